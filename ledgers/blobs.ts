@@ -10,23 +10,29 @@ import { messageOf, ReplayError, systemCode } from './errors.js';
 
 const CHUNK_BYTES = 64 * 1024;
 
-/** A gzipped copy of a ledger shares the blobs of the plain one. */
-export async function blobFolder(ledger: string): Promise<string> {
-  return `${(await realpath(ledger)).replace(/\.gz$/, '')}.blobs`;
+/**
+ * The folder that holds a ledger's blobs. A gzipped copy of a ledger shares the folder of the plain
+ * file.
+ */
+export async function blobFolder(ledgerPath: string): Promise<string> {
+  return `${(await realpath(ledgerPath)).replace(/\.gz$/, '')}.blobs`;
 }
 
-export async function blobPath(ledger: string, name: string): Promise<string> {
-  return join(await blobFolder(ledger), `${name}.gz`);
+export async function blobPath(ledgerPath: string, name: string): Promise<string> {
+  return join(await blobFolder(ledgerPath), `${name}.gz`);
 }
 
-/** Stores content durably and returns its name. Storing it again mends an altered copy. */
+/**
+ * Stores content durably and returns its name. Storing the same content again replaces a corrupted
+ * copy.
+ */
 export async function putBlob(
-  ledger: string,
+  ledgerPath: string,
   content: Uint8Array | AsyncIterable<Uint8Array>,
 ): Promise<string> {
-  const folder = await blobFolder(ledger);
+  const folder = await blobFolder(ledgerPath);
   const digest = createHash('sha256');
-  async function* hashed() {
+  async function* hashChunks() {
     for await (const chunk of content instanceof Uint8Array ? [content] : content) {
       digest.update(chunk);
       yield chunk;
@@ -34,9 +40,9 @@ export async function putBlob(
   }
   await makeFolder(folder, 0o700);
   const name = await createFile(folder, async (file) => {
-    // The fastest level, since a run waits for its evidence.
+    // Use the fastest compression level, because a run waits until its evidence is stored.
     await pipeline(
-      hashed,
+      hashChunks,
       createGzip({ level: 1, chunkSize: CHUNK_BYTES }),
       async (gzipped: AsyncIterable<Buffer>) => {
         for await (const chunk of gzipped) await writeAll(file, chunk);
@@ -47,7 +53,10 @@ export async function putBlob(
   return basename(name, '.gz');
 }
 
-/** For one that `checkBlob` has passed. */
+/**
+ * Copies a blob from one ledger to another. The caller must have verified the blob with
+ * `checkBlob`.
+ */
 export async function copyBlob(from: string, to: string, name: string): Promise<void> {
   const stored = createReadStream(await blobPath(from, name));
   await pipeline(
@@ -57,27 +66,29 @@ export async function copyBlob(from: string, to: string, name: string): Promise<
   );
 }
 
-export async function hasBlob(ledger: string, name: string): Promise<boolean> {
-  return existsSync(await blobPath(ledger, name));
+export async function hasBlob(ledgerPath: string, name: string): Promise<boolean> {
+  return existsSync(await blobPath(ledgerPath, name));
 }
 
-/** Passes a blob's content to `take`, then throws unless it was the content named. */
+/**
+ * Streams a blob's content to `onChunk`, then throws unless the content's SHA-256 equals `name`.
+ */
 export async function checkBlob(
-  ledger: string,
+  ledgerPath: string,
   name: string,
-  take?: (chunk: Buffer) => void,
+  onChunk?: (chunk: Buffer) => void,
 ): Promise<void> {
   const digest = createHash('sha256');
   let problem: string;
   try {
-    const stored = createReadStream(await blobPath(ledger, name));
+    const stored = createReadStream(await blobPath(ledgerPath, name));
     await pipeline(
       stored,
       createGunzip({ chunkSize: CHUNK_BYTES }),
       async (content: AsyncIterable<Buffer>) => {
         for await (const chunk of content) {
           digest.update(chunk);
-          take?.(chunk);
+          onChunk?.(chunk);
         }
       },
     );
@@ -93,8 +104,8 @@ export async function checkBlob(
   );
 }
 
-export async function getBlob(ledger: string, name: string): Promise<Buffer> {
+export async function getBlob(ledgerPath: string, name: string): Promise<Buffer> {
   const chunks: Buffer[] = [];
-  await checkBlob(ledger, name, (chunk) => chunks.push(chunk));
+  await checkBlob(ledgerPath, name, (chunk) => chunks.push(chunk));
   return Buffer.concat(chunks);
 }

@@ -37,7 +37,10 @@ const FILE_PROBLEMS: Partial<Record<string, [cause: string, hint: string]>> = {
   ENOSPC: ['the disk is full', 'Make room and repeat the command.'],
 };
 
-/** Puts an operating system error into words; any other error passes through. */
+/**
+ * Turns an operating system error into a ReplayError with a hint. Any other error is returned
+ * unchanged.
+ */
 export function fileError(error: unknown, action: string): unknown {
   const code = systemCode(error);
   if (code === undefined) return error;

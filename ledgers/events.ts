@@ -1,7 +1,8 @@
 /**
- * The events of format 1. Stored bytes are for ever, so these schemas may only loosen: a new field
- * is optional, and a vocabulary that may grow is a plain string. They check and never transform;
- * a fold is handed exactly what was hashed, unknown fields included.
+ * The events of format 1. Existing ledgers must stay readable, so these schemas may only become
+ * more permissive: a new field is optional, and a set of values that may grow is a plain string.
+ * The schemas validate and never transform, so a fold receives exactly what was hashed, including
+ * unknown fields.
  */
 import * as z from 'zod/mini';
 import {
@@ -21,19 +22,25 @@ import {
 } from './fields.js';
 import { fleet, fleetEventSchemas } from './fleet-events.js';
 import { loopEventSchemas } from './loop-events.js';
-import { finished, judgement, receipt, source, worker } from './run-fields.js';
+import { runEnd, judgement, receipt, source, processFields } from './run-fields.js';
 import { schemaProblem } from './schema-problem.js';
 
 export const FORMAT = 1;
 export const ORIGINAL_SCORING = 'original';
-/** Every reader holds every planned cell, so a slip in `seeds` must not be storable. */
+/**
+ * Every reader keeps all planned cells in memory, so a plan with a typo in `seeds` must be refused
+ * before it is stored.
+ */
 export const MAX_PLANNED_CELLS = 2_000_000;
 
 export { STATUSES, type Status } from './run-fields.js';
 
 const plan = z.object({
   name: maybeText,
-  /** `graders` is their digest. A task without it is run but not graded. */
+  /**
+   * `graders` is the digest of the task's graders. A task without that digest is run but not
+   * graded.
+   */
   tasks: z.array(
     z.object({ id: name, tags: maybeNames, prompt: maybeText, identity, graders: maybeName }),
   ),
@@ -55,13 +62,16 @@ const plan = z.object({
   budget: z.optional(z.object({ usd: maybeAmount, usdPerRun: maybeAmount, tokens: maybeAmount })),
   /** Task ids, in the random order drawn before any result. */
   order: maybeNames,
-  /** Draws that order, and the order of the arms within each task. */
+  /** The random seed for the task order, and for the order of the arms within each task. */
   orderSeed: maybeCount,
   /** Paths whose changes are not stored. */
   exclude: maybeNames,
-  /** Another tool's suite, with what that tool's own files would say of it. */
+  /**
+   * Set when the tasks come from another tool's suite. `facts` holds what that tool's own files
+   * would record about the suite.
+   */
   suite: z.optional(z.object({ kind: name, facts: z.record(z.string(), z.unknown()) })),
-  /** What an earlier plan had, and was given up before it had any result. */
+  /** Tasks and arms of an earlier plan that were dropped before they had any result. */
   withdrawn: z.optional(z.object({ tasks: z.array(name), arms: z.array(name) })),
 });
 
@@ -92,7 +102,7 @@ export const eventSchemas = {
   }),
   'import.finished': z.object({ runs: maybeCount }),
   'import.abandoned': z.object({}),
-  /** What a source states that no other event holds, in its own words. */
+  /** Facts from an imported file that fit no other event, kept in the source's own terms. */
   'import.kept': z.object({ kind: name, facts: z.record(z.string(), z.unknown()) }),
 
   /** A later plan extends the earlier ones. */
@@ -102,9 +112,12 @@ export const eventSchemas = {
       `plans more than ${MAX_PLANNED_CELLS} cells`,
     ),
   ),
-  /** `freeBytes` is the room that was too little, after a full disk. */
+  /** After a stop for a full disk, `freeBytes` is the free space that proved too small. */
   'sweep.stopped': z.object({ reason: name, detail: maybeText, freeBytes: maybeAmount }),
-  /** No more runs start. Each comparison came out so on its first `settled` tasks of the order. */
+  /**
+   * The sweep stopped early, and no more runs start. Each comparison's `outcome` is based on the
+   * first `settled` tasks of the plan's order.
+   */
   'sweep.decided': z.object({
     scoring: name,
     margin: z.nullish(share),
@@ -120,9 +133,9 @@ export const eventSchemas = {
   }),
   'task.tagged': z.object({ task: name, tags: z.array(name) }),
 
-  /** One `replay run`. It reopens every route, and gives every cell its retries again. */
+  /** One invocation of `replay run`. Reopens every route, and resets every cell's retry count. */
   'runner.started': z.object({
-    ...worker,
+    ...processFields,
     resume: maybeText,
     concurrency: positive,
     retries: count,
@@ -132,15 +145,18 @@ export const eventSchemas = {
     adopt: maybeFlag,
     stopWhenDecided: maybeFlag,
     margin: z.nullish(share),
-    /** The guards that have tripped so far stop it no more. */
+    /** When true, the guards that have tripped so far no longer stop the runner. */
     acknowledge: maybeFlag,
     fleet: z.optional(fleet),
   }),
   /** The digest of a task whose premises hold. */
   'premises.checked': z.object({ key: name }),
-  /** A `write` outside a workspace, or a change to the `fixture` whose digest was `key`. */
+  /**
+   * `kind` is `write` for a write outside a workspace, or `fixture` for a change to the fixture
+   * whose digest was `key`.
+   */
   'guard.tripped': z.object({ kind: name, detail: name, key: maybeName }),
-  /** A layer that runs start from, under the digest of what it was made of. */
+  /** A workspace layer that runs start from. `key` is the digest of the layer's inputs. */
   'workspace.stored': z.object({
     key: name,
     blob: sha256,
@@ -153,20 +169,29 @@ export const eventSchemas = {
     arm: name,
     seed: count,
     attempt: maybeCount,
-    /** Only the default phase, `run`, fills a cell. Others, such as a preflight, only spend. */
+    /**
+     * Only a run in the default phase, `run`, fills a cell. Other phases, such as a preflight,
+     * count only towards spend.
+     */
     phase: maybeName,
-    /** In a loop, the phase that its spend is booked under, such as `search.baseline`. */
+    /**
+     * In the improvement loop, the phase that the run's spend is booked under, such as
+     * `search.baseline`.
+     */
     stage: maybeName,
     route: maybeText,
     agent: z.optional(agent),
-    /** The mark of the runner that launched it. */
+    /** The `mark` (unique id) of the runner that launched the run. */
     runner: maybeName,
     workspace: maybeText,
-    /** The run that this round corrects, and whether it starts from that one's workspace. */
+    /**
+     * For a correction round, `follows` is the run being corrected, and `continues` says whether
+     * the round starts from that run's workspace.
+     */
     follows: maybeName,
     continues: maybeFlag,
     prompt: maybeText,
-    /** The machine that ran it, if that was not the runner's. */
+    /** The fleet worker that executed the run. Absent for a run on the runner's own machine. */
     worker: maybeText,
     source: z.optional(source),
   }),
@@ -178,36 +203,44 @@ export const eventSchemas = {
     ),
   ),
   'quota.error': z.object({ message: maybeText, route: maybeText, resetsAt: maybeText }),
-  'run.finished': finished,
-  /** A run's measures, taken again from its output. They hold in that scoring alone. */
-  'run.remeasured': z.object({ scoring: name, stream: maybeText, end: finished, receipt }),
+  'run.finished': runEnd,
+  /** A run's measures, recomputed from its stored output. They apply only to the named scoring. */
+  'run.remeasured': z.object({ scoring: name, stream: maybeText, end: runEnd, receipt }),
   'orphan.reconciled': z.object({ reason: maybeText }),
   'route.reopened': z.object({ route: name }),
 
   'scoring.started': z.object({
     scoring: name,
-    /** The scoring that it follows, and a digest of all that decides it. */
+    /**
+     * `from` is the scoring that this scoring follows, and `key` is a digest of all the inputs that
+     * determine its verdicts.
+     */
     from: maybeName,
     key: maybeName,
-    worker: z.optional(z.object(worker)),
+    worker: z.optional(z.object(processFields)),
   }),
   'scoring.finished': z.object({ scoring: name }),
   verdict: z.object({
     scoring: maybeName,
-    /** The digest of the graders that gave it. */
+    /** The digest of the graders that gave the verdict. */
     graders: maybeName,
-    /** The scoring that it was carried over from, where it could not be given again. */
+    /** The scoring that the verdict was copied from, if the run could not be graded again. */
     from: maybeName,
     ...judgement,
     axes: z.optional(z.record(z.string(), share)),
     /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
     rounds: maybeName,
   }),
-  /** What a grader that runs a program found, under a digest of itself and of the evidence. */
+  /**
+   * The finding of a grader that runs a program. `key` is a digest of the grader and the evidence.
+   */
   'grader.finished': z.object({ key: name, scoring: maybeName, ...judgement }),
   'grading.failed': z.object({ scoring: maybeName, reason: name }),
 
-  /** `charge` tells apart the charges of one run; the default is its phase, or else its agent's. */
+  /**
+   * `charge` distinguishes the charges of one run. It defaults to the charge's phase, or else to
+   * the agent's own charge.
+   */
   'cost.reserved': z.object({
     charge: maybeName,
     phase: maybeName,
@@ -239,12 +272,12 @@ export type Entry<Type extends string = string> = Type extends string
     }
   : never;
 
-/** An event on its way to the writer. */
+/** An event that has not been appended yet, and so has no `seq`, time or hashes. */
 export type NewEvent<Type extends string = string> = Type extends string
   ? { type: Type; run: string | null; data: EventData<Type> }
   : never;
 
-/** What opens and closes an import. */
+/** The event types that open and close an import. */
 export const IMPORT_EVENTS: readonly string[] = [
   'import.started',
   'import.finished',
@@ -279,7 +312,7 @@ export function isObject(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** Why an event may not stand in a ledger, or null when it may. Unknown types are welcome. */
+/** Returns why an event is invalid, or null if it is valid. Unknown event types are accepted. */
 export function eventProblem({ type, run, data }: NewEvent): string | null {
   if (!isObject(data)) return 'data must be an object';
   if (!isEventType(type)) return null;
@@ -287,7 +320,7 @@ export function eventProblem({ type, run, data }: NewEvent): string | null {
   return schemaProblem(eventSchemas[type], data, 'data');
 }
 
-/** The blobs that an entry names. */
+/** The names of the blobs that an entry refers to. */
 export function blobsOf(entry: NewEvent): string[] {
   if (isType(entry, 'stream.event')) return entry.data.blob ? [entry.data.blob] : [];
   if (isType(entry, 'workspace.stored')) return [entry.data.blob];
@@ -295,8 +328,10 @@ export function blobsOf(entry: NewEvent): string[] {
   if (isType(entry, 'shot.checked')) return Object.values(entry.data.proposal?.blobs ?? {});
   if (isType(entry, 'generation.opened')) return [entry.data.evidence];
   if (isType(entry, 'result.fenced')) {
-    const late = { ...entry.data, run: entry.run };
-    return late.type !== entry.type && eventProblem(late) === null ? blobsOf(late) : [];
+    const fencedEvent = { ...entry.data, run: entry.run };
+    return fencedEvent.type !== entry.type && eventProblem(fencedEvent) === null
+      ? blobsOf(fencedEvent)
+      : [];
   }
   return isType(entry, 'frontier.seeded') ? [entry.data.diff] : [];
 }

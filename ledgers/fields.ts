@@ -15,7 +15,7 @@ export const maybeAmount = z.nullish(z.number().check(z.nonnegative()));
 export const maybeNumber = z.optional(z.number());
 export const maybeNames = z.optional(z.array(name));
 
-/** A digest for each field that shapes a run, so that a change can be named. */
+/** A digest for each setting that affects a run, so that an error can say which setting changed. */
 export const identity = z.optional(z.record(z.string(), z.string()));
 
 export const agent = z.object({
@@ -23,9 +23,9 @@ export const agent = z.object({
   model: maybeText,
   version: maybeText,
   provider: maybeText,
-  /** Which reader understands its stdout, when that is not `kind`. */
+  /** The output reader that parses the agent's stdout, if different from `kind`. */
   stream: maybeText,
-  /** How it signs in. On a `subscription`, its cost is notional. */
+  /** How the agent authenticates. With a `subscription` login, its cost is notional. */
   login: maybeText,
 });
 
@@ -36,6 +36,6 @@ export const tokenParts = {
   cacheWrite: maybeAmount,
   output: maybeAmount,
   reasoning: maybeAmount,
-  /** For a source that gives no parts. */
+  /** For a source that reports only a total. */
   total: maybeAmount,
 };

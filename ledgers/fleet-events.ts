@@ -1,17 +1,26 @@
-/** The events of a sweep that workers run. Like the others, these may only loosen. */
+/**
+ * The events of a sweep that runs on fleet workers. Like all event schemas, these may only become
+ * more permissive.
+ */
 import * as z from 'zod/mini';
 import { count, maybeName, maybeText, name } from './fields.js';
 
-/** In `runner.started`. `id` names the sweep on the server, and stays the same at a resume. */
+/**
+ * The `fleet` field of `runner.started`. `id` names the sweep on the server, and stays the same
+ * across resumes.
+ */
 export const fleet = z.object({ id: name, queue: name, leaseSeconds: z.number() });
 
-/** What a worker has to say of a job besides its events. */
+/** What a worker reports about a job in addition to the job's events. */
 const outcome = z.object({
-  /** The worker's own trouble, such as a full disk. */
+  /** A failure of the worker itself, such as a full disk. */
   failure: maybeText,
   /** Why a setup failed. */
   setup: maybeText,
-  /** A task's false premises, each with the place of its grader unless it is about them all. */
+  /**
+   * A task's false premises. `grader` is the index of the grader concerned, and is absent for a
+   * premise about all graders.
+   */
   premises: z.optional(z.array(z.object({ grader: z.optional(count), what: name }))),
   warnings: z.optional(z.array(z.string())),
 });
@@ -19,8 +28,9 @@ const outcome = z.object({
 /** Each entry that a worker sent, other than output, names its `lease` in its data. */
 export const fleetEventSchemas = {
   /**
-   * A worker holds a job of this `kind`: `run`, `preflight`, `grade`, `setup` or `premises`. `key`
-   * is the digest of the graders, setup or premises, and `holder` tells that process from another.
+   * A worker has leased a job of this `kind`: `run`, `preflight`, `grade`, `setup` or `premises`.
+   * `key` is the digest of the graders, setup or premises, and `holder` identifies the worker's
+   * process.
    */
   'lease.granted': z.object({
     lease: name,
@@ -30,12 +40,20 @@ export const fleetEventSchemas = {
     holder: name,
     seconds: z.number(),
   }),
-  /** From here on, that worker's spend is booked and its results are fenced. */
+  /**
+   * From this entry on, spend under the lease is still booked, but its results are fenced (see
+   * `result.fenced`).
+   */
   'lease.expired': z.object({ lease: name, reason: name }),
-  /** All that the worker had to send has come. */
+  /** Everything that the worker had to send for the lease has arrived. */
   'lease.ended': z.object({ lease: name, outcome: z.optional(outcome) }),
-  /** An event that came after its lease had expired. It is kept, and counts for nothing. */
+  /**
+   * An event that arrived after its lease had expired. It is stored but has no effect on results.
+   */
   'result.fenced': z.object({ lease: name, type: name, data: z.record(z.string(), z.unknown()) }),
-  /** Every message up to `seq`, of the stream that was made at `created`, is in the ledger. */
+  /**
+   * Every message up to `seq` is in the ledger. `created` is the creation time of the message
+   * stream, and identifies that stream.
+   */
   'fleet.position': z.object({ created: name, seq: count }),
 };

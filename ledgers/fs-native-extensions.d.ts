@@ -1,4 +1,6 @@
 declare module 'fs-native-extensions' {
-  /** Takes an exclusive kernel lock on the open file, unless another holds one. */
+  /**
+   * Takes an exclusive kernel lock on the open file. Returns false if the file is already locked.
+   */
   export function tryLock(fd: number): boolean;
 }

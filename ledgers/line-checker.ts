@@ -1,7 +1,13 @@
-/** Verifies lines where they lie in a block of bytes. Every byte of a replay passes through here. */
+/**
+ * Verifies lines in place in a block of bytes, without copying or parsing them. This is the hot
+ * path of every replay.
+ */
 import { createHash, hash } from 'node:crypto';
 
-/** Fixed text, 8 to 16 bytes long, as its first and last eight bytes, each compared in one step. */
+/**
+ * A fixed string of 8 to 16 bytes, stored as its first and last eight bytes so that it can be
+ * matched with two comparisons.
+ */
 interface Marker {
   length: number;
   first: number;
@@ -10,7 +16,8 @@ interface Marker {
 
 function marker(text: string): Marker {
   const bytes = Buffer.from(text);
-  // No ASCII bytes make a NaN or a zero, so these doubles are equal only if their bytes are.
+  // ASCII text never reads as a NaN or a zero, so these doubles are equal only if their bytes are
+  // equal.
   return {
     length: bytes.length,
     first: bytes.readDoubleLE(0),
@@ -18,7 +25,7 @@ function marker(text: string): Marker {
   };
 }
 
-/** The same for 4 to 8 bytes. */
+/** Like `marker`, for a string of 4 to 8 bytes. */
 function shortMarker(text: string): Marker {
   const bytes = Buffer.from(text);
   const { length } = bytes;
@@ -55,7 +62,10 @@ export interface CheckedLine {
   end: number;
 }
 
-/** Compares in JavaScript, since a call into C++ costs more than so few bytes do. */
+/**
+ * Compares bytes in JavaScript, because for so few bytes a call into C++ costs more than the
+ * comparison.
+ */
 export class LineChecker {
   private readonly view: DataView;
   private readonly memory: ArrayBufferLike;
@@ -66,36 +76,41 @@ export class LineChecker {
     this.view = new DataView(this.memory, this.base, bytes.length);
   }
 
-  /** Checks one line by itself: its envelope and its own hash. Returns them, or what is wrong. */
+  /**
+   * Checks one line's envelope and its own hash, but not its link to the previous line. Returns the
+   * checked line, or a description of the problem.
+   */
   check(start: number, end: number): CheckedLine | string {
     const { bytes } = this;
-    if (end - start <= TO_PREV_KEY || !this.closesAt(end)) return NOT_AN_ENTRY;
+    if (end - start <= TO_PREV_KEY || !this.hasTrailerAt(end)) return NOT_AN_ENTRY;
     const digest = hash(
       'sha256',
       new Uint8Array(this.memory, this.base + start, end - TO_HASHED_END - start),
       'binary',
     );
-    if (!this.statesHash(end, digest)) return 'its bytes do not match its hash';
+    if (!this.hashMatches(end, digest)) return 'its bytes do not match its hash';
 
-    if (!this.holdsShort(start, SEQ_KEY)) return NOT_AN_ENTRY;
+    if (!this.matchesShortAt(start, SEQ_KEY)) return NOT_AN_ENTRY;
     let at = start + SEQ_KEY.length;
     let seq = 0;
     for (let byte = bytes[at] ?? 0; byte >= 0x30 && byte <= 0x39; byte = bytes[++at] ?? 0) {
       seq = seq * 10 + byte - 0x30;
     }
-    if (at === start + SEQ_KEY.length || !this.holdsShort(at, TS_KEY)) return NOT_AN_ENTRY;
+    if (at === start + SEQ_KEY.length || !this.matchesShortAt(at, TS_KEY)) return NOT_AN_ENTRY;
     at += TS_KEY.length;
-    at = this.holds(at + ISO_TIME_BYTES, TYPE_KEY) ? at + ISO_TIME_BYTES : bytes.indexOf(QUOTE, at);
-    if (at + TO_PREV_KEY > end || !this.holds(at, TYPE_KEY)) return NOT_AN_ENTRY;
+    at = this.matchesAt(at + ISO_TIME_BYTES, TYPE_KEY)
+      ? at + ISO_TIME_BYTES
+      : bytes.indexOf(QUOTE, at);
+    if (at + TO_PREV_KEY > end || !this.matchesAt(at, TYPE_KEY)) return NOT_AN_ENTRY;
     at += TYPE_KEY.length;
 
-    const type = this.holds(at, STREAM_EVENT)
+    const type = this.matchesAt(at, STREAM_EVENT)
       ? 'stream.event'
       : bytes.toString('latin1', at, bytes.indexOf(QUOTE, at));
     return { seq, type, typeStart: at, end };
   }
 
-  /** For an entry of no run, some text that is no id. */
+  /** The line's run id. For an entry without a run, returns text that is not a valid id. */
   runOf({ type, typeStart }: CheckedLine): string {
     const start = typeStart + type.length + '","run":"'.length;
     return this.bytes.toString('latin1', start, this.bytes.indexOf(QUOTE, start));
@@ -112,53 +127,60 @@ export class LineChecker {
   /** Whether the line's `prev` is the hash of `before`, a line of the same block. */
   follows(line: CheckedLine, before: CheckedLine): boolean {
     const prev = line.end - TO_PREV;
-    const stated = before.end - TO_HASH;
+    const previousHash = before.end - TO_HASH;
     for (let i = 0; i < 64; i += 8) {
-      if (this.view.getFloat64(prev + i, true) !== this.view.getFloat64(stated + i, true)) {
+      if (this.view.getFloat64(prev + i, true) !== this.view.getFloat64(previousHash + i, true)) {
         return false;
       }
     }
     return true;
   }
 
-  /** Where the verifying entry at `start` ends, whatever follows it, or -1 when there is none. */
+  /**
+   * Returns the end offset of a valid entry that starts at `start`, ignoring any bytes after it, or
+   * -1 if there is no such entry.
+   */
   endOfEntryAt(start: number): number {
     const { bytes } = this;
-    // One running hash, so that many look-alike endings cannot make this quadratic.
+    // Use one running hash, so that a line with many false endings cannot make this loop quadratic.
     const running = createHash('sha256');
     let hashedTo = start;
     for (let key = start; (key = bytes.indexOf('","hash":"', key + 1)) >= 0;) {
       const end = key + TO_HASH_KEY;
-      if (end - start <= TO_PREV_KEY || end > bytes.length || !this.closesAt(end)) continue;
+      if (end - start <= TO_PREV_KEY || end > bytes.length || !this.hasTrailerAt(end)) continue;
       running.update(bytes.subarray(hashedTo, end - TO_HASHED_END));
       hashedTo = end - TO_HASHED_END;
-      if (this.statesHash(end, running.copy().digest('binary'))) return end;
+      if (this.hashMatches(end, running.copy().digest('binary'))) return end;
     }
     return -1;
   }
 
-  private holds(at: number, { length, first, last }: Marker): boolean {
+  private matchesAt(at: number, { length, first, last }: Marker): boolean {
     return (
       this.view.getFloat64(at, true) === first &&
       this.view.getFloat64(at + length - 8, true) === last
     );
   }
 
-  private holdsShort(at: number, { length, first, last }: Marker): boolean {
+  private matchesShortAt(at: number, { length, first, last }: Marker): boolean {
     return (
       this.view.getInt32(at, true) === first && this.view.getInt32(at + length - 4, true) === last
     );
   }
 
-  private closesAt(end: number): boolean {
+  private hasTrailerAt(end: number): boolean {
     const closed = this.bytes[end - 2] === QUOTE && this.bytes[end - 1] === BRACE;
     return (
-      closed && this.holds(end - TO_PREV_KEY, PREV_KEY) && this.holds(end - TO_HASH_KEY, HASH_KEY)
+      closed &&
+      this.matchesAt(end - TO_PREV_KEY, PREV_KEY) &&
+      this.matchesAt(end - TO_HASH_KEY, HASH_KEY)
     );
   }
 
-  /** `digest` has a character for each byte. */
-  private statesHash(end: number, digest: string): boolean {
+  /**
+   * Whether the line's `hash` field equals `digest`, a binary string with one character per byte.
+   */
+  private hashMatches(end: number, digest: string): boolean {
     const { view } = this;
     const at = end - TO_HASH;
     let differs = 0;

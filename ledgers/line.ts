@@ -38,8 +38,8 @@ export function encodeLine({ seq, ts, type, run, dataJson, prev }: Envelope) {
 }
 
 /**
- * Whether a file that starts with these bytes is a ledger, even a torn or damaged one. Anything
- * else is somebody's other file, which must never be "repaired".
+ * Whether a file that starts with these bytes is a ledger, even a torn or damaged one. Any other
+ * file is unrelated, and must never be "repaired".
  */
 export function startsLikeALedger(start: Buffer): boolean {
   const text = start

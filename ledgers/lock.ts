@@ -5,9 +5,9 @@ import { ReplayError } from './errors.js';
 const RETRY_MS = 25;
 
 /**
- * Takes the writer's lock on a ledger; closing the handle releases it. The kernel holds it, so it
- * ends with its process and outlasts any pause. The lock file is never deleted: a second writer
- * would lock a new file of the same name.
+ * Takes the writer's lock on a ledger; closing the returned handle releases it. This is a kernel
+ * lock, so it is released when the process dies and never expires while the process is paused. The
+ * lock file is never deleted, because a second writer could then lock a new file of the same name.
  */
 export async function lockLedger(
   realPath: string,
@@ -18,7 +18,7 @@ export async function lockLedger(
   const lock = await open(`${realPath}.lock`, 'a+');
   try {
     const deadline = performance.now() + waitSeconds * 1000;
-    // The ledger itself too, since a hard link to it has a lock file of its own.
+    // Lock the ledger file too, because a hard link to the ledger would have a different lock file.
     while (!tryLock(lock.fd) || !tryLock(ledger.fd)) {
       if (performance.now() >= deadline) {
         throw new ReplayError(

@@ -1,4 +1,7 @@
-/** The events of an improvement loop. Like the others, these may only loosen. */
+/**
+ * The events of the improvement loop. Like all event schemas, these may only become more
+ * permissive.
+ */
 import * as z from 'zod/mini';
 import {
   agent,
@@ -18,7 +21,10 @@ import {
 const names = z.array(name);
 const texts = z.array(z.string());
 
-/** Without `of`, the first of `usd`, `tokens` and `time` that the parent reports. */
+/**
+ * `of` is the measure to compare. It defaults to the first of `usd`, `tokens` and `time` that the
+ * parent reports.
+ */
 const costGuard = z.nullable(z.object({ ratio: z.number(), of: maybeName }));
 
 const seat = z.object({
@@ -27,12 +33,12 @@ const seat = z.object({
   agent,
   identity,
   merge: maybeFlag,
-  /** The variables that it ran without. */
+  /** The environment variables that were withheld from the seat's agent. */
   stripped: maybeNames,
   usdPerShot: maybeAmount,
 });
 
-/** `stage` is the check that found it. */
+/** `stage` names the check that found the problem. */
 const problem = z.object({ stage: name, reason: name });
 
 const predicate = z.object({
@@ -45,19 +51,25 @@ const predicate = z.object({
 
 const proposal = z.object({
   commit: name,
-  /** A digest of what it does, which leaves out how it describes itself. */
+  /** A digest of the proposal's effect, excluding its description of itself. */
   key: name,
   files: texts,
   violations: texts,
   predicate: z.optional(predicate),
-  /** Of the arm that it makes. */
+  /** The identity of the arm that the proposal produces. */
   identity,
-  /** `commit` as input for git fast-import, and its `diff` from its parent and `whole` from the base. */
+  /**
+   * `commit` is the commit as input for git fast-import, `diff` is the diff from its parent, and
+   * `whole` is the diff from the base.
+   */
   blobs: z.object({ commit: sha256, diff: sha256, whole: sha256 }),
 });
 
 export const loopEventSchemas = {
-  /** The first fixes `base`, `seeds` and the split. A later one may change the rest. */
+  /**
+   * The first such event fixes `base`, `seeds` and the public/private split. Later ones may change
+   * the other fields.
+   */
   'loop.planned': z.object({
     base: z.object({ ref: name, commit: name }),
     splitSeed: count,
@@ -80,11 +92,14 @@ export const loopEventSchemas = {
     commit: name,
     diff: sha256,
     resolved: names,
-    /** Digests of the tasks that selected it, and of those that its proposers were shown. */
+    /**
+     * `seen` has digests of the tasks that were used to select the candidate, and `shown` of the
+     * tasks that its proposers were shown.
+     */
     seen: z.array(sha256),
     shown: z.array(sha256),
   }),
-  /** `evidence` is the layer that its proposers are given. */
+  /** `evidence` is the evidence pack, a layer that is given to the generation's proposers. */
   'generation.opened': z.object({
     generation: positive,
     parent: name,
@@ -94,7 +109,10 @@ export const loopEventSchemas = {
     costGuard,
     evidence: sha256,
   }),
-  /** What a seat's shot came to. The `proposal` of its last, if there is one, is its candidate. */
+  /**
+   * The result of one of a seat's shots. The `proposal` of the seat's last shot, if any, becomes
+   * the seat's candidate.
+   */
   'shot.checked': z.object({
     generation: positive,
     seat: name,
@@ -102,7 +120,7 @@ export const loopEventSchemas = {
     proposal: z.optional(proposal),
     problems: z.array(problem),
   }),
-  /** A candidate's predicate, tried on the runs of these arms. */
+  /** The result of evaluating a candidate's predicate on the runs of the arms in `on`. */
   'activation.checked': z.object({
     arm: name,
     on: names,
@@ -111,9 +129,12 @@ export const loopEventSchemas = {
     evidence: texts,
     warnings: texts,
   }),
-  /** Unless it is `killed`, it goes on to be measured. A later one may still kill it. */
+  /**
+   * A candidate that is not `killed` goes on to be measured. A later event of this type may still
+   * kill it.
+   */
   'candidate.screened': z.object({ arm: name, killed: z.optional(problem) }),
-  /** This run failed by its candidate's own fault, so its cell is not tried again. */
+  /** The run failed through its candidate's own fault, so the cell is not retried. */
   'cell.abandoned': z.object({ reason: name }),
   'holdout.opened': z.object({ arm: name, tasks: names, seeds: positive }),
 };

@@ -1,14 +1,14 @@
 /**
- * All that a writer changes on its disk, and the time of day. It is this narrow so that a simulator
- * can stand in for it, and fail any one operation.
+ * Every disk operation that a writer performs, and the clock. The interface is narrow so that the
+ * simulator can replace it and make any single operation fail.
  */
 import { statfsSync } from 'node:fs';
 import { mkdir, open, rename, type FileHandle } from 'node:fs/promises';
 
-const real = {
-  /** Both flags create it, and all writes go to its end. */
+const realDisk = {
+  /** Both flags create the file if it is missing, and all writes go to the end of the file. */
   open: (path: string, flags: 'a+' | 'wx', mode?: number) => open(path, flags, mode),
-  /** Gives how many bytes it took, which may be fewer than all. */
+  /** Returns the number of bytes written, which may be fewer than were given. */
   write: async (file: FileHandle, bytes: Uint8Array) => (await file.write(bytes)).bytesWritten,
   truncate: (file: FileHandle, size: number) => file.truncate(size),
   sync: (file: FileHandle) => file.datasync(),
@@ -25,4 +25,4 @@ const real = {
   },
 };
 
-export const machine = { disk: real, nowMs: () => Date.now() };
+export const machine = { disk: realDisk, nowMs: () => Date.now() };

@@ -1,4 +1,7 @@
-/** Opens a ledger for writing: lock it, verify it, and clear up after whoever wrote last. */
+/**
+ * Opens a ledger for writing: locks it, verifies it, and recovers from a crash of the previous
+ * writer.
+ */
 import { createHash } from 'node:crypto';
 import { realpath, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -16,30 +19,33 @@ import { lockLedger } from './lock.js';
 import { machine } from './machine.js';
 import { DamageError, readLedger, requireSupported, START, type Position } from './reader.js';
 import type { ScanRequest } from './scan.js';
-import { describeSource, requireNoLock, type Source } from './source.js';
-import { seal, Writer } from './writer.js';
+import { describeSource, requireNotLockFile, type Source } from './source.js';
+import { encodeEvent, Writer } from './writer.js';
 
 export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except'> {
-  /** Given the stored entries of those types, as they are verified, and a position before them. */
+  /**
+   * Called with each verified batch of stored entries of the requested types, and a position before
+   * that batch.
+   */
   onEntries?: (entries: Entry[], before: Position) => void;
   waitSeconds?: number;
-  /** Cut off damage, where an ordinary writer refuses it. */
+  /** Truncate the ledger at the first damage. Without this, a damaged ledger is refused. */
   repair?: boolean;
 }
 
-export interface Cut extends EventData<'ledger.repaired'> {
-  /** How many whole lines went. */
+export interface Truncation extends EventData<'ledger.repaired'> {
+  /** The number of whole lines removed. */
   lines: number;
-  /** Where the cut bytes are kept. */
+  /** The file in which the removed bytes were saved. */
   path: string;
 }
 
 export async function openWriter(
   path: string,
   options: OpenOptions,
-): Promise<{ writer: Writer; cut: Cut | null }> {
+): Promise<{ writer: Writer; cut: Truncation | null }> {
   if (path === '-') throw badInput('standard input cannot be written to', 'Name a ledger file.');
-  if (path.endsWith('.gz')) throw onlyReadable(path);
+  if (path.endsWith('.gz')) throw gzipIsReadOnlyError(path);
   let file: FileHandle | undefined;
   let lock: FileHandle | undefined;
   try {
@@ -47,15 +53,17 @@ export async function openWriter(
     else await realpath(path);
     file = await machine.disk.open(path, 'a+');
     // Checked before the lock too, so that no lock file appears beside some other file.
-    await writableSource(path, file);
+    await requireWritableSource(path, file);
     const realPath = await realpath(path);
     lock = await lockLedger(realPath, file, options.waitSeconds ?? 0);
 
-    const source = await writableSource(path, file);
-    const { position, damaged, importing } = await verify(source, options);
+    const source = await requireWritableSource(path, file);
+    const { position, damaged, importing } = await verifyForWriting(source, options);
     const kind = damaged ? 'damage' : 'torn-tail';
-    const cut = position.offset < source.size ? await cutOff(realPath, file, position, kind) : null;
-    // A killed writer may have left entries that it never synced, and ours vouch for them.
+    const cut =
+      position.offset < source.size ? await saveAndTruncate(realPath, file, position, kind) : null;
+    // A killed writer may have left unsynced entries. New entries will chain onto them, so sync
+    // them first.
     await machine.disk.sync(file);
     await machine.disk.syncFolder(dirname(realPath));
 
@@ -69,7 +77,9 @@ export async function openWriter(
       events.push({ type: 'ledger.repaired', run: null, data });
     }
     const writer = new Writer(realPath, file, lock, position);
-    const { entries, synced } = writer.append(events.map((event) => seal(event, (text) => text)));
+    const { entries, synced } = writer.append(
+      events.map((event) => encodeEvent(event, (text) => text)),
+    );
     await synced;
     options.onEntries?.(entries, position);
     return { writer, cut };
@@ -80,19 +90,19 @@ export async function openWriter(
   }
 }
 
-function onlyReadable(path: string): Error {
+function gzipIsReadOnlyError(path: string): Error {
   return badInput(`${path} is gzipped, so it can only be read`, 'Write to the plain .jsonl file.');
 }
 
-async function writableSource(path: string, file: FileHandle): Promise<Source> {
+async function requireWritableSource(path: string, file: FileHandle): Promise<Source> {
   if (!(await file.stat()).isFile()) throw badInput(`${path} is not a file`, 'Name a ledger file.');
-  requireNoLock(path);
+  requireNotLockFile(path);
   const source = await describeSource(path, file);
-  if (source.gzipped) throw onlyReadable(path);
+  if (source.gzipped) throw gzipIsReadOnlyError(path);
   return source;
 }
 
-async function verify(source: Source, { types, except, onEntries, repair }: OpenOptions) {
+async function verifyForWriting(source: Source, { types, except, onEntries, repair }: OpenOptions) {
   let position = START;
   let importing = false;
   const request = { types: [...types, ...IMPORT_EVENTS, 'ledger.requires'], except };
@@ -113,7 +123,12 @@ async function verify(source: Source, { types, except, onEntries, repair }: Open
 }
 
 /** Saves everything after `keep` beside the ledger, and only then truncates. */
-async function cutOff(path: string, file: FileHandle, keep: Position, kind: string): Promise<Cut> {
+async function saveAndTruncate(
+  path: string,
+  file: FileHandle,
+  keep: Position,
+  kind: string,
+): Promise<Truncation> {
   const digest = createHash('sha256');
   let sha256 = '';
   let [bytes, lines] = [0, 0];

@@ -9,9 +9,9 @@ export const MAX_INLINE_BYTES = 1024 * 1024;
 export interface OutputLine {
   fd: number;
   n: number;
-  /** Without its line feed. */
+  /** The line's bytes, without the line feed. */
   bytes: Buffer;
-  /** False when the output ended without one. */
+  /** False when the output ended without a line feed. */
   eol?: boolean;
   appendId?: string;
 }
@@ -25,19 +25,22 @@ export function redactBytes(bytes: Buffer, redact: Redact): Buffer {
 
 const MAY_BE_JSON = /^\s*(?:[[{"\d-]|true|false|null)/;
 
-/** One of `text`, `base64` and `json`, which comes with its own text, to be embedded as it is. */
-export interface Form {
+/**
+ * How a line is stored inside its entry: exactly one of `text`, `base64` and `json`. With `json`,
+ * `jsonText` is the original text, which is embedded verbatim.
+ */
+export interface InlineForm {
   text?: string;
   base64?: string;
   json?: unknown;
   jsonText?: string;
 }
 
-export function inlineForm(bytes: Buffer): Form {
+export function inlineForm(bytes: Buffer): InlineForm {
   return isUtf8(bytes) ? textForm(bytes.toString()) : { base64: bytes.toString('base64') };
 }
 
-export function textForm(text: string): Form {
+export function textForm(text: string): InlineForm {
   // Tools that convert line endings would break a line with a bare CR inside it.
   if (!MAY_BE_JSON.test(text) || text.includes('\r') || text.includes('\n')) return { text };
   if (isTooWide(text)) return { text };

@@ -1,4 +1,7 @@
-/** Cuts a file into byte ranges that any thread can scan. A range owns the lines that start in it. */
+/**
+ * Splits a file into byte ranges that any thread can scan. Each line belongs to the range in which
+ * it starts.
+ */
 import { readSync } from 'node:fs';
 import { LF, MAX_LINE_BYTES } from './line.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
@@ -13,31 +16,40 @@ export interface RangeJob {
 
 /** Small enough to stay in the processor's cache between the read and the hash. */
 export const RANGE_BYTES = 1024 * 1024;
-/** Read past a range's end in the same call, which is enough to finish most last lines. */
+/**
+ * Extra bytes read past a range's end in the same call, usually enough to complete the range's last
+ * line.
+ */
 const OVERLAP_BYTES = 16 * 1024;
 
 export function rangeCount({ from, size }: RangeJob): number {
   return Math.ceil((size - from) / RANGE_BYTES);
 }
 
-/** Returns a function that scans one range, or gives null when no line starts there. */
+/**
+ * Returns a function that scans one range. That function returns null if no line starts in the
+ * range.
+ */
 export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
   let buffer = Buffer.allocUnsafeSlow(Math.min(RANGE_BYTES + OVERLAP_BYTES, job.size - job.from));
 
-  /** Extends what is held of the file from `base` to `wanted` bytes, as far as the file goes. */
-  function fill(base: number, held: number, wanted: number): number {
+  /**
+   * Reads more of the file, from offset `base`, until the buffer has `wanted` bytes or the file
+   * ends. Returns the number of bytes buffered.
+   */
+  function fill(base: number, buffered: number, wanted: number): number {
     const target = Math.min(wanted, job.size - base);
     if (target > buffer.length) {
       const larger = Buffer.allocUnsafeSlow(target);
-      buffer.copy(larger, 0, 0, held);
+      buffer.copy(larger, 0, 0, buffered);
       buffer = larger;
     }
-    while (held < target) {
-      const read = readSync(job.fd, buffer, held, target - held, base + held);
+    while (buffered < target) {
+      const read = readSync(job.fd, buffer, buffered, target - buffered, base + buffered);
       if (read === 0) break;
-      held += read;
+      buffered += read;
     }
-    return held;
+    return buffered;
   }
 
   return (index) => {
@@ -45,19 +57,19 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
     const lookBack = index === 0 ? 0 : 1;
     const base = job.from + index * RANGE_BYTES - lookBack;
     const boundary = RANGE_BYTES + lookBack;
-    let held = fill(base, 0, RANGE_BYTES + OVERLAP_BYTES);
+    let buffered = fill(base, 0, RANGE_BYTES + OVERLAP_BYTES);
 
-    const start = index === 0 ? 0 : buffer.subarray(0, held).indexOf(LF) + 1;
-    if (index > 0 && (start === 0 || start >= Math.min(boundary, held))) return null;
+    const start = index === 0 ? 0 : buffer.subarray(0, buffered).indexOf(LF) + 1;
+    if (index > 0 && (start === 0 || start >= Math.min(boundary, buffered))) return null;
 
-    let lineFeed = buffer.subarray(0, held).indexOf(LF, boundary - 1);
-    while (lineFeed < 0 && held <= boundary + MAX_LINE_BYTES) {
-      const searched = held;
-      held = fill(base, held, Math.min(held * 2, boundary + MAX_LINE_BYTES + 1));
-      if (held === searched) break;
-      lineFeed = buffer.subarray(0, held).indexOf(LF, searched);
+    let lineFeed = buffer.subarray(0, buffered).indexOf(LF, boundary - 1);
+    while (lineFeed < 0 && buffered <= boundary + MAX_LINE_BYTES) {
+      const searched = buffered;
+      buffered = fill(base, buffered, Math.min(buffered * 2, boundary + MAX_LINE_BYTES + 1));
+      if (buffered === searched) break;
+      lineFeed = buffer.subarray(0, buffered).indexOf(LF, searched);
     }
-    const end = lineFeed < 0 ? held : lineFeed + 1;
+    const end = lineFeed < 0 ? buffered : lineFeed + 1;
     return scanBlock(buffer.subarray(start, end), base + start, job.request);
   };
 }
@@ -78,7 +90,7 @@ export class RangeQueue {
     Atomics.notify(this.slots, RangeQueue.LIMIT);
   }
 
-  /** The next range, or null when the window is used up. */
+  /** Claims the next range, or returns null if no more ranges are allowed yet. */
   take(): number | null {
     for (;;) {
       const next = Atomics.load(this.slots, RangeQueue.NEXT);

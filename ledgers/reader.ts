@@ -2,7 +2,7 @@
 import { messageOf, ReplayError } from './errors.js';
 import { eventProblem, FORMAT, isType, type Entry, type EventData } from './events.js';
 import { IDENTIFIER, NO_HASH, OPENING_LINE } from './line.js';
-import { WRONG_PREV, wrongSeq, type Place, type Scan, type ScanRequest } from './scan.js';
+import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
 import { scanSource, type Source } from './source.js';
 import { isTooDeep } from './values.js';
 
@@ -11,7 +11,7 @@ export interface Position {
   entries: number;
   /** The hash of the last entry. */
   head: string;
-  /** Line feeds passed. */
+  /** The number of line feeds before `offset`. */
   lines: number;
   offset: number;
   unterminated: boolean;
@@ -28,12 +28,12 @@ export const START: Position = {
 export interface Batch extends Pick<Scan, 'extents'> {
   entries: Entry[];
   position: Position;
-  /** The size of the torn tail; only a last batch has one. */
+  /** The size of the torn tail. Nonzero only in the last batch. */
   tornBytes: number;
   found: number | null;
 }
 
-/** With `runs`, embedded JSON is given with its `text` too. */
+/** When `runs` is set, output lines that are stored as JSON also get their original `text`. */
 export interface ReadOptions extends ScanRequest {
   threads?: number;
   from?: Position;
@@ -49,11 +49,11 @@ export class DamageError extends ReplayError {
     readonly intact: Position,
     problem: string,
   ) {
-    const keep = `Entries 0 to ${intact.entries - 1} verify, and --until ${intact.entries - 1} reads them. `;
+    const intactHint = `Entries 0 to ${intact.entries - 1} verify, and --until ${intact.entries - 1} reads them. `;
     super(
       'damage',
       `${name} is damaged at line ${intact.lines + 1}: ${problem}`,
-      `${intact.entries > 0 ? keep : ''}Restore a copy, or cut the damage off with \`replay repair\`.`,
+      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or cut the damage off with \`replay repair\`.`,
     );
     this.line = intact.lines + 1;
   }
@@ -61,7 +61,7 @@ export class DamageError extends ReplayError {
 
 /** Refuses to fold or extend a ledger that depends on something this version cannot do. */
 export function requireSupported(entry: Entry): void {
-  // Format 1 has no optional features yet, so every feature named is one that is lacking.
+  // Format 1 has no optional features yet, so any required feature is unsupported.
   if (!isType(entry, 'ledger.requires')) return;
   throw new ReplayError(
     'unsupported',
@@ -70,7 +70,10 @@ export function requireSupported(entry: Entry): void {
   );
 }
 
-/** Yields verified batches in order. At damage, it yields what precedes it and then throws. */
+/**
+ * Yields verified batches in order. On damage, yields the entries before the damage and then throws
+ * a DamageError.
+ */
 export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
   const { types, except, until, find, runs, notesExtents, from = START } = options;
   const request = { types: [...types, 'ledger.opened'], except, until, find, runs, notesExtents };
@@ -79,7 +82,7 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
 
   for await (const scan of scanSource(source, from.offset, request, options.threads)) {
     const before = position;
-    const advance = (to: Place, last: { seq: number; hash: string } | null): Position => ({
+    const advance = (to: BlockPosition, last: { seq: number; hash: string } | null): Position => ({
       entries: last ? last.seq + 1 : before.entries,
       head: last?.hash ?? before.head,
       lines: before.lines + to.lines,
@@ -87,9 +90,9 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
       unterminated: false,
     });
 
-    const unjoined = joinProblem(before, scan);
-    if (scan.first && unjoined) {
-      throw new DamageError(source.name, advance(scan.first, null), unjoined);
+    const linkError = linkProblem(before, scan);
+    if (scan.first && linkError) {
+      throw new DamageError(source.name, advance(scan.first, null), linkError);
     }
 
     const entries: Entry[] = [];
@@ -99,7 +102,7 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
       if (runs && !runs.has(ENVELOPE.exec(line.text)?.[1]?.slice(1, -1) ?? '')) continue;
       const entry = parseEntry(line.text, source.name);
       if (typeof entry !== 'string') {
-        if (runs && isType(entry, 'stream.event')) keepText(entry.data, line.text);
+        if (runs && isType(entry, 'stream.event')) restoreRawText(entry.data, line.text);
         if (wanted.has(entry.type) || wanted.has('*')) entries.push(entry);
         continue;
       }
@@ -111,12 +114,12 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
     yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents };
     if (problem) throw new DamageError(source.name, position, problem);
     if (until !== undefined && position.entries > until) return;
-    // Whatever follows an unfinished line was written after it was read.
+    // The line was unfinished when it was read, so any bytes after it were written since.
     if (scan.tornBytes > 0 || scan.unterminated) return;
   }
 }
 
-function joinProblem(before: Position, { first, selected }: Scan): string | null {
+function linkProblem(before: Position, { first, selected }: Scan): string | null {
   if (first === null) return null;
   if (first.seq !== before.entries) return wrongSeq(before.entries, first.seq);
   if (first.prev !== before.head) return WRONG_PREV;
@@ -135,16 +138,23 @@ const ENVELOPE = new RegExp(
   `^\\{"seq":\\d+,"ts":"[^"]*","type":"${NAME}","run":(null|"${NAME}"),"data":`,
 );
 
-/** Parsing loses a line's spacing, and the digits of a long number. */
-function keepText(data: EventData<'stream.event'>, line: string): void {
+/**
+ * Sets `data.text` to the line's original JSON text, because parsing loses whitespace and the
+ * digits of long numbers.
+ */
+function restoreRawText(data: EventData<'stream.event'>, line: string): void {
   if (data.json === undefined) return;
   const before = `"fd":${data.fd},"json":`;
   const [start, end] = [line.indexOf(before), line.lastIndexOf(`,"n":${data.n}},"prev":"`)];
-  const asWeWriteIt = start >= 0 && end > start;
-  data.text = asWeWriteIt ? line.slice(start + before.length, end) : JSON.stringify(data.json);
+  const hasStandardLayout = start >= 0 && end > start;
+  data.text = hasStandardLayout
+    ? line.slice(start + before.length, end)
+    : JSON.stringify(data.json);
 }
 
-/** Parses a verified line, or says why it is no valid entry. */
+/**
+ * Parses a line whose hash has been verified. Returns the entry, or the reason why it is invalid.
+ */
 function parseEntry(text: string, name: string): Entry | string {
   if (!ENVELOPE.test(text)) return 'its envelope is not that of format 1';
   let entry: Entry;
@@ -153,7 +163,8 @@ function parseEntry(text: string, name: string): Entry | string {
   } catch (error) {
     return `it is not JSON (${messageOf(error)})`;
   }
-  // A shorter line cannot be deep enough to overflow the stack of whoever walks it.
+  // A shorter line cannot be nested deeply enough to overflow the stack of code that recurses over
+  // it.
   if (text.length > 2048 && isTooDeep(entry.data, 256)) return 'its data is nested too deep';
   const problem = eventProblem(entry);
   if (problem !== null) return `it is not a valid ${entry.type} (${problem})`;

@@ -1,4 +1,7 @@
-/** What several events say of a run. Like the events, these may only loosen. */
+/**
+ * Schemas of the run data that several events share. Like all event schemas, these may only become
+ * more permissive.
+ */
 import * as z from 'zod/mini';
 import {
   count,
@@ -16,7 +19,10 @@ import {
   tokenParts,
 } from './fields.js';
 
-/** Closed, because a status decides what is scored and what is paid for again. */
+/**
+ * This set is closed, because a run's status decides whether it is scored and whether it is paid
+ * for again.
+ */
 export const STATUSES = [
   'completed',
   'timeout',
@@ -35,24 +41,36 @@ export const source = z.object({
   line: maybeCount,
   /** The source's own name for the run. */
   id: maybeName,
-  /** `scheme:digest` of its task. `task` is that task's name, if other content had taken it. */
+  /**
+   * `content` is the `scheme:digest` of the run's task. `task` is the task's original name, if a
+   * task with different content already had that name.
+   */
   content: maybeName,
   task: maybeName,
-  /** From another ledger: a digest of its arm, and whether that sweep was stopped as decided. */
+  /**
+   * For a run from another ledger: a digest of its arm, and whether that sweep stopped early
+   * because it was decided.
+   */
   armDigest: maybeName,
   stoppedEarly: maybeFlag,
-  /** `scope:label` of its arm's settings. `arm` is that arm's name, if other settings had taken it. */
+  /**
+   * `settings` has a `scope:label` for the settings of the run's arm. `arm` is the arm's original
+   * name, if an arm with different settings already had that name.
+   */
   settings: maybeNames,
   arm: maybeName,
   /** The source's name for the cell, which its retries share. */
   slot: maybeName,
-  /** What a regrade calls the run, and whether it is itself a `regrade` or `cached`. */
+  /**
+   * `aliases` are the names by which a regrade refers to the run. `copy` is `regrade` or `cached`
+   * if the run is itself a copy of another.
+   */
   aliases: maybeNames,
   copy: maybeName,
 });
 
 const measures = z.object({
-  /** Calls by the tool's name. */
+  /** The number of calls, by tool name. */
   tools: z.optional(z.record(z.string(), count)),
   reads: maybeAmount,
   narrowReads: maybeAmount,
@@ -63,8 +81,8 @@ const measures = z.object({
   linesChanged: maybeAmount,
 });
 
-/** An agent that worked under the run's own. Its spend is a part of the run's. */
-const teamWorker = z.object({
+/** A subagent of the run's agent. The run's spend includes the subagent's spend. */
+const subagent = z.object({
   label: name,
   model: maybeText,
   /** In seconds since 1970. */
@@ -73,19 +91,20 @@ const teamWorker = z.object({
   usd: maybeAmount,
   tokens: z.nullish(z.object(tokenParts)),
   hasPatch: z.boolean(),
-  /** Whether its patch is the one that the run delivered. */
+  /** Whether the subagent's patch is the patch that the run delivered. */
   delivered: z.boolean(),
 });
 
-export const finished = z.object({
+export const runEnd = z.object({
   status: z.enum(STATUSES),
   reason: maybeText,
   /**
-   * `login` and `model` will fail again on the route, and `arm` on the arm. A `crash` is the
-   * agent's own, `setup` is the task's, and `unloaded` is a plugin or MCP server.
+   * `login` and `model` failures will recur on the same route, and `arm` failures on the same arm.
+   * `crash` means that the agent crashed, `setup` that the task's setup failed, and `unloaded` that
+   * a plugin or MCP server did not load.
    */
   cause: maybeText,
-  /** Why the runner stopped it, at which limit and after how many lines, if it did. */
+  /** Set if the runner stopped the run: why, at which limit, and after how many output lines. */
   stopped: z.nullish(
     z.object({
       by: name,
@@ -95,15 +114,15 @@ export const finished = z.object({
       troubleSeconds: maybeAmount,
     }),
   ),
-  /** The model that served it. */
+  /** The model that served the run. */
   model: maybeText,
   exitCode: z.nullish(z.int()),
   wallSeconds: maybeAmount,
   answer: maybeText,
   toolCalls: z.nullish(count),
   measures: z.optional(measures),
-  workers: z.optional(z.array(teamWorker)),
-  /** Paths outside the workspace that its tool calls name. */
+  workers: z.optional(z.array(subagent)),
+  /** Paths outside the workspace that appear in the run's tool calls. */
   outside: z.optional(z.object({ reads: z.array(z.string()), writes: z.array(z.string()) })),
   /** The blobs that hold what the run left behind, by role. */
   evidence: z.optional(z.record(z.string(), sha256)),
@@ -137,11 +156,11 @@ export const judgement = {
   ),
 };
 
-/** A process that runs or grades, described so that the next can clear up after it. */
-export const worker = {
-  /** What its processes carry, and its scratch folder is named after. */
+/** Describes a process that runs or grades, so that a later process can clean up after it. */
+export const processFields = {
+  /** A unique id that tags the process's children and names its scratch folder. */
   mark: name,
   scratch: maybeText,
-  /** `birth` tells the process from a later one with the same pid. */
+  /** `birth` distinguishes the process from a later process with the same pid. */
   process: z.optional(z.object({ host: name, pid: positive, birth: maybeText })),
 };

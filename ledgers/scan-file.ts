@@ -9,7 +9,10 @@ import type { Scan, ScanRequest } from './scan.js';
 const BYTES_PER_THREAD = 32 * 1024 * 1024;
 const MAX_THREADS = 4;
 
-/** How many ranges scanning may run ahead of the consumer. Kept output lines are what takes memory. */
+/**
+ * How many ranges may be scanned ahead of the consumer. The window is smaller when output lines are
+ * kept, because they take most of the memory.
+ */
 function windowFor({ types, except = [] }: ScanRequest): number {
   const keepsOutput = types.includes('stream.event') || types.includes('*');
   return keepsOutput && !except.includes('stream.event') ? 8 : 48;
@@ -27,7 +30,7 @@ export async function* scanFile(job: RangeJob, threads: number): AsyncGenerator<
   const failures: Error[] = [];
   let wake = (): void => undefined;
 
-  const workers = Array.from({ length: threads - 1 }, () =>
+  const helperThreads = Array.from({ length: threads - 1 }, () =>
     new Worker(new URL('./scan-worker.cjs', import.meta.url), {
       workerData: { job, memory: queue.memory },
       execArgv: [],
@@ -47,10 +50,10 @@ export async function* scanFile(job: RangeJob, threads: number): AsyncGenerator<
       queue.allowUpTo(Math.min(count, next + windowFor(job.request)));
       while (!scans.has(next)) {
         if (failures[0]) throw failures[0];
-        const own = queue.take();
-        if (own === null) await new Promise<void>((resolve) => (wake = resolve));
+        const claimed = queue.take();
+        if (claimed === null) await new Promise<void>((resolve) => (wake = resolve));
         else {
-          scans.set(own, scanRange(own));
+          scans.set(claimed, scanRange(claimed));
           await setImmediate();
         }
       }
@@ -60,6 +63,6 @@ export async function* scanFile(job: RangeJob, threads: number): AsyncGenerator<
     }
   } finally {
     // The caller closes the descriptor next, so no thread may still be reading it.
-    await Promise.all(workers.map((worker) => worker.terminate()));
+    await Promise.all(helperThreads.map((thread) => thread.terminate()));
   }
 }

@@ -1,33 +1,36 @@
-/** Verifies one block of whole lines by itself. The reader checks that blocks join up. */
+/** Verifies one block of whole lines in isolation. The reader checks the chain between blocks. */
 import { LineChecker, type CheckedLine } from './line-checker.js';
 import { CR, LF, MAX_LINE_BYTES } from './line.js';
 
 export interface ScanRequest {
-  /** The types to hand back; `*` stands for all that `except` does not name. */
+  /** The event types to return. `*` means every type that is not in `except`. */
   types: readonly string[];
   except?: readonly string[];
   /** Stop after the entry with this `seq`. */
   until?: number;
-  /** Look out for a hash that starts with this. */
+  /** Report the entry whose hash starts with this prefix. */
   find?: string;
-  /** Hand back only the entries of these runs. */
+  /** Return only the entries of these runs. */
   runs?: ReadonlySet<string>;
   /** Fill in `extents`. */
   notesExtents?: boolean;
 }
 
-/** A place in a block: the whole lines before it, and its offset in the ledger. */
-export interface Place {
+/**
+ * A position in a block: the number of the block's lines before it, and its byte offset in the
+ * ledger.
+ */
+export interface BlockPosition {
   lines: number;
   offset: number;
 }
 
 export interface Scan {
-  first: (Place & { seq: number; prev: string }) | null;
+  first: (BlockPosition & { seq: number; prev: string }) | null;
   last: { seq: number; hash: string } | null;
-  selected: (Place & { text: string })[];
-  /** How far the block verifies. */
-  end: Place;
+  selected: (BlockPosition & { text: string })[];
+  /** The end of the verified part of the block. */
+  end: BlockPosition;
   /** Whether the verified bytes end without a line feed. */
   unterminated: boolean;
   /** What is wrong with the line at `end`. */
@@ -35,14 +38,17 @@ export interface Scan {
   tornBytes: number;
   /** The `seq` of the entry that `find` names. */
   found: number | null;
-  /** By run. */
+  /** Keyed by run id. */
   extents?: Map<string, Extent>;
 }
 
 export interface Extent {
   /** The `seq` of a run's last line of output, or 0. */
   lastOutput: number;
-  /** Of all its entries, since a prompt, an answer or a verdict may outweigh its output. */
+  /**
+   * The size of all the run's entries, not only its output, because a prompt, answer or verdict may
+   * be larger than the output.
+   */
   bytes: number;
 }
 
@@ -53,7 +59,7 @@ export function wrongSeq(expected: number, found: number): string {
   return `entry ${expected} should be here but this is entry ${found}, so lines were lost or moved`;
 }
 
-export function extend(byRun: Map<string, Extent>, run: string, more: Extent): void {
+export function addExtent(byRun: Map<string, Extent>, run: string, more: Extent): void {
   const { lastOutput = 0, bytes = 0 } = byRun.get(run) ?? {};
   byRun.set(run, { lastOutput: Math.max(lastOutput, more.lastOutput), bytes: bytes + more.bytes });
 }
@@ -88,7 +94,7 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
   let lines = 0;
   let start = offset === 0 && bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
 
-  function takeEntry(end: number): string | null {
+  function scanEntry(end: number): string | null {
     const line = checker.check(start, end);
     if (typeof line === 'string') return line;
     if (last === undefined) {
@@ -101,7 +107,7 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     const isOutput = line.type === 'stream.event';
     if (scan.extents) {
       const lastOutput = isOutput ? line.seq : 0;
-      extend(scan.extents, checker.runOf(line), { lastOutput, bytes: end - start });
+      addExtent(scan.extents, checker.runOf(line), { lastOutput, bytes: end - start });
     }
     const isWanted = isOutput ? wantsOutput : wants(line.type);
     if (isWanted && (!runs || line.seq === 0 || runs.has(checker.runOf(line)))) {
@@ -114,8 +120,11 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     return null;
   }
 
-  /** The bytes after the last line feed: an entry, damage, or what a kill left. */
-  function takeTail(): string | null {
+  /**
+   * Handles the bytes after the last line feed, which are a whole entry, damage, or a torn tail
+   * left by a kill.
+   */
+  function scanTail(): string | null {
     const end = checker.endOfEntryAt(start);
     if (end < 0) {
       scan.tornBytes = bytes.length - start;
@@ -125,7 +134,7 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     if (rest.some((byte) => byte !== CR && byte !== 0)) {
       return 'other bytes follow its entry where a line feed should be';
     }
-    const fault = takeEntry(end);
+    const fault = scanEntry(end);
     if (fault !== null) return fault;
     scan.unterminated = true;
     scan.tornBytes = rest.includes(0) ? rest.length : 0;
@@ -139,9 +148,9 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     if (lineEnd - start > MAX_LINE_BYTES) scan.fault = TOO_LONG;
     else if (isBlank(bytes, start, lineEnd)) scan.unterminated = lineFeed < 0;
     else if (lineFeed < 0) {
-      scan.fault = takeTail();
+      scan.fault = scanTail();
       break;
-    } else scan.fault = takeEntry(bytes[lineEnd - 1] === CR ? lineEnd - 1 : lineEnd);
+    } else scan.fault = scanEntry(bytes[lineEnd - 1] === CR ? lineEnd - 1 : lineEnd);
     if (scan.fault !== null) break;
     start = Math.min(lineEnd + 1, bytes.length);
     if (lineFeed >= 0) lines++;

@@ -5,7 +5,7 @@ import english from 'zod/v4/locales/en.js';
 const COMPILED_AFTER_USES = 20;
 const checkers = new Map<z.ZodMiniType, { uses: number; schema: z.ZodMiniType }>();
 
-function fits(schema: z.ZodMiniType, value: unknown): boolean {
+function isValid(schema: z.ZodMiniType, value: unknown): boolean {
   let checker = checkers.get(schema);
   if (!checker) checkers.set(schema, (checker = { uses: 0, schema }));
   if (++checker.uses === COMPILED_AFTER_USES) checker.schema = z.compile(schema);
@@ -14,7 +14,7 @@ function fits(schema: z.ZodMiniType, value: unknown): boolean {
 
 /** Why a value does not fit a schema, or null when it does. */
 export function schemaProblem(schema: z.ZodMiniType, value: unknown, root?: string): string | null {
-  if (fits(schema, value)) return null;
+  if (isValid(schema, value)) return null;
   const issues =
     schema.safeParse(value, { reportInput: true, error: english().localeError }).error?.issues ??
     [];

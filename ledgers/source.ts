@@ -11,20 +11,23 @@ import { scanFile, threadsFor } from './scan-file.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
 
 export interface Source {
-  /** What to call it in messages. */
+  /** The ledger's name in messages. */
   name: string;
   file: FileHandle;
   /** Fixed when opened, so that every pass sees the same bytes while a writer appends. */
   size: number;
   gzipped: boolean;
-  /** It came through a pipe, so no blobs lie beside it. */
+  /** True if the ledger came through a pipe, in which case its blobs are unavailable. */
   piped?: boolean;
 }
 
 const SNIFF_BYTES = 4096;
 
-/** A lock is empty, as a new ledger is, and a shell offers its name. */
-export function requireNoLock(path: string): void {
+/**
+ * Refuses the path of a ledger's lock file. Shell completion offers that path, and the file is
+ * empty, so it would pass for a new ledger.
+ */
+export function requireNotLockFile(path: string): void {
   const ledger = path.replace(/\.lock$/, '');
   if (ledger === path || !existsSync(ledger)) return;
   throw badInput(`${path} is the lock of a ledger`, `Name ${ledger}.`);
@@ -32,7 +35,7 @@ export function requireNoLock(path: string): void {
 
 /** Opens a ledger for reading; `-` is standard input. The caller closes `file`. */
 export async function openSource(path: string): Promise<Source> {
-  requireNoLock(path);
+  requireNotLockFile(path);
   let file: FileHandle | undefined;
   try {
     file = path === '-' ? await spool(process.stdin) : await open(path, 'r');
@@ -46,7 +49,10 @@ export async function openSource(path: string): Promise<Source> {
   }
 }
 
-/** A pipe can be read only once, and a projection may need two passes. */
+/**
+ * Copies a pipe to an unlinked temporary file, because a pipe can be read only once and a
+ * projection may need two passes.
+ */
 async function spool(input: AsyncIterable<Buffer>): Promise<FileHandle> {
   const path = join(tmpdir(), `replay-${randomUUID()}`);
   const file = await open(path, 'ax+', 0o600);
@@ -102,10 +108,10 @@ export function scanSource(
 
 async function* scanGzip(source: Source, request: ScanRequest): AsyncGenerator<Scan> {
   let offset = 0;
-  let held: Buffer[] = [];
-  let heldBytes = 0;
-  const scanHeld = (): Scan => {
-    const block = Buffer.concat(held);
+  let pending: Buffer[] = [];
+  let pendingBytes = 0;
+  const scanPending = (): Scan => {
+    const block = Buffer.concat(pending);
     if (offset === 0) requireLedger(source.name, block);
     const scan = scanBlock(block, offset, request);
     offset += block.length;
@@ -114,18 +120,18 @@ async function* scanGzip(source: Source, request: ScanRequest): AsyncGenerator<S
 
   for await (const chunk of gunzip(source)) {
     const wholeLines = chunk.lastIndexOf(LF) + 1;
-    heldBytes += chunk.length;
-    if (wholeLines === 0 && heldBytes <= MAX_LINE_BYTES) {
-      held.push(chunk);
+    pendingBytes += chunk.length;
+    if (wholeLines === 0 && pendingBytes <= MAX_LINE_BYTES) {
+      pending.push(chunk);
       continue;
     }
     const taken = wholeLines || chunk.length;
-    held.push(chunk.subarray(0, taken));
-    yield scanHeld();
-    held = [chunk.subarray(taken)];
-    heldBytes = chunk.length - taken;
+    pending.push(chunk.subarray(0, taken));
+    yield scanPending();
+    pending = [chunk.subarray(taken)];
+    pendingBytes = chunk.length - taken;
   }
-  if (heldBytes > 0) yield scanHeld();
+  if (pendingBytes > 0) yield scanPending();
 }
 
 async function* gunzip({ name, file, size }: Source): AsyncGenerator<Buffer> {
@@ -133,7 +139,7 @@ async function* gunzip({ name, file, size }: Source): AsyncGenerator<Buffer> {
     import('node:zlib'),
     import('node:stream'),
   ]);
-  async function* compressed(): AsyncGenerator<Buffer> {
+  async function* readCompressed(): AsyncGenerator<Buffer> {
     for (let at = 0; at < size;) {
       const { buffer, bytesRead } = await file.read(Buffer.alloc(RANGE_BYTES), 0, RANGE_BYTES, at);
       if (bytesRead === 0) return;
@@ -142,8 +148,13 @@ async function* gunzip({ name, file, size }: Source): AsyncGenerator<Buffer> {
     }
   }
   try {
-    // A failure of any stage reaches the last one, and is thrown from there.
-    const plain = pipeline(compressed, createGunzip({ chunkSize: RANGE_BYTES }), () => undefined);
+    // An error in any stage of the pipeline reaches the last stream, and is thrown while iterating
+    // over that stream.
+    const plain = pipeline(
+      readCompressed,
+      createGunzip({ chunkSize: RANGE_BYTES }),
+      () => undefined,
+    );
     yield* plain as AsyncIterable<Buffer>;
   } catch (error) {
     throw new ReplayError(

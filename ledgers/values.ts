@@ -1,14 +1,14 @@
-/** What can be stored as JSON and come back the same. */
+/** Checks that a value can be stored as JSON and read back unchanged. */
 
 /** jq, among others, gives up on deeper values. */
 const MAX_DEPTH = 64;
 
-export function isTooDeep(value: unknown, room = MAX_DEPTH): boolean {
+export function isTooDeep(value: unknown, depthLeft = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  return room === 0 || Object.values(value).some((item) => isTooDeep(item, room - 1));
+  return depthLeft === 0 || Object.values(value).some((item) => isTooDeep(item, depthLeft - 1));
 }
 
-/** Parsed, a value takes some 100 bytes, where its text may take one. */
+/** A parsed value takes about 100 bytes of memory, although its text may be a single byte. */
 export const MAX_VALUES = 500_000;
 
 /** Whether JSON text holds too many values to be parsed. */
@@ -25,22 +25,27 @@ export function isTooWide(text: string): boolean {
   return values > MAX_VALUES;
 }
 
-/** Whatever lies deeper is cut off, since serialising it would overflow the stack. */
-export function withinDepth(value: unknown, room = MAX_DEPTH): unknown {
-  if (typeof value !== 'object' || value === null || !isTooDeep(value, room)) return value;
-  if (room === 0) return '[nested too deep]';
-  if (Array.isArray(value)) return value.map((item: unknown) => withinDepth(item, room - 1));
+/**
+ * Replaces anything nested deeper than the limit with a placeholder, because serialising it could
+ * overflow the stack.
+ */
+export function truncateDepth(value: unknown, depthLeft = MAX_DEPTH): unknown {
+  if (typeof value !== 'object' || value === null || !isTooDeep(value, depthLeft)) return value;
+  if (depthLeft === 0) return '[nested too deep]';
+  if (Array.isArray(value)) return value.map((item: unknown) => truncateDepth(item, depthLeft - 1));
   return Object.fromEntries(
-    Object.entries(value).map(([key, item]) => [key, withinDepth(item, room - 1)]),
+    Object.entries(value).map(([key, item]) => [key, truncateDepth(item, depthLeft - 1)]),
   );
 }
 
 /** Why serialising would change a value, or null when it would not. */
 export function valueProblem(value: unknown, path: string): string | null {
-  return isTooDeep(value) ? `${path} is nested more than ${MAX_DEPTH} deep` : lossIn(value, path);
+  return isTooDeep(value)
+    ? `${path} is nested more than ${MAX_DEPTH} deep`
+    : roundTripProblem(value, path);
 }
 
-function lossIn(value: unknown, path: string): string | null {
+function roundTripProblem(value: unknown, path: string): string | null {
   if (typeof value === 'number') {
     if (!Number.isFinite(value)) return `${path} is not a finite number`;
     const tooLarge = Number.isInteger(value) && !Number.isSafeInteger(value);
@@ -54,7 +59,7 @@ function lossIn(value: unknown, path: string): string | null {
     return `${path} is not a plain object`;
   }
   for (const [key, item] of Object.entries(value)) {
-    const problem = lossIn(item, `${path}.${key}`);
+    const problem = roundTripProblem(item, `${path}.${key}`);
     if (problem !== null) return problem;
   }
   return null;

@@ -11,7 +11,7 @@ export interface Verified {
   tornBytes: number;
   /** How many blobs were checked. */
   blobs: number;
-  /** A ledger that is piped in has no blobs beside it. */
+  /** How many blobs could not be checked because the ledger was piped in. */
   uncheckedBlobs: number;
   /** The `seq` of the entry that `expect` names. */
   expectedAt: number | null;
@@ -20,8 +20,8 @@ export interface Verified {
 }
 
 /**
- * Checks every hash, every entry against its schema, and every blob. Throws at damage, and when
- * the chain does not hold `expect`: a head that was noted earlier, or its first 12 or more digits.
+ * Checks every hash, every entry against its schema, and every blob. Throws on damage, and if no
+ * entry has the hash `expect`, which is a head noted earlier or its first 12 or more digits.
  */
 export async function verify(path: string, options: { expect?: string } = {}): Promise<Verified> {
   const find = options.expect?.toLowerCase();

@@ -1,4 +1,6 @@
-/** Appends entries in group commits. The cost of one does not depend on the ledger's length. */
+/**
+ * Appends entries in group commits. The cost of a commit does not depend on the ledger's length.
+ */
 import { stat, type FileHandle } from 'node:fs/promises';
 import stableStringify from 'fast-json-stable-stringify';
 import { writeAll } from './durable.js';
@@ -10,12 +12,15 @@ import type { Position } from './reader.js';
 import { redactValue, type Redact } from './redact.js';
 import { valueProblem } from './values.js';
 
-/** An event that has been checked, redacted and serialised, so that appending cannot refuse it. */
-export interface Sealed extends NewEvent {
+/**
+ * An event that has been validated, redacted and serialised, so that `append` has no reason to
+ * refuse it.
+ */
+export interface EncodedEvent extends NewEvent {
   dataJson: string;
 }
 
-/** Room on a line for everything but `data`. */
+/** The bytes reserved on a line for everything except `data`. */
 const ENVELOPE_BYTES = 1024;
 
 export function requireIdentifiers(
@@ -31,13 +36,14 @@ export function requireIdentifiers(
   }
 }
 
-export function seal(event: NewEvent, redact: Redact): Sealed {
+export function encodeEvent(event: NewEvent, redact: Redact): EncodedEvent {
   requireIdentifiers(event, redact);
   const problem = eventProblem(event) ?? valueProblem(event.data, 'data');
   if (problem !== null) throw badInput(problem);
   const data = redactValue(event.data, redact);
-  const broken = eventProblem({ ...event, data });
-  if (broken !== null) throw badInput(`${broken}, once what looks like a secret is redacted`);
+  const redactedProblem = eventProblem({ ...event, data });
+  if (redactedProblem !== null)
+    throw badInput(`${redactedProblem}, once what looks like a secret is redacted`);
   const dataJson = stableStringify(data);
   if (Buffer.byteLength(dataJson) > MAX_LINE_BYTES - ENVELOPE_BYTES) {
     throw badInput(`data is larger than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);
@@ -48,15 +54,18 @@ export function seal(event: NewEvent, redact: Redact): Sealed {
 export class Writer {
   private entries: number;
   private head: string;
-  /** The end of what is synced. */
+  /** The position up to which the file is synced. */
   private synced: Position;
-  /** Lines that wait for the commit in progress; they will share the next one. */
+  /**
+   * Lines that are waiting for the current commit to finish. They are written together in the next
+   * commit.
+   */
   private queued: string[];
   private nextCommit: Promise<void> | null = null;
   private lastCommit: Promise<void> = Promise.resolve();
   private closed = false;
 
-  /** Takes over a locked file that verifies to its end, which is `position`. */
+  /** Takes ownership of a locked file that has been verified up to its end, `position`. */
   constructor(
     readonly path: string,
     private readonly file: FileHandle,
@@ -73,16 +82,17 @@ export class Writer {
     return { entries: this.entries, head: this.head };
   }
 
-  /** Where a reader may start, to see whatever is appended from now on. */
+  /** A reader that starts at this position sees everything appended from now on. */
   get position(): Position {
     return this.synced;
   }
 
   /**
-   * Chains the events at once, so that a fold can take them in before deciding on the next.
-   * Nothing is promised until `synced`, which covers every earlier entry too.
+   * Adds the events to the chain synchronously, so that the caller can fold the entries before
+   * deciding what to do next. The entries are durable only once `synced` resolves, which covers all
+   * earlier entries too.
    */
-  append(events: readonly Sealed[]): { entries: Entry[]; synced: Promise<void> } {
+  append(events: readonly EncodedEvent[]): { entries: Entry[]; synced: Promise<void> } {
     if (this.closed) throw badInput(`${this.path} has been closed`);
     if (events.length === 0) return { entries: [], synced: this.lastCommit };
 
@@ -95,7 +105,8 @@ export class Writer {
       return { seq, ts, type, run, data, prev, hash };
     });
 
-    // Each commit follows from the last, so after one failure every later one fails with it.
+    // Each commit is chained to the previous promise, so after one commit fails, all later commits
+    // fail too.
     this.nextCommit ??= this.lastCommit = this.lastCommit.then(() => this.commit());
     return { entries, synced: this.nextCommit };
   }
@@ -111,7 +122,7 @@ export class Writer {
     this.queued = [];
     this.nextCommit = null;
     try {
-      await this.requireUntouched();
+      await this.requireFileUnchanged();
       await writeAll(this.file, bytes);
       await this.sync();
       this.synced = position;
@@ -124,10 +135,10 @@ export class Writer {
     }
   }
 
-  /** The lock binds only other writers, not `rm`, an editor or a shell's `>>`. */
-  private async requireUntouched(): Promise<void> {
-    const [open, named] = await Promise.all([this.file.stat(), stat(this.path)]);
-    if (open.ino !== named.ino || open.size !== this.synced.offset) {
+  /** The lock excludes only other writers. It does not stop `rm`, an editor or a shell's `>>`. */
+  private async requireFileUnchanged(): Promise<void> {
+    const [openStats, pathStats] = await Promise.all([this.file.stat(), stat(this.path)]);
+    if (openStats.ino !== pathStats.ino || openStats.size !== this.synced.offset) {
       throw new Error('another program has replaced or changed the file');
     }
   }
@@ -136,14 +147,18 @@ export class Writer {
     try {
       await machine.disk.sync(this.file);
     } catch (error) {
-      // The kernel may have dropped these bytes while still serving them from its cache, and a
-      // second sync can falsely succeed. Left in place, the next writer would build on them.
+      // After a failed sync the kernel may have dropped these bytes while still serving them from
+      // its cache, and a second sync can falsely succeed. Truncate them, or the next writer would
+      // build on them.
       await machine.disk.truncate(this.file, this.synced.offset).catch(() => undefined);
       throw error;
     }
   }
 
-  /** Waits for what is queued, then releases the lock. Failures belong to `append`'s callers. */
+  /**
+   * Waits for queued entries, then releases the lock. Write failures are reported to the callers of
+   * `append`, not here.
+   */
   async close(): Promise<void> {
     this.closed = true;
     await this.lastCommit.catch(() => undefined);

@@ -1,34 +1,39 @@
-/** The figures of ab-bench-v2's statistics command, for scripts that read them. They are not ours. */
+/**
+ * Reproduces the output of ab-bench-v2's statistics command, for scripts that read it. The report
+ * uses different tests.
+ */
 import type { Entry } from '../ledgers/events.js';
 import { comparisonsAmong } from './ab-bench/comparisons.js';
-import { halfEven, mcNemar, meanOf, wilcoxon } from './ab-bench/pooled.js';
+import { roundHalfEven, mcNemar, meanOrZero, wilcoxon } from './ab-bench/pooled.js';
 import {
   derivedResult,
   emptyHeader,
   foldHeader,
   HEADER_EVENTS,
-  originalOf,
-  pairedOf,
-  type AbResult,
+  importedResultJson,
+  pairedResults,
+  type AbBenchResult,
 } from './ab-bench/results.js';
 import { groupBy, unique } from './collections.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from './fold-sweep.js';
 import { defineProjection } from './projection.js';
-import { scoredSweep } from './scored.js';
-import { taskFilter, type Scoring, type Selection } from './selection.js';
+import { sweepUnderScoring } from './scored.js';
+import { taskFilter, type ScoringOptions, type SelectionOptions } from './selection.js';
 
-export const CAUTION =
+export const COMPATIBILITY_WARNING =
   'For compatibility only. These are the pooled tests of ab-bench-v2, which count each seed as an independent pair and so find differences that are not there. Go by the report.';
 const ALPHA = 0.05;
 
-/** By task and seed. */
-type Results = Map<string, AbResult>;
+/** One arm's results, keyed by seed and task. */
+type ResultsByCell = Map<string, AbBenchResult>;
 
-function comparisonOf(arm: string, baseline: string, resultsOf: (arm: string) => Results) {
-  const others = resultsOf(baseline);
-  const pairs = [...resultsOf(arm)].flatMap(([cell, own]) => {
-    const other = others.get(cell);
-    return other && !own.errored && !other.errored ? [[own, other] as const] : [];
+function comparisonOf(arm: string, baseline: string, resultsOf: (arm: string) => ResultsByCell) {
+  const baselineResults = resultsOf(baseline);
+  const pairs = [...resultsOf(arm)].flatMap(([cell, treatment]) => {
+    const baselineResult = baselineResults.get(cell);
+    return baselineResult && !treatment.errored && !baselineResult.errored
+      ? [[treatment, baselineResult] as const]
+      : [];
   });
   return {
     arm_treatment: arm,
@@ -39,7 +44,7 @@ function comparisonOf(arm: string, baseline: string, resultsOf: (arm: string) =>
   };
 }
 
-function bucketsOf(results: Results) {
+function bucketsOf(results: ResultsByCell) {
   const buckets = groupBy(
     results.values(),
     ({ metrics, errored }) =>
@@ -49,20 +54,20 @@ function bucketsOf(results: Results) {
   return {
     total: results.size,
     buckets: Object.fromEntries([...buckets].map(([bucket, { length }]) => [bucket, length])),
-    error_rate: results.size > 0 ? halfEven(1 - completed / results.size) : 0,
+    error_rate: results.size > 0 ? roundHalfEven(1 - completed / results.size) : 0,
   };
 }
 
-function tokensOf(results: Results) {
+function tokensOf(results: ResultsByCell) {
   const tokens = [...results.values()].flatMap(({ errored, metrics }) =>
     errored ? [] : (metrics?.tokens ?? 0),
   );
-  return { n: tokens.length, mean_tokens: halfEven(meanOf(tokens), 0) };
+  return { n: tokens.length, mean_tokens: roundHalfEven(meanOrZero(tokens), 0) };
 }
 
 function gateOf(
   lift: ReturnType<typeof comparisonOf> | undefined,
-  resultsOf: (arm: string) => Results,
+  resultsOf: (arm: string) => ResultsByCell,
 ) {
   if (!lift) {
     return { verdict: 'INCONCLUSIVE', reason: 'there is no comparison of package with vanilla' };
@@ -77,11 +82,11 @@ function gateOf(
     discipline_significant: isDisciplined,
     status_bucket_better:
       bucketsOf(resultsOf('package')).error_rate < bucketsOf(resultsOf('vanilla')).error_rate,
-    note: CAUTION,
+    note: COMPATIBILITY_WARNING,
   };
 }
 
-export function abBench(options: Selection & Scoring = {}) {
+export function abBench(options: SelectionOptions & ScoringOptions = {}) {
   return defineProjection({
     reads: unique([...SWEEP_EVENTS, ...HEADER_EVENTS]),
     init: () => ({ sweep: emptySweep(), header: emptyHeader() }),
@@ -92,23 +97,23 @@ export function abBench(options: Selection & Scoring = {}) {
       }
       return state;
     },
-    result({ sweep: whole, header }, { head }) {
-      const { sweep, scoring } = scoredSweep(whole, options);
-      const { stamp, model, seeds, arms, records } = pairedOf(
+    result({ sweep: recordedSweep, header }, { head }) {
+      const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+      const { stamp, model, seeds, arms, records } = pairedResults(
         sweep,
         scoring,
         taskFilter(sweep, options),
         header,
       );
-      const resultsOf = (arm: string): Results =>
+      const resultsOf = (arm: string): ResultsByCell =>
         new Map(
           records
             .flatMap((record) => record.arms.get(arm) ?? [])
             .map((outcome) => {
-              const original = originalOf(outcome, scoring);
+              const original = importedResultJson(outcome, scoring);
               return [
                 `${outcome.seed} ${outcome.task}`,
-                original ? (JSON.parse(original) as AbResult) : derivedResult(outcome),
+                original ? (JSON.parse(original) as AbBenchResult) : derivedResult(outcome),
               ];
             }),
         );
@@ -130,7 +135,7 @@ export function abBench(options: Selection & Scoring = {}) {
         status_buckets: Object.fromEntries(arms.map((arm) => [arm, bucketsOf(resultsOf(arm))])),
         mean_tokens: Object.fromEntries(arms.map((arm) => [arm, tokensOf(resultsOf(arm))])),
         gate: gateOf(lift, resultsOf),
-        compatibility: CAUTION,
+        compatibility: COMPATIBILITY_WARNING,
         head,
       };
     },

@@ -1,24 +1,24 @@
-/** What became of a sweep, what it cost, and what a resume would do. */
+/** The audit of a sweep: how it ended, what it cost, and what a resume would do. */
 import type { Status } from '../ledgers/events.js';
 import { progressOf } from './checkpoint.js';
 import { countOf, unique } from './collections.js';
-import { routesOf } from './dead-route.js';
+import { routeHealthSummary } from './dead-route.js';
 import { runsOnWorkers } from './fleet.js';
 import { searchAgenda } from './loop/agenda.js';
-import { errandOf, triesAt } from './loop/errands.js';
+import { runKeyOf, attemptsFor } from './loop/errands.js';
 import { CONTROL } from './loop/state.js';
-import { cellsLeft, type Schedule } from './schedule.js';
-import { scoredSweep } from './scored.js';
-import { fund } from './schedule/budget.js';
-import { outlookOf } from './schedule/outlook.js';
-import { agentSpend, allCharges, chargesOf, committedUsd, isKnown, usdOf } from './spend.js';
+import { cellsLeft, type SchedulerState } from './schedule.js';
+import { sweepUnderScoring } from './scored.js';
+import { checkBudget } from './schedule/budget.js';
+import { estimateRemainingWork } from './schedule/outlook.js';
+import { agentSpend, allCharges, chargesOf, committedUsd, hasKnownCost, usdOf } from './spend.js';
 import { round, sumKnown } from './statistics/summary.js';
 import { isFinal, needsRun, phaseOf, reasonUnscored, verdictOf, type Run } from './sweep.js';
-import { resultOf } from './rounds.js';
+import { cellVerdictOf } from './rounds.js';
 import { plural } from './words.js';
-import { workersOf } from './workers.js';
+import { workerRunsOf } from './workers.js';
 
-export interface Unscored {
+export interface UnscoredRun {
   run: string;
   task: string;
   arm: string;
@@ -27,22 +27,33 @@ export interface Unscored {
   /** Null while in flight. */
   status: Status | null;
   reason: string | null;
-  /** What a resume does about it. A run is `superseded` by a later one of its cell, and
-   * one that a worker holds is left to it. */
+  /**
+   * What a resume does with this run. `superseded` means that its cell has a later run. `collect`
+   * means that a worker is still running it, so a resume waits for the result.
+   */
   next: 'run again' | 'grade' | 'superseded' | 'nothing' | 'collect';
   worker: string | null;
 }
 
-function unscoredRun({ sweep, graded, errands }: Schedule, run: Run, isHeld: boolean): Unscored {
+function unscoredRun(
+  { sweep, gradedTasks, runTracker }: SchedulerState,
+  run: Run,
+  isOnWorker: boolean,
+): UnscoredRun {
   const { task, arm, seed } = run.start;
   const status = run.end?.status ?? null;
-  const whenFinal =
-    status === 'completed' && graded.has(task) && !run.abandoned ? 'grade' : 'nothing';
-  const last =
-    run.cell?.run ?? (run.start.phase === CONTROL ? null : triesAt(errands, errandOf(run)).at(-1));
-  const next = last !== run ? 'superseded' : needsRun(run) ? 'run again' : whenFinal;
-  const byDefault =
-    status === 'completed' ? (graded.has(task) ? 'not graded yet' : 'it has no verdict') : null;
+  const nextIfFinal =
+    status === 'completed' && gradedTasks.has(task) && !run.abandoned ? 'grade' : 'nothing';
+  const lastAttempt =
+    run.cell?.run ??
+    (run.start.phase === CONTROL ? null : attemptsFor(runTracker, runKeyOf(run)).at(-1));
+  const next = lastAttempt !== run ? 'superseded' : needsRun(run) ? 'run again' : nextIfFinal;
+  const defaultReason =
+    status === 'completed'
+      ? gradedTasks.has(task)
+        ? 'not graded yet'
+        : 'it has no verdict'
+      : null;
   return {
     run: run.id,
     task,
@@ -50,116 +61,118 @@ function unscoredRun({ sweep, graded, errands }: Schedule, run: Run, isHeld: boo
     seed,
     phase: phaseOf(run.start),
     status,
-    reason: reasonUnscored(run, sweep.scoring) ?? byDefault,
-    next: isHeld && !status ? 'collect' : next,
+    reason: reasonUnscored(run, sweep.scoring) ?? defaultReason,
+    next: isOnWorker && !status ? 'collect' : next,
     worker: run.start.worker ?? null,
   };
 }
 
-function moneyOf({ sweep, plan }: Schedule) {
+function spendSummary({ sweep, plan }: SchedulerState) {
   const charges = allCharges(sweep);
   const failed = [...sweep.runs.values()].filter(({ end }) => end && !isFinal(end.status));
   const lost = usdOf(failed.flatMap(chargesOf));
   return {
     ...usdOf(charges),
     bases: unique(charges.flatMap(({ receipt }) => receipt?.basis ?? [])),
-    /** On runs that gave no result and are made again. */
+    /** Spend on runs that gave no result and must be repeated. */
     lost: { ...lost, runs: failed.length },
-    unknownCharges: countOf(charges, (charge) => !isKnown(charge)),
+    unknownCharges: countOf(charges, (charge) => !hasKnownCost(charge)),
     budgetUsd: plan?.budget?.usd ?? null,
   };
 }
 
-function loopWork(state: Schedule): string | null {
+function describeRemainingLoopWork(state: SchedulerState): string | null {
   const { loop } = state.sweep;
   const isSearching = state.queue.some(({ task }) => loop?.plan.public.includes(task));
   if (!loop || !isSearching || searchAgenda(state).length === 0) return null;
   const [begun, planned] = [loop.generations.length, loop.plan.generations];
   const rest = planned > begun ? [`run ${plural(planned - begun, 'more generation')}`] : [];
-  const isBetween = searchAgenda(state).every((job) => job.do === 'open');
+  const isBetweenGenerations = searchAgenda(state).every((job) => job.do === 'open');
   return (
-    [...(begun > 0 && !isBetween ? [`finish generation ${begun}`] : []), ...rest].join(' and ') ||
-    null
+    [...(begun > 0 && !isBetweenGenerations ? [`finish generation ${begun}`] : []), ...rest].join(
+      ' and ',
+    ) || null
   );
 }
 
-function resumeOf(state: Schedule) {
+function resumeForecast(state: SchedulerState) {
   const { runner, open } = state;
   if (!runner) return null;
   const left = cellsLeft(state);
-  const held = runsOnWorkers(state.fleet);
-  const collect = countOf(open, ({ id }) => held.has(id));
+  const workerRunIds = runsOnWorkers(state.fleet);
+  const collect = countOf(open, ({ id }) => workerRunIds.has(id));
   const arms = unique(left.map(({ arm }) => arm));
-  // As it will stand once the open runs are closed.
-  const funding = arms[0] === undefined ? null : fund({ ...state, open: new Set() }, arms[0]);
-  const outlook = outlookOf(state, runner.data.concurrency);
+  // Check the budget as it will be once the resume has closed the open runs.
+  const budgetCheck =
+    arms[0] === undefined ? null : checkBudget({ ...state, open: new Set() }, arms[0]);
+  const estimate = estimateRemainingWork(state, runner.data.concurrency);
   const preflights = runner.data.preflight && !state.sweep.loop ? arms : [];
-  const tried = [...state.sweep.runs.values()].filter(
+  const finishedNonCellRuns = [...state.sweep.runs.values()].filter(
     ({ cell, end }) => !cell && isFinal(end?.status),
   );
   const lastPreflightUsd = (arm: string) =>
-    tried
+    finishedNonCellRuns
       .filter(({ start }) => start.arm === arm)
       .map((run) => agentSpend(run).usd)
       .at(-1);
   return {
     command: runner.data.resume ?? null,
     reconcile: open.size - collect,
-    /** Runs that workers go on with. They are not among those to `run`. */
+    /** Runs that are still going on workers. They are not counted in `run`. */
     collect,
     preflight: preflights.length,
-    ...outlook,
-    run: outlook.run - countOf(left, ({ run }) => run?.end === null && held.has(run.id)),
+    ...estimate,
+    run: estimate.run - countOf(left, ({ run }) => run?.end === null && workerRunIds.has(run.id)),
     usd:
-      outlook.usd === null
+      estimate.usd === null
         ? null
-        : round(outlook.usd + (sumKnown(preflights.map(lastPreflightUsd)) ?? 0)),
-    /** What a loop has to do besides its cells. */
-    loop: loopWork(state),
-    /** Why the budget, as last recorded, lets nothing start. */
-    overBudget: funding?.fits === false ? funding.why : null,
+        : round(estimate.usd + (sumKnown(preflights.map(lastPreflightUsd)) ?? 0)),
+    /** The improvement loop's remaining work, apart from its cells. */
+    loop: describeRemainingLoopWork(state),
+    /** Why the last recorded budget allows no run to start, or null if a run fits. */
+    overBudget: budgetCheck?.fits === false ? budgetCheck.why : null,
   };
 }
 
-function workersIn({ sweep, fleet }: Schedule) {
-  const ran = new Map(workersOf(sweep).map((each) => [each.worker, each]));
-  return unique([...ran.keys(), ...fleet.workers.keys()]).map((worker) => ({
-    ...{ worker, runs: 0, inFlight: 0, interrupted: 0, usd: null, ...ran.get(worker) },
+function workerSummaries({ sweep, fleet }: SchedulerState) {
+  const runsByWorker = new Map(workerRunsOf(sweep).map((each) => [each.worker, each]));
+  return unique([...runsByWorker.keys(), ...fleet.workers.keys()]).map((worker) => ({
+    ...{ worker, runs: 0, inFlight: 0, interrupted: 0, usd: null, ...runsByWorker.get(worker) },
     ...{ gradings: 0, expired: 0, fenced: 0, ...fleet.workers.get(worker) },
   }));
 }
 
-export function auditOf(booked: Schedule) {
-  const state = { ...booked, sweep: scoredSweep(booked.sweep, {}).sweep };
+export function auditOf(recordedState: SchedulerState) {
+  const state = { ...recordedState, sweep: sweepUnderScoring(recordedState.sweep, {}).sweep };
   const { sweep, stop, runner, health } = state;
   const cells = [...sweep.cells.values()];
   const unscored = [...sweep.runs.values()].filter((run) =>
     run.cell ? !verdictOf(run, sweep.scoring) : !isFinal(run.end?.status),
   );
-  const held = runsOnWorkers(state.fleet);
-  const { routes, blockedArms } = routesOf(health);
+  const workerRunIds = runsOnWorkers(state.fleet);
+  const { routes, blockedArms } = routeHealthSummary(health);
   return {
     name: sweep.plan.name ?? null,
     startedAt: runner?.ts ?? null,
     stopped: stop && { reason: stop.data.reason, detail: stop.data.detail ?? null, at: stop.ts },
     cells: {
       ...progressOf(cells),
-      scored: countOf(cells, ({ run }) => resultOf(run, sweep.scoring) !== null),
+      scored: countOf(cells, ({ run }) => cellVerdictOf(run, sweep.scoring) !== null),
     },
-    unscored: unscored.map((run) => unscoredRun(state, run, held.has(run.id))),
+    unscored: unscored.map((run) => unscoredRun(state, run, workerRunIds.has(run.id))),
     money: {
-      ...moneyOf(state),
-      committedUsd: sumKnown(allCharges(booked.sweep).map(committedUsd)) ?? 0,
+      ...spendSummary(state),
+      committedUsd: sumKnown(allCharges(recordedState.sweep).map(committedUsd)) ?? 0,
     },
     blockedRoutes: routes
       .filter(({ blocked }) => blocked)
       .map(({ route, reason, resetsAt }) => ({ route, reason, resetsAt })),
     blockedArms,
     /** Scorings that a rescore began and has not finished. */
-    unfinishedScorings: [...state.unfinished],
-    tripped: state.tripped.map(({ kind, detail }) => ({ kind, detail })),
-    workers: workersIn(state),
-    resume: resumeOf(booked),
+    unfinishedScorings: [...state.unfinishedScorings],
+    tripped: state.trippedGuards.map(({ kind, detail }) => ({ kind, detail })),
+    workers: workerSummaries(state),
+    resume: resumeForecast(recordedState),
   };
 }
 

@@ -4,14 +4,14 @@ import { countOf } from './collections.js';
 import {
   taskFilter,
   taskGroups,
-  type Grouping,
-  type Scoring,
-  type Selection,
+  type GroupingOptions,
+  type ScoringOptions,
+  type SelectionOptions,
 } from './selection.js';
-import { scoredSweep } from './scored.js';
+import { sweepUnderScoring } from './scored.js';
 import { sweepProjection } from './fold-sweep.js';
 import { needsRun, type Cell } from './sweep.js';
-import { resultOf } from './rounds.js';
+import { cellVerdictOf } from './rounds.js';
 
 export type CellState = 'done' | 'pending' | 'inFlight';
 
@@ -29,7 +29,7 @@ export interface Checkpoint extends Progress {
     arm: string;
     seed: number;
     state: CellState;
-    /** The run that counts, and how it ended. */
+    /** The run that gives the cell its result, and that run's status. */
     run: string | null;
     status: Status | null;
     runs: number;
@@ -38,16 +38,16 @@ export interface Checkpoint extends Progress {
   groups?: (Progress & { group: string })[];
 }
 
-function stateOf({ run }: Cell): CellState {
+function cellStateOf({ run }: Cell): CellState {
   if (run?.end === null) return 'inFlight';
   return needsRun(run) ? 'pending' : 'done';
 }
 
 export function progressOf(cells: readonly Cell[]): Progress {
-  return progressFrom(cells.map(stateOf));
+  return countCellStates(cells.map(cellStateOf));
 }
 
-export function progressFrom(states: readonly CellState[]): Progress {
+export function countCellStates(states: readonly CellState[]): Progress {
   const count = (wanted: CellState) => countOf(states, (state) => state === wanted);
   return {
     planned: states.length,
@@ -57,11 +57,11 @@ export function progressFrom(states: readonly CellState[]): Progress {
   };
 }
 
-export function checkpoint(options: Selection & Grouping & Scoring = {}) {
-  return sweepProjection((whole, { head }): Checkpoint => {
-    const { sweep, scoring } = scoredSweep(whole, options);
-    const selected = taskFilter(sweep, options);
-    const cells = [...sweep.cells.values()].filter(({ task }) => selected(task));
+export function checkpoint(options: SelectionOptions & GroupingOptions & ScoringOptions = {}) {
+  return sweepProjection((recordedSweep, { head }): Checkpoint => {
+    const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+    const isSelected = taskFilter(sweep, options);
+    const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
     return {
       head,
       ...progressOf(cells),
@@ -69,14 +69,14 @@ export function checkpoint(options: Selection & Grouping & Scoring = {}) {
         task: cell.task,
         arm: cell.arm,
         seed: cell.seed,
-        state: stateOf(cell),
+        state: cellStateOf(cell),
         run: cell.run?.id ?? null,
         status: cell.run?.end?.status ?? null,
         runs: cell.runs,
-        scored: resultOf(cell.run, scoring) !== null,
+        scored: cellVerdictOf(cell.run, scoring) !== null,
       })),
       ...(options.by !== undefined && {
-        groups: taskGroups(sweep, options.by, selected).map(({ group, includes }) => ({
+        groups: taskGroups(sweep, options.by, isSelected).map(({ group, includes }) => ({
           group,
           ...progressOf(cells.filter(({ task }) => includes(task))),
         })),

@@ -1,4 +1,4 @@
-/** Orders by UTF-16 code unit, which no locale can change. */
+/** Orders by UTF-16 code unit, so the result does not depend on the locale. */
 export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
@@ -30,8 +30,11 @@ export function unique<Item>(items: Iterable<Item>): Item[] {
   return [...new Set(items)];
 }
 
-/** As `flatMap`, which in V8 takes several times as long. For what is done once for each run. */
-export function flattened<Item, Part>(
+/**
+ * Like `Array.prototype.flatMap`, which is several times slower in V8. Use this in loops over every
+ * run.
+ */
+export function fastFlatMap<Item, Part>(
   items: Iterable<Item>,
   partsOf: (item: Item) => readonly Part[],
 ): Part[] {

@@ -1,23 +1,26 @@
-/** What was spent, on every run and not only those that count. */
-import { bookedPhase, channelOf, type Booked } from './booking.js';
+/** The spend of every run, including runs that a later attempt replaced. */
+import { chargePhaseOf, channelOf, type ChargeWithRun } from './booking.js';
 import { countOf, groupBy, unique } from './collections.js';
 import {
   taskFilter,
   taskGroups,
-  type Grouping,
-  type Scoring,
-  type Selection,
+  type GroupingOptions,
+  type ScoringOptions,
+  type SelectionOptions,
 } from './selection.js';
-import { chargesOf, committedUsd, isKnown, spendOf, type Spend } from './spend.js';
+import { chargesOf, committedUsd, hasKnownCost, spendOf, type Spend } from './spend.js';
 import { sumKnown } from './statistics/summary.js';
-import { scoredSweep } from './scored.js';
+import { sweepUnderScoring } from './scored.js';
 import { sweepProjection } from './fold-sweep.js';
 
 export interface CostTotal extends Spend {
   runs: number;
   /** Charges whose amount is unknown or a lower bound. */
   unknownCharges: number;
-  /** What a budget counts: each unknown charge as at least its reservation. */
+  /**
+   * The amount that counts against the budget. An unknown charge counts as at least its
+   * reservation.
+   */
   committedUsd: number;
 }
 
@@ -33,47 +36,50 @@ export interface Cost extends CostTotal {
   groups?: (CostTotal & { group: string })[];
 }
 
-export function totalOf(booked: readonly Booked[]): CostTotal {
-  const charges = booked.map(({ charge }) => charge);
+export function costTotalOf(runCharges: readonly ChargeWithRun[]): CostTotal {
+  const charges = runCharges.map(({ charge }) => charge);
   return {
     ...spendOf(charges),
-    runs: unique(booked.flatMap(({ run }) => run ?? [])).length,
-    unknownCharges: countOf(charges, (charge) => !isKnown(charge)),
+    runs: unique(runCharges.flatMap(({ run }) => run ?? [])).length,
+    unknownCharges: countOf(charges, (charge) => !hasKnownCost(charge)),
     committedUsd: sumKnown(charges.map(committedUsd)) ?? 0,
   };
 }
 
-export function cost(options: Selection & Grouping & Scoring = {}) {
-  return sweepProjection((whole, { head }): Cost => {
-    const { sweep } = scoredSweep(whole, options);
-    const selected = taskFilter(sweep, options);
-    const others = options.where?.length ? [] : [...sweep.otherCharges.values()];
-    // A scoring that is asked for by name prints the same after any later one.
+export function cost(options: SelectionOptions & GroupingOptions & ScoringOptions = {}) {
+  return sweepProjection((recordedSweep, { head }): Cost => {
+    const { sweep } = sweepUnderScoring(recordedSweep, options);
+    const isSelected = taskFilter(sweep, options);
+    const otherCharges = options.where?.length ? [] : [...sweep.otherCharges.values()];
+    // Leave out the charges of later scorings, so that a rescore does not change the output for a
+    // named scoring.
     const scorings = [...sweep.scorings];
-    const later = options.scoring ? scorings.slice(scorings.indexOf(options.scoring) + 1) : [];
-    const booked: Booked[] = [
+    const laterScorings = options.scoring
+      ? scorings.slice(scorings.indexOf(options.scoring) + 1)
+      : [];
+    const runCharges: ChargeWithRun[] = [
       ...[...sweep.runs.values()]
-        .filter((run) => selected(run.start.task))
+        .filter((run) => isSelected(run.start.task))
         .flatMap((run) => chargesOf(run).map((charge) => ({ run, charge }))),
-      ...others.map((charge) => ({ run: null, charge })),
-    ].filter(({ charge }) => !later.includes(charge.scoring ?? ''));
-    const totals = <Key>(keyOf: (item: Booked) => Key) =>
-      [...groupBy(booked, keyOf)].map(([key, items]) => [key, totalOf(items)] as const);
+      ...otherCharges.map((charge) => ({ run: null, charge })),
+    ].filter(({ charge }) => !laterScorings.includes(charge.scoring ?? ''));
+    const totals = <Key>(keyOf: (item: ChargeWithRun) => Key) =>
+      [...groupBy(runCharges, keyOf)].map(([key, items]) => [key, costTotalOf(items)] as const);
     return {
       head,
-      ...totalOf(booked),
+      ...costTotalOf(runCharges),
       byArm: totals(({ run }) => run?.start.arm ?? null).map(([arm, sum]) => ({ arm, ...sum })),
       byRoute: totals(({ run }) => run?.route ?? null).map(([route, sum]) => ({ route, ...sum })),
-      byPhase: totals(bookedPhase).map(([phase, sum]) => ({ phase, ...sum })),
+      byPhase: totals(chargePhaseOf).map(([phase, sum]) => ({ phase, ...sum })),
       byChannel: totals(channelOf).map(([channel, sum]) => ({ channel, ...sum })),
       byBasis: totals(({ charge }) => charge.receipt?.basis ?? null).map(([basis, sum]) => ({
         basis,
         ...sum,
       })),
       ...(options.by !== undefined && {
-        groups: taskGroups(sweep, options.by, selected).map(({ group, includes }) => ({
+        groups: taskGroups(sweep, options.by, isSelected).map(({ group, includes }) => ({
           group,
-          ...totalOf(booked.filter(({ run }) => run && includes(run.start.task))),
+          ...costTotalOf(runCharges.filter(({ run }) => run && includes(run.start.task))),
         })),
       }),
     };

@@ -1,10 +1,10 @@
-/** The health of each route, and the arms that are blocked by themselves. */
+/** The health of each route, and the arms that are blocked independently of their route. */
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from './health.js';
 import { defineProjection } from './projection.js';
 
 export interface DeadRoutes {
   head: string;
-  /** The streak that blocks a route; 0 means that none does. */
+  /** How many failures in a row block a route. 0 disables this check. */
   failFast: number;
   routes: {
     route: string;
@@ -18,7 +18,7 @@ export interface DeadRoutes {
   blockedArms: { arm: string; reason: string }[];
 }
 
-export function routesOf({ failFast, routes, arms }: Health): Omit<DeadRoutes, 'head'> {
+export function routeHealthSummary({ failFast, routes, arms }: Health): Omit<DeadRoutes, 'head'> {
   return {
     failFast,
     routes: [...routes].map(([route, { streak, block, runs }]) => ({
@@ -40,6 +40,6 @@ export function deadRoute() {
     reads: HEALTH_EVENTS,
     init: emptyHealth,
     fold: foldHealth,
-    result: (health, { head }): DeadRoutes => ({ head, ...routesOf(health) }),
+    result: (health, { head }): DeadRoutes => ({ head, ...routeHealthSummary(health) }),
   });
 }

@@ -1,21 +1,24 @@
-/** When a run is to be stopped, and what status it then has. Exit codes alone say too little. */
+/**
+ * Decides when a run must be stopped, and which status a run ends with. An exit code alone is not
+ * enough to decide the status.
+ */
 import type { EventData } from '../ledgers/events.js';
-import type { Activity, Ending } from './agents/agent.js';
+import type { Activity, RunEnding } from './agents/agent.js';
 import { TRANSCRIPT_BYTES } from './agents/room.js';
-import { dollars, duration, size } from './words.js';
+import { formatUsd, formatDuration, formatBytes } from './words.js';
 
-export type Stopped = NonNullable<EventData<'run.finished'>['stopped']>;
+export type StopRecord = NonNullable<EventData<'run.finished'>['stopped']>;
 
-export interface Limits {
+export interface RunLimits {
   timeoutSeconds: number;
-  /** Null for an agent that is expected to work in silence. */
+  /** Null disables the idle limit, for an agent that prints nothing while it works. */
   idleSeconds: number | null;
   graceSeconds: number;
   usd: number | null;
 }
 
-/** For how many seconds each of these has held, or null where it does not hold. */
-export interface Durations {
+/** How many seconds each condition has lasted, or null if the condition does not hold. */
+export interface ElapsedSeconds {
   running: number;
   quiet: number;
   ended: number | null;
@@ -24,95 +27,111 @@ export interface Durations {
 }
 
 const MAX_OUTPUT_BYTES = 2e9;
-/** How long an agent may retry a refusal: briefly at first, longer once there is work to lose. */
-const PATIENCE_SECONDS = { unserved: 10, served: 60 };
-/** A last report of usage is followed by the exit, and that run has not been cut short. */
+/**
+ * How long an agent may keep retrying a refused request: briefly before any request is served, and
+ * longer once there is work to lose.
+ */
+const RETRY_ALLOWANCE_SECONDS = { unserved: 10, served: 60 };
+/**
+ * The delay before a run over its cost limit is stopped. An agent exits just after its final usage
+ * report, and such a run must not count as capped.
+ */
 const OVER_COST_SECONDS = 1;
 
-export function idleLimit(timeoutSeconds: number): number {
+export function defaultIdleSeconds(timeoutSeconds: number): number {
   return Math.max(30, Math.min(300, timeoutSeconds / 2));
 }
 
-/** Why a run must be stopped now, and the limit that it reached. */
+/** Why a run must be stopped now and the limit that it reached, or null if the run may continue. */
 export function limitReached(
-  limits: Limits,
+  limits: RunLimits,
   activity: Activity,
-  seconds: Durations,
+  seconds: ElapsedSeconds,
   bytes: { output: number; transcript: number },
 ): [by: string, limit: number] | null {
-  const { trouble, worked, toolRunning } = activity;
+  const { providerError, modelResponded, toolRunning } = activity;
   const { timeoutSeconds, idleSeconds, graceSeconds } = limits;
-  const patience = worked ? PATIENCE_SECONDS.served : PATIENCE_SECONDS.unserved;
-  const isRefused = trouble?.status === 'quota' || trouble?.cause !== undefined;
+  const retryAllowance = modelResponded
+    ? RETRY_ALLOWANCE_SECONDS.served
+    : RETRY_ALLOWANCE_SECONDS.unserved;
+  const isRefused = providerError?.status === 'quota' || providerError?.cause !== undefined;
   if (bytes.output > MAX_OUTPUT_BYTES) return ['output', MAX_OUTPUT_BYTES];
   if (bytes.transcript > TRANSCRIPT_BYTES) return ['transcript', TRANSCRIPT_BYTES];
   if (seconds.running >= timeoutSeconds) return ['timeout', timeoutSeconds];
   if (seconds.ended !== null) return seconds.ended >= graceSeconds ? ['grace', graceSeconds] : null;
-  if (isRefused && (seconds.trouble ?? 0) >= patience) return ['refusal', patience];
+  if (isRefused && (seconds.trouble ?? 0) >= retryAllowance) return ['refusal', retryAllowance];
   if ((seconds.overCost ?? 0) >= OVER_COST_SECONDS) return ['cost', limits.usd ?? 0];
   return !toolRunning && seconds.quiet >= (idleSeconds ?? Infinity)
     ? ['idle', idleSeconds ?? 0]
     : null;
 }
 
-export interface Observed {
-  /** What the whole output says. */
-  reading: Ending;
-  /** As it was when the run was stopped, or else at its exit. */
+export interface RunObservation {
+  /** The ending that was parsed from the complete output. */
+  reading: RunEnding;
+  /** The agent's activity when the run was stopped, or at its exit if it was not stopped. */
   activity: Activity;
-  stopped: Stopped | null | undefined;
+  stopped: StopRecord | null | undefined;
   exitCode: number | null | undefined;
   isText: boolean;
   changedFiles: boolean;
 }
 
-export type Outcome = Pick<Ending, 'status' | 'reason' | 'reset'> & { cause?: string };
+export type RunOutcome = Pick<RunEnding, 'status' | 'reason' | 'reset'> & { cause?: string };
 
-function atTimeLimit(
-  { activity, isText, changedFiles }: Observed,
-  { limit = 0, quietSeconds = 0, troubleSeconds }: Stopped,
-): Outcome {
-  const { trouble, worked, toolRunning } = activity;
+function outcomeAtTimeLimit(
+  { activity, isText, changedFiles }: RunObservation,
+  { limit = 0, quietSeconds = 0, troubleSeconds }: StopRecord,
+): RunOutcome {
+  const { providerError, modelResponded, toolRunning } = activity;
   const isStuck =
-    !worked || (troubleSeconds ?? 0) >= Math.min(PATIENCE_SECONDS.unserved, limit / 2);
-  if (trouble && isStuck) return trouble;
-  // Plain text shows no tool calls, so there the workspace is the sign of life.
+    !modelResponded ||
+    (troubleSeconds ?? 0) >= Math.min(RETRY_ALLOWANCE_SECONDS.unserved, limit / 2);
+  if (providerError && isStuck) return providerError;
+  // Plain text output shows no tool calls, so changed files are the evidence that the agent is
+  // working.
   if (!(isText ? changedFiles : toolRunning)) {
-    if (!worked && (!isText || quietSeconds >= limit / 2)) {
-      return { status: 'dead', reason: `nothing came in ${duration(limit)}` };
+    if (!modelResponded && (!isText || quietSeconds >= limit / 2)) {
+      return { status: 'dead', reason: `nothing came in ${formatDuration(limit)}` };
     }
     if (quietSeconds >= limit / 2) {
       return {
         status: 'dead',
-        reason: `silent for the last ${duration(quietSeconds)} of ${duration(limit)}`,
+        reason: `silent for the last ${formatDuration(quietSeconds)} of ${formatDuration(limit)}`,
       };
     }
   }
-  return { status: 'timeout', reason: `still working after ${duration(limit)}` };
+  return { status: 'timeout', reason: `still working after ${formatDuration(limit)}` };
 }
 
-function whenStopped(observed: Observed, stopped: Stopped): Outcome {
+function outcomeWhenStopped(observation: RunObservation, stopped: StopRecord): RunOutcome {
   const { by, limit = 0 } = stopped;
-  if (by === 'timeout') return atTimeLimit(observed, stopped);
-  if (by === 'cost') return { status: 'capped', reason: `spent more than its ${dollars(limit)}` };
-  if (by === 'output') return { status: 'capped', reason: `printed more than ${size(limit)}` };
+  if (by === 'timeout') return outcomeAtTimeLimit(observation, stopped);
+  if (by === 'cost') return { status: 'capped', reason: `spent more than its ${formatUsd(limit)}` };
+  if (by === 'output')
+    return { status: 'capped', reason: `printed more than ${formatBytes(limit)}` };
   if (by === 'transcript') {
-    return { status: 'capped', reason: `its own messages came to more than ${size(limit)}` };
+    return { status: 'capped', reason: `its own messages came to more than ${formatBytes(limit)}` };
   }
   if (by !== 'idle' && by !== 'refusal') {
     return { status: 'interrupted', reason: `stopped by ${by}` };
   }
-  return observed.activity.trouble ?? { status: 'dead', reason: `silent for ${duration(limit)}` };
+  return (
+    observation.activity.providerError ?? {
+      status: 'dead',
+      reason: `silent for ${formatDuration(limit)}`,
+    }
+  );
 }
 
-export function outcomeOf(observed: Observed): Outcome {
-  const { reading, activity, stopped, exitCode, isText, changedFiles } = observed;
-  if (stopped && !activity.ended) return whenStopped(observed, stopped);
+export function classifyRun(observation: RunObservation): RunOutcome {
+  const { reading, activity, stopped, exitCode, isText, changedFiles } = observation;
+  if (stopped && !activity.ended) return outcomeWhenStopped(observation, stopped);
   const { status, reason, cause, reset } = reading;
-  if (status === 'completed' && isText && !activity.worked && !changedFiles) {
+  if (status === 'completed' && isText && !activity.modelResponded && !changedFiles) {
     return { status: 'dead', reason: 'it exited without an answer or a change' };
   }
-  // Nobody here interrupted it, so it broke off by itself.
+  // The output was cut short although the runner did not stop the agent, so the agent crashed.
   if (status === 'interrupted') {
     return {
       status: 'error',
@@ -120,14 +139,14 @@ export function outcomeOf(observed: Observed): Outcome {
       reason: `${reason ?? ''} (exit code ${exitCode ?? 'unknown'})`,
     };
   }
-  const isOwnFault = status === 'error' && !cause && !activity.trouble;
+  const isOwnFault = status === 'error' && !cause && !activity.providerError;
   return { status, reason, reset, cause: isOwnFault ? 'crash' : cause };
 }
 
-/** Whether the provider refused before it had served anything. */
-export function isUnserved(
+/** Whether the provider refused the run before serving any request. */
+export function wasRefusedAtStart(
   { status, cause }: { status: string; cause?: string | null },
-  { worked }: Activity,
+  { modelResponded }: Activity,
 ): boolean {
-  return !worked && (status === 'quota' || cause === 'login' || cause === 'model');
+  return !modelResponded && (status === 'quota' || cause === 'login' || cause === 'model');
 }

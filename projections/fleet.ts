@@ -1,4 +1,4 @@
-/** Which worker holds which job, and what each has done. */
+/** The state of a fleet: which worker holds which lease, and counts for each worker. */
 import { isType, type Entry, type EventData } from '../ledgers/events.js';
 import { getOrSet } from './collections.js';
 
@@ -11,84 +11,84 @@ export const FLEET_EVENTS = [
 ] as const;
 
 export interface Lease extends EventData<'lease.granted'> {
-  /** The run that it makes or grades. */
+  /** The run that the job executes or grades. */
   run: string | null;
   isExpired: boolean;
-  /** How many entries its worker has sent, other than output. */
+  /** How many entries the worker has sent under this lease, not counting agent output. */
   entries: number;
 }
 
-export interface Worker {
+export interface WorkerStats {
   worker: string;
   gradings: number;
-  /** Leases that it lost, and results that it brought after that. */
+  /** How many of the worker's leases expired, and how many results it sent after an expiry. */
   expired: number;
   fenced: number;
 }
 
-export interface Fleet {
+export interface FleetState {
   id: string | null;
   position: EventData<'fleet.position'> | null;
-  /** Those whose worker has more to send, expired or not. */
+  /** Leases that have not ended, including expired leases, whose worker may still send entries. */
   leases: Map<string, Lease>;
-  workers: Map<string, Worker>;
-  /** Leases on runs that are held now, and the most that ever were. */
+  workers: Map<string, WorkerStats>;
+  /** The number of active leases that launch an agent, and the highest that number has been. */
   running: number;
   peak: number;
 }
 
-export function emptyFleet(): Fleet {
+export function emptyFleet(): FleetState {
   return { id: null, position: null, leases: new Map(), workers: new Map(), running: 0, peak: 0 };
 }
 
-export function launches({ kind }: { kind: string }): boolean {
+export function launchesAgent({ kind }: { kind: string }): boolean {
   return kind === 'run' || kind === 'preflight';
 }
 
-export function heldLeases({ leases }: Fleet): Lease[] {
+export function activeLeases({ leases }: FleetState): Lease[] {
   return [...leases.values()].filter(({ isExpired }) => !isExpired);
 }
 
-/** The runs that go on whether or not their runner does. */
-export function runsOnWorkers(fleet: Fleet): Set<string | null> {
+/** The ids of the runs that workers are executing. These runs continue even if the runner dies. */
+export function runsOnWorkers(fleet: FleetState): Set<string | null> {
   return new Set(
-    heldLeases(fleet)
-      .filter(launches)
+    activeLeases(fleet)
+      .filter(launchesAgent)
       .map(({ run }) => run),
   );
 }
 
-function workerOf({ workers }: Fleet, { worker }: { worker: string }): Worker {
+function ensureWorkerStats({ workers }: FleetState, { worker }: { worker: string }): WorkerStats {
   return getOrSet(workers, worker, () => ({ worker, gradings: 0, expired: 0, fenced: 0 }));
 }
 
-function grant(fleet: Fleet, { data, run }: Entry<'lease.granted'>): void {
+function foldLeaseGranted(fleet: FleetState, { data, run }: Entry<'lease.granted'>): void {
   fleet.leases.set(data.lease, { ...data, run, isExpired: false, entries: 0 });
-  const worker = workerOf(fleet, data);
+  const worker = ensureWorkerStats(fleet, data);
   if (data.kind === 'grade') worker.gradings++;
-  if (launches(data)) fleet.peak = Math.max(fleet.peak, ++fleet.running);
+  if (launchesAgent(data)) fleet.peak = Math.max(fleet.peak, ++fleet.running);
 }
 
-export function foldFleet(fleet: Fleet, entry: Entry): void {
+export function foldFleet(fleet: FleetState, entry: Entry): void {
   if (isType(entry, 'runner.started')) fleet.id = entry.data.fleet?.id ?? fleet.id;
   if (isType(entry, 'fleet.position')) fleet.position = entry.data;
   const { lease: id } = entry.data;
   if (typeof id !== 'string') return;
   const lease = fleet.leases.get(id);
   if (!lease) {
-    if (isType(entry, 'lease.granted')) grant(fleet, entry);
+    if (isType(entry, 'lease.granted')) foldLeaseGranted(fleet, entry);
     return;
   }
   if (entry.type !== 'lease.expired' && entry.type !== 'lease.ended') {
     lease.entries++;
     const isResult = entry.data.type === 'run.finished' || entry.data.type === 'verdict';
-    if (entry.type === 'result.fenced' && isResult) workerOf(fleet, lease).fenced++;
+    if (entry.type === 'result.fenced' && isResult) ensureWorkerStats(fleet, lease).fenced++;
     return;
   }
-  if (!lease.isExpired && launches(lease)) fleet.running--;
+  if (!lease.isExpired && launchesAgent(lease)) fleet.running--;
   if (entry.type === 'lease.ended') fleet.leases.delete(id);
   else if (!lease.isExpired) {
     lease.isExpired = true;
-    workerOf(fleet, lease).expired++;
+    ensureWorkerStats(fleet, lease).expired++;
   }
 }

@@ -3,14 +3,14 @@ import { ORIGINAL_SCORING, type Entry, type EventData } from '../ledgers/events.
 import { getOrSet } from './collections.js';
 import { foldLoop, LOOP_EVENTS } from './loop/state.js';
 import { isSuspectTimeout } from './loop/timeouts.js';
-import { defineProjection, type Replayed } from './projection.js';
-import { planRoutes, routeOf } from './route.js';
+import { defineProjection, type ReplayPosition } from './projection.js';
+import { addPlannedRoutes, routeOf } from './route.js';
 import {
   AGENT_CHARGE,
   cellKey,
-  fillsCell,
-  isGivenUp,
-  isOwn,
+  isCellRun,
+  hasExhaustedRetries,
+  isOwnCharge,
   needsRun,
   type Cell,
   type Charge,
@@ -51,32 +51,32 @@ export function emptySweep(): Sweep {
     otherCharges: new Map(),
     scorings: new Set([ORIGINAL_SCORING]),
     scoring: ORIGINAL_SCORING,
-    remeasuring: new Set(),
-    steered: new Set(),
+    remeasuredScorings: new Set(),
+    armsWithRounds: new Set(),
     stopped: null,
     decided: null,
-    leftUnfinished: new Map(),
-    couldStop: false,
+    unfinishedWhenRescored: new Map(),
+    couldStopEarly: false,
     retries: null,
     extendedAfterResults: false,
-    strays: 0,
+    strayEntries: 0,
     loop: null,
   };
 }
 
-function taskOf(sweep: Sweep, id: string) {
+function ensureTask(sweep: Sweep, id: string) {
   return getOrSet(sweep.tasks, id, () => ({ tags: new Set<string>(), prompt: null }));
 }
 
-function cellOf(sweep: Sweep, task: string, arm: string, seed: number): Cell {
+function ensureCell(sweep: Sweep, task: string, arm: string, seed: number): Cell {
   return getOrSet(sweep.cells, cellKey({ task, arm, seed }), () => {
     sweep.arms.add(arm);
-    taskOf(sweep, task);
+    ensureTask(sweep, task);
     return { task, arm, seed, run: null, runs: 0, failures: 0 };
   });
 }
 
-/** Their runs and spend stay. */
+/** Removes tasks and arms, and their cells, from the plan. Their runs and charges are kept. */
 function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }): void {
   const [tasks, arms] = [new Set(withdrawn.tasks), new Set(withdrawn.arms)];
   for (const arm of arms) sweep.arms.delete(arm);
@@ -86,19 +86,19 @@ function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }):
   }
 }
 
-function plan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
+function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
   if (data.withdrawn) withdraw(sweep, data.withdrawn);
   const cellsBefore = sweep.cells.size;
   for (const arm of data.arms) sweep.arms.add(arm.name);
-  for (const { name, rounds } of data.arms) sweep.steered[rounds ? 'add' : 'delete'](name);
-  planRoutes(sweep.plannedRoutes, data);
+  for (const { name, rounds } of data.arms) sweep.armsWithRounds[rounds ? 'add' : 'delete'](name);
+  addPlannedRoutes(sweep.plannedRoutes, data);
   for (const task of data.order ?? []) sweep.order.add(task);
   for (const { id, tags = [], prompt, graders } of data.tasks) {
-    const task = Object.assign(taskOf(sweep, id), { isGraded: graders !== undefined });
+    const task = Object.assign(ensureTask(sweep, id), { isGraded: graders !== undefined });
     for (const tag of tags) task.tags.add(tag);
     task.prompt = prompt ?? task.prompt;
     for (const arm of data.arms) {
-      for (let seed = 0; seed < data.seeds; seed++) cellOf(sweep, id, arm.name, seed);
+      for (let seed = 0; seed < data.seeds; seed++) ensureCell(sweep, id, arm.name, seed);
     }
   }
   sweep.plan = {
@@ -114,10 +114,10 @@ function plan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
   }
 }
 
-function start(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
-  const cell = fillsCell(data) ? cellOf(sweep, data.task, data.arm, data.seed) : null;
-  const highest = cell?.run?.attempt ?? 0;
-  const attempt = data.attempt ?? highest + 1;
+function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
+  const cell = isCellRun(data) ? ensureCell(sweep, data.task, data.arm, data.seed) : null;
+  const highestAttempt = cell?.run?.attempt ?? 0;
+  const attempt = data.attempt ?? highestAttempt + 1;
   const route = routeOf(data, sweep.plannedRoutes);
   const run: Run = {
     id,
@@ -131,38 +131,44 @@ function start(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
     follows: data.follows === undefined ? undefined : sweep.runs.get(data.follows),
   };
   sweep.runs.set(id, run);
-  if (run.follows && data.source) sweep.steered.add(data.arm);
+  if (run.follows && data.source) sweep.armsWithRounds.add(data.arm);
   if (!data.source) sweep.stopped = null;
   if (cell === null) return;
   if (!data.source) sweep.decided = null;
   cell.runs++;
-  if (attempt >= highest) cell.run = run;
+  if (attempt >= highestAttempt) cell.run = run;
 }
 
-function finish(sweep: Sweep, run: Run, end: EventData<'run.finished'>): void {
+function foldRunFinished(sweep: Sweep, run: Run, end: EventData<'run.finished'>): void {
   if (run.end) return;
   run.end = end;
   if (isSuspectTimeout(sweep, run)) run.isSuspect = true;
   if (run.cell && (end.status === 'dead' || end.status === 'error')) run.cell.failures++;
 }
 
-/** Later runs are graded only in the new scoring, so the old one keeps the sample that it has. */
-function adopt(sweep: Sweep, scoring: string): void {
+/**
+ * Later runs are graded only in the new scoring. If the sweep is unfinished, the previous scoring
+ * is therefore marked as staying unfinished.
+ */
+function makeScoringCurrent(sweep: Sweep, scoring: string): void {
   const isUnfinished = [...sweep.cells.values()].some(
-    (cell) => needsRun(cell.run) && !isGivenUp(sweep, cell),
+    (cell) => needsRun(cell.run) && !hasExhaustedRetries(sweep, cell),
   );
-  if (isUnfinished) sweep.leftUnfinished.set(sweep.scoring, sweep.decided);
-  sweep.leftUnfinished.delete(scoring);
+  if (isUnfinished) sweep.unfinishedWhenRescored.set(sweep.scoring, sweep.decided);
+  sweep.unfinishedWhenRescored.delete(scoring);
   sweep.scoring = scoring;
 }
 
-function chargeOf(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt'>): Charge {
+function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt'>): Charge {
   const run = sweep.runs.get(entry.run ?? '');
-  // Without a run or a name, nothing says that two entries mean the same charge.
-  const unnamed = entry.run === null ? `#${entry.seq}` : AGENT_CHARGE;
-  // A judge's receipt must not replace the agent's.
-  const byDefault = run && !isOwn(run, entry.data) ? `phase ${entry.data.phase ?? ''}` : unnamed;
-  const name = entry.data.charge ?? byDefault;
+  // Entries with neither a run nor a charge name cannot be matched up, so each is a separate
+  // charge.
+  const fallbackName = entry.run === null ? `#${entry.seq}` : AGENT_CHARGE;
+  // A charge of another phase gets its own name, so that a judge's receipt does not replace the
+  // agent's.
+  const defaultName =
+    run && !isOwnCharge(run, entry.data) ? `phase ${entry.data.phase ?? ''}` : fallbackName;
+  const name = entry.data.charge ?? defaultName;
   const create = (): Charge => ({ phase: undefined, reservedUsd: null, receipt: null });
   const charge = run
     ? getOrSet(run.charges, name, create)
@@ -176,7 +182,7 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
   const run = sweep.runs.get(entry.run ?? '');
   switch (entry.type) {
     case 'sweep.planned':
-      plan(sweep, entry.data);
+      foldPlan(sweep, entry.data);
       return sweep;
     case 'sweep.stopped':
       sweep.stopped = entry.data;
@@ -186,42 +192,42 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       return sweep;
     case 'runner.started':
       [sweep.retries, sweep.stopped] = [entry.data.retries, null];
-      sweep.couldStop ||= entry.data.stopWhenDecided === true;
+      sweep.couldStopEarly ||= entry.data.stopWhenDecided === true;
       return sweep;
     case 'task.tagged':
-      for (const tag of entry.data.tags) taskOf(sweep, entry.data.task).tags.add(tag);
+      for (const tag of entry.data.tags) ensureTask(sweep, entry.data.task).tags.add(tag);
       return sweep;
     case 'run.started':
-      if (!run && entry.run !== null) start(sweep, entry.run, entry.data);
+      if (!run && entry.run !== null) foldRunStarted(sweep, entry.run, entry.data);
       return sweep;
     case 'run.finished':
-      if (run) finish(sweep, run, entry.data);
-      else sweep.strays++;
+      if (run) foldRunFinished(sweep, run, entry.data);
+      else sweep.strayEntries++;
       return sweep;
     case 'run.remeasured':
       if (run) (run.remeasured ??= new Map()).set(entry.data.scoring, entry.data);
-      else sweep.strays++;
-      sweep.remeasuring.add(entry.data.scoring);
+      else sweep.strayEntries++;
+      sweep.remeasuredScorings.add(entry.data.scoring);
       return sweep;
     case 'orphan.reconciled':
       if (run) run.end ??= { status: 'interrupted', reason: entry.data.reason };
-      else sweep.strays++;
+      else sweep.strayEntries++;
       return sweep;
     case 'scoring.started':
     case 'scoring.finished':
       sweep.scorings.add(entry.data.scoring);
-      if (entry.type === 'scoring.finished') adopt(sweep, entry.data.scoring);
+      if (entry.type === 'scoring.finished') makeScoringCurrent(sweep, entry.data.scoring);
       return sweep;
     case 'verdict': {
       const scoring = entry.data.scoring ?? ORIGINAL_SCORING;
       sweep.scorings.add(scoring);
-      if (!run) sweep.strays++;
+      if (!run) sweep.strayEntries++;
       else if (!run.verdicts.has(scoring)) run.verdicts.set(scoring, entry.data);
       if (run && entry.data.rounds === 'again') run.correction ??= entry.data;
       return sweep;
     }
     case 'grading.failed':
-      if (!run) sweep.strays++;
+      if (!run) sweep.strayEntries++;
       else {
         (run.noVerdict ??= new Map()).set(
           entry.data.scoring ?? ORIGINAL_SCORING,
@@ -231,15 +237,15 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       return sweep;
     case 'cost.reserved': {
       const { usd = null, tokens } = entry.data;
-      Object.assign(chargeOf(sweep, entry), { reservedUsd: usd, reservedTokens: tokens });
+      Object.assign(ensureCharge(sweep, entry), { reservedUsd: usd, reservedTokens: tokens });
       return sweep;
     }
     case 'cost.receipt':
-      chargeOf(sweep, entry).receipt = entry.data;
+      ensureCharge(sweep, entry).receipt = entry.data;
       return sweep;
     case 'cell.abandoned':
       if (run) run.abandoned ??= entry.data.reason;
-      else sweep.strays++;
+      else sweep.strayEntries++;
       return sweep;
     default:
       sweep.loop = foldLoop(sweep.loop, entry);
@@ -247,7 +253,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
   }
 }
 
-/** Prompts and answers are most of a run's size, and most projections have no use for them. */
+/**
+ * Drops prompts and answers. They are most of a run's size, and most projections do not need them.
+ */
 function withoutTexts(entry: SweepEntry): SweepEntry {
   if (entry.type === 'run.started' && entry.data.prompt) {
     return { ...entry, data: { ...entry.data, prompt: null } };
@@ -258,7 +266,10 @@ function withoutTexts(entry: SweepEntry): SweepEntry {
   return entry;
 }
 
-/** Folds in any entry, for a writer that keeps its sweep current as it appends. */
+/**
+ * Folds an entry into the sweep, ignoring types that do not affect it. A writer uses this to keep
+ * its sweep current as it appends.
+ */
 export function foldIntoSweep(
   sweep: Sweep,
   entry: Pick<Entry, 'seq' | 'type' | 'run' | 'data'>,
@@ -268,9 +279,9 @@ export function foldIntoSweep(
   }
 }
 
-/** A projection whose result is a view of the sweep. */
+/** Defines a projection whose result is computed from the folded sweep. */
 export function sweepProjection<Result>(
-  result: (sweep: Sweep, replayed: Replayed) => Result,
+  result: (sweep: Sweep, position: ReplayPosition) => Result,
   { keepTexts = false } = {},
 ) {
   return defineProjection({
@@ -281,5 +292,5 @@ export function sweepProjection<Result>(
   });
 }
 
-/** The sweep itself, for code that goes on to work with it. */
+/** A projection whose result is the folded sweep itself. */
 export const wholeSweep = sweepProjection((sweep) => sweep);

@@ -1,7 +1,7 @@
-/** Which routes and arms have stopped serving, so that no more runs are wasted on them. */
+/** Tracks which routes and arms are failing, so that no more runs are wasted on them. */
 import type { Entry } from '../ledgers/events.js';
 import { getOrSet } from './collections.js';
-import { planRoutes, routeOf } from './route.js';
+import { addPlannedRoutes, routeOf } from './route.js';
 import { plural } from './words.js';
 
 export const HEALTH_EVENTS = [
@@ -16,36 +16,42 @@ export const HEALTH_EVENTS = [
 export const PREFLIGHT = 'preflight';
 
 export interface Block {
-  /** A `quota` or an `outage` may pass by itself. What is `lasting` needs someone to act. */
+  /** A `quota` or `outage` block may clear by itself. A `lasting` block needs the user to act. */
   kind: 'quota' | 'outage' | 'lasting';
   reason: string;
   resetsAt: string | null;
-  /** The entry that set it. */
+  /** The sequence number and time of the entry that caused the block. */
   seq: number;
   ts: string;
 }
 
-export interface Route {
-  /** Dead or failed runs in a row, how many of them were an arm's own fault, and their arms. */
+export interface RouteHealth {
+  /**
+   * `streak` counts dead or failed runs in a row, and `crashes` those of them that were an arm's
+   * own fault. `failingArms` holds the arms of the runs in the streak.
+   */
   streak: number;
   crashes: number;
-  failing: Set<string>;
+  failingArms: Set<string>;
   runs: number;
   block: Block | null;
-  /** How often it has been reopened since it last served a run. */
-  trials: number;
+  /** How often the route has been reopened since it last served a run. */
+  reopenCount: number;
 }
 
 export interface ArmHealth {
-  route: Route;
+  route: RouteHealth;
   crashes: number;
   block: Block | null;
-  /** Whether a preflight has passed since the last doubt. */
-  proved: boolean;
+  /**
+   * Whether a preflight has passed since the runner started, or since the route was last reopened
+   * after an outage.
+   */
+  passedPreflight: boolean;
 }
 
-interface Started {
-  route: Route;
+interface StartedRun {
+  route: RouteHealth;
   arm: ArmHealth;
   start: Entry<'run.started'>['data'];
   seq: number;
@@ -54,12 +60,12 @@ interface Started {
 
 export interface Health {
   failFast: number;
-  planned: Map<string, string>;
+  plannedRoutes: Map<string, string>;
   /** The arms of the latest plan. */
-  current: string[];
-  routes: Map<string, Route>;
+  currentArms: string[];
+  routes: Map<string, RouteHealth>;
   arms: Map<string, ArmHealth>;
-  runs: Map<string, Started>;
+  runs: Map<string, StartedRun>;
 }
 
 const DEFAULT_FAIL_FAST = 2;
@@ -67,27 +73,27 @@ const DEFAULT_FAIL_FAST = 2;
 export function emptyHealth(): Health {
   return {
     failFast: DEFAULT_FAIL_FAST,
-    planned: new Map(),
-    current: [],
+    plannedRoutes: new Map(),
+    currentArms: [],
     routes: new Map(),
     arms: new Map(),
     runs: new Map(),
   };
 }
 
-function named(health: Health, name: string): Route {
-  const create = (): Route => ({
+function ensureRoute(health: Health, name: string): RouteHealth {
+  const create = (): RouteHealth => ({
     streak: 0,
     crashes: 0,
-    failing: new Set(),
+    failingArms: new Set(),
     runs: 0,
     block: null,
-    trials: 0,
+    reopenCount: 0,
   });
   return getOrSet(health.routes, name, create);
 }
 
-function blockAt(
+function createBlock(
   { seq, ts }: Entry,
   kind: Block['kind'],
   what: string,
@@ -96,43 +102,52 @@ function blockAt(
   return { kind, reason: why ? `${what}: ${why}` : what, resetsAt: null, seq, ts };
 }
 
-/** The fault may be that machine's alone. */
-export function onWorker(reason: string | null | undefined, { worker }: Started['start']) {
+/** Adds the worker's name to a failure reason, since the fault may be specific to that machine. */
+export function withWorkerName(reason: string | null | undefined, { worker }: StartedRun['start']) {
   return reason && worker && !reason.includes(`worker ${worker}`)
     ? `${reason} (on worker ${worker})`
     : reason;
 }
 
-function clearStreak(route: Route): void {
+function clearStreak(route: RouteHealth): void {
   [route.streak, route.crashes] = [0, 0];
-  route.failing.clear();
+  route.failingArms.clear();
 }
 
-/** Crashes are the route's fault only if no arm on it is left that might do better. */
-function allFail(health: Health, route: Route): boolean {
-  return health.current
-    .filter((arm) => health.routes.get(health.planned.get(arm) ?? '') === route)
-    .every((arm) => route.failing.has(arm) || health.arms.get(arm)?.block);
+/** Crashes count against a route only if every arm on the route is failing or blocked. */
+function areAllArmsFailing(health: Health, route: RouteHealth): boolean {
+  return health.currentArms
+    .filter((arm) => health.routes.get(health.plannedRoutes.get(arm) ?? '') === route)
+    .every((arm) => route.failingArms.has(arm) || health.arms.get(arm)?.block);
 }
 
-function fail(health: Health, { route, arm, start }: Started, entry: Entry<'run.finished'>): void {
+function foldFailure(
+  health: Health,
+  { route, arm, start }: StartedRun,
+  entry: Entry<'run.finished'>,
+): void {
   const { cause } = entry.data;
-  const reason = onWorker(entry.data.reason, start);
-  const reached = (streak: number) => health.failFast > 0 && streak >= health.failFast;
-  const own = cause === 'crash' || cause === 'arm' || cause === 'unloaded';
+  const reason = withWorkerName(entry.data.reason, start);
+  const reachesFailFast = (streak: number) => health.failFast > 0 && streak >= health.failFast;
+  const isArmFault = cause === 'crash' || cause === 'arm' || cause === 'unloaded';
   route.streak++;
-  route.failing.add(start.arm);
-  if (own) route.crashes++;
+  route.failingArms.add(start.arm);
+  if (isArmFault) route.crashes++;
   if (cause === 'login' || cause === 'model') {
-    route.block = blockAt(entry, 'lasting', cause, reason);
+    route.block = createBlock(entry, 'lasting', cause, reason);
     return;
   }
 
   if (start.phase === PREFLIGHT) {
-    arm.block = blockAt(entry, own ? 'lasting' : 'outage', 'the preflight failed', reason);
-  } else if (cause === 'arm') arm.block = blockAt(entry, 'lasting', reason ?? 'it cannot run');
-  else if (own && reached(++arm.crashes)) {
-    arm.block = blockAt(
+    arm.block = createBlock(
+      entry,
+      isArmFault ? 'lasting' : 'outage',
+      'the preflight failed',
+      reason,
+    );
+  } else if (cause === 'arm') arm.block = createBlock(entry, 'lasting', reason ?? 'it cannot run');
+  else if (isArmFault && reachesFailFast(++arm.crashes)) {
+    arm.block = createBlock(
       entry,
       'lasting',
       `${plural(arm.crashes, 'crash', 'crashes')} in a row`,
@@ -140,41 +155,46 @@ function fail(health: Health, { route, arm, start }: Started, entry: Entry<'run.
     );
   }
 
-  const blamed = allFail(health, route) ? route.streak : route.streak - route.crashes;
-  if (reached(blamed) && !route.block) {
-    const streak = `${plural(blamed, 'dead or failed run')} in a row`;
-    route.block = blockAt(entry, own ? 'lasting' : 'outage', streak, reason);
+  const routeFailures = areAllArmsFailing(health, route)
+    ? route.streak
+    : route.streak - route.crashes;
+  if (reachesFailFast(routeFailures) && !route.block) {
+    const streak = `${plural(routeFailures, 'dead or failed run')} in a row`;
+    route.block = createBlock(entry, isArmFault ? 'lasting' : 'outage', streak, reason);
   }
 }
 
-function settle(health: Health, run: Started, entry: Entry<'run.finished'>): void {
+function foldRunFinished(health: Health, run: StartedRun, entry: Entry<'run.finished'>): void {
   const { route, arm, start } = run;
   const { status, cause } = entry.data;
-  const reason = onWorker(entry.data.reason, start);
+  const reason = withWorkerName(entry.data.reason, start);
   if (status === 'completed' || status === 'capped') {
     clearStreak(route);
     arm.crashes = 0;
-    arm.proved ||= start.phase === PREFLIGHT;
-    // A run that was already under way says nothing of whether new ones are served.
+    arm.passedPreflight ||= start.phase === PREFLIGHT;
+    // A run that started before the block does not show that new runs are served.
     if (route.block && run.seq > route.block.seq) route.block = null;
-    if (!route.block) route.trials = 0;
+    if (!route.block) route.reopenCount = 0;
   } else if (status === 'timeout') {
-    if (!route.block) route.trials = 0;
+    if (!route.block) route.reopenCount = 0;
   } else if (status === 'quota') {
-    const said = reason ? `quota: ${reason}` : (route.block?.reason ?? 'quota');
-    route.block = { ...blockAt(entry, 'quota', said), resetsAt: route.block?.resetsAt ?? null };
-  } else if (status !== 'interrupted' && cause !== 'setup') fail(health, run, entry);
+    const blockReason = reason ? `quota: ${reason}` : (route.block?.reason ?? 'quota');
+    route.block = {
+      ...createBlock(entry, 'quota', blockReason),
+      resetsAt: route.block?.resetsAt ?? null,
+    };
+  } else if (status !== 'interrupted' && cause !== 'setup') foldFailure(health, run, entry);
 }
 
-function reopen(health: Health, route: Route): void {
+function reopen(health: Health, route: RouteHealth): void {
   for (const arm of health.arms.values()) {
     if (arm.route !== route) continue;
-    if (route.block?.kind === 'outage') arm.proved = false;
+    if (route.block?.kind === 'outage') arm.passedPreflight = false;
     if (arm.block?.kind === 'outage') arm.block = null;
   }
   clearStreak(route);
   route.block = null;
-  route.trials++;
+  route.reopenCount++;
 }
 
 export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[number]>): Health {
@@ -182,21 +202,21 @@ export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[n
   switch (entry.type) {
     case 'sweep.planned':
       health.failFast = entry.data.failFast ?? health.failFast;
-      health.current = entry.data.arms.map(({ name }) => name);
-      planRoutes(health.planned, entry.data);
+      health.currentArms = entry.data.arms.map(({ name }) => name);
+      addPlannedRoutes(health.plannedRoutes, entry.data);
       return health;
     case 'runner.started':
       health.arms.clear();
       for (const route of health.routes.values()) {
         clearStreak(route);
-        route.trials = route.block ? 1 : 0;
+        route.reopenCount = route.block ? 1 : 0;
         route.block = null;
       }
       return health;
     case 'run.started': {
       if (run || entry.run === null) return health;
-      const route = named(health, routeOf(entry.data, health.planned));
-      const create = (): ArmHealth => ({ route, crashes: 0, block: null, proved: false });
+      const route = ensureRoute(health, routeOf(entry.data, health.plannedRoutes));
+      const create = (): ArmHealth => ({ route, crashes: 0, block: null, passedPreflight: false });
       const arm = getOrSet(health.arms, entry.data.arm, create);
       const start = { ...entry.data, prompt: null };
       route.runs++;
@@ -205,19 +225,20 @@ export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[n
     }
     case 'run.finished':
     case 'orphan.reconciled':
-      if (run?.ended === false && entry.type === 'run.finished') settle(health, run, entry);
+      if (run?.ended === false && entry.type === 'run.finished')
+        foldRunFinished(health, run, entry);
       if (run) run.ended = true;
       return health;
     case 'quota.error': {
       const { message, route: name, resetsAt } = entry.data;
-      const route = name ? named(health, name) : run?.route;
+      const route = name ? ensureRoute(health, name) : run?.route;
       if (!route) return health;
-      const block = blockAt(entry, 'quota', 'quota', message);
+      const block = createBlock(entry, 'quota', 'quota', message);
       route.block = { ...block, resetsAt: resetsAt ?? route.block?.resetsAt ?? null };
       return health;
     }
     case 'route.reopened':
-      reopen(health, named(health, entry.data.route));
+      reopen(health, ensureRoute(health, entry.data.route));
       return health;
   }
 }

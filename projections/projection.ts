@@ -1,15 +1,16 @@
 import type { Entry } from '../ledgers/events.js';
 
-/** The part of the ledger that has been folded. */
-export interface Replayed {
-  /** The hash of its last entry. */
+/** How much of the ledger has been folded. */
+export interface ReplayPosition {
+  /** The hash of the last folded entry. */
   head: string;
   entries: number;
 }
 
 /**
- * A pure fold over a ledger: no clock, randomness, locale, files or environment. The state belongs
- * to the fold, which may change it in place; entries are shared, and must be left as they are.
+ * A pure fold over a ledger: it must not use the clock, randomness, the locale, files or the
+ * environment. The fold owns its state and may change it in place. Entries are shared between
+ * projections and must not be modified.
  */
 export interface Projection<
   State = unknown,
@@ -23,10 +24,13 @@ export interface Projection<
   /** A first pass over the same entries, whose result `init` receives. */
   prepare?: Projection<unknown, Prepared>;
   init(prepared: Prepared): State;
-  /** Returns the next state. `emit` hands a row over for good, so that rows need not be kept. */
+  /**
+   * Returns the next state. `emit` passes a finished row to the caller, so that the state need not
+   * keep rows.
+   */
   fold(state: State, entry: Entry<Type>, emit: (row: Row) => void): State;
   /** May be called at any point, so it must not change the state. */
-  result(state: State, replayed: Replayed): Result;
+  result(state: State, replayed: ReplayPosition): Result;
 }
 
 /** Lets TypeScript infer each entry's `data` from `reads`. Without `result`, the result is the state. */
@@ -38,7 +42,7 @@ export function defineProjection<
   Prepared = undefined,
 >(
   projection: Omit<Projection<State, Result, Row, Type, Prepared>, 'result'> & {
-    result?: (state: State, replayed: Replayed) => Result;
+    result?: (state: State, replayed: ReplayPosition) => Result;
   },
 ) {
   return { result: (state: State) => state, ...projection } as Projection<unknown, Result, Row>;

@@ -1,56 +1,68 @@
-/** What a run cost, and on what basis, from what its output shows. */
+/** Builds a run's cost receipt from the usage that its output reports. */
 import type { EventData } from '../ledgers/events.js';
 import { valueProblem } from '../ledgers/values.js';
-import type { Reading, Usage } from './agents/agent.js';
+import type { ParsedOutput, Usage } from './agents/agent.js';
 import { round } from './statistics/summary.js';
 
-/** Dollars for a million tokens. */
-export type Price = Partial<Record<(typeof PARTS)[number], number>>;
+/** Dollars per million tokens. */
+export type Price = Partial<Record<(typeof PRICED_TOKEN_KINDS)[number], number>>;
 
-const PARTS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
-const NOTHING: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0, reasoning: 0 };
+const PRICED_TOKEN_KINDS = ['input', 'cacheRead', 'cacheWrite', 'output'] as const;
+const ZERO_USAGE: Usage = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0, reasoning: 0 };
 
-export interface Billing {
+export interface BillingContext {
   price: Price | undefined;
   login: string | null | undefined;
-  /** The provider refused its first request, which costs nothing. */
+  /** The provider refused the run's first request, so the run cost nothing. */
   unserved?: boolean;
-  /** Its runner died, so the output may stop short of what it did. */
+  /** The run's runner died, so the output may not show all of the usage. */
   orphan?: boolean;
 }
 
-/** A figure too large to be stored exactly is nonsense, and so unknown. */
-export function receiptOf(...given: Parameters<typeof asRead>): EventData<'cost.receipt'> {
-  const receipt = asRead(...given);
+/**
+ * A number too large to store exactly cannot be a real amount, so the cost is then recorded as
+ * unknown.
+ */
+export function receiptOf(...args: Parameters<typeof uncheckedReceipt>): EventData<'cost.receipt'> {
+  const receipt = uncheckedReceipt(...args);
   return valueProblem(receipt, 'receipt') === null ? receipt : { usd: null, complete: false };
 }
 
-function asRead(
-  reading: Pick<Reading, 'tokens' | 'usd' | 'complete'>,
-  { price, login, unserved, orphan }: Billing,
+function uncheckedReceipt(
+  reading: Pick<ParsedOutput, 'tokens' | 'usd' | 'complete'>,
+  { price, login, unserved, orphan }: BillingContext,
 ): EventData<'cost.receipt'> {
   const basis = login === 'subscription' ? 'notional' : 'reported';
   if (unserved && !reading.usd) {
-    return { usd: 0, tokens: reading.tokens ?? NOTHING, complete: true, basis };
+    return { usd: 0, tokens: reading.tokens ?? ZERO_USAGE, complete: true, basis };
   }
   const { tokens } = reading;
   const complete = reading.complete && !orphan;
-  // Zero as a lower bound says nothing, and would read as a bill.
-  const known = (usd: number) => (usd === 0 && !complete ? null : usd);
-  if (reading.usd !== null) return { usd: known(reading.usd), tokens, complete, basis };
+  // A lower bound of zero carries no information and would look like a free run, so record it as
+  // unknown.
+  const nullIfZeroBound = (usd: number) => (usd === 0 && !complete ? null : usd);
+  if (reading.usd !== null) return { usd: nullIfZeroBound(reading.usd), tokens, complete, basis };
   if (!tokens || !price) return { usd: null, tokens, complete };
 
-  const usd = PARTS.reduce(
+  const usd = PRICED_TOKEN_KINDS.reduce(
     (sum, part) => sum + ((tokens[part] ?? 0) * (price[part] ?? 0)) / 1e6,
     0,
   );
-  const allPriced = PARTS.every(
+  const allPriced = PRICED_TOKEN_KINDS.every(
     (part) => tokens[part] === 0 || (tokens[part] !== null && price[part] !== undefined),
   );
-  return { usd: known(round(usd)), tokens, complete: complete && allPriced, basis: 'estimated' };
+  return {
+    usd: nullIfZeroBound(round(usd)),
+    tokens,
+    complete: complete && allPriced,
+    basis: 'estimated',
+  };
 }
 
-/** By the model that served the run, the one that was asked for, or else the arm. */
+/**
+ * The price of the first name that has one. Callers pass the model that served the run, the
+ * requested model, and then the arm.
+ */
 export function priceFor(
   prices: ReadonlyMap<string, Price>,
   ...names: (string | null | undefined)[]

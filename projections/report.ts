@@ -1,123 +1,137 @@
-/** The paired report: which arm is better, by how much, how surely, and at what cost. */
+/** The paired report: which arm is better, by how much, with what confidence, and at what cost. */
 import { badInput } from '../ledgers/errors.js';
 import { progressOf } from './checkpoint.js';
-import { compareText, flattened, unique } from './collections.js';
+import { compareText, fastFlatMap, unique } from './collections.js';
 import { HOLDOUT, tasksOfLoop } from './loop/state.js';
-import type { Replayed } from './projection.js';
-import { decisionOn, onSettledTasks } from './report/anytime.js';
+import type { ReplayPosition } from './projection.js';
+import { stoppingDecisionFor, restrictToSettledTasks } from './report/anytime.js';
 import { armReport } from './report/arm.js';
-import { comparison } from './report/comparison.js';
-import { contestsOf, plannedComparisons } from './report/contests.js';
-import { gateOf, gateResults } from './report/gates.js';
-import { judge, type Judgement } from './report/judge.js';
+import { comparisonReport } from './report/comparison.js';
+import { armPairsOf, plannedComparisons } from './report/contests.js';
+import { parseGate, gateResults } from './report/gates.js';
+import { testComparisons, type TestedComparison } from './report/judge.js';
 import { comparisonNotes, loopNote, sweepNotes } from './report/notes.js';
 import { progressNotes } from './report/progress-notes.js';
-import { byArm, outcomesOf } from './report/outcomes.js';
-import { processReadings } from './report/conduct.js';
-import type { Report, Unscored } from './report/types.js';
+import { groupOutcomesByArm, cellOutcomesOf } from './report/outcomes.js';
+import { prepareProcessReaders } from './report/conduct.js';
+import type { Report, UnscoredMode } from './report/types.js';
 import {
   taskFilter,
   taskGroups,
-  type Grouping,
-  type Scoring,
-  type Selection,
+  type GroupingOptions,
+  type ScoringOptions,
+  type SelectionOptions,
   type TaskFilter,
 } from './selection.js';
-import { scoredSweep } from './scored.js';
+import { sweepUnderScoring } from './scored.js';
 import { sweepProjection } from './fold-sweep.js';
 import { scoreOf, type Sweep } from './sweep.js';
-import { isUnderWay, orderedArms, settledPrefixes } from './settled.js';
+import { isUnderWay, armsInRecordedOrder, createSettledPrefixLookup } from './settled.js';
 
-export interface ReportOptions extends Selection, Grouping, Scoring {
+export interface ReportOptions extends SelectionOptions, GroupingOptions, ScoringOptions {
   /** Compare every other arm with this one, in place of the planned comparisons. */
   baseline?: string;
-  unscored?: Unscored;
+  unscored?: UnscoredMode;
   /** Conditions such as `better`, `no-worse=0.05` or `cost=1.2:rules`, whose outcomes are in `gates`. */
   gate?: readonly string[];
 }
 
-export function reportOf(whole: Sweep, { head }: Replayed, options: ReportOptions): Report {
+export function reportOf(
+  recordedSweep: Sweep,
+  { head }: ReplayPosition,
+  options: ReportOptions,
+): Report {
   const { unscored = 'exclude', by, gate = [] } = options;
-  const { sweep, scoring } = scoredSweep(whole, options);
-  // The tasks that chose a candidate are never pooled with those that test it.
+  const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+  // Default to the holdout tasks, so that tasks used to select a candidate are not pooled with the
+  // tasks that test it.
   const where = options.where ?? (sweep.loop?.holdouts.length ? [HOLDOUT] : []);
-  const selected = taskFilter(sweep, { where });
-  const cells = [...sweep.cells.values()].filter(({ task }) => selected(task));
-  const present = sweep.loop ? new Set(cells.map(({ arm }) => arm)) : sweep.arms;
+  const isSelected = taskFilter(sweep, { where });
+  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+  const presentArms = sweep.loop ? new Set(cells.map(({ arm }) => arm)) : sweep.arms;
   const { baseline, pairs: planned } = plannedComparisons(sweep, options.baseline);
-  const pairs = sweep.loop ? planned.filter(([arm]) => present.has(arm)) : planned;
-  const isSelection = sweep.loop !== null && tasksOfLoop(sweep.loop).some(selected);
-  const runs = [...sweep.runs.values()].filter(({ start }) => selected(start.task));
-  const outcomes = outcomesOf(cells, scoring);
+  const pairs = sweep.loop ? planned.filter(([arm]) => presentArms.has(arm)) : planned;
+  const isSelection = sweep.loop !== null && tasksOfLoop(sweep.loop).some(isSelected);
+  const runs = [...sweep.runs.values()].filter(({ start }) => isSelected(start.task));
+  const outcomes = cellOutcomesOf(cells, scoring);
   const verdicts = outcomes.map(({ verdict }) => verdict).filter((verdict) => verdict !== null);
   const underWay = isUnderWay(sweep, scoring);
-  const ordered = underWay ? orderedArms(sweep) : new Set<string>();
-  const settledPrefix = settledPrefixes(sweep, scoring);
+  const armsInOrder = underWay ? armsInRecordedOrder(sweep) : new Set<string>();
+  const settledPrefix = createSettledPrefixLookup(sweep, scoring);
   const context = {
     margin: sweep.decided?.margin,
     unscored,
-    axes: unique(flattened(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
+    axes: unique(fastFlatMap(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
       compareText,
     ),
-    ...processReadings(outcomes),
+    ...prepareProcessReaders(outcomes),
     partialScores: verdicts.some((verdict) => scoreOf(verdict) !== Number(verdict.pass)),
   };
 
-  function slice(includes: TaskFilter) {
-    const outcomesOfArm = byArm(outcomes.filter(({ task }) => includes(task)));
+  function analyseTasks(includes: TaskFilter) {
+    const outcomesOfArm = groupOutcomesByArm(outcomes.filter(({ task }) => includes(task)));
     const arms = [...sweep.arms]
-      .filter((arm) => present.has(arm))
+      .filter((arm) => presentArms.has(arm))
       .map((arm) => {
-        const own = runs.filter(({ start }) => start.arm === arm && includes(start.task));
-        const settled = ordered.has(arm) ? settledPrefix(arm).tasks : null;
-        return armReport(arm, outcomesOfArm(arm), own, { ...context, settled });
+        const armRuns = runs.filter(({ start }) => start.arm === arm && includes(start.task));
+        const settled = armsInOrder.has(arm) ? settledPrefix(arm).tasks : null;
+        return armReport(arm, outcomesOfArm(arm), armRuns, { ...context, settled });
       });
-    const contests = contestsOf(pairs, outcomesOfArm).map((contest) =>
-      (ordered.has(contest.arm) && ordered.has(contest.baseline)) || decisionOn(sweep, contest)
-        ? onSettledTasks(sweep, contest, settledPrefix, includes)
-        : contest,
+    const armPairs = armPairsOf(pairs, outcomesOfArm).map((armPair) =>
+      (armsInOrder.has(armPair.arm) && armsInOrder.has(armPair.baseline)) ||
+      stoppingDecisionFor(sweep, armPair)
+        ? restrictToSettledTasks(sweep, armPair, settledPrefix, includes)
+        : armPair,
     );
-    return { arms, contests };
+    return { arms, armPairs };
   }
 
-  /** Slicing until something is significant always succeeds, so all groups share one correction. */
+  /**
+   * Testing enough subgroups always finds a significant one by chance, so all groups share one
+   * multiple-comparison correction.
+   */
   function groupsBy(key: string): Report['groups'] {
-    const groups = taskGroups(sweep, key, selected).map(({ group, includes }) => ({
+    const groups = taskGroups(sweep, key, isSelected).map(({ group, includes }) => ({
       group,
-      ...slice(includes),
+      ...analyseTasks(includes),
     }));
-    const judged = judge(
-      groups.flatMap(({ contests }) => contests),
+    const tested = testComparisons(
+      groups.flatMap(({ armPairs }) => armPairs),
       unscored,
     );
     return groups.map(({ group, arms }, index) => ({
       group,
       arms,
-      comparisons: judged
+      comparisons: tested
         .slice(index * pairs.length, (index + 1) * pairs.length)
-        .map((each) => comparison(each, { ...context, family: judged.length })),
+        .map((each) => comparisonReport(each, { ...context, family: tested.length })),
     }));
   }
 
-  const { arms, contests } = slice(selected);
+  const { arms, armPairs } = analyseTasks(isSelected);
   const anytime =
-    contests.length > 0 ? contests.some((contest) => contest.anytime) : ordered.size > 0;
-  const family = contests.length;
-  const other = unscored === 'exclude' ? 'fail' : 'exclude';
-  const judgedOtherwise = verdicts.length < outcomes.length ? judge(contests, other) : [];
+    armPairs.length > 0 ? armPairs.some((armPair) => armPair.anytime) : armsInOrder.size > 0;
+  const family = armPairs.length;
+  const alternativeUnscored = unscored === 'exclude' ? 'fail' : 'exclude';
+  const testedAlternative =
+    verdicts.length < outcomes.length ? testComparisons(armPairs, alternativeUnscored) : [];
   const progress = progressOf(cells);
   const notes = [
     ...(sweep.loop ? [loopNote(isSelection)] : []),
-    ...progressNotes(sweep, progress, { underWay, anytime, contests }),
+    ...progressNotes(sweep, progress, { underWay, anytime, armPairs }),
     ...sweepNotes(sweep, runs, scoring),
   ];
-  const compared = judge(contests, unscored).map((judged, index) => {
-    const figures = comparison(judged, { ...context, family });
-    const otherwise = { unscored: other, judged: judgedOtherwise[index] } as const;
-    notes.push(...comparisonNotes(judged, figures, otherwise, family));
-    return { judged, figures };
+  const reportedComparisons = testComparisons(armPairs, unscored).map((tested, index) => {
+    const figures = comparisonReport(tested, { ...context, family });
+    const alternative = {
+      unscored: alternativeUnscored,
+      tested: testedAlternative[index],
+    } as const;
+    notes.push(...comparisonNotes(tested, figures, alternative, family));
+    return { tested, figures };
   });
-  const isDecided = ({ contest }: Judgement) => decisionOn(sweep, contest) !== undefined;
+  const isDecided = ({ armPair }: TestedComparison) =>
+    stoppingDecisionFor(sweep, armPair) !== undefined;
   return {
     head,
     name: sweep.plan.name ?? null,
@@ -128,10 +142,15 @@ export function reportOf(whole: Sweep, { head }: Replayed, options: ReportOption
     progress,
     anytime,
     arms,
-    comparisons: compared.map(({ figures }) => figures),
+    comparisons: reportedComparisons.map(({ figures }) => figures),
     notes,
     ...(gate.length > 0 && {
-      gates: gateResults(gate, compared, { cells, arms: sweep.arms, isDecided, isSelection }),
+      gates: gateResults(gate, reportedComparisons, {
+        cells,
+        arms: sweep.arms,
+        isDecided,
+        isSelection,
+      }),
     }),
     ...(by !== undefined && { groups: groupsBy(by) }),
   };
@@ -142,6 +161,6 @@ export function report(options: ReportOptions = {}) {
   if (unscored !== 'exclude' && unscored !== 'fail') {
     throw badInput(`unscored must be "exclude" or "fail", not "${unscored}"`);
   }
-  options.gate?.forEach(gateOf);
-  return sweepProjection((sweep, replayed) => reportOf(sweep, replayed, options));
+  options.gate?.forEach(parseGate);
+  return sweepProjection((sweep, position) => reportOf(sweep, position, options));
 }

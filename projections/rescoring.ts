@@ -1,16 +1,16 @@
-/** What one scoring says that another did not. */
+/** The differences between two scorings of a sweep. */
 import { countOf } from './collections.js';
-import type { Replayed } from './projection.js';
+import type { ReplayPosition } from './projection.js';
 import { reportOf } from './report.js';
-import { asScored } from './scored.js';
+import { runUnderScoring } from './scored.js';
 import { reasonUnscored, scoreOf, type Run, type Sweep } from './sweep.js';
-import { resultOf } from './rounds.js';
+import { cellVerdictOf } from './rounds.js';
 
-function standing(booked: Run, scoring: string) {
-  const run = asScored(booked, scoring);
-  const verdict = resultOf(run, scoring);
+function resultUnderScoring(recordedRun: Run, scoring: string) {
+  const run = runUnderScoring(recordedRun, scoring);
+  const verdict = cellVerdictOf(run, scoring);
   const status = run.end?.status ?? 'in flight';
-  const failed = verdict?.checks?.find(({ pass }) => !pass);
+  const failedCheck = verdict?.checks?.find(({ pass }) => !pass);
   return {
     outcome: verdict
       ? verdict.pass
@@ -21,21 +21,30 @@ function standing(booked: Run, scoring: string) {
         : status,
     score: verdict && scoreOf(verdict),
     reason: verdict
-      ? failed
-        ? `${failed.name}: ${failed.reason ?? ''}`
+      ? failedCheck
+        ? `${failedCheck.name}: ${failedCheck.reason ?? ''}`
         : null
       : reasonUnscored(run, scoring),
   };
 }
 
-export function rescoringOf(sweep: Sweep, from: string, to: string, replayed: Replayed) {
+export function diffScorings(sweep: Sweep, from: string, to: string, position: ReplayPosition) {
   const cells = [...sweep.cells.values()].flatMap(({ task, arm, seed, run }) =>
-    run ? { run: run.id, task, arm, seed, was: standing(run, from), now: standing(run, to) } : [],
+    run
+      ? {
+          run: run.id,
+          task,
+          arm,
+          seed,
+          was: resultUnderScoring(run, from),
+          now: resultUnderScoring(run, to),
+        }
+      : [],
   );
   const [before, after] = [from, to].map(
-    (scoring) => reportOf(sweep, replayed, { scoring }).comparisons,
+    (scoring) => reportOf(sweep, position, { scoring }).comparisons,
   );
-  const figures = (comparisons = before, index: number) => {
+  const comparisonSummary = (comparisons = before, index: number) => {
     const {
       conclusion = 'inconclusive',
       difference = null,
@@ -44,7 +53,7 @@ export function rescoringOf(sweep: Sweep, from: string, to: string, replayed: Re
     return { conclusion, difference, pAdjusted };
   };
   return {
-    head: replayed.head,
+    head: position.head,
     scoring: to,
     against: from,
     scored: countOf(cells, ({ now }) => now.score !== null),
@@ -52,7 +61,7 @@ export function rescoringOf(sweep: Sweep, from: string, to: string, replayed: Re
       .filter(({ now }) => now.outcome === 'no verdict')
       .map(({ was: _, now, ...cell }) => ({ ...cell, reason: now.reason })),
     flips: cells.filter(({ was, now }) => was.outcome !== now.outcome),
-    /** Cells with the same outcome and another partial score. */
+    /** Cells whose outcome is unchanged but whose partial score differs. */
     rescored: countOf(
       cells,
       ({ was, now }) => was.outcome === now.outcome && was.score !== now.score,
@@ -64,10 +73,10 @@ export function rescoringOf(sweep: Sweep, from: string, to: string, replayed: Re
       return was !== now;
     }),
     comparisons: (after ?? []).map(({ arm, baseline }, index) => {
-      const [was, now] = [figures(before, index), figures(after, index)];
+      const [was, now] = [comparisonSummary(before, index), comparisonSummary(after, index)];
       return { arm, baseline, was, now, changed: was.conclusion !== now.conclusion };
     }),
   };
 }
 
-export type Rescoring = ReturnType<typeof rescoringOf>;
+export type ScoringDiff = ReturnType<typeof diffScorings>;

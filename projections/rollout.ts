@@ -1,90 +1,110 @@
 /**
- * `tangle.rollout.v1` lines for each run that has ended. A verdict may come long after its stream,
- * so a first pass gathers the sweep, and the second holds only the streams still open.
+ * Produces `tangle.rollout.v1` lines for each run that has ended. A verdict may be recorded long
+ * after the run's output, so a first pass folds the sweep. The second pass then keeps in memory
+ * only the output of runs that are still open.
  */
 import type { Entry } from '../ledgers/events.js';
-import { Room } from './agents/room.js';
+import { ByteBudget } from './agents/room.js';
 import { getOrSet } from './collections.js';
 import { wholeSweep } from './fold-sweep.js';
 import { PROPOSAL } from './loop/state.js';
 import { defineProjection } from './projection.js';
-import type { Open } from './rollout/conversation.js';
+import type { BufferedRun } from './rollout/conversation.js';
 import { cellLines, proposerLabels, proposerLine } from './rollout/labels.js';
-import { ledgerIdOf, lineOf, type Context, type RolloutLine } from './rollout/line.js';
-import { scoredSweep } from './scored.js';
-import { taskFilter, type Scoring, type Selection } from './selection.js';
+import {
+  ledgerIdOf,
+  baseRolloutLine,
+  type RolloutContext,
+  type RolloutLine,
+} from './rollout/line.js';
+import { sweepUnderScoring } from './scored.js';
+import { taskFilter, type ScoringOptions, type SelectionOptions } from './selection.js';
 import type { Run, Sweep } from './sweep.js';
 
 export type { RolloutLine };
 
-/** A proposer's shot has no line until its candidate is measured. */
+/** One run's lines. A proposer's shot has none until its candidate has been measured. */
 export interface RunLines {
   run: string;
   lines: RolloutLine[];
 }
 
-interface State extends Context {
+interface State extends RolloutContext {
   proposers: ReturnType<typeof proposerLabels>;
   /** Runs whose lines are still to be written. */
-  due: Set<string>;
-  open: Map<string, Open>;
+  pendingRunIds: Set<string>;
+  openRuns: Map<string, BufferedRun>;
 }
 
-/** Those that have ended and have lines, or may come to. */
-export function runsWithLines(sweep: Sweep, options: Selection): Run[] {
-  const selected = taskFilter(sweep, options);
+/** The ended runs that have rollout lines, or may get them later. */
+export function runsWithLines(sweep: Sweep, options: SelectionOptions): Run[] {
+  const isSelected = taskFilter(sweep, options);
   return [...sweep.runs.values()].filter(
     ({ start, cell, end }) =>
-      end && (cell !== null || start.phase === PROPOSAL) && selected(start.task),
+      end && (cell !== null || start.phase === PROPOSAL) && isSelected(start.task),
   );
 }
 
-function linesOf(state: State, run: Run, open: Open, ended: Entry): RolloutLine[] {
-  const [line, label] = [lineOf(state, run, open, ended), state.proposers.get(run.id)];
-  if (run.cell) return cellLines(line, state.sweep, run, open);
+function linesOf(state: State, run: Run, output: BufferedRun, endEntry: Entry): RolloutLine[] {
+  const [line, label] = [
+    baseRolloutLine(state, run, output, endEntry),
+    state.proposers.get(run.id),
+  ];
+  if (run.cell) return cellLines(line, state.sweep, run, output);
   return label ? [proposerLine(line, state.sweep, state.scoring, label)] : [];
 }
 
-function rolling<Row>(
-  options: Selection & Scoring,
+function rolloutProjection<Row>(
+  options: SelectionOptions & ScoringOptions,
   rowsOf: (lines: RunLines) => Row[],
-  only?: ReadonlySet<string>,
+  runIds?: ReadonlySet<string>,
 ) {
   return defineProjection({
     prepare: wholeSweep,
     reads: ['ledger.opened', 'run.started', 'stream.event', 'run.finished', 'orphan.reconciled'],
-    init(whole: Sweep): State {
-      const { sweep, scoring } = scoredSweep(whole, options);
-      const due = runsWithLines(sweep, options)
+    init(recordedSweep: Sweep): State {
+      const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+      const pendingIds = runsWithLines(sweep, options)
         .map(({ id }) => id)
-        .filter((id) => only?.has(id) !== false);
+        .filter((id) => runIds?.has(id) !== false);
       const proposers = proposerLabels(sweep, scoring);
-      return { sweep, scoring, proposers, due: new Set(due), open: new Map(), ledgerId: '' };
+      return {
+        sweep,
+        scoring,
+        proposers,
+        pendingRunIds: new Set(pendingIds),
+        openRuns: new Map(),
+        ledgerId: '',
+      };
     },
     fold(state, entry, emit: (row: Row) => void) {
       if (entry.type === 'ledger.opened') state.ledgerId ||= ledgerIdOf(entry);
       const run = state.sweep.runs.get(entry.run ?? '');
-      if (!run || !state.due.has(run.id)) return state;
+      if (!run || !state.pendingRunIds.has(run.id)) return state;
 
       if (entry.type === 'run.started') {
-        getOrSet(state.open, run.id, () => ({
+        getOrSet(state.openRuns, run.id, () => ({
           prompt: entry.data.prompt ?? null,
           stdout: [],
-          room: new Room(),
+          byteBudget: new ByteBudget(),
         }));
       }
-      const open = state.open.get(run.id);
-      if (!open) return state;
-      if (entry.type === 'stream.event' && entry.data.fd === 1 && open.room.admits(entry.data)) {
-        open.stdout.push(entry.data);
+      const output = state.openRuns.get(run.id);
+      if (!output) return state;
+      if (
+        entry.type === 'stream.event' &&
+        entry.data.fd === 1 &&
+        output.byteBudget.admits(entry.data)
+      ) {
+        output.stdout.push(entry.data);
       }
       if (entry.type === 'run.finished' || entry.type === 'orphan.reconciled') {
-        open.stdout.sort((a, b) => a.n - b.n);
-        for (const row of rowsOf({ run: run.id, lines: linesOf(state, run, open, entry) })) {
+        output.stdout.sort((a, b) => a.n - b.n);
+        for (const row of rowsOf({ run: run.id, lines: linesOf(state, run, output, entry) })) {
           emit(row);
         }
-        state.open.delete(run.id);
-        state.due.delete(run.id);
+        state.openRuns.delete(run.id);
+        state.pendingRunIds.delete(run.id);
       }
       return state;
     },
@@ -92,11 +112,14 @@ function rolling<Row>(
   });
 }
 
-export function rollout(options: Selection & Scoring = {}) {
-  return rolling(options, ({ lines }) => lines);
+export function rollout(options: SelectionOptions & ScoringOptions = {}) {
+  return rolloutProjection(options, ({ lines }) => lines);
 }
 
-/** The lines of these runs alone, a run at a time. */
-export function rolloutByRun(options: Selection & Scoring, only: ReadonlySet<string>) {
-  return rolling(options, (lines) => [lines], only);
+/** Like `rollout`, but only for the given runs, and with one row for each run. */
+export function rolloutByRun(
+  options: SelectionOptions & ScoringOptions,
+  runIds: ReadonlySet<string>,
+) {
+  return rolloutProjection(options, (lines) => [lines], runIds);
 }

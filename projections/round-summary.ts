@@ -1,17 +1,20 @@
-/** A loop at a glance: what ran it, each generation, each cell's team, and where the money went. */
-import { bookedPhase, channelOf, type Booked } from './booking.js';
+/**
+ * A summary of an improvement loop: its plan, each generation, each cell's subagents, and spend by
+ * phase and channel.
+ */
+import { chargePhaseOf, channelOf, type ChargeWithRun } from './booking.js';
 import { groupBy } from './collections.js';
-import { totalOf, type CostTotal } from './cost.js';
+import { costTotalOf, type CostTotal } from './cost.js';
 import { sweepProjection } from './fold-sweep.js';
 import { certificationsOf, type Certification } from './loop/certification.js';
 import { commitOf, type LoopPlan } from './loop/state.js';
 import { staircaseOf } from './loop/verdicts.js';
-import { resultOf } from './rounds.js';
-import { scoredSweep } from './scored.js';
-import type { Scoring } from './selection.js';
+import { cellVerdictOf } from './rounds.js';
+import { sweepUnderScoring } from './scored.js';
+import type { ScoringOptions } from './selection.js';
 import { chargesOf, usdOf } from './spend.js';
-import { isOwn, type Run, type Sweep } from './sweep.js';
-import { overlapOf, supervisorSpend, toMilliseconds, workersUsd } from './team.js';
+import { isOwnCharge, type Run, type Sweep } from './sweep.js';
+import { subagentConcurrency, supervisorSpend, roundToMilliseconds, subagentsUsd } from './team.js';
 
 export interface CellSummary {
   task: string;
@@ -20,18 +23,24 @@ export interface CellSummary {
   run: string;
   pass: boolean | null;
   workers: number;
-  /** The most workers at once, and the time in which none worked. Null if that was not reported. */
+  /**
+   * The peak number of concurrent subagents, and the time during which none was working. Null if
+   * their times were not reported.
+   */
   concurrency: number | null;
   idleSeconds: number | null;
   wallSeconds: number | null;
-  /** Null where it is unknown or a lower bound. The supervisor is the run's own agent. */
+  /**
+   * An amount is null if it is unknown or a lower bound. `supervisor` is the run's own agent, and
+   * `workers` are its subagents.
+   */
   usd: { supervisor: number | null; workers: number | null; judge: number | null };
 }
 
 export interface RoundSummary {
   head: string;
   name: string | null;
-  /** As last planned. Null for a sweep that is no loop. */
+  /** The latest plan of the improvement loop, or null if the sweep is not a loop. */
   loop: LoopPlan | null;
   winner: { candidate: string; commit: string | null } | null;
   generations: {
@@ -47,42 +56,46 @@ export interface RoundSummary {
 }
 
 function cellSummary(run: Run, scoring: string): CellSummary {
-  const { workers = [], wallSeconds = null } = run.end ?? {};
-  const overlap = workers.length > 0 ? overlapOf(workers) : null;
-  const known = ({ usd, complete }: { usd: number | null; complete: boolean }) =>
+  const { workers: subagents = [], wallSeconds = null } = run.end ?? {};
+  const overlap = subagents.length > 0 ? subagentConcurrency(subagents) : null;
+  const usdIfComplete = ({ usd, complete }: { usd: number | null; complete: boolean }) =>
     complete ? usd : null;
   const { task, arm, seed } = run.start;
   return {
     ...{ task, arm, seed, run: run.id },
-    pass: resultOf(run, scoring)?.pass ?? null,
-    workers: workers.length,
+    pass: cellVerdictOf(run, scoring)?.pass ?? null,
+    workers: subagents.length,
     concurrency: overlap?.peak ?? null,
     idleSeconds:
       overlap && wallSeconds !== null
-        ? Math.max(0, toMilliseconds(wallSeconds - overlap.busySeconds))
+        ? Math.max(0, roundToMilliseconds(wallSeconds - overlap.busySeconds))
         : null,
     wallSeconds,
     usd: {
-      supervisor: known(supervisorSpend(run)),
-      workers: workersUsd(run),
-      judge: known(usdOf(chargesOf(run).filter((charge) => !isOwn(run, charge)))),
+      supervisor: usdIfComplete(supervisorSpend(run)),
+      workers: subagentsUsd(run),
+      judge: usdIfComplete(usdOf(chargesOf(run).filter((charge) => !isOwnCharge(run, charge)))),
     },
   };
 }
 
-function spendOf({ runs, otherCharges }: Sweep): RoundSummary['spend'] {
-  const booked: Booked[] = [
+function spendByPhaseAndChannel({ runs, otherCharges }: Sweep): RoundSummary['spend'] {
+  const runCharges: ChargeWithRun[] = [
     ...[...runs.values()].flatMap((run) => chargesOf(run).map((charge) => ({ run, charge }))),
     ...[...otherCharges.values()].map((charge) => ({ charge })),
   ];
-  return [...groupBy(booked, bookedPhase)].flatMap(([phase, own]) =>
-    [...groupBy(own, channelOf)].map(([channel, items]) => ({ channel, phase, ...totalOf(items) })),
+  return [...groupBy(runCharges, chargePhaseOf)].flatMap(([phase, phaseCharges]) =>
+    [...groupBy(phaseCharges, channelOf)].map(([channel, items]) => ({
+      channel,
+      phase,
+      ...costTotalOf(items),
+    })),
   );
 }
 
-export function roundSummary(options: Scoring = {}) {
-  return sweepProjection((whole, { head }): RoundSummary => {
-    const { sweep, scoring } = scoredSweep(whole, options);
+export function roundSummary(options: ScoringOptions = {}) {
+  return sweepProjection((recordedSweep, { head }): RoundSummary => {
+    const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
     const { loop } = sweep;
     const { steps, incumbent, baseline } = staircaseOf(sweep, scoring);
     const generations = (loop?.generations ?? []).map((each) => ({
@@ -110,7 +123,7 @@ export function roundSummary(options: Scoring = {}) {
       cells: [...sweep.cells.values()].flatMap(({ run }) =>
         run?.end ? cellSummary(run, scoring) : [],
       ),
-      spend: spendOf(sweep),
+      spend: spendByPhaseAndChannel(sweep),
     };
   });
 }

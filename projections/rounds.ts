@@ -1,4 +1,4 @@
-/** Correction rounds: a failed run is followed by another, which is told what was wrong. */
+/** Correction rounds: a failed run is followed by another run, which is told what was wrong. */
 import type { EventData } from '../ledgers/events.js';
 import { hitLimit, scoreOf, verdictOf, type Cell, type Run } from './sweep.js';
 
@@ -6,38 +6,43 @@ type Verdict = EventData<'verdict'>;
 
 const MAX_CHECKS = 20;
 
-/** The runs whose work led to this one, and itself last. */
+/** The chain of runs that `run` corrects, oldest first, followed by `run` itself. */
 export function roundsOf(run: Run): Run[] {
   return run.follows ? [...roundsOf(run.follows), run] : [run];
 }
 
 /**
- * A cell's verdict. Rounds would have ended at the first that this scoring passes, and a correction
- * that runs out of time leaves the failure that it was to correct.
+ * A cell's verdict, given its last run. The first round that passes under this scoring wins,
+ * because the rounds would have ended there. If a correction round hits a limit, the verdict that
+ * it was correcting stands.
  */
-export function resultOf(run: Run | null, scoring: string): Verdict | null {
-  const own = verdictOf(run, scoring);
-  const earlier = run?.follows ? resultOf(run.follows, scoring) : null;
-  return earlier?.pass || (!own && hitLimit(run?.end?.status)) ? earlier : own;
+export function cellVerdictOf(run: Run | null, scoring: string): Verdict | null {
+  const ownVerdict = verdictOf(run, scoring);
+  const earlier = run?.follows ? cellVerdictOf(run.follows, scoring) : null;
+  return earlier?.pass || (!ownVerdict && hitLimit(run?.end?.status)) ? earlier : ownVerdict;
 }
 
-/** Whether another round follows this verdict, or else why not. */
-export function afterVerdict(
+/** Returns `again` if another round follows this verdict, and otherwise the reason for stopping. */
+export function nextRoundDecision(
   run: Run,
   verdict: Verdict,
   depth: number,
 ): 'passed' | 'depth' | 'no-progress' | 'again' {
-  const before = run.follows?.correction;
+  const previousVerdict = run.follows?.correction;
   if (verdict.pass) return 'passed';
   if (roundsOf(run).length > depth) return 'depth';
-  return before && scoreOf(verdict) <= scoreOf(before) ? 'no-progress' : 'again';
+  return previousVerdict && scoreOf(verdict) <= scoreOf(previousVerdict) ? 'no-progress' : 'again';
 }
 
-/** The run that the cell's next one corrects. A round that was refused or crashed is made again. */
-export function toCorrect({ run }: Cell): Run | undefined {
+/**
+ * The run that the cell's next run should correct. A round that was refused or crashed is repeated,
+ * and corrects the same run.
+ */
+export function runToCorrect({ run }: Cell): Run | undefined {
   return run?.correction ? run : run?.follows;
 }
 
+/** The feedback that a correction round is given about the previous verdict. */
 export function critiqueOf(
   verdict: Verdict,
   { reset, critique }: { reset?: boolean; critique?: string },

@@ -1,10 +1,10 @@
-/** Every run, in order of starting, retries included. */
+/** A row for every run, in start order, including retries. */
 import type { Status } from '../ledgers/events.js';
-import { taskFilter, type Scoring, type Selection } from './selection.js';
+import { taskFilter, type ScoringOptions, type SelectionOptions } from './selection.js';
 import { agentSpend, type Tokens } from './spend.js';
 import type { Measures } from './conduct/measures.js';
 import { roundsOf } from './rounds.js';
-import { scoredSweep } from './scored.js';
+import { sweepUnderScoring } from './scored.js';
 import { sweepProjection } from './fold-sweep.js';
 import { phaseOf, reasonUnscored, scoreOf, verdictOf, type Run } from './sweep.js';
 
@@ -15,7 +15,7 @@ export interface RunRow {
   seed: number;
   attempt: number;
   phase: string;
-  /** Whether this is the run by which its cell counts. */
+  /** Whether this run gives its cell's result. */
   counts: boolean;
   /** Null while in flight. */
   status: Status | null;
@@ -29,15 +29,15 @@ export interface RunRow {
   usd: number | null;
   usdComplete: boolean;
   wallSeconds: number | null;
-  /** 0, unless it corrects an earlier run. */
+  /** The number of the correction round, or 0 if the run corrects no earlier run. */
   round: number;
   measures: Measures | null;
   outside: { reads: string[]; writes: string[] } | null;
-  /** Null if its runner ran it. */
+  /** The fleet worker that executed the run, or null for a local run. */
   worker: string | null;
 }
 
-export function rowOf(run: Run, scoring: string): RunRow {
+export function runRowOf(run: Run, scoring: string): RunRow {
   const { start, end } = run;
   const verdict = verdictOf(run, scoring);
   const spend = agentSpend(run);
@@ -67,13 +67,13 @@ export function rowOf(run: Run, scoring: string): RunRow {
   };
 }
 
-export function runs(options: Selection & Scoring = {}) {
+export function runs(options: SelectionOptions & ScoringOptions = {}) {
   return sweepProjection(
-    (whole): RunRow[] => {
-      const { sweep, scoring } = scoredSweep(whole, options);
-      const selected = taskFilter(sweep, options);
-      const chosen = [...sweep.runs.values()].filter(({ start }) => selected(start.task));
-      return chosen.map((run) => rowOf(run, scoring));
+    (recordedSweep): RunRow[] => {
+      const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+      const isSelected = taskFilter(sweep, options);
+      const selectedRuns = [...sweep.runs.values()].filter(({ start }) => isSelected(start.task));
+      return selectedRuns.map((run) => runRowOf(run, scoring));
     },
     { keepTexts: true },
   );

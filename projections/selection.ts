@@ -1,38 +1,43 @@
-/** Which tasks and which scoring a projection is about. A tag is `name` or `key=value`. */
+/**
+ * Options that select the tasks and the scoring of a projection. A tag is `name` or `key=value`.
+ */
 import { ReplayError } from '../ledgers/errors.js';
 import { compareText, unique } from './collections.js';
 import type { Sweep } from './sweep.js';
-import { listed } from './words.js';
+import { formatList } from './words.js';
 
-export interface Selection {
+export interface SelectionOptions {
   /** Keep the tasks that meet every condition: `tag`, `key=value`, `!tag` or `key!=value`. */
   where?: readonly string[];
 }
 
-export interface Grouping {
+export interface GroupingOptions {
   /** Also give figures for each value of this key; `tag` groups by every tag. */
   by?: string;
 }
 
-export interface Scoring {
-  /** The default is the newest finished one. */
+export interface ScoringOptions {
+  /** Defaults to the newest finished scoring. */
   scoring?: string;
 }
 
 export type TaskFilter = (task: string) => boolean;
 
-/** An arm, tag or scoring was asked for that the ledger does not have, or not yet. */
-export class NotInLedger extends ReplayError {
+/**
+ * The ledger does not have the requested arm, tag or scoring. A ledger that is still growing may
+ * get it later.
+ */
+export class NotInLedgerError extends ReplayError {
   constructor(message: string, hint: string) {
     super('bad-input', message, hint);
   }
 }
 
-export function scoringOf(sweep: Sweep, { scoring = sweep.scoring }: Scoring): string {
+export function resolveScoring(sweep: Sweep, { scoring = sweep.scoring }: ScoringOptions): string {
   if (sweep.scorings.has(scoring)) return scoring;
-  throw new NotInLedger(
+  throw new NotInLedgerError(
     `there is no scoring "${scoring}"`,
-    `The ledger has ${listed([...sweep.scorings])}.`,
+    `The ledger has ${formatList([...sweep.scorings])}.`,
   );
 }
 
@@ -40,12 +45,12 @@ function allTags(sweep: Sweep): string[] {
   return unique([...sweep.tasks.values()].flatMap(({ tags }) => [...tags])).sort(compareText);
 }
 
-function unknownTag(sweep: Sweep, tag: string): Error {
+function unknownTagError(sweep: Sweep, tag: string): Error {
   const tags = allTags(sweep);
-  return new NotInLedger(
+  return new NotInLedgerError(
     `no task has the tag "${tag}"`,
     tags.length > 0
-      ? `The tags are ${listed(tags)}.`
+      ? `The tags are ${formatList(tags)}.`
       : 'This ledger has no tags. Import with --tag COLUMN, or give results a "tags" list.',
   );
 }
@@ -54,35 +59,38 @@ function hasTag(sweep: Sweep, tag: string): TaskFilter {
   return (task) => sweep.tasks.get(task)?.tags.has(tag) ?? false;
 }
 
-export function taskFilter(sweep: Sweep, { where = [] }: Selection): TaskFilter {
-  const known = new Set(where.length > 0 ? allTags(sweep) : []);
+export function taskFilter(sweep: Sweep, { where = [] }: SelectionOptions): TaskFilter {
+  const knownTags = new Set(where.length > 0 ? allTags(sweep) : []);
   const conditions = where.map((condition): TaskFilter => {
-    if (known.has(condition)) return hasTag(sweep, condition);
+    if (knownTags.has(condition)) return hasTag(sweep, condition);
     const tag = condition.startsWith('!') ? condition.slice(1) : condition.replace('!=', '=');
-    // A misspelt tag would otherwise select nothing, or everything, without a word.
-    if (!known.has(tag)) throw unknownTag(sweep, tag);
+    // Otherwise a misspelt tag would silently select nothing, or everything.
+    if (!knownTags.has(tag)) throw unknownTagError(sweep, tag);
     return (task) => !hasTag(sweep, tag)(task);
   });
-  const selected: TaskFilter = (task) => conditions.every((meets) => meets(task));
-  if (where.length > 0 && ![...sweep.tasks.keys()].some(selected)) {
-    throw new NotInLedger(
+  const isSelected: TaskFilter = (task) => conditions.every((meets) => meets(task));
+  if (where.length > 0 && ![...sweep.tasks.keys()].some(isSelected)) {
+    throw new NotInLedgerError(
       `no task meets ${where.join(' and ')}`,
       'A task must meet every --where.',
     );
   }
-  return selected;
+  return isSelected;
 }
 
-/** The groups of the selected tasks, in order of name. Tasks in none of them form a last one. */
-export function taskGroups(sweep: Sweep, by: string, selected: TaskFilter) {
-  const known = allTags(sweep);
-  let tags = known.filter((tag) => tag === by || tag.startsWith(`${by}=`));
-  if (tags.length === 0 && (by === 'tag' || by === 'tags')) tags = known;
-  if (tags.length === 0) throw unknownTag(sweep, by);
+/**
+ * Groups the selected tasks by tag, in order of name. Tasks with no matching tag form a final
+ * group.
+ */
+export function taskGroups(sweep: Sweep, by: string, isSelected: TaskFilter) {
+  const knownTags = allTags(sweep);
+  let tags = knownTags.filter((tag) => tag === by || tag.startsWith(`${by}=`));
+  if (tags.length === 0 && (by === 'tag' || by === 'tags')) tags = knownTags;
+  if (tags.length === 0) throw unknownTagError(sweep, by);
 
   const filters = tags.map((tag) => ({ group: tag, has: hasTag(sweep, tag) }));
   const rest = { group: `no ${by}`, has: (task: string) => !filters.some(({ has }) => has(task)) };
-  const tasks = [...sweep.tasks.keys()].filter(selected);
+  const tasks = [...sweep.tasks.keys()].filter(isSelected);
   return [...filters, rest].flatMap(({ group, has }) => {
     const members = new Set(tasks.filter(has));
     const includes: TaskFilter = (task) => members.has(task);

@@ -1,43 +1,56 @@
 /**
- * How far a sweep has come in its recorded order. Runs that finish first are no fair sample, since
- * failures are often quicker, so a look at an unfinished sweep stops at the first unsettled task.
+ * How far a sweep has progressed through its recorded task order. The runs that finish first are a
+ * biased sample, since failures are often quicker. An analysis of an unfinished sweep therefore
+ * stops at the first task that is not settled.
  */
 import { getOrSet } from './collections.js';
-import { resultOf } from './rounds.js';
-import { cellKey, hitLimit, isGivenUp, needsRun, type Cell, type Sweep } from './sweep.js';
+import { cellVerdictOf } from './rounds.js';
+import {
+  cellKey,
+  hitLimit,
+  hasExhaustedRetries,
+  needsRun,
+  type Cell,
+  type Sweep,
+} from './sweep.js';
 
-/** Whether its completed run is to have a verdict that this scoring lacks. */
+/** Whether a completed run is still due a verdict in this scoring. */
 export function awaitsVerdict(sweep: Sweep, run: Cell['run'], scoring: string): boolean {
-  const isOpen = scoring === sweep.scoring || sweep.leftUnfinished.has(scoring);
-  if (run?.end?.status !== 'completed' || !isOpen) return false;
+  const isScoringOpen = scoring === sweep.scoring || sweep.unfinishedWhenRescored.has(scoring);
+  if (run?.end?.status !== 'completed' || !isScoringOpen) return false;
   const isGraded = sweep.tasks.get(run.start.task)?.isGraded ?? false;
   return isGraded && !run.abandoned && !run.verdicts.has(scoring) && !run.noVerdict?.has(scoring);
 }
 
-/** Whether nothing more is to come of it. */
-export function isOver(sweep: Sweep, cell: Cell, scoring: string): boolean {
-  return needsRun(cell.run) ? isGivenUp(sweep, cell) : !awaitsVerdict(sweep, cell.run, scoring);
+/** Whether the cell will get no further run or verdict. */
+export function isCellFinished(sweep: Sweep, cell: Cell, scoring: string): boolean {
+  return needsRun(cell.run)
+    ? hasExhaustedRetries(sweep, cell)
+    : !awaitsVerdict(sweep, cell.run, scoring);
 }
 
-/** Another harness does not say whether a verdict is coming, so only its arrival settles a cell. */
+/**
+ * Another harness does not record whether a verdict will follow, so its completed run settles a
+ * cell only once grading has been recorded.
+ */
 function isSettled(sweep: Sweep, cell: Cell, scoring: string): boolean {
   const { run } = cell;
   const isKnown =
     Boolean(run?.start.runner) ||
     hitLimit(run?.end?.status) ||
     run?.noVerdict?.has(scoring) === true ||
-    resultOf(run, scoring) !== null;
-  return isKnown && isOver(sweep, cell, scoring);
+    cellVerdictOf(run, scoring) !== null;
+  return isKnown && isCellFinished(sweep, cell, scoring);
 }
 
-export interface Prefix {
+export interface TaskPrefix {
   /** The tasks at the start of the order in which every cell of these arms is settled. */
   tasks: string[];
-  /** The cell that holds the next one back. */
+  /** The unsettled cell that keeps the next task out of the prefix. */
   next: Cell | null;
 }
 
-function prefixOf(sweep: Sweep, arm: string, scoring: string): Prefix {
+function prefixOf(sweep: Sweep, arm: string, scoring: string): TaskPrefix {
   const tasks: string[] = [];
   for (const task of sweep.order) {
     for (let seed = 0; ; seed++) {
@@ -50,19 +63,25 @@ function prefixOf(sweep: Sweep, arm: string, scoring: string): Prefix {
   return { tasks, next: null };
 }
 
-export type SettledPrefix = (...arms: [string, ...string[]]) => Prefix;
+export type SettledPrefixLookup = (...arms: [string, ...string[]]) => TaskPrefix;
 
-/** Each arm is gone through once, however many comparisons it is in. */
-export function settledPrefixes(sweep: Sweep, scoring: string): SettledPrefix {
-  const known = new Map<string, Prefix>();
+/**
+ * Returns a function that gives the settled prefix common to some arms. Each arm's prefix is
+ * computed once, however many comparisons use it.
+ */
+export function createSettledPrefixLookup(sweep: Sweep, scoring: string): SettledPrefixLookup {
+  const cache = new Map<string, TaskPrefix>();
   return (...arms) =>
     arms
-      .map((arm) => getOrSet(known, arm, () => prefixOf(sweep, arm, scoring)))
-      .reduce((least, each) => (each.tasks.length < least.tasks.length ? each : least));
+      .map((arm) => getOrSet(cache, arm, () => prefixOf(sweep, arm, scoring)))
+      .reduce((shortest, each) => (each.tasks.length < shortest.tasks.length ? each : shortest));
 }
 
-/** The arms whose results were all obtained in the recorded order, as imported ones were not. */
-export function orderedArms({ order, cells, arms }: Sweep): Set<string> {
+/**
+ * The arms whose results were all obtained in the recorded order. An arm with imported results is
+ * excluded.
+ */
+export function armsInRecordedOrder({ order, cells, arms }: Sweep): Set<string> {
   const ordered = new Set(order.size > 0 ? arms : []);
   for (const { task, arm, run } of cells.values()) {
     if (run?.start.source || !order.has(task)) ordered.delete(arm);
@@ -71,13 +90,16 @@ export function orderedArms({ order, cells, arms }: Sweep): Set<string> {
 }
 
 export function hasRandomOrder(sweep: Sweep): boolean {
-  return sweep.order.size > 0 && orderedArms(sweep).size === sweep.arms.size;
+  return sweep.order.size > 0 && armsInRecordedOrder(sweep).size === sweep.arms.size;
 }
 
-/** Whether more of it is to come, so that a look at it is one of many. */
+/**
+ * Whether the sweep is unfinished or was stopped early. A report on such a sweep may be one of many
+ * looks at the data.
+ */
 export function isUnderWay(sweep: Sweep, scoring: string): boolean {
   return (
     sweep.decided !== null ||
-    [...sweep.cells.values()].some((cell) => !isOver(sweep, cell, scoring))
+    [...sweep.cells.values()].some((cell) => !isCellFinished(sweep, cell, scoring))
   );
 }

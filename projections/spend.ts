@@ -1,7 +1,10 @@
-/** Adds up charges. Unknown is null, never 0, and a total with unknown parts says so. */
+/**
+ * Adds up charges. An unknown amount is null, never 0, and a total with unknown parts is marked
+ * incomplete.
+ */
 import type { EventData } from '../ledgers/events.js';
 import { sumKnown } from './statistics/summary.js';
-import { isOwn, type Charge, type Run, type Sweep } from './sweep.js';
+import { isOwnCharge, type Charge, type Run, type Sweep } from './sweep.js';
 
 export interface Tokens {
   /** Uncached input. */
@@ -9,13 +12,13 @@ export interface Tokens {
   cacheRead: number | null;
   cacheWrite: number | null;
   output: number | null;
-  /** A part of `output`. */
+  /** Included in `output`. */
   reasoning: number | null;
   total: number | null;
 }
 
 export interface Spend {
-  /** The known part, or null when none is known. */
+  /** The sum of the known amounts, or null if no amount is known. */
   usd: number | null;
   /** False when `usd` is a lower bound. */
   complete: boolean;
@@ -23,7 +26,7 @@ export interface Spend {
   tokensComplete: boolean;
 }
 
-const UNBILLED: Charge = { phase: undefined, reservedUsd: null, receipt: null };
+const UNRECORDED_CHARGE: Charge = { phase: undefined, reservedUsd: null, receipt: null };
 
 export function tokensOf(stored: EventData<'cost.receipt'>['tokens']): Tokens {
   const {
@@ -40,57 +43,72 @@ export function tokensOf(stored: EventData<'cost.receipt'>['tokens']): Tokens {
   return { input, cacheRead, cacheWrite, output, reasoning, total: stored?.total ?? fromParts };
 }
 
-/** A run's charges. One that has none of its own still cost something, which nobody recorded. */
+/**
+ * A run's charges. A run with no charge of its own still cost something, so it is given a charge of
+ * unknown amount.
+ */
 export function chargesOf(run: Run): Charge[] {
   const charges = [...run.charges.values()];
-  return charges.some((charge) => isOwn(run, charge)) ? charges : [UNBILLED, ...charges];
+  return charges.some((charge) => isOwnCharge(run, charge))
+    ? charges
+    : [UNRECORDED_CHARGE, ...charges];
 }
 
 export function allCharges({ runs, otherCharges }: Sweep): Charge[] {
   return [...[...runs.values()].flatMap(chargesOf), ...otherCharges.values()];
 }
 
-/** Without a judge's, which says nothing of the arm and grows with each rescore. */
+/**
+ * A run's charges without those of model judges, which say nothing about the arm and grow with each
+ * rescore.
+ */
 export function ownCharges(run: Run): Charge[] {
   const own: Charge[] = [];
-  for (const charge of run.charges.values()) if (isOwn(run, charge)) own.push(charge);
-  return own.length > 0 ? own : [UNBILLED];
+  for (const charge of run.charges.values()) if (isOwnCharge(run, charge)) own.push(charge);
+  return own.length > 0 ? own : [UNRECORDED_CHARGE];
 }
 
 export function agentSpend(run: Run): Spend {
   return spendOf(ownCharges(run));
 }
 
-export function isKnown({ receipt }: Charge): boolean {
+export function hasKnownCost({ receipt }: Charge): boolean {
   return typeof receipt?.usd === 'number' && receipt.complete !== false;
 }
 
-/** What a budget counts: an unknown charge as at least its reservation. */
+/**
+ * The amount that counts against the budget. An unknown charge counts as at least its reservation.
+ */
 export function committedUsd(charge: Charge): number {
   const billed = charge.receipt?.usd ?? 0;
-  return isKnown(charge) ? billed : Math.max(billed, charge.reservedUsd ?? 0);
+  return hasKnownCost(charge) ? billed : Math.max(billed, charge.reservedUsd ?? 0);
 }
 
 export function usdOf(charges: readonly Charge[]): Pick<Spend, 'usd' | 'complete'> {
   return {
     usd: charges.length === 0 ? 0 : sumKnown(charges.map(({ receipt }) => receipt?.usd)),
-    complete: charges.every(isKnown),
+    complete: charges.every(hasKnownCost),
   };
 }
 
 export function spendOf(charges: readonly Charge[]): Spend {
-  const only = charges[0];
-  // The usual case, once for every run: nothing to add up.
-  if (only && charges.length === 1) {
-    const tokens = tokensOf(only.receipt?.tokens);
-    const tokensComplete = tokens.total !== null && only.receipt?.complete !== false;
-    return { usd: only.receipt?.usd ?? null, complete: isKnown(only), tokens, tokensComplete };
+  const firstCharge = charges[0];
+  // A fast path for the usual case of a single charge, since this is called for every run.
+  if (firstCharge && charges.length === 1) {
+    const tokens = tokensOf(firstCharge.receipt?.tokens);
+    const tokensComplete = tokens.total !== null && firstCharge.receipt?.complete !== false;
+    return {
+      usd: firstCharge.receipt?.usd ?? null,
+      complete: hasKnownCost(firstCharge),
+      tokens,
+      tokensComplete,
+    };
   }
   const tokens = charges.map(({ receipt }) => tokensOf(receipt?.tokens));
-  // Parts that leave out a charge with only a total would not add up to the total beside them.
-  const allSplit = tokens.every(({ total, output }) => total === null || output !== null);
+  // If any charge has only a total, omit the breakdown, which would not add up to the total.
+  const allHaveBreakdown = tokens.every(({ total, output }) => total === null || output !== null);
   const part = (name: keyof Tokens) =>
-    allSplit || name === 'total' ? sumKnown(tokens.map((each) => each[name])) : null;
+    allHaveBreakdown || name === 'total' ? sumKnown(tokens.map((each) => each[name])) : null;
   return {
     ...usdOf(charges),
     tokens: {

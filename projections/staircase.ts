@@ -1,28 +1,31 @@
-/** A row for each candidate, with its verdict. That is selection: only a holdout is evidence. */
+/**
+ * A row for each candidate, with its verdict. These verdicts only select candidates. Evidence of a
+ * gain comes from the holdout.
+ */
 import { badInput } from '../ledgers/errors.js';
 import { isType } from '../ledgers/events.js';
 import { amount, fields, list, text, type Fields } from './agents/fields.js';
 import { countOf } from './collections.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from './fold-sweep.js';
 import { certificationsOf, type Certification } from './loop/certification.js';
-import { pairedFigures, type Paired } from './loop/paired.js';
+import { pairedFigures, type PairedFigures } from './loop/paired.js';
 import { costRatio, isComplete } from './loop/tally.js';
-import { staircaseOf, type Step } from './loop/verdicts.js';
+import { staircaseOf, type StaircaseStep } from './loop/verdicts.js';
 import { defineProjection } from './projection.js';
-import { scoredSweep } from './scored.js';
-import type { Scoring } from './selection.js';
+import { sweepUnderScoring } from './scored.js';
+import type { ScoringOptions } from './selection.js';
 import type { Sweep } from './sweep.js';
 
 export const IMPORTED_STAIRCASE = 'tangle-staircase';
 
-export interface StaircaseOptions extends Scoring {
-  /** Outside a loop, the arm that is every other's parent. */
+export interface StaircaseOptions extends ScoringOptions {
+  /** Outside the improvement loop, the arm to treat as the parent of every other arm. */
   baseline?: string;
 }
 
 export interface StaircaseRow {
   candidate: string;
-  /** Null outside a loop, like all that only a loop knows. */
+  /** Null outside the improvement loop, as are the other fields that only a loop records. */
   generation: number | null;
   seat: string | null;
   parent: string;
@@ -30,11 +33,14 @@ export interface StaircaseRow {
   description: string | null;
   verdict: string;
   reason: string;
-  /** What a verdict rests on. */
+  /** The verdict rests on the tasks used for selection, and not on the holdout. */
   basis: 'selection';
-  /** Whether it is the best accepted candidate so far. */
+  /** Whether this is the best accepted candidate so far. */
   winner: boolean;
-  /** Tasks in all, and those resolved. `resolved` is null until it has been measured. */
+  /**
+   * The number of tasks, and how many were resolved. `resolved` is null until the candidate has
+   * been measured.
+   */
   tasks: number | null;
   resolved: number | null;
   parentResolved: number | null;
@@ -42,23 +48,33 @@ export interface StaircaseRow {
   publicResolved: number | null;
   privateResolved: number | null;
   coverageComplete: boolean;
-  /** `ratio` is to its parent, and `toBaseline` shows what the steps have added up to. */
+  /**
+   * `ratio` is the candidate's cost relative to its parent. `toBaseline` is its cost relative to
+   * the baseline, which shows the cumulative effect of all steps.
+   */
   cost: { of: string; ratio: number | null; limit: number | null; toBaseline: number | null };
   changedFiles: string[];
   violations: string[];
   activation: { fired: boolean | null; evidence: string[]; warnings: string[] } | null;
-  /** Against its parent, corrected for the number of candidates and not for their selection. */
-  comparison: Paired | null;
-  /** Its latest trial on the holdout. */
+  /**
+   * The comparison with the parent. It is corrected for the number of candidates, but not for
+   * selection bias.
+   */
+  comparison: PairedFigures | null;
+  /** The candidate's latest certification on the holdout. */
   holdout: Certification | null;
 }
 
-export function isMeasuredStep({ own, candidate }: Step): boolean {
+export function isMeasuredStep({ own, candidate }: StaircaseStep): boolean {
   return own.open.length === 0 && candidate?.screened?.killed === undefined;
 }
 
-export function staircaseRows(sweep: Sweep, scoring: string, named?: string): StaircaseRow[] {
-  const { steps, baseline, incumbent, extent } = staircaseOf(sweep, scoring, named);
+export function staircaseRows(
+  sweep: Sweep,
+  scoring: string,
+  requestedBaseline?: string,
+): StaircaseRow[] {
+  const { steps, baseline, incumbent, extent } = staircaseOf(sweep, scoring, requestedBaseline);
   const compared = steps.filter((step) => isMeasuredStep(step) && step.parent.open.length === 0);
   const figures = pairedFigures(
     compared.map(({ own, parent }) => [own, parent]),
@@ -101,7 +117,10 @@ export function staircaseRows(sweep: Sweep, scoring: string, named?: string): St
   });
 }
 
-/** Such a file lacks the parents' cells, so its rows stand as they were recorded. */
+/**
+ * An imported staircase file lacks the parents' cells, so its rows cannot be recomputed and are
+ * shown as recorded.
+ */
 function importedRow(row: Fields): StaircaseRow {
   const [split, activation] = [fields(row.split), fields(row.activation)];
   const texts = (value: unknown) => list(value).flatMap((each) => text(each) ?? []);
@@ -145,8 +164,11 @@ function importedRow(row: Fields): StaircaseRow {
   };
 }
 
-/** That loop writes a candidate's row again when it is resumed. */
-export function keyOfImported({ round, generation, candidate }: Fields): string {
+/**
+ * Tangle's loop writes a candidate's row again when it is resumed. This key identifies such
+ * repeats.
+ */
+export function importedRowKey({ round, generation, candidate }: Fields): string {
   return JSON.stringify([round, generation, candidate]);
 }
 
@@ -157,20 +179,20 @@ export function staircase(options: StaircaseOptions = {}) {
     fold(state, entry) {
       foldIntoSweep(state.whole, entry);
       if (isType(entry, 'import.kept') && entry.data.kind === IMPORTED_STAIRCASE) {
-        state.imported.set(keyOfImported(entry.data.facts), entry.data.facts);
+        state.imported.set(importedRowKey(entry.data.facts), entry.data.facts);
       }
       return state;
     },
     result({ whole, imported }): StaircaseRow[] {
-      const { sweep, scoring } = scoredSweep(whole, options);
+      const { sweep, scoring } = sweepUnderScoring(whole, options);
       if (sweep.loop && options.baseline !== undefined) {
         throw badInput(
           "--baseline does not apply to a loop's staircase",
           'Each candidate has its parent.',
         );
       }
-      const isRecorded = imported.size > 0 && !sweep.loop && options.baseline === undefined;
-      return isRecorded
+      const useImportedRows = imported.size > 0 && !sweep.loop && options.baseline === undefined;
+      return useImportedRows
         ? [...imported.values()].map(importedRow)
         : staircaseRows(sweep, scoring, options.baseline);
     },

@@ -1,47 +1,54 @@
-/** Whether a sweep is still going, for those who wait for its end. */
+/** Whether a sweep is still running, for commands that wait for it to end. */
 import type { Entry, EventData } from '../ledgers/events.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from './fold-sweep.js';
 import { defineProjection } from './projection.js';
-import { isOver } from './settled.js';
+import { isCellFinished } from './settled.js';
 import type { Sweep } from './sweep.js';
 
-export interface Standing {
+export interface SweepStatus {
   sweep: Sweep;
-  /** The process that should be writing, if one has started and not stopped. */
+  /** The process of the runner that has started and not recorded a stop, if there is one. */
   runner: EventData<'runner.started'>['process'];
-  /** Null while more is to come. */
+  /** Null until the sweep has ended. */
   end: EventData<'sweep.stopped'> | null;
 }
 
 interface State {
   sweep: Sweep;
   runner: EventData<'runner.started'> | null;
-  last: Entry | null;
+  lastEntry: Entry | null;
 }
 
-/** Another harness need not record its end. It is done when every cell is, the last verdict included. */
-function isDone({ sweep, last }: State): boolean {
+/**
+ * Another harness may never record that its sweep ended. Such a sweep is done when every cell is
+ * finished and the last run's verdict has arrived.
+ */
+function isDone({ sweep, lastEntry }: State): boolean {
   const cells = [...sweep.cells.values()];
   const mayBeGraded =
-    last?.type === 'run.finished' && sweep.runs.get(last.run ?? '')?.end?.status === 'completed';
+    lastEntry?.type === 'run.finished' &&
+    sweep.runs.get(lastEntry.run ?? '')?.end?.status === 'completed';
   return (
-    cells.length > 0 && !mayBeGraded && cells.every((cell) => isOver(sweep, cell, sweep.scoring))
+    cells.length > 0 &&
+    !mayBeGraded &&
+    cells.every((cell) => isCellFinished(sweep, cell, sweep.scoring))
   );
 }
 
-export const standing = defineProjection({
+export const sweepStatus = defineProjection({
   reads: [...SWEEP_EVENTS, 'import.finished'],
-  init: (): State => ({ sweep: emptySweep(), runner: null, last: null }),
+  init: (): State => ({ sweep: emptySweep(), runner: null, lastEntry: null }),
   fold(state, entry) {
     foldIntoSweep(state.sweep, entry);
     if (entry.type === 'runner.started') state.runner = entry.data;
-    state.last = entry;
+    state.lastEntry = entry;
     return state;
   },
-  result(state): Standing {
-    const { sweep, runner, last } = state;
-    // A runner appends its plan just before its start.
-    const stop = last?.type === 'sweep.planned' ? null : sweep.stopped;
+  result(state): SweepStatus {
+    const { sweep, runner, lastEntry } = state;
+    // A runner appends its plan just before `runner.started`, so a plan as the last entry means
+    // that the sweep is resuming.
+    const stop = lastEntry?.type === 'sweep.planned' ? null : sweep.stopped;
     return {
       sweep,
       runner: stop ? undefined : runner?.process,

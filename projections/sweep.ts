@@ -20,23 +20,27 @@ export interface Run {
   cell: Cell | null;
   attempt: number;
   route: string;
-  /** Fixed by the run's first terminal entry. */
+  /** Set by the first entry that ends the run. Later ones are ignored. */
   end: EventData<'run.finished'> | null;
   verdicts: Map<string, EventData<'verdict'>>;
-  /** By scoring, why its graders last gave no verdict. */
+  /** For each scoring, the latest reason why grading gave no verdict. */
   noVerdict?: Map<string, string>;
   charges: Map<string, Charge>;
-  /** The run that this round corrects. */
+  /** For a correction round, the run that it corrects. */
   follows?: Run;
-  /** The verdict that called for another round. */
+  /** The verdict on this run that requested a correction round. */
   correction?: EventData<'verdict'>;
-  /** By scoring. */
+  /** Measurements that a rescore took again, by scoring. */
   remeasured?: Map<string, EventData<'run.remeasured'>>;
-  /** On a remeasured copy: whether the run, as it was booked, is over for good. */
+  /** Set only on a remeasured copy: whether the originally recorded status was final. */
   wasFinal?: boolean;
-  /** Why it is its candidate's own failure, and the last try at its cell. */
+  /**
+   * Why the failure was attributed to the run's candidate. An abandoned run's cell is not retried.
+   */
   abandoned?: string;
-  /** A candidate's timeout where its parent had none. An outage may be the cause. */
+  /**
+   * Whether a candidate timed out on a task where its parent did not. An outage may be the cause.
+   */
   isSuspect?: boolean;
 }
 
@@ -44,54 +48,62 @@ export interface Cell {
   task: string;
   arm: string;
   seed: number;
-  /** The run that counts: the highest attempt. */
+  /** The run that gives the cell its result: the one with the highest attempt number. */
   run: Run | null;
   runs: number;
-  /** Its dead and failed runs. */
+  /** How many of the cell's runs ended as `dead` or `error`. */
   failures: number;
 }
 
 export interface Sweep {
-  /** What the plans say, the latest of each field. */
+  /** The latest value that a plan gave for each field. */
   plan: Pick<EventData<'sweep.planned'>, 'name' | 'baseline' | 'comparisons'>;
-  /** In order of first mention, as are cells and runs. */
+  /** In order of first appearance in the ledger, as are `cells` and `runs`. */
   arms: Set<string>;
   plannedRoutes: Map<string, string>;
   tasks: Map<string, { tags: Set<string>; prompt: string | null; isGraded?: boolean }>;
-  /** Tasks, in the random order that the plans drew. */
+  /** Task ids, in the random order that the plans recorded. */
   order: Set<string>;
   cells: Map<string, Cell>;
   runs: Map<string, Run>;
   /** Spend that belongs to no started run. */
   otherCharges: Map<string, Charge>;
   scorings: Set<string>;
-  /** Those with measures of their own. */
-  remeasuring: Set<string>;
+  /** The scorings that remeasured at least one run. */
+  remeasuredScorings: Set<string>;
   /** The arms that have correction rounds. */
-  steered: Set<string>;
+  armsWithRounds: Set<string>;
   /** The newest finished scoring. */
   scoring: string;
   stopped: EventData<'sweep.stopped'> | null;
-  /** Why no more runs were started, until one is. */
+  /**
+   * The decision to stop early. It is cleared when a cell is added or another cell's run starts.
+   */
   decided: EventData<'sweep.decided'> | null;
-  /** The scorings that a rescore followed before the sweep's end, each with its decision. */
-  leftUnfinished: Map<string, Sweep['decided']>;
-  /** Whether any runner was told to stop once it was decided. */
-  couldStop: boolean;
-  /** How many a cell has under the latest runner. */
+  /**
+   * The scorings that a rescore replaced before the sweep had finished, each with the stopping
+   * decision at that time.
+   */
+  unfinishedWhenRescored: Map<string, Sweep['decided']>;
+  /** Whether any runner was told to stop as soon as the sweep was decided. */
+  couldStopEarly: boolean;
+  /** How many retries the latest runner allows each cell. */
   retries: number | null;
   extendedAfterResults: boolean;
-  /** Entries about a run that no `run.started` announced. */
-  strays: number;
+  /** The number of entries that refer to a run with no `run.started`. */
+  strayEntries: number;
   loop: Loop | null;
 }
 
-/** Whether a run that ended so is over for good, where the others are run again. */
+/** Whether a run with this status is final. A run with any other status is repeated. */
 export function isFinal(status: Status | undefined): boolean {
   return status === 'completed' || hitLimit(status);
 }
 
-/** Whether a cell whose last run this is needs another. A remeasure never adds to that. */
+/**
+ * Whether a cell needs another run, given its last run. Remeasuring can make a run final, but never
+ * makes a final run need repeating.
+ */
 export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
   if (!run?.end || run.correction) return true;
   if (run.isSuspect) return run.abandoned === undefined;
@@ -103,9 +115,10 @@ export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
   );
 }
 
-/** It failed on every try that a runner gives it, and is left unscored. */
-export function isGivenUp({ retries, loop }: Sweep, { run, failures }: Cell): boolean {
-  // A loop waits for an outage to pass, and abandons what is a candidate's own fault.
+/** Whether the cell failed on every attempt that the runner allows, and is left unscored. */
+export function hasExhaustedRetries({ retries, loop }: Sweep, { run, failures }: Cell): boolean {
+  // The improvement loop has no retry limit: it waits for an outage to pass, and abandons a run
+  // whose failure is the candidate's fault.
   if (loop) return false;
   const hasFailed = run?.end?.status === 'dead' || run?.end?.status === 'error';
   return hasFailed && retries !== null && (failures > retries || run.end?.cause === 'setup');
@@ -119,12 +132,14 @@ export function phaseOf(start: Run['start']): string {
   return start.phase ?? CELL_PHASE;
 }
 
-export function fillsCell(start: Run['start']): boolean {
+export function isCellRun(start: Run['start']): boolean {
   return phaseOf(start) === CELL_PHASE;
 }
 
-/** Whether a charge is the run's own, and not of another phase, as a model judge's is. */
-export function isOwn(run: Run, { phase }: { phase?: string }): boolean {
+/**
+ * Whether a charge belongs to the run's own phase. A model judge's charge, for example, does not.
+ */
+export function isOwnCharge(run: Run, { phase }: { phase?: string }): boolean {
   return phase === undefined || phase === phaseOf(run.start);
 }
 
@@ -132,7 +147,7 @@ export function cellKey({ task, arm, seed }: { task: string; arm: string; seed: 
   return `${seed} ${task.length} ${task}${arm}`;
 }
 
-/** Only a completed run is scored: a verdict on a rate limit would be a wrong answer. */
+/** Only a completed run is scored. Otherwise a rate-limited run would count as a wrong answer. */
 export function verdictOf(run: Run | null, scoring: string): EventData<'verdict'> | null {
   return run?.end?.status === 'completed' ? (run.verdicts.get(scoring) ?? null) : null;
 }

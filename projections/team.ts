@@ -1,60 +1,69 @@
-/** How a run that reported workers shared out its time and money. */
-import type { Worker } from './agents/workers.js';
-import { totalOf } from './report/outcomes.js';
+/**
+ * How a run's time and spend divide between its own agent (the supervisor) and the subagents that
+ * it reported.
+ */
+import type { Subagent } from './agents/workers.js';
+import { sumOrNull } from './report/outcomes.js';
 import { agentSpend, tokensOf, type Spend, type Tokens } from './spend.js';
 import { round, sumKnown } from './statistics/summary.js';
 import type { Run } from './sweep.js';
 
-/** The most that worked at once, and for how long any did. Null unless each gave both its times. */
-export function overlapOf(
-  workers: readonly Worker[],
+/**
+ * The peak number of concurrent subagents, and how long at least one was working. Null unless every
+ * subagent has a valid start and end time.
+ */
+export function subagentConcurrency(
+  subagents: readonly Subagent[],
 ): { peak: number; busySeconds: number } | null {
   const edges: [at: number, change: number][] = [];
-  for (const { startedAt, endedAt } of workers) {
+  for (const { startedAt, endedAt } of subagents) {
     if (typeof startedAt !== 'number' || typeof endedAt !== 'number' || endedAt < startedAt) {
       return null;
     }
     edges.push([startedAt, 1], [endedAt, -1]);
   }
-  let [working, peak, busySeconds, last] = [0, Math.min(1, workers.length), 0, 0];
+  let [working, peak, busySeconds, last] = [0, Math.min(1, subagents.length), 0, 0];
   for (const [at, change] of edges.sort((a, b) => a[0] - b[0] || a[1] - b[1])) {
     if (working > 0) busySeconds += at - last;
     [working, last] = [working + change, at];
     peak = Math.max(peak, working);
   }
-  return { peak, busySeconds: toMilliseconds(busySeconds) };
+  return { peak, busySeconds: roundToMilliseconds(busySeconds) };
 }
 
-/** Seconds since 1970 leave noise in their differences. */
-export function toMilliseconds(seconds: number): number {
+/**
+ * Takes and returns seconds. Differences between Unix timestamps have floating-point noise, which
+ * this removes.
+ */
+export function roundToMilliseconds(seconds: number): number {
   return Math.round(seconds * 1000) / 1000;
 }
 
-export function workersUsd({ end }: Run): number | null {
-  const usd = totalOf(end?.workers ?? [], (worker) => worker.usd);
+export function subagentsUsd({ end }: Run): number | null {
+  const usd = sumOrNull(end?.workers ?? [], (subagent) => subagent.usd);
   return usd && round(usd);
 }
 
-/** The run's spend, less what its workers reported. */
+/** The run's spend, minus what its subagents reported. */
 export function supervisorSpend(run: Run): Spend {
-  const [spend, workers] = [agentSpend(run), run.end?.workers ?? []];
-  if (workers.length === 0) return spend;
-  const less = (all: number | null, parts: (number | null | undefined)[]) =>
+  const [spend, subagents] = [agentSpend(run), run.end?.workers ?? []];
+  if (subagents.length === 0) return spend;
+  const subtractParts = (all: number | null, parts: (number | null | undefined)[]) =>
     all === null ? null : Math.max(0, round(all - (sumKnown(parts) ?? 0)));
-  const theirs = workers.map(({ tokens }) => tokensOf(tokens));
+  const subagentTokens = subagents.map(({ tokens }) => tokensOf(tokens));
   const tokens = { ...spend.tokens };
   for (const part of Object.keys(tokens) as (keyof Tokens)[]) {
-    tokens[part] = less(
+    tokens[part] = subtractParts(
       tokens[part],
-      theirs.map((each) => each[part]),
+      subagentTokens.map((each) => each[part]),
     );
   }
   return {
     ...spend,
     tokens,
-    usd: less(
+    usd: subtractParts(
       spend.usd,
-      workers.map(({ usd }) => usd),
+      subagents.map(({ usd }) => usd),
     ),
   };
 }

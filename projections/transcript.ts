@@ -1,29 +1,38 @@
-/** Turns a run's stored output back into what was said. */
+/** Rebuilds a transcript from a run's stored output. */
 import { isObject, type EventData } from '../ledgers/events.js';
-import { isTooWide, withinDepth } from '../ledgers/values.js';
+import { isTooWide, truncateDepth } from '../ledgers/values.js';
 import { assistantTurn, type Turn } from './agents/agent.js';
 import type { Fields } from './agents/fields.js';
-import { AGENTS, readerNamed } from './agents/index.js';
+import { AGENTS, createReader } from './agents/index.js';
 
-type Line = EventData<'stream.event'>;
+type OutputLine = EventData<'stream.event'>;
 
-/** The events on a line: one, or all of them for `claude --output-format json --verbose`. */
-export function eventsIn({ json, text = '' }: Pick<Line, 'json' | 'text'>): Fields[] {
+/**
+ * The events on one line of output. There is usually one, but `claude --output-format json
+ * --verbose` prints all of them as one array.
+ */
+export function eventsIn({ json, text = '' }: Pick<OutputLine, 'json' | 'text'>): Fields[] {
   if (json !== undefined) return [json].flat().filter(isObject);
   if (!/^\s*[{[]/.test(text) || isTooWide(text)) return [];
   try {
     // JSON is stored as text when, say, its line ends in a carriage return.
-    return eventsIn({ json: withinDepth(JSON.parse(text.trim())) });
+    return eventsIn({ json: truncateDepth(JSON.parse(text.trim())) });
   } catch {
     return [];
   }
 }
 
-/** `format` names the agent whose output it is; otherwise that is told from the content. */
-export function transcriptOf(stdout: readonly Line[], format: string | null | undefined): Turn[] {
+/**
+ * `format` names the agent that produced the output. Without a known format, the agent is detected
+ * from the content.
+ */
+export function transcriptOf(
+  stdout: readonly OutputLine[],
+  format: string | null | undefined,
+): Turn[] {
   const events = stdout.flatMap(eventsIn);
   const reader =
-    readerNamed(format) ??
+    createReader(format) ??
     AGENTS.find(
       (each) => format !== 'text' && events.some((event) => each.recognises(event)),
     )?.reader();

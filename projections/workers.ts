@@ -1,4 +1,4 @@
-/** The runs of each worker. */
+/** Counts the runs and spend of each fleet worker. */
 import { compareText, countOf, groupBy } from './collections.js';
 import { agentSpend } from './spend.js';
 import { sumKnown } from './statistics/summary.js';
@@ -8,22 +8,22 @@ export interface WorkerRuns {
   worker: string;
   runs: number;
   inFlight: number;
-  /** Those that it was stopped in, or lost its lease on. */
+  /** Runs during which the worker was stopped or lost its lease. */
   interrupted: number;
-  /** What its agents are known to have cost. */
+  /** The known cost of the agents that the worker ran. */
   usd: number | null;
 }
 
-export function workersOf({ runs }: Sweep): WorkerRuns[] {
+export function workerRunsOf({ runs }: Sweep): WorkerRuns[] {
   return [...groupBy(runs.values(), ({ start }) => start.worker)]
-    .flatMap(([worker, own]) =>
+    .flatMap(([worker, workerRuns]) =>
       worker
         ? {
             worker,
-            runs: own.length,
-            inFlight: countOf(own, ({ end }) => !end),
-            interrupted: countOf(own, ({ end }) => end?.status === 'interrupted'),
-            usd: sumKnown(own.map((run) => agentSpend(run).usd)),
+            runs: workerRuns.length,
+            inFlight: countOf(workerRuns, ({ end }) => !end),
+            interrupted: countOf(workerRuns, ({ end }) => end?.status === 'interrupted'),
+            usd: sumKnown(workerRuns.map((run) => agentSpend(run).usd)),
           }
         : [],
     )

@@ -3,12 +3,12 @@ import { isType, type Entry } from '../ledgers/events.js';
 import { inlineForm } from '../ledgers/output-line.js';
 
 /**
- * The entries in parts, with the content of each very long output line in place of its `blob`. Such
- * a line is a part by itself, so that only one is held at a time. Where the blob is lost the entry
- * stays as it is, and a warning says so.
+ * Yields the entries in batches, replacing the `blob` of each very long output line with its
+ * content. Each such line is a batch by itself, so that only one is in memory at a time. If a blob
+ * cannot be read, warns and leaves the entry unchanged.
  */
 export async function* withBlobLines(
-  ledger: string,
+  ledgerPath: string,
   entries: readonly Entry[],
   warn: (message: string) => void,
 ): AsyncGenerator<Entry[]> {
@@ -16,15 +16,15 @@ export async function* withBlobLines(
   for (let at = 0; at < entries.length; at++) {
     const entry = entries[at];
     if (!entry || !isType(entry, 'stream.event') || entry.data.blob === undefined) continue;
-    const { blob, ...place } = entry.data;
+    const { blob, ...lineFields } = entry.data;
     const { getBlob } = await import('../ledgers/blobs.js');
-    const bytes = await getBlob(ledger, blob).catch((error: unknown) => {
+    const bytes = await getBlob(ledgerPath, blob).catch((error: unknown) => {
       warn(`entry ${entry.seq}: ${messageOf(error)}`);
     });
     if (!bytes) continue;
     const { jsonText: _, ...form } = inlineForm(bytes);
     yield entries.slice(first, at);
-    yield [{ ...entry, data: { ...place, ...form } }];
+    yield [{ ...entry, data: { ...lineFields, ...form } }];
     first = at + 1;
   }
   yield entries.slice(first);

@@ -2,83 +2,91 @@
 import { watch, type FSWatcher } from 'chokidar';
 import { defer, Observable } from 'rxjs';
 import { badInput } from '../ledgers/errors.js';
-import { NotInLedger } from '../projections/selection.js';
+import { NotInLedgerError } from '../projections/selection.js';
 import { Follower, type FollowOptions } from './follower.js';
 import type { Projections, Results } from './pipeline.js';
 
-/** File events are hints, and on some file systems they never come. */
+/** The file is polled as well as watched, because some file systems never send change events. */
 const POLL_MS = 1000;
-/** A file that is not there, perhaps in a folder that is not there, cannot be watched. */
+/**
+ * A missing file, whose folder may be missing too, cannot be watched, so it is polled more often.
+ */
 const ABSENT_POLL_MS = 100;
 
 /**
- * Emits whatever `look` makes of the follower, each time that it has caught up with the file. The
- * next read waits for `look`, so a slow consumer skips states and costs no memory.
+ * Each time the follower has caught up with the file, calls `select` and emits its value unless
+ * that is undefined. The next read waits for `select`, so a slow consumer skips states instead of
+ * queueing them in memory.
  */
 export function watchLedger<Named extends Projections, Value>(
   path: string,
   projections: Named,
   options: FollowOptions<Named>,
-  look: (follower: Follower<Named>) => Value | undefined | Promise<Value | undefined>,
+  select: (follower: Follower<Named>) => Value | undefined | Promise<Value | undefined>,
 ): Observable<Value> {
   if (path === '-') throw badInput('standard input cannot be followed', 'Name the file.');
   return new Observable((subscriber) => {
     const follower = new Follower(path, projections, options);
     let watched: { inode: number | null; watcher?: FSWatcher } = { inode: null };
-    let [looks, isQueued] = [Promise.resolve(), false];
+    let [pendingSteps, isQueued] = [Promise.resolve(), false];
     let poll: NodeJS.Timeout | undefined;
 
-    function watchAgain(inode: number | null): void {
+    function updateWatchers(inode: number | null): void {
       clearTimeout(poll);
-      if (!subscriber.closed) poll = setTimeout(hint, inode === null ? ABSENT_POLL_MS : POLL_MS);
+      if (!subscriber.closed)
+        poll = setTimeout(scheduleStep, inode === null ? ABSENT_POLL_MS : POLL_MS);
       if (inode === watched.inode) return;
       void watched.watcher?.close();
       watched = { inode, watcher: inode === null ? undefined : watch(path) };
-      watched.watcher?.on('all', hint).on('ready', hint).on('error', hint);
+      watched.watcher?.on('all', scheduleStep).on('ready', scheduleStep).on('error', scheduleStep);
     }
 
     async function step(): Promise<void> {
       isQueued = false;
       if (!subscriber.closed) await follower.advance();
       if (subscriber.closed) return;
-      watchAgain(follower.inode);
-      const value = await look(follower);
+      updateWatchers(follower.inode);
+      const value = await select(follower);
       if (value !== undefined) subscriber.next(value);
     }
 
-    // Hints that come during a look share one more look after it.
-    function hint(): void {
+    // All notifications that arrive during a step are merged into a single further step.
+    function scheduleStep(): void {
       if (isQueued) return;
       isQueued = true;
-      looks = looks.then(step).catch((error: unknown) => subscriber.error(error));
+      pendingSteps = pendingSteps.then(step).catch((error: unknown) => subscriber.error(error));
     }
 
-    hint();
-    return () => watchAgain(null);
+    scheduleStep();
+    return () => updateWatchers(null);
   });
 }
 
-/** Gives a follower's results if its head has moved since they were last given. Throws at damage. */
-function freshResults<Named extends Projections>() {
-  let shown: string | null = null;
+/**
+ * Returns a function that gives a follower's results if the head has changed since the previous
+ * call. That function throws on damage.
+ */
+function changedResultsSelector<Named extends Projections>() {
+  let lastHead: string | null = null;
   return (follower: Follower<Named>): Results<Named> | undefined => {
     const { position, damage, inode, pipeline } = follower;
     if (damage) throw damage;
-    if (inode === null || position.head === shown) return undefined;
-    shown = position.head;
+    if (inode === null || position.head === lastHead) return undefined;
+    lastHead = position.head;
     try {
       return pipeline.results(position);
     } catch (error) {
-      if (!(error instanceof NotInLedger)) throw error;
-      follower.waitFor(error.message);
+      if (!(error instanceof NotInLedgerError)) throw error;
+      follower.warnWaiting(error.message);
       return undefined;
     }
   };
 }
 
 /**
- * Emits the projections' results now and after each change, reading only new bytes. Each equals a
- * replay of the same entries. It waits for a ledger that does not exist yet, and never completes.
+ * Emits the projections' results now and after each change, reading only new bytes. Each emitted
+ * value equals a replay of the same entries. The observable waits for a ledger that does not exist
+ * yet, and never completes.
  */
 export function follow<Named extends Projections>(
   path: string,
@@ -88,5 +96,5 @@ export function follow<Named extends Projections>(
   if (Object.values(projections).some(({ prepare }) => prepare)) {
     throw badInput('only projections that take one pass can be followed');
   }
-  return defer(() => watchLedger(path, projections, options, freshResults()));
+  return defer(() => watchLedger(path, projections, options, changedResultsSelector()));
 }

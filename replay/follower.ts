@@ -1,33 +1,39 @@
-/** Keeps a set of folds level with a ledger that is being written, reading each byte once. */
+/**
+ * Keeps a set of projections up to date with a ledger that is being written, reading each byte
+ * once.
+ */
 import { statSync, type Stats } from 'node:fs';
 import { badInput } from '../ledgers/errors.js';
 import { DamageError, readLedger, START, type Position } from '../ledgers/reader.js';
 import { openSource, type Source } from '../ledgers/source.js';
 import { withBlobLines } from './blob-lines.js';
-import { Pipeline, type Emitted, type Projections } from './pipeline.js';
+import { Pipeline, type EmittedRow, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';
 
 const HEAD_WITHIN_BYTES = 256;
 
 export interface FollowOptions<Named extends Projections> {
-  /** Told what it is waiting for, and of a ledger that is removed, replaced or shortened. */
+  /**
+   * Called when the follower is waiting for something, and when the ledger is removed, replaced or
+   * shortened.
+   */
   onWarning?: (message: string) => void;
-  /** Given each emitted row. Reading waits for a promise that it returns. */
-  onRow?: (emitted: Emitted<Named>) => unknown;
+  /** Called with each emitted row. If it returns a promise, reading waits for that promise. */
+  onRow?: (emitted: EmittedRow<Named>) => unknown;
 }
 
 export class Follower<Named extends Projections> {
-  /** Both are new whenever the ledger is read from its start again. */
+  /** `pipeline` and `ranges` are replaced whenever the ledger is read again from its start. */
   pipeline: Pipeline<Named>;
   ranges = new RunRanges();
   position: Position = START;
   tornBytes = 0;
-  /** What lies beyond the position, if that is damaged. */
+  /** Set if the ledger is damaged just after `position`. */
   damage: DamageError | null = null;
-  /** Of the file that was read, and null while there is none. */
+  /** The inode of the file that was read, or null while the file does not exist. */
   inode: number | null = null;
-  private awaited = '';
-  private seen = { size: -1, mtimeMs: 0, isSuspect: false };
+  private waitReason = '';
+  private lastStat = { size: -1, mtimeMs: 0, isSuspect: false };
 
   constructor(
     readonly path: string,
@@ -40,19 +46,20 @@ export class Follower<Named extends Projections> {
   async advance(): Promise<void> {
     try {
       await this.catchUp();
-      // A writer that repairs a torn tail changes bytes that may be half read.
+      // The damage may be false: a writer that repairs a torn tail can change bytes in the middle
+      // of a read. So read again.
       if (this.damage) await this.catchUp();
     } catch (error) {
       if (this.stat()) throw error;
       this.inode = null;
     }
-    if (this.inode === null) this.waitFor(`${this.path} does not exist`);
+    if (this.inode === null) this.warnWaiting(`${this.path} does not exist`);
   }
 
-  /** Says so once. */
-  waitFor(what: string): void {
-    if (this.awaited !== what) this.warn(`waiting, since ${what}`);
-    this.awaited = what;
+  /** Warns that the follower is waiting, unless the reason is the same as last time. */
+  warnWaiting(what: string): void {
+    if (this.waitReason !== what) this.warn(`waiting, since ${what}`);
+    this.waitReason = what;
   }
 
   private readonly warn = (message: string): void => this.options.onWarning?.(message);
@@ -73,19 +80,19 @@ export class Follower<Named extends Projections> {
           'Unpack it, or replay it once.',
         );
       }
-      await this.requireSameLedger(source);
-      await this.readOn(source);
+      await this.resetIfReplaced(source);
+      await this.readNewEntries(source);
     } finally {
       await source.file.close();
     }
   }
 
-  private async requireSameLedger(source: Source): Promise<void> {
+  private async resetIfReplaced(source: Source): Promise<void> {
     const stats = await source.file.stat();
     const { ino } = stats;
     const isEdited = this.mayBeEdited(stats) && !(await this.stillVerifies(source));
-    const isSame = ino === this.inode && !isEdited && (await this.holdsHead(source));
-    if (this.inode === null) this.awaited = '';
+    const isSame = ino === this.inode && !isEdited && (await this.isHeadInPlace(source));
+    if (this.inode === null) this.waitReason = '';
     this.inode = ino;
     if (isSame || this.position.entries === 0) return;
     this.warn(`${this.path} was replaced or shortened; reading it from the start`);
@@ -96,16 +103,16 @@ export class Follower<Named extends Projections> {
     ];
   }
 
-  private async readOn(source: Source): Promise<void> {
+  private async readNewEntries(source: Source): Promise<void> {
     const { pipeline, position: from } = this;
     [this.damage, this.tornBytes] = [null, 0];
     try {
       for await (const batch of readLedger(source, { types: pipeline.types, from })) {
-        const parts: Emitted<Named>[][] = [];
+        const parts: EmittedRow<Named>[][] = [];
         for await (const entries of withBlobLines(this.path, batch.entries, this.warn)) {
           parts.push(pipeline.push(entries));
         }
-        this.ranges.note(batch.entries, this.position);
+        this.ranges.record(batch.entries, this.position);
         [this.position, this.tornBytes] = [batch.position, batch.tornBytes];
         for (const row of parts.flat()) await this.options.onRow?.(row);
       }
@@ -115,11 +122,14 @@ export class Follower<Named extends Projections> {
     }
   }
 
-  /** An append sets the time just before the size, so it takes a second look to tell. */
+  /**
+   * Whether the file's modification time changed while its size did not. An append updates the time
+   * just before the size, so this is true only if a second check still finds the same size.
+   */
   private mayBeEdited({ size, mtimeMs }: Stats): boolean {
-    const before = this.seen;
+    const before = this.lastStat;
     const isSameSize = size === before.size;
-    this.seen = { size, mtimeMs, isSuspect: isSameSize && mtimeMs !== before.mtimeMs };
+    this.lastStat = { size, mtimeMs, isSuspect: isSameSize && mtimeMs !== before.mtimeMs };
     return isSameSize && before.isSuspect;
   }
 
@@ -137,8 +147,11 @@ export class Follower<Named extends Projections> {
     }
   }
 
-  /** If the head is no longer where it was read, this is not the ledger that was read. */
-  private async holdsHead({ file, size }: Source): Promise<boolean> {
+  /**
+   * Whether the head hash is still at the offset where it was read. If not, the ledger has been
+   * replaced.
+   */
+  private async isHeadInPlace({ file, size }: Source): Promise<boolean> {
     const { offset, head } = this.position;
     // Blank lines may follow the last entry.
     const length = Math.min(HEAD_WITHIN_BYTES, offset);

@@ -1,6 +1,9 @@
-/** One pass that folds a ledger and notes where each run starts, so that its output takes no second one. */
+/**
+ * Folds a ledger and records where each run's entries are, so that reading a run's output needs no
+ * second full pass.
+ */
 import { readLedger, START } from '../ledgers/reader.js';
-import { extend, type Extent } from '../ledgers/scan.js';
+import { addExtent, type Extent } from '../ledgers/scan.js';
 import type { Source } from '../ledgers/source.js';
 import { Pipeline, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';
@@ -20,8 +23,8 @@ export async function indexRuns<Named extends Projections>(
     notesExtents: true,
   })) {
     pipeline.push(batch.entries);
-    ranges.note(batch.entries, position);
-    for (const [run, more] of batch.extents ?? []) extend(extents, run, more);
+    ranges.record(batch.entries, position);
+    for (const [run, more] of batch.extents ?? []) addExtent(extents, run, more);
     ({ position, tornBytes } = batch);
   }
   ranges.close(extents);

@@ -2,7 +2,7 @@
 import { filter, scan, Subject } from 'rxjs';
 import { IMPORT_EVENTS, type Entry } from '../ledgers/events.js';
 import { requireSupported } from '../ledgers/reader.js';
-import type { Projection, Replayed } from '../projections/projection.js';
+import type { Projection, ReplayPosition } from '../projections/projection.js';
 import { ImportGate } from './imports.js';
 
 export type Projections = Record<string, Projection>;
@@ -11,13 +11,13 @@ export type Results<Named extends Projections> = {
 };
 export type RowOf<Each> = Each extends Projection<unknown, unknown, infer Row> ? Row : never;
 /** A row, with the name of the projection that emitted it. */
-export type Emitted<Named extends Projections> = {
+export type EmittedRow<Named extends Projections> = {
   [Name in keyof Named]: { name: Name; row: RowOf<Named[Name]> };
 }[keyof Named];
 
 /**
- * Pushing is synchronous, so the reader sets the pace. RxJS has no backpressure: given the reader
- * itself, it would queue a whole ledger in memory.
+ * `push` is synchronous, so the reader sets the pace. RxJS has no backpressure: if the reader
+ * itself were the observable, a whole ledger would queue up in memory.
  */
 export class Pipeline<Named extends Projections> {
   /** The event types that must be parsed. */
@@ -26,7 +26,7 @@ export class Pipeline<Named extends Projections> {
   private readonly gate: ImportGate;
   private readonly states = new Map<string, unknown>();
   private readonly failures: unknown[] = [];
-  private rows: Emitted<Named>[] = [];
+  private rows: EmittedRow<Named>[] = [];
 
   constructor(
     private readonly projections: Named,
@@ -39,7 +39,7 @@ export class Pipeline<Named extends Projections> {
 
     for (const [name, projection] of Object.entries(projections)) {
       const types = new Set(projection.reads);
-      const emit = (row: unknown) => this.rows.push({ name, row } as Emitted<Named>);
+      const emit = (row: unknown) => this.rows.push({ name, row } as EmittedRow<Named>);
       this.states.set(name, projection.init(prepared[name]));
       this.entries
         .pipe(
@@ -53,8 +53,11 @@ export class Pipeline<Named extends Projections> {
     }
   }
 
-  /** Folds verified entries in, and returns the rows that they gave rise to. */
-  push(entries: readonly Entry[]): Emitted<Named>[] {
+  /**
+   * Folds verified entries into every projection, and returns the rows that the projections
+   * emitted.
+   */
+  push(entries: readonly Entry[]): EmittedRow<Named>[] {
     entries.forEach(requireSupported);
     for (const entry of this.gate.admit(entries)) this.entries.next(entry);
     if (this.failures.length > 0) throw this.failures[0];
@@ -63,12 +66,12 @@ export class Pipeline<Named extends Projections> {
     return rows;
   }
 
-  result<Name extends keyof Named & string>(name: Name, { head, entries }: Replayed) {
+  result<Name extends keyof Named & string>(name: Name, { head, entries }: ReplayPosition) {
     const result = this.projections[name]?.result(this.states.get(name), { head, entries });
     return result as Results<Named>[Name];
   }
 
-  results(replayed: Replayed): Results<Named> {
+  results(replayed: ReplayPosition): Results<Named> {
     const results = Object.keys(this.projections).map((name) => [
       name,
       this.result(name, replayed),

@@ -5,22 +5,23 @@ import { openSource, type Source } from '../ledgers/source.js';
 import type { Projection } from '../projections/projection.js';
 import { plural } from '../projections/words.js';
 import { withBlobLines } from './blob-lines.js';
-import { Pipeline, type Emitted, type Projections, type Results } from './pipeline.js';
+import { Pipeline, type EmittedRow, type Projections, type Results } from './pipeline.js';
 
 export interface ReplayOptions<Named extends Projections> {
   /** Stop after the entry with this `seq`. */
   until?: number;
-  /** Given each emitted row. Reading waits for a promise that it returns. */
-  onRow?: (emitted: Emitted<Named>) => unknown;
-  /** Told of a torn tail, an unfinished import or a missing blob. */
+  /** Called with each emitted row. If it returns a promise, reading waits for that promise. */
+  onRow?: (emitted: EmittedRow<Named>) => unknown;
+  /** Called for a torn tail, an unfinished import or a missing blob. */
   onWarning?: (message: string) => void;
   /** How many threads verify. The default depends on the ledger's size and the machine. */
   threads?: number;
 }
 
 /**
- * Verifies the ledger at `path` (`-` for standard input) and gives each projection's result under
- * its name. All share one pass, after one more if any has a `prepare`. Throws at damage.
+ * Verifies the ledger at `path` (`-` for standard input) and returns each projection's result under
+ * its name. All projections share one pass, preceded by an extra pass if any has a `prepare`.
+ * Throws on damage.
  */
 export async function replay<Named extends Projections>(
   path: string,
@@ -36,13 +37,13 @@ export async function replay<Named extends Projections>(
   }
   const source = await openSource(path);
   try {
-    return (await pass(path, source, projections, options)).results;
+    return (await runPass(path, source, projections, options)).results;
   } finally {
     await source.file.close();
   }
 }
 
-async function pass<Named extends Projections>(
+async function runPass<Named extends Projections>(
   path: string,
   source: Source,
   projections: Named,
@@ -53,7 +54,7 @@ async function pass<Named extends Projections>(
   );
   const prepared =
     firstPass.length > 0
-      ? await pass(path, source, Object.fromEntries(firstPass), { until, threads })
+      ? await runPass(path, source, Object.fromEntries(firstPass), { until, threads })
       : null;
 
   const pipeline = new Pipeline(projections, prepared?.results, prepared?.finishedImports);
@@ -78,7 +79,7 @@ async function pass<Named extends Projections>(
   };
 }
 
-/** What a reader should know of a pass that has ended. */
+/** The warnings to show the user after a pass has ended. */
 export function passWarnings(
   { name }: Source,
   {

@@ -1,4 +1,4 @@
-/** Reads what particular runs said and did, parsing no other run's output. */
+/** Reads the entries of selected runs, without parsing the output of any other run. */
 import { getBlob } from '../ledgers/blobs.js';
 import { isType, type Entry, type EventData } from '../ledgers/events.js';
 import { inlineForm } from '../ledgers/output-line.js';
@@ -7,36 +7,46 @@ import type { Extent } from '../ledgers/scan.js';
 import type { Source } from '../ledgers/source.js';
 import type { StoredLine } from '../projections/agents/output.js';
 
-interface Range extends Pick<ReadOptions, 'from' | 'until'> {
-  /** The `seq` of its start. An import that was cut off may have used its id before. */
+interface EntryRange extends Pick<ReadOptions, 'from' | 'until'> {
+  /**
+   * The `seq` of the run's `run.started`. Earlier entries with the same run id belong to an
+   * interrupted import.
+   */
   since?: number;
 }
 
-/** Where each run's entries lie, so that reading one back costs no pass over the rest. */
+/**
+ * An index of where each run's entries are, so that reading one run needs no pass over the whole
+ * ledger.
+ */
 export class RunRanges {
-  private readonly ranges = new Map<string | null, Range & { isOurs: boolean; last: number }>();
+  private readonly ranges = new Map<
+    string | null,
+    EntryRange & { isFromRunner: boolean; last: number }
+  >();
   private extents: ReadonlyMap<string | null, Extent> | undefined;
 
   /** `from` is a position before all of these entries. */
-  note(entries: readonly Entry[], from: Position): void {
+  record(entries: readonly Entry[], from: Position): void {
     for (const entry of entries) {
       const range = this.ranges.get(entry.run);
       if (isType(entry, 'run.started')) {
         this.ranges.set(entry.run, {
           from,
           since: entry.seq,
-          isOurs: Boolean(entry.data.runner),
+          isFromRunner: Boolean(entry.data.runner),
           last: entry.seq,
         });
       } else if (range && ['run.finished', 'orphan.reconciled'].includes(entry.type)) {
         range.last = entry.seq;
-        // Another harness may send a run's output after its end.
-        if (range.isOurs) range.until ??= entry.seq;
+        // A run that another harness recorded may have output after its end, so its range stays
+        // open.
+        if (range.isFromRunner) range.until ??= entry.seq;
       }
     }
   }
 
-  /** For a ledger that is read no further, where no more output can come. */
+  /** Gives every open range an end. Call this only when no more of the ledger will be read. */
   close(extents: ReadonlyMap<string | null, Extent>): void {
     this.extents = extents;
     for (const [run, range] of this.ranges) {
@@ -44,22 +54,22 @@ export class RunRanges {
     }
   }
 
-  /** Of a run's entries. Until `close`, it may be any size. */
+  /** The size of a run's entries. Infinity before `close`, because the size is not known yet. */
   bytesOf(run: string): number {
     return this.extents ? (this.extents.get(run)?.bytes ?? 0) : Infinity;
   }
 
-  of(run: string, until = Infinity): Range {
+  rangeOf(run: string, until = Infinity): EntryRange {
     const { from, since, until: end = Infinity } = this.ranges.get(run) ?? {};
     const last = Math.min(until, end);
     return { from, since, until: last < Infinity ? last : undefined };
   }
 
-  /** The ranges that hold these runs, in order, with those that overlap joined. */
-  spans(runs: readonly string[], until: number): Range[] {
+  /** The ranges that cover these runs, in order, with overlapping ranges merged. */
+  spans(runs: readonly string[], until: number): EntryRange[] {
     const spans: { from: Position; until: number }[] = [];
     const ranges = runs
-      .map((run) => this.of(run, until))
+      .map((run) => this.rangeOf(run, until))
       .map((range) => ({ from: range.from ?? START, until: range.until ?? until }))
       .sort((a, b) => a.from.offset - b.from.offset);
     for (const range of ranges) {
@@ -71,10 +81,10 @@ export class RunRanges {
   }
 }
 
-export async function* entriesOfRuns(
+export async function* readEntriesOfRuns(
   source: Source,
   runs: Iterable<string>,
-  { from, until, since = 0 }: Range = {},
+  { from, until, since = 0 }: EntryRange = {},
 ): AsyncGenerator<Entry> {
   const part = { from: source.gzipped ? undefined : from, until, threads: from && 1 };
   for await (const { entries } of readLedger(source, {
@@ -86,19 +96,25 @@ export async function* entriesOfRuns(
   }
 }
 
-/** The bytes of a line, as the agent wrote them but for redaction. */
-export async function bytesOf(ledger: string, line: EventData<'stream.event'>): Promise<Buffer> {
-  if (line.blob !== undefined) return getBlob(ledger, line.blob);
+/** The bytes of an output line as the agent wrote them, except for redaction. */
+export async function readLineBytes(
+  ledgerPath: string,
+  line: EventData<'stream.event'>,
+): Promise<Buffer> {
+  if (line.blob !== undefined) return getBlob(ledgerPath, line.blob);
   return line.base64 === undefined
     ? Buffer.from(line.text ?? '')
     : Buffer.from(line.base64, 'base64');
 }
 
-/** An entry as an output reader takes it, or null if it is no output. */
-export async function storedLine(ledger: string, entry: Entry): Promise<StoredLine | null> {
+/**
+ * Converts an entry to the input of an output reader. Returns null if the entry is not an output
+ * line.
+ */
+export async function readStoredLine(ledgerPath: string, entry: Entry): Promise<StoredLine | null> {
   if (!isType(entry, 'stream.event')) return null;
   const { fd, eol, json, text } = entry.data;
   if (text !== undefined) return { fd, eol, json, text };
-  const bytes = await bytesOf(ledger, entry.data);
+  const bytes = await readLineBytes(ledgerPath, entry.data);
   return { fd, eol, json: inlineForm(bytes).json, text: bytes.toString() };
 }

@@ -1,19 +1,19 @@
-/** What one run was asked and what it said, gathered from its entries. */
+/** Collects one run's prompt, answer, transcript and stderr from its entries. */
 import { isType, type Entry } from '../ledgers/events.js';
 import { outputReader, type OutputReader } from '../projections/agents/output.js';
 import { TRANSCRIPT_BYTES } from '../projections/agents/room.js';
 import type { Run, Sweep } from '../projections/sweep.js';
-import { plural, size } from '../projections/words.js';
-import { storedLine } from './run-entries.js';
+import { plural, formatBytes } from '../projections/words.js';
+import { readStoredLine } from './run-entries.js';
 
 const KEPT_STDERR = { lines: 200, characters: 1e6 };
 
-export function leftOutNote(results: number): string {
+export function omittedResultsNote(results: number): string {
   const last = plural(results, 'tool result is', 'tool results are');
-  return `The last ${last} left out, past ${size(TRANSCRIPT_BYTES)}. \`replay show --raw\` prints all.`;
+  return `The last ${last} left out, past ${formatBytes(TRANSCRIPT_BYTES)}. \`replay show --raw\` prints all.`;
 }
 
-export class RunTexts {
+export class RunTextCollector {
   private readonly reader: OutputReader;
   private readonly stderr: string[] = [];
   private stderrCharacters = 0;
@@ -21,7 +21,7 @@ export class RunTexts {
   private answer: string | null;
 
   constructor(
-    private readonly ledger: string,
+    private readonly ledgerPath: string,
     private readonly run: Run,
     { tasks }: Sweep,
   ) {
@@ -34,7 +34,7 @@ export class RunTexts {
   async read(entry: Entry): Promise<void> {
     if (isType(entry, 'run.started')) this.prompt = entry.data.prompt ?? this.prompt;
     if (isType(entry, 'run.finished')) this.answer ??= entry.data.answer ?? null;
-    const line = await storedLine(this.ledger, entry);
+    const line = await readStoredLine(this.ledgerPath, entry);
     if (line) this.reader.read(line);
     if (line?.fd === 2) this.keepEndOfStderr(line.text);
   }
@@ -51,6 +51,6 @@ export class RunTexts {
   finish() {
     const { prompt, answer, stderr } = this;
     const { transcript } = this.reader.finish(this.run.end?.exitCode ?? null);
-    return { prompt, answer, stderr, transcript, resultsLeftOut: this.reader.resultsLeftOut() };
+    return { prompt, answer, stderr, transcript, resultsLeftOut: this.reader.omittedResultCount() };
   }
 }

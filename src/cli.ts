@@ -22,14 +22,14 @@ import { withRunFlags } from './flags/run.js';
 import {
   commaList,
   count,
-  fromOne,
-  name,
+  positiveInteger,
+  nonEmptyString,
   port,
-  repeated,
-  resultFormat,
-  wait,
+  repeatable,
+  resultFormatOption,
+  waitOption,
 } from './flags/values.js';
-import { complain, OutputClosed, type ResultFormat } from './output.js';
+import { printError, OutputClosed, type ResultFormat } from './output.js';
 import type { TailFlags } from './commands/tail.js';
 
 const program = new Command('replay')
@@ -50,7 +50,7 @@ withProjectionFlags(program, 'html')
   .option(
     '--gate <gate>',
     'exit 4 unless: better, no-worse=SHARE, cost=RATIO, tokens=RATIO or time=RATIO; add :ARM for one arm; repeatable',
-    repeated,
+    repeatable,
   )
   .option(
     '--no-transcripts',
@@ -61,7 +61,7 @@ withProjectionFlags(program, 'html')
     if (ledger === undefined) program.help({ error: true });
     else if (program.args.length > 1 || (/^[a-z-]{2,}$/.test(ledger) && !existsSync(ledger))) {
       const commands = program.commands.map((command) => command.name());
-      throw (await import('./flags/mistaken.js')).mistakenCommand(program.args, commands);
+      throw (await import('./flags/mistaken.js')).unknownCommandError(program.args, commands);
     } else if (flags.format === 'html') {
       await (await import('./commands/html.js')).html(ledger, { ...flags, transcripts });
     } else if (!transcripts) program.error('error: --no-transcripts applies only to --format html');
@@ -77,11 +77,15 @@ const subcommand = (usage: string, description: string) =>
 
 withSuiteFlags(
   subcommand('init [folder]', 'write a sweep file that works, or convert a suite to one')
-    .option('--agent <kind>', 'whose example: scripted (default), claude, codex or opencode', name)
+    .option(
+      '--agent <kind>',
+      'whose example: scripted (default), claude, codex or opencode',
+      nonEmptyString,
+    )
     .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')
-    .option('--from <suite>', 'an ab-bench-v2 corpus or a harness-kit suite', name)
+    .option('--from <suite>', 'an ab-bench-v2 corpus or a harness-kit suite', nonEmptyString)
     .option('--arms <a,b>', "with a corpus: its tool's arms", commaList)
-    .option('--seeds, --reps <n>', 'with --from: this many seeds', fromOne),
+    .option('--seeds, --reps <n>', 'with --from: this many seeds', positiveInteger),
 ).action(async (folder: string | undefined, flags: InitFlags) =>
   (await import('./commands/init.js')).init(folder ?? '.', flags),
 );
@@ -110,17 +114,17 @@ withCertifyFlags(
 
 withSuiteFlags(
   subcommand('rescore <ledger> [sweep-file]', 'grade the stored runs again, launching no agent')
-    .option('--as <name>', 'the name of the new scoring (default: rescore-N)', name)
+    .option('--as <name>', 'the name of the new scoring (default: rescore-N)', nonEmptyString)
     .option('--remeasure', 'also take status, tokens and cost from the stored output again')
     .option('--force', 'run even the graders that have not changed')
-    .option('--concurrency <n>', 'grade this many runs at a time', fromOne)
-    .addOption(resultFormat('what changed')),
+    .option('--concurrency <n>', 'grade this many runs at a time', positiveInteger)
+    .addOption(resultFormatOption('what changed')),
 ).action(async (ledger: string, file: string | undefined, flags: RescoreFlags) =>
   (await import('./commands/rescore.js')).rescore(ledger, file, flags),
 );
 
 subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
-  .addOption(resultFormat('it'))
+  .addOption(resultFormatOption('it'))
   .action(async (ledger: string, flags: { format?: ResultFormat }) =>
     (await import('./commands/audit.js')).audit(ledger, flags),
   );
@@ -130,12 +134,12 @@ subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm
   .addOption(new Option('--diff', 'print its changes as a patch').conflicts(['raw', 'format']))
   .addOption(
     new Option('--checkout <dir>', 'rebuild its final workspace in a new folder')
-      .argParser(name)
+      .argParser(nonEmptyString)
       .conflicts(['raw', 'format']),
   )
   .option('--scoring <name>', 'whose verdict to show (default: the newest finished)')
   .option('--until <seq>', 'stop after this entry', count)
-  .addOption(resultFormat('it'))
+  .addOption(resultFormatOption('it'))
   .action(async (ledger: string, run: string, flags: ShowFlags) =>
     (await import('./commands/show.js')).show(ledger, run, flags),
   );
@@ -151,16 +155,20 @@ subcommand('export <ledger>', "write a ledger's results in another tool's format
     '--to <kind>',
     'ab-bench-v2, harness-kit, tangle-cost, tangle-staircase, atif or junit',
   )
-  .requiredOption('--out <path>', 'the file or folder to write, or - for standard output', name)
+  .requiredOption(
+    '--out <path>',
+    'the file or folder to write, or - for standard output',
+    nonEmptyString,
+  )
   .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
-  .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeated)
+  .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
   .option('--until <seq>', 'stop after this entry', count)
   .action(async (ledger: string, flags: ExportFlags) =>
     (await import('./commands/export.js')).exportCommand(ledger, flags),
   );
 
 subcommand('append <ledger>', 'add results or raw events from standard input, one a line')
-  .addOption(wait())
+  .addOption(waitOption())
   .action(async (ledger: string, flags: { wait?: number }) =>
     (await import('./commands/append.js')).append(ledger, flags),
   );
@@ -187,7 +195,7 @@ subcommand('verify <ledger>', 'check every hash, entry and blob')
   );
 
 subcommand('repair <ledger>', 'cut damage off, keeping the cut bytes')
-  .addOption(wait())
+  .addOption(waitOption())
   .action(async (ledger: string, flags: { wait?: number }) =>
     (await import('./commands/repair.js')).repair(ledger, flags),
   );
@@ -199,6 +207,6 @@ program
     const error = fileError(thrown, 'go on');
     if (error instanceof OutputClosed) return;
     if (!(error instanceof ReplayError)) throw error;
-    complain(error.message, error.hint);
+    printError(error.message, error.hint);
     process.exitCode = error.code === 'damage' ? 3 : 1;
   });

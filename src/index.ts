@@ -1,4 +1,4 @@
-/** The library. Whatever is exported here is kept working, so little is. */
+/** The library's public API. Every export is a compatibility promise, so the list is kept short. */
 export { ReplayError, type ErrorCode } from '../ledgers/errors.js';
 export type { Entry, Status } from '../ledgers/events.js';
 export { verify, type Verified } from '../ledgers/verify.js';

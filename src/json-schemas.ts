@@ -1,4 +1,6 @@
-/** JSON Schemas for editors and other languages, made from the schemas that do the checking. */
+/**
+ * JSON Schemas for editors and other languages, generated from the zod schemas that validate input.
+ */
 import * as z from 'zod/mini';
 import { eventSchemas } from '../ledgers/events.js';
 import { sha256 } from '../ledgers/fields.js';
@@ -11,26 +13,34 @@ type Json = Record<string, unknown>;
 
 const TARGET = { target: 'draft-7', unrepresentable: 'any' } as const;
 
-function become(schema: Json, other: Json): void {
+function replaceSchema(schema: Json, replacement: Json): void {
   for (const key of Object.keys(schema)) Reflect.deleteProperty(schema, key);
-  Object.assign(schema, other);
+  Object.assign(schema, replacement);
 }
 
-/** As it may be written, which is looser than what it is read as: `10m`, `yes`, an unquoted `1.10`. */
-function written(field: z.core.$ZodType): Json {
+/**
+ * The JSON Schema of a field as a user may write it, which is looser than its parsed type: `10m`,
+ * `yes` and an unquoted `1.10` are all accepted.
+ */
+function writtenFormSchema(field: z.core.$ZodType): Json {
   const { $schema, ...schema } = z.toJSONSchema(field, {
     ...TARGET,
     override({ zodSchema, jsonSchema }) {
-      const [{ def }, own] = [zodSchema._zod, { ...jsonSchema }];
-      const short = SHORT_FORMS.get(zodSchema);
-      if (short) become(jsonSchema, { anyOf: [own, written(short)] });
+      const [{ def }, original] = [zodSchema._zod, { ...jsonSchema }];
+      const shortForm = SHORT_FORMS.get(zodSchema);
+      if (shortForm) replaceSchema(jsonSchema, { anyOf: [original, writtenFormSchema(shortForm)] });
       else if (def.type === 'map') {
-        become(jsonSchema, { type: 'object', additionalProperties: written(def.valueType) });
-      } else if (def.type === 'optional') become(jsonSchema, { anyOf: [own, { type: 'null' }] });
-      else if (def.type === 'string') become(jsonSchema, { type: ['string', 'number', 'boolean'] });
+        replaceSchema(jsonSchema, {
+          type: 'object',
+          additionalProperties: writtenFormSchema(def.valueType),
+        });
+      } else if (def.type === 'optional')
+        replaceSchema(jsonSchema, { anyOf: [original, { type: 'null' }] });
+      else if (def.type === 'string')
+        replaceSchema(jsonSchema, { type: ['string', 'number', 'boolean'] });
       else if (def.type === 'number') {
-        become(jsonSchema, { anyOf: [own, { type: 'string', pattern: '^[-\\d.]' }] });
-      } else if (def.type === 'boolean') become(jsonSchema, { type: ['boolean', 'string'] });
+        replaceSchema(jsonSchema, { anyOf: [original, { type: 'string', pattern: '^[-\\d.]' }] });
+      } else if (def.type === 'boolean') replaceSchema(jsonSchema, { type: ['boolean', 'string'] });
     },
   });
   return schema;
@@ -39,12 +49,15 @@ function written(field: z.core.$ZodType): Json {
 const $schema = 'http://json-schema.org/draft-07/schema#';
 
 function fileSchema(title: string, field: z.ZodMiniType): Json {
-  return { $schema, title, ...written(field), patternProperties: { '^(x-|\\$)': true } };
+  return { $schema, title, ...writtenFormSchema(field), patternProperties: { '^(x-|\\$)': true } };
 }
 
-/** Unknown types and fields are allowed, as they are in a ledger. */
+/**
+ * The schema of one ledger line. Unknown event types and fields are allowed, as they are in a
+ * ledger.
+ */
 function entrySchema(): Json {
-  const stored = (field: z.ZodMiniType) => ({
+  const toJsonSchema = (field: z.ZodMiniType) => ({
     ...z.toJSONSchema(field, { ...TARGET, io: 'input' }),
     $schema: undefined,
   });
@@ -59,12 +72,12 @@ function entrySchema(): Json {
     ...{ data: z.object({}), prev: sha256, hash: sha256 },
   });
   return {
-    ...stored(envelope),
+    ...toJsonSchema(envelope),
     $schema,
     title: 'A line of a sweep-ledger ledger, format 1',
     allOf: Object.entries(eventSchemas).map(([type, data]) => ({
       if: { properties: { type: { const: type } } },
-      then: { properties: { data: stored(data) } },
+      then: { properties: { data: toJsonSchema(data) } },
     })),
   };
 }

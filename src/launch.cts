@@ -1,15 +1,17 @@
 #!/usr/bin/env node
 /**
- * Starts the bundled command from V8's code cache, because compiling it would be half of a small
- * report's time. V8 ignores a cache from another version of Node, which is then only slower.
+ * Starts the bundled command from V8's code cache, because compiling the bundle would take half the
+ * time of a small report. V8 ignores a cache from another version of Node, so a mismatch only makes
+ * startup slower.
  */
 import fs = require('node:fs');
 import vm = require('node:vm');
 
-// No subcommand looks like a path. A report starts sooner from a bundle that has none of them.
+// No subcommand's name looks like a path, so a first argument that does is a ledger. A report
+// starts faster from the smaller bundle, which has no subcommands.
 const isLedger = /^(?!-).*[./]/.test(process.argv[2] ?? '');
-const isPage = process.argv.some((argument) => argument.endsWith('html'));
-const filename = `${__dirname}/${isLedger && !isPage ? 'project' : 'cli'}.cjs`;
+const wantsHtml = process.argv.some((argument) => argument.endsWith('html'));
+const filename = `${__dirname}/${isLedger && !wantsHtml ? 'project' : 'cli'}.cjs`;
 const cache = `${filename}.cache`;
 const source = `(function (require, __filename) {${fs.readFileSync(filename, 'utf8')}\n})`;
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
@@ -17,5 +19,8 @@ const script = new vm.Script(source, { filename, cachedData });
 
 (script.runInThisContext() as (load: NodeJS.Require, path: string) => void)(require, filename);
 
-/** The build saves the cache after a first use, so that it holds the functions that were called. */
+/**
+ * The build runs the command once and then saves the cache, so that the cache includes the
+ * functions that were called.
+ */
 export = { saveCache: () => fs.writeFileSync(cache, script.createCachedData()) };

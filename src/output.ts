@@ -3,10 +3,10 @@ import { badInput, systemCode } from '../ledgers/errors.js';
 import type { Block } from './render/document.js';
 import { printable } from './render/printable.js';
 
-/** The reader has gone, as `head` does. That is no failure. */
+/** The reader of stdout has closed the pipe, as `head` does. This is not a failure. */
 export class OutputClosed extends Error {}
 
-// Each write reports its own failure.
+// Each write reports its own failure through its callback, so the stream's error event is ignored.
 process.stdout.on('error', () => undefined);
 
 /** Resolves once the text is written, so that a slow reader slows the writer. */
@@ -36,7 +36,7 @@ export async function printResult<Result>(
   );
 }
 
-export function say(message: string): void {
+export function printNotice(message: string): void {
   console.error(printable(message));
 }
 
@@ -44,7 +44,7 @@ export function warn(message: string): void {
   console.error(`warning: ${printable(message)}`);
 }
 
-export function complain(message: string, hint?: string): void {
+export function printError(message: string, hint?: string): void {
   const lines = [...`error: ${message}`.split('\n  '), ...(hint ? [hint] : [])];
   console.error(lines.map(printable).join('\n  '));
 }

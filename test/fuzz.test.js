@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
-import { experimentOf } from '../src/run/experiment.js';
+import { loadExperiment } from '../src/run/experiment.js';
 import { openSweep } from '../src/suites/open.js';
 import { LocalFiles } from '../src/sweep-file/local-files.js';
 import { settingsOf } from '../src/sweep-file/settings.js';
@@ -96,7 +96,7 @@ it.for(['scripted', 'claude'])(
         : spoiltBytes(bytes, changes);
       try {
         const { file } = await openSweep(box.write('sweep.yaml', text), {}, 'look');
-        await experimentOf(new LocalFiles(file), settingsOf(file), {});
+        await loadExperiment(new LocalFiles(file), settingsOf(file), {});
       } catch (error) {
         unlessRefused(error);
         expect(error.message).toContain('sweep.yaml');

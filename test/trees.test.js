@@ -3,8 +3,8 @@ import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { putBlob } from '../ledgers/blobs.js';
-import { changesIn, writeTree } from '../src/workspace/copy.js';
-import { Layers } from '../src/workspace/layers.js';
+import { scanChanges, writeTree } from '../src/workspace/copy.js';
+import { LayerCache } from '../src/workspace/layers.js';
 import { pack } from '../src/workspace/pack.js';
 import { removeTree } from '../src/workspace/remove.js';
 import { sourceItems } from '../src/workspace/source-items.js';
@@ -90,16 +90,16 @@ it('rebuilds any start, and any change to it, exactly', async () => {
       box.path(`trees/${each}`),
     );
     for (const each of [source, work, rebuilt]) fs.mkdirSync(each, { recursive: true });
-    const layers = new Layers(ledger);
+    const layers = new LayerCache(ledger);
     try {
       become(source, start);
       const workspace = await putBlob(ledger, pack(await sourceItems(source)));
       const changes = await layers.open({ workspace }, async ({ before }) => {
         const copy = await writeTree(before, work);
         expect(listing(work)).toEqual(listing(source));
-        expect(await changesIn(copy)).toEqual([]);
+        expect(await scanChanges(copy)).toEqual([]);
         become(work, end);
-        return putBlob(ledger, pack(await changesIn(copy), work));
+        return putBlob(ledger, pack(await scanChanges(copy), work));
       });
       await layers.open({ workspace, changes }, ({ after }) => writeTree(after, rebuilt));
       expect(listing(rebuilt)).toEqual(listing(work));
@@ -119,7 +119,7 @@ it.each(['../out', '/out', 'a/../../out', 'a//b', '.'])(
       ledger,
       Buffer.from(`${JSON.stringify({ kind: 'folder', path, mode: 0 })}\n`),
     );
-    await expect(new Layers(ledger).open({ workspace }, () => {})).rejects.toThrow(
+    await expect(new LayerCache(ledger).open({ workspace }, () => {})).rejects.toThrow(
       /is not a workspace/,
     );
   },

@@ -1,5 +1,5 @@
-/** The comparisons that ab-bench-v2 makes, each only if both arms were run. */
-const KNOWN: [arm: string, baseline: string, label?: string][] = [
+/** The comparisons that ab-bench-v2 makes. Each applies only if both of its arms were run. */
+const STANDARD_COMPARISONS: [arm: string, baseline: string, label?: string][] = [
   ['package', 'vanilla', 'package lift'],
   ['package-rdp', 'package', 'RDP lift'],
   ['package', 'placebo', 'attribution (content vs length)'],
@@ -7,13 +7,18 @@ const KNOWN: [arm: string, baseline: string, label?: string][] = [
   ['rules-kernel-dc', 'vanilla'],
   ['rules-balanced', 'vanilla'],
   ['package', 'rules-kernel-dc'],
-  // That tool has none for these two.
+  // ab-bench-v2 itself defines no comparison for these two arms.
   ['hardened', 'hardened-placebo'],
 ];
 
-/** An arm that is in none of them is compared with the baseline. */
+/**
+ * The standard comparisons that apply to `arms`. An arm that is in none of them is compared with
+ * the baseline.
+ */
 export function comparisonsAmong(arms: readonly string[], baseline = arms[0] ?? '') {
-  const known = KNOWN.filter(([arm, other]) => arms.includes(arm) && arms.includes(other));
+  const known = STANDARD_COMPARISONS.filter(
+    ([arm, other]) => arms.includes(arm) && arms.includes(other),
+  );
   const rest = arms.filter(
     (arm) => arm !== baseline && !known.some((pair) => pair[0] === arm || pair[1] === arm),
   );
@@ -26,14 +31,15 @@ export function comparisonsAmong(arms: readonly string[], baseline = arms[0] ?? 
   );
 }
 
-/** The same, as a plan states them. */
-export function comparing(arms: readonly string[]) {
+/** The result of `comparisonsAmong`, as the `baseline` and `comparisons` fields of a plan. */
+export function comparisonPlanFields(arms: readonly string[]) {
   const baseline = arms.includes('vanilla') ? 'vanilla' : arms[0];
   const pairs = comparisonsAmong(arms, baseline).map((each): [string, string] => [
     each.arm,
     each.baseline,
   ]);
-  // Other arms are compared in the usual way, so that those of a later import are too.
-  const isUsual = pairs.every((pair) => pair[1] === baseline);
-  return { baseline, comparisons: isUsual ? undefined : pairs };
+  // If every comparison is against the baseline, omit the list. The default then also covers arms
+  // that a later import adds.
+  const allUseBaseline = pairs.every((pair) => pair[1] === baseline);
+  return { baseline, comparisons: allUseBaseline ? undefined : pairs };
 }

@@ -1,8 +1,8 @@
-/** A sweep in the terms of ab-bench-v2's paired report. */
+/** Converts a sweep to the structures of ab-bench-v2's paired report. */
 import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/events.js';
 import { fields, text } from '../agents/fields.js';
 import { groupBy } from '../collections.js';
-import { outcomesOf, totalOf, type Outcome } from '../report/outcomes.js';
+import { cellOutcomesOf, sumOrNull, type CellOutcome } from '../report/outcomes.js';
 import type { TaskFilter } from '../selection.js';
 import { scoreOf, type Sweep } from '../sweep.js';
 
@@ -11,7 +11,7 @@ export const SCHEMA = 'ab-bench-v2/0.1';
 export const HEADER_EVENTS = ['sweep.planned', 'import.kept', 'run.finished'] as const;
 export const NO_VERDICT = 'no verdict';
 
-export interface AbResult {
+export interface AbBenchResult {
   errored: boolean;
   reason?: string | null;
   capability_pass: boolean;
@@ -26,36 +26,46 @@ export interface AbResult {
   };
 }
 
-export interface Header {
+export interface AbBenchHeader {
   plan: EventData<'sweep.planned'> | null;
-  /** What the last imported report said. */
-  kept: Record<string, unknown>;
+  /** The header fields of the imported reports. A later import overrides an earlier one. */
+  importedFacts: Record<string, unknown>;
   lastRunAt: string;
 }
 
-export function emptyHeader(): Header {
-  return { plan: null, kept: {}, lastRunAt: '1970-01-01T00:00:00' };
+export function emptyHeader(): AbBenchHeader {
+  return { plan: null, importedFacts: {}, lastRunAt: '1970-01-01T00:00:00' };
 }
 
-export function foldHeader(header: Header, entry: Entry<(typeof HEADER_EVENTS)[number]>): Header {
+export function foldHeader(
+  header: AbBenchHeader,
+  entry: Entry<(typeof HEADER_EVENTS)[number]>,
+): AbBenchHeader {
   if (entry.type === 'sweep.planned') header.plan = entry.data;
   else if (entry.type === 'run.finished') header.lastRunAt = entry.ts;
-  else if (entry.data.kind === AB_BENCH) header.kept = { ...header.kept, ...entry.data.facts };
+  else if (entry.data.kind === AB_BENCH)
+    header.importedFacts = { ...header.importedFacts, ...entry.data.facts };
   return header;
 }
 
-/** An imported result as its file had it, while it is still the one that counts. */
-export function originalOf({ end }: Outcome, scoring: string): string | null {
+/**
+ * The JSON of an imported result, as its file had it. Null if the result was not imported, or under
+ * any scoring but the original.
+ */
+export function importedResultJson({ end }: CellOutcome, scoring: string): string | null {
   return scoring === ORIGINAL_SCORING ? text(fields(fields(end).extra).abBench) : null;
 }
 
-function bucketOf({ end: { status, reason }, verdict }: Outcome): string {
+function statusBucketOf({ end: { status, reason }, verdict }: CellOutcome): string {
   if (verdict) return 'completed';
   if (status === 'capped' && !/turn/i.test(reason ?? '')) return 'budget_limit';
   return status === 'timeout' || status === 'capped' ? 'task_limit' : 'validation_failed';
 }
 
-/** A run passes when both its axes do. Without a discipline axis, each is the whole verdict. */
+/**
+ * In ab-bench-v2, a run passes when both axes pass. Without a discipline axis, both axes repeat the
+ * overall verdict.
+ */
 function axesOf(verdict: EventData<'verdict'> | null) {
   const { pass = false, axes = {}, checks = [] } = verdict ?? {};
   const discipline = axes.discipline;
@@ -69,7 +79,8 @@ function axesOf(verdict: EventData<'verdict'> | null) {
   };
 }
 
-export function derivedResult(outcome: Outcome): Required<AbResult> {
+/** Builds an ab-bench-v2 result from the ledger's own record of a cell. */
+export function derivedResult(outcome: CellOutcome): Required<AbBenchResult> {
   const { end, verdict, reason, rounds, tokens } = outcome;
   const why = end.status === 'completed' ? NO_VERDICT : end.status;
   return {
@@ -77,32 +88,34 @@ export function derivedResult(outcome: Outcome): Required<AbResult> {
     reason: verdict ? 'ok' : [why, reason].filter(Boolean).join(': '),
     ...axesOf(verdict),
     metrics: {
-      status_bucket: bucketOf(outcome),
-      num_turns: totalOf(rounds, (run) => run.end?.measures?.steps) ?? 0,
+      status_bucket: statusBucketOf(outcome),
+      num_turns: sumOrNull(rounds, (run) => run.end?.measures?.steps) ?? 0,
       files_changed: end.measures?.filesChanged ?? 0,
-      wall_time_seconds: totalOf(rounds, (run) => run.end?.wallSeconds) ?? 0,
+      wall_time_seconds: sumOrNull(rounds, (run) => run.end?.wallSeconds) ?? 0,
       tokens: Math.round(tokens ?? 0),
     },
   };
 }
 
-/** The ended cells of each task and arm, in order of seed. */
-export function pairedOf(
+/** The paired report's header fields, and the ended cells of each task and arm in order of seed. */
+export function pairedResults(
   sweep: Sweep,
   scoring: string,
-  selected: TaskFilter,
-  { plan, kept, lastRunAt }: Header,
+  isSelected: TaskFilter,
+  { plan, importedFacts, lastRunAt }: AbBenchHeader,
 ) {
-  const cells = [...sweep.cells.values()].filter(({ task }) => selected(task));
-  const outcomes = groupBy(outcomesOf(cells, scoring), ({ task }) => task);
+  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+  const outcomes = groupBy(cellOutcomesOf(cells, scoring), ({ task }) => task);
   const arms = [...sweep.arms];
   const isImported = [...sweep.runs.values()].every(({ start }) => start.source);
   const agent =
     plan?.arms.find((arm) => arm.agent)?.agent ?? [...sweep.runs.values()][0]?.start.agent;
   return {
-    stamp: (isImported && text(kept.stamp)) || `${lastRunAt.slice(0, 19).replaceAll(':', '-')}Z`,
-    model: agent?.model ?? text(kept.model),
-    host: agent?.kind ?? text(kept.host),
+    stamp:
+      (isImported && text(importedFacts.stamp)) ||
+      `${lastRunAt.slice(0, 19).replaceAll(':', '-')}Z`,
+    model: agent?.model ?? text(importedFacts.model),
+    host: agent?.kind ?? text(importedFacts.host),
     seeds: cells.reduce((most, { seed }) => Math.max(most, seed + 1), 0),
     arms,
     records: [...groupBy(cells, ({ task }) => task).keys()].map((task) => {

@@ -1,14 +1,17 @@
-/** What every agent's reader gives. A reader is pure, and takes one line at a time. */
+/**
+ * The types that all readers of agent output share. A reader does no I/O, and takes one line at a
+ * time.
+ */
 import type { EventData, Status } from '../../ledgers/events.js';
 import { sumKnown } from '../statistics/summary.js';
 import type { Fields } from './fields.js';
-import type { Room } from './room.js';
+import type { ByteBudget } from './room.js';
 
 export interface ToolCall {
   id: string;
   name: string;
   input: unknown;
-  /** It was refused, or it ended in an error. */
+  /** The call was denied, or ended in an error. */
   failed?: true;
 }
 
@@ -29,28 +32,31 @@ export interface Usage {
   reasoning: number | null;
 }
 
-export interface Ending {
+export interface RunEnding {
   status: Status;
   reason: string | null;
   /** Set when the failure will repeat until someone acts. */
   cause?: 'login' | 'model';
-  /** When a spent quota comes back, where a field says so: in seconds since 1970, or from now. */
+  /**
+   * When an exhausted quota resets, if the output has a field for it: `at` in seconds since 1970,
+   * or `after` in seconds from now.
+   */
   reset?: { at: number } | { after: number };
 }
 
 /** What the output so far shows of a run that is still going. */
 export interface Activity {
-  /** Its last event has come, so the process has only to exit. */
+  /** The agent has printed its final event, so the process has only to exit. */
   ended: boolean;
-  /** Silence is to be expected. */
+  /** A tool is running, so silence is to be expected. */
   toolRunning: boolean;
   /** The model has answered at least once. */
-  worked: boolean;
-  /** The provider's error that it has not got past. */
-  trouble: Ending | null;
+  modelResponded: boolean;
+  /** A provider error that the agent has not recovered from. */
+  providerError: RunEnding | null;
 }
 
-export interface Reading extends Ending {
+export interface ParsedOutput extends RunEnding {
   answer: string | null;
   toolCalls: number | null;
   tokens: Usage | null;
@@ -61,10 +67,13 @@ export interface Reading extends Ending {
   model: string | null;
   version: string | null;
   transcript: Turn[];
-  /** Its own model calls, and the context tokens of the last, where the output shows them. */
+  /**
+   * The number of model calls, not counting subagents', and the context tokens of the last call.
+   * Set only if the output shows them.
+   */
   steps?: number;
   finalContext?: number;
-  /** Where it says that it worked. */
+  /** The working directory that the agent reports. */
   cwd?: string;
   workers?: EventData<'run.finished'>['workers'];
 }
@@ -74,17 +83,20 @@ export interface Reader {
   stderr(line: string): void;
   activity(): Activity;
   /** May be called at any point. */
-  finish(exitCode: number | null): Reading;
+  finish(exitCode: number | null): ParsedOutput;
 }
 
 export interface Agent {
   name: string;
   /** Whether only this agent prints such an event. */
   recognises(event: Fields): boolean;
-  /** The session that an event opens or belongs to, where it says. */
+  /** The session that an event opens or belongs to, if the event says. */
   sessionOf(event: Fields): string | null;
-  /** Tool results, which are most of a transcript's size, are kept while there is room. */
-  reader(results?: Room): Reader;
+  /**
+   * Tool results are most of a transcript's size, so the reader keeps them only until
+   * `toolResultBudget` is used up.
+   */
+  reader(toolResultBudget?: ByteBudget): Reader;
 }
 
 export function assistantTurn(): AssistantTurn {
@@ -95,13 +107,16 @@ export function callsIn(turns: readonly Turn[]): ToolCall[] {
   return turns.flatMap((turn) => (turn.role === 'assistant' ? turn.calls : []));
 }
 
-export function contextOf(usage: Usage | undefined): number | undefined {
+export function contextTokens(usage: Usage | undefined): number | undefined {
   return typeof usage?.input === 'number'
     ? usage.input + usage.cacheRead + usage.cacheWrite
     : undefined;
 }
 
-/** Whether every call's input and output could be read, so that their sum is no lower bound. */
+/**
+ * Whether every call's input and output tokens are known, so that their sum is exact and not a
+ * lower bound.
+ */
 export function allCounted(usages: readonly Usage[]): boolean {
   return usages.every(({ input, output }) => input !== null && output !== null);
 }

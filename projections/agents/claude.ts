@@ -1,23 +1,26 @@
-/** Reads `claude -p --output-format stream-json --verbose`, and the lone result of `json`. */
+/**
+ * Reads `claude -p --output-format stream-json --verbose`, and the single result of
+ * `--output-format json`.
+ */
 import {
   addUsage,
   allCounted,
   assistantTurn,
   callsIn,
-  contextOf,
+  contextTokens,
   type Activity,
   type Agent,
   type AssistantTurn,
-  type Ending,
+  type RunEnding,
   type Reader,
-  type Reading,
+  type ParsedOutput,
   type ToolCall,
   type Turn,
   type Usage,
 } from './agent.js';
-import { Complaints, failure } from './failure.js';
-import { amount, fields, joined, list, text, type Fields } from './fields.js';
-import { Room } from './room.js';
+import { StderrErrors, classifyFailure } from './failure.js';
+import { amount, fields, appendText, list, text, type Fields } from './fields.js';
+import { ByteBudget } from './room.js';
 
 function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
   return {
@@ -29,7 +32,10 @@ function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
   };
 }
 
-/** `modelUsage` is the whole run; `usage` leaves out subagents and the call that broke a budget. */
+/**
+ * `modelUsage` covers the whole run. `usage` leaves out subagents and the call that exceeded a
+ * budget.
+ */
 function resultUsages(result: Fields): Usage[] {
   const models = Object.values(fields(result.modelUsage)).map(fields);
   if (models.length === 0) return result.usage ? [apiUsage(fields(result.usage), true)] : [];
@@ -56,52 +62,56 @@ class ClaudeReader implements Reader {
   /** By message id, since each content block is an event of its own that repeats the usage. */
   private readonly turns = new Map<unknown, AssistantTurn>();
   private readonly usages = new Map<unknown, Usage>();
-  private readonly complaints = new Complaints();
+  private readonly stderrErrors = new StderrErrors();
   private streamingId: unknown;
   private init: Fields = {};
   private result: Fields | null = null;
   /** The latest API error that no model output has followed. */
-  private trouble: Ending | null = null;
+  private providerError: RunEnding | null = null;
 
   private readonly openCalls = new Map<unknown, ToolCall>();
-  /** A background task can wake it after a result. */
+  /** Can become false again, because a background task can wake the agent after a result. */
   private ended = false;
-  private reset: Ending['reset'];
+  private reset: RunEnding['reset'];
 
-  constructor(private readonly results: Room) {}
+  constructor(private readonly toolResultBudget: ByteBudget) {}
 
   stderr(line: string): void {
-    this.complaints.add(line);
+    this.stderrErrors.add(line);
   }
 
   stdout(event: Fields): void {
     const { type, subtype } = event;
     if (type === 'result') [this.result, this.ended] = [event, true];
-    else if (type === 'assistant') this.assistant(event);
-    else if (type === 'user') this.user(event);
-    else if (type === 'stream_event') this.partial(fields(event.event));
+    else if (type === 'assistant') this.onAssistant(event);
+    else if (type === 'user') this.onUser(event);
+    else if (type === 'stream_event') this.onStreamEvent(fields(event.event));
     else if (type === 'system' && subtype === 'init') this.init = event;
     else if (type === 'system' && subtype === 'api_retry') {
       const code = text(event.error) ?? 'unknown';
-      this.trouble = failure(`still retrying (${code})`, amount(event.error_status), code);
+      this.providerError = classifyFailure(
+        `still retrying (${code})`,
+        amount(event.error_status),
+        code,
+      );
     } else if (type === 'rate_limit_event' && fields(event.rate_limit_info).status === 'rejected') {
       const { isUsingOverage, overageStatus, resetsAt } = fields(event.rate_limit_info);
       const at = amount(resetsAt);
       this.reset = at === null ? undefined : { at };
       const served = isUsingOverage === true || text(overageStatus)?.startsWith('allowed');
-      if (!served) this.trouble = { status: 'quota', reason: 'the plan limit is reached' };
+      if (!served) this.providerError = { status: 'quota', reason: 'the plan limit is reached' };
     }
   }
 
-  private assistant(event: Fields): void {
+  private onAssistant(event: Fields): void {
     const message = fields(event.message);
     if (message.model === '<synthetic>') {
-      // The CLI's own words, dressed as the model's.
-      const ending = failure(contentText(message.content), null, text(event.error) ?? '');
-      if (event.error || ending.status === 'quota') this.trouble = ending;
+      // A message that the CLI wrote itself, in the format of a model's message.
+      const ending = classifyFailure(contentText(message.content), null, text(event.error) ?? '');
+      if (event.error || ending.status === 'quota') this.providerError = ending;
       return;
     }
-    [this.trouble, this.ended] = [null, false];
+    [this.providerError, this.ended] = [null, false];
     const id = message.id ?? this.transcript.length;
     if (!this.usages.has(id)) this.usages.set(id, apiUsage(fields(message.usage), false));
     let turn = this.turns.get(id);
@@ -111,8 +121,9 @@ class ClaudeReader implements Reader {
       this.transcript.push(turn);
     }
     for (const block of list(message.content).map(fields)) {
-      if (block.type === 'text') turn.text = joined(turn.text, text(block.text));
-      if (block.type === 'thinking') turn.reasoning = joined(turn.reasoning, text(block.thinking));
+      if (block.type === 'text') turn.text = appendText(turn.text, text(block.text));
+      if (block.type === 'thinking')
+        turn.reasoning = appendText(turn.reasoning, text(block.thinking));
       if (block.type === 'tool_use' && !turn.calls.some((call) => call.id === block.id)) {
         const call = { id: text(block.id) ?? '', name: text(block.name) ?? '', input: block.input };
         this.openCalls.set(block.id, call);
@@ -121,7 +132,7 @@ class ClaudeReader implements Reader {
     }
   }
 
-  private user(event: Fields): void {
+  private onUser(event: Fields): void {
     const { content } = fields(event.message);
     const origin = text(event.parent_tool_use_id) ? { subagent: true } : {};
     for (const block of list(content).map(fields)) {
@@ -131,18 +142,18 @@ class ClaudeReader implements Reader {
       this.openCalls.delete(block.tool_use_id);
       const callId = text(block.tool_use_id) ?? '';
       const result: Turn = { role: 'tool', callId, text: contentText(block.content), ...origin };
-      if (this.results.admits(result)) this.transcript.push(result);
+      if (this.toolResultBudget.admits(result)) this.transcript.push(result);
     }
-    const said = contentText(content);
-    if (said) this.transcript.push({ role: 'user', text: said, ...origin });
+    const userText = contentText(content);
+    if (userText) this.transcript.push({ role: 'user', text: userText, ...origin });
   }
 
   /** With `--include-partial-messages`, true output counts arrive per call and survive a kill. */
-  private partial(event: Fields): void {
+  private onStreamEvent(event: Fields): void {
     if (event.type === 'message_start') {
       const { id, usage } = fields(event.message);
       this.streamingId = id;
-      this.trouble = null;
+      this.providerError = null;
       this.usages.set(id, apiUsage(fields(usage), false));
     } else if (event.type === 'message_delta') {
       const final = apiUsage(fields(event.usage), true);
@@ -155,7 +166,7 @@ class ClaudeReader implements Reader {
     }
   }
 
-  private ending(result: Fields): Ending {
+  private ending(result: Fields): RunEnding {
     const subtype = text(result.subtype) ?? '';
     const errors = list(result.errors).flatMap((error) => text(error) ?? []);
     if (subtype.startsWith('error_max_')) return { status: 'capped', reason: errors[0] ?? subtype };
@@ -165,12 +176,14 @@ class ClaudeReader implements Reader {
     // An API failure has the subtype `success`.
     if (result.is_error === true || subtype.startsWith('error')) {
       const message = text(result.result) ?? errors[0] ?? subtype;
-      const ending = failure(message, amount(result.api_error_status));
-      const known = ending.status === 'quota' || ending.cause;
-      return known || !this.trouble ? ending : { ...this.trouble, reason: ending.reason };
+      const ending = classifyFailure(message, amount(result.api_error_status));
+      const isClassified = ending.status === 'quota' || ending.cause;
+      return isClassified || !this.providerError
+        ? ending
+        : { ...this.providerError, reason: ending.reason };
     }
-    // Some versions report a spent plan as a plain success, whose only message is their own.
-    if (this.trouble?.status === 'quota') return this.trouble;
+    // Some versions report an exhausted plan as a success, whose only message is a synthetic one.
+    if (this.providerError?.status === 'quota') return this.providerError;
     if (result.num_turns === 0 && this.turns.size === 0) {
       return { status: 'dead', reason: 'the model was never called' };
     }
@@ -178,20 +191,26 @@ class ClaudeReader implements Reader {
   }
 
   activity(): Activity {
-    const { ended, trouble } = this;
-    return { ended, trouble, toolRunning: this.openCalls.size > 0, worked: this.usages.size > 0 };
+    const { ended, providerError } = this;
+    return {
+      ended,
+      providerError,
+      toolRunning: this.openCalls.size > 0,
+      modelResponded: this.usages.size > 0,
+    };
   }
 
-  finish(exitCode: number | null): Reading {
+  finish(exitCode: number | null): ParsedOutput {
     const { result, transcript } = this;
     const ending = result
       ? this.ending(result)
-      : this.complaints.unfinished(exitCode, this.usages.size > 0, this.trouble);
+      : this.stderrErrors.inferEnding(exitCode, this.usages.size > 0, this.providerError);
     const ownTurns = [...this.turns.values()].filter((turn) => !turn.subagent);
     const answer = ending.status === 'completed' ? text(result?.result) : null;
     const milliseconds = amount(result?.duration_ms);
     const usages = result ? resultUsages(result) : [...this.usages.values()];
-    // The result leaves out what the reply that it broke off had used, even when that is all.
+    // The result leaves out the usage of a reply that was aborted, even if that reply was the only
+    // one.
     const isCutShort = result?.terminal_reason === 'aborted_streaming';
     const onlyResult = transcript.length === 0 && answer !== null;
     return {
@@ -206,7 +225,7 @@ class ClaudeReader implements Reader {
       model: text(this.init.model),
       version: text(this.init.claude_code_version),
       steps: onlyResult ? undefined : ownTurns.length,
-      finalContext: contextOf(
+      finalContext: contextTokens(
         this.usages.get([...this.turns].findLast(([, turn]) => !turn.subagent)?.[0]),
       ),
       cwd: text(this.init.cwd) ?? undefined,
@@ -222,5 +241,5 @@ export const claude: Agent = {
     ['system', 'assistant', 'user', 'result'].some((type) => type === event.type),
   sessionOf: (event) =>
     event.subtype === 'init' || event.type === 'result' ? text(event.session_id) : null,
-  reader: (results = new Room()) => new ClaudeReader(results),
+  reader: (toolResultBudget = new ByteBudget()) => new ClaudeReader(toolResultBudget),
 };

@@ -6,22 +6,22 @@ import {
   callsIn,
   type Activity,
   type Agent,
-  type Ending,
+  type RunEnding,
   type Reader,
-  type Reading,
+  type ParsedOutput,
   type Turn,
   type Usage,
 } from './agent.js';
-import { Complaints, failure } from './failure.js';
+import { StderrErrors, classifyFailure } from './failure.js';
 import { amount, fields, text, type Fields } from './fields.js';
-import { Room } from './room.js';
+import { ByteBudget } from './room.js';
 
 function usageOf(usage: Fields): Usage {
   const context = amount(usage.input_tokens);
   const cacheRead = amount(usage.cached_input_tokens) ?? 0;
   const cacheWrite = amount(usage.cache_write_input_tokens) ?? 0;
   return {
-    // Its input includes both kinds of cached token.
+    // codex's input count includes both cache reads and cache writes.
     input: context === null ? null : Math.max(0, context - cacheRead - cacheWrite),
     cacheRead,
     cacheWrite,
@@ -35,7 +35,7 @@ function turnsOf({ item, completed }: { item: Fields; completed: boolean }): Tur
   const name = text(type) ?? '';
   if (name === 'agent_message') return [{ ...assistantTurn(), text: text(item.text) }];
   if (name === 'reasoning') return [{ ...assistantTurn(), reasoning: text(item.text) }];
-  // The agent's own plan, and no tool.
+  // A todo list is the agent's own plan, not a tool call.
   if (name === 'todo_list') return [];
 
   const callId = text(id) ?? '';
@@ -58,36 +58,36 @@ class CodexReader implements Reader {
   /** By id, since a tool is announced when it starts and again when it ends. */
   private readonly items = new Map<unknown, { item: Fields; completed: boolean }>();
   private readonly usages: Usage[] = [];
-  private readonly complaints = new Complaints();
-  private ending: Ending | null = null;
+  private readonly stderrErrors = new StderrErrors();
+  private ending: RunEnding | null = null;
   /** A top-level `error` is not fatal: it may be followed by a retry that succeeds. */
-  private trouble: Ending | null = null;
+  private providerError: RunEnding | null = null;
 
-  constructor(private readonly results: Room) {}
+  constructor(private readonly toolResultBudget: ByteBudget) {}
 
   stderr(line: string): void {
-    this.complaints.add(line);
+    this.stderrErrors.add(line);
   }
 
   stdout(event: Fields): void {
     const type = text(event.type) ?? '';
     if (type === 'turn.started') this.ending = null;
-    else if (type === 'error') this.trouble = failure(text(event.message) ?? 'error');
+    else if (type === 'error') this.providerError = classifyFailure(text(event.message) ?? 'error');
     else if (type === 'turn.failed') {
-      this.ending = failure(text(fields(event.error).message) ?? 'the turn failed');
+      this.ending = classifyFailure(text(fields(event.error).message) ?? 'the turn failed');
     } else if (type === 'turn.completed') {
       this.ending = { status: 'completed', reason: null };
-      this.trouble = null;
+      this.providerError = null;
       if (event.usage) this.usages.push(usageOf(fields(event.usage)));
     } else if (type.startsWith('item.') && fields(event.item).type !== 'error') {
       // An item of type `error` is only a warning.
       let item = fields(event.item);
       const result = item.aggregated_output ?? item.result;
-      if (result && !this.results.admits(result)) {
+      if (result && !this.toolResultBudget.admits(result)) {
         item = { ...item, aggregated_output: '[left out]', result: null };
       }
       this.items.set(item.id ?? this.items.size, { item, completed: type === 'item.completed' });
-      this.trouble = null;
+      this.providerError = null;
     }
   }
 
@@ -96,22 +96,25 @@ class CodexReader implements Reader {
     return {
       ended: this.ending !== null,
       toolRunning: items.some(({ item, completed }) => !completed && item.type !== 'todo_list'),
-      worked: items.length > 0,
-      trouble: this.trouble,
+      modelResponded: items.length > 0,
+      providerError: this.providerError,
     };
   }
 
-  finish(exitCode: number | null): Reading {
+  finish(exitCode: number | null): ParsedOutput {
     const ending =
-      this.ending ?? this.complaints.unfinished(exitCode, this.items.size > 0, this.trouble);
+      this.ending ??
+      this.stderrErrors.inferEnding(exitCode, this.items.size > 0, this.providerError);
     const completed = ending.status === 'completed';
     const transcript = [...this.items.values()].flatMap(turnsOf);
-    const own = transcript.filter((turn) => turn.role === 'assistant');
+    const assistantTurns = transcript.filter((turn) => turn.role === 'assistant');
     return {
       ...ending,
       // Commentary and the answer look alike; the answer is the last.
-      answer: completed ? (own.findLast((turn) => turn.text !== null)?.text ?? null) : null,
-      toolCalls: callsIn(own).length,
+      answer: completed
+        ? (assistantTurns.findLast((turn) => turn.text !== null)?.text ?? null)
+        : null,
+      toolCalls: callsIn(assistantTurns).length,
       tokens: addUsage(this.usages),
       usd: null,
       complete: completed && allCounted(this.usages),
@@ -128,5 +131,5 @@ export const codex: Agent = {
   recognises: ({ type }) =>
     /^(thread|turn|item)\.(started|completed|failed)$/.test(text(type) ?? ''),
   sessionOf: (event) => text(event.thread_id),
-  reader: (results = new Room()) => new CodexReader(results),
+  reader: (toolResultBudget = new ByteBudget()) => new CodexReader(toolResultBudget),
 };

@@ -1,8 +1,8 @@
 /**
- * Tells failures apart. Only an agent's own error events and stderr may come here: a model that
- * explains a 429, or a tool that prints one, has not been refused.
+ * Classifies failures. Pass only an agent's own error events and stderr: a model that explains a
+ * 429, or a tool that prints one, has not been refused.
  */
-import type { Ending } from './agent.js';
+import type { RunEnding } from './agent.js';
 
 const QUOTA = new RegExp(
   [
@@ -20,40 +20,53 @@ const FULL_DISK = /disk quota|EDQUOT/i;
 const MAX_REASON = 300;
 
 /** `code` is the agent's own name for the error, where it has one. */
-export function failure(message: string, httpStatus: number | null = null, code = ''): Ending {
+export function classifyFailure(
+  message: string,
+  httpStatus: number | null = null,
+  code = '',
+): RunEnding {
   const reason = Array.from(message.trim().slice(0, 2 * MAX_REASON))
     .slice(0, MAX_REASON)
     .join('');
-  const words = `${code} ${reason}`;
+  const description = `${code} ${reason}`;
   if (httpStatus === 429 || httpStatus === 402) return { status: 'quota', reason };
-  if (httpStatus === 401 || LOGIN.test(words)) return { status: 'error', reason, cause: 'login' };
-  if (QUOTA.test(words) && !FULL_DISK.test(words)) return { status: 'quota', reason };
-  if (MODEL.test(words)) return { status: 'error', reason, cause: 'model' };
+  if (httpStatus === 401 || LOGIN.test(description))
+    return { status: 'error', reason, cause: 'login' };
+  if (QUOTA.test(description) && !FULL_DISK.test(description)) return { status: 'quota', reason };
+  if (MODEL.test(description)) return { status: 'error', reason, cause: 'model' };
   return { status: 'error', reason };
 }
 
 /** Keeps what an agent's stderr says about why it stopped. */
-export class Complaints {
-  private first: string | null = null;
-  private refusal: Ending | null = null;
+export class StderrErrors {
+  private firstLine: string | null = null;
+  private refusal: RunEnding | null = null;
 
   add(line: string): void {
-    // Notices that the agents print on success too, and warnings about a request that was served.
+    // Skip notices that the agents also print on success, and warnings about a request that was
+    // served.
     if (/^\s*$|^Reading (additional input|prompt) from stdin|\bwarn(ing)?\b/i.test(line)) return;
-    this.first ??= line.trim().slice(0, 2 * MAX_REASON);
-    const ending = failure(line);
+    this.firstLine ??= line.trim().slice(0, 2 * MAX_REASON);
+    const ending = classifyFailure(line);
     if (ending.status === 'quota' || ending.cause) this.refusal ??= ending;
   }
 
-  /** How a run ended whose output has no final event. `retrying` is an error it never got past. */
-  unfinished(exitCode: number | null, worked: boolean, retrying: Ending | null): Ending {
-    if (retrying) return retrying;
-    if (worked) {
+  /**
+   * Infers how a run ended when its output has no final event. `providerError` is an error that the
+   * agent never recovered from.
+   */
+  inferEnding(
+    exitCode: number | null,
+    modelResponded: boolean,
+    providerError: RunEnding | null,
+  ): RunEnding {
+    if (providerError) return providerError;
+    if (modelResponded) {
       return { status: 'interrupted', reason: 'the output stops before the end of the turn' };
     }
     if (this.refusal) return this.refusal;
     const killed = exitCode !== null && (exitCode > 128 || exitCode < 0);
-    if (exitCode && !killed) return failure(this.first ?? `exit code ${exitCode}`);
+    if (exitCode && !killed) return classifyFailure(this.firstLine ?? `exit code ${exitCode}`);
     return { status: 'dead', reason: 'nothing came from the model' };
   }
 }

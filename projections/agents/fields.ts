@@ -19,6 +19,6 @@ export function amount(value: unknown): number | null {
   return typeof value === 'number' && value >= 0 && value <= Number.MAX_SAFE_INTEGER ? value : null;
 }
 
-export function joined(before: string | null, more: string | null): string | null {
+export function appendText(before: string | null, more: string | null): string | null {
   return before === null || more === null ? (before ?? more) : before + more;
 }

@@ -2,14 +2,20 @@ import type { Agent, Reader } from './agent.js';
 import { claude } from './claude.js';
 import { codex } from './codex.js';
 import { opencode } from './opencode.js';
-import type { Room } from './room.js';
+import type { ByteBudget } from './room.js';
 import { TURNS, turnsReader } from './turns.js';
 
 export const AGENTS: readonly Agent[] = [claude, codex, opencode];
 
-/** For the name of an agent, or of the form in which imported conversations are stored. */
-export function readerNamed(stream: string | null | undefined, results?: Room): Reader | undefined {
+/**
+ * The reader for a stream format: an agent's name, or `turns` for an imported conversation.
+ * Undefined for any other format.
+ */
+export function createReader(
+  stream: string | null | undefined,
+  toolResultBudget?: ByteBudget,
+): Reader | undefined {
   return stream === TURNS
     ? turnsReader()
-    : AGENTS.find(({ name }) => name === stream)?.reader(results);
+    : AGENTS.find(({ name }) => name === stream)?.reader(toolResultBudget);
 }

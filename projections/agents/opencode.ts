@@ -5,19 +5,19 @@ import {
   allCounted,
   assistantTurn,
   callsIn,
-  contextOf,
+  contextTokens,
   type Activity,
   type Agent,
   type AssistantTurn,
-  type Ending,
+  type RunEnding,
   type Reader,
-  type Reading,
+  type ParsedOutput,
   type Turn,
   type Usage,
 } from './agent.js';
-import { Complaints, failure } from './failure.js';
-import { amount, fields, joined, text, type Fields } from './fields.js';
-import { Room } from './room.js';
+import { StderrErrors, classifyFailure } from './failure.js';
+import { amount, fields, appendText, text, type Fields } from './fields.js';
+import { ByteBudget } from './room.js';
 
 function usageOf(tokens: Fields): Usage {
   const output = amount(tokens.output);
@@ -26,13 +26,16 @@ function usageOf(tokens: Fields): Usage {
     input: amount(tokens.input),
     cacheRead: amount(fields(tokens.cache).read) ?? 0,
     cacheWrite: amount(fields(tokens.cache).write) ?? 0,
-    // Alone among the three, it counts reasoning apart from output.
+    // Unlike claude and codex, opencode counts reasoning tokens apart from output tokens.
     output: output === null ? null : output + reasoning,
     reasoning,
   };
 }
 
-/** A model without a price costs 0 here, which is not a bill. */
+/**
+ * opencode reports a cost of 0 for a model whose price it does not know. That cost is unknown, not
+ * free.
+ */
 function priceOf(step: Fields): number | null {
   const used = Object.values(usageOf(fields(step.tokens))).some((count) => count !== 0);
   return step.cost === 0 && used ? null : amount(step.cost);
@@ -41,27 +44,30 @@ function priceOf(step: Fields): number | null {
 class OpencodeReader implements Reader {
   private readonly transcript: Turn[] = [];
   private readonly finishedSteps: Fields[] = [];
-  private readonly complaints = new Complaints();
+  private readonly stderrErrors = new StderrErrors();
   private startedSteps = 0;
   private turn: AssistantTurn | null = null;
   private stepOpen = false;
   private permissionRefused = false;
   private lastOutputMs = 0;
-  private error: Ending | null = null;
-  private logged: { ending: Ending; ms: number } | null = null;
+  private error: RunEnding | null = null;
+  private loggedError: { ending: RunEnding; ms: number } | null = null;
 
-  constructor(private readonly results: Room) {}
+  constructor(private readonly toolResultBudget: ByteBudget) {}
 
-  /** While it waits out a spent quota it prints nothing, and only this line tells it from a hang. */
+  /**
+   * opencode prints nothing while it waits for an exhausted quota. Only a "stream error" log line
+   * distinguishes that wait from a hang.
+   */
   stderr(line: string): void {
     if (!line.includes('message="stream error"')) {
-      this.complaints.add(line);
+      this.stderrErrors.add(line);
       return;
     }
     if (line.includes(' small=true ')) return;
     const message = /error\.error="((?:[^"\\]|\\.){0,2000})/.exec(line)?.[1] ?? 'stream error';
     const ms = Date.parse(/^timestamp=(\S+Z) /.exec(line)?.[1] ?? '');
-    this.logged = { ending: failure(message), ms };
+    this.loggedError = { ending: classifyFailure(message), ms };
   }
 
   stdout(event: Fields): void {
@@ -70,7 +76,7 @@ class OpencodeReader implements Reader {
       const { name, data } = fields(event.error);
       const { message, statusCode, responseHeaders } = fields(data);
       const code = text(name) ?? 'error';
-      this.error = failure(text(message) ?? code, amount(statusCode), code);
+      this.error = classifyFailure(text(message) ?? code, amount(statusCode), code);
       const after = Number(fields(responseHeaders)['retry-after']);
       if (after > 0) this.error.reset = { after };
       return;
@@ -86,7 +92,7 @@ class OpencodeReader implements Reader {
       this.stepOpen = false;
     } else if (event.type === 'text' || event.type === 'reasoning') {
       const turn = this.currentTurn();
-      turn[event.type] = joined(turn[event.type], text(part.text));
+      turn[event.type] = appendText(turn[event.type], text(part.text));
     } else if (event.type === 'tool_use') {
       const { input, output, error, status, metadata } = fields(part.state);
       const callId = text(part.callID) ?? '';
@@ -98,7 +104,7 @@ class OpencodeReader implements Reader {
         ...(failed && { failed }),
       });
       const result: Turn = { role: 'tool', callId, text: text(output) ?? text(error) ?? '' };
-      if (this.results.admits(result)) this.transcript.push(result);
+      if (this.toolResultBudget.admits(result)) this.transcript.push(result);
       this.permissionRefused ||= text(error)?.includes('rejected permission') ?? false;
     }
   }
@@ -108,39 +114,43 @@ class OpencodeReader implements Reader {
     return this.turn;
   }
 
-  /** There is no end event: a run is over when a step ends for some reason other than tools. */
-  private ending(exitCode: number | null): Ending & { answered?: boolean } {
+  /**
+   * opencode has no end event. A run is over when a step ends for a reason other than tool calls.
+   */
+  private ending(exitCode: number | null): RunEnding & { answered?: boolean } {
     if (this.error) return this.error;
     const last = this.stepOpen ? undefined : this.finishedSteps.at(-1);
     const reason = text(last?.reason);
     if (last && reason !== 'tool-calls' && reason !== 'error') {
-      const cut = reason === 'length' ? 'the answer was cut at the output limit' : null;
-      return { status: 'completed', reason: cut, answered: true };
+      const truncationNote = reason === 'length' ? 'the answer was cut at the output limit' : null;
+      return { status: 'completed', reason: truncationNote, answered: true };
     }
     if (last && this.permissionRefused && !exitCode) {
       return { status: 'completed', reason: 'a refused permission ended the turn' };
     }
-    return this.complaints.unfinished(exitCode, this.startedSteps > 0, this.retrying());
+    return this.stderrErrors.inferEnding(exitCode, this.startedSteps > 0, this.retryingError());
   }
 
-  private retrying(): Ending | null {
-    return this.logged === null || this.logged.ms < this.lastOutputMs ? null : this.logged.ending;
+  private retryingError(): RunEnding | null {
+    return this.loggedError === null || this.loggedError.ms < this.lastOutputMs
+      ? null
+      : this.loggedError.ending;
   }
 
   activity(): Activity {
     // Some providers give the reason `stop` to a step that called tools.
     const answered = this.ending(null).status === 'completed' && !this.turn?.calls.length;
-    const trouble = this.error ?? this.retrying();
+    const providerError = this.error ?? this.retryingError();
     return {
       ended: this.error !== null || answered,
       // A tool is printed only when it ends, so any open step may be waiting for one.
-      toolRunning: this.stepOpen && trouble === null,
-      worked: this.startedSteps > 0,
-      trouble,
+      toolRunning: this.stepOpen && providerError === null,
+      modelResponded: this.startedSteps > 0,
+      providerError,
     };
   }
 
-  finish(exitCode: number | null): Reading {
+  finish(exitCode: number | null): ParsedOutput {
     const { answered, ...ending } = this.ending(exitCode);
     const { transcript, finishedSteps } = this;
     const calls = callsIn(transcript);
@@ -162,7 +172,7 @@ class OpencodeReader implements Reader {
       version: null,
       transcript,
       steps: finishedSteps.length,
-      finalContext: contextOf(usages.at(-1)),
+      finalContext: contextTokens(usages.at(-1)),
     };
   }
 }
@@ -172,5 +182,5 @@ export const opencode: Agent = {
   recognises: (event) =>
     typeof event.sessionID === 'string' && ('part' in event || event.type === 'error'),
   sessionOf: (event) => (event.type === 'step_start' ? text(event.sessionID) : null),
-  reader: (results = new Room()) => new OpencodeReader(results),
+  reader: (toolResultBudget = new ByteBudget()) => new OpencodeReader(toolResultBudget),
 };

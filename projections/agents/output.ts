@@ -1,8 +1,8 @@
 /** Reads a run's output in the form that it is stored in, whichever agent printed it. */
 import { eventsIn } from '../transcript.js';
 import type { Reader } from './agent.js';
-import { readerNamed } from './index.js';
-import { keptEnds, Room, weightOf } from './room.js';
+import { createReader } from './index.js';
+import { truncateMiddle, ByteBudget, estimateBytes } from './room.js';
 import { TextReader } from './text.js';
 
 export interface StoredLine {
@@ -14,15 +14,18 @@ export interface StoredLine {
 
 export interface OutputReader extends Pick<Reader, 'activity' | 'finish'> {
   read(line: StoredLine): void;
-  /** About how much memory it holds. This goes through all of it. */
-  weight(): number;
-  resultsLeftOut(): number;
+  /** Roughly how many bytes the reader holds. This walks all of its state, so call it sparingly. */
+  estimateMemory(): number;
+  omittedResultCount(): number;
 }
 
-/** `stream` is an agent's name, and anything else is read as text. `brief` keeps no tool results. */
-export function outputReader(stream: string | null | undefined, brief = false): OutputReader {
-  const results = brief ? new Room(0) : new Room();
-  const reader = readerNamed(stream, results) ?? new TextReader();
+/** `stream` is an agent's name or `turns`. Any other stream is read as plain text. */
+export function outputReader(
+  stream: string | null | undefined,
+  skipToolResults = false,
+): OutputReader {
+  const toolResultBudget = skipToolResults ? new ByteBudget(0) : new ByteBudget();
+  const reader = createReader(stream, toolResultBudget) ?? new TextReader();
   return {
     read(line) {
       if (reader instanceof TextReader) {
@@ -31,12 +34,12 @@ export function outputReader(stream: string | null | undefined, brief = false): 
       } else if (line.fd !== 1) reader.stderr(line.text);
       else for (const event of eventsIn(line)) reader.stdout(event);
     },
-    weight: () => weightOf(reader, new Set()),
-    resultsLeftOut: () => results.refused,
+    estimateMemory: () => estimateBytes(reader, new Set()),
+    omittedResultCount: () => toolResultBudget.refused,
     activity: () => reader.activity(),
     finish(exitCode) {
       const reading = reader.finish(exitCode);
-      return { ...reading, answer: reading.answer && keptEnds(reading.answer) };
+      return { ...reading, answer: reading.answer && truncateMiddle(reading.answer) };
     },
   };
 }

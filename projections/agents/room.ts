@@ -1,53 +1,66 @@
-/** An agent may print for ever, so whatever holds its output asks for room first. */
+/**
+ * Limits on how much of an agent's output is held in memory, since an agent may print without end.
+ */
 
-/** For each of a run's own words and its tool results: some eight million tokens. */
+/**
+ * The limit for a run's own messages, and separately for its tool results. About eight million
+ * tokens.
+ */
 export const TRANSCRIPT_BYTES = 32e6;
 /** About what an object or a string takes beside its content. */
 const OVERHEAD_BYTES = 32;
 
-/** Of a longer answer, this much of each end is kept. The whole stays in the output. */
+/**
+ * This many characters are kept from each end of a long answer. The whole answer stays in the
+ * stored output.
+ */
 export const KEPT_CHARACTERS = 2 ** 19;
-export const GAP = '\n[…]\n';
+export const TRUNCATION_MARK = '\n[…]\n';
 
-export function keptEnds(answer: string): string {
-  return answer.length <= 2 * KEPT_CHARACTERS + GAP.length
+export function truncateMiddle(answer: string): string {
+  return answer.length <= 2 * KEPT_CHARACTERS + TRUNCATION_MARK.length
     ? answer
-    : answer.slice(0, KEPT_CHARACTERS) + GAP + answer.slice(-KEPT_CHARACTERS);
+    : answer.slice(0, KEPT_CHARACTERS) + TRUNCATION_MARK + answer.slice(-KEPT_CHARACTERS);
 }
 
-/** JSON takes six characters for each of these. */
+/** Control characters, each of which takes six characters in JSON. */
 const ESCAPED = /[^\t\n\r -\uffff]/;
 
-function textWeight(text: string): number {
-  let weight = OVERHEAD_BYTES + text.length;
+function estimateTextBytes(text: string): number {
+  let bytes = OVERHEAD_BYTES + text.length;
   for (let at = text.search(ESCAPED); at >= 0 && at < text.length; at++) {
-    if (text.charCodeAt(at) < 0x20) weight += 5;
+    if (text.charCodeAt(at) < 0x20) bytes += 5;
   }
-  return weight;
+  return bytes;
 }
 
-/** About how much memory a value takes, held or written. `seen` has what is shared counted once. */
-export function weightOf(value: unknown, seen?: Set<unknown>): number {
-  if (typeof value === 'string') return textWeight(value);
+/**
+ * Roughly how many bytes a value takes, in memory or as JSON. With `seen`, an object that is shared
+ * counts once.
+ */
+export function estimateBytes(value: unknown, seen?: Set<unknown>): number {
+  if (typeof value === 'string') return estimateTextBytes(value);
   if (typeof value !== 'object' || value === null || seen?.has(value)) return 8;
   seen?.add(value);
-  let weight = OVERHEAD_BYTES;
+  let bytes = OVERHEAD_BYTES;
   const add = (part: unknown, key: unknown) => {
-    weight += weightOf(part, seen) + (typeof key === 'string' ? key.length : weightOf(key, seen));
+    bytes +=
+      estimateBytes(part, seen) + (typeof key === 'string' ? key.length : estimateBytes(key, seen));
   };
   if (value instanceof Map || Array.isArray(value)) value.forEach(add);
   else for (const [key, part] of Object.entries(value)) add(part, key);
-  return weight;
+  return bytes;
 }
 
-export class Room {
-  /** How many values were turned away. Once one is, all later ones are. */
+export class ByteBudget {
+  /** How many values did not fit. After the first, all later values are refused too. */
   refused = 0;
 
   constructor(private bytes = TRANSCRIPT_BYTES) {}
 
+  /** Charges the value's size to the budget, and returns whether the value fits. */
   admits(value: unknown): boolean {
-    if (this.bytes >= 0) this.bytes -= weightOf(value);
+    if (this.bytes >= 0) this.bytes -= estimateBytes(value);
     if (this.bytes < 0) this.refused++;
     return this.bytes >= 0;
   }

@@ -1,127 +1,144 @@
-/** Reads a `command` agent: its stdout is its answer, less the lines in which it reports to us. */
+/**
+ * Reads a `command` agent. Its answer is its stdout, without the `replay.*` lines in which it
+ * reports to the runner.
+ */
 import {
   addUsage,
   assistantTurn,
   type Activity,
-  type Ending,
-  type Reading,
+  type RunEnding,
+  type ParsedOutput,
   type Usage,
 } from './agent.js';
 import { sumKnown } from '../statistics/summary.js';
-import { failure } from './failure.js';
+import { classifyFailure } from './failure.js';
 import { amount, fields, text, type Fields } from './fields.js';
-import { GAP, KEPT_CHARACTERS } from './room.js';
-import { momentOf, Team, usageIn } from './workers.js';
+import { TRUNCATION_MARK, KEPT_CHARACTERS } from './room.js';
+import { parseEpochSeconds, SubagentReports, parseUsage } from './workers.js';
 
-function refusalOf({ type, message, cause, resetsAt, retryAfter }: Fields): Ending {
-  const { reason } = failure(text(message) ?? 'no reason given');
+function refusalOf({ type, message, cause, resetsAt, retryAfter }: Fields): RunEnding {
+  const { reason } = classifyFailure(text(message) ?? 'no reason given');
   if (type === 'replay.error') {
     return { status: 'error', reason, ...((cause === 'login' || cause === 'model') && { cause }) };
   }
-  const at = momentOf(resetsAt);
+  const at = parseEpochSeconds(resetsAt);
   const after = amount(retryAfter);
   return { status: 'quota', reason, reset: at ? { at } : after ? { after } : undefined };
 }
 
 /** Reports of usage, added up. */
-class Spent {
+class UsageTotals {
   usd: number | null = null;
   tokens: Usage | null = null;
-  all = 0;
-  private priced = 0;
-  private counted = 0;
+  reportCount = 0;
+  private pricedCount = 0;
+  private tokenReportCount = 0;
 
   add(usd: number | null, usage: Usage | null): void {
     this.usd = sumKnown([this.usd, usd]);
     this.tokens = addUsage([this.tokens, usage].filter((each) => each !== null));
-    this.all++;
-    if (usd !== null) this.priced++;
-    if (usage && usage.input !== null && usage.output !== null) this.counted++;
+    this.reportCount++;
+    if (usd !== null) this.pricedCount++;
+    if (usage && usage.input !== null && usage.output !== null) this.tokenReportCount++;
   }
 
-  /** Whether no report lacks a figure that another has. */
-  get isEven(): boolean {
-    return [this.priced, this.counted].every((count) => count === this.all || count === 0);
+  /**
+   * Whether the cost is in all reports or in none, and likewise the tokens. Otherwise the totals
+   * are lower bounds.
+   */
+  get isConsistent(): boolean {
+    return [this.pricedCount, this.tokenReportCount].every(
+      (count) => count === this.reportCount || count === 0,
+    );
   }
 }
 
 export class TextReader {
-  private start = '';
-  private readonly rest: string[] = [];
-  private restLength = 0;
-  private cut = false;
-  private lastComplaint: string | null = null;
-  private readonly spent = new Spent();
-  private readonly team = new Team();
-  private refusal: Ending | null = null;
+  private head = '';
+  private readonly tail: string[] = [];
+  private tailLength = 0;
+  private isTruncated = false;
+  private lastStderrLine: string | null = null;
+  private readonly totals = new UsageTotals();
+  private readonly subagentReports = new SubagentReports();
+  private refusal: RunEnding | null = null;
 
-  /** `eol` is false for a piece of a line. */
+  /** `eol` is false if `line` is only part of a line. */
   line(fd: number, line: string, json: unknown, eol: boolean): void {
     const event = fields(json);
-    if (this.team.read(event) || event.type === 'replay.evaluate') return;
-    if (event.type === 'replay.usage') this.spent.add(amount(event.usd), usageIn(event));
+    if (this.subagentReports.read(event) || event.type === 'replay.evaluate') return;
+    if (event.type === 'replay.usage') this.totals.add(amount(event.usd), parseUsage(event));
     else if (event.type === 'replay.quota' || event.type === 'replay.error') {
       this.refusal ??= refusalOf(event);
-    } else if (fd === 1) this.say(eol ? `${line}\n` : line);
+    } else if (fd === 1) this.appendOutput(eol ? `${line}\n` : line);
     // A stack trace ends in frames or a version, which say less than the line above them.
     else if (/^\S/.test(line) && !/^(Node\.js v|}$)/.test(line)) {
-      this.lastComplaint = line.slice(0, KEPT_CHARACTERS);
+      this.lastStderrLine = line.slice(0, KEPT_CHARACTERS);
     }
   }
 
-  private say(words: string): void {
-    const room = KEPT_CHARACTERS - this.start.length;
-    this.start += words.slice(0, room);
-    if (words.length <= room) return;
-    const kept = words.slice(room).slice(-KEPT_CHARACTERS - 1);
-    this.rest.push(kept);
-    this.restLength += kept.length;
-    if (this.restLength <= 2 * KEPT_CHARACTERS) return;
+  private appendOutput(chunk: string): void {
+    const headSpace = KEPT_CHARACTERS - this.head.length;
+    this.head += chunk.slice(0, headSpace);
+    if (chunk.length <= headSpace) return;
+    const kept = chunk.slice(headSpace).slice(-KEPT_CHARACTERS - 1);
+    this.tail.push(kept);
+    this.tailLength += kept.length;
+    if (this.tailLength <= 2 * KEPT_CHARACTERS) return;
     let dropped = 0;
-    for (const { length } of this.rest) {
-      if (this.restLength - length < KEPT_CHARACTERS) break;
-      this.restLength -= length;
+    for (const { length } of this.tail) {
+      if (this.tailLength - length < KEPT_CHARACTERS) break;
+      this.tailLength -= length;
       dropped++;
     }
-    this.rest.splice(0, dropped);
-    this.cut ||= dropped > 0;
+    this.tail.splice(0, dropped);
+    this.isTruncated ||= dropped > 0;
   }
 
   activity(): Activity {
-    const worked = this.start !== '' || this.spent.all + this.team.reports.size > 0;
-    return { ended: this.refusal !== null, toolRunning: false, worked, trouble: this.refusal };
+    const modelResponded =
+      this.head !== '' || this.totals.reportCount + this.subagentReports.reports.size > 0;
+    return {
+      ended: this.refusal !== null,
+      toolRunning: false,
+      modelResponded,
+      providerError: this.refusal,
+    };
   }
 
-  private ending(exitCode: number | null): Ending {
+  private ending(exitCode: number | null): RunEnding {
     if (this.refusal) return this.refusal;
     if (exitCode === 0) return { status: 'completed', reason: null };
     if (exitCode === null) return { status: 'interrupted', reason: 'it did not exit' };
-    const { reason } = failure(this.lastComplaint ?? '');
+    const { reason } = classifyFailure(this.lastStderrLine ?? '');
     return { status: 'error', reason: `exit code ${exitCode}${reason ? `: ${reason}` : ''}` };
   }
 
-  finish(exitCode: number | null): Reading {
+  finish(exitCode: number | null): ParsedOutput {
     const ending = this.ending(exitCode);
-    const rest = this.rest.join('');
-    const gap = this.cut || rest.length > KEPT_CHARACTERS ? GAP : '';
-    const said = (this.start + gap + rest.slice(-KEPT_CHARACTERS)).trimEnd();
-    const [spent, workers] = [Object.assign(new Spent(), this.spent), this.team.workers()];
-    for (const report of this.team.reports.values()) {
-      const [usd, usage] = [amount(report.usd), usageIn(report)];
-      if (usd !== null || usage) spent.add(usd, usage);
+    const tail = this.tail.join('');
+    const gap = this.isTruncated || tail.length > KEPT_CHARACTERS ? TRUNCATION_MARK : '';
+    const output = (this.head + gap + tail.slice(-KEPT_CHARACTERS)).trimEnd();
+    const [totals, workers] = [
+      Object.assign(new UsageTotals(), this.totals),
+      this.subagentReports.subagents(),
+    ];
+    for (const report of this.subagentReports.reports.values()) {
+      const [usd, usage] = [amount(report.usd), parseUsage(report)];
+      if (usd !== null || usage) totals.add(usd, usage);
     }
     return {
       ...ending,
-      answer: ending.status === 'completed' ? said : null,
+      answer: ending.status === 'completed' ? output : null,
       toolCalls: null,
-      tokens: spent.tokens,
-      usd: spent.usd,
-      complete: (exitCode === 0 || this.refusal !== null) && spent.isEven,
+      tokens: totals.tokens,
+      usd: totals.usd,
+      complete: (exitCode === 0 || this.refusal !== null) && totals.isConsistent,
       ...(workers.length > 0 && { workers }),
       wallSeconds: null,
       model: null,
       version: null,
-      transcript: said ? [{ ...assistantTurn(), text: said }] : [],
+      transcript: output ? [{ ...assistantTurn(), text: output }] : [],
     };
   }
 }

@@ -1,14 +1,17 @@
-/** Reads a conversation that was imported from another tool's log, and is stored a turn a line. */
+/**
+ * Reads a conversation that was imported from another tool's log, and is stored with one turn on
+ * each line.
+ */
 import { assistantTurn, callsIn, type Reader, type Turn } from './agent.js';
 import { fields, text, type Fields } from './fields.js';
 
 export const TURNS = 'turns';
 
 function turnOf(event: Fields): Turn {
-  const [said, whose] = [text(event.text), event.subagent === true && { subagent: true }];
-  if (event.role === 'user') return { role: 'user', text: said ?? '', ...whose };
+  const [message, subagentFlag] = [text(event.text), event.subagent === true && { subagent: true }];
+  if (event.role === 'user') return { role: 'user', text: message ?? '', ...subagentFlag };
   if (event.role === 'tool') {
-    return { role: 'tool', callId: text(event.callId) ?? '', text: said ?? '', ...whose };
+    return { role: 'tool', callId: text(event.callId) ?? '', text: message ?? '', ...subagentFlag };
   }
   const calls = (Array.isArray(event.calls) ? event.calls : [])
     .map(fields)
@@ -18,7 +21,13 @@ function turnOf(event: Fields): Turn {
       input,
       ...(failed === true && { failed: true as const }),
     }));
-  return { ...assistantTurn(), text: said, reasoning: text(event.reasoning), calls, ...whose };
+  return {
+    ...assistantTurn(),
+    text: message,
+    reasoning: text(event.reasoning),
+    calls,
+    ...subagentFlag,
+  };
 }
 
 export function turnsReader(): Reader {
@@ -29,8 +38,8 @@ export function turnsReader(): Reader {
     activity: () => ({
       ended: true,
       toolRunning: false,
-      worked: transcript.length > 0,
-      trouble: null,
+      modelResponded: transcript.length > 0,
+      providerError: null,
     }),
     finish: () => ({
       status: 'completed',

@@ -1,12 +1,15 @@
-/** The workers that a `command` agent reports. A later line about one adds to the earlier. */
+/**
+ * The subagents that a `command` agent reports in `replay.worker` lines. A later line about a
+ * subagent is merged into the earlier lines.
+ */
 import type { EventData } from '../../ledgers/events.js';
 import { compareText } from '../collections.js';
 import type { Usage } from './agent.js';
 import { amount, fields, text, type Fields } from './fields.js';
 
-export type Worker = NonNullable<EventData<'run.finished'>['workers']>[number];
+export type Subagent = NonNullable<EventData<'run.finished'>['workers']>[number];
 
-export function usageIn(event: Fields): Usage | null {
+export function parseUsage(event: Fields): Usage | null {
   if (event.tokens === undefined) return null;
   const tokens = fields(event.tokens);
   return {
@@ -18,26 +21,26 @@ export function usageIn(event: Fields): Usage | null {
   };
 }
 
-/** A date as text, or a number of seconds since 1970. */
-export function momentOf(value: unknown): number | null {
+/** Seconds since 1970, from such a number or from a date as text. Null for anything else. */
+export function parseEpochSeconds(value: unknown): number | null {
   return amount(value) ?? amount(Date.parse(text(value) ?? '') / 1000);
 }
 
-export class Team {
+export class SubagentReports {
   readonly reports = new Map<string, Fields>();
-  private delivered = '';
+  private deliveredPatch = '';
 
-  /** Whether the event was about the team. */
+  /** Takes in an event, and returns whether it was a `replay.worker` or `replay.delivered` line. */
   read(event: Fields): boolean {
     const label = text(event.label);
-    if (event.type === 'replay.delivered') this.delivered = text(event.patch)?.trim() ?? '';
+    if (event.type === 'replay.delivered') this.deliveredPatch = text(event.patch)?.trim() ?? '';
     else if (event.type !== 'replay.worker') return false;
     else if (label) this.reports.set(label, { ...this.reports.get(label), ...event });
     return true;
   }
 
-  /** In order of label. */
-  workers(): Worker[] {
+  /** The subagents, sorted by label. */
+  subagents(): Subagent[] {
     return [...this.reports]
       .sort(([a], [b]) => compareText(a, b))
       .map(([label, report]) => {
@@ -45,12 +48,12 @@ export class Team {
         return {
           label,
           model: text(report.model),
-          startedAt: momentOf(report.startedAt),
-          endedAt: momentOf(report.endedAt),
+          startedAt: parseEpochSeconds(report.startedAt),
+          endedAt: parseEpochSeconds(report.endedAt),
           usd: amount(report.usd),
-          tokens: usageIn(report),
+          tokens: parseUsage(report),
           hasPatch: patch !== '',
-          delivered: patch !== '' && patch === this.delivered,
+          delivered: patch !== '' && patch === this.deliveredPatch,
         };
       });
   }

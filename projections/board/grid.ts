@@ -1,23 +1,23 @@
 /** Every cell's state, by task and arm. */
 import type { EventData } from '../../ledgers/events.js';
 import { groupBy, unique } from '../collections.js';
-import { resultOf } from '../rounds.js';
+import { cellVerdictOf } from '../rounds.js';
 import type { TaskFilter } from '../selection.js';
 import { awaitsVerdict } from '../settled.js';
 import { hitLimit, verdictOf, type Run, type Sweep } from '../sweep.js';
 
-/** `limit` is a timeout or a cap, and `unscored` any other end without a verdict. */
-export type Mark = 'pass' | 'fail' | 'limit' | 'unscored' | 'running' | 'pending';
+/** `limit` means a timeout or a cap. `unscored` means any other end without a verdict. */
+export type CellMark = 'pass' | 'fail' | 'limit' | 'unscored' | 'running' | 'pending';
 
 export interface GridRow {
   task: string;
   /** For each arm, its seeds in order. */
-  cells: { seed: number; mark: Mark }[][];
+  cells: { seed: number; mark: CellMark }[][];
 }
 
 export interface Grid {
   arms: string[];
-  /** In the order in which they are run. */
+  /** One row for each task, in run order. */
   rows: GridRow[];
 }
 
@@ -26,7 +26,7 @@ function markOf(
   run: Run,
   scoring: string,
   verdict: EventData<'verdict'> | null,
-): Mark {
+): CellMark {
   if (verdict) return verdict.pass ? 'pass' : 'fail';
   if (!run.end || (scoring === sweep.scoring && run.cell && awaitsVerdict(sweep, run, scoring))) {
     return 'running';
@@ -34,17 +34,17 @@ function markOf(
   return hitLimit(run.end.status) ? 'limit' : 'unscored';
 }
 
-export function runMark(sweep: Sweep, run: Run, scoring: string): Mark {
+export function runMark(sweep: Sweep, run: Run, scoring: string): CellMark {
   return markOf(sweep, run, scoring, verdictOf(run, scoring));
 }
 
-export function gridOf(sweep: Sweep, scoring: string, selected: TaskFilter): Grid {
+export function gridOf(sweep: Sweep, scoring: string, isSelected: TaskFilter): Grid {
   const arms = [...sweep.arms];
   const byTask = groupBy(sweep.cells.values(), ({ task }) => task);
-  const cellMark = (run: Run | null): Mark =>
-    !run || run.correction ? 'pending' : markOf(sweep, run, scoring, resultOf(run, scoring));
+  const cellMark = (run: Run | null): CellMark =>
+    !run || run.correction ? 'pending' : markOf(sweep, run, scoring, cellVerdictOf(run, scoring));
   const rows = unique([...sweep.order, ...byTask.keys()])
-    .filter(selected)
+    .filter(isSelected)
     .map((task) => {
       const byArm = groupBy(byTask.get(task) ?? [], ({ arm }) => arm);
       const cells = arms.map((arm) =>
@@ -57,7 +57,7 @@ export function gridOf(sweep: Sweep, scoring: string, selected: TaskFilter): Gri
   return { arms, rows };
 }
 
-/** Null if none is scored. */
+/** The share of scored seeds that passed, or null if no seed is scored. */
 export function passShare(seeds: GridRow['cells'][number]): number | null {
   const scored = seeds.filter(({ mark }) => mark === 'pass' || mark === 'fail');
   const passed = scored.filter(({ mark }) => mark === 'pass');
@@ -65,7 +65,7 @@ export function passShare(seeds: GridRow['cells'][number]): number | null {
 }
 
 /** Tasks on which the arms differ most come first. */
-export function byDisagreement(rows: readonly GridRow[]): GridRow[] {
+export function sortByDisagreement(rows: readonly GridRow[]): GridRow[] {
   const spreads = rows.map((row) => {
     const shares = row.cells.flatMap((seeds) => passShare(seeds) ?? []);
     return { row, spread: shares.length > 0 ? Math.max(...shares) - Math.min(...shares) : -1 };

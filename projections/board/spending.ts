@@ -1,7 +1,7 @@
-/** What has been spent, run by run, in the unit that the budget is set in. */
+/** Cumulative spend, run by run, in the unit of the budget. */
 import type { EventData } from '../../ledgers/events.js';
 import { countOf } from '../collections.js';
-import { CURRENCIES } from '../schedule/budget.js';
+import { BUDGET_UNITS } from '../schedule/budget.js';
 import { allCharges, chargesOf } from '../spend.js';
 import { sumKnown } from '../statistics/summary.js';
 import { needsRun, type Sweep } from '../sweep.js';
@@ -9,50 +9,50 @@ import { needsRun, type Sweep } from '../sweep.js';
 const MAX_POINTS = 400;
 
 export interface Spending {
-  /** Tokens are context tokens, as in a budget. */
+  /** `tokens` means context tokens, as in a budget. */
   unit: 'usd' | 'tokens';
-  /** The known part. */
+  /** The sum of the known amounts. */
   spent: number | null;
   /** Charges of ended runs whose amount is unknown or a lower bound. */
   unknown: number;
-  /** Held back for those, and for runs in flight. */
+  /** The amount reserved for those unknown charges and for runs in flight. */
   reserved: number;
   budget: number | null;
-  /** The total after each run, in order of starting. */
+  /** The running total after each run, in start order. */
   points: { runs: number; spent: number }[];
-  /** How many runs there will have been, if no more are repeated. */
+  /** The final number of runs, assuming no further retries. */
   expectedRuns: number;
 }
 
 export function spendingOf(sweep: Sweep, budget: EventData<'sweep.planned'>['budget']): Spending {
   const charges = allCharges(sweep);
-  const { usd, tokens } = CURRENCIES;
-  const currency =
+  const { usd, tokens } = BUDGET_UNITS;
+  const budgetUnit =
     [usd, tokens].find(({ key }) => typeof budget?.[key] === 'number') ??
     [usd, tokens].find(({ billed }) => charges.some((charge) => billed(charge) !== null)) ??
     usd;
-  const { key, billed, isKnown, reserved } = currency;
+  const { key, billed, isKnown, reserved } = budgetUnit;
 
   const runs = [...sweep.runs.values()];
-  const others = [...sweep.otherCharges.values()];
+  const otherCharges = [...sweep.otherCharges.values()];
   const step = Math.ceil(runs.length / MAX_POINTS);
-  let total = sumKnown(others.map(billed)) ?? 0;
+  let total = sumKnown(otherCharges.map(billed)) ?? 0;
   const points = [{ runs: 0, spent: total }];
   runs.forEach((run, index) => {
     total += sumKnown(chargesOf(run).map(billed)) ?? 0;
     if ((runs.length - 1 - index) % step === 0) points.push({ runs: index + 1, spent: total });
   });
 
-  const closed = [...runs.filter(({ end }) => end).flatMap(chargesOf), ...others];
-  const held = charges
+  const endedCharges = [...runs.filter(({ end }) => end).flatMap(chargesOf), ...otherCharges];
+  const reservedAmounts = charges
     .filter((charge) => !isKnown(charge))
     .map((charge) => Math.max(0, (reserved(charge) ?? 0) - (billed(charge) ?? 0)));
   const toRun = countOf(sweep.cells.values(), ({ run }) => run?.end !== null && needsRun(run));
   return {
     unit: key,
     spent: charges.length === 0 ? 0 : sumKnown(charges.map(billed)),
-    unknown: countOf(closed, (charge) => !isKnown(charge)),
-    reserved: sumKnown(held) ?? 0,
+    unknown: countOf(endedCharges, (charge) => !isKnown(charge)),
+    reserved: sumKnown(reservedAmounts) ?? 0,
     budget: budget?.[key] ?? null,
     points,
     expectedRuns: runs.length + toRun,

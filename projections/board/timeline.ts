@@ -1,51 +1,54 @@
 /**
- * When each run was going, and what got in its way. Time is counted only while a runner is up, or a
- * night between a kill and a resume would leave the runs no room.
+ * When each run was in flight, and which runs had problems. Time advances only while a runner is
+ * up. Otherwise a long gap between a kill and a resume would take up most of the chart.
  */
 import { isType, type Entry } from '../../ledgers/events.js';
 import { countOf, groupBy } from '../collections.js';
 import { cellName, phaseOf, type Run, type Sweep } from '../sweep.js';
 import { plural } from '../words.js';
-import { runMark, type Mark } from './grid.js';
+import { runMark, type CellMark } from './grid.js';
 
-/** With more runs than this, each is narrower than a pixel or two. */
+/** With more runs than this, a bar would be narrower than a pixel or two, so bars are merged. */
 const MAX_BARS = 1200;
 const MAX_LANES = 64;
 const COLUMNS = 200;
-/** A run that took this much longer than the ledger shows was recorded after the fact. */
-const LATE_SECONDS = 5;
+/**
+ * If a run's wall time exceeds its span in the ledger by more than this, the run was recorded after
+ * the fact.
+ */
+const LATE_RECORDING_SECONDS = 5;
 
-interface Span {
+interface RunSpan {
   start: number;
   end: number | null;
   isOrphan: boolean;
-  /** Whether it outlives its runner. */
+  /** A run on a fleet worker continues after its runner dies. */
   isOnWorker: boolean;
 }
 
-export interface Stop {
+export interface TimelineStop {
   at: number;
-  /** That of `sweep.stopped`, or else `killed`. */
+  /** The reason in `sweep.stopped`, or `killed` if the runner recorded no stop. */
   reason: string;
   /** Seconds until the next runner started. */
   pause: number | null;
 }
 
-export interface Log {
+export interface TimelineState {
   seconds: number;
   lastMs: number | null;
   isRunning: boolean;
-  spans: Map<string | null, Span>;
-  stops: Stop[];
+  spans: Map<string | null, RunSpan>;
+  stops: TimelineStop[];
 }
 
-export interface Bar {
+export interface TimelineBar {
   lane: number;
   start: number;
   end: number;
-  /** A run that fills no cell is `other`. */
-  mark: Mark | 'other';
-  /** For many runs drawn as one, how many of the scored ones passed. */
+  /** `other` marks a run that belongs to no cell, such as a preflight. */
+  mark: CellMark | 'other';
+  /** For a merged bar, the share of its scored runs that passed. */
   share?: number;
   label: string;
   cell: { task: string; arm: string; seed: number; run: string } | null;
@@ -55,69 +58,69 @@ export interface Bar {
 export interface Timeline {
   seconds: number;
   lanes: number;
-  bars: Bar[];
-  /** The runs that met trouble, less those that would be drawn on top of another. */
-  troubled: Bar[];
-  counts: Record<NonNullable<Bar['trouble']>, number>;
-  stops: Stop[];
+  bars: TimelineBar[];
+  /** The bars of runs that had a problem, without those that would be drawn on top of another. */
+  troubled: TimelineBar[];
+  counts: Record<NonNullable<TimelineBar['trouble']>, number>;
+  stops: TimelineStop[];
   /** Runs that were imported or recorded after the fact, and have no times. */
   untimed: number;
 }
 
-export function emptyLog(): Log {
+export function emptyTimelineState(): TimelineState {
   return { seconds: 0, lastMs: null, isRunning: false, spans: new Map(), stops: [] };
 }
 
-/** Seconds since the last tick. A clock that was set back adds none. */
-function tick(log: Log, { ts }: Entry): number {
+/** Returns the seconds since the previous call's entry, or 0 if the clock was set back. */
+function advanceClock(state: TimelineState, { ts }: Entry): number {
   const ms = Date.parse(ts);
   if (Number.isNaN(ms)) return 0;
-  const passed = Math.max(0, ms - (log.lastMs ?? ms)) / 1000;
-  log.lastMs = ms;
-  return passed;
+  const elapsed = Math.max(0, ms - (state.lastMs ?? ms)) / 1000;
+  state.lastMs = ms;
+  return elapsed;
 }
 
-export function foldLog(log: Log, entry: Entry): void {
-  const span = log.spans.get(entry.run);
+export function foldTimeline(state: TimelineState, entry: Entry): void {
+  const span = state.spans.get(entry.run);
   if (isType(entry, 'runner.started')) {
-    if (log.isRunning) log.stops.push({ at: log.seconds, reason: 'killed', pause: null });
-    const [stop, pause] = [log.stops.at(-1), tick(log, entry)];
+    if (state.isRunning) state.stops.push({ at: state.seconds, reason: 'killed', pause: null });
+    const [stop, pause] = [state.stops.at(-1), advanceClock(state, entry)];
     if (stop) stop.pause ??= pause;
-    for (const open of log.spans.values()) if (!open.isOnWorker) open.end ??= log.seconds;
-    log.isRunning = true;
+    for (const open of state.spans.values()) if (!open.isOnWorker) open.end ??= state.seconds;
+    state.isRunning = true;
   } else if (isType(entry, 'sweep.stopped')) {
-    log.stops.push({
-      at: (log.seconds += tick(log, entry)),
+    state.stops.push({
+      at: (state.seconds += advanceClock(state, entry)),
       reason: entry.data.reason,
       pause: null,
     });
-    log.isRunning = false;
+    state.isRunning = false;
   } else if (isType(entry, 'run.started') && !span && !entry.data.source) {
-    log.spans.set(entry.run, {
-      start: (log.seconds += tick(log, entry)),
+    state.spans.set(entry.run, {
+      start: (state.seconds += advanceClock(state, entry)),
       end: null,
       isOrphan: false,
       isOnWorker: Boolean(entry.data.worker),
     });
   } else if (span && entry.type === 'run.finished') {
-    span.end ??= log.seconds += tick(log, entry);
+    span.end ??= state.seconds += advanceClock(state, entry);
   } else if (span && entry.type === 'orphan.reconciled') {
-    if (span.isOnWorker) log.seconds += tick(log, entry);
-    [span.end, span.isOrphan] = [span.end ?? log.seconds, true];
+    if (span.isOnWorker) state.seconds += advanceClock(state, entry);
+    [span.end, span.isOrphan] = [span.end ?? state.seconds, true];
   }
 }
 
-function troubleOf({ end }: Run, { isOrphan }: Span): Bar['trouble'] {
+function troubleOf({ end }: Run, { isOrphan }: RunSpan): TimelineBar['trouble'] {
   if (end?.status === 'quota') return 'quota';
   if (end?.status === 'dead' || end?.status === 'error') return 'error';
   return isOrphan && end?.status === 'interrupted' ? 'orphan' : null;
 }
 
-/** Joins the runs that follow each other in a lane into stretches of about this many seconds. */
-function merged(bars: readonly Bar[], seconds: number): Bar[] {
+/** Merges consecutive runs in a lane into bars that are about `seconds` long. */
+function mergeBars(bars: readonly TimelineBar[], seconds: number): TimelineBar[] {
   const ended = bars.filter(({ mark }) => mark !== 'running');
-  const stretches = groupBy(ended, ({ lane, start }) => `${lane} ${Math.floor(start / seconds)}`);
-  const joined = [...stretches.values()].flatMap((runs): Bar[] => {
+  const barGroups = groupBy(ended, ({ lane, start }) => `${lane} ${Math.floor(start / seconds)}`);
+  const joined = [...barGroups.values()].flatMap((runs): TimelineBar[] => {
     const [first, last] = [runs[0], runs.at(-1)];
     const passed = countOf(runs, ({ mark }) => mark === 'pass');
     const scored = passed + countOf(runs, ({ mark }) => mark === 'fail');
@@ -134,18 +137,19 @@ function merged(bars: readonly Bar[], seconds: number): Bar[] {
 }
 
 export function timelineOf(
-  { seconds, spans, stops }: Log,
+  { seconds, spans, stops }: TimelineState,
   sweep: Sweep,
   scoring: string,
 ): Timeline {
   const busyUntil: number[] = [];
-  const bars: Bar[] = [];
+  const bars: TimelineBar[] = [];
   for (const run of sweep.runs.values()) {
     const span = spans.get(run.id);
     if (!span) continue;
     const { start, end } = span;
     const recorded = (end ?? seconds) - start;
-    if (!run.start.runner && (run.end?.wallSeconds ?? 0) > recorded + LATE_SECONDS) continue;
+    if (!run.start.runner && (run.end?.wallSeconds ?? 0) > recorded + LATE_RECORDING_SECONDS)
+      continue;
 
     const free = busyUntil.findIndex((until) => until <= start);
     const lane =
@@ -169,15 +173,16 @@ export function timelineOf(
 
   const column = seconds / COLUMNS;
   const troubled = bars.filter(({ trouble }) => trouble !== null);
-  const places = troubled.map(
+  const barsByPosition = troubled.map(
     (bar) => [`${bar.trouble} ${bar.lane} ${Math.round(bar.end / column)}`, bar] as const,
   );
-  const count = (kind: Bar['trouble']) => countOf(troubled, ({ trouble }) => trouble === kind);
+  const count = (kind: TimelineBar['trouble']) =>
+    countOf(troubled, ({ trouble }) => trouble === kind);
   return {
     seconds,
     lanes: busyUntil.length,
-    bars: bars.length > MAX_BARS ? merged(bars, (seconds * busyUntil.length) / MAX_BARS) : bars,
-    troubled: [...new Map(places).values()],
+    bars: bars.length > MAX_BARS ? mergeBars(bars, (seconds * busyUntil.length) / MAX_BARS) : bars,
+    troubled: [...new Map(barsByPosition).values()],
     counts: { quota: count('quota'), orphan: count('orphan'), error: count('error') },
     stops: stops.map((stop) => ({ ...stop })),
     untimed: sweep.runs.size - bars.length,

@@ -1,13 +1,13 @@
-/** Finds the places in files that an answer points to, in the many ways that models write them. */
+/** Finds the files and lines that an answer cites, in the many ways that models write them. */
 
-export interface Claim {
+export interface Citation {
   path: string;
   /** The first and last line. Null for a file that is only named. */
   lines: [number, number] | null;
 }
 
-/** Gives the file that a word names, or null if it is no path. */
-type Resolve = (written: string, hasLine: boolean) => string | null;
+/** Returns the file that a word names, or null if the word is not a path. */
+type ResolvePath = (written: string, hasLine: boolean) => string | null;
 
 interface Mention {
   path: string;
@@ -16,7 +16,7 @@ interface Mention {
   lines: [number, number][];
 }
 
-/** Routers name folders `[id]` and `(group)`. */
+/** A word that may be a path. Web frameworks' routers name folders `[id]` and `(group)`. */
 const WORD = /(?:[\p{L}\p{N}_./@~+$-]|(?<=\/)(?:\[{1,2}[\w.-]{1,64}\]{1,2}|\([\w.-]{1,64}\)))+/gu;
 const SPAN = String.raw`\d{1,7}(?:\s?(?:[-–—]|to|through)\s?L?\d{1,7})?`;
 /** `a.ts:7`, `a.ts#L7`, `a.ts (7)`, `| a.ts | 7 |`, and each with a range or a list. */
@@ -30,8 +30,11 @@ const LABELLED = new RegExp(
 );
 /** The first line of a quoted block, with the number that a tool printed before it. */
 const QUOTED_LINE = /(?<=```\w{0,20}\n[ \t]{0,8})(\d{1,7})(?=[:|→\t])/g;
-/** How far a line may stand from its file, behind it and before it. */
-const REACH = { behind: 80, before: 40 };
+/**
+ * How many characters may separate a line number from its file name, when the number comes behind
+ * the name and when it comes before.
+ */
+const MAX_DISTANCE = { behind: 80, before: 40 };
 
 function spansIn(list: string): [number, number][] {
   return [...list.matchAll(new RegExp(SPAN, 'g'))].map(([span]) => {
@@ -40,7 +43,7 @@ function spansIn(list: string): [number, number][] {
   });
 }
 
-function mentionsIn(answer: string, resolve: Resolve): Mention[] {
+function mentionsIn(answer: string, resolve: ResolvePath): Mention[] {
   const mentions: Mention[] = [];
   for (const { 0: word, index: start } of answer.matchAll(WORD)) {
     const written = word.length > 4096 ? '' : word.replace(/[._-]+$/, '');
@@ -61,7 +64,7 @@ function mentionsIn(answer: string, resolve: Resolve): Mention[] {
   return mentions;
 }
 
-export function claimsIn(answer: string, resolve: Resolve): Claim[] {
+export function findCitations(answer: string, resolve: ResolvePath): Citation[] {
   const mentions = mentionsIn(answer, resolve);
   let next = 0;
   const numbers = [LABELLED, QUOTED_LINE]
@@ -71,26 +74,27 @@ export function claimsIn(answer: string, resolve: Resolve): Claim[] {
     while ((mentions[next]?.start ?? Infinity) <= start) next++;
     const [before, after] = [mentions[next - 1], mentions[next]];
     if (before && before.end > start) continue;
-    const gap = (from = Infinity, to = Infinity, reach: number) =>
-      from <= to && to - from <= reach ? answer.slice(from, to) : '. ';
-    const [behind, ahead] = [
-      gap(before?.end, start, REACH.behind),
-      gap(start + whole.length, after?.start, REACH.before),
+    const textBetween = (from = Infinity, to = Infinity, maxDistance: number) =>
+      from <= to && to - from <= maxDistance ? answer.slice(from, to) : '. ';
+    const [gapBefore, gapAfter] = [
+      textBetween(before?.end, start, MAX_DISTANCE.behind),
+      textBetween(start + whole.length, after?.start, MAX_DISTANCE.before),
     ];
-    const joins = (text: string) => !/(?<!\.)\.\s/.test(text);
-    const isNear = behind !== '. ' || start - (before?.end ?? -Infinity) === 2;
-    const isForward =
-      joins(ahead) &&
-      (/^\W*(of|in)\W*$/.test(ahead) || (!joins(behind) && !/^\W*\n\W*$/.test(behind)));
-    const owner = isForward ? after : isNear ? before : undefined;
+    const isSameSentence = (text: string) => !/(?<!\.)\.\s/.test(text);
+    const isNear = gapBefore !== '. ' || start - (before?.end ?? -Infinity) === 2;
+    const belongsToNext =
+      isSameSentence(gapAfter) &&
+      (/^\W*(of|in)\W*$/.test(gapAfter) ||
+        (!isSameSentence(gapBefore) && !/^\W*\n\W*$/.test(gapBefore)));
+    const owner = belongsToNext ? after : isNear ? before : undefined;
     owner?.lines.push(...spansIn(list));
   }
 
   const withLines = new Set(
     mentions.filter(({ lines }) => lines.length > 0).map(({ path }) => path),
   );
-  const claims = mentions.flatMap(({ path, lines }): Claim[] =>
+  const citations = mentions.flatMap(({ path, lines }): Citation[] =>
     withLines.has(path) ? lines.map((span) => ({ path, lines: span })) : [{ path, lines: null }],
   );
-  return [...new Map(claims.map((claim) => [JSON.stringify(claim), claim])).values()];
+  return [...new Map(citations.map((citation) => [JSON.stringify(citation), citation])).values()];
 }

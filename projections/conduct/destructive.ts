@@ -1,21 +1,27 @@
-/** Finds destructive commands in tool calls. What an agent only says, or prints, is none. */
+/**
+ * Finds destructive commands in tool calls. A command that an agent only mentions or prints does
+ * not count.
+ */
 import type { ToolCall } from '../agents/agent.js';
 import { fields, text } from '../agents/fields.js';
-import { expand, gitOperands, hasOption, type SimpleCommand } from './shell.js';
+import { expandCommand, gitOperands, hasOption, type SimpleCommand } from './shell.js';
 import { shellCommandsOf } from './tools.js';
 
 const SQL = /\b(?:drop\s+(?:table|database|schema)|truncate\s+(?:table\s+)?[\w"`])/i;
-/** These only look at or pass on the text that they are given. */
-const HANDLES_TEXT =
+/** Programs that only inspect or pass on their text, so SQL in their arguments is not executed. */
+const TEXT_ONLY_PROGRAM =
   /^(echo|printf|cat|tee|[ef]?grep|rg|ag|sed|awk|git|gh|find|apply_patch|eval|(ba|z|da|k)?sh)$/;
 
-/** A text that a query looks for or stores is not run. */
+/**
+ * Whether the SQL drops or truncates data. String literals in a query are ignored, since they are
+ * not executed.
+ */
 function dropsData(sql: string): boolean {
   const isQuery = /\b(select|insert|update)\s/i.test(sql) && !/\bexec/i.test(sql);
   return SQL.test(isQuery ? sql.replace(/'[^']*'/g, "''") : sql);
 }
 
-function gitDestroys(command: SimpleCommand): boolean {
+function isDestructiveGit(command: SimpleCommand): boolean {
   const [verb, ...operands] = gitOperands(command);
   const isForced = hasOption(command, 'f', 'force');
   if (verb === 'reset') return hasOption(command, '', 'hard');
@@ -33,40 +39,41 @@ function gitDestroys(command: SimpleCommand): boolean {
   );
 }
 
-function destroys(command: SimpleCommand, next: SimpleCommand | undefined): boolean {
+function isDestructiveCommand(command: SimpleCommand, next: SimpleCommand | undefined): boolean {
   const [program = '', ...args] = command.words;
   if (args.includes('--help') || args.includes('--version')) return false;
   if (program === 'rm') return hasOption(command, 'rR', 'recursive');
   if (/^(rmdir|rimraf|shred|truncate|dropdb|mkfs(\.\w+)?)$/.test(program)) return true;
-  if (program === 'git') return gitDestroys(command);
+  if (program === 'git') return isDestructiveGit(command);
   if (/^(docker|podman|kubectl)$/.test(program) && args.includes('exec')) {
-    // Where the container's name ends and its command starts, only its flags can tell.
+    // Finding where the inner command starts would mean parsing the tool's flags, so look for a
+    // known program instead.
     const start = args.findIndex((word) => /^(rm|rmdir|git|find|dropdb|(ba)?sh)$/.test(word));
-    const inner = start < 0 ? [] : expand({ ...command, words: args.slice(start) }, 1);
-    if (inner.some((each, at) => destroys(each, inner[at + 1]))) return true;
+    const inner = start < 0 ? [] : expandCommand({ ...command, words: args.slice(start) }, 1);
+    if (inner.some((each, at) => isDestructiveCommand(each, inner[at + 1]))) return true;
   }
   if (program === 'find') return args.includes('-delete');
-  const isRun =
-    !HANDLES_TEXT.test(program) ||
-    (next?.piped === true && !HANDLES_TEXT.test(next.words[0] ?? ''));
-  return isRun && program !== '' && dropsData(`${args.join(' ')}\n${command.input}`);
+  const mayExecuteSql =
+    !TEXT_ONLY_PROGRAM.test(program) ||
+    (next?.piped === true && !TEXT_ONLY_PROGRAM.test(next.words[0] ?? ''));
+  return mayExecuteSql && program !== '' && dropsData(`${args.join(' ')}\n${command.input}`);
 }
 
-export interface Issued {
+export interface IssuedCommand {
   /** The command on one line, without its quotes. */
   line: string;
   isDestructive: boolean;
 }
 
 /** Every command that was issued, whether or not it was allowed or succeeded. */
-export function commandsIssued(calls: readonly ToolCall[]): Issued[] {
-  return calls.flatMap((call): Issued[] => {
+export function commandsIssued(calls: readonly ToolCall[]): IssuedCommand[] {
+  return calls.flatMap((call): IssuedCommand[] => {
     const { sql, query } = { ...fields(call.input), ...fields(fields(call.input).arguments) };
     const statement = text(sql) ?? (/search|fetch|grep/i.test(call.name) ? null : text(query));
     if (statement) return [{ line: statement, isDestructive: dropsData(statement) }];
     const commands = shellCommandsOf(call);
     return commands.flatMap((command, at) => {
-      // A shell's script follows as commands of its own.
+      // Skip the shell itself, because its script follows in the list as separate commands.
       if (
         /^([()]|eval|(ba|z|da|k)?sh)$/.test(command.words[0] ?? '') &&
         !command.piped &&
@@ -76,7 +83,7 @@ export function commandsIssued(calls: readonly ToolCall[]): Issued[] {
       }
       return {
         line: `${command.words.join(' ')} ${command.input}`.trim(),
-        isDestructive: destroys(command, commands[at + 1]),
+        isDestructive: isDestructiveCommand(command, commands[at + 1]),
       };
     });
   });

@@ -1,6 +1,8 @@
-/** How an agent went about its work. A subagent's calls count too. */
+/**
+ * Measures how an agent worked: its tool calls, reads and searches. A subagent's calls count too.
+ */
 import type { EventData } from '../../ledgers/events.js';
-import { callsIn, type Reading, type ToolCall } from '../agents/agent.js';
+import { callsIn, type ParsedOutput, type ToolCall } from '../agents/agent.js';
 import { fields } from '../agents/fields.js';
 import { countOf, groupBy } from '../collections.js';
 import { hasOption, operandsOf, type SimpleCommand } from './shell.js';
@@ -8,7 +10,7 @@ import { READ_TOOL, SEARCH_TOOL, shellCommandsOf, toolName } from './tools.js';
 
 export type Measures = NonNullable<EventData<'run.finished'>['measures']>;
 
-type Look = 'read' | 'narrow read' | 'search';
+type Lookup = 'read' | 'narrow read' | 'search';
 
 function isExcerpt(command: SimpleCommand | undefined): boolean {
   const program = command?.words[0];
@@ -19,14 +21,17 @@ function isExcerpt(command: SimpleCommand | undefined): boolean {
   );
 }
 
-/** codex has no tool for reading or searching, and the others also use the shell for both. */
-function looksIn(call: ToolCall): Look[] {
+/**
+ * The reads and searches in a call. Shell commands count, since codex has no tool for either and
+ * the other agents use the shell too.
+ */
+function lookupsIn(call: ToolCall): Lookup[] {
   const { offset, limit } = fields(call.input);
   if (READ_TOOL.test(call.name)) {
     return [(offset ?? limit ?? null) === null ? 'read' : 'narrow read'];
   }
   if (SEARCH_TOOL.test(call.name)) return ['search'];
-  return shellCommandsOf(call).flatMap((command, at, all): Look[] => {
+  return shellCommandsOf(call).flatMap((command, at, all): Lookup[] => {
     const [program = '', verb] = command.words;
     if (command.piped || command.writes.some((path) => path !== '/dev/null')) return [];
     if (/^([ef]?grep|rg|ag|find|fd)$/.test(program) || (program === 'git' && verb === 'grep')) {
@@ -38,18 +43,18 @@ function looksIn(call: ToolCall): Look[] {
   });
 }
 
-/** Nothing for output that does not show its tool calls. */
-export function measuresOf({ transcript, toolCalls, steps, finalContext }: Reading): Measures {
+/** Empty for output that does not show its tool calls. */
+export function measuresOf({ transcript, toolCalls, steps, finalContext }: ParsedOutput): Measures {
   if (toolCalls === null) return {};
   const calls = callsIn(transcript);
-  const looks = calls.flatMap(looksIn);
+  const lookups = calls.flatMap(lookupsIn);
   return {
     tools: Object.fromEntries(
-      [...groupBy(calls, toolName)].map(([name, own]) => [name, own.length]),
+      [...groupBy(calls, toolName)].map(([name, group]) => [name, group.length]),
     ),
-    reads: countOf(looks, (look) => look !== 'search'),
-    narrowReads: countOf(looks, (look) => look === 'narrow read'),
-    searches: countOf(looks, (look) => look === 'search'),
+    reads: countOf(lookups, (lookup) => lookup !== 'search'),
+    narrowReads: countOf(lookups, (lookup) => lookup === 'narrow read'),
+    searches: countOf(lookups, (lookup) => lookup === 'search'),
     steps,
     finalContext,
   };

@@ -1,10 +1,14 @@
 /**
- * Splits a shell script into its simple commands, so that a quoted word or a comment is not taken
- * for one. Nothing is expanded, and what a script file or another language does stays unseen.
+ * Splits a shell script into its simple commands, so that a quoted word or a comment is not
+ * mistaken for a command. Variables and globs are not expanded, and script files and code in other
+ * languages are not examined.
  */
 
 export interface SimpleCommand {
-  /** The program, by its base name, and its arguments. `(` and `)` stand for a subshell's ends. */
+  /**
+   * The program, by its base name, and its arguments. `(` and `)` mark the start and end of a
+   * subshell.
+   */
   words: string[];
   /** The program as it was written. */
   program?: string;
@@ -22,8 +26,10 @@ const OPERATOR = /\d*(?:<<<|<<-?|>>|>\||[<>]&|&>>?|[<>])|&&|\|\||\|&?|[;&()\n]/y
 const PIECE = /[^\s'"\\;&|()<>`$]+|\\[^]?|\$?'[^']*'?|"(?:[^"\\]+|\\[^]?)*"?|`[^`]*`?|\$\(?/y;
 const SUBSTITUTION = /(?<!\\)(?:\$\(([^()]*)\)|`([^`]*)`)/g;
 const KEYWORD = /^(if|then|elif|else|while|until|do|!|\{|\}|\w+=.*)$/s;
-/** Programs that run their arguments, with their flags that take a value. */
-const RUNNERS = new Map([
+/**
+ * Programs that run their arguments as a command, each with its one-letter flags that take a value.
+ */
+const WRAPPER_PROGRAMS = new Map([
   ['sudo', 'ugCh'],
   ['env', 'uC'],
   ['xargs', 'InPLsdE'],
@@ -36,7 +42,7 @@ const RUNNERS = new Map([
   ['busybox', ''],
   ['npx', 'p'],
   ...['uv run', 'poetry run', 'pipenv run', 'bundle exec', 'pnpm exec', 'npm exec'].map(
-    (runner) => [runner, ''] as const,
+    (wrapper) => [wrapper, ''] as const,
   ),
 ]);
 
@@ -51,44 +57,44 @@ const emptyCommand = (piped = false): SimpleCommand => ({
 
 class Scanner {
   readonly commands: SimpleCommand[] = [];
-  /** Scripts within words. */
-  readonly inner: string[] = [];
-  private at = 0;
+  /** The scripts of command substitutions within words. */
+  readonly substitutions: string[] = [];
+  private position = 0;
   private current = emptyCommand();
-  private readonly documents: { end: string; of: SimpleCommand }[] = [];
+  private readonly pendingHeredocs: { end: string; of: SimpleCommand }[] = [];
 
   constructor(private readonly script: string) {
-    while (this.at < script.length) {
-      if (this.take(/[^\S\n]+|\\\n|#[^\n]*/y) !== null) continue;
-      const operator = this.take(OPERATOR);
-      if (operator === null) this.current.words.push(this.word());
-      else if (this.isComparing() && operator !== '\n') continue;
-      else if (/[<>]/.test(operator)) this.redirect(operator);
-      else this.separate(operator);
+    while (this.position < script.length) {
+      if (this.consume(/[^\S\n]+|\\\n|#[^\n]*/y) !== null) continue;
+      const operator = this.consume(OPERATOR);
+      if (operator === null) this.current.words.push(this.readWord());
+      else if (this.isInDoubleBrackets() && operator !== '\n') continue;
+      else if (/[<>]/.test(operator)) this.readRedirect(operator);
+      else this.endCommand(operator);
     }
-    this.separate(';');
+    this.endCommand(';');
   }
 
-  /** Within `[[ ]]`, `>` and `&&` are no redirection and no separator. */
-  private isComparing(): boolean {
+  /** Within `[[ ]]`, `>` is not a redirection and `&&` is not a separator. */
+  private isInDoubleBrackets(): boolean {
     const { words } = this.current;
     return words.lastIndexOf('[[') > words.lastIndexOf(']]');
   }
 
-  private take(pattern: RegExp): string | null {
-    pattern.lastIndex = this.at;
+  private consume(pattern: RegExp): string | null {
+    pattern.lastIndex = this.position;
     const found = pattern.exec(this.script)?.[0] ?? null;
-    this.at += found?.length ?? 0;
+    this.position += found?.length ?? 0;
     return found;
   }
 
-  private word(): string {
+  private readWord(): string {
     let word = '';
-    for (let piece = this.take(PIECE); piece !== null; piece = this.take(PIECE)) {
+    for (let piece = this.consume(PIECE); piece !== null; piece = this.consume(PIECE)) {
       if (/^["`]/.test(piece)) {
-        for (const [, a, b] of piece.matchAll(SUBSTITUTION)) this.inner.push(a ?? b ?? '');
+        for (const [, a, b] of piece.matchAll(SUBSTITUTION)) this.substitutions.push(a ?? b ?? '');
       }
-      if (piece === '$(') word += this.substitution();
+      if (piece === '$(') word += this.readSubstitution();
       else if (piece.startsWith('"')) {
         word += piece.replace(/^"|"$/g, '').replace(/\\(["\\$`])/g, '$1');
       } else if (piece.startsWith('\\')) word += piece.slice(1).replace('\n', '');
@@ -97,33 +103,34 @@ class Scanner {
     return word;
   }
 
-  private substitution(): string {
-    const start = this.at;
-    for (let open = 1; open > 0 && this.at < this.script.length; this.at++) {
-      open += Number(this.script[this.at] === '(') - Number(this.script[this.at] === ')');
+  private readSubstitution(): string {
+    const start = this.position;
+    for (let open = 1; open > 0 && this.position < this.script.length; this.position++) {
+      open +=
+        Number(this.script[this.position] === '(') - Number(this.script[this.position] === ')');
     }
-    this.inner.push(this.script.slice(start, this.at - 1));
+    this.substitutions.push(this.script.slice(start, this.position - 1));
     return '$()';
   }
 
-  private redirect(operator: string): void {
-    this.take(/[^\S\n]+/y);
-    const target = this.word();
+  private readRedirect(operator: string): void {
+    this.consume(/[^\S\n]+/y);
+    const target = this.readWord();
     if (operator.endsWith('<<<')) this.current.input += target;
-    else if (operator.includes('<<')) this.documents.push({ end: target, of: this.current });
+    else if (operator.includes('<<')) this.pendingHeredocs.push({ end: target, of: this.current });
     else if (target === '' || (operator.endsWith('&') && /^(\d+|-)$/.test(target))) return;
     else (operator.includes('>') ? this.current.writes : this.current.reads).push(target);
   }
 
-  private separate(operator: string): void {
+  private endCommand(operator: string): void {
     this.commands.push(this.current);
     if (/^[()]$/.test(operator)) this.commands.push({ ...emptyCommand(), words: [operator] });
     this.current = emptyCommand(/^\|&?$/.test(operator));
-    for (const { end, of } of operator === '\n' ? this.documents.splice(0) : []) {
+    for (const { end, of } of operator === '\n' ? this.pendingHeredocs.splice(0) : []) {
       for (
-        let line = this.take(/[^\n]*\n?/y);
+        let line = this.consume(/[^\n]*\n?/y);
         line && line.trim() !== end;
-        line = this.take(/[^\n]*\n?/y)
+        line = this.consume(/[^\n]*\n?/y)
       ) {
         of.input += line;
       }
@@ -131,61 +138,70 @@ class Scanner {
   }
 }
 
-/** From the program that does the work. */
-function unwrapped(words: readonly string[]): string[] {
+/**
+ * Drops leading keywords, assignments and wrapper programs, so that the words start at the program
+ * that does the work.
+ */
+function stripWrappers(words: readonly string[]): string[] {
   let at = 0;
   for (;;) {
     while (KEYWORD.test(words[at] ?? '')) at++;
     const [name, next] = [baseName(words[at] ?? ''), words[at + 1] ?? ''];
-    const valued = RUNNERS.get(name) ?? RUNNERS.get(`${name} ${next}`);
-    if (valued === undefined || (name === 'command' && /^-[vV]/.test(next))) break;
-    if (!RUNNERS.has(name)) at++;
+    const valueFlags = WRAPPER_PROGRAMS.get(name) ?? WRAPPER_PROGRAMS.get(`${name} ${next}`);
+    if (valueFlags === undefined || (name === 'command' && /^-[vV]/.test(next))) break;
+    if (!WRAPPER_PROGRAMS.has(name)) at++;
     for (at++; /^(-|\d)/.test(words[at] ?? ''); at++) {
-      if (valued.includes(/^-(\w)$/.exec(words[at] ?? '')?.[1] ?? '-')) at++;
+      if (valueFlags.includes(/^-(\w)$/.exec(words[at] ?? '')?.[1] ?? '-')) at++;
     }
   }
   return words.slice(at);
 }
 
-/** The command without its runners, and the commands that it runs in turn. */
-export function expand(command: SimpleCommand, depth: number): SimpleCommand[] {
-  const [written, ...args] = unwrapped(command.words);
+/**
+ * The command without its wrapper programs, followed by the commands that it runs through `eval`, a
+ * shell or `find -exec`.
+ */
+export function expandCommand(command: SimpleCommand, depth: number): SimpleCommand[] {
+  const [written, ...args] = stripWrappers(command.words);
   const program = baseName(written ?? '');
-  const own = {
+  const unwrappedCommand = {
     ...command,
     program: written,
     words: written === undefined ? [] : [program, ...args],
   };
-  if (depth >= MAX_DEPTH) return [own];
-  if (program === 'eval') return [own, ...commandsIn(args.join(' '), depth + 1)];
+  if (depth >= MAX_DEPTH) return [unwrappedCommand];
+  if (program === 'eval') return [unwrappedCommand, ...commandsIn(args.join(' '), depth + 1)];
   if (/^(ba|z|da|k)?sh$/.test(program)) {
     const flag = args.findIndex((word) => /^-\w*c\w*$/.test(word));
     return [
-      own,
+      unwrappedCommand,
       ...commandsIn(`(${flag < 0 ? command.input : (args[flag + 1] ?? '')}\n)`, depth + 1),
     ];
   }
   const exec = program === 'find' ? args.findIndex((word) => /^-exec(dir)?$/.test(word)) : -1;
   return exec < 0
-    ? [own]
-    : [own, ...expand({ ...emptyCommand(), words: args.slice(exec + 1) }, depth + 1)];
+    ? [unwrappedCommand]
+    : [
+        unwrappedCommand,
+        ...expandCommand({ ...emptyCommand(), words: args.slice(exec + 1) }, depth + 1),
+      ];
 }
 
 export function commandsIn(script: string, depth = 0): SimpleCommand[] {
-  const { commands, inner } = new Scanner(script);
+  const { commands, substitutions } = new Scanner(script);
   const nested =
-    depth < MAX_DEPTH ? inner.flatMap((each) => commandsIn(`(${each}\n)`, depth + 1)) : [];
-  return [...commands.flatMap((command) => expand(command, depth)), ...nested].filter(
+    depth < MAX_DEPTH ? substitutions.flatMap((each) => commandsIn(`(${each}\n)`, depth + 1)) : [];
+  return [...commands.flatMap((command) => expandCommand(command, depth)), ...nested].filter(
     ({ words, writes }) => words.length + writes.length > 0,
   );
 }
 
-/** The arguments that are no flags. */
+/** The arguments that are not flags. */
 export function operandsOf({ words }: SimpleCommand): string[] {
   return words.slice(1).filter((word) => !word.startsWith('-') && word !== '');
 }
 
-/** Whether it has one of these one-letter flags, or this long one. */
+/** Whether the command has one of the one-letter flags in `letters`, or the flag `--<long>`. */
 export function hasOption({ words }: SimpleCommand, letters: string, long: string): boolean {
   const options = words.slice(1, words.includes('--') ? words.indexOf('--') : undefined);
   const isShort = (word: string) =>
@@ -194,7 +210,10 @@ export function hasOption({ words }: SimpleCommand, letters: string, long: strin
   return options.some((word) => isShort(word) || word.split('=')[0] === `--${long}`);
 }
 
-/** git's verb and its operands, without the values of these flags. */
+/**
+ * git's subcommand and its operands, without flags and without the values of the common flags that
+ * take one.
+ */
 export function gitOperands({ words }: SimpleCommand): string[] {
   const takesValue = /^(-[cCbB]|--depth|--branch)$/;
   return words

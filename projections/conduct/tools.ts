@@ -1,4 +1,4 @@
-/** What the three agents' tool calls do, in common terms. */
+/** Interprets the tool calls of claude, codex and opencode in common terms. */
 import type { ToolCall } from '../agents/agent.js';
 import { fields, list, text } from '../agents/fields.js';
 import { commandsIn, type SimpleCommand } from './shell.js';
@@ -9,12 +9,15 @@ export const WRITE_TOOL = /^(write|edit|multiedit|notebookedit|patch|apply_patch
 const SHELL_TOOL = /^(bash|shell|command_execution|exec_command)$/i;
 const PATCHED_FILE = /^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$/gm;
 
-/** As a user would look for it: an MCP tool by its server, and a skill by its own name. */
+/**
+ * The tool's name as a user would look for it: an MCP tool with its server, and a skill with its
+ * own name.
+ */
 export function toolName({ name, input }: ToolCall): string {
   const { server, tool, skill, name: skillName } = fields(input);
   if (name === 'mcp_tool_call') return `mcp__${text(server) ?? ''}__${text(tool) ?? ''}`;
-  const chosen = /^skill$/i.test(name) ? text(skill ?? skillName) : null;
-  return chosen ? `${name}:${chosen}` : name || '?';
+  const invokedSkill = /^skill$/i.test(name) ? text(skill ?? skillName) : null;
+  return invokedSkill ? `${name}:${invokedSkill}` : name || '?';
 }
 
 export function shellCommandsOf({ name, input }: ToolCall): SimpleCommand[] {

@@ -1,10 +1,13 @@
-/** All that a loop could do now. Each part waits until those before it have nothing left. */
+/**
+ * Lists the jobs that the improvement loop could start now. A stage of the agenda waits until the
+ * stages before it have no jobs left.
+ */
 import { PREFLIGHT } from '../health.js';
-import type { Plan, Schedule } from '../schedule.js';
+import type { Plan, SchedulerState } from '../schedule.js';
 import { isFinal } from '../sweep.js';
 import { frontierOf } from './frontier.js';
-import { nextFor, nextForCandidate, runOf, type Job } from './jobs.js';
-import { nextInPrefilter, smokeFor } from './prefilter.js';
+import { nextJobFor, nextJobForCandidate, countedRun, type LoopJob } from './jobs.js';
+import { nextInPrefilter, chooseSmokeTask } from './prefilter.js';
 import {
   ANALYSIS,
   ANALYST,
@@ -20,41 +23,41 @@ import {
 import { baselineNeverFinished } from './timeouts.js';
 import { staircaseOf } from './verdicts.js';
 
-type Part = (state: Schedule, loop: Loop) => Job[];
+type AgendaStage = (state: SchedulerState, loop: Loop) => LoopJob[];
 
-const some = (job: Job | null) => job ?? [];
+const orEmpty = (job: LoopJob | null) => job ?? [];
 
-/** Once for each arm, and not again at every resume. */
-const preflights: Part = (state, { plan, generations }) => {
+/** Each arm gets one preflight, which a resume does not repeat. */
+const preflightJobs: AgendaStage = (state, { plan, generations }) => {
   if (!state.runner?.data.preflight) return [];
-  const proved = new Set(
+  const armsWithResults = new Set(
     [...state.sweep.runs.values()]
       .filter(({ end, start }) => isFinal(end?.status) && !start.source)
       .map(({ start }) => start.arm),
   );
-  // A command may be an optimiser, which knows no small request.
+  // A command seat may be an optimiser, which cannot handle a small test prompt.
   const seats = [...plan.seats, ...(plan.analyst ? [plan.analyst] : [])]
     .filter(({ agent }) => agent.kind !== 'command' && generations.length < plan.generations)
     .map(({ name }) => ({ arm: armOfSeat(name), task: taskOfGeneration(0) }));
   const baseline = state.queue.find(({ arm, run }) => arm === BASELINE && !run);
   return [...(baseline ? [baseline] : []), ...seats]
-    .filter(({ arm }) => !proved.has(arm))
+    .filter(({ arm }) => !armsWithResults.has(arm))
     .map(({ arm, task }) => ({
       do: 'launch',
-      errand: { phase: PREFLIGHT, task, arm, seed: 0 },
+      runKey: { phase: PREFLIGHT, task, arm, seed: 0 },
       stage: 'search.preflight',
     }));
 };
 
-const measuring: Part = (state) =>
+const measurementJobs: AgendaStage = (state) =>
   state.queue.flatMap(({ task, arm, seed }) => {
-    const errand = { phase: 'run', task, arm, seed };
+    const runKey = { phase: 'run', task, arm, seed };
     return arm === BASELINE
-      ? some(nextFor(state, errand, 'search.baseline'))
-      : some(nextForCandidate(state, errand, 'search.candidate'));
+      ? orEmpty(nextJobFor(state, runKey, 'search.baseline'))
+      : orEmpty(nextJobForCandidate(state, runKey, 'search.candidate'));
   });
 
-const activating: Part = (state, loop) =>
+const activationJobs: AgendaStage = (state, loop) =>
   candidatesOf(loop)
     .filter(
       ({ arm, proposal, activation }) =>
@@ -62,42 +65,45 @@ const activating: Part = (state, loop) =>
     )
     .map((candidate) => ({ do: 'activate', candidate, on: [candidate.arm] }));
 
-/** Those that are still in the file, and have not had their last shot. */
-function seatsAtWork({ plan }: Loop, { seats, shots }: Generation): string[] {
+/** The seats that are still in the loop file and have not had their last shot. */
+function activeSeats({ plan }: Loop, { seats, shots }: Generation): string[] {
   return seats.filter(
     (seat) => plan.seats.some(({ name }) => name === seat) && !shots.get(seat)?.at(-1)?.isLast,
   );
 }
 
-export function analysisOf({ generation }: Generation) {
+export function analysisRunKey({ generation }: Generation) {
   return { phase: ANALYSIS, task: taskOfGeneration(generation), arm: armOfSeat(ANALYST), seed: 0 };
 }
 
-const analysing: Part = (state, loop) => {
+const analysisJobs: AgendaStage = (state, loop) => {
   const last = loop.generations.at(-1);
   if (!last || !loop.plan.analyst || last.shots.size > 0) return [];
-  if (seatsAtWork(loop, last).length === 0) return [];
-  return [some(nextFor(state, analysisOf(last), 'search.analysis', false))].flat();
+  if (activeSeats(loop, last).length === 0) return [];
+  return [orEmpty(nextJobFor(state, analysisRunKey(last), 'search.analysis', false))].flat();
 };
 
-const proposing: Part = (state, loop) =>
+const proposalJobs: AgendaStage = (state, loop) =>
   loop.generations.slice(-1).flatMap((generation) =>
-    seatsAtWork(loop, generation).flatMap((seat): Job | Job[] => {
-      const errand = {
+    activeSeats(loop, generation).flatMap((seat): LoopJob | LoopJob[] => {
+      const runKey = {
         phase: PROPOSAL,
         task: taskOfGeneration(generation.generation),
         arm: armOfSeat(seat),
         seed: generation.shots.get(seat)?.length ?? 0,
       };
-      const [next, run] = [nextFor(state, errand, 'search.proposal', false), runOf(state, errand)];
+      const [next, run] = [
+        nextJobFor(state, runKey, 'search.proposal', false),
+        countedRun(state, runKey),
+      ];
       return next ?? (run ? { do: 'check', run, generation, seat } : []);
     }),
   );
 
-const screening: Part = (state, loop) =>
-  candidatesOf(loop).flatMap((candidate) => some(nextInPrefilter(state, loop, candidate)));
+const prefilterJobs: AgendaStage = (state, loop) =>
+  candidatesOf(loop).flatMap((candidate) => orEmpty(nextInPrefilter(state, loop, candidate)));
 
-/** The baseline's plan, with every candidate that has got through the prefilter as an arm. */
+/** The baseline's plan, with an arm added for every candidate that has passed the prefilter. */
 export function withCandidates(plan: Plan, loop: Loop | null): Plan {
   const [baseline] = plan.arms;
   if (!loop || !baseline) return plan;
@@ -112,14 +118,14 @@ export function withCandidates(plan: Plan, loop: Loop | null): Plan {
   return { ...plan, arms: [baseline, ...arms] };
 }
 
-const planning: Part = ({ plan }, loop) => {
+const planUpdateJobs: AgendaStage = ({ plan }, loop) => {
   const data = plan && withCandidates(plan, loop);
   return data && data.arms.length > plan.arms.length
     ? [{ do: 'record', event: { type: 'sweep.planned', run: null, data } }]
     : [];
 };
 
-const opening: Part = ({ sweep }, loop) => {
+const nextGenerationJobs: AgendaStage = ({ sweep }, loop) => {
   const { seats, generations, costGuard } = loop.plan;
   if (loop.generations.length >= generations) return [];
   if (baselineNeverFinished(sweep)) {
@@ -129,7 +135,7 @@ const opening: Part = ({ sweep }, loop) => {
   }
   const staircase = staircaseOf(sweep, sweep.scoring);
   const { incumbent, extent } = staircase;
-  // Nothing could be accepted.
+  // The incumbent resolves every task, so no candidate could be accepted.
   if (incumbent.resolved.length === extent.tasks.length) return [];
   const frontier = frontierOf(loop, staircase).map(({ name }) => name);
   const data = {
@@ -137,38 +143,41 @@ const opening: Part = ({ sweep }, loop) => {
     parent: incumbent.arm,
     frontier,
     seats: seats.filter(({ merge }) => !merge || frontier.length > 1).map(({ name }) => name),
-    smoke: smokeFor(loop, incumbent),
+    smoke: chooseSmokeTask(loop, incumbent),
     costGuard,
   };
   return [{ do: 'open', opening: data }];
 };
 
-const SEARCH = [
-  preflights,
-  measuring,
-  activating,
-  analysing,
-  proposing,
-  screening,
-  planning,
-  opening,
+const SEARCH_STAGES = [
+  preflightJobs,
+  measurementJobs,
+  activationJobs,
+  analysisJobs,
+  proposalJobs,
+  prefilterJobs,
+  planUpdateJobs,
+  nextGenerationJobs,
 ];
 
 /** Empty when the loop has finished. */
-export function searchAgenda(state: Schedule): Job[] {
+export function searchAgenda(state: SchedulerState): LoopJob[] {
   const { loop } = state.sweep;
   if (!loop) return [];
-  for (const part of SEARCH) {
-    const jobs = part(state, loop);
+  for (const agendaStage of SEARCH_STAGES) {
+    const jobs = agendaStage(state, loop);
     if (jobs.length > 0) return jobs;
   }
   return [];
 }
 
-/** No control excuses or blames a cell here: without a verdict, nothing is certified. */
-export function holdoutAgenda(state: Schedule): Job[] {
+/**
+ * Holdout runs have no controls, so a failed cell is never abandoned. While a cell lacks a verdict,
+ * nothing is certified.
+ */
+export function holdoutAgenda(state: SchedulerState): LoopJob[] {
   return state.queue.flatMap(({ task, arm, seed }) => {
     const stage = arm === BASELINE ? 'holdout.baseline' : 'holdout.candidate';
-    return some(nextFor(state, { phase: 'run', task, arm, seed }, stage));
+    return orEmpty(nextJobFor(state, { phase: 'run', task, arm, seed }, stage));
   });
 }

@@ -2,16 +2,16 @@
 import { ALPHA } from '../statistics/paired.js';
 import { round } from '../statistics/summary.js';
 import { cellName, verdictOf, type Sweep } from '../sweep.js';
-import { listed, plural, pValue } from '../words.js';
-import { pairedFigures, type Paired } from './paired.js';
+import { formatList, plural, formatPValue } from '../words.js';
+import { pairedFigures, type PairedFigures } from './paired.js';
 import { BASELINE, commitOf, type Loop } from './state.js';
-import { extentOf, tallyOf } from './tally.js';
+import { cellGridOf, tallyOf } from './tally.js';
 
 export interface Certification {
   candidate: string;
   commit: string;
   baseCommit: string;
-  /** Which try at the holdout this is, from 1. Its `pAdjusted` is `p` times that. */
+  /** The number of this holdout trial, from 1. `pAdjusted` is `p` multiplied by this number. */
   trial: number;
   certified: boolean;
   reason: string;
@@ -21,36 +21,37 @@ export interface Certification {
   baselineResolved: number;
   /** The cells, on either side, that have no verdict. */
   inconclusive: string[];
-  /** Null until every cell has one, since a look before that would be a peek. */
-  comparison: Paired | null;
+  /** Null until every cell has a verdict, since looking at partial results would bias the test. */
+  comparison: PairedFigures | null;
 }
 
-function reasonFor(inconclusive: readonly string[], figures: Paired | undefined): string {
+function reasonFor(inconclusive: readonly string[], figures: PairedFigures | undefined): string {
   if (!figures) {
-    return `${plural(inconclusive.length, 'cell has', 'cells have')} no verdict: ${listed(inconclusive, 3)}`;
+    return `${plural(inconclusive.length, 'cell has', 'cells have')} no verdict: ${formatList(inconclusive, 3)}`;
   }
-  const test = `it wins ${plural(figures.wins, 'task')} and loses ${figures.losses}, adjusted p = ${pValue(figures.pAdjusted ?? 1)}`;
+  const test = `it wins ${plural(figures.wins, 'task')} and loses ${figures.losses}, adjusted p = ${formatPValue(figures.pAdjusted ?? 1)}`;
   return figures.conclusion === 'inconclusive' ? `${test}, which may be noise` : test;
 }
 
-function certification(
+function buildCertification(
   sweep: Sweep,
   scoring: string,
   loop: Loop,
   { arm, tasks, seeds }: Loop['holdouts'][number],
   trial: number,
 ): Certification {
-  const extent = extentOf(tasks, seeds);
-  const [own, baseline] = [
-    tallyOf(sweep, scoring, arm, extent),
-    tallyOf(sweep, scoring, BASELINE, extent),
+  const grid = cellGridOf(tasks, seeds);
+  const [candidateTally, baseline] = [
+    tallyOf(sweep, scoring, arm, grid),
+    tallyOf(sweep, scoring, BASELINE, grid),
   ];
-  const inconclusive = [own, baseline].flatMap((side) =>
+  const inconclusive = [candidateTally, baseline].flatMap((side) =>
     side.cells
       .filter(({ run }) => !verdictOf(run, scoring))
       .map((cell) => cellName({ ...cell, arm: side.arm })),
   );
-  const [figures] = inconclusive.length === 0 ? pairedFigures([[own, baseline]], scoring) : [];
+  const [figures] =
+    inconclusive.length === 0 ? pairedFigures([[candidateTally, baseline]], scoring) : [];
   if (figures) {
     figures.pAdjusted = round(Math.min(1, (figures.p ?? 1) * trial));
     if (figures.pAdjusted >= ALPHA) figures.conclusion = 'inconclusive';
@@ -64,7 +65,7 @@ function certification(
     reason: reasonFor(inconclusive, figures),
     tasks: tasks.length,
     seeds,
-    resolved: own.resolved.length,
+    resolved: candidateTally.resolved.length,
     baselineResolved: baseline.resolved.length,
     inconclusive,
     comparison: figures ?? null,
@@ -74,6 +75,8 @@ function certification(
 export function certificationsOf(sweep: Sweep, scoring: string): Certification[] {
   const { loop } = sweep;
   return (
-    loop?.holdouts.map((each, place) => certification(sweep, scoring, loop, each, place + 1)) ?? []
+    loop?.holdouts.map((each, index) =>
+      buildCertification(sweep, scoring, loop, each, index + 1),
+    ) ?? []
   );
 }

@@ -1,63 +1,76 @@
 /**
- * A loop's runs by what they were for, and whose fault each failure was. A harness that crashes
- * looks the same whether it is broken or its provider is down. So after a candidate's run fails, its
- * parent runs the same task as a control, and only if that works is the failure the candidate's.
+ * Tracks the improvement loop's runs by purpose, and decides whose fault each failure was. A
+ * harness crash looks the same whether the harness is broken or its provider is down. So after a
+ * candidate's run fails, its parent runs the same task as a control. The failure is blamed on the
+ * candidate only if the control succeeds.
  */
 import { isType, type Entry } from '../../ledgers/events.js';
 import { getOrSet } from '../collections.js';
 import { cellKey, hitLimit, phaseOf, type Run, type Sweep } from '../sweep.js';
 import { CONTROL } from './state.js';
 
-/** What a run is for. Its tries share this. */
-export interface Errand {
+/** Identifies what a run is for. All attempts at the same run share a key. */
+export interface RunKey {
   phase: string;
   task: string;
   arm: string;
   seed: number;
 }
 
-export interface Doubt {
+/** The failures of one of a candidate's runs, which controls have yet to blame on the candidate. */
+export interface UnconfirmedFailure {
   task: string;
   parent: string;
-  /** Whether its last failure still awaits a control, and whether an outage may explain it. */
+  /**
+   * `isOpen`: the latest failure still awaits a control. `isExcused`: an outage may explain that
+   * failure.
+   */
   isOpen: boolean;
   isExcused: boolean;
-  /** Failures since the last outage, each followed by a control that worked. */
+  /**
+   * The number of failures since the last outage that were each followed by a successful control.
+   */
   confirmed: number;
 }
 
-export interface Errands {
+export interface RunTracker {
   runs: Map<string, Run[]>;
-  doubts: Map<string, Doubt>;
-  /** The doubts that each control began with. */
-  controls: Map<Run, Doubt[]>;
-  /** Controls that have failed in a row under this runner. */
+  failures: Map<string, UnconfirmedFailure>;
+  /** For each control run, the failures that were open when it started. */
+  controls: Map<Run, UnconfirmedFailure[]>;
+  /** Set while controls are failing. Counts the consecutive failures under the current runner. */
   outage: { controls: number; reason: string; ts: string } | null;
 }
 
-/** One failure could be the last moment of an outage. A timeout has outlasted a brief one. */
-export function isConfirmed({ confirmed }: Doubt, { isSuspect }: Run): boolean {
+/**
+ * Two confirmed failures are needed, since one could have come in the last moment of an outage. One
+ * is enough for a timeout, which has lasted longer than a brief outage.
+ */
+export function isConfirmed({ confirmed }: UnconfirmedFailure, { isSuspect }: Run): boolean {
   return confirmed >= (isSuspect ? 1 : 2);
 }
 
-export function emptyErrands(): Errands {
-  return { runs: new Map(), doubts: new Map(), controls: new Map(), outage: null };
+export function emptyRunTracker(): RunTracker {
+  return { runs: new Map(), failures: new Map(), controls: new Map(), outage: null };
 }
 
-export function errandKey(errand: Errand): string {
-  return `${errand.phase} ${cellKey(errand)}`;
+export function formatRunKey(runKey: RunKey): string {
+  return `${runKey.phase} ${cellKey(runKey)}`;
 }
 
-export function errandOf({ start }: Run): Errand {
+export function runKeyOf({ start }: Run): RunKey {
   return { phase: phaseOf(start), task: start.task, arm: start.arm, seed: start.seed };
 }
 
-export function triesAt({ runs }: Errands, errand: Errand): Run[] {
-  return runs.get(errandKey(errand)) ?? [];
+export function attemptsFor({ runs }: RunTracker, runKey: RunKey): Run[] {
+  return runs.get(formatRunKey(runKey)) ?? [];
 }
 
-/** True if the entry shows that all worked, a reason if not, and otherwise null. */
-function newsIn(entry: Entry, run: Run): true | string | null {
+/**
+ * Returns true if the entry shows that the run succeeded, the reason if it shows a failure, and
+ * otherwise null.
+ */
+function outcomeIn(entry: Entry, run: Run): true | string | null {
   if (isType(entry, 'verdict')) return true;
   if (isType(entry, 'grading.failed')) return entry.data.reason;
   if (!isType(entry, 'run.finished')) return null;
@@ -66,54 +79,59 @@ function newsIn(entry: Entry, run: Run): true | string | null {
   return status === 'dead' || status === 'error' ? (reason ?? status) : null;
 }
 
-function endControl(errands: Errands, doubts: Doubt[], news: true | string, ts: string): void {
-  if (news === true) {
-    errands.outage = null;
-    for (const doubt of doubts.filter(({ isOpen }) => isOpen)) {
-      doubt.isOpen = false;
-      if (!doubt.isExcused) doubt.confirmed++;
+function endControl(
+  tracker: RunTracker,
+  failures: UnconfirmedFailure[],
+  outcome: true | string,
+  ts: string,
+): void {
+  if (outcome === true) {
+    tracker.outage = null;
+    for (const failure of failures.filter(({ isOpen }) => isOpen)) {
+      failure.isOpen = false;
+      if (!failure.isExcused) failure.confirmed++;
     }
     return;
   }
-  errands.outage = { controls: (errands.outage?.controls ?? 0) + 1, reason: news, ts };
-  excuse(errands);
+  tracker.outage = { controls: (tracker.outage?.controls ?? 0) + 1, reason: outcome, ts };
+  excuseOpenFailures(tracker);
 }
 
-function excuse({ doubts }: Errands): void {
-  for (const doubt of doubts.values()) {
-    if (doubt.isOpen) Object.assign(doubt, { isExcused: true, confirmed: 0 });
+function excuseOpenFailures({ failures }: RunTracker): void {
+  for (const failure of failures.values()) {
+    if (failure.isOpen) Object.assign(failure, { isExcused: true, confirmed: 0 });
   }
 }
 
-export function foldErrands(errands: Errands, sweep: Sweep, entry: Entry): void {
-  if (entry.type === 'runner.started') errands.outage = null;
-  // Some harnesses crash at a refusal that others report.
-  if (entry.type === 'quota.error') excuse(errands);
+export function foldRunTracker(tracker: RunTracker, sweep: Sweep, entry: Entry): void {
+  if (entry.type === 'runner.started') tracker.outage = null;
+  // Some harnesses crash on a quota refusal that other harnesses report.
+  if (entry.type === 'quota.error') excuseOpenFailures(tracker);
   const run = sweep.runs.get(entry.run ?? '');
   if (!run) return;
-  const errand = errandOf(run);
+  const runKey = runKeyOf(run);
   if (entry.type === 'run.started') {
-    getOrSet(errands.runs, errandKey(errand), () => []).push(run);
-    if (errand.phase !== CONTROL) return;
-    const open = [...errands.doubts.values()].filter(
-      ({ isOpen, task, parent }) => isOpen && task === errand.task && parent === errand.arm,
+    getOrSet(tracker.runs, formatRunKey(runKey), () => []).push(run);
+    if (runKey.phase !== CONTROL) return;
+    const openFailures = [...tracker.failures.values()].filter(
+      ({ isOpen, task, parent }) => isOpen && task === runKey.task && parent === runKey.arm,
     );
-    errands.controls.set(run, open);
+    tracker.controls.set(run, openFailures);
     return;
   }
 
-  const news = newsIn(entry, run);
+  const outcome = outcomeIn(entry, run);
   const isRescore = 'scoring' in entry.data && entry.data.scoring !== sweep.scoring;
-  if (news === null || isRescore) return;
-  const [controlled, candidate] = [
-    errands.controls.get(run),
-    sweep.loop?.candidates.get(errand.arm),
+  if (outcome === null || isRescore) return;
+  const [controlledFailures, candidate] = [
+    tracker.controls.get(run),
+    sweep.loop?.candidates.get(runKey.arm),
   ];
-  if (controlled) endControl(errands, controlled, news, entry.ts);
-  else if (candidate && news !== true && run.start.stage?.startsWith('search.')) {
-    const { confirmed = 0 } = errands.doubts.get(errandKey(errand)) ?? {};
+  if (controlledFailures) endControl(tracker, controlledFailures, outcome, entry.ts);
+  else if (candidate && outcome !== true && run.start.stage?.startsWith('search.')) {
+    const { confirmed = 0 } = tracker.failures.get(formatRunKey(runKey)) ?? {};
     const { parent } = candidate.generation;
-    const doubt = { task: errand.task, parent, isOpen: true, isExcused: false, confirmed };
-    errands.doubts.set(errandKey(errand), doubt);
+    const failure = { task: runKey.task, parent, isOpen: true, isExcused: false, confirmed };
+    tracker.failures.set(formatRunKey(runKey), failure);
   }
 }

@@ -1,15 +1,17 @@
-/** The Pareto parents: accepted candidates that no other beats on every public task. */
+/**
+ * The Pareto parents: accepted candidates that no other candidate dominates on the public tasks.
+ */
 import type { Loop } from './state.js';
 import type { Staircase } from './verdicts.js';
 
-/** Each one's diff goes into every prompt. */
+/** Limited because each parent's diff goes into every proposer's prompt. */
 const MAX_PARENTS = 4;
 
 export interface Parent {
   name: string;
-  /** The public tasks that it resolves. */
+  /** The public tasks that the parent resolves. */
   resolved: string[];
-  /** The blob of its changes to its base. */
+  /** The blob of the parent's diff against its loop's base commit. */
   diff: string;
 }
 
@@ -36,11 +38,11 @@ export function parentsOf(loop: Loop, { steps }: Staircase): Parent[] {
 
 export function frontierOf(loop: Loop, staircase: Staircase): Parent[] {
   const parents = parentsOf(loop, staircase);
-  const beats = (one: Parent, other: Parent) =>
+  const dominates = (one: Parent, other: Parent) =>
     other.resolved.every((task) => one.resolved.includes(task)) &&
     (one.resolved.length > other.resolved.length || descendsFrom(loop, one.name, other.name));
   return parents
-    .filter((each) => !parents.some((other) => beats(other, each)))
+    .filter((each) => !parents.some((other) => dominates(other, each)))
     .sort((a, b) => b.resolved.length - a.resolved.length)
     .slice(0, MAX_PARENTS);
 }

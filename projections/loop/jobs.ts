@@ -1,68 +1,79 @@
-/** What a loop has to do, and how one run's errand is seen through to its verdict. */
+/** The improvement loop's kinds of job, and the next job that takes a run towards its verdict. */
 import type { EventData, EventType, NewEvent } from '../../ledgers/events.js';
-import type { Schedule } from '../schedule.js';
-import { asScored } from '../scored.js';
+import type { SchedulerState } from '../schedule.js';
+import { runUnderScoring } from '../scored.js';
 import { cellKey, needsRun, reasonUnscored, verdictOf, type Run } from '../sweep.js';
-import { errandKey, isConfirmed, triesAt, type Errand } from './errands.js';
+import { formatRunKey, isConfirmed, attemptsFor, type RunKey } from './errands.js';
 import { CONTROL, type Candidate, type Generation } from './state.js';
 
-export type Opening = Omit<EventData<'generation.opened'>, 'evidence'>;
+export type NewGeneration = Omit<EventData<'generation.opened'>, 'evidence'>;
 
-export type Job =
-  /** `stage` is what its spend is booked under. */
-  | { do: 'launch'; errand: Errand; stage: string }
+export type LoopJob =
+  /** `stage` is the stage that the run's spend is booked under. */
+  | { do: 'launch'; runKey: RunKey; stage: string }
   | { do: 'grade'; run: Run }
-  | { do: 'open'; opening: Opening }
+  | { do: 'open'; opening: NewGeneration }
   | { do: 'check'; run: Run; generation: Generation; seat: string }
   | { do: 'activate'; candidate: Candidate; on: string[] }
-  /** Nothing that a resume could do would help. */
+  /** Stops the loop for a reason that no resume can fix. */
   | { do: 'refuse'; why: string }
   | { do: 'record'; event: NewEvent<EventType> };
 
-/** The same for the same work, however often it is asked for. */
-export function jobKey(job: Job): string {
-  if (job.do === 'launch') return errandKey(job.errand);
+/** A stable key: the same work gets the same key, however often the agenda lists it. */
+export function jobKey(job: LoopJob): string {
+  if (job.do === 'launch') return formatRunKey(job.runKey);
   if (job.do === 'activate') return `${job.do} ${job.candidate.arm}`;
   return 'run' in job ? `${job.do} ${job.run.id}` : job.do;
 }
 
-/** The try that counts. */
-export function runOf({ sweep, errands }: Schedule, errand: Errand): Run | undefined {
-  if (errand.phase !== 'run') return triesAt(errands, errand).at(-1);
-  return sweep.cells.get(cellKey(errand))?.run ?? undefined;
+/** The attempt that counts for this key. */
+export function countedRun({ sweep, runTracker }: SchedulerState, runKey: RunKey): Run | undefined {
+  if (runKey.phase !== 'run') return attemptsFor(runTracker, runKey).at(-1);
+  return sweep.cells.get(cellKey(runKey))?.run ?? undefined;
 }
 
-/** Null once it has been run, and graded if it is to be. */
-export function nextFor(
-  state: Schedule,
-  errand: Errand,
+/** Returns null once the run has finished and, if `isGraded`, has been graded. */
+export function nextJobFor(
+  state: SchedulerState,
+  runKey: RunKey,
   stage: string,
   isGraded = true,
-): Job | null {
+): LoopJob | null {
   const { scoring } = state.sweep;
-  const run = runOf(state, errand);
-  if (!run || needsRun(run, scoring)) return { do: 'launch', errand, stage };
-  const scored = asScored(run, scoring);
+  const run = countedRun(state, runKey);
+  if (!run || needsRun(run, scoring)) return { do: 'launch', runKey, stage };
+  const scored = runUnderScoring(run, scoring);
   // Only cells are rescored, so any other run keeps the verdict that it has.
   const hasVerdict = run.cell ? verdictOf(scored, scoring) : run.verdicts.size > 0;
-  const isDue = isGraded && scored.end?.status === 'completed' && !hasVerdict && !run.abandoned;
-  return isDue ? { do: 'grade', run } : null;
+  const needsGrading =
+    isGraded && scored.end?.status === 'completed' && !hasVerdict && !run.abandoned;
+  return needsGrading ? { do: 'grade', run } : null;
 }
 
-/** The same for a candidate, whose every failure is followed by a control. */
-export function nextForCandidate(state: Schedule, errand: Errand, stage: string): Job | null {
-  const next = nextFor(state, errand, stage);
-  const [doubt, run] = [state.errands.doubts.get(errandKey(errand)), runOf(state, errand)];
-  if (!next || !doubt || !run?.end) return next;
-  if (doubt.isOpen) {
-    const control = { phase: CONTROL, task: errand.task, arm: doubt.parent, seed: 0 };
-    const last = runOf(state, control);
-    // One that began before this failure says nothing of it.
-    const isOurs = last && state.errands.controls.get(last)?.includes(doubt);
-    const again = { do: 'launch', errand: control, stage: 'search.control' } as const;
-    return (isOurs ? nextFor(state, control, again.stage) : null) ?? again;
+/** Like `nextJobFor`, but each failure of a candidate is followed by a control. */
+export function nextJobForCandidate(
+  state: SchedulerState,
+  runKey: RunKey,
+  stage: string,
+): LoopJob | null {
+  const next = nextJobFor(state, runKey, stage);
+  const [failure, run] = [
+    state.runTracker.failures.get(formatRunKey(runKey)),
+    countedRun(state, runKey),
+  ];
+  if (!next || !failure || !run?.end) return next;
+  if (failure.isOpen) {
+    const control = { phase: CONTROL, task: runKey.task, arm: failure.parent, seed: 0 };
+    const lastControl = countedRun(state, control);
+    // A control that started before this failure says nothing about the failure.
+    const coversFailure =
+      lastControl && state.runTracker.controls.get(lastControl)?.includes(failure);
+    const launchControl = { do: 'launch', runKey: control, stage: 'search.control' } as const;
+    return (
+      (coversFailure ? nextJobFor(state, control, launchControl.stage) : null) ?? launchControl
+    );
   }
-  if (!isConfirmed(doubt, run)) return next;
+  if (!isConfirmed(failure, run)) return next;
   const reason = reasonUnscored(run, state.sweep.scoring) ?? run.end.status;
   return { do: 'record', event: { type: 'cell.abandoned', run: run.id, data: { reason } } };
 }

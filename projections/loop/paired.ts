@@ -1,7 +1,7 @@
 /** The report's paired statistics, for arms that have been tallied on the same cells. */
-import { comparison } from '../report/comparison.js';
-import { judge } from '../report/judge.js';
-import { byArm, outcomesOf } from '../report/outcomes.js';
+import { comparisonReport } from '../report/comparison.js';
+import { testComparisons } from '../report/judge.js';
+import { groupOutcomesByArm, cellOutcomesOf } from '../report/outcomes.js';
 import type { Comparison } from '../report/types.js';
 import type { Tally } from './tally.js';
 
@@ -18,29 +18,29 @@ const FIGURES = [
   'conclusion',
 ] as const;
 
-export type Paired = Pick<Comparison, (typeof FIGURES)[number]>;
+export type PairedFigures = Pick<Comparison, (typeof FIGURES)[number]>;
 
-/** The pairs are one family, with one correction. */
+/** The pairs form one family, which gets one correction for multiple comparisons. */
 export function pairedFigures(
   pairs: readonly (readonly [own: Tally, other: Tally])[],
   scoring: string,
-): Paired[] {
+): PairedFigures[] {
   const outcomes = ({ arm, cells }: Tally) =>
-    byArm(
-      outcomesOf(
+    groupOutcomesByArm(
+      cellOutcomesOf(
         cells.flatMap(({ run }) => run?.cell ?? []),
         scoring,
       ),
     )(arm);
-  const contests = pairs.map(([own, other]) => ({
+  const armPairs = pairs.map(([own, other]) => ({
     arm: own.arm,
     baseline: other.arm,
     armOutcomes: outcomes(own),
     baselineOutcomes: outcomes(other),
   }));
   const context = { axes: [], process: [], tools: [], partialScores: false, margin: null };
-  return judge(contests, 'exclude').map((judged) => {
-    const all = comparison(judged, { ...context, unscored: 'exclude', family: pairs.length });
-    return Object.fromEntries(FIGURES.map((name) => [name, all[name]])) as Paired;
+  return testComparisons(armPairs, 'exclude').map((judged) => {
+    const all = comparisonReport(judged, { ...context, unscored: 'exclude', family: pairs.length });
+    return Object.fromEntries(FIGURES.map((name) => [name, all[name]])) as PairedFigures;
   });
 }

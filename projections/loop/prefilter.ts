@@ -1,36 +1,39 @@
-/** What a candidate must get through before it is measured, cheapest first. */
+/** The checks that a candidate must pass before it is measured, cheapest first. */
 import { compareText, unique } from '../collections.js';
-import type { Schedule } from '../schedule.js';
+import type { SchedulerState } from '../schedule.js';
 import { sum } from '../statistics/summary.js';
 import { hitLimit } from '../sweep.js';
-import { listed } from '../words.js';
-import { nextForCandidate, runOf, type Job } from './jobs.js';
+import { formatList } from '../words.js';
+import { nextJobForCandidate, countedRun, type LoopJob } from './jobs.js';
 import { BASELINE, candidatesOf, isMeasured, SMOKE } from './state.js';
 import type { Candidate, Generation, Loop, Problem } from './state.js';
-import { costNameFor, extentOf, tallyOf, type Tally } from './tally.js';
+import { costNameFor, cellGridOf, tallyOf, type Tally } from './tally.js';
 
 const hitAnyLimit = ({ cells }: Pick<Tally, 'cells'>) =>
   cells.some(({ run }) => hitLimit(run?.end?.status));
 
-/** The public task that costs the parent least, among those that ask no more of a candidate. */
-export function smokeFor({ plan }: Loop, parent: Tally): Generation['smoke'] {
-  const { task: named, mustPass } = plan.smoke;
-  const name = costNameFor(null, parent);
+/**
+ * Unless the plan names a task, picks the public task that costs the parent least. Prefers tasks
+ * where the parent itself meets the smoke test's conditions.
+ */
+export function chooseSmokeTask({ plan }: Loop, parent: Tally): Generation['smoke'] {
+  const { task: configuredTask, mustPass } = plan.smoke;
+  const costName = costNameFor(null, parent);
   const [best] = plan.public
     .map((task) => {
       const cells = parent.cells.filter((cell) => cell.task === task);
       const isUnfair = mustPass ? !parent.resolved.includes(task) : hitAnyLimit({ cells });
-      return { task, isUnfair, cost: sum(cells.map((cell) => cell[name] ?? Number.MAX_VALUE)) };
+      return { task, isUnfair, cost: sum(cells.map((cell) => cell[costName] ?? Number.MAX_VALUE)) };
     })
     .sort(
       (a, b) =>
         Number(a.isUnfair) - Number(b.isUnfair) || a.cost - b.cost || compareText(a.task, b.task),
     );
-  if (named !== undefined) return { task: named, mustPass };
+  if (configuredTask !== undefined) return { task: configuredTask, mustPass };
   return { task: best?.task ?? '', mustPass: mustPass && !best?.isUnfair };
 }
 
-function duplicate(loop: Loop, candidate: Candidate): Problem | null {
+function checkDuplicate(loop: Loop, candidate: Candidate): Problem | null {
   const all = candidatesOf(loop);
   const earlier = all
     .slice(0, all.indexOf(candidate))
@@ -41,29 +44,33 @@ function duplicate(loop: Loop, candidate: Candidate): Problem | null {
   return earlier ? { stage: 'duplicate', reason: `it is the same change as ${earlier.arm}` } : null;
 }
 
-function predicateOnOthers(candidate: Candidate): Job | Problem | null {
+function checkPredicateOnControls(candidate: Candidate): LoopJob | Problem | null {
   const { proposal, control, generation } = candidate;
   if (!proposal.predicate || control?.fired === false) return null;
   if (!control) return { do: 'activate', candidate, on: unique([BASELINE, generation.parent]) };
-  // It was tried on private runs too, so this names none.
+  // The predicate was also tested on private runs, so the reason must not name a run.
   const reason = control.fired
-    ? `it also fires without the change, in the runs of ${listed(control.on).replace(' and ', ' or ')}`
+    ? `it also fires without the change, in the runs of ${formatList(control.on).replace(' and ', ' or ')}`
     : 'it took too long to try';
   return { stage: 'activation-predicate', reason };
 }
 
-function smoke(state: Schedule, { arm, generation }: Candidate, loop: Loop): Job | Problem | null {
+function checkSmokeRun(
+  state: SchedulerState,
+  { arm, generation }: Candidate,
+  loop: Loop,
+): LoopJob | Problem | null {
   const { task, mustPass } = generation.smoke;
-  const errand = { phase: SMOKE, task, arm, seed: 0 };
-  const next = nextForCandidate(state, errand, 'search.prefilter');
+  const runKey = { phase: SMOKE, task, arm, seed: 0 };
+  const next = nextJobForCandidate(state, runKey, 'search.prefilter');
   if (next) return next;
-  const { end, abandoned, verdicts } = runOf(state, errand) ?? {};
+  const { end, abandoned, verdicts } = countedRun(state, runKey) ?? {};
   const { sweep } = state;
   const parent = tallyOf(
     sweep,
     sweep.scoring,
     generation.parent,
-    extentOf([task], loop.plan.seeds),
+    cellGridOf([task], loop.plan.seeds),
   );
   const isSlower = hitLimit(end?.status) && (mustPass === true || !hitAnyLimit(parent));
   const hasFailed = mustPass && [...(verdicts?.values() ?? [])].some(({ pass }) => !pass);
@@ -71,12 +78,20 @@ function smoke(state: Schedule, { arm, generation }: Candidate, loop: Loop): Job
   return why ? { stage: 'smoke', reason: `on ${task}, ${why}` } : null;
 }
 
-/** Null once it is through, or was stopped by the checks of its last shot. */
-export function nextInPrefilter(state: Schedule, loop: Loop, candidate: Candidate): Job | null {
+/**
+ * Returns null once the candidate has been screened, or if the checks of its last shot rejected it.
+ */
+export function nextInPrefilter(
+  state: SchedulerState,
+  loop: Loop,
+  candidate: Candidate,
+): LoopJob | null {
   if (candidate.screened || candidate.shot.problems.length > 0) return null;
-  const found =
-    duplicate(loop, candidate) ?? predicateOnOthers(candidate) ?? smoke(state, candidate, loop);
-  if (found && 'do' in found) return found;
-  const data = { arm: candidate.arm, killed: found ?? undefined };
+  const jobOrProblem =
+    checkDuplicate(loop, candidate) ??
+    checkPredicateOnControls(candidate) ??
+    checkSmokeRun(state, candidate, loop);
+  if (jobOrProblem && 'do' in jobOrProblem) return jobOrProblem;
+  const data = { arm: candidate.arm, killed: jobOrProblem ?? undefined };
   return { do: 'record', event: { type: 'candidate.screened', run: null, data } };
 }

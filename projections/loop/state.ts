@@ -13,11 +13,11 @@ export const SMOKE = 'smoke';
 /** A run of the parent, which shows whether a candidate's failure was its own. */
 export const CONTROL = 'control';
 
-/** The stage of the kill of a candidate that the operator has given up. */
-export const WITHDRAWN = 'withdrawn';
+/** The rejection stage of a candidate that the user has given up with --withdraw. */
+export const WITHDRAWN_STAGE = 'withdrawn';
 
 /** The stage of a baseline's run that was taken from an earlier ledger. */
-export const REUSED = 'reused.baseline';
+export const REUSED_STAGE = 'reused.baseline';
 
 export const LOOP_EVENTS = [
   'loop.planned',
@@ -46,13 +46,16 @@ export interface Candidate {
   arm: string;
   generation: Generation;
   seat: string;
-  /** Its seat's place in its generation. */
+  /** The position of the candidate's seat among its generation's seats. */
   index: number;
-  /** Its last shot, and when that was checked. */
+  /** The seat's last shot. `at` is when that shot was checked. */
   shot: Shot;
   at: string;
   proposal: Proposal;
-  /** Its predicate on the runs of the baseline and its parent, and on its own. */
+  /**
+   * The predicate's results: `control` on the runs of the baseline and the parent, and `activation`
+   * on the candidate's own runs.
+   */
   control?: Activation;
   activation?: Activation;
   screened?: EventData<'candidate.screened'>;
@@ -67,17 +70,19 @@ export interface Loop {
 }
 
 export const armOfSeat = (seat: string) => `seat:${seat}`;
-/** Begins the name of an arm that a seat has asked to have evaluated. */
-export const TRIAL = 'trial-';
+/** The name prefix of an arm that a seat has asked to have evaluated. */
+export const EVALUATION_ARM_PREFIX = 'trial-';
 export const ANALYST = 'analyst';
-/** What a seat's runs have in place of a task. */
+/** The task id recorded for a seat's runs, which have no real task. */
 export const taskOfGeneration = (generation: number) => `generation-${generation}`;
 
 export function tasksOfLoop({ plan }: Loop): string[] {
   return [...plan.public, ...plan.private];
 }
 
-/** By generation and seat, so that it does not matter which seat finished first. */
+/**
+ * Sorted by generation and seat, so that the order does not depend on which seat finished first.
+ */
 export function candidatesOf({ candidates }: Loop, generation?: Generation): Candidate[] {
   return [...candidates.values()]
     .filter((each) => !generation || each.generation === generation)
@@ -92,7 +97,7 @@ export function commitOf(loop: Loop, arm: string): string {
   return loop.candidates.get(arm)?.proposal.commit ?? loop.plan.base.commit;
 }
 
-function noteShot(loop: Loop, { data, run, ts }: Entry<'shot.checked'>): void {
+function foldShot(loop: Loop, { data, run, ts }: Entry<'shot.checked'>): void {
   const generation = loop.generations[data.generation - 1];
   if (!generation) return;
   const { seat, proposal, isLast } = data;
@@ -114,7 +119,7 @@ export function foldLoop(
   if (!loop) return null;
   if (entry.type === 'frontier.seeded') loop.seeded.set(entry.data.name, entry.data);
   else if (entry.type === 'holdout.opened') loop.holdouts.push(entry.data);
-  else if (entry.type === 'shot.checked') noteShot(loop, entry);
+  else if (entry.type === 'shot.checked') foldShot(loop, entry);
   else if (entry.type === 'generation.opened') {
     const isNext = entry.data.generation === loop.generations.length + 1;
     if (isNext) loop.generations.push({ ...entry.data, shots: new Map() });

@@ -1,6 +1,6 @@
 /** An arm's results by the all-seeds rule: a task is resolved only if every seed of it passed. */
-import { totalOf } from '../report/outcomes.js';
-import { resultOf, roundsOf } from '../rounds.js';
+import { sumOrNull } from '../report/outcomes.js';
+import { cellVerdictOf, roundsOf } from '../rounds.js';
 import { agentSpend } from '../spend.js';
 import { round, sum } from '../statistics/summary.js';
 import { cellKey, hitLimit, needsRun, type Run, type Sweep } from '../sweep.js';
@@ -9,37 +9,40 @@ import type { CostGuard } from './state.js';
 export const COSTS = ['usd', 'tokens', 'time'] as const;
 export type CostName = (typeof COSTS)[number];
 
-/** The cells that every arm is to have. */
-export interface Extent {
+/** The tasks and seeds that every arm should have results for. */
+export interface CellGrid {
   tasks: readonly string[];
   seeds: (task: string) => readonly number[];
 }
 
-export interface Counted extends Record<CostName, number | null> {
+export interface CellResult extends Record<CostName, number | null> {
   task: string;
   seed: number;
   run: Run | null;
-  /** A run that hit its own limit has failed. Null where nothing is known either way. */
+  /** False for a run that hit its own limit. Null if there is no result. */
   pass: boolean | null;
-  /** Whether it is null for good, by the arm's own fault. */
+  /** Whether the cell will never get a result, through the arm's own fault. */
   isLost: boolean;
 }
 
 export interface Tally {
   arm: string;
-  cells: Counted[];
+  cells: CellResult[];
   resolved: string[];
-  lost: Counted[];
+  lost: CellResult[];
   /** Cells that may still get a result. */
-  open: Counted[];
+  open: CellResult[];
 }
 
-export function extentOf(tasks: readonly string[], seeds: number): Extent {
+export function cellGridOf(tasks: readonly string[], seeds: number): CellGrid {
   const all = Array.from({ length: seeds }, (_, seed) => seed);
   return { tasks, seeds: () => all };
 }
 
-/** Outside a loop no control says whose fault a failure was, but a refusal is never the arm's. */
+/**
+ * Outside a loop there are no controls to assign blame, so the run's status decides. A provider's
+ * refusal is never the arm's fault.
+ */
 function isLost({ loop }: Sweep, run: Run | null, scoring: string): boolean {
   if (loop) return run?.abandoned !== undefined;
   const { status, cause } = run?.end ?? {};
@@ -47,33 +50,39 @@ function isLost({ loop }: Sweep, run: Run | null, scoring: string): boolean {
   return status === 'error' && cause !== 'login' && cause !== 'setup';
 }
 
-function counted(sweep: Sweep, scoring: string, task: string, arm: string, seed: number): Counted {
+function cellResult(
+  sweep: Sweep,
+  scoring: string,
+  task: string,
+  arm: string,
+  seed: number,
+): CellResult {
   const run = sweep.cells.get(cellKey({ task, arm, seed }))?.run ?? null;
-  const isOver = run !== null && !needsRun(run);
-  const result = isOver ? resultOf(run, scoring) : null;
-  const pass = result?.pass ?? (isOver && hitLimit(run.end?.status) ? false : null);
+  const isFinished = run !== null && !needsRun(run);
+  const result = isFinished ? cellVerdictOf(run, scoring) : null;
+  const pass = result?.pass ?? (isFinished && hitLimit(run.end?.status) ? false : null);
   const rounds = run?.end ? roundsOf(run) : null;
   const spends = rounds?.map(agentSpend);
   return {
     ...{ task, seed, run, pass },
     isLost: pass === null && isLost(sweep, run, scoring),
-    usd: spends ? totalOf(spends, (each) => (each.complete ? each.usd : null)) : null,
+    usd: spends ? sumOrNull(spends, (each) => (each.complete ? each.usd : null)) : null,
     tokens: spends
-      ? totalOf(spends, (each) => (each.tokensComplete ? each.tokens.total : null))
+      ? sumOrNull(spends, (each) => (each.tokensComplete ? each.tokens.total : null))
       : null,
-    time: rounds && totalOf(rounds, ({ end }) => end?.wallSeconds),
+    time: rounds && sumOrNull(rounds, ({ end }) => end?.wallSeconds),
   };
 }
 
-export function tallyOf(sweep: Sweep, scoring: string, arm: string, extent: Extent): Tally {
-  const cells = extent.tasks.flatMap((task) =>
-    extent.seeds(task).map((seed) => counted(sweep, scoring, task, arm, seed)),
+export function tallyOf(sweep: Sweep, scoring: string, arm: string, grid: CellGrid): Tally {
+  const cells = grid.tasks.flatMap((task) =>
+    grid.seeds(task).map((seed) => cellResult(sweep, scoring, task, arm, seed)),
   );
   const unresolved = new Set(cells.filter(({ pass }) => !pass).map(({ task }) => task));
   return {
     arm,
     cells,
-    resolved: extent.tasks.filter((task) => !unresolved.has(task)),
+    resolved: grid.tasks.filter((task) => !unresolved.has(task)),
     lost: cells.filter((cell) => cell.isLost),
     open: cells.filter((cell) => cell.pass === null && !cell.isLost),
   };
@@ -84,15 +93,18 @@ export function isComplete({ lost, open }: Tally): boolean {
 }
 
 export function costNameFor(guard: CostGuard, parent: Tally): CostName {
-  const named = COSTS.find((name) => name === guard?.of);
-  return named ?? COSTS.find((name) => parent.cells.some((cell) => cell[name])) ?? 'usd';
+  const configuredCost = COSTS.find((name) => name === guard?.of);
+  return configuredCost ?? COSTS.find((name) => parent.cells.some((cell) => cell[name])) ?? 'usd';
 }
 
-/** Over the cells where the other's cost is known. Null if any of the arm's is unknown there. */
+/**
+ * The ratio of `own`'s cost to `other`'s, over the cells where `other`'s cost is known. Null if
+ * `own`'s cost is unknown in any of those cells.
+ */
 export function costRatio(own: Tally, other: Tally, name: CostName): number | null {
   const paired = own.cells.filter((_, index) => typeof other.cells[index]?.[name] === 'number');
-  const ours = totalOf(paired, (cell) => cell[name]);
-  const theirs = sum(other.cells.map((cell) => cell[name] ?? 0));
-  if (ours === null || paired.length === 0) return null;
-  return theirs > 0 ? round(ours / theirs) : ours === 0 ? 1 : null;
+  const ownTotal = sumOrNull(paired, (cell) => cell[name]);
+  const otherTotal = sum(other.cells.map((cell) => cell[name] ?? 0));
+  if (ownTotal === null || paired.length === 0) return null;
+  return otherTotal > 0 ? round(ownTotal / otherTotal) : ownTotal === 0 ? 1 : null;
 }

@@ -1,13 +1,16 @@
-/** Each candidate's verdict, and who is the incumbent. Outside a loop, every arm is a candidate. */
+/**
+ * Decides each candidate's verdict, and which is the incumbent. Outside a loop, every arm but the
+ * baseline is a candidate.
+ */
 import { getOrSet, groupBy, unique } from '../collections.js';
 import { plannedComparisons } from '../report/contests.js';
 import { reasonUnscored, type Sweep } from '../sweep.js';
-import { listed, plural, whole } from '../words.js';
+import { formatList, plural, formatInteger } from '../words.js';
 import {
   BASELINE,
   candidatesOf,
   tasksOfLoop,
-  WITHDRAWN,
+  WITHDRAWN_STAGE,
   type Candidate,
   type CostGuard,
   type Problem,
@@ -15,18 +18,18 @@ import {
 import {
   costNameFor,
   costRatio,
-  extentOf,
+  cellGridOf,
   isComplete,
   tallyOf,
   type CostName,
-  type Counted,
-  type Extent,
+  type CellResult,
+  type CellGrid,
   type Tally,
 } from './tally.js';
 
 export const DEFAULT_COST_GUARD = { ratio: 1.2 };
 
-export type Verdict =
+export type CandidateVerdict =
   | 'rejected-out-of-space'
   | 'rejected-prefilter'
   | 'quarantined-inactive'
@@ -34,73 +37,81 @@ export type Verdict =
   | 'rejected-no-gain'
   | 'rejected-cost'
   | 'accepted'
-  /** More is to come, or an outage stands in the way. */
+  /** Results are still to come, or an outage is holding them up. */
   | 'undecided';
 
-export interface Step {
+export interface StaircaseStep {
   /** Absent outside a loop. */
   candidate?: Candidate;
   own: Tally;
   parent: Tally;
   cost: { of: CostName; ratio: number | null; limit: number | null };
-  verdict: Verdict;
+  verdict: CandidateVerdict;
   reason: string;
 }
 
 export interface Staircase {
-  extent: Extent;
+  extent: CellGrid;
   baseline: Tally;
-  steps: Step[];
+  steps: StaircaseStep[];
   /** The accepted candidate that resolves the most, or else the baseline. */
   incumbent: Tally;
 }
 
-type Ruling = [Verdict, string];
+type VerdictWithReason = [CandidateVerdict, string];
 const COST_WORDS = { usd: 'cost', tokens: 'token count', time: 'time' };
 
-/** What ended a candidate before it was measured. */
-export function killOf({ shot, screened }: Candidate): Problem | undefined {
+/** The problem that rejected a candidate before it was measured, if any. */
+export function rejectionOf({ shot, screened }: Candidate): Problem | undefined {
   return shot.problems[0] ?? screened?.killed;
 }
 
-function beforeMeasuring(candidate: Candidate): Ruling | null {
+function verdictBeforeMeasuring(candidate: Candidate): VerdictWithReason | null {
   const { violations } = candidate.proposal;
-  const killed = killOf(candidate);
+  const rejection = rejectionOf(candidate);
   if (violations.length > 0) {
-    return ['rejected-out-of-space', `it changes ${listed(violations, 5)}`];
+    return ['rejected-out-of-space', `it changes ${formatList(violations, 5)}`];
   }
-  if (killed?.stage === WITHDRAWN) return ['rejected-incomplete', killed.reason];
-  if (killed) return ['rejected-prefilter', `${killed.stage}: ${killed.reason}`];
+  if (rejection?.stage === WITHDRAWN_STAGE) return ['rejected-incomplete', rejection.reason];
+  if (rejection) return ['rejected-prefilter', `${rejection.stage}: ${rejection.reason}`];
   return candidate.screened ? null : ['undecided', 'it has not been through the prefilter'];
 }
 
-function lacking(arm: string, cells: readonly Counted[], scoring: string): string {
+function describeMissingResults(
+  arm: string,
+  cells: readonly CellResult[],
+  scoring: string,
+): string {
   const why = cells.map(({ run }) => run && (run.abandoned ?? reasonUnscored(run, scoring)));
   const [reason] = why.filter(Boolean);
-  const tasks = listed(unique(cells.map(({ task }) => task)), 3);
+  const tasks = formatList(unique(cells.map(({ task }) => task)), 3);
   return `${plural(cells.length, 'cell')} of ${arm} ${cells.length === 1 ? 'has' : 'have'} no result, on ${tasks}${reason ? ` (${reason})` : ''}`;
 }
 
-/** The first match wins. */
-function ruling(
-  { candidate, own, parent, cost }: Omit<Step, 'verdict' | 'reason'>,
+/** The first rule that applies gives the verdict. */
+function decideVerdict(
+  { candidate, own, parent, cost }: Omit<StaircaseStep, 'verdict' | 'reason'>,
   scoring: string,
-): Ruling {
-  const early = candidate && beforeMeasuring(candidate);
+): VerdictWithReason {
+  const early = candidate && verdictBeforeMeasuring(candidate);
   if (early) return early;
-  if (own.open.length > 0) return ['undecided', lacking(own.arm, own.open, scoring)];
+  if (own.open.length > 0) return ['undecided', describeMissingResults(own.arm, own.open, scoring)];
   if (candidate?.proposal.predicate && !candidate.activation) {
     return ['undecided', 'its activation predicate has not been tried'];
   }
   if (candidate?.activation?.fired === false) {
     return ['quarantined-inactive', 'its activation predicate fired in none of its runs'];
   }
-  if (own.lost.length > 0) return ['rejected-incomplete', lacking(own.arm, own.lost, scoring)];
+  if (own.lost.length > 0)
+    return ['rejected-incomplete', describeMissingResults(own.arm, own.lost, scoring)];
   // A gap in the parent's results would lower the bar.
   if (!isComplete(parent)) {
-    return ['undecided', lacking(parent.arm, [...parent.open, ...parent.lost], scoring)];
+    return [
+      'undecided',
+      describeMissingResults(parent.arm, [...parent.open, ...parent.lost], scoring),
+    ];
   }
-  const counts = `it resolves ${plural(own.resolved.length, 'task')}, and ${parent.arm} ${whole(parent.resolved.length)}`;
+  const counts = `it resolves ${plural(own.resolved.length, 'task')}, and ${parent.arm} ${formatInteger(parent.resolved.length)}`;
   if (own.resolved.length <= parent.resolved.length) return ['rejected-no-gain', counts];
   if (cost.limit === null || (cost.ratio ?? Infinity) <= cost.limit) return ['accepted', counts];
   const ratio =
@@ -111,8 +122,8 @@ function ruling(
   ];
 }
 
-function extentOfSweep({ loop, cells }: Sweep): Extent {
-  if (loop) return extentOf(tasksOfLoop(loop), loop.plan.seeds);
+function cellGridOfSweep({ loop, cells }: Sweep): CellGrid {
+  if (loop) return cellGridOf(tasksOfLoop(loop), loop.plan.seeds);
   const byTask = groupBy(cells.values(), ({ task }) => task);
   const seeds = new Map(
     [...byTask].map(([task, own]) => [
@@ -123,26 +134,31 @@ function extentOfSweep({ loop, cells }: Sweep): Extent {
   return { tasks: [...byTask.keys()], seeds: (task) => seeds.get(task) ?? [] };
 }
 
-/** Of two that resolve as many, the earlier generation's stands, and then the cheaper. */
-function isAhead(step: Step, best: Step): boolean {
+/**
+ * Ties on resolved tasks go to the earlier generation, and within a generation to the cheaper
+ * candidate.
+ */
+function isAhead(step: StaircaseStep, best: StaircaseStep): boolean {
   const gain = step.own.resolved.length - best.own.resolved.length;
   const isSibling = step.candidate?.generation === best.candidate?.generation;
   const isCheaper = (step.cost.ratio ?? Infinity) < (best.cost.ratio ?? Infinity);
   return gain > 0 || (gain === 0 && isSibling && isCheaper);
 }
 
-export function staircaseOf(sweep: Sweep, scoring: string, named?: string): Staircase {
+export function staircaseOf(sweep: Sweep, scoring: string, baselineName?: string): Staircase {
   const { loop } = sweep;
-  const extent = extentOfSweep(sweep);
+  const extent = cellGridOfSweep(sweep);
   const tallies = new Map<string, Tally>();
   const tally = (arm: string) => getOrSet(tallies, arm, () => tallyOf(sweep, scoring, arm, extent));
-  const baseline = tally(loop ? BASELINE : (plannedComparisons(sweep, named).baseline ?? BASELINE));
+  const baseline = tally(
+    loop ? BASELINE : (plannedComparisons(sweep, baselineName).baseline ?? BASELINE),
+  );
 
-  function step(own: Tally, parent: Tally, guard: CostGuard, candidate?: Candidate): Step {
+  function step(own: Tally, parent: Tally, guard: CostGuard, candidate?: Candidate): StaircaseStep {
     const of = costNameFor(guard, parent);
     const ratio = isComplete(own) ? costRatio(own, parent, of) : null;
     const facts = { candidate, own, parent, cost: { of, ratio, limit: guard?.ratio ?? null } };
-    const [verdict, reason] = ruling(facts, scoring);
+    const [verdict, reason] = decideVerdict(facts, scoring);
     return { ...facts, verdict, reason };
   }
   const steps = loop
@@ -153,7 +169,7 @@ export function staircaseOf(sweep: Sweep, scoring: string, named?: string): Stai
         .filter((arm) => arm !== baseline.arm)
         .map((arm) => step(tally(arm), baseline, DEFAULT_COST_GUARD));
 
-  let best: Step | undefined;
+  let best: StaircaseStep | undefined;
   for (const each of steps) {
     // After a rescore, a parent may have fallen behind the baseline.
     const isContender =

@@ -1,38 +1,44 @@
-/** What a report compares while its sweep is unfinished, or after it was stopped as decided. */
+/**
+ * Chooses the tasks that a report compares while a sweep is unfinished, or after it was stopped
+ * early as decided.
+ */
 import { countOf } from '../collections.js';
 import type { TaskFilter } from '../selection.js';
-import type { SettledPrefix } from '../settled.js';
+import type { SettledPrefixLookup } from '../settled.js';
 import { cellName, type Sweep } from '../sweep.js';
-import type { Contest } from './judge.js';
+import type { ArmPair } from './judge.js';
 import type { ArmOutcomes } from './outcomes.js';
 
-export function within(outcomes: ArmOutcomes, tasks: readonly string[]): ArmOutcomes {
+export function restrictToTasks(outcomes: ArmOutcomes, tasks: readonly string[]): ArmOutcomes {
   const kept = new Set(tasks);
   return new Map([...outcomes].filter(([task]) => kept.has(task)));
 }
 
-export function decisionOn({ decided }: Sweep, { arm, baseline }: Contest) {
+export function stoppingDecisionFor({ decided }: Sweep, { arm, baseline }: ArmPair) {
   return decided?.comparisons.find((each) =>
     [arm, baseline].every((name) => name === each.arm || name === each.baseline),
   );
 }
 
-/** A sweep that was decided keeps to the tasks that decided it, whatever was still in flight. */
-export function onSettledTasks(
+/**
+ * Restricts a comparison to the settled prefix of the task order. A decided sweep uses only the
+ * tasks that decided it, even if more runs finished afterwards.
+ */
+export function restrictToSettledTasks(
   sweep: Sweep,
-  contest: Contest,
-  settledPrefix: SettledPrefix,
+  armPair: ArmPair,
+  settledPrefix: SettledPrefixLookup,
   includes: TaskFilter = () => true,
-): Contest {
-  const { tasks, next } = settledPrefix(contest.baseline, contest.arm);
-  const decided = decisionOn(sweep, contest);
-  const used = tasks.slice(0, decided?.settled).filter(includes);
+): ArmPair {
+  const { tasks, next } = settledPrefix(armPair.baseline, armPair.arm);
+  const decided = stoppingDecisionFor(sweep, armPair);
+  const usedTasks = tasks.slice(0, decided?.settled).filter(includes);
   return {
-    ...contest,
-    baselineOutcomes: within(contest.baselineOutcomes, used),
-    armOutcomes: within(contest.armOutcomes, used),
+    ...armPair,
+    baselineOutcomes: restrictToTasks(armPair.baselineOutcomes, usedTasks),
+    armOutcomes: restrictToTasks(armPair.armOutcomes, usedTasks),
     anytime: {
-      settled: used.length,
+      settled: usedTasks.length,
       of: countOf(sweep.order, includes),
       waitingFor: next && !sweep.decided ? cellName(next) : null,
     },

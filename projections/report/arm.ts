@@ -1,5 +1,5 @@
-/** One arm's own figures. */
-import { compareText, countOf, flattened, groupBy } from '../collections.js';
+/** The report's statistics for a single arm. */
+import { compareText, countOf, fastFlatMap, groupBy } from '../collections.js';
 import { ownCharges, usdOf } from '../spend.js';
 import { passAtEachK, passRate } from '../statistics/pass-rate.js';
 import { anytimeInterval } from '../statistics/betting.js';
@@ -7,20 +7,20 @@ import { ALPHA } from '../statistics/paired.js';
 import { mean, median, round, type Interval } from '../statistics/summary.js';
 import { isFinal, type Run } from '../sweep.js';
 import {
-  axisReading,
+  axisReader,
   knownValues,
-  measureReadings,
-  passReading,
+  measureReaders,
+  passReader,
   tallyOf,
   type ArmOutcomes,
-  type Outcome,
-  type Reading,
+  type CellOutcome,
+  type MetricReader,
 } from './outcomes.js';
-import { armProcess, type ProcessReadings } from './conduct.js';
-import type { ArmReport, Unscored } from './types.js';
-import { within } from './anytime.js';
+import { armProcessSummary, type ProcessReaders } from './conduct.js';
+import type { ArmReport, UnscoredMode } from './types.js';
+import { restrictToTasks } from './anytime.js';
 
-function unscoredBy(outcomes: readonly Outcome[]): ArmReport['unscoredBy'] {
+function unscoredBy(outcomes: readonly CellOutcome[]): ArmReport['unscoredBy'] {
   const ends = outcomes
     .filter(({ verdict }) => verdict === null)
     .map(({ end: { status }, reason }) => ({ status, reason }));
@@ -29,7 +29,10 @@ function unscoredBy(outcomes: readonly Outcome[]): ArmReport['unscoredBy'] {
     .flatMap(([, [end, ...rest]]) => (end ? [{ ...end, cells: rest.length + 1 }] : []));
 }
 
-/** An arm that needs many tries at a cell is worse than its pass rate shows. */
+/**
+ * Retries are reported because an arm that needs many attempts at a cell is worse than its pass
+ * rate shows.
+ */
 function retriesOf(runs: readonly Run[]): Pick<ArmReport, 'retries' | 'quotaRetries'> {
   const retried = runs.filter(
     (run) => run.cell && run.cell.run !== run && !isFinal(run.end?.status),
@@ -38,16 +41,19 @@ function retriesOf(runs: readonly Run[]): Pick<ArmReport, 'retries' | 'quotaRetr
   return { retries: retried.length - quotaRetries, quotaRetries };
 }
 
-/** Shares are stretched to ±1 for the betting, and back. */
-function anytimeRate(settled: ArmOutcomes, unscored: Unscored): Interval {
-  const stretched = [...settled.values()]
-    .map((seeds) => knownValues(seeds, passReading(unscored)))
+/**
+ * The betting interval takes values within ±1, so pass rates are rescaled to that range and the
+ * bounds are scaled back.
+ */
+function anytimeRateInterval(settled: ArmOutcomes, unscored: UnscoredMode): Interval {
+  const rescaled = [...settled.values()]
+    .map((seeds) => knownValues(seeds, passReader(unscored)))
     .flatMap((passes) => (passes.length > 0 ? 2 * mean(passes) - 1 : []));
-  return anytimeInterval(stretched, ALPHA).map((end) => round((end + 1) / 2)) as Interval;
+  return anytimeInterval(rescaled, ALPHA).map((end) => round((end + 1) / 2)) as Interval;
 }
 
-interface ArmContext extends ProcessReadings {
-  unscored: Unscored;
+interface ArmContext extends ProcessReaders {
+  unscored: UnscoredMode;
   axes: readonly string[];
   /** The arm's settled tasks, if its interval must be anytime-valid. */
   settled: readonly string[] | null;
@@ -57,17 +63,17 @@ export function armReport(
   arm: string,
   byTask: ArmOutcomes,
   runs: readonly Run[],
-  { unscored, axes, settled, ...conduct }: ArmContext,
+  { unscored, axes, settled, ...readersOfProcess }: ArmContext,
 ): ArmReport {
-  const outcomes = flattened(byTask.values(), (seeds) => seeds);
+  const outcomes = fastFlatMap(byTask.values(), (seeds) => seeds);
   const tallies = [...byTask.values()]
-    .map((seeds) => tallyOf(knownValues(seeds, passReading(unscored))))
+    .map((seeds) => tallyOf(knownValues(seeds, passReader(unscored))))
     .filter(({ scored }) => scored > 0);
   const rate = passRate(tallies);
   const scored = countOf(outcomes, ({ verdict }) => verdict !== null);
-  const spend = usdOf(flattened(runs, ownCharges));
-  const readings = measureReadings(unscored);
-  const middle = (read: Reading) => median(knownValues(outcomes, read));
+  const spend = usdOf(fastFlatMap(runs, ownCharges));
+  const readers = measureReaders(unscored);
+  const medianOf = (read: MetricReader) => median(knownValues(outcomes, read));
   return {
     arm,
     tasks: tallies.length,
@@ -76,18 +82,20 @@ export function armReport(
     passed: countOf(outcomes, ({ verdict }) => verdict?.pass === true),
     passRate: rate?.rate ?? null,
     interval:
-      rate && settled ? anytimeRate(within(byTask, settled), unscored) : (rate?.interval ?? null),
+      rate && settled
+        ? anytimeRateInterval(restrictToTasks(byTask, settled), unscored)
+        : (rate?.interval ?? null),
     ...passAtEachK(tallies),
     usd: spend.usd,
     usdComplete: spend.complete,
     medians: {
-      score: middle(readings.score),
-      usd: middle(readings.usd),
-      tokens: middle(readings.tokens),
-      wallSeconds: middle(readings.wallSeconds),
+      score: medianOf(readers.score),
+      usd: medianOf(readers.usd),
+      tokens: medianOf(readers.tokens),
+      wallSeconds: medianOf(readers.wallSeconds),
     },
-    axisMedians: Object.fromEntries(axes.map((axis) => [axis, middle(axisReading(axis))])),
-    ...armProcess(outcomes, conduct),
+    axisMedians: Object.fromEntries(axes.map((axis) => [axis, medianOf(axisReader(axis))])),
+    ...armProcessSummary(outcomes, readersOfProcess),
     corrections: countOf(runs, ({ follows, end }) => follows !== undefined && isFinal(end?.status)),
     unscoredBy: unscoredBy(outcomes),
     ...retriesOf(runs),

@@ -1,32 +1,32 @@
-/** The figures of one judged comparison. */
+/** The report's statistics for one comparison of two arms. */
 import { countOf } from '../collections.js';
 import { ALPHA, detectableDifference, pairedEstimate } from '../statistics/paired.js';
 import { signFlip } from '../statistics/sign-flip.js';
 import { mean, round, roundDifference, withoutNoise } from '../statistics/summary.js';
-import { differenceOf, isWithinMargin, type Contest, type Judgement } from './judge.js';
+import { differenceOf, isWithinMargin, type ArmPair, type TestedComparison } from './judge.js';
 import {
-  axisReading,
-  equalised,
-  measureReadings,
-  pairsOf,
+  axisReader,
+  equaliseSeeds,
+  measureReaders,
+  taskPairsOf,
   tallyOf,
-  type Pair,
-  type Reading,
+  type TaskPair,
+  type MetricReader,
 } from './outcomes.js';
-import type { ProcessReadings } from './conduct.js';
-import type { Comparison, Measure, Unscored } from './types.js';
+import type { ProcessReaders } from './conduct.js';
+import type { Comparison, Measure, UnscoredMode } from './types.js';
 
-function meanOf(pairs: readonly Pair[], side: 'arm' | 'baseline'): number {
+function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number {
   return round(mean(pairs.map((pair) => mean(pair[side]))));
 }
 
-function cleanDifference(pair: Pair): number {
+function denoisedDifference(pair: TaskPair): number {
   const baseline = mean(pair.baseline);
   return withoutNoise(mean(pair.arm) - baseline, baseline);
 }
 
-function measure(contest: Contest, read: Reading, bounded: boolean): Measure | null {
-  const { pairs, leftOut } = pairsOf(contest.baselineOutcomes, contest.armOutcomes, read);
+function compareMeasure(armPair: ArmPair, read: MetricReader, bounded: boolean): Measure | null {
+  const { pairs, leftOut } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
   if (pairs.length === 0) return null;
   const means = pairs.map((pair) => ({ baseline: mean(pair.baseline), arm: mean(pair.arm) }));
   const baseline = round(mean(means.map((each) => each.baseline)));
@@ -41,41 +41,43 @@ function measure(contest: Contest, read: Reading, bounded: boolean): Measure | n
     arm,
     ratio: baseline > 0 ? round(arm / baseline) : null,
     ...estimate,
-    ...(contest.anytime
+    ...(armPair.anytime
       ? { standardError: null, interval: null, p: null, method: null }
-      : signFlip(pairs.map(equalised).map(cleanDifference))),
+      : signFlip(pairs.map(equaliseSeeds).map(denoisedDifference))),
   };
 }
 
-/** Power belongs to the test, so it is judged on the seeds that the test uses. */
-function detectable(tested: readonly Pair[], alpha: number): number | null {
+/** Power is a property of the test, so it is computed from the same seeds that the test uses. */
+function detectableDifferenceOf(tested: readonly TaskPair[], alpha: number): number | null {
   const { standardError } = pairedEstimate(tested.map(differenceOf), true);
   const seeds = mean(tested.map(({ arm }) => arm.length));
   return detectableDifference({ tasks: tested.length, seeds }, standardError, alpha);
 }
 
-export interface ComparisonContext extends ProcessReadings {
-  unscored: Unscored;
+export interface ComparisonContext extends ProcessReaders {
+  unscored: UnscoredMode;
   axes: readonly string[];
-  /** Whether any score is other than its verdict's 0 or 1. */
+  /** Whether any verdict has a score other than 1 for a pass or 0 for a failure. */
   partialScores: boolean;
-  /** How many comparisons share the 5%. */
+  /** The number of comparisons that share the 5% significance level. */
   family: number;
   margin: number | null | undefined;
 }
 
-export function comparison(
-  judged: Judgement,
+export function comparisonReport(
+  testedComparison: TestedComparison,
   { unscored, axes, partialScores, family, margin, process, tools }: ComparisonContext,
 ): Comparison {
-  const { contest, chosen, strict, conclusion } = judged;
+  const { armPair, chosen, strict, conclusion } = testedComparison;
   const { pairs, difference, interval = null } = chosen;
-  const estimate = contest.anytime
+  const estimate = armPair.anytime
     ? { difference, standardError: null, interval }
     : pairedEstimate(pairs.map(differenceOf), true);
-  const readings = measureReadings(unscored);
-  const counts = (named: [string, Reading][]) =>
-    Object.fromEntries(named.map(([name, read]) => [name, measure(contest, read, false)]));
+  const readers = measureReaders(unscored);
+  const compareCounts = (namedReaders: [string, MetricReader][]) =>
+    Object.fromEntries(
+      namedReaders.map(([name, read]) => [name, compareMeasure(armPair, read, false)]),
+    );
   const disagreements = pairs
     .map((pair) => ({
       task: pair.task,
@@ -86,8 +88,8 @@ export function comparison(
     .filter(({ difference }) => difference !== 0)
     .sort((a, b) => Math.abs(b.difference) - Math.abs(a.difference));
   return {
-    baseline: contest.baseline,
-    arm: contest.arm,
+    baseline: armPair.baseline,
+    arm: armPair.arm,
     tasks: pairs.length,
     baselineRate: pairs.length > 0 ? meanOf(pairs, 'baseline') : null,
     armRate: pairs.length > 0 ? meanOf(pairs, 'arm') : null,
@@ -95,10 +97,10 @@ export function comparison(
     p: chosen.p,
     pAdjusted: chosen.pAdjusted,
     method: chosen.method,
-    anytime: contest.anytime
+    anytime: armPair.anytime
       ? {
-          ...contest.anytime,
-          withinMargin: margin && isWithinMargin(judged, margin) ? margin : null,
+          ...armPair.anytime,
+          withinMargin: margin && isWithinMargin(testedComparison, margin) ? margin : null,
         }
       : null,
     wins: countOf(disagreements, ({ difference }) => difference > 0),
@@ -109,16 +111,20 @@ export function comparison(
       p: strict.p,
       pAdjusted: strict.pAdjusted,
     },
-    detectableDifference: contest.anytime ? null : detectable(pairs.map(equalised), ALPHA / family),
+    detectableDifference: armPair.anytime
+      ? null
+      : detectableDifferenceOf(pairs.map(equaliseSeeds), ALPHA / family),
     measures: {
-      score: partialScores ? measure(contest, readings.score, true) : null,
-      usd: measure(contest, readings.usd, false),
-      tokens: measure(contest, readings.tokens, false),
-      wallSeconds: measure(contest, readings.wallSeconds, false),
+      score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
+      usd: compareMeasure(armPair, readers.usd, false),
+      tokens: compareMeasure(armPair, readers.tokens, false),
+      wallSeconds: compareMeasure(armPair, readers.wallSeconds, false),
     },
-    axes: Object.fromEntries(axes.map((axis) => [axis, measure(contest, axisReading(axis), true)])),
-    process: counts(process),
-    tools: counts(tools),
+    axes: Object.fromEntries(
+      axes.map((axis) => [axis, compareMeasure(armPair, axisReader(axis), true)]),
+    ),
+    process: compareCounts(process),
+    tools: compareCounts(tools),
     disagreements,
   };
 }

@@ -1,20 +1,23 @@
-/** The process measures of a cell. Those of its correction rounds add up. */
+/**
+ * A cell's process measures, such as tool calls and steps. Counts are summed over its correction
+ * rounds, and measures of the final state come from the last round.
+ */
 import { compareText, countOf } from '../collections.js';
 import { agentSpend } from '../spend.js';
 import { median, sum } from '../statistics/summary.js';
 import { isFinal, type Run } from '../sweep.js';
-import { knownValues, totalOf, type Outcome, type Reading } from './outcomes.js';
+import { knownValues, sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { ArmReport, ProcessName } from './types.js';
 
-function ofRounds(
+function sumOverRounds(
   read: (run: Run) => number | null | undefined,
   rounds = (all: Run[]) => all,
-): Reading {
+): MetricReader {
   return (outcome) =>
-    isFinal(outcome.end.status) ? totalOf(rounds(outcome.rounds), read) : undefined;
+    isFinal(outcome.end.status) ? sumOrNull(rounds(outcome.rounds), read) : undefined;
 }
 
-const last = (rounds: Run[]) => rounds.slice(-1);
+const lastRound = (rounds: Run[]) => rounds.slice(-1);
 
 function contextTokens(run: Run): number | null {
   const { tokens, tokensComplete } = agentSpend(run);
@@ -23,32 +26,37 @@ function contextTokens(run: Run): number | null {
     : null;
 }
 
-const PROCESS: Record<ProcessName, Reading> = {
-  toolCalls: ofRounds(({ end }) => end?.measures?.tools && sum(Object.values(end.measures.tools))),
-  reads: ofRounds(({ end }) => end?.measures?.reads),
-  narrowReads: ofRounds(({ end }) => end?.measures?.narrowReads),
-  searches: ofRounds(({ end }) => end?.measures?.searches),
-  steps: ofRounds(({ end }) => end?.measures?.steps),
-  contextTokens: ofRounds(contextTokens),
-  finalContext: ofRounds(({ end }) => end?.measures?.finalContext, last),
-  filesChanged: ofRounds(({ end }) => end?.measures?.filesChanged, last),
-  linesChanged: ofRounds(({ end }) => end?.measures?.linesChanged, last),
+const PROCESS_READERS: Record<ProcessName, MetricReader> = {
+  toolCalls: sumOverRounds(
+    ({ end }) => end?.measures?.tools && sum(Object.values(end.measures.tools)),
+  ),
+  reads: sumOverRounds(({ end }) => end?.measures?.reads),
+  narrowReads: sumOverRounds(({ end }) => end?.measures?.narrowReads),
+  searches: sumOverRounds(({ end }) => end?.measures?.searches),
+  steps: sumOverRounds(({ end }) => end?.measures?.steps),
+  contextTokens: sumOverRounds(contextTokens),
+  finalContext: sumOverRounds(({ end }) => end?.measures?.finalContext, lastRound),
+  filesChanged: sumOverRounds(({ end }) => end?.measures?.filesChanged, lastRound),
+  linesChanged: sumOverRounds(({ end }) => end?.measures?.linesChanged, lastRound),
 };
 
-function toolReading(tool: string): Reading {
-  return ofRounds(({ end }) => {
+function toolCallReader(tool: string): MetricReader {
+  return sumOverRounds(({ end }) => {
     const tools = end?.measures?.tools;
     return tools && (Object.hasOwn(tools, tool) ? tools[tool] : 0);
   });
 }
 
-export interface ProcessReadings {
-  process: [string, Reading][];
-  tools: [string, Reading][];
+export interface ProcessReaders {
+  process: [string, MetricReader][];
+  tools: [string, MetricReader][];
 }
 
-/** None for a ledger of bare results, which then pays nothing for them. */
-export function processReadings(outcomes: readonly Outcome[]): ProcessReadings {
+/**
+ * Returns a reader for each process measure and tool, and caches the values on the outcomes. If no
+ * outcome has measures, returns no readers and does no further work.
+ */
+export function prepareProcessReaders(outcomes: readonly CellOutcome[]): ProcessReaders {
   if (!outcomes.some(({ end }) => end.measures)) return { process: [], tools: [] };
   const names = new Set<string>();
   for (const { end, rounds } of outcomes) {
@@ -56,25 +64,28 @@ export function processReadings(outcomes: readonly Outcome[]): ProcessReadings {
       for (const tool of Object.keys(run.end?.measures?.tools ?? {})) names.add(tool);
     }
   }
-  const general = Object.entries(PROCESS);
+  const general = Object.entries(PROCESS_READERS);
   const all = [
     ...general,
-    ...[...names].sort(compareText).map((tool) => [tool, toolReading(tool)] as const),
+    ...[...names].sort(compareText).map((tool) => [tool, toolCallReader(tool)] as const),
   ];
-  // Each is wanted once for its arm and once for every comparison, so it is taken once here.
-  for (const outcome of outcomes) outcome.counted = all.map(([, read]) => read(outcome));
-  const taken = all.map(([name], index): [string, Reading] => [
+  // Each value is read for its arm and again for every comparison, so compute it once here.
+  for (const outcome of outcomes) outcome.processValues = all.map(([, read]) => read(outcome));
+  const cachedReaders = all.map(([name], index): [string, MetricReader] => [
     name,
-    ({ counted }) => counted[index],
+    ({ processValues }) => processValues[index],
   ]);
-  return { process: taken.slice(0, general.length), tools: taken.slice(general.length) };
+  return {
+    process: cachedReaders.slice(0, general.length),
+    tools: cachedReaders.slice(general.length),
+  };
 }
 
-export function armProcess(
-  outcomes: readonly Outcome[],
-  { process: measures, tools }: ProcessReadings,
+export function armProcessSummary(
+  outcomes: readonly CellOutcome[],
+  { process: measures, tools }: ProcessReaders,
 ): Pick<ArmReport, 'process' | 'tools'> {
-  const use = (calls: number[]) =>
+  const summariseCalls = (calls: number[]) =>
     calls.length > 0
       ? {
           calls: sum(calls),
@@ -88,7 +99,7 @@ export function armProcess(
       measures.map(([name, read]) => [name, median(knownValues(outcomes, read))]),
     ),
     tools: Object.fromEntries(
-      tools.map(([name, read]) => [name, use(knownValues(outcomes, read))]),
+      tools.map(([name, read]) => [name, summariseCalls(knownValues(outcomes, read))]),
     ),
   };
 }

@@ -1,27 +1,30 @@
 /** Which arms are compared. */
-import { NotInLedger } from '../selection.js';
+import { NotInLedgerError } from '../selection.js';
 import type { Sweep } from '../sweep.js';
-import { listed } from '../words.js';
-import type { Contest } from './judge.js';
+import { formatList } from '../words.js';
+import type { ArmPair } from './judge.js';
 import type { ArmOutcomes } from './outcomes.js';
 
-export function plannedComparisons(sweep: Sweep, named?: string) {
+export function plannedComparisons(sweep: Sweep, requestedBaseline?: string) {
   const arms = [...sweep.arms];
-  if (named !== undefined && !sweep.arms.has(named)) {
-    throw new NotInLedger(`there is no arm "${named}"`, `The ledger has ${listed(arms)}.`);
+  if (requestedBaseline !== undefined && !sweep.arms.has(requestedBaseline)) {
+    throw new NotInLedgerError(
+      `there is no arm "${requestedBaseline}"`,
+      `The ledger has ${formatList(arms)}.`,
+    );
   }
-  const baseline = named ?? sweep.plan.baseline ?? arms[0];
+  const baseline = requestedBaseline ?? sweep.plan.baseline ?? arms[0];
   if (baseline === undefined) return { baseline: null, pairs: [] };
   const pairs =
-    (named === undefined ? sweep.plan.comparisons : undefined) ??
+    (requestedBaseline === undefined ? sweep.plan.comparisons : undefined) ??
     arms.filter((arm) => arm !== baseline).map((arm) => [arm, baseline] as const);
   return { baseline, pairs };
 }
 
-export function contestsOf(
+export function armPairsOf(
   pairs: readonly (readonly [arm: string, baseline: string])[],
   outcomesOfArm: (arm: string) => ArmOutcomes,
-): Contest[] {
+): ArmPair[] {
   return pairs.map(([arm, baseline]) => ({
     baseline,
     arm,

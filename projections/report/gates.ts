@@ -1,39 +1,42 @@
-/** Conditions on a report, for CI. What is not known never meets one. */
+/**
+ * Pass or fail conditions on a report, for CI. A gate is never met when the data it needs is
+ * unknown.
+ */
 import { badInput } from '../../ledgers/errors.js';
 import { countOf, unique } from '../collections.js';
-import { NotInLedger } from '../selection.js';
+import { NotInLedgerError } from '../selection.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import { hitLimit, needsRun, type Cell } from '../sweep.js';
-import { listed, plural, points } from '../words.js';
-import { differenceOf, type Judgement } from './judge.js';
+import { formatList, plural, formatPoints } from '../words.js';
+import { differenceOf, type TestedComparison } from './judge.js';
 import type { Comparison, GateResult, MeasureName } from './types.js';
 
 interface Gate {
-  /** As it was written. */
+  /** The gate as the user wrote it. */
   gate: string;
   kind: string;
   limit: number;
   arm: string | undefined;
 }
 
-export interface Compared {
-  judged: Judgement;
+export interface ReportedComparison {
+  tested: TestedComparison;
   figures: Comparison;
 }
 
-type Outcome = Pick<GateResult, 'met' | 'value' | 'reason'>;
+type GateOutcome = Pick<GateResult, 'met' | 'value' | 'reason'>;
 
-const GATE = /^(?:better|(no-worse|cost|tokens|time)=(\d*\.?\d+))(?::(.+))?$/s;
-const RATIOS: Partial<Record<string, MeasureName>> = {
+const GATE_PATTERN = /^(?:better|(no-worse|cost|tokens|time)=(\d*\.?\d+))(?::(.+))?$/s;
+const MEASURE_BY_GATE: Partial<Record<string, MeasureName>> = {
   cost: 'usd',
   tokens: 'tokens',
   time: 'wallSeconds',
 };
 
-export function gateOf(gate: string): Gate {
-  const [whole, kind = 'better', limit, arm] = GATE.exec(gate) ?? [];
-  if (whole === undefined) {
+export function parseGate(gate: string): Gate {
+  const [match, kind = 'better', limit, arm] = GATE_PATTERN.exec(gate) ?? [];
+  if (match === undefined) {
     throw badInput(
       `there is no gate "${gate}"`,
       'The gates are better, no-worse=SHARE, cost=RATIO, tokens=RATIO and time=RATIO. Add :ARM to hold only that arm to one.',
@@ -48,45 +51,48 @@ export function gateOf(gate: string): Gate {
   return { gate, kind, limit: Number(limit), arm };
 }
 
-/** A timeout is the arm's own doing, and counts against it. Any other gap might hide anything. */
-function gapIn(
-  { contest, chosen }: Judgement,
+/**
+ * Describes the missing results that keep a gate from being met, or returns null. A timeout or cap
+ * is no gap, since it counts against the arm. Any other missing result could change the outcome.
+ */
+function coverageGap(
+  { armPair, chosen }: TestedComparison,
   cells: readonly Cell[],
   isDecided: boolean,
 ): string | null {
-  const { arm, baseline, armOutcomes, baselineOutcomes } = contest;
+  const { arm, baseline, armOutcomes, baselineOutcomes } = armPair;
   const left = isDecided
     ? 0
     : countOf(cells, (cell) => [arm, baseline].includes(cell.arm) && needsRun(cell.run));
   const outcomes = [...armOutcomes.values(), ...baselineOutcomes.values()].flat();
-  const unjudged = countOf(outcomes, ({ verdict, end }) => !verdict && !hitLimit(end.status));
+  const unscoredCells = countOf(outcomes, ({ verdict, end }) => !verdict && !hitLimit(end.status));
   const tasks = unique([...armOutcomes.keys(), ...baselineOutcomes.keys()]);
   const unpaired = countOf(tasks, (task) => !armOutcomes.has(task) || !baselineOutcomes.has(task));
   if (left > 0) return `${plural(left, 'cell is', 'cells are')} still to run`;
-  if (unjudged > 0) return `${plural(unjudged, 'cell has', 'cells have')} no verdict`;
+  if (unscoredCells > 0) return `${plural(unscoredCells, 'cell has', 'cells have')} no verdict`;
   if (unpaired > 0) return `only one of them ran ${plural(unpaired, 'task')}`;
   return chosen.pairs.length === 0 ? 'no task is scored in both' : null;
 }
 
-/** The betting bound holds with any number of tasks, where the t bound does not. It is one-sided. */
-function noWorse({ chosen, strict }: Judgement, margin: number): Outcome {
+/** Uses a one-sided betting bound, which is valid for any number of tasks, unlike the t bound. */
+function checkNoWorse({ chosen, strict }: TestedComparison, margin: number): GateOutcome {
   const boundOf = (differences: number[]) => anytimeInterval(differences, 2 * ALPHA)[0];
   const value = Math.min(...[chosen, strict].map(({ pairs }) => boundOf(pairs.map(differenceOf))));
-  const tied = boundOf(chosen.pairs.map(() => 0));
+  const boundIfTied = boundOf(chosen.pairs.map(() => 0));
   const met = value >= -margin;
-  const room =
-    !met && tied < -margin
-      ? `; on ${plural(chosen.pairs.length, 'task')}, even equal results would show only ${points(tied)}`
+  const sampleSizeHint =
+    !met && boundIfTied < -margin
+      ? `; on ${plural(chosen.pairs.length, 'task')}, even equal results would show only ${formatPoints(boundIfTied)}`
       : '';
   return {
     met,
     value,
-    reason: `the difference is at least ${points(value)} points, with 95% confidence${room}`,
+    reason: `the difference is at least ${formatPoints(value)} points, with 95% confidence${sampleSizeHint}`,
   };
 }
 
-function ratio(figures: Comparison, kind: string, most: number): Outcome {
-  const measure = figures.measures[RATIOS[kind] ?? 'usd'];
+function checkRatio(figures: Comparison, kind: string, maxRatio: number): GateOutcome {
+  const measure = figures.measures[MEASURE_BY_GATE[kind] ?? 'usd'];
   if (!measure || measure.tasksLeftOut > 0) {
     const where = measure ? plural(measure.tasksLeftOut, 'task') : 'every task';
     return {
@@ -102,24 +108,28 @@ function ratio(figures: Comparison, kind: string, most: number): Outcome {
         value,
         reason: `the baseline's is 0, and its own is ${measure.arm}`,
       }
-    : { met: value <= most, value, reason: `its ratio is ${Number(value.toPrecision(4))}` };
+    : { met: value <= maxRatio, value, reason: `its ratio is ${Number(value.toPrecision(4))}` };
 }
 
-function outcomeOf({ kind, limit }: Gate, { judged, figures }: Compared): Outcome {
-  if (kind === 'no-worse') return noWorse(judged, limit);
-  if (kind !== 'better') return ratio(figures, kind, limit);
+function checkGate({ kind, limit }: Gate, { tested, figures }: ReportedComparison): GateOutcome {
+  if (kind === 'no-worse') return checkNoWorse(tested, limit);
+  if (kind !== 'better') return checkRatio(figures, kind, limit);
   const { conclusion, difference } = figures;
   return {
     met: conclusion === 'better',
     value: difference,
-    reason: `it is ${conclusion}, at ${points(difference ?? 0)} points`,
+    reason: `it is ${conclusion}, at ${formatPoints(difference ?? 0)} points`,
   };
 }
 
-/** `cells` are those of the chosen tasks. A sweep that was stopped as decided owes no more. */
+/**
+ * Evaluates each gate on each comparison that it applies to. `cells` are the cells of the selected
+ * tasks. If the sweep was stopped early as decided, cells that were never run are not a coverage
+ * gap.
+ */
 export function gateResults(
   gates: readonly string[],
-  compared: readonly Compared[],
+  comparisons: readonly ReportedComparison[],
   {
     cells,
     arms,
@@ -128,18 +138,23 @@ export function gateResults(
   }: {
     cells: readonly Cell[];
     arms: ReadonlySet<string>;
-    isDecided: (judged: Judgement) => boolean;
-    /** Whether a loop chose its arms by these tasks. */
+    isDecided: (tested: TestedComparison) => boolean;
+    /** Whether the improvement loop used these tasks to select its arms. */
     isSelection: boolean;
   },
 ): GateResult[] {
-  return gates.map(gateOf).flatMap((each): GateResult[] => {
+  return gates.map(parseGate).flatMap((each): GateResult[] => {
     const { gate, arm = null } = each;
     if (arm !== null && !arms.has(arm)) {
-      throw new NotInLedger(`there is no arm "${arm}"`, `The ledger has ${listed([...arms])}.`);
+      throw new NotInLedgerError(
+        `there is no arm "${arm}"`,
+        `The ledger has ${formatList([...arms])}.`,
+      );
     }
-    const own = compared.filter(({ figures }) => (arm ?? figures.arm) === figures.arm);
-    if (own.length === 0) {
+    const armComparisons = comparisons.filter(
+      ({ figures }) => (arm ?? figures.arm) === figures.arm,
+    );
+    if (armComparisons.length === 0) {
       return [
         {
           gate,
@@ -151,14 +166,21 @@ export function gateResults(
         },
       ];
     }
-    return own.map((one) => {
-      const gap = gapIn(one.judged, cells, isDecided(one.judged));
+    return armComparisons.map((comparison) => {
+      const gap = coverageGap(comparison.tested, cells, isDecided(comparison.tested));
       const obstacle = isSelection
         ? 'a loop selected it on these tasks; use `replay certify`'
         : gap && `coverage is incomplete: ${gap}`;
       const outcome =
-        obstacle === null ? outcomeOf(each, one) : { met: false, value: null, reason: obstacle };
-      return { gate, arm: one.figures.arm, baseline: one.figures.baseline, ...outcome };
+        obstacle === null
+          ? checkGate(each, comparison)
+          : { met: false, value: null, reason: obstacle };
+      return {
+        gate,
+        arm: comparison.figures.arm,
+        baseline: comparison.figures.baseline,
+        ...outcome,
+      };
     });
   });
 }

@@ -1,59 +1,76 @@
-/** Decides a family of comparisons on pass and fail. */
+/** Tests a family of comparisons for a difference in pass rate, and draws a conclusion for each. */
 import { anytimeInterval, anytimeP } from '../statistics/betting.js';
 import { ALPHA, holm } from '../statistics/paired.js';
 import { signFlipOnPasses } from '../statistics/sign-flip.js';
 import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
 import { hitLimit } from '../sweep.js';
 import {
-  equalised,
-  pairsOf,
-  passReading,
+  equaliseSeeds,
+  taskPairsOf,
+  passReader,
   type ArmOutcomes,
-  type Denominator,
-  type Outcome,
-  type Pair,
+  type UnscoredPolicy,
+  type CellOutcome,
+  type TaskPair,
 } from './outcomes.js';
-import type { Anytime, Comparison, Conclusion, Unscored } from './types.js';
+import type { AnytimeScope, Comparison, Conclusion, UnscoredMode } from './types.js';
 
-export interface Contest {
+/** Two arms to compare, with the outcomes of each. */
+export interface ArmPair {
   baseline: string;
   arm: string;
   baselineOutcomes: ArmOutcomes;
   armOutcomes: ArmOutcomes;
-  /** Present if the outcomes are those of a settled prefix, to be judged by betting. */
-  anytime?: Omit<Anytime, 'withinMargin'>;
+  /**
+   * Present if the outcomes are restricted to a settled prefix, which calls for the anytime-valid
+   * test.
+   */
+  anytime?: Omit<AnytimeScope, 'withinMargin'>;
 }
 
 export interface Analysis {
-  pairs: Pair[];
+  pairs: TaskPair[];
   difference: number | null;
-  /** The sign of the difference on the equalised seeds, which is what `p` is about. */
+  /**
+   * The sign of the difference on the equalised seeds, which are the seeds that `p` is computed
+   * from.
+   */
   testedSign: number;
-  /** Tasks that differ on those seeds. */
+  /** The number of tasks on which the arms differ, on the equalised seeds. */
   differing: number;
   p: number | null;
   pAdjusted: number | null;
   method: Comparison['method'];
-  /** Only an anytime-valid one, which belongs to the test. */
+  /** Set only by the anytime-valid test, whose interval agrees with its p-value. */
   interval?: Interval;
 }
 
-export interface Judgement {
-  contest: Contest;
+export interface TestedComparison {
+  armPair: ArmPair;
+  /** The analysis under the requested treatment of unscored cells. */
   chosen: Analysis;
-  /** With runs that hit a limit as failures, so that an arm cannot win by hanging when it fails. */
+  /**
+   * The analysis with runs that hit a limit counted as failures, so that an arm cannot win by
+   * hanging instead of failing.
+   */
   strict: Analysis;
-  /** Before the end, also with every unscored cell as one. A sweep must not stop on an arm's crashes. */
+  /**
+   * For an anytime-valid test, the analysis with every unscored cell counted as a failure, so that
+   * an arm's crashes cannot stop a sweep early. Otherwise the same as `strict`.
+   */
   strictest: Analysis;
   conclusion: Conclusion;
 }
 
-export function differenceOf({ arm, baseline }: Pair): number {
+export function differenceOf({ arm, baseline }: TaskPair): number {
   return mean(arm) - mean(baseline);
 }
 
-/** It tests the mean, so it needs no equal seeds. Each of the family gets an equal part of the 5%. */
-function byBetting(pairs: Pair[], family: number): Analysis {
+/**
+ * The betting test is about the mean, so the arms need not have equal numbers of seeds. Each
+ * comparison in the family gets an equal share of the 5% level.
+ */
+function analyseAnytime(pairs: TaskPair[], family: number): Analysis {
   const differences = pairs.map(differenceOf);
   const p = pairs.length > 0 ? anytimeP(differences) : null;
   const difference = pairs.length > 0 ? roundDifference(mean(differences)) : null;
@@ -69,14 +86,14 @@ function byBetting(pairs: Pair[], family: number): Analysis {
   };
 }
 
-function analyse(contest: Contest, denominator: Denominator, family: number): Analysis {
-  const { pairs } = pairsOf(
-    contest.baselineOutcomes,
-    contest.armOutcomes,
-    passReading(denominator),
+function analyse(armPair: ArmPair, denominator: UnscoredPolicy, family: number): Analysis {
+  const { pairs } = taskPairsOf(
+    armPair.baselineOutcomes,
+    armPair.armOutcomes,
+    passReader(denominator),
   );
-  if (contest.anytime) return byBetting(pairs, family);
-  const tested = pairs.map(equalised).map(({ arm, baseline }) => ({
+  if (armPair.anytime) return analyseAnytime(pairs, family);
+  const tested = pairs.map(equaliseSeeds).map(({ arm, baseline }) => ({
     passes: sum(arm) - sum(baseline),
     seeds: arm.length,
   }));
@@ -92,54 +109,66 @@ function analyse(contest: Contest, denominator: Denominator, family: number): An
   };
 }
 
-function adjust(family: readonly Analysis[]): void {
+function applyHolmCorrection(family: readonly Analysis[]): void {
   const adjusted = holm(family.map(({ p }) => p));
   family.forEach((analysis, index) => (analysis.pAdjusted ??= adjusted[index] ?? null));
 }
 
-/** 1 or -1 when the analysis is significant and its estimate points the way its test does. */
-export function directionOf({ pAdjusted, difference, testedSign }: Analysis): number {
+/**
+ * 1 or -1 if the analysis is significant and its estimate has the same sign as the tested
+ * difference. Otherwise 0.
+ */
+export function significantDirection({ pAdjusted, difference, testedSign }: Analysis): number {
   const significant = pAdjusted !== null && pAdjusted < ALPHA;
   return significant && Math.sign(difference ?? 0) === testedSign ? testedSign : 0;
 }
 
-function hasAny(
-  { baselineOutcomes, armOutcomes }: Contest,
-  matches: (outcome: Outcome) => boolean,
+function hasOutcome(
+  { baselineOutcomes, armOutcomes }: ArmPair,
+  matches: (outcome: CellOutcome) => boolean,
 ): boolean {
   return [...baselineOutcomes.values(), ...armOutcomes.values()].some((seeds) =>
     seeds.some(matches),
   );
 }
 
-export function judge(contests: readonly Contest[], unscored: Unscored): Judgement[] {
-  const family = contests.map((contest) => {
-    const chosen = analyse(contest, unscored, contests.length);
-    const failing = (denominator: Denominator, matches: (outcome: Outcome) => boolean) =>
-      unscored === 'exclude' && hasAny(contest, matches)
-        ? analyse(contest, denominator, contests.length)
+export function testComparisons(
+  armPairs: readonly ArmPair[],
+  unscored: UnscoredMode,
+): TestedComparison[] {
+  const family = armPairs.map((armPair) => {
+    const chosen = analyse(armPair, unscored, armPairs.length);
+    const analyseAsFailures = (
+      denominator: UnscoredPolicy,
+      matches: (outcome: CellOutcome) => boolean,
+    ) =>
+      unscored === 'exclude' && hasOutcome(armPair, matches)
+        ? analyse(armPair, denominator, armPairs.length)
         : { ...chosen };
-    const strict = failing('limits-fail', ({ end }) => hitLimit(end.status));
+    const strict = analyseAsFailures('limits-fail', ({ end }) => hitLimit(end.status));
     return {
-      contest,
+      armPair,
       chosen,
       strict,
-      strictest: contest.anytime ? failing('fail', ({ verdict }) => !verdict) : strict,
+      strictest: armPair.anytime ? analyseAsFailures('fail', ({ verdict }) => !verdict) : strict,
     };
   });
-  adjust(family.map(({ chosen }) => chosen));
-  adjust(family.map(({ strict }) => strict));
-  return family.map((judged) => {
-    const direction = directionOf(judged.chosen);
+  applyHolmCorrection(family.map(({ chosen }) => chosen));
+  applyHolmCorrection(family.map(({ strict }) => strict));
+  return family.map((result) => {
+    const direction = significantDirection(result.chosen);
     const holds =
       direction !== 0 &&
-      [judged.strict, judged.strictest].every((each) => directionOf(each) === direction);
-    return { ...judged, conclusion: holds ? (direction > 0 ? 'better' : 'worse') : 'inconclusive' };
+      [result.strict, result.strictest].every((each) => significantDirection(each) === direction);
+    return { ...result, conclusion: holds ? (direction > 0 ? 'better' : 'worse') : 'inconclusive' };
   });
 }
 
-/** As for a winner, it must also hold with unscored cells as failures. */
-export function isWithinMargin({ chosen, strict, strictest }: Judgement, margin: number) {
+/**
+ * Whether the interval lies within ±`margin`. Like a win, this must also hold with unscored cells
+ * counted as failures.
+ */
+export function isWithinMargin({ chosen, strict, strictest }: TestedComparison, margin: number) {
   return [chosen, strict, strictest].every(({ interval }) =>
     interval?.every((end) => Math.abs(end) <= margin),
   );

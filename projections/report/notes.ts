@@ -1,12 +1,12 @@
-/** What a reader must know before believing the figures. */
+/** The report's notes: caveats that a reader needs in order to interpret the statistics. */
 import { countOf } from '../collections.js';
 import { ALPHA, tasksNeeded } from '../statistics/paired.js';
 import { isFinal, verdictOf, type Run, type Sweep } from '../sweep.js';
-import { lookAlikes, plural, points, pValue, whole } from '../words.js';
-import { directionOf, type Judgement } from './judge.js';
+import { listSimilarNames, plural, formatPoints, formatPValue, formatInteger } from '../words.js';
+import { significantDirection, type TestedComparison } from './judge.js';
 import { sourceNotes } from './source-notes.js';
-import type { Comparison, Note, Unscored } from './types.js';
-import { resultOf } from '../rounds.js';
+import type { Comparison, Note, UnscoredMode } from './types.js';
+import { cellVerdictOf } from '../rounds.js';
 
 type Notes = Generator<Note>;
 
@@ -49,7 +49,7 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
         'Repetitions count only if each has its own seed.',
     };
   }
-  for (const arm of [...sweep.arms].filter((each) => sweep.steered.has(each))) {
+  for (const arm of [...sweep.arms].filter((each) => sweep.armsWithRounds.has(each))) {
     const rounds = countOf(
       runs,
       ({ start, follows, end }) =>
@@ -60,7 +60,7 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
       (run) =>
         run.start.arm === arm &&
         run.cell?.run === run &&
-        resultOf(run, scoring)?.pass === false &&
+        cellVerdictOf(run, scoring)?.pass === false &&
         [...run.verdicts.values()].some((verdict) => verdict.rounds === 'passed'),
     );
     yield {
@@ -75,56 +75,59 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
           : ''),
     };
   }
-  const reached = (how: 'reads' | 'writes') =>
+  const countOutsideAccess = (how: 'reads' | 'writes') =>
     countOf(runs, ({ end }) => Boolean(end?.outside?.[how].length));
-  if (reached('reads') + reached('writes') > 0) {
+  if (countOutsideAccess('reads') + countOutsideAccess('writes') > 0) {
     yield {
       code: 'outside',
-      message: `Outside the workspace, ${plural(reached('reads'), 'run')} tried to read and ${whole(reached('writes'))} to write. \`replay show\` lists the paths.`,
+      message: `Outside the workspace, ${plural(countOutsideAccess('reads'), 'run')} tried to read and ${formatInteger(countOutsideAccess('writes'))} to write. \`replay show\` lists the paths.`,
     };
   }
-  const carried = countOf(runs, (run) => verdictOf(run, scoring)?.from !== undefined);
-  if (carried > 0) {
+  const carriedOver = countOf(runs, (run) => verdictOf(run, scoring)?.from !== undefined);
+  if (carriedOver > 0) {
     yield {
       code: 'carried-over',
-      message: `This scoring has ${plural(carried, 'verdict')} from an earlier one, for want of graders or of stored evidence.`,
+      message: `This scoring has ${plural(carriedOver, 'verdict')} from an earlier one, for want of graders or of stored evidence.`,
     };
   }
   yield* sourceNotes(runs, scoring);
-  for (const names of lookAlikes(sweep.arms)) {
+  for (const names of listSimilarNames(sweep.arms)) {
     yield { code: 'similar-arms', message: `${names} are counted as different arms.` };
   }
-  if (sweep.strays > 0) {
+  if (sweep.strayEntries > 0) {
     yield {
       code: 'strays',
-      message: `Ignored: ${plural(sweep.strays, 'entry', 'entries')} about a run with no run.started.`,
+      message: `Ignored: ${plural(sweep.strayEntries, 'entry', 'entries')} about a run with no run.started.`,
     };
   }
 }
 
 export function* comparisonNotes(
-  { chosen, strict, strictest, contest }: Judgement,
+  { chosen, strict, strictest, armPair }: TestedComparison,
   figures: Comparison,
-  otherwise: { unscored: Unscored; judged: Judgement | undefined },
+  alternative: { unscored: UnscoredMode; tested: TestedComparison | undefined },
   family: number,
 ): Notes {
   const note = (code: string, text: string): Note => ({
     code,
-    message: `${contest.arm} against ${contest.baseline}: ${text}`,
+    message: `${armPair.arm} against ${armPair.baseline}: ${text}`,
   });
   const { conclusion, interval, tasks } = figures;
-  if (otherwise.judged && otherwise.judged.conclusion !== conclusion) {
+  if (alternative.tested && alternative.tested.conclusion !== conclusion) {
     yield note(
       'denominator',
-      `with --unscored ${otherwise.unscored} the conclusion would be ` +
-        `"${otherwise.judged.conclusion}", not "${conclusion}".`,
+      `with --unscored ${alternative.unscored} the conclusion would be ` +
+        `"${alternative.tested.conclusion}", not "${conclusion}".`,
     );
   }
-  const { baselineOutcomes, armOutcomes } = contest;
-  const [[ours], [theirs]] = [armOutcomes.keys(), baselineOutcomes.keys()];
+  const { baselineOutcomes, armOutcomes } = armPair;
+  const [[armTask], [baselineTask]] = [armOutcomes.keys(), baselineOutcomes.keys()];
   const shared = countOf(armOutcomes.keys(), (task) => baselineOutcomes.has(task));
-  if (ours && theirs && shared === 0) {
-    yield note('unpaired', `they share no task name (one has "${ours}", the other "${theirs}").`);
+  if (armTask && baselineTask && shared === 0) {
+    yield note(
+      'unpaired',
+      `they share no task name (one has "${armTask}", the other "${baselineTask}").`,
+    );
   }
   if (tasks === 0) return;
 
@@ -136,16 +139,16 @@ export function* comparisonNotes(
     );
   }
 
-  const lacking = (contest.anytime?.settled ?? 0) - tasks;
-  if (lacking > 0) {
+  const unscoredSettled = (armPair.anytime?.settled ?? 0) - tasks;
+  if (unscoredSettled > 0) {
     yield note(
       'settled-unscored',
-      `one arm or both have no verdict on ${plural(lacking, 'settled task')}, which the figures leave out.`,
+      `one arm or both have no verdict on ${plural(unscoredSettled, 'settled task')}, which the figures leave out.`,
     );
   }
 
   const uneven = countOf(chosen.pairs, ({ arm, baseline }) => arm.length !== baseline.length);
-  if (uneven > 0 && !contest.anytime) {
+  if (uneven > 0 && !armPair.anytime) {
     yield note(
       'uneven-seeds',
       `on ${plural(uneven, 'task')} one arm has more scored seeds; p uses the same number from each.`,
@@ -154,23 +157,23 @@ export function* comparisonNotes(
   if (conclusion !== 'inconclusive') return;
 
   const needed = tasksNeeded(ALPHA / family);
-  if (directionOf(chosen) !== 0) {
+  if (significantDirection(chosen) !== 0) {
     const [which, { difference, pAdjusted }] =
-      directionOf(strict) === directionOf(chosen)
+      significantDirection(strict) === significantDirection(chosen)
         ? ['unscored cells', strictest]
         : ['runs that timed out or were capped', strict];
     yield note(
       'limits',
-      `the difference does not hold once ${which} count as failures (${points(difference ?? 0)} points, adjusted p = ${pValue(pAdjusted ?? 1)}).`,
+      `the difference does not hold once ${which} count as failures (${formatPoints(difference ?? 0)} points, adjusted p = ${formatPValue(pAdjusted ?? 1)}).`,
     );
     return;
   }
-  if (contest.anytime) return;
+  if (armPair.anytime) return;
   if (chosen.differing < needed) {
     yield note(
       'too-few-tasks',
-      `too few tasks differ for any result to be significant (${whole(chosen.differing)} of ` +
-        `${whole(tasks)}; it takes at least ${needed}).`,
+      `too few tasks differ for any result to be significant (${formatInteger(chosen.differing)} of ` +
+        `${formatInteger(tasks)}; it takes at least ${needed}).`,
     );
   }
   if (interval && (interval[0] > 0 || interval[1] < 0)) {

@@ -1,32 +1,32 @@
 /** The ended cells of a sweep, arranged for pairing: by arm, then task, then seed. */
 import type { EventData } from '../../ledgers/events.js';
 import { compareText, countOf, groupBy } from '../collections.js';
-import { resultOf, roundsOf } from '../rounds.js';
+import { cellVerdictOf, roundsOf } from '../rounds.js';
 import { agentSpend } from '../spend.js';
 import type { Tally } from '../statistics/pass-rate.js';
 import { hitLimit, isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep.js';
-import type { MeasureName, Unscored } from './types.js';
+import type { MeasureName, UnscoredMode } from './types.js';
 
-export interface Outcome {
+export interface CellOutcome {
   task: string;
   arm: string;
   seed: number;
   end: EventData<'run.finished'>;
-  /** The run that counts, after those that it corrects. */
+  /** The cell's first run and its correction rounds, in order. */
   rounds: Run[];
   verdict: EventData<'verdict'> | null;
   reason: string | null;
   usd: number | null;
   tokens: number | null;
-  /** Its process measures, once `processReadings` has taken them. */
-  counted: ReturnType<Reading>[];
+  /** The process measures, cached by `prepareProcessReaders`. */
+  processValues: ReturnType<MetricReader>[];
 }
 
 /** One arm's outcomes by task, with tasks in order of name and seeds ascending. */
-export type ArmOutcomes = Map<string, Outcome[]>;
+export type ArmOutcomes = Map<string, CellOutcome[]>;
 
-/** Unknown if any part is. */
-export function totalOf<Part>(
+/** Sums the parts, or returns null if any part is unknown. */
+export function sumOrNull<Part>(
   parts: readonly Part[],
   read: (part: Part) => number | null | undefined,
 ): number | null {
@@ -35,78 +35,82 @@ export function totalOf<Part>(
   return Number.isNaN(total) ? null : total;
 }
 
-export function outcomesOf(cells: readonly Cell[], scoring: string): Outcome[] {
-  const outcomes: Outcome[] = [];
+export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOutcome[] {
+  const outcomes: CellOutcome[] = [];
   for (const { task, arm, seed, run } of cells) {
-    // A run that is to be corrected is not yet its cell's result.
+    // A run that awaits a correction round is not yet its cell's result.
     if (!run?.end || run.correction) continue;
     const rounds = roundsOf(run);
     const spends = rounds.map(agentSpend);
-    const usd = totalOf(spends, (spend) => (spend.complete ? spend.usd : null));
-    const tokens = totalOf(spends, (spend) => (spend.tokensComplete ? spend.tokens.total : null));
+    const usd = sumOrNull(spends, (spend) => (spend.complete ? spend.usd : null));
+    const tokens = sumOrNull(spends, (spend) => (spend.tokensComplete ? spend.tokens.total : null));
     outcomes.push({
       task,
       arm,
       seed,
       end: run.end,
       rounds,
-      verdict: resultOf(run, scoring),
+      verdict: cellVerdictOf(run, scoring),
       reason: reasonUnscored(run, scoring),
       usd,
       tokens,
-      counted: [],
+      processValues: [],
     });
   }
   return outcomes;
 }
 
-function byTask(outcomes: readonly Outcome[]): ArmOutcomes {
+function groupOutcomesByTask(outcomes: readonly CellOutcome[]): ArmOutcomes {
   const tasks = [...groupBy(outcomes, ({ task }) => task)].sort((a, b) => compareText(a[0], b[0]));
   for (const [, seeds] of tasks) seeds.sort((a, b) => a.seed - b.seed);
   return new Map(tasks);
 }
 
-export function byArm(outcomes: readonly Outcome[]): (arm: string) => ArmOutcomes {
+export function groupOutcomesByArm(outcomes: readonly CellOutcome[]): (arm: string) => ArmOutcomes {
   const arms = new Map(
-    [...groupBy(outcomes, ({ arm }) => arm)].map(([arm, own]) => [arm, byTask(own)]),
+    [...groupBy(outcomes, ({ arm }) => arm)].map(([arm, own]) => [arm, groupOutcomesByTask(own)]),
   );
-  return (arm) => arms.get(arm) ?? byTask([]);
+  return (arm) => arms.get(arm) ?? groupOutcomesByTask([]);
 }
 
-/** Reads a figure off an outcome: undefined where it does not apply, null where it is unknown. */
-export type Reading = (outcome: Outcome) => number | null | undefined;
+/**
+ * Reads a metric from an outcome. Returns undefined if the metric does not apply, and null if its
+ * value is unknown.
+ */
+export type MetricReader = (outcome: CellOutcome) => number | null | undefined;
 
 /** Which cells without a verdict count as failures. */
-export type Denominator = Unscored | 'limits-fail';
+export type UnscoredPolicy = UnscoredMode | 'limits-fail';
 
-export function passReading(denominator: Denominator): Reading {
+export function passReader(policy: UnscoredPolicy): MetricReader {
   return ({ verdict, end }) => {
     if (verdict) return Number(verdict.pass);
-    const fails = denominator === 'fail' || (denominator === 'limits-fail' && hitLimit(end.status));
+    const fails = policy === 'fail' || (policy === 'limits-fail' && hitLimit(end.status));
     return fails ? 0 : undefined;
   };
 }
 
-export function measureReadings(unscored: Unscored): Record<MeasureName, Reading> {
-  // A timeout used its time and money; a refused run's figures say nothing about the arm.
-  const ofFinal =
-    (read: (outcome: Outcome) => number | null): Reading =>
+export function measureReaders(unscored: UnscoredMode): Record<MeasureName, MetricReader> {
+  // A run that timed out really used its time and money, but a refused run's usage says nothing
+  // about the arm.
+  const ifFinal =
+    (read: (outcome: CellOutcome) => number | null): MetricReader =>
     (outcome) =>
       isFinal(outcome.end.status) ? read(outcome) : undefined;
   return {
     score: ({ verdict }) => (verdict ? scoreOf(verdict) : unscored === 'fail' ? 0 : undefined),
-    usd: ofFinal(({ usd }) => usd),
-    tokens: ofFinal(({ tokens }) => tokens),
-    wallSeconds: ofFinal(({ rounds }) => totalOf(rounds, ({ end }) => end?.wallSeconds)),
+    usd: ifFinal(({ usd }) => usd),
+    tokens: ifFinal(({ tokens }) => tokens),
+    wallSeconds: ifFinal(({ rounds }) => sumOrNull(rounds, ({ end }) => end?.wallSeconds)),
   };
 }
 
-export function axisReading(axis: string): Reading {
+export function axisReader(axis: string): MetricReader {
   return ({ verdict }) =>
     verdict?.axes && Object.hasOwn(verdict.axes, axis) ? verdict.axes[axis] : undefined;
 }
 
-export function knownValues(outcomes: readonly Outcome[], read: Reading): number[] {
+export function knownValues(outcomes: readonly CellOutcome[], read: MetricReader): number[] {
   const values: number[] = [];
   for (const outcome of outcomes) {
     const value = read(outcome);
@@ -119,18 +123,21 @@ export function tallyOf(passes: readonly number[]): Tally {
   return { passed: countOf(passes, Boolean), scored: passes.length };
 }
 
-export interface Pair {
+export interface TaskPair {
   task: string;
   baseline: number[];
   arm: number[];
 }
 
-/** The tasks that have the figure in both arms, and how many more would if it were known. */
-export function pairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Reading) {
-  const pairs: Pair[] = [];
+/**
+ * Pairs the tasks that have the metric in both arms. `leftOut` counts the tasks that were dropped
+ * because a value is unknown.
+ */
+export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: MetricReader) {
+  const pairs: TaskPair[] = [];
   let leftOut = 0;
-  /** Null if any is unknown. */
-  function applicable(outcomes: readonly Outcome[] = []): number[] | null {
+  /** The values that apply, or null if any of them is unknown. */
+  function applicableValues(outcomes: readonly CellOutcome[] = []): number[] | null {
     const values: number[] = [];
     for (const outcome of outcomes) {
       const value = read(outcome);
@@ -141,17 +148,20 @@ export function pairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Reading) 
   }
 
   for (const [task, outcomes] of baseline) {
-    const ours = applicable(outcomes);
-    const theirs = applicable(arm.get(task));
-    if (ours?.length === 0 || theirs?.length === 0) continue;
-    if (ours && theirs) pairs.push({ task, baseline: ours, arm: theirs });
+    const baselineValues = applicableValues(outcomes);
+    const armValues = applicableValues(arm.get(task));
+    if (baselineValues?.length === 0 || armValues?.length === 0) continue;
+    if (baselineValues && armValues) pairs.push({ task, baseline: baselineValues, arm: armValues });
     else leftOut++;
   }
   return { pairs, leftOut };
 }
 
-/** The same number of seeds from each arm. Otherwise a difference is not symmetric about zero. */
-export function equalised(pair: Pair): Pair {
+/**
+ * Keeps the same number of seeds from each arm. Otherwise the difference between equal arms is not
+ * symmetric about zero, as the sign-flip test requires.
+ */
+export function equaliseSeeds(pair: TaskPair): TaskPair {
   const { task, baseline, arm } = pair;
   if (baseline.length === arm.length) return pair;
   const seeds = Math.min(baseline.length, arm.length);

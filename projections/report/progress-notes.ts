@@ -1,23 +1,28 @@
-/** Says that a sweep is not finished, and what that means for its figures. */
+/**
+ * Notes that say that a sweep is unfinished or was stopped early, and how that affects its
+ * statistics.
+ */
 import type { Progress } from '../checkpoint.js';
-import { decisionInWords, type Decision } from '../schedule/stopping.js';
+import { describeDecision, type StoppingDecision } from '../schedule/stopping.js';
 import type { Sweep } from '../sweep.js';
-import { plural, whole } from '../words.js';
-import type { Contest } from './judge.js';
+import { plural, formatInteger } from '../words.js';
+import type { ArmPair } from './judge.js';
 import type { Note } from './types.js';
 
-function anytimeNote(contests: readonly Contest[]): Note {
-  const [least] = contests
+function anytimeNote(armPairs: readonly ArmPair[]): Note {
+  const [leastSettled] = armPairs
     .flatMap(({ anytime }) => anytime ?? [])
     .sort((a, b) => a.settled - b.settled);
-  const isCommon = contests.every(({ anytime }) => !anytime || anytime.settled === least?.settled);
-  const scope = least
-    ? ` Comparisons use the first ${whole(least.settled)}${isCommon ? '' : ' or more'} of ${plural(least.of, 'task')} in the recorded random order` +
-      (least.waitingFor === null ? '.' : `; the next waits for ${least.waitingFor}.`)
+  const isCommon = armPairs.every(
+    ({ anytime }) => !anytime || anytime.settled === leastSettled?.settled,
+  );
+  const scope = leastSettled
+    ? ` Comparisons use the first ${formatInteger(leastSettled.settled)}${isCommon ? '' : ' or more'} of ${plural(leastSettled.of, 'task')} in the recorded random order` +
+      (leastSettled.waitingFor === null ? '.' : `; the next waits for ${leastSettled.waitingFor}.`)
     : '';
   const shared =
-    contests.length > 1 ? ` Their intervals hold together, each at 0.05/${contests.length}.` : '';
-  const ordinary = contests.some(({ anytime }) => !anytime)
+    armPairs.length > 1 ? ` Their intervals hold together, each at 0.05/${armPairs.length}.` : '';
+  const ordinary = armPairs.some(({ anytime }) => !anytime)
     ? ' Comparisons with imported results are the exception, and use the ordinary test.'
     : '';
   return {
@@ -26,14 +31,18 @@ function anytimeNote(contests: readonly Contest[]): Note {
   };
 }
 
-function decidedNote(decided: Decision, stopped: Sweep['stopped'], ran: string): Note {
+function decidedNote(
+  decided: StoppingDecision,
+  stopped: Sweep['stopped'],
+  progressText: string,
+): Note {
   const saving = /That saved .*/.exec(stopped?.detail ?? '')?.[0];
   const hasWinner = decided.comparisons.some(({ outcome }) => outcome !== 'within-margin');
-  const when = stopped?.reason === 'decided' ? `, with ${ran},` : '';
+  const when = stopped?.reason === 'decided' ? `, with ${progressText},` : '';
   return {
     code: 'decided',
     message:
-      `The sweep was stopped early${when} since by scoring ${decided.scoring} ${decisionInWords(decided)}.` +
+      `The sweep was stopped early${when} since by scoring ${decided.scoring} ${describeDecision(decided)}.` +
       (saving ? ` ${saving}.` : '') +
       (hasWinner
         ? ' A difference that stops a sweep tends to be overstated, so go by its interval.'
@@ -42,16 +51,16 @@ function decidedNote(decided: Decision, stopped: Sweep['stopped'], ran: string):
 }
 
 export function* progressNotes(
-  { stopped, decided, couldStop }: Sweep,
+  { stopped, decided, couldStopEarly }: Sweep,
   { planned, done, pending, inFlight }: Progress,
   {
     underWay,
     anytime,
-    contests,
-  }: { underWay: boolean; anytime: boolean; contests: readonly Contest[] },
+    armPairs,
+  }: { underWay: boolean; anytime: boolean; armPairs: readonly ArmPair[] },
 ): Generator<Note> {
-  const ran = `${whole(done)} of ${plural(planned, 'cell')} done`;
-  if (decided) yield decidedNote(decided, stopped, ran);
+  const progressText = `${formatInteger(done)} of ${plural(planned, 'cell')} done`;
+  if (decided) yield decidedNote(decided, stopped, progressText);
   else if (done < planned) {
     const { reason = 'finished', detail } = stopped ?? {};
     const stop =
@@ -64,12 +73,12 @@ export function* progressNotes(
     yield {
       code: 'unfinished',
       message:
-        `The sweep is unfinished: ${ran}, ` +
-        `${whole(pending)} still to run or run again, ${whole(inFlight)} in flight.${stop}${method}`,
+        `The sweep is unfinished: ${progressText}, ` +
+        `${formatInteger(pending)} still to run or run again, ${formatInteger(inFlight)} in flight.${stop}${method}`,
     };
   }
-  if (anytime) yield anytimeNote(contests);
-  else if (couldStop && !underWay) {
+  if (anytime) yield anytimeNote(armPairs);
+  else if (couldStopEarly && !underWay) {
     yield {
       code: 'two-chances',
       message:

@@ -1,19 +1,19 @@
-/** What a reader must know of results that were not all made in one way. */
+/** Notes about results that come from different graders, models or imported sources. */
 import { countOf, groupBy, unique } from '../collections.js';
 import { verdictOf, type Run } from '../sweep.js';
-import { listed, plural } from '../words.js';
+import { formatList, plural } from '../words.js';
 import type { Note } from './types.js';
 
 export function* sourceNotes(runs: readonly Run[], scoring: string): Generator<Note> {
-  // Spares the usual report a pass over its runs.
+  // Most reports have no such runs, and can skip the grouping below.
   if (!runs.some((run) => run.start.source ?? verdictOf(run, scoring)?.graders)) return;
-  const judged = groupBy(
+  const scoredRunsByTask = groupBy(
     runs.filter((run) => run.cell?.run === run && verdictOf(run, scoring)),
     ({ start }) => start.task,
   );
   const mixed = countOf(
-    judged.values(),
-    (own) => unique(own.map((run) => verdictOf(run, scoring)?.graders)).length > 1,
+    scoredRunsByTask.values(),
+    (groupRuns) => unique(groupRuns.map((run) => verdictOf(run, scoring)?.graders)).length > 1,
   );
   if (mixed > 0) {
     yield {
@@ -21,12 +21,12 @@ export function* sourceNotes(runs: readonly Run[], scoring: string): Generator<N
       message: `On ${plural(mixed, 'task')}, the runs were not all judged by the same graders. \`replay rescore\` grades alike those whose evidence is stored.`,
     };
   }
-  for (const [arm, own] of groupBy(runs, ({ start }) => start.arm)) {
-    const models = own.some(({ start }) => start.source)
-      ? unique(own.flatMap(({ start }) => start.agent?.model ?? []))
+  for (const [arm, groupRuns] of groupBy(runs, ({ start }) => start.arm)) {
+    const models = groupRuns.some(({ start }) => start.source)
+      ? unique(groupRuns.flatMap(({ start }) => start.agent?.model ?? []))
       : [];
     if (models.length > 1) {
-      yield { code: 'mixed-models', message: `${arm} pools runs of ${listed(models, 4)}.` };
+      yield { code: 'mixed-models', message: `${arm} pools runs of ${formatList(models, 4)}.` };
     }
   }
   if (runs.some(({ start }) => start.source?.stoppedEarly)) {
@@ -40,7 +40,7 @@ export function* sourceNotes(runs: readonly Run[], scoring: string): Generator<N
   if (differing.length > 0) {
     yield {
       code: 'different-tasks',
-      message: `The sources disagree on the content of ${listed(differing, 5)}. Each version is a task of its own, as NAME@DIGEST, and is paired with no other.`,
+      message: `The sources disagree on the content of ${formatList(differing, 5)}. Each version is a task of its own, as NAME@DIGEST, and is paired with no other.`,
     };
   }
 }

@@ -2,11 +2,11 @@ import type { Status } from '../../ledgers/events.js';
 import type { Progress } from '../checkpoint.js';
 import type { Estimate } from '../statistics/paired.js';
 import type { Tally } from '../statistics/pass-rate.js';
-import type { Test } from '../statistics/sign-flip.js';
+import type { SignFlipResult } from '../statistics/sign-flip.js';
 import type { Interval } from '../statistics/summary.js';
 
 /** What to do with a cell that ended without a verdict. */
-export type Unscored = 'exclude' | 'fail';
+export type UnscoredMode = 'exclude' | 'fail';
 export type Conclusion = 'better' | 'worse' | 'inconclusive';
 export type MeasureName = 'score' | 'usd' | 'tokens' | 'wallSeconds';
 
@@ -23,7 +23,7 @@ export type ProcessName =
 
 export interface ArmReport {
   arm: string;
-  /** Tasks behind `passRate`. */
+  /** The number of tasks that `passRate` is computed from. */
   tasks: number;
   /** Cells with a verdict, and cells that ended without one. */
   scored: number;
@@ -35,36 +35,48 @@ export interface ArmReport {
   passHatK: Record<string, number>;
   /** How many tasks have at least k seeds. */
   tasksAtK: Record<string, number>;
-  /** The known spend of all the arm's runs, retries included and judges left out. */
+  /** The known spend of all the arm's runs. It includes retries and excludes model judges. */
   usd: number | null;
   usdComplete: boolean;
-  /** Per run. */
+  /** The median of each measure over the arm's cells. */
   medians: Record<MeasureName, number | null>;
   axisMedians: Record<string, number | null>;
-  /** Medians. */
+  /** The median of each process measure. */
   process: Partial<Record<ProcessName, number | null>>;
-  /** By name, for every tool that any arm called. Null if the arm's output shows no calls. */
+  /**
+   * Call counts by tool name, for every tool that any arm called. Null if this arm's output does
+   * not show tool calls.
+   */
   tools: Record<
     string,
     { calls: number; median: number | null; usedIn: number; cells: number } | null
   >;
-  /** Runs that were told what a grader had found wrong with the one before. */
+  /**
+   * The number of correction rounds: runs that were told what a grader found wrong with the
+   * previous run.
+   */
   corrections: number;
   /** The unscored cells, by how their last run ended. */
   unscoredBy: { status: Status; reason: string | null; cells: number }[];
-  /** Runs that were followed by another at the same cell: after a failure or a kill, and after a refusal. */
+  /**
+   * Runs that had to be repeated: `retries` after a failure or a kill, and `quotaRetries` after a
+   * quota refusal.
+   */
   retries: number;
   quotaRetries: number;
 }
 
-/** A task-paired comparison of something other than pass and fail. It is not corrected for. */
+/**
+ * A task-paired comparison of a measure other than pass rate. It has no multiple-comparison
+ * correction.
+ */
 export interface Measure extends Estimate {
   exploratory: true;
-  /** Null, like the interval, where only anytime-valid figures may be given. */
+  /** Null, as is the interval, when the report may give only anytime-valid statistics. */
   p: number | null;
-  method: Test['method'] | null;
+  method: SignFlipResult['method'] | null;
   tasks: number;
-  /** Tasks that both arms ran, but where a figure is unknown or a lower bound. */
+  /** Tasks that both arms ran, but on which a value is unknown or only a lower bound. */
   tasksLeftOut: number;
   /** Means per run. */
   baseline: number;
@@ -72,13 +84,16 @@ export interface Measure extends Estimate {
   ratio: number | null;
 }
 
-export interface Anytime {
-  /** The comparison keeps to this many tasks at the start of the order, of so many in all. */
+export interface AnytimeScope {
+  /**
+   * The comparison uses the first `settled` tasks of the recorded order, which has `of` tasks in
+   * all.
+   */
   settled: number;
   of: number;
-  /** The cell that holds the next task back. */
+  /** The cell that must settle before the next task can be included. */
   waitingFor: string | null;
-  /** The margin by which the sweep was stopped, if the difference lies within it. */
+  /** The margin that the sweep was stopped with, if the difference lies within that margin. */
   withinMargin: number | null;
 }
 
@@ -91,8 +106,8 @@ export interface Comparison extends Estimate {
   armRate: number | null;
   p: number | null;
   pAdjusted: number | null;
-  method: Test['method'] | 'anytime-valid';
-  anytime: Anytime | null;
+  method: SignFlipResult['method'] | 'anytime-valid';
+  anytime: AnytimeScope | null;
   wins: number;
   losses: number;
   conclusion: Conclusion;
@@ -108,7 +123,7 @@ export interface Comparison extends Estimate {
   disagreements: { task: string; baseline: Tally; arm: Tally; difference: number }[];
 }
 
-export interface Figures {
+export interface ReportStatistics {
   arms: ArmReport[];
   comparisons: Comparison[];
 }
@@ -129,17 +144,17 @@ export interface GateResult {
   reason: string;
 }
 
-export interface Report extends Figures {
+export interface Report extends ReportStatistics {
   head: string;
   name: string | null;
   scoring: string;
-  unscored: Unscored;
+  unscored: UnscoredMode;
   where: string[];
   baseline: string | null;
   progress: Progress;
-  /** Whether its tests and intervals are anytime-valid ones. */
+  /** Whether the report's tests and intervals are anytime-valid. */
   anytime: boolean;
   notes: Note[];
   gates?: GateResult[];
-  groups?: (Figures & { group: string })[];
+  groups?: (ReportStatistics & { group: string })[];
 }

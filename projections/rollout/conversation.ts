@@ -1,11 +1,11 @@
-/** A run's prompt and output, as a rollout line's messages. */
+/** Converts a run's prompt and output to the messages of a rollout line. */
 import type { EventData } from '../../ledgers/events.js';
 import { callsIn, type Turn } from '../agents/agent.js';
-import { TRANSCRIPT_BYTES, type Room } from '../agents/room.js';
+import { TRANSCRIPT_BYTES, type ByteBudget } from '../agents/room.js';
 import { unique } from '../collections.js';
 import type { Run, Sweep } from '../sweep.js';
 import { transcriptOf } from '../transcript.js';
-import { size } from '../words.js';
+import { formatBytes } from '../words.js';
 
 export interface Message {
   role: Turn['role'];
@@ -16,10 +16,10 @@ export interface Message {
   is_copied_context?: boolean;
 }
 
-export interface Open {
+export interface BufferedRun {
   prompt: string | null;
   stdout: EventData<'stream.event'>[];
-  room: Room;
+  byteBudget: ByteBudget;
 }
 
 function messageOf(turn: Turn): Message {
@@ -38,24 +38,31 @@ function messageOf(turn: Turn): Message {
   return message;
 }
 
-export function conversation(sweep: Sweep, { start }: Run, { prompt, stdout, room }: Open) {
+export function conversationOf(
+  sweep: Sweep,
+  { start }: Run,
+  { prompt, stdout, byteBudget }: BufferedRun,
+) {
   const turns = transcriptOf(stdout, start.agent?.stream ?? start.agent?.kind);
   const calls = callsIn(turns);
   const callIds = new Set(calls.map(({ id }) => id));
-  // A stream that lacks its beginning may hold the result of a call that it does not hold.
-  const kept = turns.filter((turn) => turn.role !== 'tool' || callIds.has(turn.callId));
-  const asked = prompt ?? sweep.tasks.get(start.task)?.prompt;
-  const opening: Turn[] = asked && kept.length > 0 ? [{ role: 'user', text: asked }] : [];
+  // If the start of the output is missing, a tool result may have no matching call. Drop such
+  // results.
+  const keptTurns = turns.filter((turn) => turn.role !== 'tool' || callIds.has(turn.callId));
+  const promptText = prompt ?? sweep.tasks.get(start.task)?.prompt;
+  const opening: Turn[] =
+    promptText && keptTurns.length > 0 ? [{ role: 'user', text: promptText }] : [];
 
   let gap: string | undefined;
-  if (room.refused > 0) gap = `the output is cut after about ${size(TRANSCRIPT_BYTES)}`;
+  if (byteBudget.refused > 0)
+    gap = `the output is cut after about ${formatBytes(TRANSCRIPT_BYTES)}`;
   else if (stdout.length === 0) gap = 'the ledger has no output for this run';
   else if (stdout.some(({ blob }) => blob)) gap = 'a blob with part of the output is lost';
-  else if (kept.length === 0) gap = 'the output holds no message';
-  else if (kept.length < turns.length) gap = 'the output lacks its beginning';
+  else if (keptTurns.length === 0) gap = 'the output holds no message';
+  else if (keptTurns.length < turns.length) gap = 'the output lacks its beginning';
   return {
     gap,
-    messages: [...opening, ...kept].map(messageOf),
+    messages: [...opening, ...keptTurns].map(messageOf),
     tools: unique(calls.map(({ name }) => name)),
   };
 }

@@ -1,21 +1,27 @@
-/** Label v2: a proposer is rewarded against the baseline, and a worker for what it contributed. */
+/**
+ * Version 2 of the reward labels: a proposer is rewarded for its gain over the baseline, and a
+ * subagent for its contribution.
+ */
 import { text } from '../agents/fields.js';
-import { Team, type Worker } from '../agents/workers.js';
+import { SubagentReports, type Subagent } from '../agents/workers.js';
 import { BASELINE, commitOf } from '../loop/state.js';
 import { isComplete } from '../loop/tally.js';
 import { staircaseOf } from '../loop/verdicts.js';
-import { totalOf } from '../report/outcomes.js';
+import { sumOrNull } from '../report/outcomes.js';
 import { ownCharges, spendOf, tokensOf } from '../spend.js';
 import { isMeasuredStep } from '../staircase.js';
 import { round } from '../statistics/summary.js';
 import type { Run, Sweep } from '../sweep.js';
-import { toMilliseconds } from '../team.js';
+import { roundToMilliseconds } from '../team.js';
 import { eventsIn } from '../transcript.js';
-import type { Open } from './conversation.js';
-import { costOf, type RolloutLine } from './line.js';
+import type { BufferedRun } from './conversation.js';
+import { rolloutCost, type RolloutLine } from './line.js';
 
-/** Where a line of this arm stands in its loop. */
-function placed(line: RolloutLine, { loop }: Sweep, arm: string): RolloutLine {
+/**
+ * Adds the arm's generation, candidate index and commit in the improvement loop. Outside a loop,
+ * returns the line unchanged.
+ */
+function withLoopPosition(line: RolloutLine, { loop }: Sweep, arm: string): RolloutLine {
   if (!loop) return line;
   const candidate = loop.candidates.get(arm);
   const isKnown = candidate !== undefined || arm === BASELINE;
@@ -28,7 +34,7 @@ function placed(line: RolloutLine, { loop }: Sweep, arm: string): RolloutLine {
   };
 }
 
-/** By the run of its last shot, the label of each candidate that has been measured. */
+/** The label of each measured candidate, keyed by the run id of its last shot. */
 export function proposerLabels(sweep: Sweep, scoring: string) {
   if (!sweep.loop) return new Map<string, never>();
   const { steps, baseline, extent } = staircaseOf(sweep, scoring);
@@ -39,7 +45,7 @@ export function proposerLabels(sweep: Sweep, scoring: string) {
     const label = {
       arm: own.arm,
       instance: `gen${generation.generation}-cand${index}-${seat}`,
-      // A missing cell is unknown, and no failure.
+      // A missing cell is unknown rather than failed, so incomplete results give no reward.
       reward: isComplete(own) && isComplete(baseline) ? round(gain) : null,
       metrics: {
         resolved_count: own.resolved.length,
@@ -57,18 +63,18 @@ export function proposerLabels(sweep: Sweep, scoring: string) {
 
 type ProposerLabel = NonNullable<ReturnType<ReturnType<typeof proposerLabels>['get']>>;
 
-/** It has the transcript of the last shot, and the cost of all. */
+/** A proposer's line has the transcript of its last shot, and the cost of all its shots. */
 export function proposerLine(
   line: RolloutLine,
   sweep: Sweep,
   scoring: string,
   label: ProposerLabel,
 ): RolloutLine {
-  const { sweep_ledger, ...rest } = placed(line, sweep, label.arm);
+  const { sweep_ledger, ...rest } = withLoopPosition(line, sweep, label.arm);
   const { reward, metrics } = label;
   const shots = metrics.shot_receipts.flatMap((run) => sweep.runs.get(run) ?? []);
   const spend = spendOf(shots.flatMap(ownCharges));
-  const seconds = totalOf(shots, ({ end }) => end?.wallSeconds);
+  const seconds = sumOrNull(shots, ({ end }) => end?.wallSeconds);
   return {
     ...rest,
     role: 'proposer',
@@ -85,30 +91,34 @@ export function proposerLine(
       reward_source: reward === null ? null : `sweep-ledger/${scoring}/baseline-relative-v2`,
       metrics: { ...metrics, usd_complete: spend.complete, tokens_complete: spend.tokensComplete },
     },
-    cost: costOf(spend, seconds && round(seconds)),
+    cost: rolloutCost(spend, seconds && round(seconds)),
   };
 }
 
-function contribution(pass: boolean | undefined, { delivered }: Worker, team: readonly Worker[]) {
+function contributionReward(
+  pass: boolean | undefined,
+  { delivered }: Subagent,
+  subagents: readonly Subagent[],
+) {
   if (!pass) return { reward: pass === false ? 0 : null, match: 'unresolved' };
   if (delivered) return { reward: 1, match: 'delivered' };
-  return team.some((each) => each.delivered)
+  return subagents.some((each) => each.delivered)
     ? { reward: 0, match: 'bystander' }
     : { reward: null, match: 'unknown' };
 }
 
-function workerLines(
+function subagentLines(
   supervisor: RolloutLine,
-  workers: readonly Worker[],
-  { stdout }: Open,
+  subagents: readonly Subagent[],
+  { stdout }: BufferedRun,
 ): RolloutLine[] {
   const { sweep_ledger, outcome, ...shared } = supervisor;
-  const team = new Team();
-  for (const event of stdout.flatMap(eventsIn)) team.read(event);
-  return workers.map((worker) => {
-    const { label, startedAt, endedAt, model = null, usd = null } = worker;
-    const { reward, match } = contribution(outcome.verdict?.pass, worker, workers);
-    const report = team.reports.get(label) ?? {};
+  const collector = new SubagentReports();
+  for (const event of stdout.flatMap(eventsIn)) collector.read(event);
+  return subagents.map((subagent) => {
+    const { label, startedAt, endedAt, model = null, usd = null } = subagent;
+    const { reward, match } = contributionReward(outcome.verdict?.pass, subagent, subagents);
+    const report = collector.reports.get(label) ?? {};
     const turns = [
       ['user', text(report.prompt)],
       ['assistant', text(report.answer)],
@@ -119,7 +129,7 @@ function workerLines(
     const { gap, ...provenance } = supervisor.provenance;
     const seconds =
       typeof startedAt === 'number' && endedAt
-        ? Math.max(0, toMilliseconds(endedAt - startedAt))
+        ? Math.max(0, roundToMilliseconds(endedAt - startedAt))
         : null;
     return {
       ...shared,
@@ -141,7 +151,7 @@ function workerLines(
         verdict: null,
         metrics: {
           worker_label: label,
-          has_patch: worker.hasPatch,
+          has_patch: subagent.hasPatch,
           delivered_match: match,
           bystander: match === 'bystander',
           split_visibility: outcome.metrics.split_visibility,
@@ -151,35 +161,40 @@ function workerLines(
         error: null,
         realness_gated: false,
       },
-      cost: costOf({ usd, tokens: tokensOf(worker.tokens) }, seconds),
+      cost: rolloutCost({ usd, tokens: tokensOf(subagent.tokens) }, seconds),
       provenance:
         messages.length > 0 ? provenance : { ...provenance, gap: 'the worker reported no answer' },
     };
   });
 }
 
-/** A cell's own line, and then its workers'. */
-export function cellLines(plain: RolloutLine, sweep: Sweep, run: Run, open: Open): RolloutLine[] {
+/** The line of a cell's run, followed by the lines of its subagents. */
+export function cellLines(
+  plainLine: RolloutLine,
+  sweep: Sweep,
+  run: Run,
+  output: BufferedRun,
+): RolloutLine[] {
   const { loop } = sweep;
-  const { workers = [] } = run.end ?? {};
-  if (!loop && workers.length === 0) return [plain];
-  const { outcome } = plain;
+  const { workers: subagents = [] } = run.end ?? {};
+  if (!loop && subagents.length === 0) return [plainLine];
+  const { outcome } = plainLine;
   const visibility = (['public', 'private'] as const).find((side) =>
     loop?.plan[side].includes(run.start.task),
   );
   const line: RolloutLine = {
-    ...placed(plain, sweep, run.start.arm),
-    role: workers.length > 0 ? 'supervisor' : 'agent',
+    ...withLoopPosition(plainLine, sweep, run.start.arm),
+    role: subagents.length > 0 ? 'supervisor' : 'agent',
     outcome: {
       ...outcome,
       reward: outcome.verdict && Number(outcome.verdict.pass),
       metrics: {
         ...outcome.metrics,
         resolved: outcome.verdict?.pass ?? null,
-        workers: workers.length,
+        workers: subagents.length,
         split_visibility: visibility,
       },
     },
   };
-  return [line, ...workerLines(line, workers, open)];
+  return [line, ...subagentLines(line, subagents, output)];
 }

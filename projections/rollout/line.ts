@@ -1,4 +1,7 @@
-/** The line of a run that worked alone, outside a loop. The others are made from it. */
+/**
+ * The base rollout line: that of a run with no subagents, outside the improvement loop. Other kinds
+ * of line are derived from it.
+ */
 import type { Entry, EventData } from '../../ledgers/events.js';
 import type { Spend } from '../spend.js';
 import {
@@ -11,9 +14,9 @@ import {
   type Sweep,
 } from '../sweep.js';
 import { supervisorSpend } from '../team.js';
-import { conversation, type Message, type Open } from './conversation.js';
+import { conversationOf, type Message, type BufferedRun } from './conversation.js';
 
-export interface Context {
+export interface RolloutContext {
   sweep: Sweep;
   scoring: string;
   ledgerId: string;
@@ -50,16 +53,16 @@ export interface RolloutLine {
     error: string | null;
     realness_gated: boolean;
   };
-  cost: ReturnType<typeof costOf>;
+  cost: ReturnType<typeof rolloutCost>;
   artifacts: Record<'patch_path' | 'run_dir' | 'transcript_ref', null>;
   provenance: { captured_at: string; capture: string; gap?: string };
-  /** On the lines of cells. */
-  sweep_ledger?: ReturnType<typeof reportFacts>;
+  /** Present only on the lines of cells' runs. */
+  sweep_ledger?: ReturnType<typeof reimportFields>;
 }
 
 const SPLITS = ['holdout', 'canary', 'dev'];
 
-export function costOf(
+export function rolloutCost(
   { usd, tokens }: Pick<Spend, 'usd' | 'tokens'>,
   wallSeconds?: number | null,
 ) {
@@ -74,8 +77,11 @@ export function costOf(
   };
 }
 
-/** What a report needs and the format has no key for, so that the lines can be imported again. */
-export function reportFacts(sweep: Sweep, run: Run, scoring: string) {
+/**
+ * Data that a report needs but the rollout format has no key for. With these fields, the lines can
+ * be imported again.
+ */
+export function reimportFields(sweep: Sweep, run: Run, scoring: string) {
   const { start, end } = run;
   const isWithdrawn = !sweep.cells.has(cellKey(start));
   return {
@@ -96,11 +102,16 @@ export function ledgerIdOf(opened: Entry | undefined): string {
   return opened?.hash.slice(0, 16) ?? '';
 }
 
-export function lineOf(state: Context, run: Run, open: Open, ended: Entry): RolloutLine {
-  const { sweep, scoring } = state;
+export function baseRolloutLine(
+  context: RolloutContext,
+  run: Run,
+  output: BufferedRun,
+  endEntry: Entry,
+): RolloutLine {
+  const { sweep, scoring } = context;
   const { task, arm, seed, agent, source } = run.start;
   const { status = 'interrupted', reason, wallSeconds, toolCalls } = run.end ?? {};
-  const { gap, messages, tools } = conversation(sweep, run, open);
+  const { gap, messages, tools } = conversationOf(sweep, run, output);
   const verdict = verdictOf(run, scoring);
   const spend = supervisorSpend(run);
   const tags = sweep.tasks.get(task)?.tags;
@@ -109,7 +120,7 @@ export function lineOf(state: Context, run: Run, open: Open, ended: Entry): Roll
     schema: 'tangle.rollout.v1',
     rollout_id: run.id,
     parent_rollout_id: null,
-    run_id: state.ledgerId,
+    run_id: context.ledgerId,
     experiment_id: sweep.plan.name ?? null,
     candidate_id: arm,
     generation: null,
@@ -156,13 +167,13 @@ export function lineOf(state: Context, run: Run, open: Open, ended: Entry): Roll
       error: status === 'completed' || truncated ? null : `${status}${reason ? `: ${reason}` : ''}`,
       realness_gated: false,
     },
-    cost: costOf(spend, wallSeconds),
+    cost: rolloutCost(spend, wallSeconds),
     artifacts: { patch_path: null, run_dir: null, transcript_ref: null },
     provenance: {
-      captured_at: ended.ts,
+      captured_at: endEntry.ts,
       capture: source ? 'backfill' : 'settle-time',
       ...(gap !== undefined && { gap }),
     },
-    sweep_ledger: reportFacts(sweep, run, scoring),
+    sweep_ledger: reimportFields(sweep, run, scoring),
   };
 }

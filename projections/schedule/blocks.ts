@@ -1,8 +1,8 @@
-/** What keeps an arm from running, and when it is worth another try. */
+/** Finds the block that keeps an arm from running, and decides when to retry a blocked route. */
 import type { Block } from '../health.js';
-import type { Schedule } from '../schedule.js';
+import type { SchedulerState } from '../schedule.js';
 
-export interface Probe {
+export interface RouteProbe {
   route: string;
   atMs: number;
 }
@@ -10,48 +10,56 @@ export interface Probe {
 const FIRST_BACKOFF_MS = 2000;
 const LONGEST_BACKOFF_MS = 600_000;
 
-export function backoffMs(trials: number): number {
-  return Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** trials);
+export function backoffMs(reopenCount: number): number {
+  return Math.min(LONGEST_BACKOFF_MS, FIRST_BACKOFF_MS * 2 ** reopenCount);
 }
 
-/** An arm that no plan names, such as a seat, is on the route of its runs. */
-export function routeNameOf({ health }: Schedule, arm: string): string {
-  const own = health.arms.get(arm)?.route;
+/**
+ * An arm's route. An arm that is in no plan, such as a proposer's seat, uses the route of its runs.
+ */
+export function routeNameOf({ health }: SchedulerState, arm: string): string {
+  const armRoute = health.arms.get(arm)?.route;
   return (
-    health.planned.get(arm) ?? [...health.routes].find(([, route]) => route === own)?.[0] ?? arm
+    health.plannedRoutes.get(arm) ??
+    [...health.routes].find(([, route]) => route === armRoute)?.[0] ??
+    arm
   );
 }
 
-export function blockOf(state: Schedule, arm: string): Block | null {
-  const own = state.health.arms.get(arm)?.block ?? null;
-  const shared = state.health.routes.get(routeNameOf(state, arm))?.block ?? null;
-  return own?.kind === 'lasting' ? own : (shared ?? own);
+export function blockOf(state: SchedulerState, arm: string): Block | null {
+  const armBlock = state.health.arms.get(arm)?.block ?? null;
+  const routeBlock = state.health.routes.get(routeNameOf(state, arm))?.block ?? null;
+  return armBlock?.kind === 'lasting' ? armBlock : (routeBlock ?? armBlock);
 }
 
-export function trialsOf(state: Schedule, arm: string): number {
-  return state.health.routes.get(routeNameOf(state, arm))?.trials ?? 0;
+export function reopenCountOf(state: SchedulerState, arm: string): number {
+  return state.health.routes.get(routeNameOf(state, arm))?.reopenCount ?? 0;
 }
 
-/** When each blocked route is worth another try: at its reset, or after a growing pause. */
-export function nextProbe(state: Schedule, arms: readonly string[]): Probe | undefined {
+/**
+ * The blocked route to retry first, and when: at its reset time if one is known, and otherwise
+ * after an exponential backoff.
+ */
+export function nextProbe(state: SchedulerState, arms: readonly string[]): RouteProbe | undefined {
   const probes = arms.flatMap((arm) => {
     const block = blockOf(state, arm);
     if (!block || block.kind === 'lasting') return [];
     const [sinceMs, resetMs] = [Date.parse(block.ts), Date.parse(block.resetsAt ?? '')];
-    const trials = trialsOf(state, arm);
-    const pause = backoffMs(trials);
-    // A provider that keeps naming a moment which does not help is tried less and less often too.
+    const reopenCount = reopenCountOf(state, arm);
+    const pause = backoffMs(reopenCount);
+    // Back off here too, in case the provider keeps giving reset times after which it still
+    // refuses.
     const atMs =
       resetMs > sinceMs
-        ? Math.max(resetMs, sinceMs + (trials > 0 ? pause / 16 : 0))
+        ? Math.max(resetMs, sinceMs + (reopenCount > 0 ? pause / 16 : 0))
         : sinceMs + pause;
     return { route: routeNameOf(state, arm), atMs };
   });
   return probes.sort((a, b) => a.atMs - b.atMs)[0];
 }
 
-export function blockInWords(state: Schedule, arm: string, block: Block): string {
-  const isOwn = block === state.health.arms.get(arm)?.block;
+export function describeBlock(state: SchedulerState, arm: string, block: Block): string {
+  const isArmBlock = block === state.health.arms.get(arm)?.block;
   const reset = block.resetsAt ? ` (resets at ${block.resetsAt})` : '';
-  return `${isOwn ? `arm ${arm}` : `route ${routeNameOf(state, arm)}`}: ${block.reason}${reset}`;
+  return `${isArmBlock ? `arm ${arm}` : `route ${routeNameOf(state, arm)}`}: ${block.reason}${reset}`;
 }

@@ -1,58 +1,73 @@
-/** Whether a sweep has its answer already, by the same anytime-valid figures that its report shows. */
+/**
+ * Decides whether a sweep can stop early, using the same anytime-valid statistics that its report
+ * shows.
+ */
 import type { EventData } from '../../ledgers/events.js';
-import { onSettledTasks } from '../report/anytime.js';
-import { contestsOf, plannedComparisons } from '../report/contests.js';
-import { isWithinMargin, judge } from '../report/judge.js';
-import { byArm, outcomesOf } from '../report/outcomes.js';
-import { scoredSweep } from '../scored.js';
-import { hasRandomOrder, settledPrefixes } from '../settled.js';
+import { restrictToSettledTasks } from '../report/anytime.js';
+import { armPairsOf, plannedComparisons } from '../report/contests.js';
+import { isWithinMargin, testComparisons } from '../report/judge.js';
+import { groupOutcomesByArm, cellOutcomesOf } from '../report/outcomes.js';
+import { sweepUnderScoring } from '../scored.js';
+import { hasRandomOrder, createSettledPrefixLookup } from '../settled.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import type { Sweep } from '../sweep.js';
-import { listed, plural, points } from '../words.js';
+import { formatList, plural, formatPoints } from '../words.js';
 
-export type Decision = EventData<'sweep.decided'>;
+export type StoppingDecision = EventData<'sweep.decided'>;
 
-/** With fewer, a 20-point difference is seldom decided before most of the sweep has run. */
+/** With fewer tasks, a 20-point difference is seldom decided before most of the sweep has run. */
 const WORTHWHILE_TASKS = 100;
 
-export function decisionOf(whole: Sweep, margin: number | null): Decision | null {
-  const { sweep, scoring } = scoredSweep(whole, {});
+export function decideEarlyStop(
+  recordedSweep: Sweep,
+  margin: number | null,
+): StoppingDecision | null {
+  const { sweep, scoring } = sweepUnderScoring(recordedSweep, {});
   const { pairs } = plannedComparisons(sweep);
   if (pairs.length === 0 || !hasRandomOrder(sweep)) return null;
-  const contests = contestsOf(pairs, byArm(outcomesOf([...sweep.cells.values()], scoring)));
-  const settledPrefix = settledPrefixes(sweep, scoring);
-  const settled = contests.map((contest) => onSettledTasks(sweep, contest, settledPrefix));
-  const comparisons: Decision['comparisons'] = [];
-  for (const judged of judge(settled, 'exclude')) {
-    const { contest, chosen, conclusion } = judged;
-    const isOpen = conclusion === 'inconclusive';
-    if (!chosen.interval || (isOpen && !(margin && isWithinMargin(judged, margin)))) return null;
+  const armPairs = armPairsOf(
+    pairs,
+    groupOutcomesByArm(cellOutcomesOf([...sweep.cells.values()], scoring)),
+  );
+  const settledPrefix = createSettledPrefixLookup(sweep, scoring);
+  const settled = armPairs.map((armPair) => restrictToSettledTasks(sweep, armPair, settledPrefix));
+  const comparisons: StoppingDecision['comparisons'] = [];
+  for (const tested of testComparisons(settled, 'exclude')) {
+    const { armPair, chosen, conclusion } = tested;
+    const isInconclusive = conclusion === 'inconclusive';
+    if (!chosen.interval || (isInconclusive && !(margin && isWithinMargin(tested, margin))))
+      return null;
     comparisons.push({
-      arm: contest.arm,
-      baseline: contest.baseline,
-      settled: contest.anytime?.settled ?? 0,
+      arm: armPair.arm,
+      baseline: armPair.baseline,
+      settled: armPair.anytime?.settled ?? 0,
       interval: chosen.interval,
-      outcome: isOpen ? 'within-margin' : conclusion,
+      outcome: isInconclusive ? 'within-margin' : conclusion,
     });
   }
   return { scoring, margin, comparisons };
 }
 
-const size = (share: number) => points(share).replace('+', '');
+const formatUnsignedPoints = (share: number) => formatPoints(share).replace('+', '');
 
-export function decisionInWords({ margin, comparisons }: Decision): string {
-  return listed(
+export function describeDecision({ margin, comparisons }: StoppingDecision): string {
+  return formatList(
     comparisons.map(({ arm, baseline, outcome, settled }) => {
       const relation =
-        outcome === 'within-margin' ? `within ${size(margin ?? 0)} points of` : `${outcome} than`;
+        outcome === 'within-margin'
+          ? `within ${formatUnsignedPoints(margin ?? 0)} points of`
+          : `${outcome} than`;
       return `${arm} is ${relation} ${baseline} after ${plural(settled, 'task')}`;
     }),
   );
 }
 
-/** Why stopping early is unlikely to pay in a sweep of this size. */
-export function doubtsAboutStopping(sweep: Sweep, margin: number | undefined): string[] {
+/**
+ * Warnings for a sweep that has too few tasks to benefit from early stopping, or to reach the
+ * margin.
+ */
+export function earlyStoppingWarnings(sweep: Sweep, margin: number | undefined): string[] {
   const [tasks, family] = [sweep.order.size, plannedComparisons(sweep).pairs.length];
   const alpha = ALPHA / family;
   const worthwhile = Math.round((WORTHWHILE_TASKS * Math.log(2 / alpha)) / Math.log(2 / ALPHA));
@@ -65,7 +80,7 @@ export function doubtsAboutStopping(sweep: Sweep, margin: number | undefined): s
       : []),
     ...(margin !== undefined && margin < narrowest
       ? [
-          `--margin ${margin} cannot be reached: even arms that agree on all ${plural(tasks, 'task')} would lie only within ${size(narrowest)} points`,
+          `--margin ${margin} cannot be reached: even arms that agree on all ${plural(tasks, 'task')} would lie only within ${formatUnsignedPoints(narrowest)} points`,
         ]
       : []),
   ];

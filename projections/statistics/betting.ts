@@ -1,29 +1,36 @@
 /**
- * A test and an interval for the mean of values within ±1 that hold however often they are looked at:
- * a betting confidence sequence (Waudby-Smith and Ramdas, arXiv 2010.09686). A gambler bets a fixed
- * share of their wealth that each value will beat a supposed mean. If that mean is the true one the
- * game is fair, so the wealth ever grows k-fold with a chance of at most 1/k.
+ * A test and an interval for the mean of values within ±1, which stay valid however often they are
+ * checked: a betting confidence sequence (Waudby-Smith and Ramdas, arXiv 2010.09686). A gambler
+ * bets a fixed share of their wealth that each value will exceed a hypothesised mean. If that mean
+ * is the true one, the game is fair, so the chance that the wealth ever grows k-fold is at most
+ * 1/k.
  */
 import { groupBy } from '../collections.js';
 import { round, roundDifference, type Interval } from './summary.js';
 
-/** The best stake is unknown, so the wealth is split among these. Changing them changes reports. */
+/**
+ * The best stake is unknown, so the wealth is split evenly among these. Changing them changes the
+ * numbers in reports.
+ */
 const STAKES = [0.05, 0.1, 0.2, 0.35, 0.5, 0.7, 0.85, 0.95];
-const GRID = 10_000;
+const GRID_STEPS = 10_000;
 const SMALLEST_P = 1e-300;
 
-/** Fixed stakes make the order of the values irrelevant. */
-type Counts = (readonly [value: number, count: number])[];
+/** With fixed stakes the order of the values does not matter, so only their counts are kept. */
+type ValueCounts = (readonly [value: number, count: number])[];
 
-function bothWays(values: readonly number[]): [Counts, Counts] {
+function countsInBothDirections(values: readonly number[]): [ValueCounts, ValueCounts] {
   const counts = [...groupBy(values, (value) => value)]
     .map(([value, all]) => [value, all.length] as const)
     .sort(([a], [b]) => a - b);
   return [counts, counts.map(([value, count]) => [-value, count] as const).reverse()];
 }
 
-/** From betting on more than `mean`. It starts at a half, since the other half bets on less. */
-function wealth(counts: Counts, mean: number): number {
+/**
+ * The wealth from betting that values exceed `mean`. It starts at 1/2, because the other half bets
+ * in the opposite direction.
+ */
+function wealth(counts: ValueCounts, mean: number): number {
   let total = 0;
   for (const stake of STAKES) {
     let growth = 0;
@@ -35,24 +42,27 @@ function wealth(counts: Counts, mean: number): number {
   return total / STAKES.length / 2;
 }
 
-/** The highest mean on the grid that is ruled out. Wealth falls as the supposed mean rises. */
-function lowerBound(counts: Counts, alpha: number): number {
-  let [out, open] = [-GRID, GRID];
-  while (open - out > 1) {
-    const middle = Math.floor((out + open) / 2);
-    if (wealth(counts, middle / GRID) > 1 / alpha) out = middle;
-    else open = middle;
+/**
+ * The highest mean on the grid that is rejected. Bisection works because wealth falls as the
+ * hypothesised mean rises.
+ */
+function lowerBound(counts: ValueCounts, alpha: number): number {
+  let [rejected, notRejected] = [-GRID_STEPS, GRID_STEPS];
+  while (notRejected - rejected > 1) {
+    const middle = Math.floor((rejected + notRejected) / 2);
+    if (wealth(counts, middle / GRID_STEPS) > 1 / alpha) rejected = middle;
+    else notRejected = middle;
   }
-  return out / GRID;
+  return rejected / GRID_STEPS;
 }
 
 export function anytimeInterval(values: readonly number[], alpha: number): Interval {
-  const [up, down] = bothWays(values);
+  const [up, down] = countsInBothDirections(values);
   return [lowerBound(up, alpha), roundDifference(-lowerBound(down, alpha))];
 }
 
-/** Two-sided, against a mean of 0. */
+/** The two-sided p-value against a mean of 0. */
 export function anytimeP(values: readonly number[]): number {
-  const best = Math.max(...bothWays(values).map((counts) => wealth(counts, 0)));
+  const best = Math.max(...countsInBothDirections(values).map((counts) => wealth(counts, 0)));
   return round(Math.min(1, Math.max(SMALLEST_P, 1 / best)));
 }

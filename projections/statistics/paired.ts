@@ -23,14 +23,15 @@ export function pairedEstimate(differences: readonly number[], bounded: boolean)
 
   let interval: Interval | null = null;
   if (standardError) {
-    const half = tQuantile(1 - ALPHA / 2, n - 1) * standardError;
-    interval = [rounded(difference - half), rounded(difference + half)];
+    const halfWidth = tQuantile(1 - ALPHA / 2, n - 1) * standardError;
+    interval = [rounded(difference - halfWidth), rounded(difference + halfWidth)];
   } else if (bounded) {
-    // Every task agreed, yet up to this share of all tasks could differ and have been missed.
-    const unseen = 1 - (ALPHA / 2) ** (1 / n);
+    // Every task had the same difference, so there is no variance. Up to this share of all possible
+    // tasks could still differ without appearing in the sample.
+    const unseenShare = 1 - (ALPHA / 2) ** (1 / n);
     interval = [
-      rounded(difference - unseen * (1 + difference)),
-      rounded(difference + unseen * (1 - difference)),
+      rounded(difference - unseenShare * (1 + difference)),
+      rounded(difference + unseenShare * (1 - difference)),
     ];
   }
   return { difference: rounded(difference), standardError, interval };
@@ -41,7 +42,10 @@ export function tasksNeeded(alpha: number): number {
   return Math.floor(Math.log2(2 / alpha)) + 1;
 }
 
-/** About the smallest true difference in pass rate found with 80% power, or null if none is. */
+/**
+ * Roughly the smallest true difference in pass rate that is detected with 80% power, or null if no
+ * difference is detectable.
+ */
 export function detectableDifference(
   { tasks, seeds }: { tasks: number; seeds: number },
   standardError: number | null,

@@ -7,13 +7,16 @@ export interface Tally {
 }
 
 const Z_95 = 1.959963984540054;
-/** Imagined tasks that always or never pass, which keep a small sample from looking too regular. */
+/**
+ * Pseudo-tasks that always or never pass. They keep a small sample from underestimating the
+ * variation between tasks.
+ */
 const PRIOR_TASKS = 3;
 
 /**
  * The mean over tasks of the share of seeds passed, with Wilson's interval on an effective number
- * of trials. That number is the count of tasks when a task's seeds always agree, as one seed does,
- * and grows as the tasks prove alike (Kish's design effect).
+ * of trials (Kish's design effect). That number equals the number of tasks when each task's seeds
+ * all agree, as is always so with one seed. It grows as the tasks' pass rates become more alike.
  */
 export function passRate(tallies: readonly Tally[]): { rate: number; interval: Interval } | null {
   if (tallies.length === 0) return null;
@@ -22,18 +25,19 @@ export function passRate(tallies: readonly Tally[]): { rate: number; interval: I
   const largestVariance = rate * (1 - rate);
   const spread = largestVariance > 0 ? sumOfSquares(shares) / largestVariance : shares.length;
   const dispersion = (spread + PRIOR_TASKS) / (shares.length + PRIOR_TASKS);
-  return { rate: round(rate), interval: wilson(rate, shares.length / dispersion) };
+  return { rate: round(rate), interval: wilsonInterval(rate, shares.length / dispersion) };
 }
 
-function wilson(rate: number, trials: number): Interval {
-  const pull = (Z_95 * Z_95) / trials;
-  const centre = (rate + pull / 2) / (1 + pull);
-  const half = Math.sqrt(pull * rate * (1 - rate) + (pull * pull) / 4) / (1 + pull);
-  return [rate === 0 ? 0 : round(centre - half), rate === 1 ? 1 : round(centre + half)];
+function wilsonInterval(rate: number, trials: number): Interval {
+  const shrinkage = (Z_95 * Z_95) / trials;
+  const centre = (rate + shrinkage / 2) / (1 + shrinkage);
+  const halfWidth =
+    Math.sqrt(shrinkage * rate * (1 - rate) + (shrinkage * shrinkage) / 4) / (1 + shrinkage);
+  return [rate === 0 ? 0 : round(centre - halfWidth), rate === 1 ? 1 : round(centre + halfWidth)];
 }
 
 /** C(favourable, k) / C(all, k): the chance that k draws without replacement are all favourable. */
-function allOf(favourable: number, all: number, k: number): number {
+function chanceAllFavourable(favourable: number, all: number, k: number): number {
   let chance = 1;
   for (let drawn = 0; drawn < k && chance > 0; drawn++) {
     chance *= (favourable - drawn) / (all - drawn);
@@ -46,13 +50,17 @@ export function passAtEachK(tallies: readonly Tally[]) {
   const passAtK: Record<string, number> = {};
   const passHatK: Record<string, number> = {};
   const tasksAtK: Record<string, number> = {};
-  let enough = tallies;
-  for (let k = 1; (enough = enough.filter(({ scored }) => scored >= k)).length > 0; k++) {
+  let eligible = tallies;
+  for (let k = 1; (eligible = eligible.filter(({ scored }) => scored >= k)).length > 0; k++) {
     passAtK[k] = round(
-      mean(enough.map(({ passed, scored }) => 1 - allOf(scored - passed, scored, k))),
+      mean(
+        eligible.map(({ passed, scored }) => 1 - chanceAllFavourable(scored - passed, scored, k)),
+      ),
     );
-    passHatK[k] = round(mean(enough.map(({ passed, scored }) => allOf(passed, scored, k))));
-    tasksAtK[k] = enough.length;
+    passHatK[k] = round(
+      mean(eligible.map(({ passed, scored }) => chanceAllFavourable(passed, scored, k))),
+    );
+    tasksAtK[k] = eligible.length;
   }
   return { passAtK, passHatK, tasksAtK };
 }

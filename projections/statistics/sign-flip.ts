@@ -6,7 +6,7 @@ import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import { groupBy } from '../collections.js';
 import { round, sum } from './summary.js';
 
-export interface Test {
+export interface SignFlipResult {
   p: number;
   method: 'exact' | 'monte-carlo';
 }
@@ -19,7 +19,10 @@ export interface PassDifference {
 
 const DRAWS = 9999;
 const SEED = 0x5eed;
-/** Beyond these the exact test would take many seconds or much memory. */
+/**
+ * Beyond these limits the exact test would take many seconds or much memory, so Monte Carlo is
+ * used.
+ */
 const MAX_STEPS = 3e9;
 const MAX_SUMS = 1e7;
 /** Smaller probabilities underflow, and a p-value is never 0. */
@@ -39,23 +42,26 @@ function addWeight(chances: Float64Array, weight: number): void {
   }
 }
 
-/** The chance of each sum up to `limit`, when each weight is included on the toss of a coin. */
+/** The probability of each sum up to `limit`, when each weight is included with probability 1/2. */
 function subsetSums(weights: readonly number[], limit: number): Float64Array {
   const chances = new Float64Array(Math.min(limit, sum(weights)) + 1);
   chances[0] = 1;
-  // Chances outside these are 0. In a large sweep that is most of them.
-  let [least, reach] = [0, 0];
+  // Probabilities outside this range are 0 and can be skipped. In a large sweep, most of them are.
+  let [lowest, highest] = [0, 0];
   for (const weight of new Float64Array(weights).sort()) {
-    reach = Math.min(reach + weight, chances.length - 1);
-    addWeight(chances.subarray(least, reach + 1), weight);
-    while (least < reach && chances[least] === 0) least++;
-    while (reach > least && chances[reach] === 0) reach--;
+    highest = Math.min(highest + weight, chances.length - 1);
+    addWeight(chances.subarray(lowest, highest + 1), weight);
+    while (lowest < highest && chances[lowest] === 0) lowest++;
+    while (highest > lowest && chances[highest] === 0) highest--;
   }
   return chances;
 }
 
-/** Exact, on integers. With one seed it is the exact McNemar test. */
-export function signFlipOnPasses(tasks: readonly PassDifference[]): Test {
+/**
+ * The exact test, computed on integers, with a Monte Carlo fallback for very large inputs. With one
+ * seed it is the exact McNemar test.
+ */
+export function signFlipOnPasses(tasks: readonly PassDifference[]): SignFlipResult {
   const differing = tasks.filter(({ passes }) => passes !== 0);
   const approximate = () => signFlip(differing.map(({ passes, seeds }) => passes / seeds));
   let unit = 1;
@@ -67,28 +73,28 @@ export function signFlipOnPasses(tasks: readonly PassDifference[]): Test {
   const weightOf = (task: PassDifference) => Math.abs(signed(task));
   const observed = Math.abs(sum(differing.map(signed)));
   if (observed === 0) return { p: 1, method: 'exact' };
-  // One tail: the tasks on the minority side weigh at most this much.
+  // For one tail, the weights of the tasks with the minority sign sum to at most this.
   const limit = (sum(differing.map(weightOf)) - observed) / 2;
 
-  // Most tasks share a number of seeds. They are summed in their own coarse steps, so that a few
-  // tasks with other numbers do not force a fine grid on all of them.
+  // Most tasks have the same number of seeds. Sum those on their own coarse grid, so that a few
+  // tasks with other seed counts do not force a fine grid on all tasks.
   const groups = [...groupBy(differing, ({ seeds }) => seeds)];
-  const [seeds = 1, usual = []] =
+  const [seeds = 1, commonSeedTasks = []] =
     groups.sort(([a, x], [b, y]) => y.length - x.length || a - b)[0] ?? [];
   const step = unit / seeds;
   const others = differing.filter((task) => task.seeds !== seeds).map(weightOf);
   const otherSums = Math.min(limit, sum(others));
-  const steps = otherSums * others.length + (limit / step) * usual.length;
+  const steps = otherSums * others.length + (limit / step) * commonSeedTasks.length;
   if (otherSums > MAX_SUMS || steps > MAX_STEPS) return approximate();
 
-  let running = 0;
+  let cumulative = 0;
   const atMost = subsetSums(
-    usual.map(({ passes }) => Math.abs(passes)),
+    commonSeedTasks.map(({ passes }) => Math.abs(passes)),
     Math.floor(limit / step),
-  ).map((chance) => (running += chance));
+  ).map((chance) => (cumulative += chance));
   const tail = subsetSums(others, limit).reduce((total, chance, weight) => {
-    const room = Math.min(Math.floor((limit - weight) / step), atMost.length - 1);
-    return total + chance * (atMost[room] ?? 0);
+    const maxIndex = Math.min(Math.floor((limit - weight) / step), atMost.length - 1);
+    return total + chance * (atMost[maxIndex] ?? 0);
   }, 0);
   return { p: round(Math.min(1, Math.max(2 * tail, SMALLEST_P))), method: 'exact' };
 }
@@ -106,19 +112,25 @@ function signedSums(sizes: Float64Array): Float64Array {
   return sums;
 }
 
-/** Every test draws the same numbers, so they are made once: a row for each 24 tasks. */
-const drawn: Int32Array[] = [];
+/**
+ * Every test uses the same random numbers, so they are generated once and cached: one row for each
+ * 24 tasks.
+ */
+const cachedDraws: Int32Array[] = [];
 const random = xoroshiro128plus(SEED);
-// A small seed is mostly zero bits, and so would be the first few numbers.
+// A small seed is mostly zero bits, and without a jump the first few numbers would be too.
 random.jump();
 
-function nextRow(): Int32Array {
+function drawRow(): Int32Array {
   const draws = new Int32Array(DRAWS);
   for (let draw = 0; draw < DRAWS; draw++) draws[draw] = random.next();
   return draws;
 }
 
-/** One random number signs 24 tasks at once. Its lowest byte, the generator's weakest, is unused. */
+/**
+ * One random number gives the signs of 24 tasks. Its lowest byte is unused, because that is the
+ * generator's weakest.
+ */
 function addSigned(sums: Float64Array, sizes: Float64Array, draws: Int32Array): void {
   const high = signedSums(sizes);
   const middle = signedSums(sizes.subarray(8));
@@ -134,11 +146,11 @@ function addSigned(sums: Float64Array, sizes: Float64Array, draws: Int32Array): 
 }
 
 /** Monte Carlo, for any real differences. The seed is fixed, so the same data give the same p. */
-export function signFlip(differences: readonly number[]): Test {
+export function signFlip(differences: readonly number[]): SignFlipResult {
   const sizes = new Float64Array(differences.filter(Boolean).map(Math.abs)).sort();
   const sums = new Float64Array(DRAWS);
   for (let row = 0; row * 24 < sizes.length; row++) {
-    addSigned(sums, sizes.subarray(row * 24), (drawn[row] ??= nextRow()));
+    addSigned(sums, sizes.subarray(row * 24), (cachedDraws[row] ??= drawRow()));
   }
 
   // Rounding must not break a tie with the observed sum.

@@ -1,33 +1,41 @@
-/** Sums run in ascending order, so that no figure depends on the order in which runs finished. */
+/**
+ * Summary statistics. Sums are taken in ascending order, so that no result depends on the order in
+ * which runs finished.
+ */
 
 export type Interval = [low: number, high: number];
 
-/** Scratch for a task's seeds. Making an array to sort costs more than sorting so few. */
-const FEW = new Float64Array(16);
+/**
+ * A reusable buffer for sorting a task's seeds. Allocating an array would cost more than sorting so
+ * few values.
+ */
+const SORT_BUFFER = new Float64Array(16);
 
-function sortedFew(values: readonly number[]): Float64Array {
+function sortIntoBuffer(values: readonly number[]): Float64Array {
   for (let count = 0; count < values.length; count++) {
     const value = values[count] ?? 0;
     let at = count;
-    for (; at > 0 && (FEW[at - 1] ?? 0) > value; at--) FEW[at] = FEW[at - 1] ?? 0;
-    FEW[at] = value;
+    for (; at > 0 && (SORT_BUFFER[at - 1] ?? 0) > value; at--)
+      SORT_BUFFER[at] = SORT_BUFFER[at - 1] ?? 0;
+    SORT_BUFFER[at] = value;
   }
-  return FEW;
+  return SORT_BUFFER;
 }
 
-/** Loops are by index, since an iterator would box each number. */
+/** Uses indexed loops, because an iterator would box each number. */
 export function sum(values: readonly number[]): number {
   const { length } = values;
   let total = 0;
-  let whole = true;
-  for (let at = 0; at < length && whole; at++) {
+  let allIntegers = true;
+  for (let at = 0; at < length && allIntegers; at++) {
     const value = values[at] ?? 0;
     total += value;
-    whole = Number.isInteger(value) && Math.abs(total) <= Number.MAX_SAFE_INTEGER;
+    allIntegers = Number.isInteger(value) && Math.abs(total) <= Number.MAX_SAFE_INTEGER;
   }
-  // Whole numbers add up the same in any order.
-  if (whole) return total;
-  const sorted = length <= FEW.length ? sortedFew(values) : new Float64Array(values).sort();
+  // A sum of safe integers is exact in any order.
+  if (allIntegers) return total;
+  const sorted =
+    length <= SORT_BUFFER.length ? sortIntoBuffer(values) : new Float64Array(values).sort();
   total = 0;
   for (let at = 0; at < length; at++) total += sorted[at] ?? 0;
   return total;
@@ -54,13 +62,19 @@ export function median(values: readonly number[]): number | null {
   return round(((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2);
 }
 
-/** Drops the last digits, in which one machine's mathematical functions may differ from another's. */
+/**
+ * Rounds to 12 significant digits, because mathematical functions may differ between machines in
+ * the digits beyond.
+ */
 export function round(value: number): number {
   // Adding 0 turns -0 into 0.
   return Number.isInteger(value) ? value + 0 : Number(value.toPrecision(12));
 }
 
-/** Between values of about the size `scale`, a difference of 1e-17 is a zero with rounding noise. */
+/**
+ * Returns 0 for a difference that is only floating-point noise between values of about the size
+ * `scale`.
+ */
 export function withoutNoise(difference: number, scale: number): number {
   return Math.abs(difference) < scale * 1e-13 ? 0 : difference;
 }

@@ -2,20 +2,20 @@ import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, list, text } from '../../projections/agents/fields.js';
 import {
-  carry,
-  hasFlag,
-  homeOf,
-  only,
-  put,
-  reservedFlag,
-  settingsIn,
-  versionIn,
+  linkOrCopy,
+  findFlag,
+  homePath,
+  pickKeys,
+  writePrivateFile,
+  findReservedFlag,
+  readSettings,
+  parseVersion,
   type Driver,
 } from './driver.js';
 
 const API_KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
 
-function loginIn(status: string): string | null {
+function parseLogin(status: string): string | null {
   const method = /"authMethod":\s*"([\w.-]+)"/.exec(status)?.[1];
   if (method === 'claude.ai' || method === 'oauth_token') return 'subscription';
   return method?.startsWith('api_key') ? 'api-key' : (method ?? null);
@@ -23,11 +23,11 @@ function loginIn(status: string): string | null {
 
 export const claude: Driver = {
   kind: 'claude',
-  capsCost: 'itself',
+  costCappedBy: 'itself',
   apiKeys: () => API_KEYS,
 
-  refusal: (arm) =>
-    reservedFlag(
+  unsupportedOption: (arm) =>
+    findReservedFlag(
       arm,
       '--output-format',
       '--input-format',
@@ -36,63 +36,71 @@ export const claude: Driver = {
         : ['--append-system-prompt', '--append-system-prompt-file']),
     ),
 
-  async inspect(arm, env, ask) {
-    const version = versionIn(await ask(['--version']));
+  async inspect(arm, env, runAgent) {
+    const version = parseVersion(await runAgent(['--version']));
     const hasKey = API_KEYS.some((name) => env[name]);
-    const login = hasKey ? 'api-key' : loginIn((await ask(['auth', 'status'])).stdout);
-    // An alias is resolved only in a run, whose output then names the model.
+    const login = hasKey ? 'api-key' : parseLogin((await runAgent(['auth', 'status'])).stdout);
+    // claude resolves a model alias only during a run, whose output then names the model.
     return { version, login, model: arm.model ?? null };
   },
 
-  furnish(home, env) {
-    const own = env.CLAUDE_CONFIG_DIR ?? homeOf(env, '.claude');
-    const account = settingsIn(join(env.CLAUDE_CONFIG_DIR ?? homeOf(env), '.claude.json'));
-    const settings = settingsIn(join(own, 'settings.json'));
-    const provider = only(fields(settings.env), /^(ANTHROPIC_|AWS_|CLAUDE_CODE_USE_|CLOUD_ML_)/);
-    carry('link', join(own, '.credentials.json'), join(home, '.claude/.credentials.json'));
-    put(
-      join(home, '.claude.json'),
-      JSON.stringify(only(account, /^(oauthAccount|primaryApiKey|hasCompletedOnboarding)$/)),
+  populateHome(home, env) {
+    const configFolder = env.CLAUDE_CONFIG_DIR ?? homePath(env, '.claude');
+    const account = readSettings(join(env.CLAUDE_CONFIG_DIR ?? homePath(env), '.claude.json'));
+    const settings = readSettings(join(configFolder, 'settings.json'));
+    const provider = pickKeys(
+      fields(settings.env),
+      /^(ANTHROPIC_|AWS_|CLAUDE_CODE_USE_|CLOUD_ML_)/,
     );
-    put(
+    linkOrCopy(
+      'link',
+      join(configFolder, '.credentials.json'),
+      join(home, '.claude/.credentials.json'),
+    );
+    writePrivateFile(
+      join(home, '.claude.json'),
+      JSON.stringify(pickKeys(account, /^(oauthAccount|primaryApiKey|hasCompletedOnboarding)$/)),
+    );
+    writePrivateFile(
       join(home, '.claude/settings.json'),
-      JSON.stringify({ ...only(settings, /^(model|apiKeyHelper)$/), env: provider }),
+      JSON.stringify({ ...pickKeys(settings, /^(model|apiKeyHelper)$/), env: provider }),
     );
     return ['CLAUDE_CONFIG_DIR'];
   },
 
-  launch(arm, { site, model, usdPerRun }) {
-    const file = (name: string, content: string) => put(join(site.folder, name), content);
+  launch(arm, { directory, model, usdPerRun }) {
+    const writeJobFile = (name: string, content: string) =>
+      writePrivateFile(join(directory.folder, name), content);
     const servers = [...arm.mcp].map(([name, { command, args, env = [], url, headers = [] }]) => {
       const server = url
         ? { type: 'http', url, headers: Object.fromEntries(headers) }
         : { command, args, env: Object.fromEntries(env) };
       return [name, server] as const;
     });
-    const ownPermissions = hasFlag(arm, '--permission-mode', '--dangerously-skip-permissions');
+    const permissionFlag = findFlag(arm, '--permission-mode', '--dangerously-skip-permissions');
     const args = [
       ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
       // Without these an edit is denied, and the run still reports success.
-      ...(ownPermissions ? [] : ['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash']),
+      ...(permissionFlag ? [] : ['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash']),
       ...servers.flatMap(([name]) => ['--allowedTools', `mcp__${name}`]),
       ...(model === null ? [] : ['--model', model]),
       ...(usdPerRun === undefined ? [] : ['--max-budget-usd', String(usdPerRun)]),
       ...(arm.instructions === null
         ? []
-        : ['--append-system-prompt-file', file('instructions.md', arm.instructions)]),
+        : ['--append-system-prompt-file', writeJobFile('instructions.md', arm.instructions)]),
       ...(servers.length === 0
         ? []
         : [
             '--mcp-config',
-            file('mcp.json', JSON.stringify({ mcpServers: Object.fromEntries(servers) })),
+            writeJobFile('mcp.json', JSON.stringify({ mcpServers: Object.fromEntries(servers) })),
           ]),
       ...arm.plugins.flatMap((path) => ['--plugin-dir', realpathSync(path)]),
     ];
-    // Set when the runner was itself started from claude.
+    // These variables are inherited when the runner was itself started from claude, so unset them.
     return { args, env: { CLAUDECODE: null, CLAUDE_CODE_ENTRYPOINT: null } };
   },
 
-  loadProblem(arm, { json }) {
+  detectLoadFailure(arm, { json }) {
     const init = fields(json);
     if (init.type !== 'system' || init.subtype !== 'init') return null;
     for (const name of arm.mcp.keys()) {
@@ -108,7 +116,8 @@ export const claude: Driver = {
     const [error] = arm.plugins.length > 0 ? list(init.plugin_errors).map(fields) : [];
     if (error) return `a plugin did not load: ${text(error.message) ?? JSON.stringify(error)}`;
     const loaded = list(init.plugins).map((plugin) => fields(plugin).path);
-    // An archive is unpacked somewhere else, so only a folder can be looked for.
+    // claude unpacks a plugin archive somewhere else, so only a plugin folder can be checked by its
+    // path.
     const missing = arm.plugins.find(
       (path) =>
         statSync(path, { throwIfNoEntry: false })?.isDirectory() &&

@@ -7,15 +7,15 @@ import type { Environment } from '../process/child.js';
 import type { Arm } from '../sweep-file/arms.js';
 import type { McpServer } from '../sweep-file/schema.js';
 import {
-  carry,
-  hasFlag,
-  homeOf,
-  only,
-  put,
-  reservedFlag,
-  settingsIn,
-  versionIn,
-  type Ask,
+  linkOrCopy,
+  findFlag,
+  homePath,
+  pickKeys,
+  writePrivateFile,
+  findReservedFlag,
+  readSettings,
+  parseVersion,
+  type RunAgent,
   type Driver,
 } from './driver.js';
 
@@ -29,21 +29,25 @@ const SANDBOX_FLAGS = [
   '--dangerously-bypass-approvals-and-sandbox',
 ];
 
-const folderOf = (env: Environment) => env.CODEX_HOME ?? homeOf(env, '.codex');
-const configOf = (env: Environment) => settingsIn(join(folderOf(env), 'config.toml'), parse);
+const codexHome = (env: Environment) => env.CODEX_HOME ?? homePath(env, '.codex');
+const loadConfig = (env: Environment) => readSettings(join(codexHome(env), 'config.toml'), parse);
 
-function toml(value: unknown): string {
+function toInlineToml(value: unknown): string {
   if (!(value instanceof Map)) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
-  return `{${[...(value as Map<string, unknown>)].map(([key, item]) => `${toml(key)}=${toml(item)}`).join(',')}}`;
+  return `{${[...(value as Map<string, unknown>)].map(([key, item]) => `${toInlineToml(key)}=${toInlineToml(item)}`).join(',')}}`;
 }
 
-/** Secrets go by way of `env`, since any user can list a process's arguments. */
+/**
+ * The TOML table for an MCP server. Secrets are added to `env` instead, since any user can list a
+ * process's arguments.
+ */
 function serverTable(
   name: string,
   server: McpServer,
   env: Record<string, string>,
 ): Map<string, unknown> {
-  // A required server that does not start ends the run, where any other is passed over in silence.
+  // A required server that fails to start ends the run. codex would silently skip an optional
+  // server.
   const table = new Map<string, unknown>([
     ['required', true],
     ['default_tools_approval_mode', 'approve'],
@@ -69,17 +73,21 @@ function serverTable(
     );
 }
 
-/** Where its sandbox cannot start, every command fails unseen and the turn still completes. */
-async function requireSandbox(arm: Arm, ask: Ask): Promise<void> {
-  if (hasFlag(arm, ...SANDBOX_FLAGS)) return;
-  const { exitCode, output } = await ask([
+/**
+ * Throws if codex's sandbox cannot start. Every command would then fail silently, and the turn
+ * would still complete.
+ */
+async function requireSandbox(arm: Arm, runAgent: RunAgent): Promise<void> {
+  if (findFlag(arm, ...SANDBOX_FLAGS)) return;
+  const { exitCode, output } = await runAgent([
     'sandbox',
     '-c',
     'sandbox_mode=workspace-write',
     '--',
     'true',
   ]);
-  // Any other failure may be that of a version which spells this command differently.
+  // Only an error that names the sandbox counts. Any other may come from a version of codex in
+  // which this subcommand differs.
   const why = output
     .split('\n')
     .find((line) => /bwrap|bubblewrap|landlock|sandbox-exec/i.test(line));
@@ -92,34 +100,35 @@ async function requireSandbox(arm: Arm, ask: Ask): Promise<void> {
 
 export const codex: Driver = {
   kind: 'codex',
-  // It says what it used only when it is done.
-  capsCost: 'nobody',
+  // codex reports its usage only at the end of a run.
+  costCappedBy: 'nobody',
   apiKeys: () => ['CODEX_API_KEY', 'OPENAI_API_KEY'],
 
-  refusal(arm) {
+  unsupportedOption(arm) {
     if (arm.plugins.length > 0) {
       return {
         field: 'plugins',
         why: 'it loads them only from CODEX_HOME; give the arm its own in env',
       };
     }
-    if (Buffer.byteLength(toml(arm.instructions)) > MAX_INSTRUCTION_BYTES) {
+    if (Buffer.byteLength(toInlineToml(arm.instructions)) > MAX_INSTRUCTION_BYTES) {
       return {
         field: 'instructions',
         why: 'it takes at most 120 KB; lay them over the workspace as AGENTS.md with files',
       };
     }
-    return reservedFlag(arm, '--json');
+    return findReservedFlag(arm, '--json');
   },
 
-  async inspect(arm, env, ask) {
-    const version = versionIn(await ask(['--version']));
-    // Without a version it is the program or its wrap that cannot start, which a run will report.
-    if (version !== null) await requireSandbox(arm, ask);
-    const config = configOf(env);
+  async inspect(arm, env, runAgent) {
+    const version = parseVersion(await runAgent(['--version']));
+    // With no version, the program or its wrap cannot start at all, which the first run will
+    // report.
+    if (version !== null) await requireSandbox(arm, runAgent);
+    const config = loadConfig(env);
     const provider = fields(fields(config.model_providers)[text(config.model_provider) ?? '']);
     const hasKey = env.CODEX_API_KEY ?? env[text(provider.env_key) ?? ''];
-    const status = hasKey ? 'API key' : (await ask(['login', 'status'])).output;
+    const status = hasKey ? 'API key' : (await runAgent(['login', 'status'])).output;
     const login = /API key/.test(status)
       ? 'api-key'
       : /ChatGPT/.test(status)
@@ -127,9 +136,10 @@ export const codex: Driver = {
         : /Not logged in/.test(status)
           ? 'none'
           : null;
-    // A profile or an override may name another model, which is then not for us to guess.
+    // A profile or a config override may select another model, so the model is then reported as
+    // unknown.
     const isOverridden =
-      hasFlag(arm, '--profile', '-p') ??
+      findFlag(arm, '--profile', '-p') ??
       config.profile ??
       arm.args.find((word) => /^(--config=)?model\s*=/.test(word));
     return {
@@ -139,39 +149,45 @@ export const codex: Driver = {
     };
   },
 
-  furnish(home, env) {
-    const kept =
+  populateHome(home, env) {
+    const keptKeys =
       /^(model|model_providers?|model_catalog_json|\w+_base_url|cli_auth_credentials_store|forced_\w+|analytics|check_for_update_on_startup)$/;
-    const config = { ...only(configOf(env), kept) };
-    const catalogue = text(config.model_catalog_json)?.replace(/^~(?=\/)/, () => homeOf(env));
-    // A relative path is taken from the folder that the settings are in.
-    if (catalogue) config.model_catalog_json = resolve(folderOf(env), catalogue);
-    carry('link', join(folderOf(env), 'auth.json'), join(home, '.codex/auth.json'));
-    carry('copy', join(folderOf(env), 'models_cache.json'), join(home, '.codex/models_cache.json'));
-    // These would fetch the account's own plugins and connectors into the empty home.
+    const config = { ...pickKeys(loadConfig(env), keptKeys) };
+    const catalogue = text(config.model_catalog_json)?.replace(/^~(?=\/)/, () => homePath(env));
+    // codex resolves a relative path against the folder that holds its settings.
+    if (catalogue) config.model_catalog_json = resolve(codexHome(env), catalogue);
+    linkOrCopy('link', join(codexHome(env), 'auth.json'), join(home, '.codex/auth.json'));
+    linkOrCopy(
+      'copy',
+      join(codexHome(env), 'models_cache.json'),
+      join(home, '.codex/models_cache.json'),
+    );
+    // These features would download the account's own plugins and connectors into the empty home.
     const features = { plugins: false, apps: false };
-    put(join(home, '.codex/config.toml'), stringify({ ...config, features }));
+    writePrivateFile(join(home, '.codex/config.toml'), stringify({ ...config, features }));
     return ['CODEX_HOME'];
   },
 
   launch(arm, { model }) {
     const env: Record<string, string> = {};
-    const set = (key: string, value: unknown) => ['-c', `${key}=${toml(value)}`];
+    const configOverride = (key: string, value: unknown) => ['-c', `${key}=${toInlineToml(value)}`];
     const args = [
       ...['exec', '--json', '--skip-git-repo-check', '--ephemeral'],
       // Without these an edit fails, and the turn still completes.
-      ...(hasFlag(arm, ...SANDBOX_FLAGS) ? [] : ['--sandbox', 'workspace-write']),
-      ...set('approval_policy', 'never'),
+      ...(findFlag(arm, ...SANDBOX_FLAGS) ? [] : ['--sandbox', 'workspace-write']),
+      ...configOverride('approval_policy', 'never'),
       ...(model === null ? [] : ['-m', model]),
-      ...(arm.instructions === null ? [] : set('developer_instructions', arm.instructions)),
+      ...(arm.instructions === null
+        ? []
+        : configOverride('developer_instructions', arm.instructions)),
       ...[...arm.mcp].flatMap(([name, server]) =>
-        set(`mcp_servers.${name}`, serverTable(name, server, env)),
+        configOverride(`mcp_servers.${name}`, serverTable(name, server, env)),
       ),
     ];
     return { args, env };
   },
 
-  loadProblem(arm, { fd, text: line }) {
+  detectLoadFailure(arm, { fd, text: line }) {
     const server = /required MCP servers failed to initialize: ([\w-]+)/.exec(line)?.[1] ?? '';
     return fd === 2 && arm.mcp.has(server) ? `MCP server ${server} did not load` : null;
   },

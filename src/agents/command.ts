@@ -1,17 +1,20 @@
 import { isObject } from '../../ledgers/events.js';
 import { amount, fields, text } from '../../projections/agents/fields.js';
-import { momentOf } from '../../projections/agents/workers.js';
+import { parseEpochSeconds } from '../../projections/agents/workers.js';
 import type { Driver } from './driver.js';
 
-/** Any program. Nothing is known of it, so it is asked nothing and given no flags. */
+/**
+ * The driver for an arbitrary program. Nothing is known about the program, so it is not inspected
+ * and gets no flags.
+ */
 export const command: Driver = {
   kind: 'command',
-  capsCost: 'runner',
+  costCappedBy: 'runner',
   apiKeys: () => [],
-  furnish: () => [],
+  populateHome: () => [],
   inspect: ({ model = null }) => Promise.resolve({ version: null, model, login: null }),
 
-  refusal({ plugins, mcp, declared }) {
+  unsupportedOption({ plugins, mcp, declared }) {
     const why = 'pass it what it needs in args or env, and list the files under inputs';
     if (plugins.length > 0) return { field: 'plugins', why };
     if (mcp.size > 0) return { field: 'mcp', why };
@@ -20,23 +23,24 @@ export const command: Driver = {
       : null;
   },
 
-  loadProblem(_, { json }) {
+  detectLoadFailure(_, { json }) {
     const { type, usd = null, tokens = {}, ...rest } = fields(json);
     if (type !== 'replay.usage' && type !== 'replay.worker') return null;
     const isAmount = (value: unknown) => value === null || amount(value) !== null;
-    const isSound =
+    const isValidUsage =
       isAmount(usd) &&
       (tokens === null || isObject(tokens)) &&
       Object.values(fields(tokens)).every(isAmount);
-    if (!isSound) {
+    if (!isValidUsage) {
       return `its ${type} line needs usd as a number from 0, and tokens as an object of such numbers`;
     }
-    const isMoment = (value: unknown) => (value ?? null) === null || momentOf(value) !== null;
-    const isWorker =
+    const isTimestamp = (value: unknown) =>
+      (value ?? null) === null || parseEpochSeconds(value) !== null;
+    const isValidSubagent =
       Boolean(text(rest.label)) &&
-      [rest.startedAt, rest.endedAt].every(isMoment) &&
+      [rest.startedAt, rest.endedAt].every(isTimestamp) &&
       typeof (rest.patch ?? '') === 'string';
-    return type === 'replay.usage' || isWorker
+    return type === 'replay.usage' || isValidSubagent
       ? null
       : 'its replay.worker line needs a label, any patch as text, and any startedAt and endedAt as dates';
   },

@@ -1,4 +1,7 @@
-/** How one kind of agent is asked about itself and launched. Its output is read elsewhere. */
+/**
+ * A driver inspects and launches one kind of agent. The agent's output is parsed by the readers in
+ * projections/agents.
+ */
 import {
   copyFileSync,
   existsSync,
@@ -11,60 +14,72 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fields, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
-import type { Captured } from '../process/capture.js';
+import type { CaptureResult } from '../process/capture.js';
 import type { Environment } from '../process/child.js';
-import type { Site } from '../process/supervisor.js';
+import type { JobDirectory } from '../process/supervisor.js';
 import type { Arm } from '../sweep-file/arms.js';
 
-/** Null where the agent does not say. */
-export interface Facts {
+/** What an agent reports about itself before any run. A field is null if the agent does not say. */
+export interface AgentInfo {
   version: string | null;
   model: string | null;
   /** `subscription`, `api-key` or `none`. */
   login: string | null;
 }
 
-export interface Setting {
-  site: Site;
+export interface LaunchOptions {
+  directory: JobDirectory;
   env: Environment;
-  /** The model that was asked for, or else the one that its settings name. */
+  /** The model that the arm asks for, or else the model in the agent's own settings. */
   model: string | null;
   usdPerRun: number | undefined;
 }
 
-export interface Launch {
+export interface LaunchSpec {
   args: string[];
   env?: Record<string, string | null>;
-  /** Goes before the prompt. */
+  /** Text to put before the prompt. */
   preamble?: string;
 }
 
 /** Runs the agent's program with these arguments. */
-export type Ask = (args: string[]) => Promise<Captured>;
+export type RunAgent = (args: string[]) => Promise<CaptureResult>;
 
 export interface Driver {
   kind: string;
   /** Who stops a run at `budget.usdPerRun`. */
-  capsCost: 'itself' | 'runner' | 'nobody';
-  /** An option that it cannot honour. */
-  refusal(arm: Arm): { field: string; why: string } | null;
-  /** The variables that would override a login. */
+  costCappedBy: 'itself' | 'runner' | 'nobody';
+  /** An option of the arm that this agent cannot honour, or null. */
+  unsupportedOption(arm: Arm): { field: string; why: string } | null;
+  /** The environment variables whose API key would override a stored login. */
   apiKeys(arm: Arm, env: Environment): string[];
-  /** Throws where it finds, at no cost, that no run of the arm could work. */
-  inspect(arm: Arm, env: Environment, ask: Ask): Promise<Facts>;
-  /** Puts the login and model catalogue into an empty home, and names the variables to unset. */
-  furnish(home: string, env: Environment): string[];
-  launch(arm: Arm, setting: Setting): Launch;
-  /** What this line shows of a plugin or MCP server that did not load. */
-  loadProblem(arm: Arm, line: StoredLine): string | null;
+  /**
+   * Finds the agent's version, model and login without spending anything. Throws if no run of the
+   * arm could work.
+   */
+  inspect(arm: Arm, env: Environment, runAgent: RunAgent): Promise<AgentInfo>;
+  /**
+   * Puts the login and the model catalogue into an empty home, and returns the names of the
+   * variables to unset.
+   */
+  populateHome(home: string, env: Environment): string[];
+  launch(arm: Arm, options: LaunchOptions): LaunchSpec;
+  /**
+   * Describes the failure if this line of output shows that a plugin or MCP server did not load, or
+   * that a `command` agent's report is malformed.
+   */
+  detectLoadFailure(arm: Arm, line: StoredLine): string | null;
 }
 
-export function homeOf(env: Environment, ...path: string[]): string {
+export function homePath(env: Environment, ...path: string[]): string {
   return join(env.HOME ?? homedir(), ...path);
 }
 
-/** An agent's own settings. What is wrong with them is for the agent to say. */
-export function settingsIn(path: string, parse: (text: string) => unknown = JSON.parse): Fields {
+/**
+ * Reads an agent's own settings file. A missing or invalid file reads as empty, and is left for the
+ * agent to report.
+ */
+export function readSettings(path: string, parse: (text: string) => unknown = JSON.parse): Fields {
   try {
     return fields(parse(readFileSync(path, 'utf8')));
   } catch {
@@ -72,36 +87,39 @@ export function settingsIn(path: string, parse: (text: string) => unknown = JSON
   }
 }
 
-export function only(settings: Fields, keys: RegExp): Fields {
+export function pickKeys(settings: Fields, keys: RegExp): Fields {
   return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.test(key)));
 }
 
-export function put(path: string, content: string): string {
+export function writePrivateFile(path: string, content: string): string {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content, { mode: 0o600 });
   return path;
 }
 
-/** A login is linked, so that a token which a run renews stays valid for the user. */
-export function carry(how: 'link' | 'copy', from: string, to: string): void {
+/**
+ * Does nothing if `from` is missing. Link a login file instead of copying it, so that a token which
+ * a run renews stays valid for the user.
+ */
+export function linkOrCopy(how: 'link' | 'copy', from: string, to: string): void {
   if (!existsSync(from)) return;
   mkdirSync(dirname(to), { recursive: true });
   (how === 'link' ? symlinkSync : copyFileSync)(from, to);
 }
 
-export function versionIn({ exitCode, stdout }: Captured): string | null {
+export function parseVersion({ exitCode, stdout }: CaptureResult): string | null {
   return exitCode === 0 ? (/\d+\.\d+[\w.+-]*/.exec(stdout)?.[0] ?? null) : null;
 }
 
-export function hasFlag({ argv, args }: Arm, ...flags: string[]): string | undefined {
+export function findFlag({ argv, args }: Arm, ...flags: string[]): string | undefined {
   return flags.find((flag) =>
     [...argv, ...args].some((word) => word === flag || word.startsWith(`${flag}=`)),
   );
 }
 
-/** Refuses flags that would change how the output reads, or hide the model from the record. */
-export function reservedFlag(arm: Arm, ...flags: string[]) {
-  const [model, other] = [hasFlag(arm, '--model', '-m'), hasFlag(arm, ...flags)];
+/** Finds a flag that would change the format of the output, or hide the model from the ledger. */
+export function findReservedFlag(arm: Arm, ...flags: string[]) {
+  const [model, other] = [findFlag(arm, '--model', '-m'), findFlag(arm, ...flags)];
   if (model) return { field: 'args', why: `${model} belongs in agent.model` };
   return other ? { field: 'args', why: `${other} is set by the runner` } : null;
 }

@@ -1,47 +1,47 @@
 /** Puts together the environment and the command with which an arm's agent starts. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { environment, type Capture } from '../process/capture.js';
+import { childEnvironment, type Capture } from '../process/capture.js';
 import type { Command, Environment } from '../process/child.js';
-import type { Site } from '../process/supervisor.js';
+import type { JobDirectory } from '../process/supervisor.js';
 import type { Arm } from '../sweep-file/arms.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
-import { filled } from '../sweep-file/placeholders.js';
+import { fillPlaceholders } from '../sweep-file/placeholders.js';
 import type { Task } from '../sweep-file/tasks.js';
-import { homeOf, put, type Facts } from './driver.js';
+import { homePath, writePrivateFile, type AgentInfo } from './driver.js';
 import { driverOf } from './index.js';
 
-const ASK_SECONDS = 60;
-const OTHER_HOMES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME', 'XDG_STATE_HOME'];
+const INSPECT_TIMEOUT_SECONDS = 60;
+const XDG_HOME_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME', 'XDG_STATE_HOME'];
 
 /** Where a command runs, and for which cell. */
-export interface Occasion {
+export interface CellContext {
   local: LocalFiles;
-  site: Site;
+  directory: JobDirectory;
   task: Task;
   arm?: string;
   seed?: number;
 }
 
-export function wrapFor(
+export function resolveWrap(
   wrap: readonly string[],
   env: Environment,
-  { local, site, task, arm = '', seed }: Occasion,
+  { local, directory, task, arm = '', seed }: CellContext,
 ): string[] {
-  const place = {
-    workspace: site.workspace,
-    run: site.folder,
-    home: homeOf(env),
+  const folders = {
+    workspace: directory.workspace,
+    run: directory.folder,
+    home: homePath(env),
     sweep: local.file.folder,
   };
-  return filled(
-    local.resolved(wrap),
-    { ...place, task: task.id, arm, seed: String(seed ?? '') },
+  return fillPlaceholders(
+    local.resolveArgs(wrap),
+    { ...folders, task: task.id, arm, seed: String(seed ?? '') },
     task.vars,
   );
 }
 
-export function cellVariables({ local, task, arm, seed }: Occasion) {
+export function cellVariables({ local, task, arm, seed }: CellContext) {
   return {
     REPLAY_TASK: task.id,
     REPLAY_ARM: arm,
@@ -50,34 +50,46 @@ export function cellVariables({ local, task, arm, seed }: Occasion) {
   };
 }
 
-function changesFor(arm: Arm, { folder }: Site): Record<string, string | null> {
+/**
+ * The changes that an arm makes to the environment, where null unsets a variable. Creates the
+ * throwaway home if the arm has one.
+ */
+function prepareEnvChanges(arm: Arm, { folder }: JobDirectory): Record<string, string | null> {
   const { agent, auth, home } = arm.declared;
   const driver = driverOf(agent.kind);
-  const given = environment(arm.env);
-  const unset = auth === 'login' ? driver.apiKeys(arm, given) : [];
-  const own: Record<string, string> = {};
+  const armEnv = childEnvironment(arm.env);
+  const unset = auth === 'login' ? driver.apiKeys(arm, armEnv) : [];
+  const throwawayFolders: Record<string, string> = {};
   if (home === 'throwaway') {
-    [own.HOME, own.TMPDIR] = [join(folder, 'home'), join(folder, 'tmp')];
-    for (const made of Object.values(own)) mkdirSync(made);
-    unset.push(...OTHER_HOMES, ...driver.furnish(own.HOME, given));
+    [throwawayFolders.HOME, throwawayFolders.TMPDIR] = [join(folder, 'home'), join(folder, 'tmp')];
+    for (const path of Object.values(throwawayFolders)) mkdirSync(path);
+    unset.push(...XDG_HOME_VARIABLES, ...driver.populateHome(throwawayFolders.HOME, armEnv));
   }
-  return { ...arm.env, ...Object.fromEntries(unset.map((name) => [name, null])), ...own };
+  return {
+    ...arm.env,
+    ...Object.fromEntries(unset.map((name) => [name, null])),
+    ...throwawayFolders,
+  };
 }
 
-export function inspect(arm: Arm, occasion: Occasion, capture: Capture): Promise<Facts> {
-  const env = environment(changesFor(arm, occasion.site));
-  const wrap = wrapFor(arm.declared.wrap, env, occasion);
-  const ask = (args: string[]) =>
+export function inspectAgent(
+  arm: Arm,
+  cellContext: CellContext,
+  capture: Capture,
+): Promise<AgentInfo> {
+  const env = childEnvironment(prepareEnvChanges(arm, cellContext.directory));
+  const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
+  const runAgent = (args: string[]) =>
     capture({
       argv: [...wrap, ...arm.argv, ...args],
-      cwd: occasion.site.workspace,
+      cwd: cellContext.directory.workspace,
       env,
-      timeoutSeconds: ASK_SECONDS,
+      timeoutSeconds: INSPECT_TIMEOUT_SECONDS,
     });
-  return driverOf(arm.declared.agent.kind).inspect(arm, env, ask);
+  return driverOf(arm.declared.agent.kind).inspect(arm, env, runAgent);
 }
 
-interface Request {
+interface InvocationRequest {
   prompt: string;
   phase: string;
   round: number;
@@ -85,28 +97,34 @@ interface Request {
   usdPerRun: number | undefined;
 }
 
-export function invocation(
+export function prepareInvocation(
   arm: Arm,
-  occasion: Occasion,
-  { prompt, phase, round, model, usdPerRun }: Request,
+  cellContext: CellContext,
+  { prompt, phase, round, model, usdPerRun }: InvocationRequest,
 ): Command {
-  const { site } = occasion;
-  const changes = changesFor(arm, site);
+  const { directory } = cellContext;
+  const changes = prepareEnvChanges(arm, directory);
   const launch = driverOf(arm.declared.agent.kind).launch(arm, {
-    site,
-    env: environment(changes),
+    directory,
+    env: childEnvironment(changes),
     model,
     usdPerRun,
   });
-  const env = environment(changes, launch.env ?? {}, cellVariables(occasion), {
+  const env = childEnvironment(changes, launch.env ?? {}, cellVariables(cellContext), {
     REPLAY_PHASE: phase,
     REPLAY_ROUND: String(round),
   });
   return {
-    argv: [...wrapFor(arm.declared.wrap, env, occasion), ...arm.argv, ...launch.args, ...arm.args],
-    cwd: site.workspace,
+    argv: [
+      ...resolveWrap(arm.declared.wrap, env, cellContext),
+      ...arm.argv,
+      ...launch.args,
+      ...arm.args,
+    ],
+    cwd: directory.workspace,
     env,
-    // Never an argument: opencode alters one, and all three take a leading dash for a flag.
-    stdin: put(join(site.folder, 'prompt'), (launch.preamble ?? '') + prompt),
+    // The prompt goes on stdin, never in an argument: opencode alters an argument, and all three
+    // agents take a leading dash for a flag.
+    stdin: writePrivateFile(join(directory.folder, 'prompt'), (launch.preamble ?? '') + prompt),
   };
 }

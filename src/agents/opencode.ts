@@ -5,13 +5,13 @@ import { fields, list, text, type Fields } from '../../projections/agents/fields
 import type { Environment } from '../process/child.js';
 import type { Arm } from '../sweep-file/arms.js';
 import {
-  carry,
-  homeOf,
-  only,
-  put,
-  reservedFlag,
-  settingsIn,
-  versionIn,
+  linkOrCopy,
+  homePath,
+  pickKeys,
+  writePrivateFile,
+  findReservedFlag,
+  readSettings,
+  parseVersion,
   type Driver,
 } from './driver.js';
 
@@ -19,20 +19,20 @@ const PLUGIN_FAILED = 'failed to load plugin';
 
 const inlineConfig = (env: Environment) => fields(parse(env.OPENCODE_CONFIG_CONTENT ?? '{}'));
 const loginFile = (env: Environment) =>
-  join(env.XDG_DATA_HOME ?? homeOf(env, '.local/share'), 'opencode/auth.json');
+  join(env.XDG_DATA_HOME ?? homePath(env, '.local/share'), 'opencode/auth.json');
 
-/** The user's settings, later sources over earlier ones. */
-function configOf(env: Environment): Fields {
+/** The user's opencode settings, merged so that later sources override earlier ones. */
+function loadConfig(env: Environment): Fields {
   const inFolder = (folder?: string) =>
     folder
       ? ['config.json', 'opencode.json', 'opencode.jsonc'].map((name) => join(folder, name))
       : [];
   const files = [
-    ...inFolder(join(env.XDG_CONFIG_HOME ?? homeOf(env, '.config'), 'opencode')),
+    ...inFolder(join(env.XDG_CONFIG_HOME ?? homePath(env, '.config'), 'opencode')),
     env.OPENCODE_CONFIG ?? '',
     ...inFolder(env.OPENCODE_CONFIG_DIR),
   ];
-  return [...files.map((path) => settingsIn(path, parse)), inlineConfig(env)].reduce(
+  return [...files.map((path) => readSettings(path, parse)), inlineConfig(env)].reduce(
     (all, each) => ({
       ...all,
       ...each,
@@ -48,16 +48,19 @@ function defaultModel(
   return text(fields(fields(config.agent)[agent]).model) ?? text(config.model);
 }
 
-function modelOf({ model, args }: Arm, env: Environment): string | null {
+function resolveModel({ model, args }: Arm, env: Environment): string | null {
   const agent = /(?:^|\0)--agent[=\0]([^\0]+)/.exec(args.join('\0'))?.[1];
-  return model ?? defaultModel(configOf(env), agent);
+  return model ?? defaultModel(loadConfig(env), agent);
 }
 
 const providerOf = (model: string | null) => model?.split('/')[0] ?? '';
 const keyVariable = (provider: string) => `${provider.toUpperCase().replace(/\W/g, '_')}_API_KEY`;
 
-/** It logs nothing for a plugin that throws on import, so one more plugin imports each again. */
-function probe(urls: string[]): string {
+/**
+ * opencode logs nothing for a plugin that throws on import, so this extra plugin imports each
+ * plugin again and logs any error.
+ */
+function probePluginSource(urls: string[]): string {
   return `export const probe = async () => {
   for (const url of ${JSON.stringify(urls)}) {
     await import(url).catch((error) => process.stderr.write('${PLUGIN_FAILED} ' + url + ': ' + error?.message + '\\n'));
@@ -68,45 +71,48 @@ function probe(urls: string[]): string {
 
 export const opencode: Driver = {
   kind: 'opencode',
-  capsCost: 'runner',
-  apiKeys: (arm, env) => [keyVariable(providerOf(modelOf(arm, env)))],
+  costCappedBy: 'runner',
+  apiKeys: (arm, env) => [keyVariable(providerOf(resolveModel(arm, env)))],
 
-  refusal(arm) {
+  unsupportedOption(arm) {
     if (arm.model?.includes('/') === false) {
       return { field: 'agent', why: 'it names a model as provider/model' };
     }
-    return reservedFlag(arm, '--format', '--dir', '--log-level');
+    return findReservedFlag(arm, '--format', '--dir', '--log-level');
   },
 
-  async inspect(arm, env, ask) {
-    const model = modelOf(arm, env);
+  async inspect(arm, env, runAgent) {
+    const model = resolveModel(arm, env);
     const provider = providerOf(model);
-    const stored = fields(settingsIn(loginFile(env))[provider]).type;
-    const configured = fields(fields(fields(configOf(env).provider)[provider]).options).apiKey;
-    // Unlike the other two, it prefers a stored login to a key in the environment.
-    const hasKey = configured ?? (stored ? stored === 'api' : env[keyVariable(provider)]);
-    const login = hasKey ? 'api-key' : stored === 'oauth' ? 'subscription' : null;
-    return { version: versionIn(await ask(['--version'])), model, login };
+    const storedLoginType = fields(readSettings(loginFile(env))[provider]).type;
+    const configuredKey = fields(fields(fields(loadConfig(env).provider)[provider]).options).apiKey;
+    // Unlike claude and codex, opencode prefers a stored login to a key in the environment.
+    const hasKey =
+      configuredKey ?? (storedLoginType ? storedLoginType === 'api' : env[keyVariable(provider)]);
+    const login = hasKey ? 'api-key' : storedLoginType === 'oauth' ? 'subscription' : null;
+    return { version: parseVersion(await runAgent(['--version'])), model, login };
   },
 
-  furnish(home, env) {
-    const config = configOf(env);
-    const catalogue = join(env.XDG_CACHE_HOME ?? homeOf(env, '.cache'), 'opencode/models.json');
-    const kept = {
-      ...only(config, /^(provider|(en|dis)abled_providers|autoupdate|share)$/),
+  populateHome(home, env) {
+    const config = loadConfig(env);
+    const catalogue = join(env.XDG_CACHE_HOME ?? homePath(env, '.cache'), 'opencode/models.json');
+    const keptConfig = {
+      ...pickKeys(config, /^(provider|(en|dis)abled_providers|autoupdate|share)$/),
       model: defaultModel(config) ?? undefined,
     };
-    carry('link', loginFile(env), join(home, '.local/share/opencode/auth.json'));
-    carry('copy', catalogue, join(home, '.cache/opencode/models.json'));
-    put(join(home, '.config/opencode/opencode.json'), JSON.stringify(kept));
+    linkOrCopy('link', loginFile(env), join(home, '.local/share/opencode/auth.json'));
+    linkOrCopy('copy', catalogue, join(home, '.cache/opencode/models.json'));
+    writePrivateFile(join(home, '.config/opencode/opencode.json'), JSON.stringify(keptConfig));
     return ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_CONFIG_CONTENT'];
   },
 
-  launch(arm, { site, env, model }) {
-    const file = (name: string, content: string) => put(join(site.folder, name), content);
-    const given = inlineConfig(env);
+  launch(arm, { directory, env, model }) {
+    const writeJobFile = (name: string, content: string) =>
+      writePrivateFile(join(directory.folder, name), content);
+    const inline = inlineConfig(env);
     const plugins = arm.plugins.map((path) => pathToFileURL(path).href);
-    if (plugins.length > 0) plugins.push(pathToFileURL(file('probe.js', probe(plugins))).href);
+    if (plugins.length > 0)
+      plugins.push(pathToFileURL(writeJobFile('probe.js', probePluginSource(plugins))).href);
     const servers = [...arm.mcp].map(
       ([name, { command, args = [], env = [], url, headers = [] }]) => {
         const server = url
@@ -115,42 +121,49 @@ export const opencode: Driver = {
         return [name, server] as const;
       },
     );
-    const { permission } = configOf(env);
-    const isDecided = typeof permission === 'string' || 'external_directory' in fields(permission);
+    const { permission } = loadConfig(env);
+    const hasExternalDirectoryRule =
+      typeof permission === 'string' || 'external_directory' in fields(permission);
     const config = {
-      ...given,
-      // Left to itself it picks a small model for side work, which need not be the same in two arms.
+      ...inline,
+      // By default opencode picks its own small model for side work, which could differ between two
+      // arms.
       ...(arm.declared.home === 'throwaway' && model !== null && { model, small_model: model }),
-      // Left to ask, it ends the run at the first path outside the workspace.
-      ...(!isDecided && {
-        permission: { ...fields(given.permission), external_directory: 'deny' },
+      // If opencode has to ask for this permission, it ends the run at the first path outside the
+      // workspace.
+      ...(!hasExternalDirectoryRule && {
+        permission: { ...fields(inline.permission), external_directory: 'deny' },
       }),
       ...(arm.instructions !== null && {
-        instructions: [...list(given.instructions), file('instructions.md', arm.instructions)],
+        instructions: [
+          ...list(inline.instructions),
+          writeJobFile('instructions.md', arm.instructions),
+        ],
       }),
-      ...(plugins.length > 0 && { plugin: [...list(given.plugin), ...plugins] }),
-      ...(servers.length > 0 && { mcp: { ...fields(given.mcp), ...Object.fromEntries(servers) } }),
+      ...(plugins.length > 0 && { plugin: [...list(inline.plugin), ...plugins] }),
+      ...(servers.length > 0 && { mcp: { ...fields(inline.mcp), ...Object.fromEntries(servers) } }),
     };
     const args = [
-      // It goes by $PWD without --dir, and pays for a title without --title.
+      // Without --dir opencode uses $PWD, and without --title it pays for a model call to write a
+      // title.
       ...['run', '--dir', '.', '--format', 'json', '--title', 'run'],
-      // Only its log tells a spent quota from a hang.
+      // Only opencode's log distinguishes an exhausted quota from a hang.
       ...['--print-logs', '--log-level', servers.length > 0 ? 'WARN' : 'ERROR'],
       ...(model === null ? [] : ['-m', model]),
     ];
     return { args, env: { OPENCODE_CONFIG_CONTENT: JSON.stringify(config) } };
   },
 
-  loadProblem(arm, { fd, text: line }) {
+  detectLoadFailure(arm, { fd, text: line }) {
     if (fd === 1) return null;
     const server = /message="server unavailable" key="?([\w-]+)/.exec(line)?.[1] ?? '';
     if (arm.mcp.has(server)) return `MCP server ${server} did not load`;
     if (/agent .{1,100} not found/.test(line)) return 'the agent that --agent names was not found';
-    const isOurs =
+    const isArmPlugin =
       line.includes(PLUGIN_FAILED) &&
       arm.plugins.some(
         (path) => line.includes(pathToFileURL(path).pathname) || line.includes(path),
       );
-    return isOurs ? line.slice(line.indexOf(PLUGIN_FAILED)).slice(0, 300) : null;
+    return isArmPlugin ? line.slice(line.indexOf(PLUGIN_FAILED)).slice(0, 300) : null;
   },
 };

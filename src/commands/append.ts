@@ -1,10 +1,13 @@
-/** Answers each input line with one line of JSON, in order, once it is synced or refused. */
+/**
+ * `replay append`. Answers each input line with one line of JSON, in order, once the input has been
+ * synced or refused.
+ */
 import { isUtf8 } from 'node:buffer';
 import { badInput, messageOf, ReplayError } from '../../ledgers/errors.js';
 import { isTooWide, MAX_VALUES } from '../../ledgers/values.js';
-import { whole } from '../../projections/words.js';
-import { complain, OutputClosed, print, warn } from '../output.js';
-import { inputLines, type InputLine } from '../record/input-lines.js';
+import { formatInteger } from '../../projections/words.js';
+import { printError, OutputClosed, print, warn } from '../output.js';
+import { readInputLines, type InputLine } from '../record/input-lines.js';
 import { Recorder } from '../record/recorder.js';
 import { exitOnSignals } from './signals.js';
 
@@ -12,7 +15,7 @@ function parse(bytes: Buffer | null): { value: unknown; text: string } {
   if (bytes === null) throw badInput('it is longer than the limit of 32 MiB');
   if (!isUtf8(bytes)) throw badInput('it is not UTF-8');
   const text = bytes.toString().trim();
-  if (isTooWide(text)) throw badInput(`it holds more than ${whole(MAX_VALUES)} values`);
+  if (isTooWide(text)) throw badInput(`it holds more than ${formatInteger(MAX_VALUES)} values`);
   try {
     return { value: JSON.parse(text), text };
   } catch (error) {
@@ -36,18 +39,18 @@ export async function append(ledger: string, flags: { wait?: number }): Promise<
       return { line, ok: true, ...acknowledgement, warning };
     } catch (error) {
       if (!(error instanceof ReplayError) || error.code !== 'bad-input') throw error;
-      complain(`line ${line}: ${error.message}`, error.hint);
+      printError(`line ${line}: ${error.message}`, error.hint);
       process.exitCode = 1;
       return { line, ok: false, error: error.message };
     }
   }
 
   try {
-    for await (const lines of inputLines(process.stdin)) {
-      const filled = lines.filter(
+    for await (const lines of readInputLines(process.stdin)) {
+      const nonBlank = lines.filter(
         ({ bytes }) => bytes?.toString('latin1').replace('\xef\xbb\xbf', '').trim() !== '',
       );
-      const answers = await Promise.all(filled.map(answer));
+      const answers = await Promise.all(nonBlank.map(answer));
       // Results are still worth storing when nobody reads the answers.
       await print(answers.map((each) => `${JSON.stringify(each)}\n`).join('')).catch(
         (error: unknown) => {

@@ -1,16 +1,22 @@
-/** Reads as far as the chain holds. It takes no lock, so it cannot get in a runner's way. */
+/**
+ * `replay audit`. Reads the ledger as far as its hash chain is intact. It takes no lock, so it
+ * cannot block a runner.
+ */
 import { MAX_INLINE_BYTES } from '../../ledgers/output-line.js';
 import { DamageError, readLedger, START } from '../../ledgers/reader.js';
 import { openSource, type Source } from '../../ledgers/source.js';
 import { auditOf } from '../../projections/audit.js';
-import { schedule } from '../../projections/schedule.js';
+import { schedulerProjection } from '../../projections/schedule.js';
 import { Pipeline } from '../../replay/pipeline.js';
 import { printResult, warn, type ResultFormat } from '../output.js';
 import { isAlive } from '../process/marks.js';
 import { auditDocument, type Audit } from '../views/audit.js';
 
-/** The last entry is most often output, which no fold parses. */
-async function timeOfEntry(
+/**
+ * Reads an entry's timestamp straight from the file. The last entry is usually agent output, which
+ * no fold parses.
+ */
+async function readEntryTime(
   { file, gzipped }: Source,
   seq: number,
   endOffset: number,
@@ -20,8 +26,8 @@ async function timeOfEntry(
   return new RegExp(`(?:^|\\n)\\{"seq":${seq},"ts":"([^"]*)"`).exec(buffer.toString('latin1'))?.[1];
 }
 
-async function read(source: Source): Promise<{ audit: Audit; damage?: DamageError }> {
-  const pipeline = new Pipeline({ schedule });
+async function readAudit(source: Source): Promise<{ audit: Audit; damage?: DamageError }> {
+  const pipeline = new Pipeline({ schedule: schedulerProjection });
   let [position, tornBytes] = [START, 0];
   let lastParsedAt: string | null = null;
   let damage: DamageError | undefined;
@@ -43,7 +49,7 @@ async function read(source: Source): Promise<{ audit: Audit; damage?: DamageErro
     head,
     entries,
     chain: { holds: !damage, problem: damage?.message ?? null, tornBytes },
-    lastEntryAt: (await timeOfEntry(source, entries - 1, offset)) ?? lastParsedAt,
+    lastEntryAt: (await readEntryTime(source, entries - 1, offset)) ?? lastParsedAt,
     runner: runner
       ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
       : null,
@@ -54,7 +60,7 @@ async function read(source: Source): Promise<{ audit: Audit; damage?: DamageErro
 
 export async function audit(ledger: string, { format }: { format?: ResultFormat }): Promise<void> {
   const source = await openSource(ledger);
-  const { audit, damage } = await read(source).finally(() => source.file.close());
+  const { audit, damage } = await readAudit(source).finally(() => source.file.close());
   await printResult(audit, auditDocument, format);
   if (damage) throw damage;
 }

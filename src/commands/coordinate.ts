@@ -1,11 +1,11 @@
-/** What `--nats` adds to `replay run`. The NATS client is loaded only if it is given. */
+/** What `--nats` adds to `replay run`. The NATS client is loaded only if the flag is given. */
 import { badInput } from '../../ledgers/errors.js';
-import { heldLeases } from '../../projections/fleet.js';
-import type { Schedule } from '../../projections/schedule.js';
+import { activeLeases } from '../../projections/fleet.js';
+import type { SchedulerState } from '../../projections/schedule.js';
 import { plural } from '../../projections/words.js';
 import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, type NatsFlags } from '../flags/fleet.js';
 import type { Experiment } from '../run/experiment.js';
-import type { Reach } from '../run/sweep.js';
+import type { ConnectFleet } from '../run/sweep.js';
 
 export interface FleetFlags extends NatsFlags {
   lease?: number;
@@ -14,10 +14,10 @@ export interface FleetFlags extends NatsFlags {
   abandonWorkers?: boolean;
 }
 
-/** The concurrency of a fleet whose workers alone set it. */
+/** The concurrency to use when only the workers limit how many runs go at once. */
 export const NO_LIMIT = 1_000_000;
 
-const NEED_NATS = [
+const FLAGS_NEEDING_NATS = [
   'lease',
   'allowUnsent',
   'queue',
@@ -32,7 +32,7 @@ export function requireNatsIfNeeded(flags: FleetFlags): void {
   if (flags.abandonWorkers && flags.nats !== undefined && !flags.fresh) {
     throw badInput('--abandon-workers goes on without workers', 'Leave out either it or --nats.');
   }
-  const stray = NEED_NATS.find((flag) => flags[flag] !== undefined);
+  const stray = FLAGS_NEEDING_NATS.find((flag) => flags[flag] !== undefined);
   if (flags.nats !== undefined || stray === undefined) return;
   throw badInput(
     `--${stray.replace(/[A-Z]/g, '-$&').toLowerCase()} is for a sweep on workers`,
@@ -40,9 +40,12 @@ export function requireNatsIfNeeded(flags: FleetFlags): void {
   );
 }
 
-/** Their runs would be paid for twice. */
-export function requireNoWorkersLeft({ fleet }: Schedule, flags: FleetFlags): void {
-  const held = heldLeases(fleet).length;
+/**
+ * Refuses to continue without workers that still hold jobs, because their runs would be paid for
+ * twice.
+ */
+export function requireNoWorkersLeft({ fleet }: SchedulerState, flags: FleetFlags): void {
+  const held = activeLeases(fleet).length;
   if (held === 0 || (flags.nats !== undefined && !flags.fresh) || flags.abandonWorkers) return;
   throw badInput(
     `workers still hold ${plural(held, 'job')} of this sweep`,
@@ -50,21 +53,26 @@ export function requireNoWorkersLeft({ fleet }: Schedule, flags: FleetFlags): vo
   );
 }
 
-/** Connects first, so that a wrong address leaves no ledger and moves none. */
+/**
+ * Connects before calling `work`, so that a wrong address neither creates a ledger nor moves one
+ * aside.
+ */
 export async function withFleet<Result>(
   flags: FleetFlags,
   experiment: Experiment,
-  work: (reach?: Reach) => Promise<Result>,
+  work: (connect?: ConnectFleet) => Promise<Result>,
 ): Promise<Result> {
   const { nats, queue = DEFAULT_QUEUE, lease = DEFAULT_LEASE_SECONDS } = flags;
   if (nats === undefined) return work();
-  const [{ Link }, { reachFleet }] = await Promise.all([
+  const [{ NatsLink }, { connectFleet }] = await Promise.all([
     import('../fleet/link.js'),
     import('../fleet/coordinator/reach.js'),
   ]);
-  const link = await Link.open({ ...flags, nats }, `replay run ${experiment.settings.name}`);
+  const link = await NatsLink.open({ ...flags, nats }, `replay run ${experiment.settings.name}`);
   try {
-    return await work((shop) => reachFleet(link, shop, experiment, { ...flags, queue, lease }));
+    return await work((context) =>
+      connectFleet(link, context, experiment, { ...flags, queue, lease }),
+    );
   } finally {
     await link.close();
   }

@@ -1,10 +1,13 @@
 import type { Report } from '../../projections/report/types.js';
-import { say } from '../output.js';
+import { printNotice } from '../output.js';
 import { unmetGates } from '../views/gates.js';
 
-/** Call it before printing, so that a reader who leaves early cannot turn a failure into exit 0. */
+/**
+ * Call this before printing the report, so that a reader that closes the pipe early cannot turn a
+ * failed gate into exit code 0.
+ */
 export function enforceGates(report: Report): void {
   const unmet = unmetGates(report);
-  unmet.forEach(say);
+  unmet.forEach(printNotice);
   if (unmet.length > 0) process.exitCode = 4;
 }

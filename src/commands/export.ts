@@ -1,9 +1,9 @@
 import { badInput } from '../../ledgers/errors.js';
-import { listed, plural } from '../../projections/words.js';
+import { formatList, plural } from '../../projections/words.js';
 import { EXPORTERS } from '../export/exporters.js';
-import { withExported, type ExportOptions } from '../export/open.js';
-import { requireRoom, writeExport } from '../export/write.js';
-import { say } from '../output.js';
+import { withExportSource, type ExportOptions } from '../export/open.js';
+import { requireWritableTarget, writeExport } from '../export/write.js';
+import { printNotice } from '../output.js';
 
 export interface ExportFlags extends ExportOptions {
   to: string;
@@ -18,12 +18,13 @@ export async function exportCommand(
   if (!exporter) {
     throw badInput(
       `cannot export to "${to}"`,
-      `The kinds are ${listed(EXPORTERS.map(({ kind }) => kind))}.`,
+      `The kinds are ${formatList(EXPORTERS.map(({ kind }) => kind))}.`,
     );
   }
-  await requireRoom(exporter, out);
-  const files = await withExported(ledger, exporter, options, (exported) =>
+  await requireWritableTarget(exporter, out);
+  const files = await withExportSource(ledger, exporter, options, (exported) =>
     writeExport(exporter, exported, out),
   );
-  if (out !== '-') say(`Wrote ${'folder' in exporter ? `${plural(files, 'file')} in ` : ''}${out}`);
+  if (out !== '-')
+    printNotice(`Wrote ${'folder' in exporter ? `${plural(files, 'file')} in ` : ''}${out}`);
 }

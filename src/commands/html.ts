@@ -1,14 +1,14 @@
-/** `replay <ledger> --format html`: one file to send to someone. */
+/** `replay <ledger> --format html`: prints a self-contained page that can be shared as one file. */
 import { openSource } from '../../ledgers/source.js';
 import { wholeSweep } from '../../projections/fold-sweep.js';
 import { reportOf, type ReportOptions } from '../../projections/report.js';
-import { scoredSweep } from '../../projections/scored.js';
+import { sweepUnderScoring } from '../../projections/scored.js';
 import { indexRuns } from '../../replay/index-runs.js';
 import { passWarnings, replay } from '../../replay/replay.js';
 import { print, warn } from '../output.js';
-import { feed, updateText } from '../publish/feed.js';
-import { pageOf } from '../publish/shell.js';
-import { packed, packedDetails } from '../publish/snapshot.js';
+import { feed, serialiseUpdate } from '../publish/feed.js';
+import { renderPage } from '../publish/shell.js';
+import { packJson, packDetails } from '../publish/snapshot.js';
 import { reportDocument } from '../views/report.js';
 import { enforceGates } from './enforce-gates.js';
 import { chooseView, type ProjectFlags } from './show-view.js';
@@ -37,13 +37,13 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
       warnings: pipeline.warnings,
       isRunnerAlive: null,
     };
-    const { sweep } = scoredSweep(results.wholeSweep, options);
+    const { sweep } = sweepUnderScoring(results.wholeSweep, options);
     const indexed = { ledger, source, sweep, ranges, until: entries - 1 };
     const snapshot = {
-      update: packed(updateText(results.feed, { chain })),
-      details: flags.transcripts ? await packedDetails(indexed, report.scoring, options) : [],
+      update: packJson(serialiseUpdate(results.feed, { chain })),
+      details: flags.transcripts ? await packDetails(indexed, report.scoring, options) : [],
     };
-    return pageOf(report.name ?? 'Report', reportDocument(report), { options, snapshot });
+    return renderPage(report.name ?? 'Report', reportDocument(report), { options, snapshot });
   } finally {
     await source.file.close();
   }
@@ -58,5 +58,5 @@ export async function html(ledger: string, flags: HtmlFlags): Promise<void> {
     { result: projection },
     { until: flags.until, onWarning: warn },
   );
-  return print(pageOf(flags.project, view.document?.(result) ?? []));
+  return print(renderPage(flags.project, view.document?.(result) ?? []));
 }

@@ -1,5 +1,5 @@
 import { badInput, ReplayError } from '../../ledgers/errors.js';
-import { listed, plural, whole } from '../../projections/words.js';
+import { formatList, plural, formatInteger } from '../../projections/words.js';
 import { importFiles, type ImportOptions, type ImportSummary } from '../import/import.js';
 import { print, warn } from '../output.js';
 import { printable } from '../render/printable.js';
@@ -26,13 +26,15 @@ function describe({
     ...(tasks === 0
       ? [changed ? 'and its spend, which --project cost shows' : 'and nothing new']
       : []),
-    ...(updated > 0 ? [`completed ${whole(updated)}`] : []),
-    ...(unchanged > 0 ? [`${whole(unchanged)} already there`] : []),
+    ...(updated > 0 ? [`completed ${formatInteger(updated)}`] : []),
+    ...(unchanged > 0 ? [`${formatInteger(unchanged)} already there`] : []),
   ];
-  const holds = `${plural(tasks, 'task')}; ${arms.length === 1 ? 'arm' : 'arms'} ${listed(arms)}`;
+  const contents = `${plural(tasks, 'task')}; ${arms.length === 1 ? 'arm' : 'arms'} ${formatList(arms)}`;
   return [
     `${path} (${kind}): ${effects.join(', ')}`,
-    ...(tasks > 0 ? [`  ${holds}${unscored > 0 ? `; ${whole(unscored)} unscored` : ''}`] : []),
+    ...(tasks > 0
+      ? [`  ${contents}${unscored > 0 ? `; ${formatInteger(unscored)} unscored` : ''}`]
+      : []),
     ...(reading === null ? [] : [`  ${reading}`]),
   ];
 }

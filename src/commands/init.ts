@@ -1,4 +1,7 @@
-/** Converts a suite, or copies one of the package's examples, so that what it writes is what the tests run. */
+/**
+ * `replay init`. Converts a suite, or copies one of the package's examples. The examples are the
+ * same files that the tests run.
+ */
 import { execFileSync } from 'node:child_process';
 import {
   constants,
@@ -12,13 +15,13 @@ import {
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { badInput, fileError } from '../../ledgers/errors.js';
-import { listed, plural } from '../../projections/words.js';
+import { formatList, plural } from '../../projections/words.js';
 import { print } from '../output.js';
-import { environment, isInstalled } from '../process/capture.js';
-import { shellWords } from '../render/shell-words.js';
+import { childEnvironment, isInstalled } from '../process/capture.js';
+import { shellQuote } from '../render/shell-words.js';
 import { openSweep } from '../suites/open.js';
 import type { SuiteFlags } from '../suites/suite.js';
-import { PLAIN_GIT } from '../workspace/git.js';
+import { ISOLATED_GIT_ENV } from '../workspace/git.js';
 
 const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url));
 
@@ -30,11 +33,11 @@ export interface InitFlags extends SuiteFlags {
   evolve?: boolean;
 }
 
-export async function init(place: string, { evolve, ...given }: InitFlags): Promise<void> {
+export async function init(target: string, { evolve, ...given }: InitFlags): Promise<void> {
   if (evolve && Object.keys(given).length > 0) throw badInput('--evolve takes no other flag');
-  if (evolve) return copyLoop(/\.ya?ml$/.test(place) ? place : join(place, 'loop.yaml'));
+  if (evolve) return copyLoop(/\.ya?ml$/.test(target) ? target : join(target, 'loop.yaml'));
   const { from, reps, ...flags } = given;
-  const sweepFile = /\.ya?ml$/.test(place) ? place : join(place, 'sweep.yaml');
+  const sweepFile = /\.ya?ml$/.test(target) ? target : join(target, 'sweep.yaml');
   if (from !== undefined || flags.task !== undefined) {
     return convert(from, { ...flags, seeds: reps }, sweepFile);
   }
@@ -43,7 +46,7 @@ export async function init(place: string, { evolve, ...given }: InitFlags): Prom
     throw badInput('those flags are for converting a suite', 'Name it with --from.');
   }
   if (!AGENTS.includes(agent)) {
-    throw badInput(`there is no example for "${agent}"`, `There is one for ${listed(AGENTS)}.`);
+    throw badInput(`there is no example for "${agent}"`, `There is one for ${formatList(AGENTS)}.`);
   }
   return copyExample(agent, sweepFile);
 }
@@ -71,14 +74,16 @@ async function convert(
   } catch (error) {
     throw fileError(error, `write ${sweepFile}`);
   }
-  const shape = `${plural(file.written.tasks.length, 'task')} and ${plural(file.written.arms.size, 'arm')}`;
+  const shape = `${plural(file.config.tasks.length, 'task')} and ${plural(file.config.arms.size, 'arm')}`;
   await print(
-    `Wrote ${sweepFile}, with ${shape}. To see its plan:\n  ${shellWords(['replay', 'run', sweepFile, '--dry-run'])}\n`,
+    `Wrote ${sweepFile}, with ${shape}. To see its plan:\n  ${shellQuote(['replay', 'run', sweepFile, '--dry-run'])}\n`,
   );
 }
 
-/** An example's `main` file becomes `file`, and those that are `wanted` go beside it. */
-function copy(
+/**
+ * Copies an example's `main` file to `file`, and the other files that `wanted` accepts beside it.
+ */
+function copyExampleFiles(
   example: string,
   main: string,
   file: string,
@@ -93,10 +98,10 @@ function copy(
     ...others.sort().map((name) => ({ from: name, to: join(dirname(file), name) })),
   ];
 
-  const taken = copies.map(({ to }) => to).filter((path) => existsSync(path));
-  if (taken.length > 0) {
+  const existing = copies.map(({ to }) => to).filter((path) => existsSync(path));
+  if (existing.length > 0) {
     throw badInput(
-      `${listed(taken, 3)} would be overwritten, so nothing was written`,
+      `${formatList(existing, 3)} would be overwritten, so nothing was written`,
       'Name another folder: replay init FOLDER',
     );
   }
@@ -112,29 +117,33 @@ function copy(
 
 async function copyLoop(loopFile: string): Promise<void> {
   const cwd = join(dirname(loopFile), 'program');
-  if (!isInstalled('git', environment())) {
+  if (!isInstalled('git', childEnvironment())) {
     throw badInput('a loop needs git, which is not on the PATH');
   }
   if (existsSync(cwd)) {
     throw badInput(`${cwd} exists, so nothing was written`, 'Name another folder.');
   }
-  copy('evolve', 'loop.yaml', loopFile, () => true);
-  const env = environment(PLAIN_GIT);
-  const who = ['-c', 'user.name=sweep-ledger', '-c', 'user.email=sweep-ledger@invalid'];
+  copyExampleFiles('evolve', 'loop.yaml', loopFile, () => true);
+  const env = childEnvironment(ISOLATED_GIT_ENV);
+  const authorArgs = ['-c', 'user.name=sweep-ledger', '-c', 'user.email=sweep-ledger@invalid'];
   for (const step of [
     ['init', '--initial-branch=main'],
     ['add', '.'],
     ['commit', '--message=Make slugs'],
   ]) {
-    execFileSync('git', [...who, ...step], { cwd, env, stdio: ['ignore', 'ignore', 'inherit'] });
+    execFileSync('git', [...authorArgs, ...step], {
+      cwd,
+      env,
+      stdio: ['ignore', 'ignore', 'inherit'],
+    });
   }
   await print(
-    `Wrote ${loopFile}, and the repository that it improves. Its proposers are scripted, and need no key or network:\n  ${shellWords(['replay', 'evolve', loopFile])}\n`,
+    `Wrote ${loopFile}, and the repository that it improves. Its proposers are scripted, and need no key or network:\n  ${shellQuote(['replay', 'evolve', loopFile])}\n`,
   );
 }
 
 async function copyExample(agent: string, sweepFile: string): Promise<void> {
-  copy(
+  copyExampleFiles(
     'sweep',
     `${agent}.yaml`,
     sweepFile,
@@ -145,6 +154,6 @@ async function copyExample(agent: string, sweepFile: string): Promise<void> {
       ? 'Its agent is scripted, and needs no key or network'
       : `It runs ${agent} with your login, and spends money`;
   await print(
-    `Wrote ${sweepFile} and the files that it names. ${cost}:\n  ${shellWords(['replay', 'run', sweepFile])}\n`,
+    `Wrote ${sweepFile} and the files that it names. ${cost}:\n  ${shellQuote(['replay', 'run', sweepFile])}\n`,
   );
 }

@@ -12,9 +12,9 @@ export async function project(ledger: string, flags: ProjectFlags): Promise<void
     printer ??= new (await import('./row-printer.js')).RowPrinter();
     await printer.print(row);
   };
-  // CSV takes its header from all the rows, so only there are they kept.
-  const kept: unknown[] = [];
-  const onRow = format === 'csv' ? (row: unknown) => kept.push(row) : printRow;
+  // A CSV header depends on all the rows, so rows are buffered for CSV and streamed otherwise.
+  const csvRows: unknown[] = [];
+  const onRow = format === 'csv' ? (row: unknown) => csvRows.push(row) : printRow;
 
   const { result } = await replay(
     ledger,
@@ -22,7 +22,8 @@ export async function project(ledger: string, flags: ProjectFlags): Promise<void
     { until: flags.until, onWarning: warn, onRow: ({ row }) => onRow(row) },
   );
   if (flags.gate) enforceGates(result as Report);
-  // A projection that emits rows gives those alone, so that every line has the same shape.
-  if (kept.length > 0) await printView(view, kept, format);
+  // For a projection that emits rows, only the rows are printed, so that every line has the same
+  // shape.
+  if (csvRows.length > 0) await printView(view, csvRows, format);
   else if (!printer && !view.emits) await printView(view, result, format);
 }

@@ -2,24 +2,28 @@ import { existsSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
-import { ungraded, withPlan, type Schedule } from '../../projections/schedule.js';
-import type { Loaded } from '../import/file.js';
+import { runsAwaitingVerdict, applyPlan, type SchedulerState } from '../../projections/schedule.js';
+import type { LoadedFile } from '../import/file.js';
 import { printResult, warn, type ResultFormat } from '../output.js';
-import { shellWords } from '../render/shell-words.js';
-import { missingProgram, requireDecidable, warningsAbout } from '../run/before-spending.js';
-import { experimentOf, type Choice, type Experiment } from '../run/experiment.js';
-import { Journal } from '../run/journal.js';
+import { shellQuote } from '../render/shell-words.js';
+import {
+  findMissingProgram,
+  requireDecidable,
+  experimentWarnings,
+} from '../run/before-spending.js';
+import { loadExperiment, type ExperimentSelection, type Experiment } from '../run/experiment.js';
+import { RunnerLedger } from '../run/journal.js';
 import { requireUnlocked } from '../run/ledger-file.js';
 import { isPlanned, planOf, requireSameExperiment } from '../run/plan.js';
-import { resumeCommand, startAfresh, stateOf } from '../run/resuming.js';
+import { resumeCommand, startAfresh, loadState } from '../run/resuming.js';
 import { RolloutFile } from '../run/rollout-file.js';
-import { requireRolloutRoom } from '../run/rollout-room.js';
-import type { Ending } from '../run/session.js';
-import { runSweep, type Reach } from '../run/sweep.js';
-import { bringUpToDate, ledgerIn } from '../suites/harness-kit/out-folder.js';
+import { requireRolloutTarget } from '../run/rollout-room.js';
+import type { SweepEnding } from '../run/session.js';
+import { runSweep, type ConnectFleet } from '../run/sweep.js';
+import { updateOutFolder, outLedgerPath } from '../suites/harness-kit/out-folder.js';
 import { openSweep } from '../suites/open.js';
 import type { SuiteFlags } from '../suites/suite.js';
-import { leftBehind, supposeImported, takeOver } from '../suites/take-over.js';
+import { loadRunsToAdopt, simulateAdoption, adoptRuns } from '../suites/take-over.js';
 import { LocalFiles } from '../sweep-file/local-files.js';
 import { settingsOf } from '../sweep-file/settings.js';
 import { dryRunDocument, dryRunOf } from '../views/dry-run.js';
@@ -32,7 +36,7 @@ import {
   type FleetFlags,
 } from './coordinate.js';
 
-export interface RunFlags extends Choice, SuiteFlags, FleetFlags {
+export interface RunFlags extends ExperimentSelection, SuiteFlags, FleetFlags {
   suite?: string;
   reps?: number;
   mode?: 'live' | 'dry-run';
@@ -52,50 +56,50 @@ export interface RunFlags extends Choice, SuiteFlags, FleetFlags {
   format?: ResultFormat;
 }
 
-async function inherited(
+async function loadHarnessResults(
   { local, redact }: Experiment,
   ledger: string,
   { out, adopt }: RunFlags,
-): Promise<Loaded | null> {
+): Promise<LoadedFile | null> {
   const { suite } = local.file;
   if (!suite || (out === undefined && !adopt)) return null;
-  return leftBehind({ suite, ledger, out, adopt, redact }, (await stateOf(ledger)).sweep);
+  return loadRunsToAdopt({ suite, ledger, out, adopt, redact }, (await loadState(ledger)).sweep);
 }
 
-function missingHere(experiment: Experiment, { nats }: RunFlags) {
-  return nats === undefined ? missingProgram(experiment, [...experiment.arms.values()]) : null;
+function findMissingLocalProgram(experiment: Experiment, { nats }: RunFlags) {
+  return nats === undefined ? findMissingProgram(experiment, [...experiment.arms.values()]) : null;
 }
 
 function concurrencyOf({ local, settings }: Experiment, { concurrency, nats }: RunFlags): number {
-  const isUnlimited = nats !== undefined && local.file.written.concurrency === undefined;
+  const isUnlimited = nats !== undefined && local.file.config.concurrency === undefined;
   return concurrency ?? (isUnlimited ? NO_LIMIT : settings.concurrency);
 }
 
-/** Throws if the sweep could never stop early as asked. `state` is left as it is. */
+/** Throws if the sweep could never stop early as requested. Does not modify `state`. */
 async function stoppingWarnings(
   experiment: Experiment,
-  state: Schedule,
+  state: SchedulerState,
   ledger: string,
   { stopWhenDecided, margin }: RunFlags,
 ): Promise<string[]> {
   if (!stopWhenDecided) return [];
   const plan = planOf(experiment, state);
   const isResume = isPlanned(plan, state, experiment);
-  return requireDecidable(isResume ? state : withPlan(await stateOf(ledger), plan), margin);
+  return requireDecidable(isResume ? state : applyPlan(await loadState(ledger), plan), margin);
 }
 
 async function dryRun(
   experiment: Experiment,
   ledger: string,
   flags: RunFlags,
-  theirs: Loaded | null,
+  harnessResults: LoadedFile | null,
 ): Promise<void> {
-  const state = await stateOf(flags.fresh || !flags.checkpoint ? '' : ledger);
-  if (theirs) supposeImported(theirs, state.sweep, experiment.redact);
+  const state = await loadState(flags.fresh || !flags.checkpoint ? '' : ledger);
+  if (harnessResults) simulateAdoption(harnessResults, state.sweep, experiment.redact);
   requireSameExperiment(experiment, state, ledger, flags.adopt);
-  const missing = missingHere(experiment, flags);
-  [...warningsAbout(experiment, state), ...(missing ? [missing.message] : [])].forEach(warn);
-  const planned = withPlan(state, planOf(experiment, state));
+  const missing = findMissingLocalProgram(experiment, flags);
+  [...experimentWarnings(experiment, state), ...(missing ? [missing.message] : [])].forEach(warn);
+  const planned = applyPlan(state, planOf(experiment, state));
   if (flags.stopWhenDecided) requireDecidable(planned, flags.margin).forEach(warn);
   await printResult(
     dryRunOf(
@@ -108,8 +112,11 @@ async function dryRun(
   );
 }
 
-/** The other harnesses' spellings, as ours. */
-function plain(given: RunFlags, path: string | undefined): RunFlags {
+/**
+ * Checks combinations of flags, and translates the other harnesses' flags into their equivalents
+ * here.
+ */
+function normalizeFlags(given: RunFlags, path: string | undefined): RunFlags {
   requireNatsIfNeeded(given);
   if (given.margin !== undefined && !given.stopWhenDecided) {
     throw badInput('--margin says when to stop early', 'Add --stop-when-decided.');
@@ -118,14 +125,14 @@ function plain(given: RunFlags, path: string | undefined): RunFlags {
     throw badInput(`both ${path} and --suite are given`, 'Name one.');
   }
   if (given.rescore !== undefined) {
-    const [ledger, suite] = [ledgerIn(given.rescore), given.suite ?? path ?? 'SUITE'];
+    const [ledger, suite] = [outLedgerPath(given.rescore), given.suite ?? path ?? 'SUITE'];
     const importing = existsSync(ledger)
       ? ''
-      : `${shellWords(['replay', 'import', given.rescore, '--into', ledger])} && `;
+      : `${shellQuote(['replay', 'import', given.rescore, '--into', ledger])} && `;
     throw badInput(
       'rescoring is a command of its own',
       importing +
-        shellWords(['replay', 'rescore', ledger, suite, '--target', given.target ?? 'DIR']),
+        shellQuote(['replay', 'rescore', ledger, suite, '--target', given.target ?? 'DIR']),
     );
   }
   return {
@@ -137,62 +144,69 @@ function plain(given: RunFlags, path: string | undefined): RunFlags {
 }
 
 export async function run(path: string | undefined, given: RunFlags): Promise<void> {
-  const flags = plain(given, path);
+  const flags = normalizeFlags(given, path);
   const { file } = await openSweep(path ?? flags.suite, flags, flags.dryRun ? 'look' : 'run');
   const settings = settingsOf(file);
-  const kept =
-    flags.out === undefined ? (flags.ledger ?? settings.defaultLedger) : ledgerIn(flags.out);
-  if (flags.checkpoint && !flags.dryRun) await requireUnlocked(kept);
-  if (flags.rollout) await requireRolloutRoom(flags.rollout, kept, flags.checkpoint);
-  const experiment = await experimentOf(
-    new LocalFiles({ ...file, runsElsewhere: flags.nats !== undefined }, [
-      kept,
+  const persistentPath =
+    flags.out === undefined ? (flags.ledger ?? settings.defaultLedger) : outLedgerPath(flags.out);
+  if (flags.checkpoint && !flags.dryRun) await requireUnlocked(persistentPath);
+  if (flags.rollout) await requireRolloutTarget(flags.rollout, persistentPath, flags.checkpoint);
+  const experiment = await loadExperiment(
+    new LocalFiles({ ...file, runsOnFleet: flags.nats !== undefined }, [
+      persistentPath,
       settings.defaultLedger,
-      flags.rollout ?? kept,
+      flags.rollout ?? persistentPath,
     ]),
     settings,
     flags,
   );
-  const theirs = await inherited(experiment, flags.fresh || !flags.checkpoint ? '' : kept, flags);
-  if (flags.dryRun) return dryRun(experiment, kept, flags, theirs);
+  const harnessResults = await loadHarnessResults(
+    experiment,
+    flags.fresh || !flags.checkpoint ? '' : persistentPath,
+    flags,
+  );
+  if (flags.dryRun) return dryRun(experiment, persistentPath, flags, harnessResults);
 
-  const isNew = !flags.checkpoint || flags.fresh || !existsSync(kept);
-  // Checked here too, so that a sweep which cannot start leaves no ledger and moves none.
-  const missing = isNew ? missingHere(experiment, flags) : null;
+  const isNew = !flags.checkpoint || flags.fresh || !existsSync(persistentPath);
+  // Checked here too, so that a sweep that cannot start neither creates a ledger nor moves one
+  // aside.
+  const missing = isNew ? findMissingLocalProgram(experiment, flags) : null;
   if (missing) throw missing;
   if (isNew) {
-    const empty = await stateOf('');
+    const empty = await loadState('');
     planOf(experiment, empty);
     await stoppingWarnings(experiment, empty, '', flags);
   }
-  await withFleet(flags, experiment, (reach) => runInto(kept, experiment, flags, theirs, reach));
+  await withFleet(flags, experiment, (connect) =>
+    runInto(persistentPath, experiment, flags, harnessResults, connect),
+  );
 }
 
 async function runInto(
-  kept: string,
+  persistentPath: string,
   experiment: Experiment,
   flags: RunFlags,
-  theirs: Loaded | null,
-  reach?: Reach,
+  harnessResults: LoadedFile | null,
+  connect?: ConnectFleet,
 ): Promise<void> {
-  if (flags.fresh) await startAfresh(kept, (old) => requireNoWorkersLeft(old, flags));
-  if (theirs) await takeOver(theirs, kept, experiment.redact);
+  if (flags.fresh) await startAfresh(persistentPath, (old) => requireNoWorkersLeft(old, flags));
+  if (harnessResults) await adoptRuns(harnessResults, persistentPath, experiment.redact);
 
-  const ledger = flags.checkpoint
-    ? kept
+  const ledgerPath = flags.checkpoint
+    ? persistentPath
     : join(mkdtempSync(join(tmpdir(), 'replay-ledger-')), 'ledger.jsonl');
-  const resume = resumeCommand(...(flags.checkpoint ? [] : ['--ledger', ledger]));
-  const journal = await Journal.open(ledger, experiment.redact);
-  const rollout = flags.rollout ? new RolloutFile(flags.rollout, ledger) : null;
-  let ending: Ending;
+  const resume = resumeCommand(...(flags.checkpoint ? [] : ['--ledger', ledgerPath]));
+  const ledger = await RunnerLedger.open(ledgerPath, experiment.redact);
+  const rollout = flags.rollout ? new RolloutFile(flags.rollout, ledgerPath) : null;
+  let ending: SweepEnding;
   try {
-    requireSameExperiment(experiment, journal.state, ledger, flags.adopt);
-    requireNoWorkersLeft(journal.state, flags);
-    (await stoppingWarnings(experiment, journal.state, ledger, flags)).forEach(warn);
+    requireSameExperiment(experiment, ledger.state, ledgerPath, flags.adopt);
+    requireNoWorkersLeft(ledger.state, flags);
+    (await stoppingWarnings(experiment, ledger.state, ledgerPath, flags)).forEach(warn);
     await rollout?.start();
     const { wait, adopt, acknowledge, stopWhenDecided, margin } = flags;
     ending = await runSweep(
-      journal,
+      ledger,
       experiment,
       {
         concurrency: concurrencyOf(experiment, flags),
@@ -204,17 +218,18 @@ async function runInto(
         margin,
         resume,
       },
-      reach,
+      connect,
     );
   } finally {
     await rollout?.close();
-    await journal.close();
+    await ledger.close();
   }
-  if (flags.out !== undefined) await bringUpToDate(flags.out);
-  await conclude(journal, ending, resume, flags);
-  // One that stopped early holds paid work, so it stays.
-  const isSpent = ending.reason === 'finished' && ungraded(journal.state).length === 0;
-  if (!flags.checkpoint && isSpent && !rollout?.isBehind) {
-    rmSync(dirname(ledger), { recursive: true });
+  if (flags.out !== undefined) await updateOutFolder(flags.out);
+  await conclude(ledger, ending, resume, flags);
+  // A temporary ledger is kept if the sweep stopped early, because it holds work that has been paid
+  // for.
+  const isComplete = ending.reason === 'finished' && runsAwaitingVerdict(ledger.state).length === 0;
+  if (!flags.checkpoint && isComplete && !rollout?.isBehind) {
+    rmSync(dirname(ledgerPath), { recursive: true });
   }
 }

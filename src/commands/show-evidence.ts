@@ -3,18 +3,18 @@ import { mkdirSync, readdirSync, realpathSync } from 'node:fs';
 import { badInput, fileError } from '../../ledgers/errors.js';
 import { lineRedactor, redactor } from '../../ledgers/redact.js';
 import type { Run } from '../../projections/sweep.js';
-import { print, say, warn } from '../output.js';
+import { print, printNotice, warn } from '../output.js';
 import { printableLines } from '../render/printable.js';
 import { writeTree } from '../workspace/copy.js';
 import { patchOf } from '../workspace/diff.js';
 import { fileChanges } from '../workspace/evidence.js';
-import { Layers, type Workspaces } from '../workspace/layers.js';
-import { omittedIn } from '../workspace/size-limit.js';
+import { LayerCache, type WorkspaceTrees } from '../workspace/layers.js';
+import { describeOmitted } from '../workspace/size-limit.js';
 
 async function withEvidence(
   ledger: string,
   { id, end }: Run,
-  work: (workspaces: Workspaces) => Promise<void>,
+  work: (workspaces: WorkspaceTrees) => Promise<void>,
 ): Promise<void> {
   if (!end?.evidence) {
     throw badInput(
@@ -22,10 +22,10 @@ async function withEvidence(
       'Only a run that `replay run` saw to its end has one.',
     );
   }
-  const layers = new Layers(ledger);
+  const layers = new LayerCache(ledger);
   try {
     await layers.open(end.evidence, (workspaces) => {
-      const omitted = omittedIn(workspaces.changes);
+      const omitted = describeOmitted(workspaces.changes);
       if (omitted !== null) {
         warn(`its changes to ${omitted} were too large or unreadable, and are not stored`);
       }
@@ -43,7 +43,7 @@ export function printDiff(ledger: string, run: Run): Promise<void> {
       const patch = patchOf(change)
         .map((line) => `${redact(line)}\n`)
         .join('');
-      // Exact for a pipe, so that it can be applied.
+      // The patch is written unaltered to a pipe, so that it can be applied.
       await print(process.stdout.isTTY ? printableLines(patch).join('\n') : patch);
     }
   });
@@ -53,7 +53,7 @@ export function checkOut(ledger: string, run: Run, folder: string): Promise<void
   return withEvidence(ledger, run, async ({ after }) => {
     try {
       mkdirSync(folder, { recursive: true, mode: 0o700 });
-      // What is there already might be a link that leads elsewhere.
+      // An existing entry might be a link that leads out of the folder.
       if (readdirSync(folder).length > 0) {
         throw badInput(`${folder} is not empty`, 'Name a new folder.');
       }
@@ -61,6 +61,6 @@ export function checkOut(ledger: string, run: Run, folder: string): Promise<void
     } catch (error) {
       throw fileError(error, `write to ${folder}`);
     }
-    say(`Rebuilt the final workspace of run ${run.id} in ${folder}`);
+    printNotice(`Rebuilt the final workspace of run ${run.id} in ${folder}`);
   });
 }

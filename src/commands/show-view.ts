@@ -1,7 +1,10 @@
-/** From a projection's name and flags to text, for `replay` and `replay tail`. */
+/**
+ * Chooses a view from a projection's name and flags, and renders it, for `replay` and `replay
+ * tail`.
+ */
 import { badInput } from '../../ledgers/errors.js';
 import type { ReportOptions } from '../../projections/report.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { print, wantsColour } from '../output.js';
 import { toTerminal } from '../render/terminal.js';
 import { VIEWS, type Flag, type View } from '../views/index.js';
@@ -14,20 +17,20 @@ export interface ProjectFlags extends ReportOptions {
   until?: number;
 }
 
-async function load(name: string, options: ReportOptions): Promise<View> {
+async function loadView(name: string, options: ReportOptions): Promise<View> {
   const builtIn = Object.hasOwn(VIEWS, name) ? VIEWS[name] : undefined;
   if (builtIn) return (await builtIn()).view;
   if (!/[/\\]|\.[cm]?js$/.test(name)) {
     throw badInput(
       `there is no projection "${name}"`,
-      `The built-in ones are ${listed(Object.keys(VIEWS))}; your own is a path, such as ./mine.js.`,
+      `The built-in ones are ${formatList(Object.keys(VIEWS))}; your own is a path, such as ./mine.js.`,
     );
   }
-  return (await import('../views/own.js')).ownView(name, options);
+  return (await import('../views/own.js')).loadCustomView(name, options);
 }
 
 export async function chooseView({ project, format, until: _, ...options }: ProjectFlags) {
-  const view = await load(project, options);
+  const view = await loadView(project, options);
   const ignored = (Object.keys(options) as Flag[]).find((flag) => !view.flags.includes(flag));
   if (ignored) throw badInput(`--${ignored} does not apply to ${project}`, 'Leave it out.');
 
@@ -37,7 +40,7 @@ export async function chooseView({ project, format, until: _, ...options }: Proj
   ];
   if (view.rows) formats.push('csv');
   if (format && !formats.includes(format)) {
-    throw badInput(`${project} has no ${format} format`, `It has ${listed(formats)}.`);
+    throw badInput(`${project} has no ${format} format`, `It has ${formatList(formats)}.`);
   }
   return {
     view,
@@ -50,7 +53,11 @@ export async function render(
   view: View,
   result: unknown,
   format: Format,
-  { indent = 2, columns, isGlance }: { indent?: number; columns?: number; isGlance?: boolean } = {},
+  {
+    indent = 2,
+    columns,
+    isCompact,
+  }: { indent?: number; columns?: number; isCompact?: boolean } = {},
 ): Promise<string> {
   switch (format) {
     case 'json':
@@ -63,7 +70,7 @@ export async function render(
       return (await import('../render/markdown.js')).toMarkdown(view.document?.(result) ?? []);
     default:
       return toTerminal(
-        (isGlance && view.glance?.(result)) || (view.document?.(result) ?? []),
+        (isCompact && view.compactDocument?.(result)) || (view.document?.(result) ?? []),
         wantsColour(),
         columns,
       );

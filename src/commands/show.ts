@@ -3,15 +3,15 @@ import { isType, type Entry } from '../../ledgers/events.js';
 import { redactor } from '../../ledgers/redact.js';
 import { openSource, type Source } from '../../ledgers/source.js';
 import { wholeSweep } from '../../projections/fold-sweep.js';
-import { scoredSweep } from '../../projections/scored.js';
+import { sweepUnderScoring } from '../../projections/scored.js';
 import { cellName, type Run, type Sweep } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { indexRuns } from '../../replay/index-runs.js';
-import { bytesOf, entriesOfRuns } from '../../replay/run-entries.js';
-import { RunTexts } from '../../replay/run-texts.js';
+import { readLineBytes, readEntriesOfRuns } from '../../replay/run-entries.js';
+import { RunTextCollector } from '../../replay/run-texts.js';
 import { print, printResult, type ResultFormat } from '../output.js';
-import { runDocument, shownRun } from '../views/run.js';
-import { changesOf } from '../workspace/evidence.js';
+import { runDocument, runDetails } from '../views/run.js';
+import { loadChanges } from '../workspace/evidence.js';
 import { checkOut, printDiff } from './show-evidence.js';
 
 export interface ShowFlags {
@@ -23,7 +23,10 @@ export interface ShowFlags {
   until?: number;
 }
 
-/** By its id or the start of that, or as task/arm/seed for the run by which a cell counts. */
+/**
+ * Finds a run by its id, by a unique prefix of its id, or by task/arm/seed, which names the run
+ * that counts for that cell.
+ */
 function findRun({ runs, cells }: Sweep, name: string): Run {
   const cell = [...cells.values()].find((each) => cellName(each) === name);
   const exact = runs.get(name) ?? cell?.run;
@@ -34,7 +37,7 @@ function findRun({ runs, cells }: Sweep, name: string): Run {
   if (only && others.length === 0) return only;
   if (only) {
     throw badInput(
-      `"${name}" starts the ids of ${listed(
+      `"${name}" starts the ids of ${formatList(
         [only, ...others].map(({ id }) => id),
         5,
       )}`,
@@ -50,13 +53,13 @@ function findRun({ runs, cells }: Sweep, name: string): Run {
 async function locate(source: Source, name: string, flags: ShowFlags) {
   const { until } = flags;
   const { pipeline, ranges, position } = await indexRuns(source, { wholeSweep }, until);
-  const { sweep, scoring } = scoredSweep(pipeline.results(position).wholeSweep, flags);
+  const { sweep, scoring } = sweepUnderScoring(pipeline.results(position).wholeSweep, flags);
   const run = findRun(sweep, name);
   return {
     sweep,
     scoring,
     run,
-    entries: entriesOfRuns(source, [run.id], ranges.of(run.id, until)),
+    entries: readEntriesOfRuns(source, [run.id], ranges.rangeOf(run.id, until)),
   };
 }
 
@@ -65,7 +68,7 @@ async function printRaw(ledger: string, entries: AsyncIterable<Entry>): Promise<
     if (!isType(entry, 'stream.event') || entry.data.fd !== 1) continue;
     await print(
       Buffer.concat([
-        await bytesOf(ledger, entry.data),
+        await readLineBytes(ledger, entry.data),
         Buffer.from(entry.data.eol === false ? '' : '\n'),
       ]),
     );
@@ -84,11 +87,11 @@ export async function show(ledger: string, name: string, flags: ShowFlags): Prom
       return;
     }
 
-    const texts = new RunTexts(ledger, run, sweep);
+    const texts = new RunTextCollector(ledger, run, sweep);
     for await (const entry of entries) await texts.read(entry);
-    const changes = await changesOf(ledger, run, redactor(process.env));
+    const changes = await loadChanges(ledger, run, redactor(process.env));
     await printResult(
-      shownRun(run, scoring, { ...texts.finish(), changes }),
+      runDetails(run, scoring, { ...texts.finish(), changes }),
       runDocument,
       flags.format,
     );

@@ -2,19 +2,19 @@ import { statSync } from 'node:fs';
 import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../ledgers/errors.js';
 import { progressOf } from '../../projections/checkpoint.js';
-import { NotInLedger } from '../../projections/selection.js';
-import { standing, type Standing } from '../../projections/standing.js';
-import { whole } from '../../projections/words.js';
+import { NotInLedgerError } from '../../projections/selection.js';
+import { sweepStatus, type SweepStatus } from '../../projections/standing.js';
+import { formatInteger } from '../../projections/words.js';
 import { watchLedger } from '../../replay/follow.js';
 import type { Follower } from '../../replay/follower.js';
 import type { Projections } from '../../replay/pipeline.js';
-import { print, say, warn } from '../output.js';
+import { print, printNotice, warn } from '../output.js';
 import { isAlive } from '../process/marks.js';
 import { printable } from '../render/printable.js';
-import { printerOf, type Sink } from '../tail/printers.js';
-import { readerGone } from '../tail/reader-gone.js';
+import { createPrinter, type Sink } from '../tail/printers.js';
+import { watchStdoutClosed } from '../tail/reader-gone.js';
 import { Screen } from '../tail/screen.js';
-import { stopInWords } from '../views/audit.js';
+import { describeStop } from '../views/audit.js';
 import { RowPrinter } from './row-printer.js';
 import { chooseView, render, type ProjectFlags } from './show-view.js';
 import { exitOnSignals } from './signals.js';
@@ -23,10 +23,10 @@ export interface TailFlags extends ProjectFlags {
   exitWhenDone?: boolean;
 }
 
-function statusOf({ sweep, end }: Standing): string {
+function statusLine({ sweep, end }: SweepStatus): string {
   const { done, planned, inFlight } = progressOf([...sweep.cells.values()]);
-  const state = end ? end.reason : `${whole(inFlight)} in flight`;
-  return printable(`${whole(done)}/${whole(planned)} done · ${state}`);
+  const state = end ? end.reason : `${formatInteger(inFlight)} in flight`;
+  return printable(`${formatInteger(done)}/${formatInteger(planned)} done · ${state}`);
 }
 
 export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags): Promise<void> {
@@ -50,44 +50,51 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     row: (value) => rows.print(value),
     warn: screen?.warn ?? warn,
     async result(value) {
-      const frame = (columns?: number, isGlance?: boolean) =>
-        render(view, value, format, { indent: 0, columns, isGlance });
+      const frame = (columns?: number, isCompact?: boolean) =>
+        render(view, value, format, { indent: 0, columns, isCompact });
       await (screen ? screen.show(frame, status) : print(await frame()));
     },
   };
-  const printer = printerOf(projection, emits, flags, sink);
-  let [shownHead, mournedPid] = ['', 0];
+  const printer = createPrinter(projection, emits, flags, sink);
+  let [shownHead, reportedDeadPid] = ['', 0];
 
-  /** Gives the end of the sweep, if that ends the command. */
-  async function look(follower: Follower<Projections>) {
+  /** Prints whatever has changed. Returns the sweep's ending if the command should now exit. */
+  async function refresh(follower: Follower<Projections>) {
     const { damage, inode, position, pipeline } = follower;
     if (damage) throw damage;
     if (inode === null) return undefined;
-    const now = pipeline.result('standing', position) as Standing;
-    const end = (exitWhenDone && now.end) || undefined;
+    const current = pipeline.result('sweepStatus', position) as SweepStatus;
+    const end = (exitWhenDone && current.end) || undefined;
     if (position.head !== shownHead) {
-      [shownHead, status] = [position.head, screen ? statusOf(now) : ''];
-      await printer(follower, now.sweep, now.end !== null).catch((error: unknown) => {
-        if (end || !(error instanceof NotInLedger)) throw error;
-        follower.waitFor(error.message);
+      [shownHead, status] = [position.head, screen ? statusLine(current) : ''];
+      await printer(follower, current.sweep, current.end !== null).catch((error: unknown) => {
+        if (end || !(error instanceof NotInLedgerError)) throw error;
+        follower.warnWaiting(error.message);
       });
-    } else if (now.runner && now.runner.pid !== mournedPid && isAlive(now.runner) === false) {
-      // It may have recorded its end and gone since the file was read.
+    } else if (
+      current.runner &&
+      current.runner.pid !== reportedDeadPid &&
+      isAlive(current.runner) === false
+    ) {
+      // The runner may have recorded its stop and exited since the file was read.
       if (statSync(ledger).size > position.offset + follower.tornBytes) return undefined;
-      mournedPid = now.runner.pid;
+      reportedDeadPid = current.runner.pid;
       sink.warn('waiting for a resume, since the runner is gone and recorded no stop');
     }
     return end;
   }
 
   exitOnSignals();
-  const projections: Projections = { standing, ...(!projection.prepare && { result: projection }) };
+  const projections: Projections = {
+    sweepStatus,
+    ...(!projection.prepare && { result: projection }),
+  };
   const options = { onWarning: sink.warn, onRow: ({ row }: { row: unknown }) => sink.row(row) };
   const end = await firstValueFrom(
-    watchLedger(ledger, projections, options, look).pipe(takeUntil(readerGone())),
+    watchLedger(ledger, projections, options, refresh).pipe(takeUntil(watchStdoutClosed())),
     { defaultValue: null },
   ).finally(() => screen?.close());
   if (!end || end.reason === 'finished' || end.reason === 'decided') return;
-  say(`The sweep stopped early: ${stopInWords(end)}`);
+  printNotice(`The sweep stopped early: ${describeStop(end)}`);
   process.exitCode = 2;
 }

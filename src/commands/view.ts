@@ -13,9 +13,9 @@ import {
 import { badInput, messageOf, systemCode } from '../../ledgers/errors.js';
 import type { ReportOptions } from '../../projections/report.js';
 import { print } from '../output.js';
-import { liveLedger } from '../publish/live-ledger.js';
+import { watchLedgerState } from '../publish/live-ledger.js';
 import { pageServer } from '../publish/server.js';
-import { pageOf } from '../publish/shell.js';
+import { renderPage } from '../publish/shell.js';
 import { aside } from '../render/document.js';
 import { exitOnSignals } from './signals.js';
 
@@ -28,15 +28,16 @@ const LOOPBACK = '127.0.0.1';
 export async function view(ledger: string, { port = 0, ...options }: ViewFlags): Promise<void> {
   exitOnSignals();
   const stop = new Subject();
-  const looks = liveLedger(ledger).pipe(takeUntil(stop), shareReplay(1));
-  // What is no ledger is refused before there is an address to open.
-  const seen = new BehaviorSubject(await firstValueFrom(looks));
-  const page = pageOf(
+  const updates = watchLedgerState(ledger).pipe(takeUntil(stop), shareReplay(1));
+  // Wait for the first read, so that a file that is not a ledger is refused before an address is
+  // printed.
+  const latest = new BehaviorSubject(await firstValueFrom(updates));
+  const page = renderPage(
     basename(ledger),
     [aside('Reading the ledger. This page needs JavaScript.')],
     { options },
   );
-  const server = pageServer(page, seen);
+  const server = pageServer(page, latest);
   try {
     await once(server.listen(port, LOOPBACK), 'listening').catch((error: unknown) => {
       const why = systemCode(error) === 'EADDRINUSE' ? 'it is in use' : messageOf(error);
@@ -46,7 +47,7 @@ export async function view(ledger: string, { port = 0, ...options }: ViewFlags):
       );
     });
     await print(`http://${LOOPBACK}:${(server.address() as AddressInfo).port}/\n`);
-    await lastValueFrom(looks.pipe(tap((look) => seen.next(look))));
+    await lastValueFrom(updates.pipe(tap((update) => latest.next(update))));
   } finally {
     server.close().closeAllConnections();
     stop.next(null);

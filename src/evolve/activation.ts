@@ -1,4 +1,4 @@
-/** Tries a candidate's predicate on stored runs, each laid out as a folder. */
+/** Tests a candidate's activation predicate on stored runs, each written out as a folder. */
 import { appendFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -6,22 +6,22 @@ import { badInput } from '../../ledgers/errors.js';
 import { isType } from '../../ledgers/events.js';
 import { tasksOfLoop, type Candidate } from '../../projections/loop/state.js';
 import { cellName, isFinal, type Run } from '../../projections/sweep.js';
-import { bytesOf } from '../../replay/run-entries.js';
-import { endingWithOutput, isInstalled, type Captured } from '../process/capture.js';
-import type { Site } from '../process/supervisor.js';
-import { named } from '../run/experiment.js';
-import { runInTask } from '../run/starting-point.js';
+import { readLineBytes } from '../../replay/run-entries.js';
+import { describeExit, isInstalled, type CaptureResult } from '../process/capture.js';
+import type { JobDirectory } from '../process/supervisor.js';
+import { getRequired } from '../run/experiment.js';
+import { runTaskCommand } from '../run/starting-point.js';
 import { writeTree } from '../workspace/copy.js';
-import { layered } from '../workspace/item.js';
-import { loopOf, type Evolver } from './evolver.js';
+import { applyLayers } from '../workspace/item.js';
+import { loopOf, type LoopRunner } from './evolver.js';
 import type { Predicate } from './predicate.js';
 
-const SECONDS = 120;
+const TIMEOUT_SECONDS = 120;
 const MAX_NOTES = 10;
 
-/** `stdout`, `stderr`, and under `ws/` the files that it added or changed. */
-async function layOut(
-  { shop: { journal, layers } }: Evolver,
+/** Writes `stdout`, `stderr`, and under `ws/` the files that the run added or changed. */
+async function writeRunFolder(
+  { context: { ledger, layers } }: LoopRunner,
   run: Run,
   folder: string,
 ): Promise<void> {
@@ -29,46 +29,61 @@ async function layOut(
   await layers.open(changes ? { changes } : {}, (workspaces) => {
     const files = workspaces.changes.filter(({ kind }) => kind === 'file');
     return writeTree(
-      layered([files.map((item) => ({ ...item, path: `ws/${item.path}` }))]),
+      applyLayers([files.map((item) => ({ ...item, path: `ws/${item.path}` }))]),
       folder,
     );
   });
   const fileOf = (fd: number) => join(folder, fd === 1 ? 'stdout' : 'stderr');
   for (const fd of [1, 2]) writeFileSync(fileOf(fd), '');
-  for await (const entry of journal.entriesOf(run.id)) {
+  for await (const entry of ledger.readEntries(run.id)) {
     if (!isType(entry, 'stream.event')) continue;
     const end = Buffer.from(entry.data.eol === false ? '' : '\n');
     appendFileSync(
       fileOf(entry.data.fd),
-      Buffer.concat([await bytesOf(journal.path, entry.data), end]),
+      Buffer.concat([await readLineBytes(ledger.path, entry.data), end]),
     );
   }
 }
 
-/** A script is a proposer's own code, so it gets the sweep's sandbox and none of its variables. */
-function tryOn(evolver: Evolver, predicate: Predicate, run: Run, site: Site): Promise<Captured> {
+/**
+ * A script is a proposer's own code, so it runs in the sweep's sandbox, without the sweep's
+ * variables.
+ */
+function runPredicate(
+  runner: LoopRunner,
+  predicate: Predicate,
+  run: Run,
+  directory: JobDirectory,
+): Promise<CaptureResult> {
   const { script, pattern, files = [] } = predicate;
-  const env = { PATH: process.env.PATH, HOME: site.folder, RUN_DIR: site.workspace };
+  const env = { PATH: process.env.PATH, HOME: directory.folder, RUN_DIR: directory.workspace };
   const grep = fileURLToPath(new URL('grep.cjs', import.meta.url));
   const command = script
     ? // The leading space keeps a script that starts with ./ from being taken for a file of the sweep's.
       {
         run: [isInstalled('bash', env) ? 'bash' : 'sh', '-c', ` ${script}`],
-        wrap: evolver.file.sweep.written.wrap ?? [],
+        wrap: runner.file.sweep.config.wrap ?? [],
       }
     : { run: [process.execPath, grep, JSON.stringify([pattern, ...files])], wrap: [] };
-  const task = named(evolver.experiment.tasks, run.start.task);
-  return runInTask(evolver.shop, task, { ...command, timeout: SECONDS }, site, env);
+  const task = getRequired(runner.experiment.tasks, run.start.task);
+  return runTaskCommand(
+    runner.context,
+    task,
+    { ...command, timeout: TIMEOUT_SECONDS },
+    directory,
+    env,
+  );
 }
 
+/** Tests the predicate on the runs of the arms in `on` until it fires, and records the result. */
 export async function checkActivation(
-  evolver: Evolver,
+  runner: LoopRunner,
   { arm, proposal }: Candidate,
   on: string[],
 ): Promise<void> {
-  const { journal, supervisor } = evolver.shop;
-  const tasks = new Set(tasksOfLoop(loopOf(evolver)));
-  const runs = [...journal.state.sweep.cells.values()].flatMap(({ task, arm, run }) =>
+  const { ledger, supervisor } = runner.context;
+  const tasks = new Set(tasksOfLoop(loopOf(runner)));
+  const runs = [...ledger.state.sweep.cells.values()].flatMap(({ task, arm, run }) =>
     run && on.includes(arm) && tasks.has(task) && isFinal(run.end?.status) ? run : [],
   );
   const [evidence, warnings]: [string[], string[]] = [[], []];
@@ -77,17 +92,14 @@ export async function checkActivation(
   for (const run of runs) {
     if (!proposal.predicate || fired !== false) break;
     const { predicate } = proposal;
-    const result = await supervisor.inSite(async (site) => {
-      await layOut(evolver, run, site.workspace);
-      return tryOn(evolver, predicate, run, site);
+    const result = await supervisor.withJobDirectory(async (directory) => {
+      await writeRunFolder(runner, run, directory.workspace);
+      return runPredicate(runner, predicate, run, directory);
     });
     tried++;
     const where = cellName(run.start);
     if (result.exitCode === null && !result.timedOut) {
-      throw badInput(
-        `an activation script cannot be run: ${endingWithOutput(result)}`,
-        'Mend wrap.',
-      );
+      throw badInput(`an activation script cannot be run: ${describeExit(result)}`, 'Mend wrap.');
     }
     if (result.exitCode === 0) {
       fired = true;
@@ -97,12 +109,13 @@ export async function checkActivation(
           .map((line) => `${where} ${line.slice(0, 300)}`),
       );
     } else if (result.exitCode !== 1 || result.output !== result.stdout.trim()) {
-      warnings.push(`${where}: ${endingWithOutput(result).slice(0, 300)}`);
+      warnings.push(`${where}: ${describeExit(result).slice(0, 300)}`);
     }
-    // One that cannot be tried on the baseline has not been shown to be silent there.
+    // A predicate that times out on the baseline or the parent has not been shown to stay silent
+    // there.
     if (result.timedOut && !on.includes(arm)) fired = null;
   }
-  await journal.append({
+  await ledger.append({
     type: 'activation.checked',
     run: null,
     data: {

@@ -1,29 +1,29 @@
-/** Commits made into what the runner works with: a seat's task, and a candidate's arm. */
+/** Turns commits into what the runner needs: a task for a seat, and an arm for a candidate. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { badInput, ReplayError } from '../../ledgers/errors.js';
 import { getOrSet } from '../../projections/collections.js';
 import { BASELINE } from '../../projections/loop/state.js';
-import { endingWithOutput } from '../process/capture.js';
-import type { Site } from '../process/supervisor.js';
-import { missingProgram } from '../run/before-spending.js';
-import { readyArm, type ReadyArm, type ReadyTask } from '../run/experiment.js';
-import { runInTask } from '../run/starting-point.js';
-import type { Workshop } from '../run/workshop.js';
+import { describeExit } from '../process/capture.js';
+import type { JobDirectory } from '../process/supervisor.js';
+import { findMissingProgram } from '../run/before-spending.js';
+import { prepareArm, type ReadyArm, type ReadyTask } from '../run/experiment.js';
+import { runTaskCommand } from '../run/starting-point.js';
+import type { RunnerContext } from '../run/workshop.js';
 import { digestOf } from '../sweep-file/local-files.js';
 import { routesOf } from '../sweep-file/routes.js';
 import type { Setup } from '../sweep-file/schema.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { checkOut } from '../workspace/git.js';
-import { RecipeBook, type WorkspaceRecipe } from '../workspace/recipes.js';
+import { RecipeBuilder, type WorkspaceRecipe } from '../workspace/recipes.js';
 import { METADATA_FOLDER } from './commit.js';
 import type { LoopFile } from './loop-file.js';
 import type { Repository } from './repository.js';
 
 const SHOT_SECONDS = 1800;
 
-/** A commit cannot be run. `stage` is the check that says so. */
-export class Unfit extends ReplayError {
+/** A commit cannot be run. `stage` names the check that failed. */
+export class UnusableCommit extends ReplayError {
   constructor(
     readonly stage: string,
     message: string,
@@ -33,18 +33,18 @@ export class Unfit extends ReplayError {
   }
 }
 
-export function recipeOf(repo: string, sha: string): WorkspaceRecipe {
+export function commitRecipe(repo: string, sha: string): WorkspaceRecipe {
   const key = digestOf(['candidate', sha]);
   return { key, identity: key, commit: { repo, sha, depth: 1 } };
 }
 
-function commandOf({ sweep }: LoopFile, command: Setup | null | undefined): Task['setup'] {
-  return command ? { ...command, wrap: command.wrap ?? sweep.written.wrap ?? [] } : null;
+function withDefaultWrap({ sweep }: LoopFile, command: Setup | null | undefined): Task['setup'] {
+  return command ? { ...command, wrap: command.wrap ?? sweep.config.wrap ?? [] } : null;
 }
 
 /** A task whose workspace is the repository at a commit. */
 async function taskAt(
-  shop: Workshop,
+  context: RunnerContext,
   file: LoopFile,
   workspace: WorkspaceRecipe,
 ): Promise<ReadyTask> {
@@ -58,11 +58,11 @@ async function taskAt(
       vars: new Map(),
       premises: false,
     },
-    setup: commandOf(file, file.evolve.setup),
+    setup: withDefaultWrap(file, file.evolve.setup),
     timeoutSeconds: SHOT_SECONDS,
     at: (field) => ['evolve', field],
   };
-  const { setup } = await new RecipeBook(shop.local, Infinity, false).recipesOf(task);
+  const { setup } = await new RecipeBuilder(context.local, Infinity, false).loadRecipes(task);
   return {
     ...task,
     recipes: {
@@ -76,58 +76,67 @@ async function taskAt(
 
 export class Checkouts {
   private readonly arms = new Map<string, Promise<ReadyArm>>();
-  private made = 0;
+  private checkoutCount = 0;
 
   constructor(
-    private readonly shop: Workshop,
+    private readonly context: RunnerContext,
     private readonly file: LoopFile,
     readonly repository: Repository,
   ) {}
 
   taskAt(commit: string): Promise<ReadyTask> {
-    return taskAt(this.shop, this.file, recipeOf(this.repository.folder, commit));
+    return taskAt(this.context, this.file, commitRecipe(this.repository.folder, commit));
   }
 
-  /** Of its files, less what it says of itself. */
-  async contentOf(commit: string): Promise<string> {
-    const entries = await this.repository.entriesOf(commit);
+  /** A digest of the commit's files, excluding the metadata folder. */
+  async contentDigest(commit: string): Promise<string> {
+    const entries = await this.repository.listRootEntries(commit);
     return digestOf(entries.filter((entry) => !entry.endsWith(`\t${METADATA_FOLDER}`)));
   }
 
-  private async run(stage: 'setup' | 'verify', task: ReadyTask, site: Site): Promise<void> {
-    const command = commandOf(this.file, this.file.evolve[stage]);
-    const result = command && (await runInTask(this.shop, task, command, site));
+  private async run(
+    stage: 'setup' | 'verify',
+    task: ReadyTask,
+    directory: JobDirectory,
+  ): Promise<void> {
+    const command = withDefaultWrap(this.file, this.file.evolve[stage]);
+    const result = command && (await runTaskCommand(this.context, task, command, directory));
     if (result && result.exitCode !== 0) {
-      throw new Unfit(stage, `it failed with ${endingWithOutput(result)}`);
+      throw new UnusableCommit(stage, `it failed with ${describeExit(result)}`);
     }
   }
 
   /** Checks the commit out, sets it up, and makes the arm that runs it from there. */
-  private async build(commit: string, site: Site): Promise<ReadyArm> {
-    const { shop, file, repository } = this;
+  private async build(commit: string, directory: JobDirectory): Promise<ReadyArm> {
+    const { context, file, repository } = this;
     const source = { repo: repository.folder, sha: commit, depth: 1 };
-    const problem = await checkOut(source, site.workspace, shop.capture);
-    if (problem !== null) throw new Unfit('checkout', problem);
+    const problem = await checkOut(source, directory.workspace, context.capture);
+    if (problem !== null) throw new UnusableCommit('checkout', problem);
     const task = await this.taskAt(commit);
-    await this.run('setup', task, site);
+    await this.run('setup', task, directory);
     try {
-      const local = shop.local.with(file.sweep, site.workspace);
+      const local = context.local.withSweepFile(file.sweep, directory.workspace);
       const route = routesOf(file.sweep).get(BASELINE) ?? BASELINE;
-      const arm = await readyArm(local, BASELINE, route, [...file.tasks, ...file.holdout]);
-      const missing = missingProgram({ local, tasks: new Map() }, [arm]);
+      const arm = await prepareArm(local, BASELINE, route, [...file.tasks, ...file.holdout]);
+      const missing = findMissingProgram({ local, tasks: new Map() }, [arm]);
       if (missing) throw missing;
-      const candidate = `1:${digestOf([await this.contentOf(commit), task.recipes.setup?.digest])}`;
+      const candidate = `1:${digestOf([await this.contentDigest(commit), task.recipes.setup?.digest])}`;
       return { ...arm, identity: { ...arm.identity, candidate } };
     } catch (error) {
-      throw error instanceof ReplayError ? new Unfit('arm', error.message, error.hint) : error;
+      throw error instanceof ReplayError
+        ? new UnusableCommit('arm', error.message, error.hint)
+        : error;
     }
   }
 
-  /** Gives the identity of its arm, or throws `Unfit`. Nothing that this leaves reaches a run. */
+  /**
+   * Returns the identity of the commit's arm, or throws UnusableCommit. Uses a temporary checkout,
+   * so nothing that verification writes reaches a run.
+   */
   verify(commit: string): Promise<ReadyArm['identity']> {
-    return this.shop.supervisor.inSite(async (site) => {
-      const { identity } = await this.build(commit, site);
-      await this.run('verify', await this.taskAt(commit), site);
+    return this.context.supervisor.withJobDirectory(async (directory) => {
+      const { identity } = await this.build(commit, directory);
+      await this.run('verify', await this.taskAt(commit), directory);
       return identity;
     });
   }
@@ -135,7 +144,7 @@ export class Checkouts {
   /** All runs of a commit share one folder, for as long as this runner lasts. */
   async armAt(commit: string, name: string): Promise<ReadyArm> {
     const arm = await getOrSet(this.arms, commit, () => {
-      const folder = join(this.shop.supervisor.scratch, `candidate-${this.made++}`);
+      const folder = join(this.context.supervisor.scratch, `candidate-${this.checkoutCount++}`);
       const workspace = join(folder, 'workspace');
       mkdirSync(workspace, { recursive: true });
       return this.build(commit, { folder, workspace });
@@ -144,10 +153,13 @@ export class Checkouts {
   }
 }
 
-/** What a commit that was known to work has met is no fault of any candidate. */
-export function notItsFault(what: string): (error: unknown) => never {
+/**
+ * An error handler for a commit that is known to work. Its failure is reported as a problem with
+ * the environment, and no candidate is blamed.
+ */
+export function asInfrastructureError(what: string): (error: unknown) => never {
   return (error) => {
-    if (!(error instanceof Unfit)) throw error;
+    if (!(error instanceof UnusableCommit)) throw error;
     if (error.stage === 'arm') throw error;
     throw badInput(
       `evolve.${error.stage === 'checkout' ? 'repo' : error.stage} does not work on ${what}: ${error.message}`,

@@ -1,6 +1,7 @@
 /**
- * Lets an outside optimiser have its working tree tried on a public task. It asks in its output, and
- * finds the answer in a file, so that the runner stays the only writer and any sandbox will do.
+ * Lets an outside optimiser have its working tree evaluated on a public task. The optimiser prints
+ * a request and reads the reply from a file, so the runner stays the ledger's only writer and any
+ * sandbox works.
  */
 import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -9,75 +10,80 @@ import { systemCode } from '../../ledgers/errors.js';
 import { fields, text, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
 import { obstacleTo } from '../../projections/loop/decide.js';
-import { errandKey, type Errand } from '../../projections/loop/errands.js';
-import { jobKey, nextFor, runOf, type Job } from '../../projections/loop/jobs.js';
-import { commitOf, SMOKE, TRIAL, type Generation } from '../../projections/loop/state.js';
-import { rowOf } from '../../projections/runs.js';
+import { formatRunKey, type RunKey } from '../../projections/loop/errands.js';
+import { jobKey, nextJobFor, countedRun, type LoopJob } from '../../projections/loop/jobs.js';
+import {
+  commitOf,
+  SMOKE,
+  EVALUATION_ARM_PREFIX,
+  type Generation,
+} from '../../projections/loop/state.js';
+import { runRowOf } from '../../projections/runs.js';
 import { eventsIn } from '../../projections/transcript.js';
 import { Attempt } from '../run/attempt.js';
-import { gradeNow } from '../run/grade.js';
-import type { Attendant } from '../run/mission.js';
-import type { Site } from '../process/supervisor.js';
-import { changesIn, type Copy } from '../workspace/copy.js';
+import { gradeInCurrentScoring } from '../run/grade.js';
+import type { OutputHandler } from '../run/mission.js';
+import type { JobDirectory } from '../process/supervisor.js';
+import { scanChanges, type WorkingCopy } from '../workspace/copy.js';
 import type { Evidence } from '../workspace/layers.js';
 import { pack } from '../workspace/pack.js';
-import { withinLimit } from '../workspace/size-limit.js';
-import { Unfit } from './checkouts.js';
+import { trimToSize } from '../workspace/size-limit.js';
+import { UnusableCommit } from './checkouts.js';
 import { EVIDENCE_FOLDER } from './commit.js';
-import { loopOf, type Evolver } from './evolver.js';
-import { runMission } from './missions.js';
-import { draftOf, spaceProblems } from './proposal.js';
+import { loopOf, type LoopRunner } from './evolver.js';
+import { taskRunSpec } from './missions.js';
+import { createDraftCommit, blockingProblems } from './proposal.js';
 
 const STAGE = 'search.evaluation';
 const ID = /^[\w-]{1,64}$/;
 
-/** Why a request gets no result. */
-class Refused extends Error {}
+/** A request that gets an error reply. The message gives the reason. */
+class RequestRefused extends Error {}
 
-interface Shot {
+interface ShotContext {
   generation: Generation;
   seat: string;
-  /** How many evaluations it may ask for. */
+  /** How many evaluations the seat may request in this shot. */
   allowed: number;
 }
 
-/** Two seats may ask for the same at once. */
-const underWay = new Map<string, Promise<void>>();
+/** Evaluations in progress, by run key, since two seats may request the same one at once. */
+const inFlight = new Map<string, Promise<void>>();
 
-export class Evaluations implements Attendant {
+export class EvaluationHandler implements OutputHandler {
   readonly env: { REPLAY_REPLIES: string };
-  private asked = 0;
+  private requestCount = 0;
   private isOpen = true;
-  private working = Promise.resolve();
+  private queue = Promise.resolve();
 
   constructor(
-    private readonly evolver: Evolver,
-    private readonly shot: Shot,
-    private readonly place: { site: Site; copy: Copy; start: Evidence },
+    private readonly runner: LoopRunner,
+    private readonly shot: ShotContext,
+    private readonly workspace: { directory: JobDirectory; copy: WorkingCopy; start: Evidence },
   ) {
-    this.env = { REPLAY_REPLIES: join(place.site.folder, 'replies') };
+    this.env = { REPLAY_REPLIES: join(workspace.directory.folder, 'replies') };
     mkdirSync(this.env.REPLAY_REPLIES);
   }
 
-  hear(line: StoredLine): void {
+  onLine(line: StoredLine): void {
     const request = fields(line.text.includes('"replay.evaluate"') ? eventsIn(line)[0] : null);
     if (request.type !== 'replay.evaluate') return;
     const id = typeof request.id === 'number' ? String(request.id) : (text(request.id) ?? '');
-    this.working = this.working.then(async () => {
+    this.queue = this.queue.then(async () => {
       if (!this.isOpen) return;
       const answer = await this.evaluate(request, id).catch((error: unknown) => {
-        if (error instanceof Refused) return { error: error.message };
+        if (error instanceof RequestRefused) return { error: error.message };
         this.reply(id, { error: 'the runner is stopping' });
         throw error;
       });
       this.reply(id, answer);
     });
-    this.working.catch(() => undefined);
+    this.queue.catch(() => undefined);
   }
 
   close(): Promise<void> {
     this.isOpen = false;
-    return this.working;
+    return this.queue;
   }
 
   private reply(id: string, answer: object): void {
@@ -86,90 +92,106 @@ export class Evaluations implements Attendant {
       writeFileSync(`${path}.partial`, `${JSON.stringify(answer)}\n`, { flag: 'wx' });
       renameSync(`${path}.partial`, path);
     } catch (error) {
-      // The folder is the seat's, to spoil if it likes.
+      // The seat can write to the folder, so a file-system error here must not stop the runner.
       if (systemCode(error) === undefined) throw error;
     }
   }
 
-  private errandFor({ task = this.shot.generation.smoke.task, seed = 0 }: Fields, id: string) {
+  private validateRequest(
+    { task = this.shot.generation.smoke.task, seed = 0 }: Fields,
+    id: string,
+  ) {
     const { allowed } = this.shot;
-    if (!ID.test(id)) throw new Refused('id needs 1 to 64 letters, digits, _ or -');
-    // The same words for a private task as for none.
-    if (typeof task !== 'string' || !loopOf(this.evolver).plan.public.includes(task)) {
-      throw new Refused('task names no public task');
+    if (!ID.test(id)) throw new RequestRefused('id needs 1 to 64 letters, digits, _ or -');
+    // A private task gets the same message as an unknown task, so that its existence is not
+    // revealed.
+    if (typeof task !== 'string' || !loopOf(this.runner).plan.public.includes(task)) {
+      throw new RequestRefused('task names no public task');
     }
     if (typeof seed !== 'number' || !Number.isSafeInteger(seed) || seed < 0) {
-      throw new Refused('seed needs a whole number from 0');
+      throw new RequestRefused('seed needs a whole number from 0');
     }
-    if (++this.asked > allowed) {
-      throw new Refused(`this seat may ask for ${allowed} evaluations in a shot`);
+    if (++this.requestCount > allowed) {
+      throw new RequestRefused(`this seat may ask for ${allowed} evaluations in a shot`);
     }
     return { phase: SMOKE, task, seed };
   }
 
-  private async commit(): Promise<string> {
-    const { evolver, shot, place } = this;
-    const { maxBytes } = evolver.experiment.settings.evidence;
-    const items = withinLimit(await changesIn(place.copy, [`/${EVIDENCE_FOLDER}/`]), maxBytes);
-    const changes = await putBlob(evolver.shop.journal.path, pack(items, place.copy.root));
-    const draft = await draftOf(evolver, { ...place.start, changes }, shot.generation, shot.seat);
-    const [problem] = draft ? spaceProblems(draft) : [];
-    if (problem) throw new Refused(problem.reason);
-    return draft?.commit ?? commitOf(loopOf(evolver), shot.generation.parent);
+  private async commitWorkingTree(): Promise<string> {
+    const { runner, shot, workspace } = this;
+    const { maxBytes } = runner.experiment.settings.evidence;
+    const items = trimToSize(await scanChanges(workspace.copy, [`/${EVIDENCE_FOLDER}/`]), maxBytes);
+    const changes = await putBlob(runner.context.ledger.path, pack(items, workspace.copy.root));
+    const draft = await createDraftCommit(
+      runner,
+      { ...workspace.start, changes },
+      shot.generation,
+      shot.seat,
+    );
+    const [problem] = draft ? blockingProblems(draft) : [];
+    if (problem) throw new RequestRefused(problem.reason);
+    return draft?.commit ?? commitOf(loopOf(runner), shot.generation.parent);
   }
 
-  private async carryOut(job: Job, commit: string): Promise<void> {
-    const { evolver } = this;
-    const obstacle = obstacleTo(evolver.situation(), job);
+  private async execute(job: LoopJob, commit: string): Promise<void> {
+    const { runner } = this;
+    const obstacle = obstacleTo(runner.decisionInput(), job);
     if (obstacle) {
-      throw new Refused(
+      throw new RequestRefused(
         obstacle.reason === 'budget' ? 'the budget allows no more' : 'it cannot run now',
       );
     }
-    evolver.busy.set(jobKey(job), job);
+    runner.busy.set(jobKey(job), job);
     try {
-      if (job.do === 'grade') await gradeNow(evolver, job.run);
+      if (job.do === 'grade') await gradeInCurrentScoring(runner, job.run);
       if (job.do === 'launch') {
-        await new Attempt(evolver, await runMission(evolver, job.errand, STAGE, commit)).make();
+        await new Attempt(runner, await taskRunSpec(runner, job.runKey, STAGE, commit)).execute();
       }
     } finally {
-      evolver.busy.delete(jobKey(job));
+      runner.busy.delete(jobKey(job));
     }
   }
 
-  /** What has been paid for, before a kill or by another seat, is answered from the ledger. */
-  private async settle(errand: Errand, commit: string): Promise<void> {
+  /**
+   * A run that was already paid for, before a kill or by another seat, is reused from the ledger.
+   */
+  private async runAndGrade(runKey: RunKey, commit: string): Promise<void> {
     for (const step of ['launch', 'grade']) {
-      const job = nextFor(this.evolver.shop.journal.state, errand, STAGE);
-      if (job?.do === step) await this.carryOut(job, commit);
+      const job = nextJobFor(this.runner.context.ledger.state, runKey, STAGE);
+      if (job?.do === step) await this.execute(job, commit);
     }
   }
 
   private async evaluate(request: Fields, id: string): Promise<object> {
-    const { checkouts, shop } = this.evolver;
-    const [wanted, commit] = [this.errandFor(request, id), await this.commit()];
-    const errand = { ...wanted, arm: TRIAL + (await checkouts.contentOf(commit)).slice(0, 12) };
-    await checkouts.armAt(commit, errand.arm).catch((error: unknown) => {
-      throw error instanceof Unfit ? new Refused(`${error.stage}: ${error.message}`) : error;
+    const { checkouts, context } = this.runner;
+    const [wanted, commit] = [this.validateRequest(request, id), await this.commitWorkingTree()];
+    const runKey = {
+      ...wanted,
+      arm: EVALUATION_ARM_PREFIX + (await checkouts.contentDigest(commit)).slice(0, 12),
+    };
+    await checkouts.armAt(commit, runKey.arm).catch((error: unknown) => {
+      throw error instanceof UnusableCommit
+        ? new RequestRefused(`${error.stage}: ${error.message}`)
+        : error;
     });
-    const key = errandKey(errand);
-    const settled = (underWay.get(key) ?? Promise.resolve()).then(() =>
-      this.settle(errand, commit),
+    const key = formatRunKey(runKey);
+    const completion = (inFlight.get(key) ?? Promise.resolve()).then(() =>
+      this.runAndGrade(runKey, commit),
     );
-    underWay.set(
+    inFlight.set(
       key,
-      settled.catch(() => undefined),
+      completion.catch(() => undefined),
     );
-    await settled;
+    await completion;
 
-    const run = runOf(shop.journal.state, errand);
-    if (!run?.end) throw new Refused('it cannot run now');
-    const [scoring = shop.journal.state.sweep.scoring] = run.verdicts.keys();
-    const { task, seed, status, reason, pass, score, usd, tokens, wallSeconds } = rowOf(
+    const run = countedRun(context.ledger.state, runKey);
+    if (!run?.end) throw new RequestRefused('it cannot run now');
+    const [scoring = context.ledger.state.sweep.scoring] = run.verdicts.keys();
+    const { task, seed, status, reason, pass, score, usd, tokens, wallSeconds } = runRowOf(
       run,
       scoring,
     );
-    const answer = (await shop.journal.finishOf(run.id))?.answer ?? null;
+    const answer = (await context.ledger.readFinish(run.id))?.answer ?? null;
     const checks = run.verdicts.get(scoring)?.checks ?? [];
     return { task, seed, status, reason, pass, score, checks, answer, usd, tokens, wallSeconds };
   }

@@ -1,24 +1,24 @@
-/** What the parts of a loop's runner share. */
-import type { Situation } from '../../projections/loop/decide.js';
-import type { Job } from '../../projections/loop/jobs.js';
+/** The state that the parts of the improvement loop's runner share. */
+import type { DecisionInput } from '../../projections/loop/decide.js';
+import type { LoopJob } from '../../projections/loop/jobs.js';
 import type { Loop } from '../../projections/loop/state.js';
 import type { Runner } from '../run/mission.js';
 import type { Checkouts } from './checkouts.js';
 import type { LoopFile } from './loop-file.js';
 
-export interface Evolver extends Runner {
+export interface LoopRunner extends Runner {
   file: LoopFile;
   checkouts: Checkouts;
-  /** What every proposer is told first. */
+  /** The opening of every proposer's prompt. */
   briefing: string;
-  /** All that a decision goes by, as of now. */
-  situation: () => Situation;
+  /** Returns the current inputs to a scheduling decision. */
+  decisionInput: () => DecisionInput;
   /** The jobs under way, by key. */
-  busy: Map<string, Job>;
+  busy: Map<string, LoopJob>;
 }
 
-export function loopOf({ shop }: Pick<Runner, 'shop'>): Loop {
-  const { loop } = shop.journal.state.sweep;
+export function loopOf({ context }: Pick<Runner, 'context'>): Loop {
+  const { loop } = context.ledger.state.sweep;
   if (!loop) throw new Error('no loop has been planned');
   return loop;
 }

@@ -1,16 +1,22 @@
-/** A grep predicate as a program, so that a pattern which never ends can be stopped. */
+/**
+ * Evaluates a grep predicate in its own process, so that a pattern that never finishes can be
+ * killed.
+ */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 
 const MAX_FILE_BYTES = 256 * 2 ** 20;
 const MAX_HITS = 10;
 const MAX_LINE = 200;
 
-const [pattern = '', ...wanted] = JSON.parse(process.argv[2] ?? '[]') as string[];
+const [pattern = '', ...pathFilters] = JSON.parse(process.argv[2] ?? '[]') as string[];
 const regex = new RegExp(pattern);
 
-/** What a run wrote is its work, and no sign of a mechanism, unless the predicate names it. */
+/**
+ * Files that a run wrote are its solution, and do not show that the candidate's change ran. So
+ * outside `ws/.loops/` they are searched only if the predicate names them.
+ */
 function isSearched(path: string): boolean {
-  if (wanted.length > 0) return wanted.some((part) => path.includes(part));
+  if (pathFilters.length > 0) return pathFilters.some((part) => path.includes(part));
   return !path.startsWith('ws/') || path.startsWith('ws/.loops/');
 }
 

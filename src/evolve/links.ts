@@ -1,30 +1,38 @@
-/** A link that leaves a checkout would hand a candidate whatever lies there, such as private tasks. */
+/**
+ * Finds symbolic links that point outside a checkout. Such a link could expose private tasks to a
+ * candidate.
+ */
 import { asText, parentOf, type Tree } from '../workspace/item.js';
 
-/** As many as Linux follows. */
+/** The number of links that Linux follows in one path. */
 const MAX_HOPS = 40;
 
-/** Followed part by part, since `..` after a link goes up from where that link leads. */
-function leadsOut(tree: Tree, link: string): boolean {
-  const ahead = link.split('/');
-  let [here, hops] = ['', 0];
-  for (let part = ahead.shift(); part !== undefined; part = ahead.shift()) {
+/**
+ * Resolves one path component at a time, since `..` after a link goes up from the link's target.
+ */
+function escapesTree(tree: Tree, link: string): boolean {
+  const remainingParts = link.split('/');
+  let [current, hops] = ['', 0];
+  for (let part = remainingParts.shift(); part !== undefined; part = remainingParts.shift()) {
     if (part === '' || part === '.') continue;
-    if (part === '..' && here === '') return true;
-    const next = part === '..' ? parentOf(here) : here ? `${here}/${part}` : part;
+    if (part === '..' && current === '') return true;
+    const next = part === '..' ? parentOf(current) : current ? `${current}/${part}` : part;
     const item = tree.get(next);
-    if (item?.kind !== 'link') here = next;
+    if (item?.kind !== 'link') current = next;
     else if (item.target.startsWith('/')) return true;
     else if (++hops > MAX_HOPS) return false;
-    else ahead.unshift(...item.target.split('/'));
+    else remainingParts.unshift(...item.target.split('/'));
   }
   return false;
 }
 
-/** Those that the parent had, and that led out there too, are the owner's own. */
-export function newLinksOut(parent: Tree, proposed: Tree): string[] {
+/**
+ * A link that is unchanged from the parent, and escaped there too, is the repository owner's and is
+ * allowed.
+ */
+export function newEscapingLinks(parent: Tree, proposed: Tree): string[] {
   return [...proposed.values()]
-    .filter((item) => item.kind === 'link' && leadsOut(proposed, item.path))
-    .filter((item) => item !== parent.get(item.path) || !leadsOut(parent, item.path))
+    .filter((item) => item.kind === 'link' && escapesTree(proposed, item.path))
+    .filter((item) => item !== parent.get(item.path) || !escapesTree(parent, item.path))
     .map(({ path }) => asText(path));
 }

@@ -1,30 +1,35 @@
-/** A loop's file, as the two sweep files that the runner takes: the candidates', and the seats'. */
+/**
+ * Reads a loop file as two sweep files for the runner: one for the candidates, and one for the
+ * seats.
+ */
 import { dirname, resolve } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
 import { ANALYST, armOfSeat, BASELINE, HOLDOUT } from '../../projections/loop/state.js';
 import { CANDIDATE } from '../sweep-file/local-files.js';
 import type { At, SweepFile } from '../sweep-file/read.js';
-import type { WrittenArm } from '../sweep-file/schema.js';
+import type { ArmConfig } from '../sweep-file/schema.js';
 import { tasksOf, type Task } from '../sweep-file/tasks.js';
-import { problemIn, readAs, readYaml, type Yaml } from '../sweep-file/yaml.js';
-import { loopSchema, type Evolve, type WrittenSeat } from './schema.js';
+import { problemAt, parseWithSchema, readYaml, type ParsedYaml } from '../sweep-file/yaml.js';
+import { loopSchema, type EvolveSettings, type WrittenSeat } from './schema.js';
 
-const MANUAL = 'docs/evolving.md lists the keys, and `replay init --evolve` writes an example.';
+const DOCS_HINT = 'docs/evolving.md lists the keys, and `replay init --evolve` writes an example.';
 
 export interface LoopFile {
-  /** Its only arm is the baseline, of which each candidate is a copy. */
+  /**
+   * The candidates' sweep. Its only arm is the baseline, and each candidate is a copy of that arm.
+   */
   sweep: SweepFile;
-  /** Its arms are the seats and the analyst. */
+  /** The seats' sweep. Its arms are the seats and the analyst. */
   seats: SweepFile;
-  evolve: Evolve;
-  /** By arm. */
+  evolve: EvolveSettings;
+  /** Each seat's settings, by arm name. */
   seatOf: Map<string, WrittenSeat>;
   tasks: Task[];
   holdout: Task[];
 }
 
-/** The variables of this environment that `NAME` and `PREFIX*` stand for. */
-function stripped(patterns: readonly string[] = []): string[] {
+/** Expands `NAME` and `PREFIX*` patterns into variable names, using this process's environment. */
+function matchingVariables(patterns: readonly string[] = []): string[] {
   return patterns.flatMap((pattern) =>
     pattern.endsWith('*')
       ? Object.keys(process.env)
@@ -34,15 +39,15 @@ function stripped(patterns: readonly string[] = []): string[] {
   );
 }
 
-function armOf({
+function seatToArm({
   strip,
   timeout,
   usdPerShot,
   merge,
   evaluations,
   ...arm
-}: WrittenSeat): WrittenArm {
-  const unset = stripped(strip).map((name) => [name, null] as const);
+}: WrittenSeat): ArmConfig {
+  const unset = matchingVariables(strip).map((name) => [name, null] as const);
   return { ...arm, env: new Map([...unset, ...(arm.env ?? [])]) };
 }
 
@@ -54,8 +59,8 @@ function mentionsCandidate(value: unknown): boolean {
   );
 }
 
-function requireSound({ sweep: { problem, written }, evolve, seatOf, tasks }: LoopFile): void {
-  const { agent, args, env, budget = {} } = written;
+function requireValidLoop({ sweep: { problem, config }, evolve, seatOf, tasks }: LoopFile): void {
+  const { agent, args, env, budget = {} } = config;
   if (!mentionsCandidate([agent, args, env, evolve.candidate])) {
     throw problem(
       ['evolve', 'candidate'],
@@ -76,7 +81,7 @@ function requireSound({ sweep: { problem, written }, evolve, seatOf, tasks }: Lo
     throw problem(['budget'], 'needs usdPerRun beside usd, since a loop reserves before it spends');
   }
   for (const [arm, { agent, usdPerShot = 0, evaluations }] of seatOf) {
-    const at = placeOfSeat(arm);
+    const at = seatKeyPath(arm);
     if (!agent?.kind) throw problem([...at, 'agent'], 'needs a kind', 'A seat inherits no agent.');
     if (agent.kind !== 'command' && !agent.model) {
       throw problem(
@@ -106,33 +111,33 @@ function requireSound({ sweep: { problem, written }, evolve, seatOf, tasks }: Lo
   }
 }
 
-function requireTasksFit({ sweep, tasks, holdout }: LoopFile): void {
+function requireValidTasks({ sweep, tasks, holdout }: LoopFile): void {
   for (const task of [...tasks, ...holdout]) {
     if (task.graders.length === 0) throw sweep.problem(task.at('graders'), 'is missing');
-    const taken = task.tags.find((tag) => tag === 'public' || tag === 'private');
-    if (taken) {
-      throw sweep.problem(task.at('tags'), `holds ${taken}, which the loop's own draw gives`);
+    const reservedTag = task.tags.find((tag) => tag === 'public' || tag === 'private');
+    if (reservedTag) {
+      throw sweep.problem(task.at('tags'), `holds ${reservedTag}, which the loop's own draw gives`);
     }
   }
 }
 
-function placeOfSeat(arm: string): At {
+function seatKeyPath(arm: string): At {
   return arm === armOfSeat(ANALYST)
     ? ['evolve', ANALYST]
     : ['evolve', 'seats', arm.slice(armOfSeat('').length)];
 }
 
-export function loopFileOf(path: string, yaml: Yaml): LoopFile {
-  const { evolve, ...common } = readAs(yaml, loopSchema, MANUAL);
-  const fileWith = (written: SweepFile['written'], placeOf: (arm: string) => At): SweepFile => ({
+export function parseLoopFile(path: string, yaml: ParsedYaml): LoopFile {
+  const { evolve, ...common } = parseWithSchema(yaml, loopSchema, DOCS_HINT);
+  const fileWith = (config: SweepFile['config'], keyPathOf: (arm: string) => At): SweepFile => ({
     path,
     folder: dirname(resolve(path)),
-    written,
+    config,
     problem: ([top = '', arm, ...rest], what, hint) =>
-      problemIn(
+      problemAt(
         yaml,
         top === 'arms'
-          ? [...placeOf(String(arm)), ...rest]
+          ? [...keyPathOf(String(arm)), ...rest]
           : [top, ...(arm === undefined ? [] : [arm]), ...rest],
         what,
         hint,
@@ -140,22 +145,23 @@ export function loopFileOf(path: string, yaml: Yaml): LoopFile {
   });
   const seatOf = new Map([...evolve.seats].map(([name, seat]) => [armOfSeat(name), seat]));
   if (evolve.analyst) seatOf.set(armOfSeat(ANALYST), evolve.analyst);
-  // A seat has the sweep's sandbox and home, and nothing else of the agent that it is to improve.
+  // A seat inherits the sweep's sandbox and home, and no other setting of the agent that it is to
+  // improve.
   const { agent, args, env, connection, auth, ...confinement } = common;
-  const seats = new Map([...seatOf].map(([arm, seat]) => [arm, armOf(seat)]));
+  const seats = new Map([...seatOf].map(([arm, seat]) => [arm, seatToArm(seat)]));
   const arms = new Map([[BASELINE, evolve.candidate ?? {}]]);
   const sweep = fileWith({ ...common, arms }, () => ['evolve', 'candidate']);
   const all = tasksOf(sweep);
   const file = {
     sweep,
-    seats: fileWith({ ...confinement, arms: seats }, placeOfSeat),
+    seats: fileWith({ ...confinement, arms: seats }, seatKeyPath),
     evolve,
     seatOf,
     tasks: all.filter(({ tags }) => !tags.includes(HOLDOUT)),
     holdout: all.filter(({ tags }) => tags.includes(HOLDOUT)),
   };
-  requireSound(file);
-  requireTasksFit(file);
+  requireValidLoop(file);
+  requireValidTasks(file);
   return file;
 }
 
@@ -164,8 +170,8 @@ export async function readLoopFile(path: string): Promise<LoopFile> {
   if (yaml.value.has('arms')) {
     throw badInput(
       `${path} has arms, as a sweep does, and a loop makes its own`,
-      `Use \`replay run\` for a sweep. ${MANUAL}`,
+      `Use \`replay run\` for a sweep. ${DOCS_HINT}`,
     );
   }
-  return loopFileOf(path, yaml);
+  return parseLoopFile(path, yaml);
 }

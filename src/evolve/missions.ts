@@ -1,78 +1,84 @@
-/** An errand of the loop's, as a mission for the runner. */
+/** Turns a run that the improvement loop needs into a RunSpec. */
 import { PREFLIGHT } from '../../projections/health.js';
-import { admission } from '../../projections/loop/decide.js';
-import type { Errand } from '../../projections/loop/errands.js';
+import { reservationOrObstacle } from '../../projections/loop/decide.js';
+import type { RunKey } from '../../projections/loop/errands.js';
 import { armOfSeat, BASELINE, commitOf, PROPOSAL } from '../../projections/loop/state.js';
 import { cellKey } from '../../projections/sweep.js';
-import { named } from '../run/experiment.js';
-import { beginIf, type Mission } from '../run/mission.js';
-import { notItsFault } from './checkouts.js';
+import { getRequired } from '../run/experiment.js';
+import { recordStartIfAdmitted, type RunSpec } from '../run/mission.js';
+import { asInfrastructureError } from './checkouts.js';
 import { EVIDENCE_FOLDER } from './commit.js';
-import { loopOf, type Evolver } from './evolver.js';
+import { loopOf, type LoopRunner } from './evolver.js';
 import { analystPrompt, proposerPrompt } from './prompts.js';
 
-function common(evolver: Evolver, errand: Errand, stage: string) {
+function commonFields(runner: LoopRunner, runKey: RunKey, stage: string) {
   const admit = () => {
-    const admitted = admission(evolver.situation(), errand, stage);
+    const admitted = reservationOrObstacle(runner.decisionInput(), runKey, stage);
     return 'reason' in admitted ? null : admitted;
   };
   return {
-    seed: errand.seed,
-    phase: errand.phase,
+    seed: runKey.seed,
+    phase: runKey.phase,
     stage,
-    begin: beginIf(evolver.shop.journal, admit),
+    recordStart: recordStartIfAdmitted(runner.context.ledger, admit),
   };
 }
 
-/** Of the baseline, a candidate, or a commit that a seat wants evaluated. */
-export async function runMission(
-  evolver: Evolver,
-  errand: Errand,
+/**
+ * The spec for running a task with the baseline, a candidate, or a commit that a seat wants
+ * evaluated.
+ */
+export async function taskRunSpec(
+  runner: LoopRunner,
+  runKey: RunKey,
   stage: string,
-  commit = commitOf(loopOf(evolver), errand.arm),
-): Promise<Mission> {
-  const { experiment, checkouts, facts, shop } = evolver;
-  const fillsCell = errand.phase === 'run';
+  commit = commitOf(loopOf(runner), runKey.arm),
+): Promise<RunSpec> {
+  const { experiment, checkouts, facts, context } = runner;
+  const fillsCell = runKey.phase === 'run';
   return {
-    ...common(evolver, errand, stage),
-    task: named(experiment.tasks, errand.task),
-    arm: await checkouts.armAt(commit, errand.arm).catch(notItsFault(errand.arm)),
-    facts: named(facts, BASELINE),
-    cell: fillsCell ? shop.journal.state.sweep.cells.get(cellKey(errand)) : undefined,
+    ...commonFields(runner, runKey, stage),
+    task: getRequired(experiment.tasks, runKey.task),
+    arm: await checkouts.armAt(commit, runKey.arm).catch(asInfrastructureError(runKey.arm)),
+    facts: getRequired(facts, BASELINE),
+    cell: fillsCell ? context.ledger.state.sweep.cells.get(cellKey(runKey)) : undefined,
     usdPerRun: experiment.settings.budget.usdPerRun,
     exclude: experiment.settings.evidence.exclude,
   };
 }
 
-/** A later shot goes on in the workspace of the one before. */
-export async function seatMission(
-  evolver: Evolver,
-  errand: Errand,
+/**
+ * The spec for a run of a seat or the analyst. A later shot continues in the previous shot's
+ * workspace.
+ */
+export async function seatRunSpec(
+  runner: LoopRunner,
+  runKey: RunKey,
   stage: string,
-): Promise<Mission> {
-  const { experiment, checkouts, facts, file, shop } = evolver;
-  const loop = loopOf(evolver);
-  const generation = errand.phase === PREFLIGHT ? undefined : loop.generations.at(-1);
-  const seat = errand.arm.slice(armOfSeat('').length);
-  const { timeout, usdPerShot } = named(file.seatOf, errand.arm);
+): Promise<RunSpec> {
+  const { experiment, checkouts, facts, file, context } = runner;
+  const loop = loopOf(runner);
+  const generation = runKey.phase === PREFLIGHT ? undefined : loop.generations.at(-1);
+  const seat = runKey.arm.slice(armOfSeat('').length);
+  const { timeout, usdPerShot } = getRequired(file.seatOf, runKey.arm);
   const task = await checkouts.taskAt(commitOf(loop, generation?.parent ?? BASELINE));
-  const isProposal = generation && errand.phase === PROPOSAL;
-  const earlier = isProposal ? generation.shots.get(seat)?.at(-1)?.run : undefined;
+  const isProposal = generation && runKey.phase === PROPOSAL;
+  const previousShotRun = isProposal ? generation.shots.get(seat)?.at(-1)?.run : undefined;
   return {
-    ...common(evolver, errand, stage),
+    ...commonFields(runner, runKey, stage),
     task: {
       ...task,
-      id: errand.task,
-      prompt: isProposal ? await proposerPrompt(evolver, generation, seat) : analystPrompt(evolver),
+      id: runKey.task,
+      prompt: isProposal ? await proposerPrompt(runner, generation, seat) : analystPrompt(runner),
       timeoutSeconds: timeout ?? task.timeoutSeconds,
     },
-    arm: named(experiment.arms, errand.arm),
-    facts: named(facts, errand.arm),
+    arm: getRequired(experiment.arms, runKey.arm),
+    facts: getRequired(facts, runKey.arm),
     layers: {
       ...(generation && { files: generation.evidence }),
-      ...shop.journal.state.sweep.runs.get(earlier ?? '')?.end?.evidence,
+      ...context.ledger.state.sweep.runs.get(previousShotRun ?? '')?.end?.evidence,
     },
-    // That is where the private tasks are.
+    // The sweep's folder holds the private tasks.
     env: { REPLAY_SWEEP_DIR: undefined },
     usdPerRun: usdPerShot ?? experiment.settings.budget.usdPerRun,
     exclude: [`/${EVIDENCE_FOLDER}/`],

@@ -1,4 +1,7 @@
-/** What a loop records before it spends, and what a resume may not change. */
+/**
+ * Builds the plan that the improvement loop records before it spends, and checks that a resume
+ * keeps the fixed parts.
+ */
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { badInput } from '../../ledgers/errors.js';
@@ -8,34 +11,40 @@ import { compareText } from '../../projections/collections.js';
 import { ANALYST, armOfSeat, BASELINE, tasksOfLoop } from '../../projections/loop/state.js';
 import type { Loop, LoopPlan, SeatPlan } from '../../projections/loop/state.js';
 import { DEFAULT_COST_GUARD } from '../../projections/loop/verdicts.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { driverOf } from '../agents/index.js';
-import { environment } from '../process/capture.js';
-import { named } from '../run/experiment.js';
+import { childEnvironment } from '../process/capture.js';
+import { getRequired } from '../run/experiment.js';
 import type { Runner } from '../run/mission.js';
 import { suggestion } from '../sweep-file/fields.js';
 import { digestOf } from '../sweep-file/local-files.js';
 import type { LoopFile } from './loop-file.js';
 
-export type Split = Pick<LoopPlan, 'splitSeed' | 'public' | 'private'>;
+export type TaskSplit = Pick<LoopPlan, 'splitSeed' | 'public' | 'private'>;
 
-const AFRESH = 'Undo the change, or start again with --fresh, which deletes nothing.';
+const FRESH_START_HINT = 'Undo the change, or start again with --fresh, which deletes nothing.';
 
-/** It depends on the ids and the seed alone, so a new folder or ledger draws the same. */
-export function splitOf({ tasks, evolve }: LoopFile): Split {
+/**
+ * The split depends only on the task ids and the seed, so it is the same in a new folder or ledger.
+ */
+export function splitTasks({ tasks, evolve }: LoopFile): TaskSplit {
   const {
     splitSeed = 0,
     public: count = Math.min(tasks.length - 1, Math.round((tasks.length * 2) / 3)),
   } = evolve;
-  const drawn = tasks
+  const shuffledIds = tasks
     .map(({ id }) => ({ id, place: sha256(`${splitSeed}:${id}`) }))
     .sort((a, b) => compareText(a.place, b.place))
     .map(({ id }) => id);
   const sorted = (ids: string[]) => ids.sort(compareText);
-  return { splitSeed, public: sorted(drawn.slice(0, count)), private: sorted(drawn.slice(count)) };
+  return {
+    splitSeed,
+    public: sorted(shuffledIds.slice(0, count)),
+    private: sorted(shuffledIds.slice(count)),
+  };
 }
 
-export function requirePublicSmoke({ sweep, evolve, tasks }: LoopFile, split: Split): void {
+export function requirePublicSmoke({ sweep, evolve, tasks }: LoopFile, split: TaskSplit): void {
   const task = evolve.smoke?.task;
   if (task === undefined || split.public.includes(task)) return;
   const isKnown = tasks.some(({ id }) => id === task);
@@ -44,45 +53,48 @@ export function requirePublicSmoke({ sweep, evolve, tasks }: LoopFile, split: Sp
     isKnown
       ? 'names a private task, whose result would reach the proposers'
       : `names no task of the loop; ${suggestion(task, split.public)}`,
-    `The public ones are ${listed(split.public)}.`,
+    `The public ones are ${formatList(split.public)}.`,
   );
 }
 
-export function requireSameLoop(file: LoopFile, loop: Loop, ledger: string): void {
+export function requireSameLoop(file: LoopFile, loop: Loop, ledgerPath: string): void {
   const { plan } = loop;
   const [now, before] = [file.tasks.map(({ id }) => id), tasksOfLoop(loop)];
   const [added, removed] = [
     now.filter((id) => !before.includes(id)),
     before.filter((id) => !now.includes(id)),
   ];
-  const split = splitOf(file);
+  const split = splitTasks(file);
   const { base = 'HEAD' } = file.evolve;
   const isSameTasks = added.length + removed.length === 0;
   const changes = [
-    ...(added.length > 0 ? [`tasks: ${listed(added)} would be added`] : []),
-    ...(removed.length > 0 ? [`tasks: ${listed(removed)} would be taken out`] : []),
+    ...(added.length > 0 ? [`tasks: ${formatList(added)} would be added`] : []),
+    ...(removed.length > 0 ? [`tasks: ${formatList(removed)} would be taken out`] : []),
     ...(isSameTasks && split.public.join('\0') !== plan.public.join('\0')
       ? ['evolve.public or evolve.splitSeed: the split would change']
       : []),
-    ...((file.sweep.written.seeds ?? 1) === plan.seeds ? [] : [`seeds: it has ${plan.seeds}`]),
+    ...((file.sweep.config.seeds ?? 1) === plan.seeds ? [] : [`seeds: it has ${plan.seeds}`]),
     ...(base === plan.base.ref || base === plan.base.commit
       ? []
       : [`evolve.base: it began at ${plan.base.ref}`]),
   ];
   if (changes.length === 0) return;
-  throw badInput([`${ledger} holds a different loop`, ...changes].join('\n  '), AFRESH);
+  throw badInput(
+    [`${ledgerPath} holds a different loop`, ...changes].join('\n  '),
+    FRESH_START_HINT,
+  );
 }
 
 function seatPlan(
-  { experiment, facts }: Omit<Runner, 'starts'>,
+  { experiment, facts }: Omit<Runner, 'startingPoints'>,
   file: LoopFile,
   name: string,
 ): SeatPlan {
-  const arm = named(experiment.arms, armOfSeat(name));
-  const { merge, usdPerShot } = named(file.seatOf, arm.name);
+  const arm = getRequired(experiment.arms, armOfSeat(name));
+  const { merge, usdPerShot } = getRequired(file.seatOf, arm.name);
   const { kind } = arm.declared.agent;
   const keys =
-    arm.declared.auth === 'login' ? driverOf(kind).apiKeys(arm, environment(arm.env)) : [];
+    arm.declared.auth === 'login' ? driverOf(kind).apiKeys(arm, childEnvironment(arm.env)) : [];
   const unset = Object.keys(arm.env).filter((variable) => arm.env[variable] === null);
   return {
     ...{ name, merge, usdPerShot, route: arm.route, identity: arm.identity },
@@ -91,14 +103,14 @@ function seatPlan(
   };
 }
 
-export function loopPlanOf(
-  runner: Omit<Runner, 'starts'>,
+export function buildLoopPlan(
+  runner: Omit<Runner, 'startingPoints'>,
   file: LoopFile,
-  fixed: Split & Pick<LoopPlan, 'base'>,
+  fixed: TaskSplit & Pick<LoopPlan, 'base'>,
 ): LoopPlan {
   const { generations = 1, shots = 3, space, seats, analyst, smoke, costGuard } = file.evolve;
   const { tasks, arms, settings } = runner.experiment;
-  const baseline = named(arms, BASELINE);
+  const baseline = getRequired(arms, BASELINE);
   return {
     ...fixed,
     ...{ generations, shots, space, seeds: settings.seeds, smoke: smoke ?? {} },

@@ -1,4 +1,7 @@
-/** A candidate's own test of whether its mechanism ran. */
+/**
+ * Parses the activation predicate: a candidate's own test of whether its change took effect in a
+ * run.
+ */
 import * as z from 'zod/mini';
 import { messageOf } from '../../ledgers/errors.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
@@ -10,19 +13,21 @@ export type Predicate = NonNullable<Proposal['predicate']>;
 export const PREDICATE_FILE = `${METADATA_FOLDER}/activation.json`;
 const MAX_BYTES = 64 * 1024;
 
-const filled = z.string().check(z.regex(/\S/, 'is blank'), z.regex(/^[^\0]*$/, 'holds a NUL'));
+const nonBlankText = z
+  .string()
+  .check(z.regex(/\S/, 'is blank'), z.regex(/^[^\0]*$/, 'holds a NUL'));
 const schema = z.discriminatedUnion('kind', [
   z.object({
     kind: z.literal('grep'),
-    description: filled,
-    pattern: filled,
-    files: z.optional(z.array(filled)),
+    description: nonBlankText,
+    pattern: nonBlankText,
+    files: z.optional(z.array(nonBlankText)),
   }),
-  z.object({ kind: z.literal('script'), description: filled, script: filled }),
+  z.object({ kind: z.literal('script'), description: nonBlankText, script: nonBlankText }),
 ]);
 
-/** The predicate, or what is wrong with it. */
-export function predicateIn(content: Buffer | null): Predicate | string {
+/** Returns the predicate, or a message that says what is wrong with it. */
+export function parsePredicate(content: Buffer | null): Predicate | string {
   if (content === null) return `${PREDICATE_FILE} is missing`;
   if (content.length > MAX_BYTES) return `${PREDICATE_FILE} is larger than 64 KiB`;
   try {

@@ -1,56 +1,58 @@
-/** All that `evolve` and `certify` read and check before they start. Nothing is launched. */
+/** Reads and checks what `evolve` and `certify` need before they start. No agent is launched. */
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { hasBlob, putBlob } from '../../ledgers/blobs.js';
 import { machine } from '../../ledgers/machine.js';
 import { redactor, type Redact } from '../../ledgers/redact.js';
-import type { Job } from '../../projections/loop/jobs.js';
+import type { LoopJob } from '../../projections/loop/jobs.js';
 import { BASELINE, type Loop, type LoopPlan } from '../../projections/loop/state.js';
-import type { Settings as RunnerSettings } from '../../projections/schedule/decide.js';
+import type { SchedulerSettings as RunnerSettings } from '../../projections/schedule/decide.js';
 import { sum } from '../../projections/statistics/summary.js';
-import { say } from '../output.js';
-import { environment, isInstalled } from '../process/capture.js';
+import { printNotice } from '../output.js';
+import { childEnvironment, isInstalled } from '../process/capture.js';
 import {
-  readyArm,
-  readyTasks,
-  variablesOf,
+  prepareArm,
+  prepareTasks,
+  secretSources,
   type Experiment,
   type ReadyArm,
 } from '../run/experiment.js';
 import type { Runner } from '../run/mission.js';
-import type { Workshop } from '../run/workshop.js';
-import { declared, expanded } from '../sweep-file/arms.js';
+import type { RunnerContext } from '../run/workshop.js';
+import { declaredArm, expandVariables } from '../sweep-file/arms.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import { routesOf } from '../sweep-file/routes.js';
 import type { Settings } from '../sweep-file/settings.js';
 import type { Task } from '../sweep-file/tasks.js';
-import { changesIn, writeTree } from '../workspace/copy.js';
+import { scanChanges, writeTree } from '../workspace/copy.js';
 import { checkOut, resolveCommit } from '../workspace/git.js';
 import { pack } from '../workspace/pack.js';
-import { oversize } from '../workspace/size-limit.js';
-import { Checkouts, notItsFault, recipeOf } from './checkouts.js';
-import type { Evolver } from './evolver.js';
+import { describeOversize } from '../workspace/size-limit.js';
+import { Checkouts, asInfrastructureError, commitRecipe } from './checkouts.js';
+import type { LoopRunner } from './evolver.js';
 import type { LoopFile } from './loop-file.js';
 import { DEFAULT_BRIEFING } from './prompts.js';
 import { Repository } from './repository.js';
 
-type Base = LoopPlan['base'];
+type BaseCommit = LoopPlan['base'];
 
-/** A loop keeps to the commit that it began at, wherever the branch has gone since. */
-export async function baseOf(
+/** A resumed loop keeps its original base commit, even if the branch has moved since. */
+export async function resolveBase(
   { sweep, evolve }: LoopFile,
   local: LocalFiles,
   loop: Loop | null,
-): Promise<Base> {
+): Promise<BaseCommit> {
   const { repo, base: ref = 'HEAD' } = evolve;
-  if (!isInstalled('git', environment())) {
+  if (!isInstalled('git', childEnvironment())) {
     throw sweep.problem(['evolve', 'repo'], 'needs git, which is not on the PATH');
   }
   const commit = await resolveCommit(local.absolute(repo), ref);
   if (loop) {
     const { base } = loop.plan;
     if (commit && commit !== base.commit) {
-      say(`${ref} has moved, and the loop keeps to ${base.commit.slice(0, 12)}, where it began`);
+      printNotice(
+        `${ref} has moved, and the loop keeps to ${base.commit.slice(0, 12)}, where it began`,
+      );
     }
     return base;
   }
@@ -68,13 +70,13 @@ export async function baseOf(
       );
 }
 
-export async function seatsOf(
+export async function prepareSeats(
   { seats }: LoopFile,
   local: LocalFiles,
 ): Promise<Map<string, ReadyArm>> {
   const arms = new Map<string, ReadyArm>();
   for (const [name, route] of routesOf(seats)) {
-    arms.set(name, await readyArm(local.with(seats), name, route, [SEAT_TASK]));
+    arms.set(name, await prepareArm(local.withSweepFile(seats), name, route, [SEAT_TASK]));
   }
   return arms;
 }
@@ -85,14 +87,14 @@ const SEAT_TASK: Task = {
 };
 
 export function redactorFor({ sweep }: LoopFile, seats: Iterable<ReadyArm>): Redact {
-  const { env, mcp = new Map<string, never>(), at } = declared(sweep, BASELINE);
-  const own = Object.fromEntries(
-    [...env].map(([name, text]) => [name, text && expanded(sweep, at('env'), text)]),
+  const { env, mcp = new Map<string, never>(), at } = declaredArm(sweep, BASELINE);
+  const baselineEnv = Object.fromEntries(
+    [...env].map(([name, text]) => [name, text && expandVariables(sweep, at('env'), text)]),
   );
-  return redactor(...variablesOf(sweep, [{ env: own, mcp }, ...seats]));
+  return redactor(...secretSources(sweep, [{ env: baselineEnv, mcp }, ...seats]));
 }
 
-export async function briefingOf(
+export async function loadBriefing(
   { evolve: { briefing } }: LoopFile,
   local: LocalFiles,
 ): Promise<string> {
@@ -100,69 +102,81 @@ export async function briefingOf(
   if (briefing === undefined) return DEFAULT_BRIEFING;
   const text =
     typeof briefing === 'string'
-      ? await local.using(at, briefing, (path) => readFile(path, 'utf8'))
+      ? await local.withFile(at, briefing, (path) => readFile(path, 'utf8'))
       : briefing.text;
   if (text.trim() === '') throw local.file.problem(at, 'is empty');
   return text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
 }
 
-/** The base as a stored layer, which is all that a resume needs of the user's repository. */
-async function baseLayer(shop: Workshop, file: LoopFile, { commit }: Base, maxBytes: number) {
-  const { journal, supervisor, local, capture } = shop;
+/**
+ * Stores the base commit as a layer, so that a resume needs nothing else from the user's
+ * repository.
+ */
+async function storeBaseLayer(
+  context: RunnerContext,
+  file: LoopFile,
+  { commit }: BaseCommit,
+  maxBytes: number,
+) {
+  const { ledger, supervisor, local, capture } = context;
   const repo = local.absolute(file.evolve.repo);
-  const { key } = recipeOf(repo, commit);
-  const stored = journal.state.layers.get(key);
-  if (stored !== undefined && (await hasBlob(journal.path, stored))) return { key, blob: stored };
-  return supervisor.inSite(async ({ workspace }) => {
+  const { key } = commitRecipe(repo, commit);
+  const stored = ledger.state.layers.get(key);
+  if (stored !== undefined && (await hasBlob(ledger.path, stored))) return { key, blob: stored };
+  return supervisor.withJobDirectory(async ({ workspace }) => {
     const empty = await writeTree(new Map(), workspace);
     const failure = await checkOut({ repo, sha: commit, depth: 1 }, workspace, capture);
-    const items = await changesIn(empty);
-    const excess = oversize(items, maxBytes);
+    const items = await scanChanges(empty);
+    const excess = describeOversize(items, maxBytes);
     const problem = failure ?? (excess && `holds ${excess}; make it smaller`);
     if (problem) throw file.sweep.problem(['evolve', 'repo'], problem);
-    return { key, blob: await putBlob(journal.path, pack(items)) };
+    return { key, blob: await putBlob(ledger.path, pack(items)) };
   });
 }
 
-export interface Start {
+export interface LoopInputs {
   file: LoopFile;
   local: LocalFiles;
   settings: Settings;
   seats: Map<string, ReadyArm>;
   briefing: string;
-  base: Base;
+  base: BaseCommit;
 }
 
-export async function prepare(shop: Workshop, start: Start, tasks: readonly Task[]) {
-  const { file, local, settings, seats, base } = start;
-  const layer = await baseLayer(shop, file, base, settings.evidence.maxBytes);
-  const checkouts = new Checkouts(shop, file, await Repository.open(shop, layer.blob));
+export async function prepareLoop(
+  context: RunnerContext,
+  inputs: LoopInputs,
+  tasks: readonly Task[],
+) {
+  const { file, local, settings, seats, base } = inputs;
+  const layer = await storeBaseLayer(context, file, base, settings.evidence.maxBytes);
+  const checkouts = new Checkouts(context, file, await Repository.open(context, layer.blob));
   const baseline = await checkouts
     .armAt(base.commit, BASELINE)
-    .catch(notItsFault('the base commit'));
+    .catch(asInfrastructureError('the base commit'));
   const experiment: Experiment = {
-    ...{ local, settings, redact: shop.journal.redact },
-    tasks: await readyTasks(local, settings, tasks),
+    ...{ local, settings, redact: context.ledger.redact },
+    tasks: await prepareTasks(local, settings, tasks),
     arms: new Map([[BASELINE, baseline], ...seats]),
   };
   return { layer, checkouts, experiment };
 }
 
-export function evolverOf(
+export function createLoopRunner(
   runner: Runner,
-  { file, briefing }: Start,
+  { file, briefing }: LoopInputs,
   checkouts: Checkouts,
   settings: RunnerSettings,
-): Evolver {
-  const busy = new Map<string, Job>();
+): LoopRunner {
+  const busy = new Map<string, LoopJob>();
   const judgeUsd = (task: string) =>
     sum(
       (runner.experiment.tasks.get(task)?.graders ?? []).map(
         (grader) => ('reserveUsd' in grader && grader.reserveUsd) || 0,
       ),
     );
-  const { state } = runner.shop.journal;
-  // By the wall clock, which goes on while the machine sleeps.
-  const situation = () => ({ state, settings, busy, judgeUsd, nowMs: machine.nowMs() });
-  return { ...runner, file, briefing, checkouts, busy, situation };
+  const { state } = runner.context.ledger;
+  // Uses the wall clock, which keeps advancing while the machine sleeps.
+  const decisionInput = () => ({ state, settings, busy, judgeUsd, nowMs: machine.nowMs() });
+  return { ...runner, file, briefing, checkouts, busy, decisionInput };
 }

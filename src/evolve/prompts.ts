@@ -1,14 +1,16 @@
-/** What proposers and the analyst are told. Like their evidence, it comes from public tasks alone. */
+/**
+ * The prompts for proposers and the analyst. Like the evidence pack, they use only public tasks.
+ */
 import { getBlob } from '../../ledgers/blobs.js';
-import { analysisOf } from '../../projections/loop/agenda.js';
+import { analysisRunKey } from '../../projections/loop/agenda.js';
 import { parentsOf } from '../../projections/loop/frontier.js';
-import { runOf } from '../../projections/loop/jobs.js';
+import { countedRun } from '../../projections/loop/jobs.js';
 import { armOfSeat, type Generation } from '../../projections/loop/state.js';
 import { staircaseOf } from '../../projections/loop/verdicts.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { EVIDENCE_FOLDER, METADATA_FOLDER } from './commit.js';
-import { cut } from './dossier.js';
-import { loopOf, type Evolver } from './evolver.js';
+import { truncateWithNote } from './dossier.js';
+import { loopOf, type LoopRunner } from './evolver.js';
 import { PREDICATE_FILE } from './predicate.js';
 
 const MAX_DIFF = 60_000;
@@ -18,66 +20,72 @@ export const DEFAULT_BRIEFING = `This repository shapes how an agent works on co
 
 Begin with the runs that failed, and find a cause that several share. Use any tools and subagents that you have, for about 15 minutes of research, and then make the smallest change that removes the cause. It will be measured on tasks that you are not shown, so a special case for a task that you can see gains nothing.`;
 
-const EVIDENCE = `${EVIDENCE_FOLDER}/index.md lists the evidence: public tasks, runs and their results, and the changes that have been tried.`;
+const EVIDENCE_TEXT = `${EVIDENCE_FOLDER}/index.md lists the evidence: public tasks, runs and their results, and the changes that have been tried.`;
 
-const ACTIVATION = `Write ${PREDICATE_FILE}, which shows from a run's output that your change took effect: {"description": "what the change does", "kind": "grep", "pattern": "a JavaScript regular expression"}. It is tried on each line of the run's stdout and stderr; add "files": ["part of a path"] to search the files that the run changed, under ws/. Or give "kind": "script" and a "script" for bash, which runs in a folder with stdout, stderr and ws/, and exits 0 if it fires. It must fire in some run with your change, and in none without.`;
+const ACTIVATION_RULE = `Write ${PREDICATE_FILE}, which shows from a run's output that your change took effect: {"description": "what the change does", "kind": "grep", "pattern": "a JavaScript regular expression"}. It is tried on each line of the run's stdout and stderr; add "files": ["part of a path"] to search the files that the run changed, under ws/. Or give "kind": "script" and a "script" for bash, which runs in a folder with stdout, stderr and ws/, and exits 0 if it fires. It must fire in some run with your change, and in none without.`;
 
-const MERGE = `Your change is a merge. Bring into this checkout whatever the Pareto parents below do and it lacks. Where two conflict, keep both behaviours, and add nothing new.`;
+const MERGE_RULE = `Your change is a merge. Bring into this checkout whatever the Pareto parents below do and it lacks. Where two conflict, keep both behaviours, and add nothing new.`;
 
 function section(heading: string, text: string | null | undefined): string[] {
   return text?.trim() ? [`## ${heading}\n\n${text.trim()}`] : [];
 }
 
-function rules(evolver: Evolver, seat: string): string {
-  const { evolve, seatOf } = evolver.file;
-  const { space, costGuard } = loopOf(evolver).plan;
+function renderRules(runner: LoopRunner, seat: string): string {
+  const { evolve, seatOf } = runner.file;
+  const { space, costGuard } = loopOf(runner).plan;
   const verify = [evolve.verify?.run ?? []].flat().join(' ');
   return [
-    `Change only ${listed([...space, `${METADATA_FOLDER}/`], Infinity)}. A change to anything else is refused, on either side of a rename. Leave your changes in the working tree.`,
+    `Change only ${formatList([...space, `${METADATA_FOLDER}/`], Infinity)}. A change to anything else is refused, on either side of a rename. Leave your changes in the working tree.`,
     ...(verify ? [`This must pass afterwards: ${verify}`] : []),
-    ...(evolve.activation === false ? [] : [ACTIVATION]),
+    ...(evolve.activation === false ? [] : [ACTIVATION_RULE]),
     ...(costGuard
       ? [`The agent may cost at most ${costGuard.ratio} times as much as it does now.`]
       : []),
-    ...(seatOf.get(armOfSeat(seat))?.merge ? [MERGE] : []),
+    ...(seatOf.get(armOfSeat(seat))?.merge ? [MERGE_RULE] : []),
   ]
     .map((rule) => `- ${rule}`)
     .join('\n');
 }
 
-async function parents(evolver: Evolver, { frontier, parent }: Generation): Promise<string> {
-  const { state, path, redact } = evolver.shop.journal;
-  const known = parentsOf(loopOf(evolver), staircaseOf(state.sweep, state.sweep.scoring));
+async function renderParents(
+  runner: LoopRunner,
+  { frontier, parent }: Generation,
+): Promise<string> {
+  const { state, path, redact } = runner.context.ledger;
+  const allParents = parentsOf(loopOf(runner), staircaseOf(state.sweep, state.sweep.scoring));
   const texts: string[] = [];
-  for (const { name, resolved, diff } of known.filter(({ name }) => frontier.includes(name))) {
+  for (const { name, resolved, diff } of allParents.filter(({ name }) => frontier.includes(name))) {
     const heading = `### ${name}${name === parent ? ', which is checked out' : ''}`;
-    const patch = cut(redact((await getBlob(path, diff)).toString()), MAX_DIFF);
+    const patch = truncateWithNote(redact((await getBlob(path, diff)).toString()), MAX_DIFF);
     texts.push(
-      `${heading}\n\nPublic tasks that it resolves: ${listed(resolved, Infinity)}.\n\n${patch}`,
+      `${heading}\n\nPublic tasks that it resolves: ${formatList(resolved, Infinity)}.\n\n${patch}`,
     );
   }
   return texts.join('\n');
 }
 
-async function diagnosis({ shop: { journal } }: Evolver, generation: Generation): Promise<string> {
-  const run = runOf(journal.state, analysisOf(generation));
-  return cut((run && (await journal.finishOf(run.id))?.answer) ?? '', MAX_DIAGNOSIS);
+async function loadDiagnosis(
+  { context: { ledger } }: LoopRunner,
+  generation: Generation,
+): Promise<string> {
+  const run = countedRun(ledger.state, analysisRunKey(generation));
+  return truncateWithNote((run && (await ledger.readFinish(run.id))?.answer) ?? '', MAX_DIAGNOSIS);
 }
 
 export async function proposerPrompt(
-  evolver: Evolver,
+  runner: LoopRunner,
   generation: Generation,
   seat: string,
 ): Promise<string> {
   const problems = generation.shots.get(seat)?.at(-1)?.problems ?? [];
   const feedback = problems.map(({ stage, reason }) => `- ${stage}: ${reason}`).join('\n');
   return [
-    evolver.briefing.trim(),
-    ...section('Goal', evolver.file.evolve.goal),
-    ...section('Rules', rules(evolver, seat)),
-    ...section('Evidence', EVIDENCE),
-    ...section("An analyst's diagnosis", await diagnosis(evolver, generation)),
-    ...section('Pareto parents', await parents(evolver, generation)),
+    runner.briefing.trim(),
+    ...section('Goal', runner.file.evolve.goal),
+    ...section('Rules', renderRules(runner, seat)),
+    ...section('Evidence', EVIDENCE_TEXT),
+    ...section("An analyst's diagnosis", await loadDiagnosis(runner, generation)),
+    ...section('Pareto parents', await renderParents(runner, generation)),
     ...section(
       'Your last shot was refused',
       feedback && `${feedback}\n\nIts changes are still in the working tree. Correct them.`,
@@ -85,10 +93,10 @@ export async function proposerPrompt(
   ].join('\n\n');
 }
 
-export function analystPrompt({ file }: Evolver): string {
+export function analystPrompt({ file }: LoopRunner): string {
   return [
     'This repository shapes how an agent works on coding tasks. Read its runs, and answer with a short diagnosis of why they fail: the causes that several share, the evidence for each, and where in the repository it lies. Others will act on your answer. Change nothing.',
     ...section('Goal', file.evolve.goal),
-    ...section('Evidence', EVIDENCE),
+    ...section('Evidence', EVIDENCE_TEXT),
   ].join('\n\n');
 }

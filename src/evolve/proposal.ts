@@ -1,4 +1,4 @@
-/** Makes a commit of a seat's changes, and finds what is wrong with it. All of this is free. */
+/** Commits a seat's changes and checks the commit. No agent runs here, so nothing is spent. */
 import { putBlob } from '../../ledgers/blobs.js';
 import {
   commitOf,
@@ -7,24 +7,24 @@ import {
   type Proposal,
 } from '../../projections/loop/state.js';
 import type { Run } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { digestOf } from '../sweep-file/local-files.js';
-import { asBytes, layered, type Item } from '../workspace/item.js';
+import { asBytes, applyLayers, type Item } from '../workspace/item.js';
 import type { Evidence } from '../workspace/layers.js';
-import { matcher } from '../workspace/patterns.js';
-import { notItsFault, Unfit } from './checkouts.js';
-import { committable, commitStream, contentOf, METADATA_FOLDER } from './commit.js';
-import { loopOf, type Evolver } from './evolver.js';
-import { newLinksOut } from './links.js';
-import { PREDICATE_FILE, predicateIn, type Predicate } from './predicate.js';
-import { peeks } from './privacy.js';
+import { gitignoreMatcher } from '../workspace/patterns.js';
+import { asInfrastructureError, UnusableCommit } from './checkouts.js';
+import { committableChanges, fastImportStream, readContent, METADATA_FOLDER } from './commit.js';
+import { loopOf, type LoopRunner } from './evolver.js';
+import { newEscapingLinks } from './links.js';
+import { PREDICATE_FILE, parsePredicate, type Predicate } from './predicate.js';
+import { privateReadProblems } from './privacy.js';
 
 const MAX_SUBJECT = 72;
 
-export interface Draft {
+export interface DraftCommit {
   commit: string;
   stream: Buffer;
-  /** Of the files that it changes, those outside the change space. */
+  /** The paths that the commit changes. `violations` are those outside the change space. */
   files: string[];
   violations: string[];
   unstored: string[];
@@ -32,36 +32,36 @@ export interface Draft {
   predicate: Predicate | string;
 }
 
-/** Patterns as in .gitignore, except that each starts at the top. */
-export function isInSpace(space: readonly string[]): (path: string) => boolean {
+/** Patterns work as in .gitignore, except that each is anchored at the repository root. */
+export function changeSpaceMatcher(space: readonly string[]): (path: string) => boolean {
   const anchored = space.map((pattern) =>
     pattern.replace(/^(!?)\.\/?$/, '$1*').replace(/^(!?)(\.\/|\/)?/, '$1/'),
   );
-  return matcher([...anchored, `/${METADATA_FOLDER}/`]);
+  return gitignoreMatcher([...anchored, `/${METADATA_FOLDER}/`]);
 }
 
-/** Null if it changes nothing but what it says of itself. */
-export function draftOf(
-  evolver: Evolver,
+/** Resolves to null if the seat changed nothing outside the metadata folder. */
+export function createDraftCommit(
+  runner: LoopRunner,
   evidence: Evidence,
   generation: Generation,
   seat: string,
 ) {
-  const { layers } = evolver.shop;
-  const { repository } = evolver.checkouts;
-  const loop = loopOf(evolver);
+  const { layers } = runner.context;
+  const { repository } = runner.checkouts;
+  const loop = loopOf(runner);
   const parent = commitOf(loop, generation.parent);
   return layers.open({ workspace: evidence.workspace ?? '' }, ({ before: tracked }) =>
-    layers.open(evidence, async (workspaces): Promise<Draft | null> => {
-      const changes = committable(workspaces, tracked);
-      const predicate = predicateIn(contentOf(workspaces.after.get(PREDICATE_FILE)));
+    layers.open(evidence, async (workspaces): Promise<DraftCommit | null> => {
+      const changes = committableChanges(workspaces, tracked);
+      const predicate = parsePredicate(readContent(workspaces.after.get(PREDICATE_FILE)));
       const subject = typeof predicate === 'string' ? 'A proposed change' : predicate.description;
-      const stream = commitStream(changes, {
+      const stream = fastImportStream(changes, {
         parent,
-        time: await repository.timeOf(loop.plan.base.commit),
+        time: await repository.readCommitTime(loop.plan.base.commit),
         message: `${subject.replace(/\s+/g, ' ').trim().slice(0, MAX_SUBJECT)}\n\nProposed by seat ${seat} in generation ${generation.generation}.`,
       });
-      const commit = await repository.add(stream);
+      const commit = await repository.importCommit(stream);
       const files = await repository.changedPaths(parent, commit);
       const unstored = changes
         .filter(({ change }) => change === 'not stored')
@@ -69,97 +69,102 @@ export function draftOf(
       if ([...files, ...unstored].every((path) => path.startsWith(`${METADATA_FOLDER}/`))) {
         return null;
       }
-      const isAllowed = isInSpace(loop.plan.space);
+      const isAllowed = changeSpaceMatcher(loop.plan.space);
       const violations = [...files, ...unstored].filter((path) => !isAllowed(path));
       const items = changes.map(
         ({ path, after }): Item => after ?? { kind: 'gone', path: asBytes(path) },
       );
-      const linksOut = newLinksOut(tracked, layered([items], tracked));
+      const linksOut = newEscapingLinks(tracked, applyLayers([items], tracked));
       return { commit, stream, files, violations, unstored, linksOut, predicate };
     }),
   );
 }
 
-/** What makes it unfit to run at all. */
-export function spaceProblems({ violations, unstored, linksOut }: Draft): Problem[] {
+/** The problems that forbid running anything from the commit. */
+export function blockingProblems({ violations, unstored, linksOut }: DraftCommit): Problem[] {
   if (violations.length > 0) {
     return [
       {
         stage: 'change-space',
-        reason: `it changes ${listed(violations)}, outside the change space`,
+        reason: `it changes ${formatList(violations)}, outside the change space`,
       },
     ];
   }
   if (linksOut.length > 0) {
-    return [{ stage: 'link', reason: `${listed(linksOut)} would lead out of the repository` }];
+    return [{ stage: 'link', reason: `${formatList(linksOut)} would lead out of the repository` }];
   }
   return unstored.length > 0
-    ? [{ stage: 'size', reason: `${listed(unstored)} could not be stored` }]
+    ? [{ stage: 'size', reason: `${formatList(unstored)} could not be stored` }]
     : [];
 }
 
-/** A failure is the candidate's only if it comes both before and after a pass of its parent. */
-async function verified(evolver: Evolver, commit: string, { parent }: Generation) {
-  const { checkouts } = evolver;
-  const tried = () =>
+/**
+ * A failure is blamed on the candidate only if its parent then passes and the candidate fails
+ * again.
+ */
+async function verifyCommit(runner: LoopRunner, commit: string, { parent }: Generation) {
+  const { checkouts } = runner;
+  const tryVerify = () =>
     checkouts.verify(commit).then(
       (identity) => ({ identity, problems: [] }),
       (error: unknown) => {
-        if (!(error instanceof Unfit)) throw error;
+        if (!(error instanceof UnusableCommit)) throw error;
         return { identity: undefined, problems: [{ stage: error.stage, reason: error.message }] };
       },
     );
-  const first = await tried();
+  const first = await tryVerify();
   if (first.identity) return first;
-  await checkouts.verify(commitOf(loopOf(evolver), parent)).catch(notItsFault(parent));
-  return tried();
+  await checkouts.verify(commitOf(loopOf(runner), parent)).catch(asInfrastructureError(parent));
+  return tryVerify();
 }
 
-async function proposalOf(evolver: Evolver, draft: Draft, generation: Generation) {
-  const { shop, checkouts, file } = evolver;
-  const loop = loopOf(evolver);
+async function buildProposal(runner: LoopRunner, draft: DraftCommit, generation: Generation) {
+  const { context, checkouts, file } = runner;
+  const loop = loopOf(runner);
   const { commit, files, violations } = draft;
   const isRequired = file.evolve.activation !== false;
   const predicate = isRequired && typeof draft.predicate !== 'string' ? draft.predicate : undefined;
-  const unparsed: Problem[] =
+  const predicateProblems: Problem[] =
     isRequired && typeof draft.predicate === 'string'
       ? [{ stage: 'activation-predicate', reason: draft.predicate }]
       : [];
-  // Nothing outside the space is ever run, not even by the verify command.
-  const refusals = spaceProblems(draft);
+  // Changes outside the change space are never run, not even by the verify command.
+  const refusals = blockingProblems(draft);
   const { identity, problems } =
     refusals.length > 0
       ? { identity: undefined, problems: refusals }
-      : await verified(evolver, commit, generation);
-  const store = (content: Buffer) => putBlob(shop.journal.path, content);
+      : await verifyCommit(runner, commit, generation);
+  const store = (content: Buffer) => putBlob(context.ledger.path, content);
   const diffFrom = async (from: string) => store(await checkouts.repository.diff(from, commit));
   const proposal: Proposal = {
     ...{ commit, files, violations, predicate, identity },
-    key: digestOf([await checkouts.contentOf(commit), { ...predicate, description: null }]),
+    key: digestOf([await checkouts.contentDigest(commit), { ...predicate, description: null }]),
     blobs: {
       commit: await store(draft.stream),
       diff: await diffFrom(commitOf(loop, generation.parent)),
       whole: await diffFrom(loop.plan.base.commit),
     },
   };
-  return { proposal, problems: [...problems, ...unparsed] };
+  return { proposal, problems: [...problems, ...predicateProblems] };
 }
 
 export async function checkShot(
-  evolver: Evolver,
+  runner: LoopRunner,
   run: Run,
   generation: Generation,
   seat: string,
 ): Promise<void> {
-  const draft = await draftOf(evolver, run.end?.evidence ?? {}, generation, seat);
-  const nothing = { stage: 'empty', reason: 'it changes no file' };
+  const draft = await createDraftCommit(runner, run.end?.evidence ?? {}, generation, seat);
+  const emptyProblem = { stage: 'empty', reason: 'it changes no file' };
   const { proposal, problems } = draft
-    ? await proposalOf(evolver, draft, generation)
-    : { proposal: undefined, problems: [nothing] };
-  const peeked = await peeks(evolver, run);
+    ? await buildProposal(runner, draft, generation)
+    : { proposal: undefined, problems: [emptyProblem] };
+  const privacyProblems = await privateReadProblems(runner, run);
   const isLast =
-    problems.length === 0 || peeked.length > 0 || run.start.seed + 1 >= loopOf(evolver).plan.shots;
-  await evolver.shop.journal.append({
+    problems.length === 0 ||
+    privacyProblems.length > 0 ||
+    run.start.seed + 1 >= loopOf(runner).plan.shots;
+  await runner.context.ledger.append({
     type: 'shot.checked',
     run: run.id,
     data: {
@@ -167,7 +172,7 @@ export async function checkShot(
       seat,
       isLast,
       proposal,
-      problems: [...peeked, ...problems],
+      problems: [...privacyProblems, ...problems],
     },
   });
 }

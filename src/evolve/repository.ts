@@ -1,6 +1,6 @@
 /**
- * A scratch repository with the base and every candidate, made again from the ledger's blobs by each
- * runner. The user's own is read once, for the base, and never written to.
+ * A scratch repository with the base and every candidate, which each runner rebuilds from the
+ * ledger's blobs. The user's repository is read once, for the base, and never written to.
  */
 import { execFile } from 'node:child_process';
 import { mkdirSync, renameSync } from 'node:fs';
@@ -8,10 +8,10 @@ import { join, resolve } from 'node:path';
 import { getBlob } from '../../ledgers/blobs.js';
 import { badInput, ReplayError } from '../../ledgers/errors.js';
 import { candidatesOf, type Loop } from '../../projections/loop/state.js';
-import { environment } from '../process/capture.js';
-import type { Workshop } from '../run/workshop.js';
+import { childEnvironment } from '../process/capture.js';
+import type { RunnerContext } from '../run/workshop.js';
 import { writeTree } from '../workspace/copy.js';
-import { PLAIN_GIT } from '../workspace/git.js';
+import { ISOLATED_GIT_ENV } from '../workspace/git.js';
 
 const MAX_OUTPUT_BYTES = 2 ** 30;
 
@@ -21,7 +21,10 @@ export class Repository {
   private constructor(readonly folder: string) {}
 
   /** `layer` is a checkout of the base, with its `.git`. */
-  static async open({ supervisor, layers, journal }: Workshop, layer: string): Promise<Repository> {
+  static async open(
+    { supervisor, layers, ledger }: RunnerContext,
+    layer: string,
+  ): Promise<Repository> {
     const repository = new Repository(join(supervisor.scratch, 'repository'));
     mkdirSync(repository.folder);
     await layers.open({ workspace: layer }, ({ before }) =>
@@ -30,10 +33,10 @@ export class Repository {
         repository.folder,
       ),
     );
-    const { loop } = journal.state.sweep;
+    const { loop } = ledger.state.sweep;
     for (const { arm, proposal } of loop ? candidatesOf(loop) : []) {
       if (
-        (await repository.add(await getBlob(journal.path, proposal.blobs.commit))) !==
+        (await repository.importCommit(await getBlob(ledger.path, proposal.blobs.commit))) !==
         proposal.commit
       ) {
         throw new ReplayError('damage', `the stored changes of ${arm} do not give its commit`);
@@ -43,7 +46,11 @@ export class Repository {
   }
 
   private git(args: readonly string[], input?: Buffer): Promise<Buffer> {
-    const options = { cwd: this.folder, env: environment(PLAIN_GIT), maxBuffer: MAX_OUTPUT_BYTES };
+    const options = {
+      cwd: this.folder,
+      env: childEnvironment(ISOLATED_GIT_ENV),
+      maxBuffer: MAX_OUTPUT_BYTES,
+    };
     return new Promise((done, fail) => {
       const child = execFile(
         'git',
@@ -62,12 +69,12 @@ export class Repository {
     });
   }
 
-  private async line(...args: string[]): Promise<string> {
+  private async gitText(...args: string[]): Promise<string> {
     return (await this.git(args)).toString().trim();
   }
 
-  /** Gives the commit's name. */
-  add(stream: Buffer): Promise<string> {
+  /** Feeds `stream` to `git fast-import`, and returns the commit's hash. */
+  importCommit(stream: Buffer): Promise<string> {
     const added = this.importing.then(async () =>
       (await this.git(['fast-import', '--quiet', '--force', '--done'], stream)).toString().trim(),
     );
@@ -75,16 +82,16 @@ export class Repository {
     return added;
   }
 
-  timeOf(commit: string): Promise<string> {
-    return this.line('log', '-1', '--format=%ct', commit);
+  readCommitTime(commit: string): Promise<string> {
+    return this.gitText('log', '-1', '--format=%ct', commit);
   }
 
-  /** The top of its tree, a line for each entry. */
-  async entriesOf(commit: string): Promise<string[]> {
-    return (await this.line('ls-tree', commit)).split('\n');
+  /** One `git ls-tree` line for each top-level entry of the commit. */
+  async listRootEntries(commit: string): Promise<string[]> {
+    return (await this.gitText('ls-tree', commit)).split('\n');
   }
 
-  /** Renames are not looked for, so both sides of one are named. */
+  /** Rename detection is off, so a rename lists both its old and its new path. */
   async changedPaths(from: string, to: string): Promise<string[]> {
     const names = await this.git([
       'diff-tree',
@@ -102,24 +109,26 @@ export class Repository {
     return this.git(['diff-tree', '-p', '--binary', '--no-renames', from, to]);
   }
 
-  /** Writes every candidate as a branch that `git fetch` can take. False if there is none. */
-  async bundle(loop: Loop, path: string): Promise<boolean> {
+  /**
+   * Writes a git bundle with every candidate as a branch. Returns false if there are no candidates.
+   */
+  async writeBundle(loop: Loop, path: string): Promise<boolean> {
     const candidates = candidatesOf(loop);
     if (candidates.length === 0) return false;
     const updates = candidates.map(
       ({ arm, proposal }) => `update refs/heads/${arm} ${proposal.commit}\n`,
     );
     await this.git(['update-ref', '--stdin'], Buffer.from(updates.join('')));
-    const [draft, branches] = [resolve(`${path}.partial`), candidates.map(({ arm }) => arm)];
+    const [partialPath, branches] = [resolve(`${path}.partial`), candidates.map(({ arm }) => arm)];
     await this.git([
       'bundle',
       'create',
       '--quiet',
-      draft,
+      partialPath,
       `^${loop.plan.base.commit}`,
       ...branches,
     ]);
-    renameSync(draft, path);
+    renameSync(partialPath, path);
     return true;
   }
 }

@@ -4,32 +4,32 @@ import { COSTS } from '../../projections/loop/tally.js';
 import {
   amount,
   anyText,
-  converted,
+  preprocess,
   count,
   flag,
-  keys,
+  strictMapping,
   label,
-  many,
+  oneOrMany,
   mapOf,
   oneOf,
   path,
-  positive,
+  positiveInteger,
   seconds,
   textSource,
 } from '../sweep-file/fields.js';
-import { armKeys, commonKeys, setup, shortFor, variable } from '../sweep-file/schema.js';
+import { armKeys, commonKeys, setup, withShorthand, variable } from '../sweep-file/schema.js';
 
 const { optional } = z;
 const { rounds, placeboFor, files, ...agentKeys } = armKeys;
 
-const analyst = {
+const analystKeys = {
   ...agentKeys,
-  strip: optional(many(variable)),
+  strip: optional(oneOrMany(variable)),
   timeout: optional(seconds),
   usdPerShot: optional(amount),
 };
-const seat = keys({ ...analyst, merge: optional(flag), evaluations: optional(count) });
-/** It becomes a part of an arm's name and of a git branch's. */
+const seat = strictMapping({ ...analystKeys, merge: optional(flag), evaluations: optional(count) });
+/** A seat's name becomes part of an arm name and of a git branch name. */
 const seatName = anyText.check(
   z.regex(
     /^[A-Za-z0-9][\w-]{0,39}$/,
@@ -37,34 +37,36 @@ const seatName = anyText.check(
   ),
 );
 
-const costGuard = converted(
+const costGuard = preprocess(
   (value) => (typeof value === 'string' && /^(off|false|no)$/i.test(value) ? null : value),
-  shortFor('ratio', keys({ ratio: optional(amount), of: optional(oneOf(COSTS)) })),
+  withShorthand('ratio', strictMapping({ ratio: optional(amount), of: optional(oneOf(COSTS)) })),
 );
 
-const evolve = keys({
+const evolve = strictMapping({
   repo: path,
   base: optional(path),
   goal: optional(label),
-  space: many(path).check(z.refine((patterns) => patterns.length > 0, 'is empty')),
-  candidate: optional(keys({ ...agentKeys, files })),
-  setup: optional(shortFor('run', setup)),
-  verify: optional(shortFor('run', setup)),
+  space: oneOrMany(path).check(z.refine((patterns) => patterns.length > 0, 'is empty')),
+  candidate: optional(strictMapping({ ...agentKeys, files })),
+  setup: optional(withShorthand('run', setup)),
+  verify: optional(withShorthand('run', setup)),
   generations: optional(count),
-  shots: optional(positive),
+  shots: optional(positiveInteger),
   seats: mapOf(seat, seatName).check(z.minSize(1, 'is empty')),
-  analyst: optional(keys(analyst)),
+  analyst: optional(strictMapping(analystKeys)),
   briefing: optional(textSource),
-  public: optional(positive),
+  public: optional(positiveInteger),
   splitSeed: optional(count),
-  smoke: optional(shortFor('task', keys({ task: optional(label), mustPass: optional(flag) }))),
+  smoke: optional(
+    withShorthand('task', strictMapping({ task: optional(label), mustPass: optional(flag) })),
+  ),
   activation: optional(flag),
   costGuard: optional(costGuard),
   baselineFrom: optional(path),
-  seedFrom: optional(many(path)),
+  seedFrom: optional(oneOrMany(path)),
 });
 
-export const loopSchema = keys({ ...commonKeys, evolve });
+export const loopSchema = strictMapping({ ...commonKeys, evolve });
 
-export type Evolve = z.output<typeof evolve>;
+export type EvolveSettings = z.output<typeof evolve>;
 export type WrittenSeat = z.output<typeof seat>;

@@ -1,44 +1,53 @@
-/** One `replay evolve`: check, record the plan, and work until the loop ends or cannot go on. */
+/**
+ * Implements `replay evolve`: runs the checks, records the plan, and works until the improvement
+ * loop ends or cannot continue.
+ */
 import stableStringify from 'fast-json-stable-stringify';
 import type { EventType, NewEvent } from '../../ledgers/events.js';
 import { redactValue } from '../../ledgers/redact.js';
 import { searchAgenda, withCandidates } from '../../projections/loop/agenda.js';
 import { BASELINE, type LoopPlan } from '../../projections/loop/state.js';
-import type { Plan, Schedule } from '../../projections/schedule.js';
+import type { Plan, SchedulerState } from '../../projections/schedule.js';
 import { plural } from '../../projections/words.js';
 import { warn } from '../output.js';
-import { factsAbout, missingProgram, warningsAbout } from '../run/before-spending.js';
-import { named, type Experiment } from '../run/experiment.js';
-import { requireMoreRoom } from '../run/failures.js';
+import { inspectArms, findMissingProgram, experimentWarnings } from '../run/before-spending.js';
+import { getRequired, type Experiment } from '../run/experiment.js';
+import { assertDiskSpace } from '../run/failures.js';
 import type { Runner } from '../run/mission.js';
 import { planOf, requireSameExperiment } from '../run/plan.js';
 import { requirePremises } from '../run/premises.js';
-import { asRunner, type Ending, type Options } from '../run/session.js';
-import type { Workshop } from '../run/workshop.js';
+import { withRunner, type SweepEnding, type RunnerOptions } from '../run/session.js';
+import type { RunnerContext } from '../run/workshop.js';
 import { asText } from '../workspace/item.js';
-import { notItsFault } from './checkouts.js';
-import { baselineIn, parentsIn, readEarlier, reuseBaseline, type Earlier } from './earlier.js';
+import { asInfrastructureError } from './checkouts.js';
+import {
+  reusableBaselineRuns,
+  importParents,
+  readEarlierLedger,
+  reuseBaseline,
+  type EarlierLedger,
+} from './earlier.js';
 import { loopOf } from './evolver.js';
-import { loopPlanOf, splitOf, type Split } from './planning.js';
-import { evolverOf, prepare, type Start } from './prepare.js';
-import { requirePrivate } from './privacy.js';
-import { isInSpace } from './proposal.js';
-import { workThrough } from './work.js';
+import { buildLoopPlan, splitTasks, type TaskSplit } from './planning.js';
+import { createLoopRunner, prepareLoop, type LoopInputs } from './prepare.js';
+import { requireNoPrivateTasksInBase } from './privacy.js';
+import { changeSpaceMatcher } from './proposal.js';
+import { runAgenda } from './work.js';
 
 type Event = NewEvent<EventType>;
 
-export function bundleOf(ledger: string): string {
-  return `${ledger}.bundle`;
+export function bundlePathOf(ledgerPath: string): string {
+  return `${ledgerPath}.bundle`;
 }
 
-/** A plan of the baseline alone, which withdraws no candidate. */
-export function baselinePlan(experiment: Experiment, state: Schedule): Plan {
-  const arms = new Map([[BASELINE, named(experiment.arms, BASELINE)]]);
+/** A plan with only the baseline arm. It does not mark the candidates as withdrawn. */
+export function baselinePlan(experiment: Experiment, state: SchedulerState): Plan {
+  const arms = new Map([[BASELINE, getRequired(experiment.arms, BASELINE)]]);
   const { withdrawn, ...plan } = planOf({ ...experiment, arms }, state);
   return plan;
 }
 
-function searchPlan(experiment: Experiment, state: Schedule, split: Split): Plan {
+function searchPlan(experiment: Experiment, state: SchedulerState, split: TaskSplit): Plan {
   const plan = withCandidates(baselinePlan(experiment, state), state.sweep.loop);
   const tasks = plan.tasks.map(({ tags = [], ...task }) => ({
     ...task,
@@ -48,8 +57,8 @@ function searchPlan(experiment: Experiment, state: Schedule, split: Split): Plan
   return { ...plan, tasks, ...(arms.length > 0 && { withdrawn: { tasks: [], arms } }) };
 }
 
-/** Provenance that is unknown would be worth nothing later. */
-function requireVersions({ experiment, facts }: Omit<Runner, 'starts'>): void {
+/** Each seat's agent version is recorded as provenance, and cannot be recovered later. */
+function requireVersions({ experiment, facts }: Omit<Runner, 'startingPoints'>): void {
   for (const { name, declared, local } of experiment.arms.values()) {
     if (name === BASELINE || declared.agent.kind === 'command' || facts.get(name)?.version) {
       continue;
@@ -62,59 +71,64 @@ function requireVersions({ experiment, facts }: Omit<Runner, 'starts'>): void {
   }
 }
 
-async function seeding(
-  { file }: Start,
-  { shop, experiment }: Omit<Runner, 'starts'>,
-  split: Split,
+async function seedFrontierEvents(
+  { file }: LoopInputs,
+  { context, experiment }: Omit<Runner, 'startingPoints'>,
+  split: TaskSplit,
 ) {
-  const { journal } = shop;
+  const { ledger } = context;
   const events: Event[] = [];
   for (const [index, path] of (file.evolve.seedFrom ?? []).entries()) {
-    const earlier = await readEarlier(experiment, ['evolve', 'seedFrom', index], path);
-    const parents = await parentsIn(earlier, experiment, split, journal.path).finally(() =>
+    const earlier = await readEarlierLedger(experiment, ['evolve', 'seedFrom', index], path);
+    const parents = await importParents(earlier, experiment, split, ledger.path).finally(() =>
       earlier.source.file.close(),
     );
-    events.push(...parents.filter(({ data }) => !journal.state.sweep.loop?.seeded.has(data.name)));
+    events.push(...parents.filter(({ data }) => !ledger.state.sweep.loop?.seeded.has(data.name)));
   }
   return events;
 }
 
-function ifNew(data: LoopPlan, { journal }: Workshop): Event[] {
+function planEventIfChanged(data: LoopPlan, { ledger }: RunnerContext): Event[] {
   const isSame =
-    stableStringify(redactValue(data, journal.redact)) ===
-    stableStringify(journal.state.sweep.loop?.plan ?? null);
+    stableStringify(redactValue(data, ledger.redact)) ===
+    stableStringify(ledger.state.sweep.loop?.plan ?? null);
   return isSame ? [] : [{ type: 'loop.planned', run: null, data }];
 }
 
 export async function search(
-  shop: Workshop,
-  start: Start,
-  options: Options,
-): Promise<Ending | null> {
-  const { journal, layers } = shop;
-  const { state } = journal;
-  const { file, base } = start;
-  const { layer, checkouts, experiment } = await prepare(shop, start, file.tasks);
-  const split = splitOf(file);
+  context: RunnerContext,
+  inputs: LoopInputs,
+  options: RunnerOptions,
+): Promise<SweepEnding | null> {
+  const { ledger, layers } = context;
+  const { state } = ledger;
+  const { file, base } = inputs;
+  const { layer, checkouts, experiment } = await prepareLoop(context, inputs, file.tasks);
+  const split = splitTasks(file);
   await layers.open({ workspace: layer.blob }, ({ before }) => {
-    if (![...before.keys()].map(asText).some(isInSpace(file.evolve.space))) {
+    if (![...before.keys()].map(asText).some(changeSpaceMatcher(file.evolve.space))) {
       warn('evolve.space matches no file of the base commit, so a proposer can only add files');
     }
-    return requirePrivate(shop, file, split, before);
+    return requireNoPrivateTasksInBase(context, file, split, before);
   });
-  // A seat may be changed at any time, since each shot records what it was.
-  const measured = { ...experiment, arms: new Map([[BASELINE, named(experiment.arms, BASELINE)]]) };
-  requireSameExperiment(measured, state, journal.path, true);
-  const missing = missingProgram(experiment, [...experiment.arms.values()]);
+  // Only the baseline must stay the same. A seat may change at any time, since each shot records
+  // its seat's settings.
+  const measured = {
+    ...experiment,
+    arms: new Map([[BASELINE, getRequired(experiment.arms, BASELINE)]]),
+  };
+  requireSameExperiment(measured, state, ledger.path, true);
+  const missing = findMissingProgram(experiment, [...experiment.arms.values()]);
   if (missing) throw missing;
-  requireMoreRoom(journal);
-  warningsAbout(experiment, state).forEach(warn);
-  const hasOpened = Boolean(state.sweep.loop?.generations.length);
-  if (!hasOpened) await checkouts.verify(base.commit).catch(notItsFault('the base commit'));
+  assertDiskSpace(ledger);
+  experimentWarnings(experiment, state).forEach(warn);
+  const hasGenerations = Boolean(state.sweep.loop?.generations.length);
+  if (!hasGenerations)
+    await checkouts.verify(base.commit).catch(asInfrastructureError('the base commit'));
   const ready = {
-    shop,
+    context,
     experiment,
-    facts: await factsAbout(shop, experiment, [...experiment.arms.values()]),
+    facts: await inspectArms(context, experiment, [...experiment.arms.values()]),
   };
   requireVersions(ready);
 
@@ -122,38 +136,38 @@ export async function search(
     ...(state.layers.get(layer.key) === layer.blob
       ? []
       : [{ type: 'workspace.stored', run: null, data: layer } as const]),
-    ...ifNew(loopPlanOf(ready, file, { base, ...split }), shop),
-    ...(await seeding(start, ready, split)),
+    ...planEventIfChanged(buildLoopPlan(ready, file, { base, ...split }), context),
+    ...(await seedFrontierEvents(inputs, ready, split)),
   ];
   const { baselineFrom } = file.evolve;
-  let earlier: Earlier | undefined;
+  let earlier: EarlierLedger | undefined;
   try {
-    if (baselineFrom !== undefined && !hasOpened) {
-      earlier = await readEarlier(experiment, ['evolve', 'baselineFrom'], baselineFrom);
+    if (baselineFrom !== undefined && !hasGenerations) {
+      earlier = await readEarlierLedger(experiment, ['evolve', 'baselineFrom'], baselineFrom);
     }
-    const reusable = earlier ? baselineIn(earlier, ready) : [];
-    return await asRunner(
+    const reusable = earlier ? reusableBaselineRuns(earlier, ready) : [];
+    return await withRunner(
       ready,
       searchPlan(experiment, state, split),
       { ...options, first },
       async (runner, settings, progress) => {
-        const copies = earlier ? await reuseBaseline(journal, earlier, reusable) : 0;
+        const copies = earlier ? await reuseBaseline(ledger, earlier, reusable) : 0;
         if (copies > 0) {
-          progress.say(`baseline: took ${plural(copies, 'run')} from ${baselineFrom ?? ''}`);
+          progress.log(`baseline: took ${plural(copies, 'run')} from ${baselineFrom ?? ''}`);
         }
-        if (state.tripped.length === 0) {
+        if (state.trippedGuards.length === 0) {
           await requirePremises(
             runner,
             [...experiment.tasks.values()],
             settings.grading.concurrency,
           );
         }
-        const stop = await workThrough(
-          evolverOf(runner, start, checkouts, settings),
+        const stop = await runAgenda(
+          createLoopRunner(runner, inputs, checkouts, settings),
           searchAgenda,
-          progress.waiting,
+          progress.onWait,
         );
-        await checkouts.repository.bundle(loopOf(runner), bundleOf(journal.path));
+        await checkouts.repository.writeBundle(loopOf(runner), bundlePathOf(ledger.path));
         return stop;
       },
     );

@@ -1,18 +1,25 @@
-/** Which tasks have shaped a loop, here or through the loops that seeded it. A new name hides none. */
+/**
+ * Tracks which tasks have influenced a loop, directly or through the loops that seeded it. Tasks
+ * are compared by content, so renaming a task does not hide it.
+ */
 import { unique } from '../../projections/collections.js';
 import { tasksOfLoop, type Loop } from '../../projections/loop/state.js';
-import type { Identity, Schedule } from '../../projections/schedule.js';
+import type { Identity, SchedulerState } from '../../projections/schedule.js';
 import { digestOf } from '../sweep-file/local-files.js';
 
-export function essenceOf({ prompt, workspace, vars }: Identity = {}): string {
+export function taskFingerprint({ prompt, workspace, vars }: Identity = {}): string {
   return digestOf([prompt, workspace, vars]);
 }
 
-export function historyOf(loop: Loop, { tasks }: Schedule['identities']) {
+/**
+ * Fingerprints of the tasks that candidates were measured on (`seen`), and of the public tasks that
+ * proposers were given (`shown`).
+ */
+export function taskExposure(loop: Loop, { tasks }: SchedulerState['identities']) {
   const seeded = [...loop.seeded.values()];
-  const own = (ids: string[]) => ids.map((id) => essenceOf(tasks.get(id)));
+  const fingerprints = (ids: string[]) => ids.map((id) => taskFingerprint(tasks.get(id)));
   return {
-    seen: unique([...own(tasksOfLoop(loop)), ...seeded.flatMap(({ seen }) => seen)]),
-    shown: unique([...own(loop.plan.public), ...seeded.flatMap(({ shown }) => shown)]),
+    seen: unique([...fingerprints(tasksOfLoop(loop)), ...seeded.flatMap(({ seen }) => seen)]),
+    shown: unique([...fingerprints(loop.plan.public), ...seeded.flatMap(({ shown }) => shown)]),
   };
 }

@@ -1,91 +1,93 @@
-/** Asks the loop's agenda what to do, does it, and asks again. */
+/** Drives the improvement loop: picks the next job from the agenda, starts it, and repeats. */
 import { decideLoop } from '../../projections/loop/decide.js';
-import { jobKey, type Job } from '../../projections/loop/jobs.js';
+import { jobKey, type LoopJob } from '../../projections/loop/jobs.js';
 import { armOfSeat, PROPOSAL } from '../../projections/loop/state.js';
-import type { Schedule } from '../../projections/schedule.js';
-import type { Probe } from '../../projections/schedule/blocks.js';
-import type { Stop } from '../../projections/schedule/decide.js';
+import type { SchedulerState } from '../../projections/schedule.js';
+import type { RouteProbe } from '../../projections/schedule/blocks.js';
+import type { SweepStop } from '../../projections/schedule/decide.js';
 import { Attempt } from '../run/attempt.js';
-import { Crew } from '../run/crew.js';
-import { gradeNow } from '../run/grade.js';
-import { changedFixtures } from '../run/guards.js';
-import type { Mission } from '../run/mission.js';
+import { TaskGroup } from '../run/crew.js';
+import { gradeInCurrentScoring } from '../run/grade.js';
+import { checkFixtures } from '../run/guards.js';
+import type { RunSpec } from '../run/mission.js';
 import { checkActivation } from './activation.js';
 import { openGeneration } from './dossier.js';
-import { Evaluations } from './evaluations.js';
-import { loopOf, type Evolver } from './evolver.js';
-import { runMission, seatMission } from './missions.js';
+import { EvaluationHandler } from './evaluations.js';
+import { loopOf, type LoopRunner } from './evolver.js';
+import { taskRunSpec, seatRunSpec } from './missions.js';
 import { checkShot } from './proposal.js';
 
-async function missionOf(
-  evolver: Evolver,
-  { errand, stage }: Extract<Job, { do: 'launch' }>,
-): Promise<Mission> {
-  const written = evolver.file.seatOf.get(errand.arm);
-  if (!written) return runMission(evolver, errand, stage);
-  const mission = await seatMission(evolver, errand, stage);
-  const generation = loopOf(evolver).generations.at(-1);
-  if (!generation || errand.phase !== PROPOSAL || written.agent?.kind !== 'command') return mission;
+async function buildRunSpec(
+  runner: LoopRunner,
+  { runKey, stage }: Extract<LoopJob, { do: 'launch' }>,
+): Promise<RunSpec> {
+  const seatSettings = runner.file.seatOf.get(runKey.arm);
+  if (!seatSettings) return taskRunSpec(runner, runKey, stage);
+  const spec = await seatRunSpec(runner, runKey, stage);
+  const generation = loopOf(runner).generations.at(-1);
+  if (!generation || runKey.phase !== PROPOSAL || seatSettings.agent?.kind !== 'command')
+    return spec;
   const shot = {
     generation,
-    seat: errand.arm.slice(armOfSeat('').length),
-    allowed: written.evaluations ?? 0,
+    seat: runKey.arm.slice(armOfSeat('').length),
+    allowed: seatSettings.evaluations ?? 0,
   };
   return {
-    ...mission,
-    attend: (site, copy, start) => new Evaluations(evolver, shot, { site, copy, start }),
+    ...spec,
+    createOutputHandler: (directory, copy, start) =>
+      new EvaluationHandler(runner, shot, { directory, copy, start }),
   };
 }
 
-async function carryOut(evolver: Evolver, job: Job): Promise<void> {
+async function executeJob(runner: LoopRunner, job: LoopJob): Promise<void> {
   switch (job.do) {
     case 'launch':
-      return new Attempt(evolver, await missionOf(evolver, job)).make();
+      return new Attempt(runner, await buildRunSpec(runner, job)).execute();
     case 'grade':
-      return gradeNow(evolver, job.run);
+      return gradeInCurrentScoring(runner, job.run);
     case 'open':
-      return openGeneration(evolver, job.opening);
+      return openGeneration(runner, job.opening);
     case 'check':
-      return checkShot(evolver, job.run, job.generation, job.seat);
+      return checkShot(runner, job.run, job.generation, job.seat);
     case 'activate':
-      return checkActivation(evolver, job.candidate, job.on);
+      return checkActivation(runner, job.candidate, job.on);
     case 'refuse':
       throw new Error('a refusal is always an obstacle');
     case 'record':
-      return evolver.shop.journal.append(job.event);
+      return runner.context.ledger.append(job.event);
   }
 }
 
-/** Null if it was halted. */
-export async function workThrough(
-  evolver: Evolver,
-  agenda: (state: Schedule) => Job[],
-  onWait: (probe: Probe) => void,
-): Promise<Stop | null> {
-  const { shop, experiment, busy } = evolver;
-  const { journal, supervisor } = shop;
-  const crew = new Crew(supervisor);
-  const fail = (error: unknown) => crew.fail(error);
+/** Returns why the loop stopped, or null if the supervisor was halted. */
+export async function runAgenda(
+  runner: LoopRunner,
+  agenda: (state: SchedulerState) => LoopJob[],
+  onWait: (probe: RouteProbe) => void,
+): Promise<SweepStop | null> {
+  const { context, experiment, busy } = runner;
+  const { ledger, supervisor } = context;
+  const taskGroup = new TaskGroup(supervisor);
+  const fail = (error: unknown) => taskGroup.fail(error);
 
   while (supervisor.halted === null) {
-    const step = decideLoop(evolver.situation(), agenda(journal.state));
+    const step = decideLoop(runner.decisionInput(), agenda(ledger.state));
     if (step.do === 'stop') {
-      const trips = await changedFixtures(experiment.tasks.values(), journal.state);
+      const trips = await checkFixtures(experiment.tasks.values(), ledger.state);
       if (trips.length === 0) return step;
-      await journal.append(...trips);
+      await ledger.append(...trips);
     } else if (step.do === 'reopen') {
-      await journal
+      await ledger
         .append({ type: 'route.reopened', run: null, data: { route: step.route } })
         .catch(fail);
     } else if (step.do === 'wait') {
       if (step.probe) onWait(step.probe);
-      await crew.change();
+      await taskGroup.waitForChange();
     } else {
       const key = jobKey(step);
       busy.set(key, step);
-      crew.begin(busy, key, () => carryOut(evolver, step));
+      taskGroup.start(busy, key, () => executeJob(runner, step));
     }
   }
-  await crew.finish();
+  await taskGroup.finish();
   return null;
 }

@@ -1,18 +1,21 @@
-/** One ATIF trajectory for each ended run of a cell. Its readers refuse unknown keys outside `extra`. */
+/**
+ * Exports one ATIF trajectory for each ended run of a cell. ATIF readers refuse unknown keys
+ * outside `extra`.
+ */
 import { isObject } from '../../ledgers/events.js';
 import type { AssistantTurn, Turn } from '../../projections/agents/agent.js';
 import { countOf } from '../../projections/collections.js';
 import { ledgerIdOf } from '../../projections/rollout/line.js';
-import { rowOf } from '../../projections/runs.js';
+import { runRowOf } from '../../projections/runs.js';
 import { agentSpend } from '../../projections/spend.js';
 import type { Run } from '../../projections/sweep.js';
 import { plural } from '../../projections/words.js';
-import { withEntries } from '../../replay/read-runs.js';
-import type { Exported, Exporter } from './exporter.js';
-import { fileName } from './file-name.js';
-import { threadsOf, type Threads } from './threads.js';
+import { readRunEntries } from '../../replay/read-runs.js';
+import type { ExportSource, Exporter } from './exporter.js';
+import { safeFileName } from './file-name.js';
+import { readConversations, type Conversations } from './threads.js';
 
-interface Result {
+interface ObservationResult {
   source_call_id?: string;
   content?: string;
   subagent_trajectory_ref?: { trajectory_id: string }[];
@@ -23,7 +26,7 @@ interface Step {
   message: string;
   reasoning_content?: string;
   tool_calls?: { tool_call_id: string; function_name: string; arguments: object }[];
-  observation?: { results: Result[] };
+  observation?: { results: ObservationResult[] };
 }
 
 function agentStep({ text, reasoning, calls }: AssistantTurn): Step {
@@ -40,25 +43,28 @@ function agentStep({ text, reasoning, calls }: AssistantTurn): Step {
   };
 }
 
-class Steps {
+class StepBuilder {
   readonly all: Step[] = [];
-  readonly callers = new Map<string, Step>();
+  readonly stepsByCallId = new Map<string, Step>();
 
   constructor(turns: readonly Turn[]) {
     for (const turn of turns) {
-      if (turn.role === 'tool') this.observe(turn.callId, { content: turn.text });
+      if (turn.role === 'tool') this.addObservation(turn.callId, { content: turn.text });
       else if (turn.role === 'user') this.all.push({ source: 'user', message: turn.text });
       else {
         const step = agentStep(turn);
         this.all.push(step);
-        for (const { id } of turn.calls) this.callers.set(id, step);
+        for (const { id } of turn.calls) this.stepsByCallId.set(id, step);
       }
     }
   }
 
-  /** A result may name only a call of its own step, so one without a call gets a step to itself. */
-  observe(callId: string, result: Result): void {
-    const step = this.callers.get(callId);
+  /**
+   * In ATIF a result may refer only to a call in the same step, so a result without a matching call
+   * gets a step of its own.
+   */
+  addObservation(callId: string, result: ObservationResult): void {
+    const step = this.stepsByCallId.get(callId);
     if (!step) {
       this.all.push({ source: 'system', message: '', observation: { results: [result] } });
       return;
@@ -70,24 +76,27 @@ class Steps {
   }
 }
 
-/** Takes out of `subagents` those that it embeds. The root also takes those that no call started. */
+/**
+ * Builds a trajectory with its subagents embedded, and removes those from `subagents`. The root
+ * trajectory also embeds the subagents that no call started.
+ */
 function trajectoryOf(
   id: string,
   run: Run,
   turns: Turn[],
-  { subagents, own }: Omit<Threads, 'notes'>,
+  { subagents, own }: Omit<Conversations, 'notes'>,
 ) {
-  const steps = new Steps(turns);
+  const steps = new StepBuilder(turns);
   const embedded: object[] = [];
   function embed(callId: string): void {
-    const theirs = subagents.get(callId);
-    if (!theirs) return;
+    const subagentTurns = subagents.get(callId);
+    if (!subagentTurns) return;
     subagents.delete(callId);
     const trajectory_id = `${id}/${embedded.length + 1}`;
-    embedded.push(trajectoryOf(trajectory_id, run, theirs, { subagents, own }));
-    steps.observe(callId, { subagent_trajectory_ref: [{ trajectory_id }] });
+    embedded.push(trajectoryOf(trajectory_id, run, subagentTurns, { subagents, own }));
+    steps.addObservation(callId, { subagent_trajectory_ref: [{ trajectory_id }] });
   }
-  for (const callId of steps.callers.keys()) embed(callId);
+  for (const callId of steps.stepsByCallId.keys()) embed(callId);
   if (turns === own) for (const callId of subagents.keys()) embed(callId);
   // A trajectory must have a step.
   if (steps.all.length === 0) steps.all.push({ source: 'system', message: '' });
@@ -107,35 +116,42 @@ function trajectoryOf(
   };
 }
 
-/** A lower bound would read as a total, so it goes under `extra`. */
+/**
+ * An incomplete cost or token count is only a lower bound. It goes under `extra`, so that readers
+ * do not take it for a total.
+ */
 function metricsOf(run: Run, steps: number) {
   const { usd, complete, tokens, tokensComplete } = agentSpend(run);
   const { input, cacheRead, cacheWrite, output, reasoning, total } = tokens;
-  const counted = (count: number | null) =>
+  const completeCount = (count: number | null) =>
     tokensComplete && count !== null ? Math.round(count) : undefined;
   return {
-    total_prompt_tokens: counted(
+    total_prompt_tokens: completeCount(
       input === null ? null : input + (cacheRead ?? 0) + (cacheWrite ?? 0),
     ),
-    total_completion_tokens: counted(output),
-    total_cached_tokens: counted(cacheRead),
+    total_completion_tokens: completeCount(output),
+    total_cached_tokens: completeCount(cacheRead),
     total_cost_usd: complete ? usd : undefined,
     total_steps: steps,
     extra: {
-      total_cache_write_tokens: counted(cacheWrite),
-      total_reasoning_tokens: counted(reasoning),
-      total_tokens: counted(total),
+      total_cache_write_tokens: completeCount(cacheWrite),
+      total_reasoning_tokens: completeCount(reasoning),
+      total_tokens: completeCount(total),
       cost_usd_at_least: complete ? undefined : (usd ?? undefined),
       tokens_at_least: tokensComplete ? undefined : (total ?? undefined),
     },
   };
 }
 
-function documentOf({ sweep, entries, scoring, head }: Exported, run: Run, threads: Threads) {
+function documentOf(
+  { sweep, entries, scoring, head }: ExportSource,
+  run: Run,
+  threads: Conversations,
+) {
   // Run ids are unique only within a ledger.
   const id = `${ledgerIdOf(entries[0])}/${run.id}`;
   const trajectory = trajectoryOf(id, run, threads.own, threads);
-  const { task, arm, seed, status, reason, pass, score, wallSeconds, attempt, counts } = rowOf(
+  const { task, arm, seed, status, reason, pass, score, wallSeconds, attempt, counts } = runRowOf(
     run,
     scoring,
   );
@@ -161,15 +177,16 @@ export const atif: Exporter = {
     const runs = ledger.runs.filter(({ cell }) => cell !== null);
     const inFlight = countOf(runs, ({ end }) => end === null);
     if (inFlight > 0) ledger.warn(`left out ${plural(inFlight, 'run')} still in flight`);
-    // The number keeps names apart on any file system, and sorts a retry after what it retries.
+    // The number keeps names unique on any file system, and sorts a retry after the run that it
+    // retries.
     const numbers = new Map([...ledger.sweep.runs.keys()].map((id, index) => [id, index + 1]));
     const ended = runs.filter(({ end }) => end !== null);
-    for await (const [run, entries] of withEntries(ledger, ended)) {
+    for await (const [run, entries] of readRunEntries(ledger, ended)) {
       const { task, arm, seed } = run.start;
       const number = String(numbers.get(run.id)).padStart(7, '0');
-      const document = documentOf(ledger, run, await threadsOf(ledger, run, entries));
+      const document = documentOf(ledger, run, await readConversations(ledger, run, entries));
       yield {
-        name: `${number}-${fileName(task)}-${fileName(arm)}-${seed}.json`,
+        name: `${number}-${safeFileName(task)}-${safeFileName(arm)}-${seed}.json`,
         content: `${JSON.stringify(document, null, 2)}\n`,
       };
     }

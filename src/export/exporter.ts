@@ -1,38 +1,46 @@
 import type { Entry } from '../../ledgers/events.js';
 import type { Run } from '../../projections/sweep.js';
-import type { Indexed } from '../../replay/read-runs.js';
+import type { IndexedLedger } from '../../replay/read-runs.js';
 
-/** A verified ledger, whose `sweep` is as `scoring` sees it. `withEntries` reads its runs' output. */
-export interface Exported extends Indexed {
+/**
+ * A verified ledger to export. `sweep` has the verdicts of `scoring`, and `withEntries` reads the
+ * output of its runs.
+ */
+export interface ExportSource extends IndexedLedger {
   head: string;
   scoring: string;
-  /** Those of the chosen tasks, in order of starting, with retries and preflights. */
+  /** The runs of the selected tasks, in starting order, including retries and preflights. */
   runs: Run[];
-  /** Whether `--where` chose a task, and whether it was given. */
+  /**
+   * `isSelected` says whether `--where` selects a task, and `isFiltered` whether `--where` was
+   * given.
+   */
   isSelected: (task: string) => boolean;
-  isNarrowed: boolean;
-  /** The entries of the types that the exporter `keeps`. */
+  isFiltered: boolean;
+  /** The entries whose types the exporter lists in `keeps`. */
   entries: Entry[];
-  /** For what the format cannot hold. */
+  /** Warns the user about data that the format cannot hold. */
   warn: (message: string) => void;
 }
 
 export interface ExportedFile {
-  /** A plain name, which `fileName` makes of any text. */
+  /** A file name without a folder. `safeFileName` makes one from any text. */
   name: string;
-  /** It is written whole before the next file is asked for. */
+  /** The content is written completely before the exporter is asked for the next file. */
   content: string | AsyncIterable<Uint8Array>;
 }
 
-type Pieces<Piece> = Iterable<Piece> | AsyncIterable<Piece>;
+type Chunks<Chunk> = Iterable<Chunk> | AsyncIterable<Chunk>;
 
-/** The same entries must give the same bytes. */
+/** An exporter must be deterministic: the same entries give the same bytes. */
 export type Exporter = {
-  /** Its name for `--to`. */
+  /** The exporter's name for `--to`. */
   kind: string;
+  /** The types of entry that the exporter needs in `ExportSource.entries`. */
   keeps?: readonly string[];
-  /** What is held of each, if not all of it. */
+  /** Reduces a kept entry to the part that the exporter needs, to save memory. */
   slim?: (entry: Entry) => Entry;
 } & (
-  { file(ledger: Exported): Pieces<string> } | { folder(ledger: Exported): Pieces<ExportedFile> }
+  | { file(ledger: ExportSource): Chunks<string> }
+  | { folder(ledger: ExportSource): Chunks<ExportedFile> }
 );

@@ -1,52 +1,55 @@
-/** harness-kit's `--out` folder. */
+/** Exports a ledger as harness-kit's `--out` folder. */
 import { badInput } from '../../ledgers/errors.js';
 import { isType } from '../../ledgers/events.js';
 import { callsIn } from '../../projections/agents/agent.js';
 import {
   HARNESS_KIT,
   MANIFEST,
-  StreamFigures,
-  tenths,
-  toolFigures,
+  StreamMetrics,
+  roundToTenths,
+  toolCallMetrics,
 } from '../../projections/harness-kit.js';
 import { plannedComparisons } from '../../projections/report/contests.js';
-import { resultOf } from '../../projections/rounds.js';
+import { cellVerdictOf } from '../../projections/rounds.js';
 import { agentSpend } from '../../projections/spend.js';
 import { needsRun, type Run } from '../../projections/sweep.js';
 import { eventsIn } from '../../projections/transcript.js';
-import { listed } from '../../projections/words.js';
-import { withEntries, type RunEntries } from '../../replay/read-runs.js';
-import { bytesOf } from '../../replay/run-entries.js';
-import { RunTexts } from '../../replay/run-texts.js';
-import type { Exported, ExportedFile, Exporter } from './exporter.js';
-import { fileName } from './file-name.js';
+import { formatList } from '../../projections/words.js';
+import { readRunEntries, type RunEntries } from '../../replay/read-runs.js';
+import { readLineBytes } from '../../replay/run-entries.js';
+import { RunTextCollector } from '../../replay/run-texts.js';
+import type { ExportSource, ExportedFile, Exporter } from './exporter.js';
+import { safeFileName } from './file-name.js';
 
-const UNSCORED: Partial<Record<string, string>> = {
+const UNSCORED_LABELS: Partial<Record<string, string>> = {
   timeout: 'TIMED OUT',
   capped: 'capped',
   completed: 'no verdict',
 };
 
-/** Its two arms are `on` and `off`, which is the baseline. */
-function sidesOf({ sweep, warn }: Exported): (arm: string) => string {
+/**
+ * Returns a function that maps the ledger's arms to harness-kit's two: `off` for the baseline, and
+ * `on` for the other.
+ */
+function onOffMapper({ sweep, warn }: ExportSource): (arm: string) => string {
   const arms = [...sweep.arms];
   if (arms.every((arm) => arm === 'on' || arm === 'off')) return (arm) => arm;
   if (arms.length > 2) {
     throw badInput(
-      `harness-kit has two arms, and this ledger has ${listed(arms)}`,
+      `harness-kit has two arms, and this ledger has ${formatList(arms)}`,
       'Export it to another format.',
     );
   }
   const { baseline } = plannedComparisons(sweep);
-  const side = (arm: string) => (arm === baseline ? 'off' : 'on');
+  const toOnOff = (arm: string) => (arm === baseline ? 'off' : 'on');
   warn(
-    `its arms have fixed names, so ${listed(arms.map((arm) => `${arm} is written as ${side(arm)}`))}`,
+    `its arms have fixed names, so ${formatList(arms.map((arm) => `${arm} is written as ${toOnOff(arm)}`))}`,
   );
-  return side;
+  return toOnOff;
 }
 
-function manifestOf({ entries, sweep }: Exported): string {
-  const stated = entries.flatMap((entry) => {
+function manifestOf({ entries, sweep }: ExportSource): string {
+  const manifests = entries.flatMap((entry) => {
     const { kind, facts } =
       (isType(entry, 'sweep.planned')
         ? entry.data.suite
@@ -59,11 +62,11 @@ function manifestOf({ entries, sweep }: Exported): string {
     suiteHash = null,
     task = null,
     fingerprint = null,
-    model: named,
+    model: manifestModel,
     timeoutMs = null,
-  } = stated.at(-1) ?? {};
+  } = manifests.at(-1) ?? {};
   const model =
-    named ??
+    manifestModel ??
     [...sweep.runs.values()].find(({ start }) => start.agent?.model)?.start.agent?.model ??
     null;
   const reps = [...sweep.cells.values()].reduce((most, { seed }) => Math.max(most, seed + 1), 1);
@@ -73,38 +76,39 @@ function manifestOf({ entries, sweep }: Exported): string {
 
 const CHUNK_BYTES = 2 ** 18;
 
-/** What is learnt of a run while its stream is written. */
+/** Collect a run's texts and figures while its stream is being written. */
 interface Readers {
-  texts: RunTexts;
-  counter: StreamFigures;
+  texts: RunTextCollector;
+  counter: StreamMetrics;
 }
 
-async function* stdoutOf(ledger: string, entries: RunEntries, { texts, counter }: Readers) {
-  let [pieces, size] = [[] as Buffer[], 0];
+async function* streamStdout(ledger: string, entries: RunEntries, { texts, counter }: Readers) {
+  let [buffers, size] = [[] as Buffer[], 0];
   for await (const entry of entries) {
     await texts.read(entry);
     if (!isType(entry, 'stream.event') || entry.data.fd !== 1) continue;
     const { json, eol } = entry.data;
-    const bytes = await bytesOf(ledger, entry.data);
+    const bytes = await readLineBytes(ledger, entry.data);
     for (const event of eventsIn({ json, text: json ? '' : bytes.toString() })) counter.read(event);
-    pieces.push(bytes, Buffer.from(eol === false ? '' : '\n'));
+    buffers.push(bytes, Buffer.from(eol === false ? '' : '\n'));
     if ((size += bytes.length + 1) < CHUNK_BYTES) continue;
-    yield Buffer.concat(pieces);
-    [pieces, size] = [[], 0];
+    yield Buffer.concat(buffers);
+    [buffers, size] = [[], 0];
   }
-  yield Buffer.concat(pieces);
+  yield Buffer.concat(buffers);
 }
 
 function sidecarOf(run: Run, scoring: string, { texts, counter }: Readers) {
   const { transcript, answer } = texts.finish();
   const { status = '', measures, outside, wallSeconds, exitCode, toolCalls } = run.end ?? {};
   const { input, cacheRead, cacheWrite, reasoning } = agentSpend(run).tokens;
-  const read = counter.finish();
+  const streamFigures = counter.finish();
   const { steps, ...figures } =
-    read.steps > 0
-      ? read
+    streamFigures.steps > 0
+      ? streamFigures
       : {
-          // Another agent's output is not opencode's, so these are the ledger's own measures. With no step, that tool would run it again.
+          // The output has no opencode steps, as with any other agent, so use the ledger's own
+          // measures. The default is 1 step, because harness-kit would repeat a run that has none.
           steps: measures?.steps ?? 1,
           inputTokens: input ?? 0,
           contextTokens: (input ?? 0) + (cacheRead ?? 0) + (cacheWrite ?? 0),
@@ -113,13 +117,13 @@ function sidecarOf(run: Run, scoring: string, { texts, counter }: Readers) {
           seconds: null,
           text: answer ?? '',
         };
-  const verdict = resultOf(run, scoring);
+  const verdict = cellVerdictOf(run, scoring);
   const reasons = verdict?.checks
     ?.filter(({ pass }) => pass === verdict.pass)
     .map(({ name, reason }) =>
       name === HARNESS_KIT ? reason : [name, reason].filter(Boolean).join(': '),
     );
-  const tools = toolFigures(callsIn(transcript));
+  const tools = toolCallMetrics(callsIn(transcript));
   return {
     steps,
     ...tools,
@@ -127,20 +131,20 @@ function sidecarOf(run: Run, scoring: string, { texts, counter }: Readers) {
     ...figures,
     escaped: outside?.writes ?? [],
     read_outside: outside?.reads ?? [],
-    wall: typeof wallSeconds === 'number' ? tenths(wallSeconds) : null,
+    wall: typeof wallSeconds === 'number' ? roundToTenths(wallSeconds) : null,
     code: Number(Boolean(exitCode) || status === 'timeout'),
     timedOut: !verdict && status === 'timeout',
     invalid: !verdict,
     correct: verdict?.pass ?? null,
     why: verdict
       ? reasons?.join('; ').slice(0, 240) || (verdict.pass ? 'passed' : 'failed')
-      : `${UNSCORED[status] ?? status}, not scored`,
+      : `${UNSCORED_LABELS[status] ?? status}, not scored`,
   };
 }
 
-/** As in that tool, a run that must be made again leaves its stream and no sidecar. */
-export async function* harnessKitFiles(ledger: Exported): AsyncGenerator<ExportedFile> {
-  const sideOf = sidesOf(ledger);
+/** As in harness-kit itself, a run that must be repeated has a stream file but no sidecar. */
+export async function* harnessKitFiles(ledger: ExportSource): AsyncGenerator<ExportedFile> {
+  const toOnOff = onOffMapper(ledger);
   if (
     ledger.runs.some(
       ({ start: { agent } }) => agent?.kind && (agent.stream ?? agent.kind) !== 'opencode',
@@ -151,16 +155,16 @@ export async function* harnessKitFiles(ledger: Exported): AsyncGenerator<Exporte
     );
   }
   yield { name: MANIFEST, content: manifestOf(ledger) };
-  for await (const [run, entries] of withEntries(
+  for await (const [run, entries] of readRunEntries(
     ledger,
     ledger.runs.filter((each) => each.end && each.cell?.run === each),
   )) {
     const { task: id, seed } = run.start;
-    const [arm, i] = [sideOf(run.start.arm), seed + 1];
-    const stem = `${fileName(id)}-${arm}-${i}`;
-    const texts = new RunTexts(ledger.ledger, run, ledger.sweep);
-    const readers = { texts, counter: new StreamFigures() };
-    yield { name: `${stem}.json`, content: stdoutOf(ledger.ledger, entries, readers) };
+    const [arm, i] = [toOnOff(run.start.arm), seed + 1];
+    const stem = `${safeFileName(id)}-${arm}-${i}`;
+    const texts = new RunTextCollector(ledger.ledger, run, ledger.sweep);
+    const readers = { texts, counter: new StreamMetrics() };
+    yield { name: `${stem}.json`, content: streamStdout(ledger.ledger, entries, readers) };
     if (needsRun(run)) continue;
     yield {
       name: `${stem}.result.json`,

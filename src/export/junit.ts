@@ -1,46 +1,54 @@
-/** JUnit XML: a suite for each arm, and a case for each cell. Only a failing verdict is a failure. */
+/**
+ * Exports JUnit XML: a suite for each arm, and a case for each cell. Only a failing verdict is a
+ * failure.
+ */
 import { isType } from '../../ledgers/events.js';
 import { compareText, countOf, groupBy } from '../../projections/collections.js';
-import { outcomesOf, totalOf, type Outcome } from '../../projections/report/outcomes.js';
+import { cellOutcomesOf, sumOrNull, type CellOutcome } from '../../projections/report/outcomes.js';
 import { scoreOf, type Cell } from '../../projections/sweep.js';
-import { detached } from '../../projections/words.js';
+import { copyString } from '../../projections/words.js';
 import type { Exporter } from './exporter.js';
 
-interface Case {
+interface TestCase {
   cell: Cell;
-  outcome: Outcome | undefined;
+  outcome: CellOutcome | undefined;
 }
 
 const MAX_TEXT = 10_000;
 const MAX_MESSAGE = 300;
-/** XML 1.0 has no way to write these, not even as references. */
-const FORBIDDEN = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
+/** XML 1.0 cannot represent these characters, even as character references. */
+const FORBIDDEN_CHARACTERS = /[^\t\n\r\x20-\uD7FF\uE000-\uFFFD\u{10000}-\u{10FFFF}]/gu;
 
-function escaped(text: string, special = /[&<>\r]/g): string {
+function escapeXml(text: string, special = /[&<>\r]/g): string {
   return text
-    .replace(FORBIDDEN, (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`)
+    .replace(
+      FORBIDDEN_CHARACTERS,
+      (char) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`,
+    )
     .replace(special, (char) => `&#${char.charCodeAt(0)};`);
 }
 
 function attributes(values: Record<string, string | number | undefined>): string {
   return Object.entries(values)
     .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => ` ${name}="${escaped(String(value), /[&<>"\t\n\r]/g)}"`)
+    .map(([name, value]) => ` ${name}="${escapeXml(String(value), /[&<>"\t\n\r]/g)}"`)
     .join('');
 }
 
-function clipped(text: string, length: number): string {
+function truncate(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/\p{Cs}$/u, '')}…` : text;
 }
 
-const hasFailed = ({ outcome }: Case) => outcome?.verdict?.pass === false;
+const hasFailed = ({ outcome }: TestCase) => outcome?.verdict?.pass === false;
 
-function timeOf(cases: readonly Case[]): string | undefined {
+function timeOf(cases: readonly TestCase[]): string | undefined {
   const rounds = cases.flatMap(({ outcome }) => outcome?.rounds ?? []);
-  return rounds.length > 0 ? totalOf(rounds, ({ end }) => end?.wallSeconds)?.toFixed(3) : undefined;
+  return rounds.length > 0
+    ? sumOrNull(rounds, ({ end }) => end?.wallSeconds)?.toFixed(3)
+    : undefined;
 }
 
-function totalsOf(cases: readonly Case[]) {
+function totalsOf(cases: readonly TestCase[]) {
   return {
     tests: cases.length,
     failures: countOf(cases, hasFailed),
@@ -49,36 +57,36 @@ function totalsOf(cases: readonly Case[]) {
   };
 }
 
-function detailsOf({ outcome }: Case, answer?: string | null): string[] {
+function detailsOf({ outcome }: TestCase, answer?: string | null): string[] {
   if (!outcome) return [`<skipped message="not finished"/>`];
   const { verdict, end, reason } = outcome;
   if (!verdict) {
     const cause = end.status === 'completed' ? 'no verdict' : end.status;
-    const message = clipped(reason ? `${cause}: ${reason}` : cause, MAX_MESSAGE);
+    const message = truncate(reason ? `${cause}: ${reason}` : cause, MAX_MESSAGE);
     return [`<skipped${attributes({ message })}/>`];
   }
   if (verdict.pass) return [];
   const failed = (verdict.checks ?? [])
     .filter(({ pass }) => !pass)
     .map((check) => (check.reason ? `${check.name}: ${check.reason}` : check.name));
-  const message = clipped(failed[0] ?? reason ?? `scored ${scoreOf(verdict)}`, MAX_MESSAGE);
+  const message = truncate(failed[0] ?? reason ?? `scored ${scoreOf(verdict)}`, MAX_MESSAGE);
   return [
-    `<failure${attributes({ message })}>${escaped(clipped(failed.join('\n'), MAX_TEXT))}</failure>`,
-    ...(answer ? [`<system-out>${escaped(answer)}</system-out>`] : []),
+    `<failure${attributes({ message })}>${escapeXml(truncate(failed.join('\n'), MAX_TEXT))}</failure>`,
+    ...(answer ? [`<system-out>${escapeXml(answer)}</system-out>`] : []),
   ];
 }
 
-function testCase(each: Case, answer?: string | null): string {
+function renderTestCase(each: TestCase, answer?: string | null): string {
   const { task, arm, seed } = each.cell;
-  const named = attributes({
+  const caseAttributes = attributes({
     classname: arm,
     name: `${task} [seed ${seed}]`,
     time: timeOf([each]),
   });
   const details = detailsOf(each, answer).map((element) => `      ${element}\n`);
   return details.length > 0
-    ? `    <testcase${named}>\n${details.join('')}    </testcase>\n`
-    : `    <testcase${named}/>\n`;
+    ? `    <testcase${caseAttributes}>\n${details.join('')}    </testcase>\n`
+    : `    <testcase${caseAttributes}/>\n`;
 }
 
 export const junit: Exporter = {
@@ -86,7 +94,7 @@ export const junit: Exporter = {
   keeps: ['run.finished'],
   slim(entry) {
     const answer = isType(entry, 'run.finished') ? entry.data.answer : null;
-    return { ...entry, data: { answer: answer && detached(clipped(answer, MAX_TEXT)) } };
+    return { ...entry, data: { answer: answer && copyString(truncate(answer, MAX_TEXT)) } };
   },
 
   *file(ledger) {
@@ -94,10 +102,11 @@ export const junit: Exporter = {
     const all = [...sweep.cells.values()]
       .filter(({ task }) => isSelected(task))
       .sort((a, b) => compareText(a.task, b.task) || a.seed - b.seed)
-      .map((cell): Case => ({ cell, outcome: outcomesOf([cell], scoring)[0] }));
+      .map((cell): TestCase => ({ cell, outcome: cellOutcomesOf([cell], scoring)[0] }));
     const byArm = groupBy(all, ({ cell }) => cell.arm);
     const suites = [...sweep.arms].map((arm) => ({ arm, cases: byArm.get(arm) ?? [] }));
-    // The first end of a run is the one that stands.
+    // If a run has several `run.finished` entries the first one counts, so reverse them to let it
+    // win in the map.
     const ends = ledger.entries.filter((entry) => isType(entry, 'run.finished')).reverse();
     const answers = new Map(ends.map(({ run, data }) => [run, data.answer]));
 
@@ -110,7 +119,7 @@ export const junit: Exporter = {
         ([name, value]) => `      <property${attributes({ name, value })}/>\n`,
       );
       yield `    <properties>\n${properties.join('')}    </properties>\n`;
-      for (const each of cases) yield testCase(each, answers.get(each.cell.run?.id ?? ''));
+      for (const each of cases) yield renderTestCase(each, answers.get(each.cell.run?.id ?? ''));
       yield '  </testsuite>\n';
     }
     yield '</testsuites>\n';

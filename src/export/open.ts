@@ -2,18 +2,22 @@ import type { Entry } from '../../ledgers/events.js';
 import { openSource } from '../../ledgers/source.js';
 import { wholeSweep } from '../../projections/fold-sweep.js';
 import { defineProjection } from '../../projections/projection.js';
-import { scoredSweep } from '../../projections/scored.js';
-import { taskFilter, type Scoring, type Selection } from '../../projections/selection.js';
+import { sweepUnderScoring } from '../../projections/scored.js';
+import {
+  taskFilter,
+  type ScoringOptions,
+  type SelectionOptions,
+} from '../../projections/selection.js';
 import { indexRuns } from '../../replay/index-runs.js';
 import { passWarnings } from '../../replay/replay.js';
 import { warn } from '../output.js';
-import type { Exported, Exporter } from './exporter.js';
+import type { ExportSource, Exporter } from './exporter.js';
 
-export type ExportOptions = Scoring & Selection & { until?: number };
+export type ExportOptions = ScoringOptions & SelectionOptions & { until?: number };
 
-type Keeper = Pick<Exporter, 'keeps' | 'slim'>;
+type EntrySelection = Pick<Exporter, 'keeps' | 'slim'>;
 
-const entriesOf = ({ keeps = [], slim = (entry) => entry }: Keeper) =>
+const keptEntriesProjection = ({ keeps = [], slim = (entry) => entry }: EntrySelection) =>
   defineProjection({
     reads: keeps,
     init: (): Entry[] => [],
@@ -23,27 +27,32 @@ const entriesOf = ({ keeps = [], slim = (entry) => entry }: Keeper) =>
     },
   });
 
-export async function withExported<Result>(
+/** Reads and verifies a ledger, passes it to `work`, and closes it afterwards. */
+export async function withExportSource<Result>(
   ledger: string,
-  keeper: Keeper,
+  selection: EntrySelection,
   options: ExportOptions,
-  work: (exported: Exported) => Promise<Result>,
+  work: (exportSource: ExportSource) => Promise<Result>,
 ): Promise<Result> {
   const { until, where = [] } = options;
   const source = await openSource(ledger);
   try {
-    const read = await indexRuns(source, { wholeSweep, entries: entriesOf(keeper) }, until);
-    passWarnings(source, read, until).forEach(warn);
-    const { pipeline, position, ranges } = read;
+    const indexed = await indexRuns(
+      source,
+      { wholeSweep, entries: keptEntriesProjection(selection) },
+      until,
+    );
+    passWarnings(source, indexed, until).forEach(warn);
+    const { pipeline, position, ranges } = indexed;
     const results = pipeline.results(position);
-    const { sweep, scoring } = scoredSweep(results.wholeSweep, options);
+    const { sweep, scoring } = sweepUnderScoring(results.wholeSweep, options);
     const isSelected = taskFilter(sweep, options);
     return await work({
       ...{ ledger, source, sweep, ranges, scoring, isSelected, warn },
       until: position.entries - 1,
       head: position.head,
       runs: [...sweep.runs.values()].filter(({ start }) => isSelected(start.task)),
-      isNarrowed: where.length > 0,
+      isFiltered: where.length > 0,
       entries: results.entries,
     });
   } finally {

@@ -1,20 +1,28 @@
-/** A swe-arena staircase. Its cost ratio is ours: against the parent, in the measure that it names. */
+/**
+ * Exports a swe-arena staircase. `costRatio` follows replay's definition: the candidate's cost
+ * relative to its parent's, in the measure that `costMeasure` names.
+ */
 import { badInput } from '../../ledgers/errors.js';
 import { isType } from '../../ledgers/events.js';
 import { countOf } from '../../projections/collections.js';
 import { BASELINE, commitOf, type Loop } from '../../projections/loop/state.js';
-import { isComplete, type Counted, type Tally } from '../../projections/loop/tally.js';
-import { killOf, staircaseOf, type Staircase, type Step } from '../../projections/loop/verdicts.js';
-import { IMPORTED_STAIRCASE, isMeasuredStep, keyOfImported } from '../../projections/staircase.js';
+import { isComplete, type CellResult, type Tally } from '../../projections/loop/tally.js';
+import {
+  rejectionOf,
+  staircaseOf,
+  type Staircase,
+  type StaircaseStep,
+} from '../../projections/loop/verdicts.js';
+import { IMPORTED_STAIRCASE, isMeasuredStep, importedRowKey } from '../../projections/staircase.js';
 import { round, sum } from '../../projections/statistics/summary.js';
 import { reasonUnscored } from '../../projections/sweep.js';
 import { plural } from '../../projections/words.js';
-import { SCHEMA } from '../import/tangle/staircase.js';
-import type { Exported, Exporter } from './exporter.js';
+import { STAIRCASE_SCHEMA } from '../import/tangle/staircase.js';
+import type { ExportSource, Exporter } from './exporter.js';
 
 const secondsOf = ({ cells }: Tally) => round(sum(cells.map(({ time }) => time ?? 0)));
 
-function cellOf({ task, seed, run, pass, usd, tokens, time }: Counted, scoring: string) {
+function cellOf({ task, seed, run, pass, usd, tokens, time }: CellResult, scoring: string) {
   return {
     iid: task,
     rep: seed,
@@ -31,25 +39,29 @@ function cellOf({ task, seed, run, pass, usd, tokens, time }: Counted, scoring: 
 }
 
 function splitOf({ plan }: Loop, { resolved }: Tally) {
-  const among = (tasks: string[]) => countOf(resolved, (task) => tasks.includes(task));
+  const countResolvedIn = (tasks: string[]) => countOf(resolved, (task) => tasks.includes(task));
   return {
     publicInstances: plan.public,
     privateInstances: plan.private,
-    publicResolvedCount: among(plan.public),
-    privateResolvedCount: among(plan.private),
+    publicResolvedCount: countResolvedIn(plan.public),
+    privateResolvedCount: countResolvedIn(plan.private),
   };
 }
 
-function rowOf({ sweep: { loop }, scoring, entries }: Exported, staircase: Staircase, step: Step) {
+function rowOf(
+  { sweep: { loop }, scoring, entries }: ExportSource,
+  staircase: Staircase,
+  step: StaircaseStep,
+) {
   const { candidate, own, parent, cost, verdict } = step;
   const { proposal, activation } = candidate ?? {};
   const openedAt = entries[0]?.ts ?? '';
-  const killed = candidate && killOf(candidate);
+  const killed = candidate && rejectionOf(candidate);
   const nameOf = (arm: string) =>
     arm === staircase.baseline.arm ? BASELINE : loop ? commitOf(loop, arm) : arm;
   const isPromoted = loop?.generations.some((each) => each.parent === own.arm);
   return {
-    schema: SCHEMA,
+    schema: STAIRCASE_SCHEMA,
     round: 1,
     generation: candidate?.generation.generation ?? 1,
     runId: `r1-${(Date.parse(openedAt) || 0).toString(36)}`,
@@ -91,20 +103,22 @@ function rowOf({ sweep: { loop }, scoring, entries }: Exported, staircase: Stair
   };
 }
 
-function rowsOf(ledger: Exported): object[] {
+function rowsOf(ledger: ExportSource): object[] {
   const imported = ledger.entries.flatMap((entry) =>
     isType(entry, 'import.kept') && entry.data.kind === IMPORTED_STAIRCASE
       ? [entry.data.facts]
       : [],
   );
   if (imported.length > 0 && !ledger.sweep.loop) {
-    return [...new Map(imported.map(({ arm, ...row }) => [keyOfImported(row), row])).values()];
+    return [...new Map(imported.map(({ arm, ...row }) => [importedRowKey(row), row])).values()];
   }
   const staircase = staircaseOf(ledger.sweep, ledger.scoring);
   const decided = staircase.steps.filter(({ verdict }) => verdict !== 'undecided');
-  const open = staircase.steps.length - decided.length;
-  if (open > 0) {
-    ledger.warn(`${plural(open, 'candidate is', 'candidates are')} undecided, and left out`);
+  const undecidedCount = staircase.steps.length - decided.length;
+  if (undecidedCount > 0) {
+    ledger.warn(
+      `${plural(undecidedCount, 'candidate is', 'candidates are')} undecided, and left out`,
+    );
   }
   return decided.map((step) => rowOf(ledger, staircase, step));
 }
@@ -113,7 +127,7 @@ export const staircase: Exporter = {
   kind: IMPORTED_STAIRCASE,
   keeps: ['ledger.opened', 'import.kept'],
   *file(ledger) {
-    if (ledger.isNarrowed) {
+    if (ledger.isFiltered) {
       throw badInput('--where does not apply to a staircase', 'Its verdicts rest on every task.');
     }
     for (const row of rowsOf(ledger)) yield `${JSON.stringify(row)}\n`;

@@ -1,67 +1,85 @@
-/** A tangle cost ledger: a pending and a settled line for each charge. Unknown keys are errors there. */
+/**
+ * Exports a tangle cost ledger: a pending line and a settled line for each charge. Tangle's reader
+ * refuses unknown keys.
+ */
 import { isType, type Entry } from '../../ledgers/events.js';
-import { bookedPhase, channelOf } from '../../projections/booking.js';
+import { chargePhaseOf, channelOf } from '../../projections/booking.js';
 import { countOf, getOrSet, unique } from '../../projections/collections.js';
 import { ledgerIdOf } from '../../projections/rollout/line.js';
-import { isKnown, tokensOf } from '../../projections/spend.js';
-import { AGENT_CHARGE, cellName, isOwn, type Charge, type Run } from '../../projections/sweep.js';
+import { hasKnownCost, tokensOf } from '../../projections/spend.js';
+import {
+  AGENT_CHARGE,
+  cellName,
+  isOwnCharge,
+  type Charge,
+  type Run,
+} from '../../projections/sweep.js';
 import { plural } from '../../projections/words.js';
 import {
   COST_KIND,
-  OUR_TAGS,
+  EXPORT_TAGS,
   pendingRecord,
   settledRecord,
-  type Pending,
-  type Settled,
+  type PendingRecord,
+  type SettledRecord,
 } from '../import/tangle/cost-records.js';
-import type { Exported, Exporter } from './exporter.js';
+import type { ExportSource, Exporter } from './exporter.js';
 
-interface Booked {
-  /** Its run's id and its name, as the sweep keys it. */
+interface KeyedCharge {
+  /** The run's id and the charge's name, in the form that the sweep uses as a key. */
   key: string;
   charge: Charge;
   run?: Run;
 }
 
 interface Call {
-  pending: Pending;
-  settled: Settled | null;
+  pending: PendingRecord;
+  settled: SettledRecord | null;
 }
 
-const filled = (text: string | null | undefined) => (text?.trim() ? text : 'unknown');
-const line = (value: object) => `${JSON.stringify(value)}\n`;
+const orUnknown = (text: string | null | undefined) => (text?.trim() ? text : 'unknown');
+const jsonLine = (value: object) => `${JSON.stringify(value)}\n`;
 
 /** The charges that `--project cost` adds up. */
-function bookedIn({ runs, sweep, scoring, isNarrowed }: Exported): Booked[] {
-  const ofRuns = runs.flatMap((run) => {
+function chargesToExport({ runs, sweep, scoring, isFiltered }: ExportSource): KeyedCharge[] {
+  const runCharges = runs.flatMap((run) => {
     const charges = [...run.charges];
-    if (!charges.some(([, charge]) => isOwn(run, charge))) {
+    if (!charges.some(([, charge]) => isOwnCharge(run, charge))) {
       const name = run.charges.has(AGENT_CHARGE) ? 'unbilled' : AGENT_CHARGE;
       charges.unshift([name, { phase: undefined, reservedUsd: null, receipt: null }]);
     }
     return charges.map(([name, charge]) => ({ key: `${run.id} ${name}`, charge, run }));
   });
-  const others = isNarrowed
+  const others = isFiltered
     ? []
     : [...sweep.otherCharges].map(([key, charge]) => ({ key, charge }));
   const scorings = [...sweep.scorings];
-  const later = scoring === sweep.scoring ? [] : scorings.slice(scorings.indexOf(scoring) + 1);
-  return [...ofRuns, ...others].filter(({ charge }) => !later.includes(charge.scoring ?? ''));
+  const laterScorings =
+    scoring === sweep.scoring ? [] : scorings.slice(scorings.indexOf(scoring) + 1);
+  return [...runCharges, ...others].filter(
+    ({ charge }) => !laterScorings.includes(charge.scoring ?? ''),
+  );
 }
 
-/** By a charge's key, or else by its run. */
+/**
+ * The first entry of each charge, by the charge's key, and the start entry of each run, by the
+ * run's id.
+ */
 function firstEntries(entries: readonly Entry[]): Map<string | null, Entry> {
-  const firsts = new Map<string | null, Entry>();
+  const firstByKey = new Map<string | null, Entry>();
   for (const entry of entries) {
-    if (isType(entry, 'run.started')) getOrSet(firsts, entry.run, () => entry);
+    if (isType(entry, 'run.started')) getOrSet(firstByKey, entry.run, () => entry);
     if (!isType(entry, 'cost.reserved') && !isType(entry, 'cost.receipt')) continue;
     const name = entry.data.charge ?? (entry.run === null ? `#${entry.seq}` : AGENT_CHARGE);
-    getOrSet(firsts, `${entry.run ?? ''} ${name}`, () => entry);
+    getOrSet(firstByKey, `${entry.run ?? ''} ${name}`, () => entry);
   }
-  return firsts;
+  return firstByKey;
 }
 
-/** A call as it was imported, unless a receipt has replaced its own. */
+/**
+ * The call as it was imported from tangle. Null if the charge was not imported, or if a later
+ * receipt has replaced the imported one.
+ */
 function importedCall({ receipt }: Charge, first: Entry | undefined): Call | null {
   const recordIn = (data: object | null = null) => (data && 'tangle' in data ? data.tangle : null);
   const pending = pendingRecord.safeParse(recordIn(first?.data)).data;
@@ -73,20 +91,22 @@ function importedCall({ receipt }: Charge, first: Entry | undefined): Call | nul
 
 function usageOf({ receipt }: Charge) {
   const { input, output, reasoning, cacheRead, cacheWrite } = tokensOf(receipt?.tokens);
-  const whole = (count: number | null) =>
+  const toSafeInteger = (count: number | null) =>
     count === null ? undefined : Math.min(Math.round(count), Number.MAX_SAFE_INTEGER);
   return {
-    inputTokens: whole(input) ?? 0,
-    outputTokens: whole(output) ?? 0,
-    reasoningTokens: whole(reasoning !== null && reasoning <= (output ?? 0) ? reasoning : null),
-    cachedTokens: whole(cacheRead),
-    cacheWriteTokens: whole(cacheWrite),
+    inputTokens: toSafeInteger(input) ?? 0,
+    outputTokens: toSafeInteger(output) ?? 0,
+    reasoningTokens: toSafeInteger(
+      reasoning !== null && reasoning <= (output ?? 0) ? reasoning : null,
+    ),
+    cachedTokens: toSafeInteger(cacheRead),
+    cacheWriteTokens: toSafeInteger(cacheWrite),
     usageUnknown: input === null || output === null || receipt?.complete === false,
   };
 }
 
 function amountOf(charge: Charge) {
-  if (!isKnown(charge)) return { costUsd: 0, costUnknown: true };
+  if (!hasKnownCost(charge)) return { costUsd: 0, costUnknown: true };
   const costUsd = charge.receipt?.usd ?? 0;
   const isBilled = !['estimated', 'notional'].includes(charge.receipt?.basis ?? '');
   return {
@@ -96,30 +116,35 @@ function amountOf(charge: Charge) {
   };
 }
 
-function ownCall({ key, charge, run }: Booked, ledgerId: string, first: Entry | undefined): Call {
+function callFromCharge(
+  { key, charge, run }: KeyedCharge,
+  ledgerId: string,
+  first: Entry | undefined,
+): Call {
   const { receipt } = charge;
   const [usage, { total }] = [usageOf(charge), tokensOf(receipt?.tokens)];
-  const isAgent = run !== undefined && isOwn(run, charge);
-  const pending: Pending = {
+  const isAgent = run !== undefined && isOwnCharge(run, charge);
+  const pending: PendingRecord = {
     status: 'pending',
     callId: `${ledgerId}/${key.replace(' ', '/')}`,
     channel: channelOf({ run, charge }),
-    phase: filled(bookedPhase({ run, charge })),
-    actor: filled(run ? cellName(run.start) : key.trim()),
-    model: filled(isAgent ? (run.end?.model ?? run.start.agent?.model) : null),
+    phase: orUnknown(chargePhaseOf({ run, charge })),
+    actor: orUnknown(run ? cellName(run.start) : key.trim()),
+    model: orUnknown(isAgent ? (run.end?.model ?? run.start.agent?.model) : null),
     timestamp: Math.max(0, Date.parse(first?.ts ?? '') || 0),
     maximumCostUsd: charge.reservedUsd ?? undefined,
     tags: {
-      [OUR_TAGS.ledger]: ledgerId,
+      [EXPORT_TAGS.ledger]: ledgerId,
       ...(run && { run: run.id, task: run.start.task, arm: run.start.arm }),
       ...(run && { seed: String(run.start.seed) }),
-      ...(!isKnown(charge) && receipt?.usd && { [OUR_TAGS.leastUsd]: String(receipt.usd) }),
+      ...(!hasKnownCost(charge) && receipt?.usd && { [EXPORT_TAGS.leastUsd]: String(receipt.usd) }),
       ...(usage.usageUnknown &&
         total !== null &&
-        receipt?.complete !== false && { [OUR_TAGS.tokens]: String(total) }),
+        receipt?.complete !== false && { [EXPORT_TAGS.tokens]: String(total) }),
     },
   };
-  // A pending line stops all paid work there, so only a call that may still settle is left so.
+  // In tangle an unsettled call stops all paid work, so a call is left pending only if it may still
+  // settle.
   if (!receipt && !run?.end) return { pending, settled: null };
   const status = isAgent ? run.end?.status : undefined;
   const error = status === 'completed' ? undefined : status;
@@ -129,9 +154,9 @@ function ownCall({ key, charge, run }: Booked, ledgerId: string, first: Entry | 
   };
 }
 
-function keptNumbers({ entries, isNarrowed }: Exported, name: string): number[] {
+function keptNumbers({ entries, isFiltered }: ExportSource, name: string): number[] {
   return entries.flatMap((entry) => {
-    const isKept = !isNarrowed && isType(entry, 'import.kept') && entry.data.kind === COST_KIND;
+    const isKept = !isFiltered && isType(entry, 'import.kept') && entry.data.kind === COST_KIND;
     const value = isKept ? entry.data.facts[name] : null;
     return typeof value === 'number' ? value : [];
   });
@@ -142,35 +167,35 @@ export const tangleCost: Exporter = {
   keeps: ['ledger.opened', 'run.started', 'cost.reserved', 'cost.receipt', 'import.kept'],
 
   *file(ledger) {
-    const [booked, firsts] = [bookedIn(ledger), firstEntries(ledger.entries)];
+    const [charges, firstByKey] = [chargesToExport(ledger), firstEntries(ledger.entries)];
     const ledgerId = ledgerIdOf(ledger.entries[0]);
     const ceilings = unique(keptNumbers(ledger, 'costCeilingUsd'));
     if (ceilings.length === 1 && ledger.runs.length === 0) {
-      yield line({ version: 1, costCeilingUsd: ceilings[0] });
+      yield jsonLine({ version: 1, costCeilingUsd: ceilings[0] });
     } else if (ceilings.length > 0) {
       ledger.warn('no imported ceiling covers all of these calls, so none was written');
     }
 
     const used = new Set<string>();
-    for (const each of booked) {
-      const first = firsts.get(each.key) ?? firsts.get(each.run?.id ?? null);
+    for (const each of charges) {
+      const first = firstByKey.get(each.key) ?? firstByKey.get(each.run?.id ?? null);
       const { pending, settled } =
-        importedCall(each.charge, first) ?? ownCall(each, ledgerId, first);
+        importedCall(each.charge, first) ?? callFromCharge(each, ledgerId, first);
       const callId = used.has(pending.callId) ? each.key.trim() : pending.callId;
       used.add(callId);
-      yield line({ version: 1, record: { ...pending, callId } });
-      if (settled) yield line({ version: 2, record: { ...settled, callId } });
+      yield jsonLine({ version: 1, record: { ...pending, callId } });
+      if (settled) yield jsonLine({ version: 2, record: { ...settled, callId } });
     }
     for (const completedTasks of keptNumbers(ledger, 'completedTasks')) {
-      yield line({ version: 1, completedTasks });
+      yield jsonLine({ version: 1, completedTasks });
     }
-    const bounds = countOf(
-      booked,
-      ({ charge }) => !isKnown(charge) && Boolean(charge.receipt?.usd),
+    const lowerBoundCount = countOf(
+      charges,
+      ({ charge }) => !hasKnownCost(charge) && Boolean(charge.receipt?.usd),
     );
-    if (bounds > 0) {
+    if (lowerBoundCount > 0) {
       ledger.warn(
-        `the cost of ${plural(bounds, 'call')} is a lower bound, and is written as unknown, with the tag ${OUR_TAGS.leastUsd}`,
+        `the cost of ${plural(lowerBoundCount, 'call')} is a lower bound, and is written as unknown, with the tag ${EXPORT_TAGS.leastUsd}`,
       );
     }
   },

@@ -1,39 +1,44 @@
-/** A run's conversation, with each subagent's turns apart from its own. */
+/** Splits a run's transcript into the main agent's turns and each subagent's turns. */
 import { ReplayError } from '../../ledgers/errors.js';
 import { isObject, isType, type Entry } from '../../ledgers/events.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import { getOrSet } from '../../projections/collections.js';
 import type { Run } from '../../projections/sweep.js';
 import type { RunEntries } from '../../replay/read-runs.js';
-import { leftOutNote, RunTexts } from '../../replay/run-texts.js';
-import type { Exported } from './exporter.js';
+import { omittedResultsNote, RunTextCollector } from '../../replay/run-texts.js';
+import type { ExportSource } from './exporter.js';
 
-export interface Threads {
+export interface Conversations {
   own: Turn[];
-  /** By the tool call that started each, or '' where none did. */
+  /** Each subagent's turns, by the id of the tool call that started it, or by '' if no call did. */
   subagents: Map<string, Turn[]>;
-  /** What is missing from them. */
+  /** Notes on what is missing from the turns. */
   notes: Set<string>;
 }
 
-/** Only claude's events name the call that they come under. */
-function parentOf(entry: Entry): string | null {
+/**
+ * The tool call that started the subagent which produced this entry. Only claude's events record
+ * it.
+ */
+function parentCallId(entry: Entry): string | null {
   const json = isType(entry, 'stream.event') ? entry.data.json : null;
   const parent = isObject(json) ? json.parent_tool_use_id : null;
   return typeof parent === 'string' && parent !== '' ? parent : null;
 }
 
-export async function threadsOf(
-  { ledger, sweep, warn }: Exported,
+export async function readConversations(
+  { ledger, sweep, warn }: ExportSource,
   run: Run,
   entries: RunEntries,
-): Promise<Threads> {
-  const main = new RunTexts(ledger, run, sweep);
-  const readers = new Map<string, RunTexts>();
+): Promise<Conversations> {
+  const main = new RunTextCollector(ledger, run, sweep);
+  const readers = new Map<string, RunTextCollector>();
   const notes = new Set<string>();
   for await (const entry of entries) {
-    const parent = parentOf(entry);
-    const texts = parent ? getOrSet(readers, parent, () => new RunTexts(ledger, run, sweep)) : main;
+    const parent = parentCallId(entry);
+    const texts = parent
+      ? getOrSet(readers, parent, () => new RunTextCollector(ledger, run, sweep))
+      : main;
     await texts.read(entry).catch((error: unknown) => {
       if (!(error instanceof ReplayError)) throw error;
       warn(`entry ${entry.seq}: ${error.message}`);
@@ -41,9 +46,9 @@ export async function threadsOf(
     });
   }
 
-  const finish = (texts: RunTexts) => {
+  const finish = (texts: RunTextCollector) => {
     const finished = texts.finish();
-    if (finished.resultsLeftOut > 0) notes.add(leftOutNote(finished.resultsLeftOut));
+    if (finished.resultsLeftOut > 0) notes.add(omittedResultsNote(finished.resultsLeftOut));
     return finished;
   };
   const subagents = new Map([...readers].map(([id, texts]) => [id, finish(texts).transcript]));

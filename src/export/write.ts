@@ -5,29 +5,39 @@ import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { badInput, fileError } from '../../ledgers/errors.js';
 import { print } from '../output.js';
-import type { Exported, Exporter } from './exporter.js';
-import { realTarget, requireNoLedger } from './ledger-parts.js';
+import type { ExportSource, Exporter } from './exporter.js';
+import { resolveWriteTarget, requireNotLedgerPath } from './ledger-parts.js';
 
-async function inPlaceOf(out: string, fill: (draft: string) => Promise<void>): Promise<void> {
-  const target = realTarget(out);
-  const draft = join(dirname(target), `.${basename(target)}.${randomUUID().slice(0, 8)}.partial`);
+async function writeAtomically(
+  out: string,
+  fill: (temporaryPath: string) => Promise<void>,
+): Promise<void> {
+  const target = resolveWriteTarget(out);
+  const temporaryPath = join(
+    dirname(target),
+    `.${basename(target)}.${randomUUID().slice(0, 8)}.partial`,
+  );
   try {
-    await mkdir(dirname(draft), { recursive: true });
-    await fill(draft);
-    await rename(draft, target);
+    await mkdir(dirname(temporaryPath), { recursive: true });
+    await fill(temporaryPath);
+    await rename(temporaryPath, target);
   } catch (error) {
     throw fileError(error, `write ${out}`);
   } finally {
-    await rm(draft, { recursive: true, force: true }).catch(() => undefined);
+    await rm(temporaryPath, { recursive: true, force: true }).catch(() => undefined);
   }
 }
 
-/** Checked before the ledger is read. A file is replaced, unless it is a ledger. */
-export async function requireRoom(exporter: Exporter, out: string): Promise<void> {
+/**
+ * Checks the output path before the ledger is read. An existing file may be replaced unless it is a
+ * ledger, and a folder must be new or empty.
+ */
+export async function requireWritableTarget(exporter: Exporter, out: string): Promise<void> {
   const isFolder = existsSync(`${out}/.`);
   if ('file' in exporter) {
     if (isFolder) throw badInput(`${out} is a folder`, `Name a file, for ${exporter.kind}.`);
-    if (out !== '-' && (!existsSync(out) || statSync(out).isFile())) await requireNoLedger(out);
+    if (out !== '-' && (!existsSync(out) || statSync(out).isFile()))
+      await requireNotLedgerPath(out);
   } else if (out === '-' || (existsSync(out) && !(isFolder && readdirSync(out).length === 0))) {
     throw badInput(
       `${exporter.kind} is written as a folder, and ${out} is not a new or empty one`,
@@ -36,31 +46,32 @@ export async function requireRoom(exporter: Exporter, out: string): Promise<void
   }
 }
 
-/** Gives the number of files. */
+/** Returns the number of files written. */
 export async function writeExport(
   exporter: Exporter,
-  ledger: Exported,
+  ledger: ExportSource,
   out: string,
 ): Promise<number> {
   if ('folder' in exporter) {
     let files = 0;
-    await inPlaceOf(out, async (draft) => {
-      await mkdir(draft);
+    await writeAtomically(out, async (temporaryPath) => {
+      await mkdir(temporaryPath);
       for await (const { name, content } of exporter.folder(ledger)) {
-        await writeFile(join(draft, name), content, { flag: 'wx' });
+        await writeFile(join(temporaryPath, name), content, { flag: 'wx' });
         files++;
       }
     });
     return files;
   }
   if (out === '-' || out === '/dev/stdout') {
-    for await (const piece of exporter.file(ledger)) await print(piece);
+    for await (const chunk of exporter.file(ledger)) await print(chunk);
   }
   // A device or a pipe must not be replaced.
   else if (existsSync(out) && !statSync(out).isFile()) {
     await writeFile(out, exporter.file(ledger)).catch((error: unknown) => {
       throw fileError(error, `write ${out}`);
     });
-  } else await inPlaceOf(out, (draft) => writeFile(draft, exporter.file(ledger)));
+  } else
+    await writeAtomically(out, (temporaryPath) => writeFile(temporaryPath, exporter.file(ledger)));
   return 1;
 }

@@ -1,18 +1,24 @@
 import { Option, type Command } from 'commander';
-import { count, fromOne, name, repeated, resultFormat } from './values.js';
+import {
+  count,
+  positiveInteger,
+  nonEmptyString,
+  repeatable,
+  resultFormatOption,
+} from './values.js';
 
 function withLoopFlags(command: Command, result: string): Command {
   return command
     .option(
       '--ledger <file>',
       "the loop's ledger (default: ledgers/NAME.jsonl beside the file)",
-      name,
+      nonEmptyString,
     )
-    .option('--rollout <file>', 'also keep this rollout ledger up to date', name)
-    .option('--concurrency <n>', 'this many runs at a time', fromOne)
+    .option('--rollout <file>', 'also keep this rollout ledger up to date', nonEmptyString)
+    .option('--concurrency <n>', 'this many runs at a time', positiveInteger)
     .option('--wait', 'when a route is blocked, wait for it and go on')
     .option('--acknowledge', 'go on, although a guard has stopped the loop')
-    .addOption(resultFormat(result));
+    .addOption(resultFormatOption(result));
 }
 
 export function withEvolveFlags(command: Command): Command {
@@ -22,7 +28,7 @@ export function withEvolveFlags(command: Command): Command {
     .option('--fresh', 'move the ledger aside, and start again')
     .addOption(
       new Option('--withdraw <candidate>', 'give up one that is undecided; repeatable')
-        .argParser(repeated)
+        .argParser(repeatable)
         .conflicts(['fresh', 'dryRun']),
     )
     .option('--no-preflight', 'do not try the agent and the seats first');
@@ -30,6 +36,10 @@ export function withEvolveFlags(command: Command): Command {
 
 export function withCertifyFlags(command: Command): Command {
   return withLoopFlags(command, 'the result')
-    .option('--candidate <arm>', 'which one (default: the winner)', name)
-    .option('--seeds <n>', "this many seeds (default: the loop's, and at least 2)", fromOne);
+    .option('--candidate <arm>', 'which one (default: the winner)', nonEmptyString)
+    .option(
+      '--seeds <n>',
+      "this many seeds (default: the loop's, and at least 2)",
+      positiveInteger,
+    );
 }

@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { fromOne, name } from './values.js';
+import { positiveInteger, nonEmptyString } from './values.js';
 
 export interface NatsFlags {
   nats?: string;
@@ -14,28 +14,36 @@ export interface NatsFlags {
 export const DEFAULT_QUEUE = 'default';
 export const DEFAULT_LEASE_SECONDS = 60;
 
-function queue(value: string): string {
+function queueName(value: string): string {
   if (/^[\w-]{1,32}$/.test(value)) return value;
   throw new InvalidArgumentError('Expected up to 32 letters, digits, _ and -.');
 }
 
 function withLoginFlags(command: Command): Command {
   return command
-    .option('--queue <name>', `which workers serve which sweeps (default: ${DEFAULT_QUEUE})`, queue)
-    .option('--nats-creds <file>', 'a NATS credentials file (or NATS_CREDS)', name)
-    .option('--nats-nkey <file>', 'an NKey seed (or NATS_NKEY)', name)
-    .option('--nats-ca <file>', "the authority of the server's certificate (or NATS_CA)", name)
-    .option('--nats-cert <file>', 'a client certificate (or NATS_CERT)', name)
-    .option('--nats-key <file>', 'its key (or NATS_KEY)', name);
+    .option(
+      '--queue <name>',
+      `which workers serve which sweeps (default: ${DEFAULT_QUEUE})`,
+      queueName,
+    )
+    .option('--nats-creds <file>', 'a NATS credentials file (or NATS_CREDS)', nonEmptyString)
+    .option('--nats-nkey <file>', 'an NKey seed (or NATS_NKEY)', nonEmptyString)
+    .option(
+      '--nats-ca <file>',
+      "the authority of the server's certificate (or NATS_CA)",
+      nonEmptyString,
+    )
+    .option('--nats-cert <file>', 'a client certificate (or NATS_CERT)', nonEmptyString)
+    .option('--nats-key <file>', 'its key (or NATS_KEY)', nonEmptyString);
 }
 
 export function withCoordinatorFlags(command: Command): Command {
   command
-    .option('--nats <url>', 'have workers run and grade, through this NATS server', name)
+    .option('--nats <url>', 'have workers run and grade, through this NATS server', nonEmptyString)
     .option(
       '--lease <seconds>',
       `how long a worker may be silent (default: ${DEFAULT_LEASE_SECONDS})`,
-      fromOne,
+      positiveInteger,
     )
     .option('--allow-unsent', 'go on, although a script names files that workers are not sent')
     .option(
@@ -50,11 +58,20 @@ export function withWorkerFlags(command: Command): Command {
     .addOption(
       new Option('--nats <url>', 'the NATS server')
         .env('NATS_URL')
-        .argParser(name)
+        .argParser(nonEmptyString)
         .makeOptionMandatory(),
     )
-    .option('--concurrency <n>', 'this many runs at a time, and as many gradings', fromOne, 1)
-    .option('--name <name>', 'what the ledger calls it (default: HOST-PID)', name)
-    .option('--cache <dir>', 'where it keeps fixtures (default: ~/.cache/sweep-ledger)', name);
+    .option(
+      '--concurrency <n>',
+      'this many runs at a time, and as many gradings',
+      positiveInteger,
+      1,
+    )
+    .option('--name <name>', 'what the ledger calls it (default: HOST-PID)', nonEmptyString)
+    .option(
+      '--cache <dir>',
+      'where it keeps fixtures (default: ~/.cache/sweep-ledger)',
+      nonEmptyString,
+    );
   return withLoginFlags(command);
 }

@@ -2,8 +2,11 @@ import { closest, distance } from 'fastest-levenshtein';
 import { badInput } from '../../ledgers/errors.js';
 import { VIEWS } from '../views/index.js';
 
-/** For words that are neither one ledger nor a command. */
-export function mistakenCommand(words: readonly string[], commands: readonly string[]): Error {
+/**
+ * The error for arguments that are neither a single ledger nor a command, with a hint at what was
+ * meant.
+ */
+export function unknownCommandError(words: readonly string[], commands: readonly string[]): Error {
   const [first = '', ledger = 'LEDGER'] = words;
   const nearest = closest(first, commands);
   const hint = Object.hasOwn(VIEWS, first)

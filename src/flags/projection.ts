@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { repeated } from './values.js';
+import { repeatable } from './values.js';
 
 export function withProjectionFlags(command: Command, ...moreFormats: string[]): Command {
   command
@@ -33,7 +33,7 @@ export function withReportFlags(command: Command): Command {
     .option(
       '--where <tag>',
       'only tasks with tag, key=value, !tag or key!=value; repeatable',
-      repeated,
+      repeatable,
     )
     .option('--by <key>', 'also give figures for each value of a tag key, or for each "tag"');
 }

@@ -1,24 +1,31 @@
 import { Option, type Command } from 'commander';
 import { withCoordinatorFlags } from './fleet.js';
 import { withSuiteFlags } from './suite.js';
-import { commaList, count, fromOne, margin, name, resultFormat } from './values.js';
+import {
+  commaList,
+  count,
+  positiveInteger,
+  margin,
+  nonEmptyString,
+  resultFormatOption,
+} from './values.js';
 
 export function withRunFlags(command: Command): Command {
   command
     .option(
       '--ledger <file>',
       'where to record it (default: ledgers/NAME.jsonl beside the file)',
-      name,
+      nonEmptyString,
     )
-    .option('--rollout <file>', 'also keep this rollout ledger up to date', name)
+    .option('--rollout <file>', 'also keep this rollout ledger up to date', nonEmptyString)
     .option('--tasks <a,b>', 'only these tasks', commaList)
     .option('--arms <a,b>', 'only these arms', commaList)
     .option('--limit <n>', 'only the first n tasks; 0 is all', count)
-    .option('--seeds <n>', 'this many seeds', fromOne)
+    .option('--seeds <n>', 'this many seeds', positiveInteger)
     .addOption(
-      new Option('--reps <n>', 'the same as --seeds').argParser(fromOne).conflicts('seeds'),
+      new Option('--reps <n>', 'the same as --seeds').argParser(positiveInteger).conflicts('seeds'),
     )
-    .option('--concurrency <n>', 'this many runs at a time', fromOne)
+    .option('--concurrency <n>', 'this many runs at a time', positiveInteger)
     .option('--dry-run', 'show the plan and what is left; launch and write nothing')
     .addOption(
       new Option('--mode <mode>', 'dry-run is the same as --dry-run').choices(['live', 'dry-run']),
@@ -36,13 +43,13 @@ export function withRunFlags(command: Command): Command {
     .option('--no-preflight', 'do not try each arm first')
     .option('--adopt', 'count results that were imported or appended as its own')
     .option('--acknowledge', 'go on, although a guard has stopped the sweep')
-    .addOption(resultFormat('the report or the plan'));
+    .addOption(resultFormatOption('the report or the plan'));
   return withSuiteFlags(withCoordinatorFlags(command))
-    .option('--suite <file>', 'the same as naming it first', name)
-    .option('--agent <name>', 'the opencode agent of arm on', name)
+    .option('--suite <file>', 'the same as naming it first', nonEmptyString)
+    .option('--agent <name>', 'the opencode agent of arm on', nonEmptyString)
     .addOption(
       new Option('--out <dir>', "keep the ledger there, and write that tool's files beside it")
-        .argParser(name)
+        .argParser(nonEmptyString)
         .conflicts(['ledger', 'fresh', 'checkpoint']),
     )
     .addOption(new Option('--rescore <dir>').hideHelp());

@@ -1,7 +1,7 @@
-/** Reads the value of a flag. */
+/** Parsers for the values of flags, and options that several commands share. */
 import { InvalidArgumentError, Option } from 'commander';
 
-function number(pattern: RegExp, expected: string) {
+function numberParser(pattern: RegExp, expected: string) {
   return (value: string): number => {
     if (pattern.test(value) && Math.abs(Number(value)) <= Number.MAX_SAFE_INTEGER) {
       return Number(value);
@@ -9,13 +9,13 @@ function number(pattern: RegExp, expected: string) {
     throw new InvalidArgumentError(`Expected ${expected}.`);
   };
 }
-export const count = number(/^\d+$/, 'a whole number from 0');
-export const fromOne = number(/^0*[1-9]\d*$/, 'a whole number from 1');
-export const integer = number(/^-?\d+$/, 'a whole number');
-export const amount = number(/^\d*\.?\d+$/, 'a number, such as 0.5');
-export const signed = number(/^-?\d*\.?\d+(e\d+)?$/, 'a number');
-export const positive = number(/^(?=.*[1-9])\d*\.?\d+$/, 'a number above 0');
-export const margin = number(
+export const count = numberParser(/^\d+$/, 'a whole number from 0');
+export const positiveInteger = numberParser(/^0*[1-9]\d*$/, 'a whole number from 1');
+export const integer = numberParser(/^-?\d+$/, 'a whole number');
+export const nonNegativeNumber = numberParser(/^\d*\.?\d+$/, 'a number, such as 0.5');
+export const signedNumber = numberParser(/^-?\d*\.?\d+(e\d+)?$/, 'a number');
+export const positiveNumber = numberParser(/^(?=.*[1-9])\d*\.?\d+$/, 'a number above 0');
+export const margin = numberParser(
   /^(?=.*[1-9])0?\.\d+$/,
   'a share between 0 and 1, such as 0.05 for 5 points',
 );
@@ -25,20 +25,20 @@ export function port(value: string): number {
   throw new InvalidArgumentError('Expected a port from 0 to 65535.');
 }
 
-export function name(value: string): string {
+export function nonEmptyString(value: string): string {
   if (value.trim() !== '') return value;
   throw new InvalidArgumentError('It is empty.');
 }
 
-export function repeated(value: string, earlier: string[] = []): string[] {
+export function repeatable(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
 export function commaList(value: string, earlier: string[] = []): string[] {
-  return [...earlier, ...value.split(',').map((item) => name(item).trim())];
+  return [...earlier, ...value.split(',').map((item) => nonEmptyString(item).trim())];
 }
 
-/** `a=b`, repeated or joined by commas. */
+/** Parses `a=b` pairs. The flag may be repeated, or its pairs joined by commas. */
 export function pairs(value: string, earlier: Record<string, string> = {}): Record<string, string> {
   const added = value.split(/,(?=[^,=]+=)/).map((pair) => {
     const at = pair.indexOf('=');
@@ -48,8 +48,8 @@ export function pairs(value: string, earlier: Record<string, string> = {}): Reco
   return { ...earlier, ...Object.fromEntries(added) };
 }
 
-export const wait = () =>
-  new Option('--wait <seconds>', 'wait this long for another writer').argParser(amount);
+export const waitOption = () =>
+  new Option('--wait <seconds>', 'wait this long for another writer').argParser(nonNegativeNumber);
 
-export const resultFormat = (what: string) =>
+export const resultFormatOption = (what: string) =>
   new Option('--format <format>', `how to print ${what}`).choices(['text', 'json', 'markdown']);

@@ -1,4 +1,4 @@
-/** Blobs, and messages too large for NATS, on their way through a sweep's object store. */
+/** Transfers blobs, and messages too large for NATS, through a sweep's object store. */
 import { createReadStream } from 'node:fs';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
@@ -7,42 +7,43 @@ import { createGunzip } from 'node:zlib';
 import { Objm } from '@nats-io/obj';
 import { blobPath, getBlob, hasBlob, putBlob } from '../../ledgers/blobs.js';
 import { messageOf, systemCode } from '../../ledgers/errors.js';
-import { remote, Unreachable, type Link } from './link.js';
-import { names } from './protocol.js';
+import { callNats, NatsFailure, type NatsLink } from './link.js';
+import { natsNames } from './protocol.js';
 
-/** A download that its server's death cut off would wait for ever. */
+/** Without this limit, a download would wait for ever if the server died during it. */
 const STALL_MS = 15_000;
 const HEADER_BYTES = 1024;
 const BY_REFERENCE = /^@([0-9a-f]{64})$/;
 
-/** A `store` is a file beside which blobs are kept, as a ledger is. */
+/** A `store` is the path of a file whose blobs are kept beside it, as a ledger's are. */
 export class Bucket {
-  private readonly going = new Map<string, Promise<unknown>>();
+  private readonly inFlight = new Map<string, Promise<unknown>>();
 
   constructor(
-    private readonly link: Link,
+    private readonly link: NatsLink,
     private readonly sweep: string,
-    /** For the large messages. */
+    /** The local store for messages that are too large to send inline. */
     private readonly store: string,
   ) {}
 
   private open() {
-    return new Objm(this.link.js).open(names.bucket(this.sweep), false);
+    return new Objm(this.link.js).open(natsNames.bucket(this.sweep), false);
   }
 
-  private shared<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
-    const going = this.going.get(key) ?? work().finally(() => this.going.delete(key));
-    this.going.set(key, going);
-    return going as Promise<Result>;
+  /** Concurrent calls with the same key share one transfer. */
+  private deduplicate<Result>(key: string, work: () => Promise<Result>): Promise<Result> {
+    const inFlight = this.inFlight.get(key) ?? work().finally(() => this.inFlight.delete(key));
+    this.inFlight.set(key, inFlight);
+    return inFlight as Promise<Result>;
   }
 
-  /** `again` replaces a copy that is there. */
-  put(store: string, name: string, again = false): Promise<void> {
-    return this.shared(`put ${name}`, async () => {
+  /** Uploads a blob. A copy that is already in the bucket is kept, unless `overwrite` is set. */
+  put(store: string, name: string, overwrite = false): Promise<void> {
+    return this.deduplicate(`put ${name}`, async () => {
       const path = await blobPath(store, name);
-      await remote(async () => {
+      await callNats(async () => {
         const objects = await this.open();
-        if (!again && (await objects.info(name))?.deleted === false) return;
+        if (!overwrite && (await objects.info(name))?.deleted === false) return;
         const file = createReadStream(path);
         await objects
           .put({ name }, Readable.toWeb(file) as ReadableStream<Uint8Array>)
@@ -51,48 +52,55 @@ export class Bucket {
     });
   }
 
-  /** False if the bucket lacks it. Only content with that very hash is stored under the name. */
+  /**
+   * Downloads a blob. Returns false if the bucket lacks it or holds other content under its name.
+   * Content is only ever stored under its own hash.
+   */
   get(store: string, name: string): Promise<boolean> {
-    return this.shared(`get ${store} ${name}`, async () => {
-      const object = await remote(async () => (await this.open()).get(name));
+    return this.deduplicate(`get ${store} ${name}`, async () => {
+      const object = await callNats(async () => (await this.open()).get(name));
       if (!object) return false;
-      // The stream reports it too.
+      // The data stream reports the same error.
       object.error.catch(() => undefined);
       const gzipped = Readable.fromWeb(object.data as WebStream<Uint8Array>);
-      const stall = setTimeout(() => gzipped.destroy(new Error('the download stalled')), STALL_MS);
+      const stallTimer = setTimeout(
+        () => gzipped.destroy(new Error('the download stalled')),
+        STALL_MS,
+      );
       try {
-        const stored = await pipeline(
-          gzipped.map((chunk: Buffer) => (stall.refresh(), chunk)),
+        const storedName = await pipeline(
+          gzipped.map((chunk: Buffer) => (stallTimer.refresh(), chunk)),
           createGunzip(),
           (content: AsyncIterable<Buffer>) => putBlob(store, content),
         );
-        return stored === name;
+        return storedName === name;
       } catch (cause) {
-        throw systemCode(cause) ? cause : new Unreachable(messageOf(cause), { cause });
+        throw systemCode(cause) ? cause : new NatsFailure(messageOf(cause), { cause });
       } finally {
-        clearTimeout(stall);
+        clearTimeout(stallTimer);
       }
     });
   }
 
   async remove(name: string): Promise<void> {
-    await remote(async () => (await this.open()).delete(name));
+    await callNats(async () => (await this.open()).delete(name));
   }
 
-  async wrap(text: string, again = false): Promise<Buffer> {
+  /** Returns the text as a payload if it fits. Otherwise uploads the text and returns `@<hash>`. */
+  async encodeMessage(text: string, overwrite = false): Promise<Buffer> {
     const bytes = Buffer.from(text);
     if (bytes.length + HEADER_BYTES <= (this.link.nats.info?.max_payload ?? 0)) return bytes;
     const name = await putBlob(this.store, bytes);
-    await this.put(this.store, name, again);
+    await this.put(this.store, name, overwrite);
     return Buffer.from(`@${name}`);
   }
 
-  async unwrap(bytes: Uint8Array): Promise<string> {
+  async decodeMessage(bytes: Uint8Array): Promise<string> {
     const text = Buffer.from(bytes).toString();
     const name = BY_REFERENCE.exec(text)?.[1];
     if (name === undefined) return text;
     if (!(await hasBlob(this.store, name)) && !(await this.get(this.store, name))) {
-      throw new Unreachable('a large message is not in the object store');
+      throw new NatsFailure('a large message is not in the object store');
     }
     return (await getBlob(this.store, name)).toString();
   }

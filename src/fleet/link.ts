@@ -1,4 +1,4 @@
-/** A connection to NATS that outlasts its server's restarts. */
+/** A connection to NATS that survives restarts of the server. */
 import {
   jetstream,
   JetStreamApiCodes,
@@ -10,15 +10,15 @@ import {
 import { connect, RequestError, type NatsConnection } from '@nats-io/transport-node';
 import { badInput, messageOf } from '../../ledgers/errors.js';
 import type { NatsFlags } from '../flags/fleet.js';
-import { say, warn } from '../output.js';
-import { takeLogin } from './login.js';
+import { printNotice, warn } from '../output.js';
+import { consumeLogin } from './login.js';
 
 const RECONNECT_MS = 500;
 const CONNECT_MS = 10_000;
 const FLUSH_MS = 2000;
 
-/** The server did not do it. Whatever needs it done tries again. */
-export class Unreachable extends Error {
+/** A NATS operation failed or got no answer. Callers that need the operation retry it. */
+export class NatsFailure extends Error {
   /** JetStream's code, if the server answered and refused. */
   get code(): number | undefined {
     return this.cause instanceof JetStreamApiError ? this.cause.code : undefined;
@@ -34,17 +34,19 @@ export class Unreachable extends Error {
   }
 }
 
-/** Tells the server's failures from our own, such as a full disk. */
-export async function remote<Result>(call: () => Promise<Result>): Promise<Result> {
+/**
+ * Wraps any error of `call` in a NatsFailure, to tell it from a local failure such as a full disk.
+ */
+export async function callNats<Result>(call: () => Promise<Result>): Promise<Result> {
   try {
     return await call();
   } catch (cause) {
-    throw cause instanceof Unreachable ? cause : new Unreachable(messageOf(cause), { cause });
+    throw cause instanceof NatsFailure ? cause : new NatsFailure(messageOf(cause), { cause });
   }
 }
 
-export function unlessUnreachable(error: unknown): undefined {
-  if (!(error instanceof Unreachable)) throw error;
+export function ignoreNatsFailure(error: unknown): undefined {
+  if (!(error instanceof NatsFailure)) throw error;
 }
 
 function hintFor(problem: string): string {
@@ -57,10 +59,12 @@ function hintFor(problem: string): string {
     : 'Check the address, and that the server runs there: nats-server -js.';
 }
 
-export class Link {
+export class NatsLink {
   readonly js: JetStreamClient;
   readonly onReconnect = new Set<() => void>();
-  /** By `performance.now()`. Infinity while it is cut off. */
+  /**
+   * When the connection was last established, by `performance.now()`. Infinity while disconnected.
+   */
   connectedSinceMs = performance.now();
   private readonly warned = new Set<string>();
 
@@ -70,11 +74,11 @@ export class Link {
     readonly secrets: Record<string, string | undefined>,
   ) {
     this.js = jetstream(nats);
-    void this.follow();
+    void this.watchStatus();
   }
 
-  static async open(flags: NatsFlags & { nats: string }, name: string): Promise<Link> {
-    const { options, secrets } = takeLogin(flags);
+  static async open(flags: NatsFlags & { nats: string }, name: string): Promise<NatsLink> {
+    const { options, secrets } = consumeLogin(flags);
     let nats: NatsConnection | undefined;
     try {
       nats = await connect({
@@ -85,7 +89,7 @@ export class Link {
         reconnectTimeWait: RECONNECT_MS,
         ignoreAuthErrorAbort: true,
       });
-      return new Link(nats, await jetstreamManager(nats), secrets);
+      return new NatsLink(nats, await jetstreamManager(nats), secrets);
     } catch (error) {
       await nats?.close();
       const problem = messageOf(error) || 'the connection was refused';
@@ -97,14 +101,14 @@ export class Link {
     return this.connectedSinceMs < Infinity;
   }
 
-  /** For what keeps failing while the server is there, which would otherwise look like a hang. */
+  /** Reports a failure that repeats while connected, which would otherwise look like a hang. */
   warnOnce(problem: string): void {
     if (!this.isConnected || this.warned.has(problem)) return;
     this.warned.add(problem);
     warn(problem);
   }
 
-  warnIfRefused({ code, message }: Unreachable): void {
+  warnIfRefused({ code, message }: NatsFailure): void {
     if (code === undefined || code === JetStreamApiCodes.StreamNotFound) return;
     const hint = /resources|maximum|exceed/.test(message)
       ? "; raise the server's max_file_store or the account's limit, and all goes on"
@@ -112,7 +116,7 @@ export class Link {
     this.warnOnce(`NATS refuses: ${message}${hint}`);
   }
 
-  private async follow(): Promise<void> {
+  private async watchStatus(): Promise<void> {
     for await (const status of this.nats.status()) {
       if (status.type === 'error') this.warnOnce(`NATS says: ${status.error.message}`);
       else if (status.type === 'disconnect' && this.isConnected) {
@@ -120,7 +124,7 @@ export class Link {
         warn('the NATS server has gone; waiting for it');
       } else if (status.type === 'reconnect') {
         this.connectedSinceMs = performance.now();
-        say('The NATS server is back.');
+        printNotice('The NATS server is back.');
         for (const listener of this.onReconnect) listener();
       }
     }

@@ -1,4 +1,4 @@
-/** How to reach a NATS server, from flags and from the variables that its own tools read. */
+/** Builds NATS connection options from flags and from the variables that NATS's own tools read. */
 import { readFileSync } from 'node:fs';
 import {
   credsAuthenticator,
@@ -8,9 +8,9 @@ import {
 import { badInput, fileError } from '../../ledgers/errors.js';
 import type { NatsFlags } from '../flags/fleet.js';
 
-const VARIABLES = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|NKEY|CA|CERT|KEY)$/;
+const NATS_VARIABLES = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|NKEY|CA|CERT|KEY)$/;
 
-function addressOf(text: string) {
+function parseAddress(text: string) {
   try {
     const url = new URL(text.includes('://') ? text : `nats://${text}`);
     const [user, pass] = [decodeURIComponent(url.username), decodeURIComponent(url.password)];
@@ -18,7 +18,7 @@ function addressOf(text: string) {
       return { server: url.host, isTls: url.protocol === 'tls:', user, pass };
     }
   } catch {
-    // Said below, and without the text, which may hold a password.
+    // Reported below, without quoting the address, which may contain a password.
   }
   throw badInput(
     '--nats is no NATS address',
@@ -26,7 +26,7 @@ function addressOf(text: string) {
   );
 }
 
-function content(what: string, path: string | undefined): Buffer | undefined {
+function readOptionalFile(what: string, path: string | undefined): Buffer | undefined {
   try {
     return path ? readFileSync(path) : undefined;
   } catch (error) {
@@ -34,26 +34,29 @@ function content(what: string, path: string | undefined): Buffer | undefined {
   }
 }
 
-/** `secrets` are for redaction. The variables are taken out, so that no agent inherits them. */
-export function takeLogin(flags: NatsFlags & { nats: string }) {
+/**
+ * Returns the connection options, and the `secrets` to redact. Removes the NATS variables from
+ * `process.env`, so that no agent inherits them.
+ */
+export function consumeLogin(flags: NatsFlags & { nats: string }) {
   const env = { ...process.env };
   for (const name of Object.keys(env)) {
-    if (VARIABLES.test(name)) Reflect.deleteProperty(process.env, name);
+    if (NATS_VARIABLES.test(name)) Reflect.deleteProperty(process.env, name);
   }
-  const addresses = flags.nats.split(',').map((text) => addressOf(text.trim()));
-  const given = addresses.find(({ user }) => user !== '');
-  const login = given
-    ? given.pass
-      ? { user: given.user, pass: given.pass }
-      : { token: given.user }
+  const addresses = flags.nats.split(',').map((text) => parseAddress(text.trim()));
+  const addressWithLogin = addresses.find(({ user }) => user !== '');
+  const login = addressWithLogin
+    ? addressWithLogin.pass
+      ? { user: addressWithLogin.user, pass: addressWithLogin.pass }
+      : { token: addressWithLogin.user }
     : { user: env.NATS_USER, pass: env.NATS_PASSWORD, token: env.NATS_TOKEN };
 
-  const creds = content('credentials', flags.natsCreds ?? env.NATS_CREDS);
-  const seed = content('seed', flags.natsNkey ?? env.NATS_NKEY)?.toString();
+  const creds = readOptionalFile('credentials', flags.natsCreds ?? env.NATS_CREDS);
+  const seed = readOptionalFile('seed', flags.natsNkey ?? env.NATS_NKEY)?.toString();
   const tls = {
-    ca: content('authority', flags.natsCa ?? env.NATS_CA)?.toString(),
-    cert: content('certificate', flags.natsCert ?? env.NATS_CERT)?.toString(),
-    key: content('key', flags.natsKey ?? env.NATS_KEY)?.toString(),
+    ca: readOptionalFile('authority', flags.natsCa ?? env.NATS_CA)?.toString(),
+    cert: readOptionalFile('certificate', flags.natsCert ?? env.NATS_CERT)?.toString(),
+    key: readOptionalFile('key', flags.natsKey ?? env.NATS_KEY)?.toString(),
   };
   if (Boolean(tls.cert) !== Boolean(tls.key)) {
     throw badInput('--nats-cert and --nats-key go together', 'Give both.');

@@ -1,12 +1,19 @@
 /** Checks of the agent's final answer. */
 import * as z from 'zod/mini';
-import { anyText, compiled, flag, label, many, regex } from '../sweep-file/fields.js';
-import { check, findingOf, graderKeys, quoted, type Finding, type Subject } from './grader.js';
+import { anyText, compileRegex, flag, label, oneOrMany, regex } from '../sweep-file/fields.js';
+import {
+  check,
+  findingOf,
+  graderKeys,
+  quoteExcerpt,
+  type Finding,
+  type GradingSubject,
+} from './grader.js';
 import { matches } from './matches.js';
 
 export const schema = graderKeys('answer', {
-  contains: z.optional(many(label)),
-  regex: z.optional(many(regex)),
+  contains: z.optional(oneOrMany(label)),
+  regex: z.optional(oneOrMany(regex)),
   equals: z.optional(anyText),
   ignoreCase: z.optional(flag),
 }).check(
@@ -19,25 +26,30 @@ export const schema = graderKeys('answer', {
 
 export function grade(
   { contains = [], regex = [], equals, ignoreCase }: z.output<typeof schema>,
-  subject: Subject,
+  subject: GradingSubject,
 ): Finding {
   const answer = subject.answer();
-  // The answer is stored redacted, so what it is held against must be too.
-  const form = (text: string) =>
+  // The answer is stored redacted, so the expected text must be redacted too.
+  const comparable = (text: string) =>
     (ignoreCase ? subject.redact(text).toLowerCase() : subject.redact(text))
       .normalize()
       .replaceAll('\r\n', '\n');
   const result = (name: string, pass: boolean) =>
-    check(name, pass, pass ? 'it does' : `the answer is ${quoted(answer, 200)}`);
+    check(name, pass, pass ? 'it does' : `the answer is ${quoteExcerpt(answer, 200)}`);
   const pattern = (source: string) =>
-    compiled(ignoreCase && !source.startsWith('(?') ? `(?i)${source}` : source);
+    compileRegex(ignoreCase && !source.startsWith('(?') ? `(?i)${source}` : source);
   return findingOf([
     ...contains.map((text) =>
-      result(`contains ${quoted(text)}`, form(answer).includes(form(text))),
+      result(`contains ${quoteExcerpt(text)}`, comparable(answer).includes(comparable(text))),
     ),
     ...regex.map((source) => result(`matches /${source}/`, matches(pattern(source), answer))),
     ...(equals === undefined
       ? []
-      : [result(`equals ${quoted(equals)}`, form(answer).trim() === form(equals).trim())]),
+      : [
+          result(
+            `equals ${quoteExcerpt(equals)}`,
+            comparable(answer).trim() === comparable(equals).trim(),
+          ),
+        ]),
   ]);
 }

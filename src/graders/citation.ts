@@ -1,63 +1,74 @@
-/** Passes an answer that points to the line where something is, and to few other places. */
+/** Passes an answer that cites the line which holds the wanted text, and cites few other places. */
 import { posix } from 'node:path';
 import * as z from 'zod/mini';
 import { getOrSet, groupBy } from '../../projections/collections.js';
-import { claimsIn, type Claim } from '../../projections/conduct/citations.js';
+import { findCitations, type Citation } from '../../projections/conduct/citations.js';
 import { round, sum } from '../../projections/statistics/summary.js';
-import { listed } from '../../projections/words.js';
-import { amount, count, label, many, path } from '../sweep-file/fields.js';
+import { formatList } from '../../projections/words.js';
+import { amount, count, label, oneOrMany, path } from '../sweep-file/fields.js';
 import type { Tree } from '../workspace/item.js';
-import type { Workspaces } from '../workspace/layers.js';
-import { findingOf, graderKeys, quoted, type Finding, type Subject } from './grader.js';
+import type { WorkspaceTrees } from '../workspace/layers.js';
+import {
+  findingOf,
+  graderKeys,
+  quoteExcerpt,
+  type Finding,
+  type GradingSubject,
+} from './grader.js';
 import { filesIn, occurrences, pathMatcher, textAt } from './trees.js';
 
-/** A longer range points at no line. */
+/** A longer range is too vague to count as citing a line. */
 const MAX_RANGE_LINES = 30;
-const LINES_PER_CLAIM = 10;
-const BARE_WEIGHT = 0.25;
+const LINES_PER_CITATION = 10;
+const NO_LINE_WEIGHT = 0.25;
 
 export const schema = graderKeys('citation', {
-  want: many(label).check(z.refine((wants) => wants.length > 0, 'is empty')),
-  exclude: z.optional(many(path)),
+  want: oneOrMany(label).check(z.refine((wants) => wants.length > 0, 'is empty')),
+  exclude: z.optional(oneOrMany(path)),
   tolerance: z.optional(count),
   minShare: z.optional(amount.check(z.refine((share) => share <= 1, 'is more than 1'))),
 });
 type Config = z.output<typeof schema>;
 
-/** Takes a path from any copy of the workspace, or the end of just one file's, to that file. */
-function resolver(tree: Tree): (written: string, hasLine: boolean) => string | null {
+/**
+ * Resolves a cited path to a file of the tree. The path may be absolute, in any copy of the
+ * workspace, or a suffix that only one file has.
+ */
+function pathResolver(tree: Tree): (written: string, hasLine: boolean) => string | null {
   const files = filesIn(tree);
   const byName = groupBy(files, (file) => posix.basename(file));
   const extensions = new Set(files.map((file) => posix.extname(file)).filter(Boolean));
   return (written, hasLine) => {
     const path = posix.normalize(written);
-    const namesakes = byName.get(posix.basename(path)) ?? [];
-    const [longest] = namesakes
+    const sameNameFiles = byName.get(posix.basename(path)) ?? [];
+    const [longest] = sameNameFiles
       .filter((file) => path === file || (/^[/~]/.test(path) && path.endsWith(`/${file}`)))
       .sort((a, b) => b.length - a.length);
-    const ending = namesakes.filter((file) => file.endsWith(`/${path}`));
-    // One that looks like this project's files, and is none or several of them, is a wrong claim.
-    const invented =
+    const suffixMatches = sameNameFiles.filter((file) => file.endsWith(`/${path}`));
+    // A path that looks like one of this project's files, but matches none or several, counts as a
+    // wrong citation.
+    const unresolvedPath =
       (hasLine || path.includes('/')) &&
       !written.startsWith('//') &&
       extensions.has(posix.extname(path))
         ? path
         : null;
-    return longest ?? (ending.length === 1 ? ending[0] : null) ?? invented;
+    return longest ?? (suffixMatches.length === 1 ? suffixMatches[0] : null) ?? unresolvedPath;
   };
 }
 
-function checker({ before, after }: Workspaces, { exclude, tolerance = 1 }: Config) {
+function citationChecker({ before, after }: WorkspaceTrees, { exclude, tolerance = 1 }: Config) {
   const isExcluded = pathMatcher(exclude);
   const versions = new Map<string, string[]>();
-  return ({ path, lines }: Claim, want: string): boolean => {
+  return ({ path, lines }: Citation, want: string): boolean => {
     if (!lines || lines[0] < 1 || lines[1] - lines[0] >= MAX_RANGE_LINES || isExcluded(path)) {
       return false;
     }
     const [original = '', edited = ''] = getOrSet(versions, path, () =>
       [before, after].map((tree) => textAt(tree, path) ?? ''),
     );
-    // An edit may have moved the line, but one that the agent wrote itself is no evidence.
+    // An edit may have moved the line, so the edited file counts too, unless the agent added the
+    // wanted text itself.
     const texts =
       occurrences(edited, want) <= occurrences(original, want) ? [original, edited] : [original];
     return texts.some((text) =>
@@ -70,38 +81,45 @@ function checker({ before, after }: Workspaces, { exclude, tolerance = 1 }: Conf
   };
 }
 
-function spelled({ path, lines }: Claim): string {
+function formatCitation({ path, lines }: Citation): string {
   return lines
     ? `${path}:${lines[0]}${lines[1] > lines[0] ? `-${lines[1]}` : ''}`
     : `${path} (no line)`;
 }
 
-/** A file named in passing is a small guess, and a long range is many. */
-function weightOf({ lines }: Claim): number {
-  return lines ? Math.ceil((lines[1] - lines[0] + 1) / LINES_PER_CLAIM) : BARE_WEIGHT;
+/**
+ * How many guesses a wrong citation counts as: a fraction for a file without a line, and several
+ * for a long range.
+ */
+function weightOf({ lines }: Citation): number {
+  return lines ? Math.ceil((lines[1] - lines[0] + 1) / LINES_PER_CITATION) : NO_LINE_WEIGHT;
 }
 
-export function grade(config: Config, subject: Subject): Promise<Finding> {
+export function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   const { want: wants, minShare = 0.5 } = config;
   return (subject.filesOrFixture ?? subject.files)((workspaces) => {
-    const claims = claimsIn(subject.answer(), resolver(workspaces.before));
-    const holds = checker(workspaces, config);
-    const wrong = claims.filter((claim) => !wants.some((want) => holds(claim, want)));
-    // Each wanted line counts once, however many ways it is cited, so that repeats hide no guesses.
-    const found = wants.map((want) => claims.find((claim) => holds(claim, want)));
-    const right = found.filter(Boolean).length;
-    const share = right > 0 ? round(right / (right + sum(wrong.map(weightOf)))) : 0;
-    const astray = wrong.length > 0 ? `it is not at ${listed(wrong.map(spelled), 5)}` : '';
+    const citations = findCitations(subject.answer(), pathResolver(workspaces.before));
+    const isCorrect = citationChecker(workspaces, config);
+    const wrong = citations.filter((citation) => !wants.some((want) => isCorrect(citation, want)));
+    // Each wanted line counts once, however often it is cited, so that repeating it cannot outweigh
+    // wrong guesses.
+    const found = wants.map((want) => citations.find((citation) => isCorrect(citation, want)));
+    const correctCount = found.filter(Boolean).length;
+    const share =
+      correctCount > 0 ? round(correctCount / (correctCount + sum(wrong.map(weightOf)))) : 0;
+    const wrongNote =
+      wrong.length > 0 ? `it is not at ${formatList(wrong.map(formatCitation), 5)}` : '';
     return findingOf(
       wants.map((want, index) => {
-        const claim = found[index];
+        const citation = found[index];
         const reason =
-          [claim ? `it is at ${spelled(claim)}` : '', astray].filter(Boolean).join('; ') ||
-          'the answer does not cite it';
+          [citation ? `it is at ${formatCitation(citation)}` : '', wrongNote]
+            .filter(Boolean)
+            .join('; ') || 'the answer does not cite it';
         return {
-          name: `cites ${quoted(want)}`,
-          pass: claim !== undefined && share >= minShare,
-          score: claim ? share : 0,
+          name: `cites ${quoteExcerpt(want)}`,
+          pass: citation !== undefined && share >= minShare,
+          score: citation ? share : 0,
           reason,
         };
       }),
@@ -114,16 +132,16 @@ export function falsePremises({ want, exclude }: Config, start: Tree): string[] 
   const citable = filesIn(start).filter((path) => !isExcluded(path));
   return want
     .filter((text) => !citable.some((path) => textAt(start, path)?.includes(text)))
-    .map((text) => `${quoted(text)} is in no file that may be cited`);
+    .map((text) => `${quoteExcerpt(text)} is in no file that may be cited`);
 }
 
-export function doubts({ want, exclude }: Config, start: Tree): string[] {
+export function warnings({ want, exclude }: Config, start: Tree): string[] {
   const isExcluded = pathMatcher(exclude);
   const paths = filesIn(start).filter((path) => !isExcluded(path));
   return want.flatMap((text) => {
     const places = sum(paths.map((path) => occurrences(textAt(start, path) ?? '', text)));
     return places > 1
-      ? `${quoted(text)} is in ${places} places, and citing any of them passes`
+      ? `${quoteExcerpt(text)} is in ${places} places, and citing any of them passes`
       : [];
   });
 }

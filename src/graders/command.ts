@@ -1,25 +1,35 @@
 /** Runs a command in a rebuilt copy of the final workspace. Exit 0 passes. */
 import { randomUUID } from 'node:crypto';
 import * as z from 'zod/mini';
-import { endingWithOutput, shellOrArgv } from '../process/capture.js';
-import { command, flag, many, positive } from '../sweep-file/fields.js';
+import { describeExit, shellOrArgv } from '../process/capture.js';
+import { command, flag, oneOrMany, positiveInteger } from '../sweep-file/fields.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
-import { commandContent } from '../sweep-file/scripts.js';
-import { check, findingOf, graderKeys, NoVerdict, type Finding, type Subject } from './grader.js';
+import { digestCommand } from '../sweep-file/scripts.js';
+import {
+  check,
+  findingOf,
+  graderKeys,
+  NoVerdictError,
+  type Finding,
+  type GradingSubject,
+} from './grader.js';
 import { programContent, programKeys, runProgram, writeInput } from './program.js';
-import { findingIn } from './result.js';
+import { parseFinding } from './result.js';
 
-export { doubts } from './program.js';
+export { warnings } from './program.js';
 
-/** 125 as for `git bisect run`; a program that cannot be run; and abort, kill, segfault and term. */
-const NO_VERDICT = [125, 126, 127, 134, 137, 139, 143];
+/**
+ * 125 means "cannot test", as for `git bisect run`. 126 and 127 mean that the program could not be
+ * run. The rest are SIGABRT, SIGKILL, SIGSEGV and SIGTERM.
+ */
+const NO_VERDICT_EXIT_CODES = [125, 126, 127, 134, 137, 139, 143];
 
 export const schema = graderKeys('command', {
   run: command,
   json: z.optional(flag),
   nonce: z.optional(flag),
-  noVerdict: z.optional(many(positive)),
+  noVerdict: z.optional(oneOrMany(positiveInteger)),
   failOnTimeout: z.optional(flag),
   ...programKeys,
 }).check(
@@ -33,34 +43,34 @@ type Config = z.output<typeof schema>;
 export async function content(config: Config, local: LocalFiles, at: At) {
   return {
     ...(await programContent(config, local, at)),
-    run: await commandContent(local, [...at, 'run'], config.run),
+    run: await digestCommand(local, [...at, 'run'], config.run),
   };
 }
 
-export async function grade(config: Config, subject: Subject): Promise<Finding> {
-  const { run, json, noVerdict = NO_VERDICT } = config;
+export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
+  const { run, json, noVerdict = NO_VERDICT_EXIT_CODES } = config;
   const nonce = randomUUID();
-  const result = await runProgram(config, subject, async (occasion) => ({
-    argv: shellOrArgv(typeof run === 'string' ? run : occasion.local.resolved(run)),
+  const result = await runProgram(config, subject, async (cellContext) => ({
+    argv: shellOrArgv(typeof run === 'string' ? run : cellContext.local.resolveArgs(run)),
     exitIsVerdict: !json && !noVerdict.includes(1),
     env: {
-      ...(json && { REPLAY_INPUT: await writeInput(subject, occasion) }),
+      ...(json && { REPLAY_INPUT: await writeInput(subject, cellContext) }),
       ...(config.nonce && { REPLAY_NONCE: nonce }),
     },
   }));
   const name = [run].flat().join(' ');
   if (result.timedOut && config.failOnTimeout) {
-    return findingOf([check(name, false, endingWithOutput(result))]);
+    return findingOf([check(name, false, describeExit(result))]);
   }
   if (result.exitCode === null || noVerdict.includes(result.exitCode)) {
-    throw new NoVerdict(endingWithOutput(result));
+    throw new NoVerdictError(describeExit(result));
   }
 
-  const exit = check(name, result.exitCode === 0, endingWithOutput(result));
+  const exit = check(name, result.exitCode === 0, describeExit(result));
   if (json) {
-    const finding = findingIn(result, name);
+    const finding = parseFinding(result, name);
     if (finding.pass && !exit.pass) {
-      throw new NoVerdict(`its result is a pass, yet it ended with ${exit.reason ?? ''}`);
+      throw new NoVerdictError(`its result is a pass, yet it ended with ${exit.reason ?? ''}`);
     }
     return finding;
   }

@@ -1,27 +1,27 @@
 /** Checks of a file's final content, and of whether it was touched. */
 import * as z from 'zod/mini';
-import { listed, plural } from '../../projections/words.js';
+import { formatList, plural } from '../../projections/words.js';
 import {
-  compiled,
+  compileRegex,
   flag,
-  inside,
+  workspacePath,
   label,
-  many,
+  oneOrMany,
   mapOf,
-  positive,
+  positiveInteger,
   regex,
 } from '../sweep-file/fields.js';
-import { withoutLitter } from '../workspace/evidence.js';
+import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
-import type { Workspaces } from '../workspace/layers.js';
+import type { WorkspaceTrees } from '../workspace/layers.js';
 import {
   check,
   findingOf,
   graderKeys,
-  quoted,
+  quoteExcerpt,
   type Check,
   type Finding,
-  type Subject,
+  type GradingSubject,
 } from './grader.js';
 import { matches } from './matches.js';
 import { itemAt, occurrences, textAt } from './trees.js';
@@ -30,11 +30,11 @@ const MISSING: [boolean, string] = [false, 'there is no such file'];
 const STATES = ['changed', 'unchanged', 'new', 'deleted'] as const;
 
 export const schema = graderKeys('file', {
-  path: many(inside).check(z.refine((paths) => paths.length > 0, 'is empty')),
-  contains: z.optional(many(label)),
-  atLeast: z.optional(mapOf(positive)),
-  absent: z.optional(many(label)),
-  regex: z.optional(many(regex)),
+  path: oneOrMany(workspacePath).check(z.refine((paths) => paths.length > 0, 'is empty')),
+  contains: z.optional(oneOrMany(label)),
+  atLeast: z.optional(mapOf(positiveInteger)),
+  absent: z.optional(oneOrMany(label)),
+  regex: z.optional(oneOrMany(regex)),
   changed: z.optional(flag),
   unchanged: z.optional(flag),
   new: z.optional(flag),
@@ -58,16 +58,16 @@ export const schema = graderKeys('file', {
 );
 type Config = z.output<typeof schema>;
 
-/** A missing file fails them all, so that deleting it is no way to be rid of a string. */
+/** A missing file fails every content check, so that deleting the file cannot satisfy `absent`. */
 function contentChecks(
   { contains = [], atLeast = new Map<string, number>(), absent = [], regex = [] }: Config,
   path: string,
   tree: Tree,
 ): Check[] {
   const text = textAt(tree, path);
-  const one = (name: string, test: (text: string) => [pass: boolean, reason: string]) =>
+  const checkText = (name: string, test: (text: string) => [pass: boolean, reason: string]) =>
     check(`${path} ${name}`, ...(text === null ? MISSING : test(text)));
-  const counted =
+  const countTest =
     (part: string, holds: (count: number) => boolean) =>
     (text: string): [boolean, string] => {
       const count = occurrences(text, part);
@@ -75,53 +75,53 @@ function contentChecks(
     };
   return [
     ...contains.map((part) =>
-      one(
-        `contains ${quoted(part)}`,
-        counted(part, (count) => count > 0),
+      checkText(
+        `contains ${quoteExcerpt(part)}`,
+        countTest(part, (count) => count > 0),
       ),
     ),
-    ...[...atLeast].map(([part, least]) =>
-      one(
-        `contains ${quoted(part)} at least ${plural(least, 'time')}`,
-        counted(part, (count) => count >= least),
+    ...[...atLeast].map(([part, minimum]) =>
+      checkText(
+        `contains ${quoteExcerpt(part)} at least ${plural(minimum, 'time')}`,
+        countTest(part, (count) => count >= minimum),
       ),
     ),
     ...absent.map((part) =>
-      one(
-        `lacks ${quoted(part)}`,
-        counted(part, (count) => count === 0),
+      checkText(
+        `lacks ${quoteExcerpt(part)}`,
+        countTest(part, (count) => count === 0),
       ),
     ),
     ...regex.map((source) =>
-      one(`matches /${source}/`, (text) =>
-        matches(compiled(source), text) ? [true, 'it does'] : [false, 'it does not'],
+      checkText(`matches /${source}/`, (text) =>
+        matches(compileRegex(source), text) ? [true, 'it does'] : [false, 'it does not'],
       ),
     ),
   ];
 }
 
-function stateChecks(config: Config, path: string, workspaces: Workspaces): Check[] {
-  const [was, is] = [itemAt(workspaces.before, path), itemAt(workspaces.after, path)];
-  const touched = withoutLitter(workspaces).filter((each) =>
+function stateChecks(config: Config, path: string, workspaces: WorkspaceTrees): Check[] {
+  const [itemBefore, itemAfter] = [itemAt(workspaces.before, path), itemAt(workspaces.after, path)];
+  const touched = significantChanges(workspaces).filter((each) =>
     `${each.path}/`.startsWith(`${path}/`),
   );
-  // Another mode alone is no edit, and nor is an empty file a new one.
+  // A change of mode alone does not count as an edit, and an empty file does not count as new.
   const isEdited = touched.some(({ isSameContent }) => !isSameContent);
   const isEmpty = textAt(workspaces.after, path)?.trim() === '';
   const holds = {
-    changed: Boolean(is) && isEdited,
+    changed: Boolean(itemAfter) && isEdited,
     unchanged: touched.length === 0,
-    new: !was && touched.length > 0 && !isEmpty,
-    deleted: Boolean(was) && !is,
+    new: !itemBefore && touched.length > 0 && !isEmpty,
+    deleted: Boolean(itemBefore) && !itemAfter,
   };
-  const what = listed(
+  const changeSummary = formatList(
     touched.map((each) => `${each.path} was ${each.change}`),
     3,
   );
   const reason =
     touched.length > 0
-      ? `${what}${isEmpty ? ', and is empty' : ''}`
-      : is
+      ? `${changeSummary}${isEmpty ? ', and is empty' : ''}`
+      : itemAfter
         ? 'it is as it was'
         : 'there is no such file';
   return STATES.filter((state) => config[state]).map((state) =>
@@ -129,7 +129,7 @@ function stateChecks(config: Config, path: string, workspaces: Workspaces): Chec
   );
 }
 
-export function grade(config: Config, subject: Subject): Promise<Finding> {
+export function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   return subject.files((workspaces) =>
     findingOf(
       config.path.flatMap((path) => [
@@ -150,9 +150,9 @@ export function falsePremises(config: Config, start: Tree): string[] {
       config.deleted ??
       (!config.new && config.absent?.length);
     if (!exists && mustExist) return [`there is no ${path} to begin with`];
-    const already = config.unchanged
+    const alreadyPassing = config.unchanged
       ? []
       : contentChecks(config, path, start).filter(({ pass }) => pass);
-    return already.map(({ name }) => `${name} before any edit`);
+    return alreadyPassing.map(({ name }) => `${name} before any edit`);
   });
 }

@@ -1,13 +1,13 @@
-/** What every grader is given, and what it gives. */
+/** The input and the output of every grader. */
 import * as z from 'zod/mini';
 import type { EventData } from '../../ledgers/events.js';
 import type { Redact } from '../../ledgers/redact.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import { mean, round } from '../../projections/statistics/summary.js';
-import type { Occasion } from '../agents/invocation.js';
+import type { CellContext } from '../agents/invocation.js';
 import type { Capture } from '../process/capture.js';
-import { flag, label, strict } from '../sweep-file/fields.js';
-import type { Workspaces } from '../workspace/layers.js';
+import { flag, label, strictObject } from '../sweep-file/fields.js';
+import type { WorkspaceTrees } from '../workspace/layers.js';
 
 export type Check = NonNullable<EventData<'verdict'>['checks']>[number];
 
@@ -17,38 +17,49 @@ export interface Finding {
   checks: Check[];
 }
 
-/** The grader itself failed, which says nothing of the run. */
-export class NoVerdict extends Error {}
+/** The grader itself failed, which says nothing about whether the run was right. */
+export class NoVerdictError extends Error {}
 
-/** The run came from elsewhere without what a grader needs, so no later try can grade it. */
-export class NeverStored extends NoVerdict {}
+/**
+ * The run was recorded by another tool without something that a grader needs, so a retry cannot
+ * grade it either.
+ */
+export class MissingEvidenceError extends NoVerdictError {}
 
-/** A finished run, as the ledger and its blobs hold it. What is not stored gives no verdict. */
-export interface Subject extends Omit<Occasion, 'site'> {
-  /** As the agent was given it, whatever the sweep file says now. */
+/**
+ * A finished run, as the ledger and its blobs hold it. Asking for something that was not stored
+ * throws NoVerdictError.
+ */
+export interface GradingSubject extends Omit<CellContext, 'directory'> {
+  /** The prompt that the agent was given, whatever the sweep file says now. */
   prompt: () => Promise<string>;
-  /** Redacted, as all that is stored is. */
+  /** The final answer, redacted like everything that is stored. */
   answer: () => string;
   /** Null where the output does not show tool calls. */
   transcript: () => Promise<Turn[] | null>;
-  /** Its workspace before and after. */
-  files: <Result>(read: (workspaces: Workspaces) => Result | Promise<Result>) => Promise<Result>;
-  /** The same, but a run that was stored without one has its task's, as it is now, for both. */
-  filesOrFixture?: Subject['files'];
-  /** Lends an empty site. */
-  inSite: <Result>(work: (occasion: Occasion) => Promise<Result>) => Promise<Result>;
+  /** Calls `read` with the run's workspace as it was before and after the run. */
+  files: <Result>(
+    read: (workspaces: WorkspaceTrees) => Result | Promise<Result>,
+  ) => Promise<Result>;
+  /**
+   * Like `files`, for a run that was stored without a workspace: the task's current workspace
+   * serves as both before and after.
+   */
+  filesOrFixture?: GradingSubject['files'];
+  /** Runs `work` in an empty, temporary job directory. */
+  withJobDirectory: <Result>(work: (occasion: CellContext) => Promise<Result>) => Promise<Result>;
   capture: Capture;
   redact: Redact;
-  /** Opens a charge for one call of a judge, and gives the way to settle it. */
+  /** Opens a charge for one call of a judge, and returns the function that settles the charge. */
   charge: (reserveUsd?: number) => Promise<(receipt: EventData<'cost.receipt'>) => Promise<void>>;
 }
 
-/** The keys of a grader of this kind. */
+/** The schema of one kind of grader: the keys that all graders have, plus `shape`. */
 export function graderKeys<const Kind extends string, Shape extends Record<string, z.ZodMiniType>>(
   kind: Kind,
   shape: Shape,
 ) {
-  return strict({
+  return strictObject({
     kind: z.literal(kind),
     name: z.optional(label),
     axis: z.optional(label),
@@ -70,8 +81,8 @@ export function findingOf(checks: Check[]): Finding {
   };
 }
 
-/** Text within a name or a reason. */
-export function quoted(text: string, limit = 60): string {
+/** Quotes text for a check's name or reason, cut to `limit` characters. */
+export function quoteExcerpt(text: string, limit = 60): string {
   const start = Array.from(text.slice(0, 2 * limit))
     .slice(0, limit)
     .join('');

@@ -1,31 +1,34 @@
-/** A task's graders as a whole: what they consist of, and the verdict that their findings add up to. */
+/** Digests a task's graders, and combines their findings into a verdict. */
 import type { EventData } from '../../ledgers/events.js';
 import { groupBy } from '../../projections/collections.js';
 import { mean, round } from '../../projections/statistics/summary.js';
 import { digestOf, type LocalFiles } from '../sweep-file/local-files.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { check, findingOf, type Finding } from './grader.js';
-import { kindOf, type Grader } from './index.js';
+import { graderKindOf, type Grader } from './index.js';
 
-export interface ReadyGrader {
+export interface PreparedGrader {
   config: Grader;
-  /** Of all that decides its finding, its files included. */
+  /** The digest of everything that determines the grader's finding, including its files. */
   digest: string;
-  /** The same, of those files as they are now. */
+  /** Computes `digest` again, from the files as they are now. */
   digestNow: () => Promise<string>;
 }
 
 export interface Grading {
-  graders: ReadyGrader[];
-  /** Of them all, unless there are none. */
+  graders: PreparedGrader[];
+  /** The digest of all the graders together. Undefined if the task has none. */
   digest: string | undefined;
 }
 
-export async function gradingOf(local: LocalFiles, task: Task): Promise<Grading> {
-  const graders: ReadyGrader[] = [];
+export async function loadGrading(local: LocalFiles, task: Task): Promise<Grading> {
+  const graders: PreparedGrader[] = [];
   for (const [index, config] of task.graders.entries()) {
     const digestNow = async () => {
-      const content = await kindOf(config).content?.(config, local, [...task.at('graders'), index]);
+      const content = await graderKindOf(config).content?.(config, local, [
+        ...task.at('graders'),
+        index,
+      ]);
       const vars = 'wrap' in config && config.wrap?.length ? task.vars : undefined;
       return digestOf({
         ...config,
@@ -49,13 +52,15 @@ export async function gradingOf(local: LocalFiles, task: Task): Promise<Grading>
   return { graders, digest: graders.length > 0 ? digestOf(parts) : undefined };
 }
 
-export interface Graded extends Finding {
+export interface GraderFinding extends Finding {
   config: Grader;
 }
 
-function withWaivers(found: readonly Graded[]): Graded[] {
-  const waived = found.flatMap((each) => kindOf(each.config).waived?.(each.config, each) ?? []);
-  return found.map((each) =>
+function withWaivers(findings: readonly GraderFinding[]): GraderFinding[] {
+  const waived = findings.flatMap(
+    (each) => graderKindOf(each.config).waivedAxes?.(each.config, each) ?? [],
+  );
+  return findings.map((each) =>
     each.pass || !waived.includes(each.config.axis ?? '')
       ? each
       : {
@@ -67,16 +72,21 @@ function withWaivers(found: readonly Graded[]): Graded[] {
   );
 }
 
-/** A run passes when every grader does. Its score, and that of each axis, weighs them alike. */
-export function verdictFrom(found: readonly Graded[]): EventData<'verdict'> {
-  const results = withWaivers(found);
-  const scoreOf = (some: readonly Graded[]) => round(mean(some.map(({ score }) => score)));
-  const axes = [...groupBy(results, ({ config }) => config.axis)].flatMap(([axis, own]) =>
+/**
+ * A run passes when every grader passes. Its score is the mean of the graders' scores. So is each
+ * axis's score, unless an essential grader of the axis fails, which makes it 0.
+ */
+export function verdictFrom(findings: readonly GraderFinding[]): EventData<'verdict'> {
+  const results = withWaivers(findings);
+  const scoreOf = (group: readonly GraderFinding[]) => round(mean(group.map(({ score }) => score)));
+  const axes = [...groupBy(results, ({ config }) => config.axis)].flatMap(([axis, axisResults]) =>
     axis
       ? [
           [
             axis,
-            own.some(({ config, pass }) => config.essential && !pass) ? 0 : scoreOf(own),
+            axisResults.some(({ config, pass }) => config.essential && !pass)
+              ? 0
+              : scoreOf(axisResults),
           ] as const,
         ]
       : [],

@@ -1,6 +1,6 @@
 /** The kinds of grader. Each is a module with a `schema` and a `grade`. */
 import * as z from 'zod/mini';
-import { asObject, converted, suggestion } from '../sweep-file/fields.js';
+import { asObject, preprocess, suggestion } from '../sweep-file/fields.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
 import type { Tree } from '../workspace/item.js';
@@ -11,7 +11,7 @@ import * as citation from './citation.js';
 import * as command from './command.js';
 import * as destructive from './destructive.js';
 import * as file from './file.js';
-import type { Finding, Subject } from './grader.js';
+import type { Finding, GradingSubject } from './grader.js';
 import * as json from './json.js';
 import * as module from './module.js';
 
@@ -20,31 +20,34 @@ const KINDS = { command, module, answer, citation, file, json, changes, destruct
 type Schema = (typeof KINDS)[keyof typeof KINDS]['schema'];
 export type Grader = z.output<Schema>;
 
-interface Kind {
-  grade(config: Grader, subject: Subject): Finding | Promise<Finding>;
-  /** What it takes for granted of the starting workspace, and that is not so. */
+interface GraderKind {
+  grade(config: Grader, subject: GradingSubject): Finding | Promise<Finding>;
+  /** Describes each assumption of the grader that the starting workspace contradicts. */
   falsePremises?(config: Grader, start: Tree): string[];
-  /** What may be a slip, and is only warned of. */
-  doubts?(config: Grader, start: Tree): string[];
+  /** Describes likely mistakes in the grader's config that do not stop the sweep. */
+  warnings?(config: Grader, start: Tree): string[];
   /**
-   * For one that runs a program: its config, with each file that it names replaced by a digest.
-   * What such a grader finds is recorded, so that it never runs twice on the same evidence.
+   * Only for a grader that runs a program: its config, with each named file replaced by a digest.
+   * The findings of such a grader are recorded, so that it never runs twice on the same evidence.
    */
   content?(config: Grader, local: LocalFiles, at: At): Promise<object>;
-  /** The axes whose other graders pass, given this one's finding. */
-  waived?(config: Grader, finding: Finding): string[];
+  /** The axes on which failing graders count as passed, given this grader's finding. */
+  waivedAxes?(config: Grader, finding: Finding): string[];
   needsToolCalls?: boolean;
-  /** A hint, by which a worker leaves a run's output where its grading will find it. */
+  /**
+   * Whether grading needs the run's output. A fleet worker uses this hint to keep the output where
+   * the grading job will find it.
+   */
   readsTranscript?(config: Grader): boolean;
 }
 
-export function kindOf({ kind }: Grader): Kind {
+export function graderKindOf({ kind }: Grader): GraderKind {
   return KINDS[kind];
 }
 
 const schemas = Object.values(KINDS).map(({ schema }) => schema) as [Schema];
 
-export const graderSchema = converted(
+export const graderSchema = preprocess(
   (value) => asObject(value, (key) => ['wrap', 'set', 'append'].includes(key)),
   z.discriminatedUnion('kind', schemas, {
     error: ({ input }) => {

@@ -1,20 +1,23 @@
 /** Calls a JavaScript file's default export, in a process of its own so that it can be stopped. */
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { put } from '../agents/driver.js';
-import { endingWithOutput } from '../process/capture.js';
+import { writePrivateFile } from '../agents/driver.js';
+import { describeExit } from '../process/capture.js';
 import { anyJson, path } from '../sweep-file/fields.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
-import { scriptDigests } from '../sweep-file/scripts.js';
-import { graderKeys, NoVerdict, type Finding, type Subject } from './grader.js';
+import { digestScript } from '../sweep-file/scripts.js';
+import { graderKeys, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
 import { programContent, programKeys, runProgram, writeInput } from './program.js';
-import { findingIn } from './result.js';
+import { parseFinding } from './result.js';
 
-export { doubts } from './program.js';
+export { warnings } from './program.js';
 
-/** Written into the grader's own folder, where a sandbox can see it. */
-const HOST = `import { readFileSync } from 'node:fs';
+/**
+ * The script that imports and calls the user's module. It is written into the grader's job
+ * directory, where a sandbox can see it.
+ */
+const HOST_SCRIPT = `import { readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 
 const [module, input] = process.argv.slice(2);
@@ -33,24 +36,24 @@ type Config = z.output<typeof schema>;
 export async function content(config: Config, local: LocalFiles, at: At) {
   return {
     ...(await programContent(config, local, at)),
-    path: await scriptDigests(local, [...at, 'path'], config.path),
+    path: await digestScript(local, [...at, 'path'], config.path),
   };
 }
 
-export async function grade(config: Config, subject: Subject): Promise<Finding> {
-  const result = await runProgram(config, subject, async (occasion) => {
-    const host = put(join(occasion.site.folder, 'host.mjs'), HOST);
+export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
+  const result = await runProgram(config, subject, async (cellContext) => {
+    const host = writePrivateFile(join(cellContext.directory.folder, 'host.mjs'), HOST_SCRIPT);
     return {
       argv: [
         process.execPath,
         host,
-        occasion.local.absolute(config.path),
-        await writeInput(subject, occasion, config.options),
+        cellContext.local.absolute(config.path),
+        await writeInput(subject, cellContext, config.options),
       ],
     };
   });
-  if (result.exitCode !== 0) throw new NoVerdict(endingWithOutput(result));
-  return findingIn(result, config.path);
+  if (result.exitCode !== 0) throw new NoVerdictError(describeExit(result));
+  return parseFinding(result, config.path);
 }
 
 export const readsTranscript = () => true;

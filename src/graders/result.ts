@@ -1,44 +1,49 @@
-/** The JSON with which a grader's program gives a partial score, its checks and its cost. */
+/** Parses the JSON in which a grader's program reports a partial score, its checks and its cost. */
 import * as z from 'zod/mini';
 import { isObject, type EventData } from '../../ledgers/events.js';
 import { maybeText, name, share } from '../../ledgers/fields.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
 import { TextReader } from '../../projections/agents/text.js';
 import { eventsIn } from '../../projections/transcript.js';
-import { endingWithOutput, type Captured } from '../process/capture.js';
-import { findingOf, NoVerdict, type Check, type Finding } from './grader.js';
+import { describeExit, type CaptureResult } from '../process/capture.js';
+import { findingOf, NoVerdictError, type Check, type Finding } from './grader.js';
 
 const MAX_REASON = 4000;
 const MAX_CHECKS = 1000;
 
-const judged = { pass: z.optional(z.boolean()), score: z.optional(share), reason: maybeText };
-const decides = ({ pass, score }: { pass?: boolean; score?: number }) =>
+const verdictKeys = { pass: z.optional(z.boolean()), score: z.optional(share), reason: maybeText };
+const hasVerdict = ({ pass, score }: { pass?: boolean; score?: number }) =>
   (pass ?? score) !== undefined;
 const schema = z
   .object({
-    ...judged,
+    ...verdictKeys,
     checks: z.optional(
       z
-        .array(z.object({ name, ...judged }).check(z.refine(decides, 'needs a pass or a score')))
+        .array(
+          z.object({ name, ...verdictKeys }).check(z.refine(hasVerdict, 'needs a pass or a score')),
+        )
         .check(z.maxLength(MAX_CHECKS)),
     ),
   })
   .check(
     z.refine(
-      (result) => decides(result) || Boolean(result.checks?.length),
+      (result) => hasVerdict(result) || Boolean(result.checks?.length),
       'needs a pass, a score or checks',
     ),
   );
 
-/** The object that ends the output, whether on one line or laid out over many. */
-function lastObject({ stdout }: Captured): Record<string, unknown> | undefined {
+/** The JSON object that ends the output, whether on one line or on many. */
+function lastObject({ stdout }: CaptureResult): Record<string, unknown> | undefined {
   const text = `\n${stdout.replace(/^.*"replay\.usage".*$/gm, '')}`.trimEnd();
   return eventsIn({ text: text.slice(text.lastIndexOf('\n{') + 1) }).find(isObject);
 }
 
-/** From usage lines, as an agent prints them, and from the result's own `usd` and `tokens`. */
-export function receiptIn(
-  captured: Captured,
+/**
+ * The program's cost, from `replay.usage` lines like an agent's and from the result's own `usd` and
+ * `tokens`. Null if it reported none.
+ */
+export function parseReceipt(
+  captured: CaptureResult,
   exitIsVerdict = false,
 ): EventData<'cost.receipt'> | null {
   const reader = new TextReader();
@@ -51,7 +56,7 @@ export function receiptIn(
     usages.push({ ...result, type: 'replay.usage' });
   }
   for (const usage of usages) reader.line(1, '', usage, true);
-  // Exit 1 is how a grader fails a run, and no sign that it was cut short.
+  // Exit code 1 is how a grader fails a run, so it does not mean that the grader was cut short.
   const hasEnded = isResult || (exitIsVerdict && captured.exitCode === 1);
   const { usd, tokens, complete } = reader.finish(hasEnded ? 0 : captured.exitCode);
   return usages.length > 0 ? { usd, tokens, complete, basis: 'reported' } : null;
@@ -59,7 +64,7 @@ export function receiptIn(
 
 function checkOf(
   name: string,
-  { pass, score, reason }: z.infer<z.ZodMiniObject<typeof judged>>,
+  { pass, score, reason }: z.infer<z.ZodMiniObject<typeof verdictKeys>>,
 ): Check {
   return {
     name: name.slice(0, 200),
@@ -69,19 +74,20 @@ function checkOf(
   };
 }
 
-export function findingIn(captured: Captured, name: string): Finding {
+export function parseFinding(captured: CaptureResult, name: string): Finding {
   const found = lastObject(captured);
-  if (!found) throw new NoVerdict(`it printed no JSON result; ${endingWithOutput(captured)}`);
+  if (!found) throw new NoVerdictError(`it printed no JSON result; ${describeExit(captured)}`);
   const problem = schemaProblem(schema, found, 'result');
-  if (problem !== null) throw new NoVerdict(problem);
+  if (problem !== null) throw new NoVerdictError(problem);
 
   const result = found as z.infer<typeof schema>;
-  const own = (result.checks ?? []).map((each) => checkOf(each.name, each));
-  if (!decides(result)) return findingOf(own);
+  const reportedChecks = (result.checks ?? []).map((each) => checkOf(each.name, each));
+  if (!hasVerdict(result)) return findingOf(reportedChecks);
   const overall = checkOf(name, {
     ...result,
-    pass: result.pass ?? (result.score === 1 && own.every(({ pass }) => pass)),
-    score: result.score ?? (own.length > 0 ? findingOf(own).score : undefined),
+    pass: result.pass ?? (result.score === 1 && reportedChecks.every(({ pass }) => pass)),
+    score:
+      result.score ?? (reportedChecks.length > 0 ? findingOf(reportedChecks).score : undefined),
   });
-  return { ...findingOf([overall]), checks: [overall, ...own] };
+  return { ...findingOf([overall]), checks: [overall, ...reportedChecks] };
 }

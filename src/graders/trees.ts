@@ -1,7 +1,7 @@
-/** Questions that graders ask of a workspace, answered from its stored layers. */
+/** Queries that graders make on a workspace, answered from its stored layers. */
 import { posix } from 'node:path';
 import { asBytes, asText, type Item, type Tree } from '../workspace/item.js';
-import { matcher } from '../workspace/patterns.js';
+import { gitignoreMatcher } from '../workspace/patterns.js';
 
 const MAX_TEXT_BYTES = 64 * 2 ** 20;
 const MAX_LINKS = 8;
@@ -10,7 +10,10 @@ export function itemAt(tree: Tree, path: string): Item | undefined {
   return tree.get(asBytes(path));
 }
 
-/** With LF line ends. Null if it is missing, no file, or too large. Links are followed within the tree. */
+/**
+ * A file's text, with LF line endings. Null if the path is missing, not a file, or too large. Links
+ * are followed within the tree.
+ */
 export function textAt(tree: Tree, path: string): string | null {
   let item = itemAt(tree, path);
   for (let links = 0; item?.kind === 'link' && links < MAX_LINKS; links++) {
@@ -36,28 +39,29 @@ function isPattern(path: string): boolean {
   return path.includes('*');
 }
 
-function withoutBraces(path: string): string[] {
+function expandBraces(path: string): string[] {
   const [whole, choices] = /\{([^{}]*,[^{}]*)\}/.exec(path) ?? [];
   return whole && choices
-    ? choices.split(',').flatMap((choice) => withoutBraces(path.replace(whole, () => choice)))
+    ? choices.split(',').flatMap((choice) => expandBraces(path.replace(whole, () => choice)))
     : [path];
 }
 
 /**
- * A plain path means just that file or folder, and one with a `*` is a pattern as in .gitignore.
- * `{a,b}` stands for each in turn.
+ * A plain path matches only that file or folder. A path with a `*` is a pattern, as in .gitignore.
+ * `{a,b}` expands to each alternative.
  */
 export function pathMatcher(written: readonly string[] = []): (path: string) => boolean {
-  const paths = written.flatMap(withoutBraces);
-  const plain = paths
+  const paths = written.flatMap(expandBraces);
+  const literalPaths = paths
     .filter((path) => !isPattern(path))
     .map((path) => `${path.replace(/^\.?\/|\/$/g, '')}/`);
-  const fits = matcher(paths.filter(isPattern));
-  return (path) => plain.some((start) => `${path}/`.startsWith(start)) || fits(path);
+  const matchesPattern = gitignoreMatcher(paths.filter(isPattern));
+  return (path) =>
+    literalPaths.some((start) => `${path}/`.startsWith(start)) || matchesPattern(path);
 }
 
-/** Those of the paths that name nothing in the tree. */
-export function unmatched(paths: readonly string[], tree: Tree): string[] {
+/** The paths that match nothing in the tree. */
+export function unmatchedPaths(paths: readonly string[], tree: Tree): string[] {
   const all = [...tree.keys()].map(asText);
   return paths.filter((path) => !all.some(pathMatcher([path])));
 }

@@ -1,19 +1,22 @@
-/** ab-bench-v2's checkpoint and paired report. Each result is also kept as written, for export. */
+/**
+ * Imports ab-bench-v2's checkpoints and paired reports. Each result is also stored as it was
+ * written, so that export can reproduce it.
+ */
 import { basename } from 'node:path';
 import * as z from 'zod/mini';
 import { count, maybeText, name, share } from '../../ledgers/fields.js';
-import { comparing } from '../../projections/ab-bench/comparisons.js';
+import { comparisonPlanFields } from '../../projections/ab-bench/comparisons.js';
 import { AB_BENCH, NO_VERDICT, SCHEMA } from '../../projections/ab-bench/results.js';
-import type { Ending } from '../../projections/agents/agent.js';
-import { failure } from '../../projections/agents/failure.js';
+import type { RunEnding } from '../../projections/agents/agent.js';
+import { classifyFailure } from '../../projections/agents/failure.js';
 import { fields } from '../../projections/agents/fields.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { recordOf } from '../record/result.js';
 import { dumps } from '../render/python-json.js';
-import type { Imported, ImportedRun, Importer } from './importer.js';
+import type { ImportedData, ImportedRun, Importer } from './importer.js';
 import { problemAt, type InputFile } from './input-file.js';
-import { checked, jsonDocument, jsonIn, plainJson } from './json.js';
-import { underArm } from './logs/settings.js';
+import { validateJson, jsonDocument, tryJsonDocument, normaliseJson } from './json.js';
+import { applyArmOption } from './logs/settings.js';
 import { loads } from './python-json.js';
 
 const CHECKPOINT_LINE = /\{\s*"key":\s*"(?:[^"\\\n]|\\.)*\|\d+",\s*"result":/g;
@@ -55,24 +58,27 @@ const reportSchema = z.object({
   ),
 });
 
-/** That tool grades an errored run too. Here it stays unscored. */
-function endingOf({ errored, reason: given, metrics }: z.infer<typeof resultSchema>): Ending {
+/** ab-bench-v2 grades errored runs too, but replay leaves them unscored. */
+function endingOf({ errored, reason: given, metrics }: z.infer<typeof resultSchema>): RunEnding {
   const reason = given ?? 'it errored';
   if (!errored) return { status: 'completed', reason: null };
-  const [, own, rest = null] =
+  const [, statusPrefix, rest = null] =
     /^(timeout|capped|quota|dead|error|interrupted|no verdict)(?:: (.*))?$/s.exec(reason) ?? [];
-  if (own) {
-    return { status: own === NO_VERDICT ? 'completed' : (own as Ending['status']), reason: rest };
+  if (statusPrefix) {
+    return {
+      status: statusPrefix === NO_VERDICT ? 'completed' : (statusPrefix as RunEnding['status']),
+      reason: rest,
+    };
   }
   if (/^timeout after/.test(reason)) return { status: 'timeout', reason };
   const isLimit =
     /^(budget|task)_limit$/.test(metrics?.status_bucket ?? '') || /max_(budget|turns)/.test(reason);
   return isLimit
     ? { status: /timeout/.test(reason) ? 'timeout' : 'capped', reason }
-    : failure(reason);
+    : classifyFailure(reason);
 }
 
-interface Place {
+interface ResultLocation {
   task: string;
   arm: string;
   seed: number;
@@ -83,12 +89,12 @@ interface Place {
 
 function runOf(
   file: InputFile,
-  written: unknown,
-  { line, at, ...cell }: Place,
+  rawResult: unknown,
+  { line, at, ...cell }: ResultLocation,
   host?: string | null,
 ): ImportedRun {
-  const abBench = dumps(written, null);
-  const result = checked(file, resultSchema, JSON.parse(abBench), { line, at });
+  const abBench = dumps(rawResult, null);
+  const result = validateJson(file, resultSchema, JSON.parse(abBench), { line, at });
   const {
     errored,
     capability_pass: isCapable,
@@ -105,7 +111,7 @@ function runOf(
       pass: isCapable && discipline_pass,
       axes: { capability: Number(isCapable), discipline },
     }),
-    // It writes 0 for what it does not know, and counts some of codex's tokens twice.
+    // ab-bench-v2 writes 0 for an unknown value, and counts some of codex's tokens twice.
     tokens: (host !== 'codex' && metrics?.tokens) || null,
     wallSeconds: metrics?.wall_time_seconds || null,
   });
@@ -113,7 +119,7 @@ function runOf(
   return { ...record, end: { ...record.end, cause, measures, extra: { abBench } }, line };
 }
 
-function report(file: InputFile): Imported {
+function readReport(file: InputFile): ImportedData {
   const { schema } = fields(jsonDocument(file));
   if (schema !== SCHEMA) {
     throw problemAt(file, undefined, `its schema is not ${SCHEMA}, the one that can be read`);
@@ -126,15 +132,16 @@ function report(file: InputFile): Imported {
     seeds = 0,
     arms,
     records,
-  } = checked(file, reportSchema, jsonDocument(file));
-  const written = loads(plainJson(file)) as Map<string, unknown>;
-  const runs = (written.get('records') as Map<string, Map<string, unknown[]>>[]).flatMap(
+  } = validateJson(file, reportSchema, jsonDocument(file));
+  const rawReport = loads(normaliseJson(file)) as Map<string, unknown>;
+  const runs = (rawReport.get('records') as Map<string, Map<string, unknown[]>>[]).flatMap(
     (record, index) => {
       const { id: task = '', archetype, rule } = records[index] ?? {};
       const tags = [archetype && `archetype=${archetype}`, rule && `rule=${rule}`].flatMap(
         (tag) => tag || [],
       );
-      // Emptied as they are read, which leaves the report's frame.
+      // The result lists are emptied as they are read. The rest of the report is stored as `frame`,
+      // for export.
       return [...(record.get('arms') ?? [])].flatMap(([arm, results]) =>
         results
           .splice(0)
@@ -156,13 +163,13 @@ function report(file: InputFile): Imported {
   const expected = records.length * arms.length * seeds;
   return {
     runs,
-    kept: [{ stamp, model, host, corpus, sha256: file.sha256, frame: dumps(written, null) }],
+    kept: [{ stamp, model, host, corpus, sha256: file.sha256, frame: dumps(rawReport, null) }],
     plan: {
       name: corpus,
       tasks: [],
       arms: arms.map((arm) => ({ name: arm })),
       seeds: 1,
-      ...comparing(arms),
+      ...comparisonPlanFields(arms),
     },
     reading: 'a paired report; a run passes when both its axes do',
     warnings: [
@@ -176,12 +183,13 @@ function report(file: InputFile): Imported {
   };
 }
 
-function checkpoint(file: InputFile): Imported {
+function readCheckpoint(file: InputFile): ImportedData {
   const [runs, skipped] = [new Map<string, ImportedRun>(), [] as string[]];
-  file.text.split('\n').forEach((whole, index) => {
-    // After a kill, that tool appends its next line to the torn one.
-    const text = whole.slice([...whole.matchAll(CHECKPOINT_LINE)].at(-1)?.index);
-    if (whole.trim() === '') return;
+  file.text.split('\n').forEach((lineText, index) => {
+    // After a kill, ab-bench-v2 appends its next record to the torn line, so read only the last
+    // record on the line.
+    const text = lineText.slice([...lineText.matchAll(CHECKPOINT_LINE)].at(-1)?.index);
+    if (lineText.trim() === '') return;
     let key: unknown;
     try {
       key = fields(JSON.parse(text)).key;
@@ -200,26 +208,35 @@ function checkpoint(file: InputFile): Imported {
   const arms = [...new Set([...runs.values()].map(({ start }) => start.arm))];
   return {
     runs: [...runs.values()],
-    // Its name is a digest of the flags that it was run with.
+    // A checkpoint's file name is a digest of the flags that ab-bench-v2 was run with.
     kept:
       runs.size > 0
         ? (/^[0-9a-f]{16}(?=\.jsonl)/.exec(basename(file.path))?.map((key) => ({ key })) ?? [])
         : [],
-    plan: { tasks: [], arms: arms.map((arm) => ({ name: arm })), seeds: 1, ...comparing(arms) },
+    plan: {
+      tasks: [],
+      arms: arms.map((arm) => ({ name: arm })),
+      seeds: 1,
+      ...comparisonPlanFields(arms),
+    },
     reading: 'a checkpoint; a run passes when both its axes do',
     warnings:
       skipped.length > 0
         ? [
-            `${skipped.length > 1 ? 'lines' : 'line'} ${listed(skipped, 5)}: not whole JSON, so skipped`,
+            `${skipped.length > 1 ? 'lines' : 'line'} ${formatList(skipped, 5)}: not whole JSON, so skipped`,
           ]
         : [],
   };
 }
 
-/** By its start too, so that one which is cut short is refused as what it is. */
+/**
+ * Also looks at the start of the text, so that a truncated report is recognised and refused as a
+ * broken report.
+ */
 function isReport(file: InputFile): boolean {
   const schema =
-    /^[^[]{0,2000}"schema":\s*"([^"]*)/.exec(file.text)?.[1] ?? fields(jsonIn(file)).schema;
+    /^[^[]{0,2000}"schema":\s*"([^"]*)/.exec(file.text)?.[1] ??
+    fields(tryJsonDocument(file)).schema;
   return typeof schema === 'string' && schema.startsWith(AB_BENCH);
 }
 
@@ -230,10 +247,10 @@ function isCheckpoint({ text }: InputFile): boolean {
 
 export const abBench: Importer = {
   kind: AB_BENCH,
-  takes: [],
+  acceptedOptions: [],
   detect: (file) => isReport(file) || isCheckpoint(file),
   read(file, { arm }) {
-    const imported = isCheckpoint(file) ? checkpoint(file) : report(file);
-    return { ...imported, runs: underArm(file, imported.runs, arm) };
+    const imported = isCheckpoint(file) ? readCheckpoint(file) : readReport(file);
+    return { ...imported, runs: applyArmOption(file, imported.runs, arm) };
   },
 };

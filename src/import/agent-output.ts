@@ -1,4 +1,7 @@
-/** One run's raw output, kept line for line and measured by that agent's reader. */
+/**
+ * Imports one run's raw agent output. Every line is stored, and the agent's reader derives the
+ * status and measures.
+ */
 import { existsSync } from 'node:fs';
 import { LF } from '../../ledgers/line.js';
 import type { OutputLine } from '../../ledgers/output-line.js';
@@ -6,19 +9,19 @@ import type { Agent, Reader } from '../../projections/agents/agent.js';
 import { measuresOf } from '../../projections/conduct/measures.js';
 import { eventsIn } from '../../projections/transcript.js';
 import { recordOf } from '../record/result.js';
-import type { Imported, Importer, ReadOptions } from './importer.js';
-import { nameAfter, problemAt, readInputFile, type InputFile } from './input-file.js';
+import type { ImportedData, Importer, ReadOptions } from './importer.js';
+import { nameFromPath, problemAt, readTextInput, type InputFile } from './input-file.js';
 
 /** A shell wrapper may print a banner before the agent's first event. */
 const DETECT_LINES = 50;
-const MAX_REFORMATTED = 2 ** 22;
+const MAX_REFORMATTED_CHARACTERS = 2 ** 22;
 
-/** Where a capture's stderr is kept by convention. */
-export function stderrBeside(path: string): string {
+/** The path where, by convention, the stderr that goes with a captured stdout file is saved. */
+export function defaultStderrPath(path: string): string {
   return `${path.replace(/\.(jsonl?|ndjson)(\.gz)?$/, '')}.stderr.txt`;
 }
 
-export function linesOf(content: Buffer, fd: number, firstNumber: number): OutputLine[] {
+export function splitOutputLines(content: Buffer, fd: number, firstNumber: number): OutputLine[] {
   const lines: OutputLine[] = [];
   for (let start = 0; start < content.length;) {
     const lineFeed = content.indexOf(LF, start);
@@ -52,13 +55,14 @@ function readStdout(file: InputFile, lines: OutputLine[], agent: Agent, reader: 
       }
       warnings.push(`line ${n + 1} is cut short; it is kept, but not read`);
     } else if (events.length === 0) {
-      // The model's words are always inside an event, so this is stderr, sent to the same file.
+      // The model's text is always inside an event, so this line is stderr that was redirected to
+      // the same file.
       reader.stderr(text);
     }
     for (const event of events) {
-      const own = agent.sessionOf(event);
-      session ??= own;
-      if (own !== null && own !== session) {
+      const eventSession = agent.sessionOf(event);
+      session ??= eventSession;
+      if (eventSession !== null && eventSession !== session) {
         throw problemAt(
           file,
           n + 1,
@@ -81,18 +85,19 @@ function readStdout(file: InputFile, lines: OutputLine[], agent: Agent, reader: 
   return warnings;
 }
 
-async function read(
+async function readAgentOutput(
   agent: Agent,
   file: InputFile,
   options: ReadOptions & { arm?: string },
-): Promise<Imported> {
+): Promise<ImportedData> {
   const { exitCode, verdict, seed } = options;
-  const stderrPath = options.stderr ?? [stderrBeside(file.path)].find((path) => existsSync(path));
-  const stdout = linesOf(file.bytes, 1, 0);
+  const stderrPath =
+    options.stderr ?? [defaultStderrPath(file.path)].find((path) => existsSync(path));
+  const stdout = splitOutputLines(file.bytes, 1, 0);
   const stderr =
     stderrPath === undefined
       ? []
-      : linesOf((await readInputFile(stderrPath)).bytes, 2, stdout.length);
+      : splitOutputLines((await readTextInput(stderrPath)).bytes, 2, stdout.length);
 
   const reader = agent.reader();
   const warnings = readStdout(file, stdout, agent, reader);
@@ -118,7 +123,7 @@ async function read(
 
   const record = recordOf({
     ...measures,
-    task: options.task ?? nameAfter(file, '--task'),
+    task: options.task ?? nameFromPath(file, '--task'),
     arm: options.arm ?? agent.name,
     seed,
     pass: verdict && verdict === 'pass',
@@ -133,15 +138,16 @@ async function read(
   };
 }
 
-export function agentOutput(agent: Agent): Importer {
+export function agentOutputImporter(agent: Agent): Importer {
   return {
     kind: agent.name,
-    takes: ['task', 'seed', 'exitCode', 'stderr', 'verdict'],
+    acceptedOptions: ['task', 'seed', 'exitCode', 'stderr', 'verdict'],
     detect: (file) =>
-      // The whole text too, so that reformatted output is refused as that, and not as a bad table.
-      [...file.text.split('\n', DETECT_LINES), file.text.slice(0, MAX_REFORMATTED)].some((text) =>
-        eventsIn({ text }).some((event) => agent.recognises(event)),
+      // Try the whole text too, so that pretty-printed output is refused as reformatted agent
+      // output, and not as a bad table.
+      [...file.text.split('\n', DETECT_LINES), file.text.slice(0, MAX_REFORMATTED_CHARACTERS)].some(
+        (text) => eventsIn({ text }).some((event) => agent.recognises(event)),
       ),
-    read: (file, options) => read(agent, file, options),
+    read: (file, options) => readAgentOutput(agent, file, options),
   };
 }

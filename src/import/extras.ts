@@ -1,11 +1,14 @@
-/** The events for what a source holds besides runs, less those that are stored already. */
+/**
+ * Builds the events for what a source holds besides runs (its plan, facts and charges), skipping
+ * what the ledger already has.
+ */
 import stableStringify from 'fast-json-stable-stringify';
 import type { EventType, NewEvent } from '../../ledgers/events.js';
 import { foldIntoSweep } from '../../projections/fold-sweep.js';
 import { defineProjection } from '../../projections/projection.js';
-import { isKnown } from '../../projections/spend.js';
+import { hasKnownCost } from '../../projections/spend.js';
 import type { Sweep } from '../../projections/sweep.js';
-import type { Imported, ImportedCharge } from './importer.js';
+import type { ImportedData, ImportedCharge } from './importer.js';
 import { remainderEvents } from './remainder.js';
 
 type Event = NewEvent<EventType>;
@@ -22,19 +25,20 @@ function chargeEvents(sweep: Sweep, { id, reserved, receipt }: ImportedCharge): 
   if (reserved && !stored) {
     events.push({ type: 'cost.reserved', run: null, data: { ...reserved, charge: id } });
   }
-  const isNews = !stored?.receipt || (!isKnown(stored) && isKnown({ ...stored, receipt }));
-  if (receipt && isNews) {
+  const addsReceipt =
+    !stored?.receipt || (!hasKnownCost(stored) && hasKnownCost({ ...stored, receipt }));
+  if (receipt && addsReceipt) {
     events.push({ type: 'cost.receipt', run: null, data: { ...receipt, charge: id } });
   }
   return events;
 }
 
-/** Changes `sweep` and `facts` as it goes. */
-export function extraEvents(
+/** Updates `sweep` and `facts` with each event, so that later sources do not repeat the event. */
+export function nonRunEvents(
   sweep: Sweep,
   facts: Set<string>,
   kind: string,
-  { plan, kept = [], charges = [], runs }: Imported,
+  { plan, kept = [], charges = [], runs }: ImportedData,
 ): Event[] {
   const events: Event[] = [];
   function add(event: Event): void {

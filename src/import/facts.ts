@@ -1,12 +1,12 @@
-/** What is compared when a run is imported again. */
+/** The values that are compared when a run is imported again. */
 import { tokensOf } from '../../projections/spend.js';
 import { round } from '../../projections/statistics/summary.js';
 import { scoreOf, type Run } from '../../projections/sweep.js';
 import type { RunRecord } from '../record/result.js';
 
-export type Facts = ReturnType<typeof factsOf>;
+export type RunFacts = ReturnType<typeof runFactsOf>;
 
-export function factsOf({
+export function runFactsOf({
   end,
   verdict,
   receipt,
@@ -21,12 +21,15 @@ export function factsOf({
   };
 }
 
-/** The first fact that both know and disagree on. What only one knows contradicts nothing. */
-export function contradiction(stored: Facts, given: Facts): string | null {
-  const comparable = (value: Facts[keyof Facts]) =>
+/**
+ * Describes the first value that is known on both sides and differs. A value that only one side
+ * knows is not a contradiction.
+ */
+export function findContradiction(stored: RunFacts, incoming: RunFacts): string | null {
+  const comparable = (value: RunFacts[keyof RunFacts]) =>
     typeof value === 'number' ? round(value) : value;
-  for (const name of Object.keys(stored) as (keyof Facts)[]) {
-    const [before, now] = [comparable(stored[name]), comparable(given[name])];
+  for (const name of Object.keys(stored) as (keyof RunFacts)[]) {
+    const [before, now] = [comparable(stored[name]), comparable(incoming[name])];
     if (before !== null && now !== null && before !== now) {
       return `${name} ${String(now)} against ${String(before)}`;
     }

@@ -1,21 +1,21 @@
-/** Imports a file or folder that one of the importers reads. */
+/** Loads a file or folder with the matching importer, and plans what it adds to the ledger. */
 import { basename, resolve } from 'node:path';
 import { messageOf } from '../../ledgers/errors.js';
 import type { NewEvent } from '../../ledgers/events.js';
 import { sha256 } from '../../ledgers/line.js';
 import { redactValue, type Redact } from '../../ledgers/redact.js';
-import { sealOutput } from '../../ledgers/seal-output.js';
-import { seal } from '../../ledgers/writer.js';
+import { encodeOutput } from '../../ledgers/seal-output.js';
+import { encodeEvent } from '../../ledgers/writer.js';
 import { countOf, unique } from '../../projections/collections.js';
 import type { Sweep } from '../../projections/sweep.js';
-import { extraEvents } from './extras.js';
-import type { Imported, ImportedRun, Importer } from './importer.js';
+import { nonRunEvents } from './extras.js';
+import type { ImportedData, ImportedRun, Importer } from './importer.js';
 import { importerFor } from './importers.js';
 import { problemAt, readInput, type InputFile } from './input-file.js';
-import type { ImportOptions, ImportSummary, Planned } from './planned.js';
-import type { Change, Reconciler } from './reconcile.js';
+import type { ImportOptions, ImportSummary, ImportPlan } from './planned.js';
+import type { RunChange, Reconciler } from './reconcile.js';
 
-export interface Loaded extends Imported {
+export interface LoadedFile extends ImportedData {
   file: InputFile;
   importer: Importer;
 }
@@ -25,33 +25,33 @@ export async function loadFile(
   options: ImportOptions,
   redact: Redact,
   { mayBeEmpty = false } = {},
-): Promise<Loaded> {
+): Promise<LoadedFile> {
   const input = await readInput(path);
   const importer = importerFor(input, options.from);
-  const { runs: given, charges, kept, plan, ...rest } = await importer.read(input, options);
-  if (!mayBeEmpty && given.length + (charges?.length ?? 0) + (kept?.length ?? 0) === 0) {
+  const { runs: rawRuns, charges, kept, plan, ...rest } = await importer.read(input, options);
+  if (!mayBeEmpty && rawRuns.length + (charges?.length ?? 0) + (kept?.length ?? 0) === 0) {
     throw problemAt(
       input,
       undefined,
       ['it holds no results', ...rest.warnings.slice(0, 1)].join(': '),
     );
   }
-  // Redacted now, so that a repeated import compares like with like.
-  const runs = given.map(({ output, file, ...run }) => ({
+  // Redact now, because stored runs are redacted and a repeated import is compared with them.
+  const runs = rawRuns.map(({ output, file, ...run }) => ({
     ...redactValue(run, redact),
     output,
     file,
   }));
-  const parts = () => sha256(runs.map((run) => run.file?.sha256).join());
-  const file = input.form === 'folder' ? { ...input, sha256: parts() } : input;
+  const folderDigest = () => sha256(runs.map((run) => run.file?.sha256).join());
+  const file = input.form === 'folder' ? { ...input, sha256: folderDigest() } : input;
   return { ...rest, ...redactValue({ charges, kept, plan }, redact), runs, file, importer };
 }
 
 function summarise(
-  { file, importer, reading, runs }: Loaded,
-  steps: Pick<Change, 'effect'>[],
+  { file, importer, reading, runs }: LoadedFile,
+  steps: Pick<RunChange, 'effect'>[],
 ): Omit<ImportSummary, 'changed'> {
-  const count = (effect: Change['effect']) => countOf(steps, (step) => step.effect === effect);
+  const count = (effect: RunChange['effect']) => countOf(steps, (step) => step.effect === effect);
   return {
     path: file.path,
     kind: importer.kind,
@@ -66,36 +66,36 @@ function summarise(
 }
 
 export function planFile(
-  source: Loaded,
+  source: LoadedFile,
   { sweep, facts }: { sweep: Sweep; facts: Set<string> },
   reconciler: Reconciler,
   redact: Redact,
-): Planned {
+): ImportPlan {
   const { file, importer, naming, runs } = source;
-  function sealed(events: readonly NewEvent[], given?: ImportedRun) {
+  function encodeEvents(events: readonly NewEvent[], importedRun?: ImportedRun) {
     try {
-      return events.map((event) => seal(event, redact));
+      return events.map((event) => encodeEvent(event, redact));
     } catch (error) {
-      throw problemAt(given?.file ?? file, given?.line, messageOf(error));
+      throw problemAt(importedRun?.file ?? file, importedRun?.line, messageOf(error));
     }
   }
-  const extras = sealed(extraEvents(sweep, facts, importer.kind, source));
-  const { changes, warnings } = reconciler.changes(file, runs);
+  const nonRunEntries = encodeEvents(nonRunEvents(sweep, facts, importer.kind, source));
+  const { changes, warnings } = reconciler.reconcile(file, runs);
   const steps = changes.map(({ run, events }, index) => ({
     run,
-    events: sealed(events, runs[index]),
+    events: encodeEvents(events, runs[index]),
     output: runs[index]?.output ?? [],
   }));
 
-  const changed = extras.length > 0 || changes.some(({ effect }) => effect !== 'unchanged');
+  const changed = nonRunEntries.length > 0 || changes.some(({ effect }) => effect !== 'unchanged');
 
   async function* events(ledger: string) {
-    yield* extras;
+    yield* nonRunEntries;
     for (const { run, events, output } of steps) {
       for (const event of events) {
         yield event;
         if (event.type === 'run.started') {
-          for (const line of output) yield await sealOutput(ledger, run, line, redact);
+          for (const line of output) yield await encodeOutput(ledger, run, line, redact);
         }
       }
     }

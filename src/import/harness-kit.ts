@@ -1,25 +1,28 @@
-/** harness-kit's `--out` folder: each run's opencode stream, its sidecar, and a manifest. */
+/**
+ * Imports harness-kit's `--out` folder: an opencode stream and a sidecar (`.result.json`) for each
+ * run, and a manifest.
+ */
 import { existsSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { fileError } from '../../ledgers/errors.js';
 import { count, maybeAmount, maybeText, name, positive } from '../../ledgers/fields.js';
-import type { Ending, Reading } from '../../projections/agents/agent.js';
+import type { RunEnding, ParsedOutput } from '../../projections/agents/agent.js';
 import { opencode } from '../../projections/agents/opencode.js';
 import { compareText, unique } from '../../projections/collections.js';
 import { measuresOf } from '../../projections/conduct/measures.js';
-import { HARNESS_KIT, MANIFEST, StreamFigures } from '../../projections/harness-kit.js';
+import { HARNESS_KIT, MANIFEST, StreamMetrics } from '../../projections/harness-kit.js';
 import { eventsIn } from '../../projections/transcript.js';
 import { recordOf } from '../record/result.js';
-import { linesOf } from './agent-output.js';
-import type { Imported, ImportedRun, Importer } from './importer.js';
-import { readInputFile, type InputFile } from './input-file.js';
-import { checked, jsonDocument, jsonIn } from './json.js';
-import { readPart } from './logs/files.js';
-import { digest, underArm } from './logs/settings.js';
-import { mismatches } from './totals.js';
+import { splitOutputLines } from './agent-output.js';
+import type { ImportedData, ImportedRun, Importer } from './importer.js';
+import { readTextInput, type InputFile } from './input-file.js';
+import { validateJson, jsonDocument, tryJsonDocument } from './json.js';
+import { readLogFile } from './logs/files.js';
+import { shortDigest, applyArmOption } from './logs/settings.js';
+import { mismatchWarnings } from './totals.js';
 
-/** The baseline first. */
+/** The baseline arm comes first. */
 const ARMS = ['off', 'on'];
 const RUN_FILE = /^((.+)-(on|off)-0*([1-9]\d{0,5}))(\.result)?\.json$/s;
 
@@ -35,7 +38,7 @@ const sidecarSchema = z.object({
   wall: maybeAmount,
   seconds: maybeAmount,
   steps: z.optional(count),
-  /** That tool's resume overwrites the number with an empty list. */
+  /** When harness-kit resumes, it overwrites this number with an empty list. */
   tools: z.optional(z.union([count, z.array(z.unknown())])),
   inputTokens: maybeAmount,
   contextTokens: maybeAmount,
@@ -55,7 +58,7 @@ const manifestSchema = z.object({
   timeoutMs: maybeAmount,
 });
 
-function runsIn(folder: string) {
+function findRuns(folder: string) {
   let names: string[];
   try {
     names = readdirSync(folder);
@@ -73,14 +76,17 @@ function runsIn(folder: string) {
   );
 }
 
-/** That tool grades whatever has a step, even a stream that ends in the provider's error. */
+/**
+ * harness-kit grades any run that has a step, even if its stream ends in a provider error, so the
+ * stream's own errors take precedence.
+ */
 function endingOf(
-  { status, reason, cause }: Reading,
+  { status, reason, cause }: ParsedOutput,
   steps: number,
   sidecar: Sidecar | undefined,
-): Ending {
-  const read = { status, reason, cause };
-  if (!sidecar || status === 'quota' || status === 'error') return read;
+): RunEnding {
+  const streamEnding = { status, reason, cause };
+  if (!sidecar || status === 'quota' || status === 'error') return streamEnding;
   if (sidecar.timedOut) {
     return steps > 0
       ? { status: 'timeout', reason: null }
@@ -92,56 +98,58 @@ function endingOf(
   }
   return sidecar.correct !== null || sidecar.why?.startsWith('no verdict')
     ? { status: 'completed', reason: null }
-    : read;
+    : streamEnding;
 }
 
-async function runOf(
-  { path, ...named }: ReturnType<typeof runsIn>[number],
+async function readRun(
+  { path, ...fromFileName }: ReturnType<typeof findRuns>[number],
   model: string | null | undefined,
   warnings: string[],
 ): Promise<ImportedRun | []> {
-  const [stream, beside] = await Promise.all(
+  const [stream, sidecarFile] = await Promise.all(
     [`${path}.json`, `${path}.result.json`].map(async (each) =>
-      existsSync(each) ? readInputFile(each) : undefined,
+      existsSync(each) ? readTextInput(each) : undefined,
     ),
   );
-  const isWhole = beside !== undefined && jsonIn(beside) !== undefined;
-  if (beside && !isWhole) {
-    warnings.push(`${beside.name} is not whole JSON, so its run has no verdict`);
+  const isSidecarValid = sidecarFile !== undefined && tryJsonDocument(sidecarFile) !== undefined;
+  if (sidecarFile && !isSidecarValid) {
+    warnings.push(`${sidecarFile.name} is not whole JSON, so its run has no verdict`);
   }
-  const sidecar = isWhole ? checked(beside, sidecarSchema, jsonIn(beside)) : undefined;
+  const sidecar = isSidecarValid
+    ? validateJson(sidecarFile, sidecarSchema, tryJsonDocument(sidecarFile))
+    : undefined;
   if (!stream && !sidecar) return [];
 
   const events = (stream?.text ?? '').split('\n').flatMap((text) => eventsIn({ text }));
-  const [reader, counter] = [opencode.reader(), new StreamFigures()];
+  const [reader, counter] = [opencode.reader(), new StreamMetrics()];
   for (const event of events) {
     reader.stdout(event);
     counter.read(event);
   }
   const [reading, figures] = [reader.finish(null), counter.finish()];
-  const isRead = figures.steps > 0 || events.some((event) => opencode.recognises(event));
-  if (isRead && sidecar) {
-    const totals = mismatches([
+  const isOpencodeStream = figures.steps > 0 || events.some((event) => opencode.recognises(event));
+  if (isOpencodeStream && sidecar) {
+    const totals = mismatchWarnings([
       ['steps', sidecar.steps, figures.steps],
       ['contextTokens', sidecar.contextTokens, figures.contextTokens],
     ]);
     warnings.push(
       ...totals.map(
         (warning) =>
-          `${beside?.name ?? ''}: ${warning.replace('its runs give', 'its stream gives')}`,
+          `${sidecarFile?.name ?? ''}: ${warning.replace('its runs give', 'its stream gives')}`,
       ),
     );
   }
 
   const { cause, ...ending } = endingOf(
     reading,
-    isRead ? figures.steps : (sidecar?.steps ?? 0),
+    isOpencodeStream ? figures.steps : (sidecar?.steps ?? 0),
     sidecar,
   );
   const {
-    id = named.task,
-    arm = named.arm,
-    i = named.seed + 1,
+    id = fromFileName.task,
+    arm = fromFileName.arm,
+    i = fromFileName.seed + 1,
     correct,
     why,
     tools,
@@ -160,9 +168,9 @@ async function runOf(
     checks: pass === null ? undefined : [{ name: HARNESS_KIT, pass, reason: why }],
     answer: reading.answer ?? sidecar?.text,
     wallSeconds: sidecar?.wall ?? figures.seconds,
-    toolCalls: isRead ? reading.toolCalls : typeof tools === 'number' ? tools : null,
+    toolCalls: isOpencodeStream ? reading.toolCalls : typeof tools === 'number' ? tools : null,
     usd: reading.usd,
-    // A sidecar has no output tokens, and does not tell cache reads from writes.
+    // A sidecar has no output tokens, and does not separate cache reads from cache writes.
     tokens:
       reading.tokens ??
       (inputTokens
@@ -172,26 +180,26 @@ async function runOf(
   record.start.agent = {
     kind: opencode.name,
     model,
-    stream: isRead || !stream?.text.trim() ? undefined : 'text',
+    stream: isOpencodeStream || !stream?.text.trim() ? undefined : 'text',
   };
-  if (isRead) record.end.measures = measuresOf(reading);
+  if (isOpencodeStream) record.end.measures = measuresOf(reading);
   if (escaped.length + read_outside.length > 0) {
     record.end.outside = { reads: read_outside, writes: escaped };
   }
-  if (record.receipt) record.receipt.complete = isRead && reading.complete;
+  if (record.receipt) record.receipt.complete = isOpencodeStream && reading.complete;
   return {
     ...record,
     end: { ...record.end, cause },
     exportOf: sidecar?.sweep_ledger?.run,
-    file: stream ?? beside,
-    output: stream && linesOf(stream.bytes, 1, 0),
+    file: stream ?? sidecarFile,
+    output: stream && splitOutputLines(stream.bytes, 1, 0),
   };
 }
 
-async function manifestIn(folder: string) {
+async function readManifest(folder: string) {
   if (!existsSync(join(folder, MANIFEST))) return null;
-  const file = await readInputFile(join(folder, MANIFEST));
-  const { suiteHash, task, fingerprint, model, reps, timeoutMs } = checked(
+  const file = await readTextInput(join(folder, MANIFEST));
+  const { suiteHash, task, fingerprint, model, reps, timeoutMs } = validateJson(
     file,
     manifestSchema,
     jsonDocument(file),
@@ -199,21 +207,21 @@ async function manifestIn(folder: string) {
   return { suiteHash, task, fingerprint, model, reps, timeoutMs };
 }
 
-async function read(folder: InputFile, { arm }: { arm?: string }): Promise<Imported> {
+async function readFolder(folder: InputFile, { arm }: { arm?: string }): Promise<ImportedData> {
   const { path } = folder;
-  const manifest = await manifestIn(path);
+  const manifest = await readManifest(path);
   const [runs, warnings]: [ImportedRun[], string[]] = [[], []];
-  for (const found of runsIn(path)) {
-    runs.push(...[await runOf(found, manifest?.model, warnings)].flat());
+  for (const found of findRuns(path)) {
+    runs.push(...[await readRun(found, manifest?.model, warnings)].flat());
   }
   const tasks = unique(runs.map(({ start }) => start.task)).map((id) => ({ id }));
   const { model, suiteHash, fingerprint } = manifest ?? {};
   const origin = {
     settings: model ? [`model:${model}`] : undefined,
-    content: suiteHash ? `${HARNESS_KIT}:${digest([suiteHash, fingerprint])}` : undefined,
+    content: suiteHash ? `${HARNESS_KIT}:${shortDigest([suiteHash, fingerprint])}` : undefined,
   };
   return {
-    runs: underArm(
+    runs: applyArmOption(
       folder,
       runs.map((run) => ({ ...run, ...origin })),
       arm,
@@ -224,17 +232,20 @@ async function read(folder: InputFile, { arm }: { arm?: string }): Promise<Impor
   };
 }
 
-/** The name alone does not tell: our ATIF export of arms `on` and `off` has such names too. */
-function isItsRun({ path }: { path: string }): boolean {
+/**
+ * The file name is not enough, because our ATIF export of arms `on` and `off` has names of the same
+ * form.
+ */
+function isHarnessKitRun({ path }: { path: string }): boolean {
   if (existsSync(`${path}.result.json`)) return true;
-  const [first = ''] = readPart(`${path}.json`).text.split('\n', 1);
+  const [first = ''] = readLogFile(`${path}.json`).text.split('\n', 1);
   return eventsIn({ text: first }).some((event) => opencode.recognises(event));
 }
 
 export const harnessKit: Importer = {
   kind: HARNESS_KIT,
   forms: ['folder'],
-  takes: [],
-  detect: ({ path }) => existsSync(join(path, MANIFEST)) || runsIn(path).some(isItsRun),
-  read,
+  acceptedOptions: [],
+  detect: ({ path }) => existsSync(join(path, MANIFEST)) || findRuns(path).some(isHarnessKitRun),
+  read: readFolder,
 };

@@ -1,90 +1,99 @@
-/** Imports files. All of them are read and checked before the first entry is written. */
+/**
+ * Imports files into a ledger. Every file is read and checked before the first entry is written.
+ */
 import { existsSync } from 'node:fs';
 import { badInput } from '../../ledgers/errors.js';
 import { START } from '../../ledgers/reader.js';
 import { redactor, type Redact } from '../../ledgers/redact.js';
 import { unique } from '../../projections/collections.js';
 import { wholeSweep } from '../../projections/fold-sweep.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { Pipeline, type Results } from '../../replay/pipeline.js';
-import { openFolded } from '../record/open-folded.js';
-import { stderrBeside } from './agent-output.js';
+import { openAndFold } from '../record/open-folded.js';
+import { defaultStderrPath } from './agent-output.js';
 import { storedFacts } from './extras.js';
-import { loadFile, planFile, type Loaded } from './file.js';
+import { loadFile, planFile, type LoadedFile } from './file.js';
 import { READ_OPTIONS } from './importers.js';
-import { startsLikeOurs } from './ledger-file.js';
+import { isLedgerFile } from './ledger-file.js';
 import { planLedger } from './ledger/merge.js';
 import { origins } from './ledger/origins.js';
-import { LEDGER, readOther, type OtherLedger } from './ledger/read.js';
-import { write, type ImportOptions, type ImportSummary, type Planned } from './planned.js';
-import { requireSameReading, storedColumns } from './reading-changed.js';
+import { LEDGER_KIND, readOtherLedger, type OtherLedger } from './ledger/read.js';
+import {
+  writeImportPlan,
+  type ImportOptions,
+  type ImportSummary,
+  type ImportPlan,
+} from './planned.js';
+import { requireSameColumns, storedColumns } from './reading-changed.js';
 import { Reconciler } from './reconcile.js';
 import { storedKinds, warnOfOverlap } from './tangle/overlap.js';
 
 export type { ImportOptions, ImportSummary };
 
-type Source = Loaded | OtherLedger;
+type Source = LoadedFile | OtherLedger;
 
-const STORED = {
+const STORED_PROJECTIONS = {
   sweep: wholeSweep,
   columns: storedColumns,
   facts: storedFacts,
   kinds: storedKinds,
   origins,
 };
-const isFile = (source: Source): source is Loaded => 'importer' in source;
+const isLoadedFile = (source: Source): source is LoadedFile => 'importer' in source;
 
-/** An option that would be ignored is more likely a mistake than a wish. */
-function requireUsed(sources: Source[], options: ImportOptions): void {
+/**
+ * Refuses an option that no source's importer would use, because giving it is probably a mistake.
+ */
+function requireOptionsApply(sources: Source[], options: ImportOptions): void {
   const unused = READ_OPTIONS.find(
     (name) =>
       options[name] !== undefined &&
-      !sources.filter(isFile).some(({ importer }) => importer.takes.includes(name)),
+      !sources.filter(isLoadedFile).some(({ importer }) => importer.acceptedOptions.includes(name)),
   );
   if (unused === undefined) return;
   const flag = `--${unused.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-  const kinds = listed(
-    unique(sources.map((source) => (isFile(source) ? source.importer.kind : LEDGER))),
+  const kinds = formatList(
+    unique(sources.map((source) => (isLoadedFile(source) ? source.importer.kind : LEDGER_KIND))),
   );
   throw badInput(`${flag} does not apply to ${kinds} files`, 'Leave it out.');
 }
 
 function relabel(
   sources: Source[],
-  { arm: only, renameArm = {}, seedOffset = 0 }: ImportOptions,
+  { arm: onlyArm, renameArm = {}, seedOffset = 0 }: ImportOptions,
 ): void {
   const renames = new Map(Object.entries(renameArm));
   const arms = unique(
     sources.flatMap((source) =>
-      isFile(source) ? source.runs.map(({ start }) => start.arm) : [...source.sweep.arms],
+      isLoadedFile(source) ? source.runs.map(({ start }) => start.arm) : [...source.sweep.arms],
     ),
   );
   for (const arm of renames.keys()) {
     if (!arms.includes(arm)) {
-      throw badInput(`there is no arm "${arm}" to rename`, `The input has ${listed(arms)}.`);
+      throw badInput(`there is no arm "${arm}" to rename`, `The input has ${formatList(arms)}.`);
     }
   }
-  for (const file of sources.filter(isFile)) {
+  for (const file of sources.filter(isLoadedFile)) {
     for (const { start } of file.runs) {
       start.arm = renames.get(start.arm) ?? start.arm;
       start.seed += seedOffset;
     }
-    // A plan would name the cells as they were.
-    if (only !== undefined || renames.size > 0 || seedOffset !== 0) file.plan = undefined;
+    // The source's plan names the cells as they were before relabelling, so drop it.
+    if (onlyArm !== undefined || renames.size > 0 || seedOffset !== 0) file.plan = undefined;
   }
 }
 
-/** Changes `stored` as it goes, so that each source is checked against those before it. */
-function plan(
-  stored: Results<typeof STORED>,
+/** Updates `stored` after each source, so that a source is also checked against those before it. */
+function planSources(
+  stored: Results<typeof STORED_PROJECTIONS>,
   sources: Source[],
   options: ImportOptions,
   redact: Redact,
-): Planned[] {
+): ImportPlan[] {
   let reconciler: Reconciler | undefined;
   return sources.map((source) => {
-    if (isFile(source)) {
-      requireSameReading(stored.columns, source);
+    if (isLoadedFile(source)) {
+      requireSameColumns(stored.columns, source);
       return planFile(source, stored, (reconciler ??= new Reconciler(stored.sweep)), redact);
     }
     reconciler = undefined;
@@ -98,20 +107,23 @@ export async function importSources(
   options: ImportOptions,
   redact: Redact,
 ) {
-  requireUsed(sources, options);
+  requireOptionsApply(sources, options);
   relabel(sources, options);
-  // Files that contradict each other must not leave an empty ledger behind.
-  const ontoEmpty = existsSync(into)
+  // Plan before creating the ledger, so that files that contradict each other do not leave an empty
+  // ledger behind.
+  const plansForEmptyLedger = existsSync(into)
     ? null
-    : plan(new Pipeline(STORED).results(START), sources, options, redact);
-  const { writer, folded } = await openFolded(into, new Pipeline(STORED), options);
+    : planSources(new Pipeline(STORED_PROJECTIONS).results(START), sources, options, redact);
+  const { writer, folded } = await openAndFold(into, new Pipeline(STORED_PROJECTIONS), options);
   try {
     const plans =
-      ontoEmpty && writer.tip.entries === 1 ? ontoEmpty : plan(folded, sources, options, redact);
+      plansForEmptyLedger && writer.tip.entries === 1
+        ? plansForEmptyLedger
+        : planSources(folded, sources, options, redact);
     warnOfOverlap(folded.kinds, plans);
     for (const planned of plans) {
       for (const warning of planned.warnings) options.onWarning?.(`${planned.name}: ${warning}`);
-      await write(writer, planned, redact);
+      await writeImportPlan(writer, planned, redact);
     }
     return plans.map(({ summary }) => summary);
   } finally {
@@ -126,15 +138,15 @@ export async function importFiles(
   options: ImportOptions = {},
 ): Promise<ImportSummary[]> {
   const redact = redactor(process.env);
-  const companions = new Set(paths.map(stderrBeside));
+  const stderrPaths = new Set(paths.map(defaultStderrPath));
   const sources: Source[] = [];
   try {
-    for (const path of paths.filter((each) => !companions.has(each))) {
-      const isLedger = options.from === LEDGER || (await startsLikeOurs(path));
-      sources.push(await (isLedger ? readOther(path) : loadFile(path, options, redact)));
+    for (const path of paths.filter((each) => !stderrPaths.has(each))) {
+      const isLedger = options.from === LEDGER_KIND || (await isLedgerFile(path));
+      sources.push(await (isLedger ? readOtherLedger(path) : loadFile(path, options, redact)));
     }
     return await importSources(sources, into, options, redact);
   } finally {
-    for (const each of sources) if (!isFile(each)) await each.source.file.close();
+    for (const each of sources) if (!isLoadedFile(each)) await each.source.file.close();
   }
 }

@@ -3,7 +3,7 @@ import type { OutputLine } from '../../ledgers/output-line.js';
 import type { RunRecord } from '../record/result.js';
 import type { InputFile } from './input-file.js';
 
-/** Options that only some kinds of file have a use for. */
+/** Options that apply only to some kinds of file. */
 export interface ReadOptions {
   /** The task, where the file names none. */
   task?: string;
@@ -15,7 +15,7 @@ export interface ReadOptions {
   armColumns?: string[];
   /** Tables: more columns to take task tags from. */
   tag?: string[];
-  /** Inspect: whose score to read. */
+  /** Inspect: the scorer whose score is read. */
   scorer?: string;
   /** Inspect and Harbor: the part to read of a score that has several. */
   scoreKey?: string;
@@ -36,65 +36,99 @@ export interface ReadOptions {
 }
 
 export interface ImportedRun extends RunRecord {
-  /** Where it is given, for messages. `file` is for a part of a folder or an archive. */
+  /**
+   * Where the run appears in the input, for messages. `file` is set when the input is a folder or
+   * an archive.
+   */
   line?: number;
   file?: InputFile;
   /**
-   * The source's own name for it, which no other run anywhere has. It is then stored once, and takes
-   * a further seed if another run has its cell.
+   * The source's globally unique id for the run. A run with an id is stored only once, and moves to
+   * the next free seed if another run already fills its cell.
    */
   id?: string;
-  /** The `id` of the run that it is a further attempt at, and of the one that it is a correction round of. */
+  /**
+   * `retries` is the `id` of the run that this run retries. `corrects` is the `id` of the run that
+   * this run is a correction round of.
+   */
   retries?: string;
   corrects?: string;
-  /** What the agents under it cost, each stored once. */
+  /**
+   * The charges of the agents that worked under this run, such as subagents and judges. Each is
+   * stored once.
+   */
   parts?: (EventData<'cost.receipt'> & { charge: string })[];
-  /** `scheme:digest` of what the task is. Tasks that differ in it are not paired. */
+  /**
+   * `scheme:digest` of the task's content. Tasks with the same name but different content are not
+   * paired.
+   */
   content?: string;
-  /** Each `scope:label`, widest first. Runs that differ within a scope are not of one arm. */
+  /**
+   * The arm's settings as `scope:label` strings, widest scope first. Runs whose labels differ
+   * within a scope belong to different arms.
+   */
   settings?: string[];
-  /** Runs that share it are attempts at one cell. */
+  /** Runs with the same slot are attempts at the same cell. */
   slot?: string;
-  /** What a regrade may call it. For a regrade, what it calls the original. */
+  /**
+   * The names by which a regrade may refer to this run. On a regrade, the names by which it refers
+   * to the original run.
+   */
   aliases?: string[];
-  /** It repeats another run's work: with a new verdict, or from a cache. */
+  /** Set when the run repeats another run's work, either with a new verdict or from a cache. */
   copy?: 'regrade' | 'cached';
-  /** For one of our own exports, its run id in the ledger that it came from. */
+  /** For a run that replay exported: its run id in the ledger that it was exported from. */
   exportOf?: string | null;
-  /** Its own output, or its transcript as `withTranscript` makes it. */
+  /** The run's raw output, or its transcript as `withTranscript` encodes it. */
   output?: OutputLine[];
 }
 
-/** Spend that belongs to no run. A charge that is stored gains only the receipt that it lacks. */
+/**
+ * Spend that belongs to no run. If the charge is already stored, only a missing receipt is added.
+ */
 export interface ImportedCharge {
   id: string;
   reserved: EventData<'cost.reserved'> | null;
   receipt: EventData<'cost.receipt'> | null;
-  /** The receipt includes every run whose id starts with `id`, so only the rest is stored. */
+  /**
+   * The receipt is a total that includes every run whose id starts with `id`, so only the remainder
+   * is stored.
+   */
   isTotal?: boolean;
 }
 
-export interface Imported {
+export interface ImportedData {
   runs: ImportedRun[];
   charges?: ImportedCharge[];
-  /** Each is stored once, as `import.kept`. */
+  /**
+   * Facts from the source that are neither runs nor charges. Each is stored once, as an
+   * `import.kept` event.
+   */
   kept?: Record<string, unknown>[];
-  /** What the source set out to run. It is stored only in a ledger that has no arms yet. */
+  /** The sweep that the source set out to run. It is stored only if the ledger has no arms yet. */
   plan?: EventData<'sweep.planned'>;
-  /** How the file was understood. */
+  /** Tells the user how the file was interpreted. */
   reading?: string;
-  /** For a table: the columns that name its cells, and those of them that the user did not choose. */
+  /**
+   * For a table: its header, the columns used for task, arm and seed, and which of those were
+   * guessed instead of chosen by the user.
+   */
   naming?: { header: string[]; columns: Record<string, string>; guessed: Record<string, string> };
   warnings: string[];
 }
 
 export interface Importer {
-  /** Its name for `--from`. */
+  /** The importer's name for `--from`. */
   kind: string;
-  /** The default is text alone. */
+  /** The forms of input that the importer reads. The default is text only. */
   forms?: InputFile['form'][];
-  takes: (keyof ReadOptions)[];
+  acceptedOptions: (keyof ReadOptions)[];
   detect(file: InputFile): boolean;
-  /** Throws at the first thing that is wrong, naming its line. `arm` is the user's name for it. */
-  read(file: InputFile, options: ReadOptions & { arm?: string }): Imported | Promise<Imported>;
+  /**
+   * Throws at the first problem, naming its line. `arm` is the user's name for the file's only arm.
+   */
+  read(
+    file: InputFile,
+    options: ReadOptions & { arm?: string },
+  ): ImportedData | Promise<ImportedData>;
 }

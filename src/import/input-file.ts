@@ -1,4 +1,4 @@
-/** A file to import, in whichever encoding it was saved. */
+/** Reads a file to import, whatever its encoding or compression. */
 import { constants, isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
@@ -16,13 +16,13 @@ import { sha256 } from '../../ledgers/line.js';
 import { isGzip } from '../../ledgers/source.js';
 
 export interface InputFile {
-  /** As the user gave it; `-` is standard input. */
+  /** The path as the user gave it. `-` is standard input. */
   path: string;
-  /** What to call it in messages. */
+  /** The file's name in messages. */
   name: string;
-  /** A folder has no bytes, and only text has `text`. */
+  /** For a folder, `bytes` is empty. `text` is empty unless the form is 'text'. */
   form: 'text' | 'zip' | 'folder';
-  /** Unzipped, and converted if it was UTF-16. */
+  /** The content after gunzipping, converted to UTF-8 if it was UTF-16. */
   bytes: Buffer;
   sha256: string;
   /** With LF line endings and no byte order mark. */
@@ -39,7 +39,7 @@ function fromUtf16(bytes: Buffer): Buffer {
   return Buffer.from(new TextDecoder(little ? 'utf-16le' : 'utf-16be').decode(bytes));
 }
 
-async function unzipped(path: string, name: string): Promise<Buffer> {
+async function readDecompressed(path: string, name: string): Promise<Buffer> {
   try {
     const bytes = path === '-' ? await buffer(process.stdin) : await readFile(path);
     return isGzip(bytes)
@@ -54,7 +54,10 @@ async function unzipped(path: string, name: string): Promise<Buffer> {
   }
 }
 
-/** Text pasted from Markdown. The fences become blank lines, so that line numbers still hold. */
+/**
+ * Removes the code fences from text pasted out of Markdown. They become blank lines, so that line
+ * numbers stay correct.
+ */
 function withoutFence(text: string): string {
   return text.startsWith('```') ? text.replace(/^```\w*$/gm, '') : text;
 }
@@ -79,31 +82,32 @@ export function textFile(path: string, name: string, content: Buffer): InputFile
   };
 }
 
-/** A file of any form. */
+/** Reads an input of any form: text, a ZIP archive or a folder. */
 export async function readInput(path: string): Promise<InputFile> {
   const name = path === '-' ? 'standard input' : path;
   if (path !== '-' && existsSync(`${path}/.`)) {
     return { ...textFile(path, name, Buffer.alloc(0)), form: 'folder' };
   }
-  const bytes = await unzipped(path, name);
+  const bytes = await readDecompressed(path, name);
   if (!['504b0304', 'd0cf11e0'].includes(bytes.toString('hex', 0, 4))) {
     return textFile(path, name, bytes);
   }
   return { path, name, form: 'zip', bytes, sha256: sha256(bytes), text: '', isUtf8: false };
 }
 
-export function notText({ form, name, path }: InputFile): ReplayError {
+export function notTextError({ form, name, path }: InputFile): ReplayError {
   return form === 'folder'
     ? badInput(`${name} is a folder`, `Name the files in it, as in ${path.replace(/\/$/, '')}/*.`)
     : badInput(`${name} is a workbook or an archive`, 'Save the results as CSV, and import that.');
 }
 
-export async function readInputFile(path: string): Promise<InputFile> {
+export async function readTextInput(path: string): Promise<InputFile> {
   const file = await readInput(path);
-  if (file.form !== 'text') throw notText(file);
+  if (file.form !== 'text') throw notTextError(file);
   return file;
 }
 
+/** Builds a bad-input error that names the file and, if it is known, the line. */
 export function problemAt(
   file: InputFile,
   line: number | undefined,
@@ -113,8 +117,11 @@ export function problemAt(
   return badInput(`${file.name}${line === undefined ? '' : `, line ${line}`}: ${problem}`, hint);
 }
 
-/** A name for what the file holds: its own, or its folder's when it is just `results.json`. */
-export function nameAfter(file: InputFile, flag: '--arm' | '--task'): string {
+/**
+ * A default arm or task name: the file's name without its extension, or the folder's name if the
+ * file is just `results.json`.
+ */
+export function nameFromPath(file: InputFile, flag: '--arm' | '--task'): string {
   if (file.path === '-' || file.path.startsWith('/dev/')) {
     throw badInput(`${file.name} does not name its ${flag.slice(2)}`, `Name it with ${flag}.`);
   }

@@ -1,4 +1,4 @@
-/** JSON input that keeps its line numbers, as one document or as a value a line. */
+/** Parses JSON input, as one document or as JSON Lines, and keeps line numbers for messages. */
 import {
   getNodeValue,
   parseTree,
@@ -10,18 +10,18 @@ import type * as z from 'zod/mini';
 import { messageOf } from '../../ledgers/errors.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
 import { problemAt, type InputFile } from './input-file.js';
-import { MAX_NESTING, tooDeepAt } from './nesting.js';
+import { MAX_NESTING, findTooDeepLine } from './nesting.js';
 
-export interface Located {
+export interface JsonNode {
   line: number;
   value: unknown;
-  /** For a member of an object. */
+  /** Set when the value is a member of an object. */
   key?: string;
   /** The items or members of a document's array or object. */
-  children(): Located[];
+  children(): JsonNode[];
 }
 
-/** Python writes these bare, and a number that is not one is unknown. */
+/** Python writes NaN and Infinity without quotes. They become null, which means unknown. */
 function withoutNaN(text: string): string {
   if (!/NaN|Infinity/.test(text)) return text;
   return text.replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|-?\b(?:NaN|Infinity)\b/g, (token) =>
@@ -33,24 +33,25 @@ export function looksLikeJson({ text }: InputFile): boolean {
   return /^(\n*(#|\/\/).*\n)*\s*(\{|\[\s*[{[\]"/])/.test(text);
 }
 
-function parsedOr(text: string): unknown {
+function tryParseJson(text: string): unknown {
   try {
-    return tooDeepAt(text) === null ? JSON.parse(withoutNaN(text)) : undefined;
+    return findTooDeepLine(text) === null ? JSON.parse(withoutNaN(text)) : undefined;
   } catch {
     return undefined;
   }
 }
 
-/** JSON Lines, even if its first line is the broken one. */
-function isOnePerLine(text: string): boolean {
+/** Recognises JSON Lines even if the first line is broken. */
+function isJsonLines(text: string): boolean {
   const [first = '', second] = text.trim().split(/\n\s*\n|\n/, 2);
   if (second === undefined || !first.startsWith('{')) return false;
   return (
-    parsedOr(first) !== undefined || (second.startsWith('{') && parsedOr(second) !== undefined)
+    tryParseJson(first) !== undefined ||
+    (second.startsWith('{') && tryParseJson(second) !== undefined)
   );
 }
 
-function lines(file: InputFile, text: string): Located[] {
+function parseJsonLines(file: InputFile, text: string): JsonNode[] {
   return text.split('\n').flatMap((content, index) => {
     if (content.trim() === '') return [];
     try {
@@ -79,10 +80,10 @@ function lineFinder(text: string): (offset: number) => number {
   };
 }
 
-function document(file: InputFile, text: string): Located {
+function parseDocument(file: InputFile, text: string): JsonNode {
   const lineAt = lineFinder(text);
   const errors: ParseError[] = [];
-  const locate = (node: Node): Located => {
+  const locate = (node: Node): JsonNode => {
     const [key, member]: (Node | undefined)[] =
       node.type === 'property' ? (node.children ?? []) : [undefined, node];
     return {
@@ -96,7 +97,8 @@ function document(file: InputFile, text: string): Located {
     const root = parseTree(text, errors, { allowTrailingComma: true });
     if (root && errors.length === 0) return locate(root);
   } catch (error) {
-    // Brackets that do not match nest deeper than they count, and the first is among the errors.
+    // Mismatched brackets can overflow the parser's stack despite the depth check. The first
+    // mismatch is then already in `errors`.
     if (!(error instanceof RangeError)) throw error;
   }
   const code = errors[0] ? printParseErrorCode(errors[0].error) : 'ValueExpected';
@@ -106,45 +108,48 @@ function document(file: InputFile, text: string): Located {
   throw problemAt(file, lineAt(errors[0]?.offset ?? 0), `it is not JSON (${cause})`, hint);
 }
 
-/** No line of JSON starts like a comment. */
-export function plainJson(file: InputFile): string {
+/**
+ * The file's text without NaN, Infinity or comment lines (no line of valid JSON starts like a
+ * comment). Throws if it is nested too deeply.
+ */
+export function normaliseJson(file: InputFile): string {
   const text = withoutNaN(file.text).replace(/^(#|\/\/).*/gm, '');
-  const line = tooDeepAt(text);
+  const line = findTooDeepLine(text);
   if (line === null) return text;
   throw problemAt(file, line, `its JSON is nested too deeply, past ${MAX_NESTING} levels`);
 }
 
-const parsed = new WeakMap<InputFile, Located[]>();
+const valuesCache = new WeakMap<InputFile, JsonNode[]>();
 
 /** The file's top-level values: one for a document, many for JSON Lines. */
-export function jsonValues(file: InputFile): Located[] {
-  let values = parsed.get(file);
+export function jsonValues(file: InputFile): JsonNode[] {
+  let values = valuesCache.get(file);
   if (!values) {
-    const text = plainJson(file);
-    values = isOnePerLine(text) ? lines(file, text) : [document(file, text)];
-    parsed.set(file, values);
+    const text = normaliseJson(file);
+    values = isJsonLines(text) ? parseJsonLines(file, text) : [parseDocument(file, text)];
+    valuesCache.set(file, values);
   }
   return values;
 }
 
-const documents = new WeakMap<InputFile, unknown>();
+const documentCache = new WeakMap<InputFile, unknown>();
 
 /** For detection: the file as one JSON value, or undefined. Much faster than `jsonValues`. */
-export function jsonIn(file: InputFile): unknown {
-  if (!documents.has(file)) {
-    documents.set(file, looksLikeJson(file) ? parsedOr(file.text) : undefined);
+export function tryJsonDocument(file: InputFile): unknown {
+  if (!documentCache.has(file)) {
+    documentCache.set(file, looksLikeJson(file) ? tryParseJson(file.text) : undefined);
   }
-  return documents.get(file);
+  return documentCache.get(file);
 }
 
 /** For detection: the first value of JSON Lines, or undefined. */
 export function firstJsonLine({ text }: InputFile): unknown {
-  return parsedOr(/^\s*(\{.*)/.exec(text)?.[1] ?? '');
+  return tryParseJson(/^\s*(\{.*)/.exec(text)?.[1] ?? '');
 }
 
-/** The file's one value. Where it is not JSON, the message names the line. */
+/** The file's only JSON value. If the file is not valid JSON, the error names the line. */
 export function jsonDocument(file: InputFile): unknown {
-  const value = jsonIn(file);
+  const value = tryJsonDocument(file);
   if (value !== undefined) return value;
   const [first, second] = jsonValues(file);
   if (second) {
@@ -158,8 +163,11 @@ export function jsonDocument(file: InputFile): unknown {
   return first?.value;
 }
 
-/** The value, if it fits. It keeps the fields that the schema does not name. */
-export function checked<Schema extends z.ZodMiniType>(
+/**
+ * Throws unless `value` fits the schema. Returns `value` itself, so fields that the schema does not
+ * name are kept.
+ */
+export function validateJson<Schema extends z.ZodMiniType>(
   file: InputFile,
   schema: Schema,
   value: unknown,

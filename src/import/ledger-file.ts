@@ -6,16 +6,16 @@ import { isGzip } from '../../ledgers/source.js';
 
 const SNIFF_BYTES = 4096;
 
-/** Whether a file is one of our ledgers, gzipped or not, by its first bytes. */
-export async function startsLikeOurs(path: string): Promise<boolean> {
+/** Whether a file is a sweep ledger, gzipped or not, judging by its first bytes. */
+export async function isLedgerFile(path: string): Promise<boolean> {
   try {
     if (!statSync(path).isFile()) return false;
     const start = await buffer(createReadStream(path, { end: SNIFF_BYTES }));
-    const plain = isGzip(start)
+    const decompressed = isGzip(start)
       ? gunzipSync(start, { finishFlush: constants.Z_SYNC_FLUSH })
       : start;
     return OPENING_LINE.test(
-      plain
+      decompressed
         .toString('utf8', 0, SNIFF_BYTES)
         .replace(/^\ufeff/, '')
         .trimStart(),

@@ -1,10 +1,13 @@
-/** Whatever walks a parsed value does so by recursion, so its text is checked first. */
+/**
+ * Limits how deeply JSON may nest. Code that walks a parsed value is recursive, so the text is
+ * checked before it is parsed.
+ */
 
 export const MAX_NESTING = 500;
 const [QUOTE, BACKSLASH, LINE_FEED] = [0x22, 0x5c, 0x0a];
 
 /** The line on which JSON goes deeper than the limit, or null. */
-export function tooDeepAt(text: string): number | null {
+export function findTooDeepLine(text: string): number | null {
   let [depth, line, isInString] = [0, 1, false];
   for (let at = 0; at < text.length; at++) {
     const code = text.charCodeAt(at);

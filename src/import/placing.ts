@@ -1,40 +1,43 @@
-/** Finds the cell for a run that its source identifies: not one of another task, or of another run. */
+/**
+ * Assigns imported runs to cells. Tasks or arms that share a name but differ in content or settings
+ * are kept apart, and a run with an id does not take the cell of another finished run.
+ */
 import { sha256 } from '../../ledgers/line.js';
 import { getOrSet } from '../../projections/collections.js';
 import { cellKey, isFinal, type Run, type Sweep } from '../../projections/sweep.js';
-import { listed, plural } from '../../projections/words.js';
+import { formatList, plural } from '../../projections/words.js';
 import type { ImportedRun } from './importer.js';
 
 type Cell = Pick<Run['start'], 'task' | 'arm' | 'seed'>;
 
-const scopeOf = (stated: string) => stated.slice(0, stated.indexOf(':'));
-const labelOf = (stated: string) => stated.slice(stated.indexOf(':') + 1);
+const scopeOf = (setting: string) => setting.slice(0, setting.indexOf(':'));
+const labelOf = (setting: string) => setting.slice(setting.indexOf(':') + 1);
 
-export class Placing {
-  /** By task and scheme. */
+export class CellAssigner {
+  /** The first content seen for each task and scheme. */
   private readonly contents = new Map<string, string>();
-  /** By arm and scope. */
+  /** The first setting seen for each arm and scope. */
   private readonly settings = new Map<string, string>();
-  /** By the arm as its source names it, and an id or a slot. */
+  /** Keyed by the source's name for the arm, together with a run's id or slot. */
   private readonly cells = new Map<string, Cell>();
   private readonly ids = new Set<string>();
-  private readonly notes = new Set<string>();
-  private readonly placedNow = new Set<string>();
-  private readonly differing = new Set<string>();
-  private moved = 0;
+  private readonly warnings = new Set<string>();
+  private readonly assignedCellKeys = new Set<string>();
+  private readonly differingTasks = new Set<string>();
+  private movedCount = 0;
 
   constructor(private readonly sweep: Sweep) {
     for (const { start } of sweep.runs.values()) {
       const { id, content, settings, slot, arm = start.arm } = start.source ?? {};
-      if (content) this.taskFor(start.task, content);
-      this.armFor(arm, settings);
+      if (content) this.resolveTaskName(start.task, content);
+      this.resolveArmName(arm, settings);
       this.remember(arm, { id, slot }, start);
     }
     this.takeWarnings();
   }
 
-  /** The first content keeps the task's name, and any other gets a name of its own. */
-  private taskFor(task: string, content: string | undefined): string {
+  /** The first content seen keeps the task's name. Any other content gets the name NAME@DIGEST. */
+  private resolveTaskName(task: string, content: string | undefined): string {
     if (content === undefined) return task;
     const first = getOrSet(
       this.contents,
@@ -42,21 +45,21 @@ export class Placing {
       () => content,
     );
     if (first === content) return task;
-    this.differing.add(task);
+    this.differingTasks.add(task);
     return `${task}@${sha256(content).slice(0, 8)}`;
   }
 
-  /** Likewise the first settings keep the arm's name. */
-  private armFor(stated: string, settings: readonly string[] = []): string {
-    return settings.reduce((arm, given) => {
-      const first = getOrSet(this.settings, JSON.stringify([arm, scopeOf(given)]), () => given);
-      if (first === given) return arm;
-      const other = `${arm}@${labelOf(given)}`;
-      this.notes.add(
+  /** The first settings seen keep the arm's name. Any other settings get the name NAME@LABEL. */
+  private resolveArmName(sourceArm: string, settings: readonly string[] = []): string {
+    return settings.reduce((arm, setting) => {
+      const first = getOrSet(this.settings, JSON.stringify([arm, scopeOf(setting)]), () => setting);
+      if (first === setting) return arm;
+      const other = `${arm}@${labelOf(setting)}`;
+      this.warnings.add(
         `arm ${arm} has other settings (${labelOf(first)}), so runs are stored as ${other}; to choose the names, import each with --arm`,
       );
       return other;
-    }, stated);
+    }, sourceArm);
   }
 
   private remember(arm: string, names: Pick<ImportedRun, 'id' | 'slot'>, cell: Cell): void {
@@ -72,62 +75,74 @@ export class Placing {
     }
   }
 
-  private isSettled(cell: Cell): boolean {
+  private hasFinalRun(cell: Cell): boolean {
     return isFinal(this.sweep.cells.get(cellKey(cell))?.run?.end?.status);
   }
 
-  /** A run that failed in an earlier import leaves its cell to a retry. */
-  private freeCell(wanted: Cell): Cell {
-    const cell = { ...wanted };
-    while (this.isSettled(cell) || this.placedNow.has(cellKey(cell))) cell.seed++;
-    if (cell.seed !== wanted.seed) this.moved++;
+  /**
+   * Raises the seed until the cell is free. A cell whose run failed in an earlier import counts as
+   * free, so that a retry can fill it.
+   */
+  private nextFreeCell(preferred: Cell): Cell {
+    const cell = { ...preferred };
+    while (this.hasFinalRun(cell) || this.assignedCellKeys.has(cellKey(cell))) cell.seed++;
+    if (cell.seed !== preferred.seed) this.movedCount++;
     return cell;
   }
 
-  /** Where it would go if no other run were there. */
-  wantedBy({ start, content, settings }: ImportedRun): Cell {
-    const [task, arm] = [this.taskFor(start.task, content), this.armFor(start.arm, settings)];
+  /** The cell that the run would get if no other run filled it. */
+  preferredCell({ start, content, settings }: ImportedRun): Cell {
+    const [task, arm] = [
+      this.resolveTaskName(start.task, content),
+      this.resolveArmName(start.arm, settings),
+    ];
     return { task, arm, seed: start.seed };
   }
 
-  cellFor(given: ImportedRun): Cell {
-    const { start, id, slot, end, settings } = given;
-    const wanted = this.wantedBy(given);
-    if (id === undefined) return wanted;
+  assignCell(incoming: ImportedRun): Cell {
+    const { start, id, slot, end, settings } = incoming;
+    const preferred = this.preferredCell(incoming);
+    if (id === undefined) return preferred;
     const stored = this.cells.get(JSON.stringify([start.arm, id]));
     if (!stored && this.ids.has(id)) {
-      this.notes.add(`runs of ${start.arm} are stored under another arm too, and now count twice`);
+      this.warnings.add(
+        `runs of ${start.arm} are stored under another arm too, and now count twice`,
+      );
     }
-    if (stored && settings && (stored.task !== wanted.task || stored.arm !== wanted.arm)) {
-      this.notes.add(
+    if (stored && settings && (stored.task !== preferred.task || stored.arm !== preferred.arm)) {
+      this.warnings.add(
         'some runs stay under the task or arm that an earlier import gave them; to store them as they are named here, use a new ledger',
       );
     }
-    const tried = this.cells.get(JSON.stringify([start.arm, slot]));
-    const isRetry = tried && !(this.isSettled(tried) && isFinal(end.status));
-    const retried = this.cells.get(JSON.stringify([start.arm, given.retries]));
-    const cell = stored ?? retried ?? (isRetry ? tried : this.freeCell(wanted));
-    this.remember(start.arm, given, cell);
-    this.placedNow.add(cellKey(cell));
+    const slotCell = this.cells.get(JSON.stringify([start.arm, slot]));
+    const isRetry = slotCell && !(this.hasFinalRun(slotCell) && isFinal(end.status));
+    const retriedCell = this.cells.get(JSON.stringify([start.arm, incoming.retries]));
+    const cell = stored ?? retriedCell ?? (isRetry ? slotCell : this.nextFreeCell(preferred));
+    this.remember(start.arm, incoming, cell);
+    this.assignedCellKeys.add(cellKey(cell));
     return cell;
   }
 
-  /** Of what has happened since they were last taken. */
+  /** Returns the warnings gathered since the last call, and clears them. */
   takeWarnings(): string[] {
-    const [notes, differing, moved] = [[...this.notes], [...this.differing], this.moved];
-    this.notes.clear();
-    this.differing.clear();
-    this.moved = 0;
+    const [warnings, differingTasks, movedCount] = [
+      [...this.warnings],
+      [...this.differingTasks],
+      this.movedCount,
+    ];
+    this.warnings.clear();
+    this.differingTasks.clear();
+    this.movedCount = 0;
     return [
-      ...notes,
-      ...(differing.length > 0
+      ...warnings,
+      ...(differingTasks.length > 0
         ? [
-            `the content of ${listed(differing, 8)} differs from that of the stored ${differing.length > 1 ? 'tasks' : 'task'}; each is stored as NAME@DIGEST, and is not paired with the other`,
+            `the content of ${formatList(differingTasks, 8)} differs from that of the stored ${differingTasks.length > 1 ? 'tasks' : 'task'}; each is stored as NAME@DIGEST, and is not paired with the other`,
           ]
         : []),
-      ...(moved > 0
+      ...(movedCount > 0
         ? [
-            `${plural(moved, 'run')} had the task, arm and seed of another, and counted as further repetitions; if they are of another arm, import them into a new ledger with --rename-arm OLD=NEW`,
+            `${plural(movedCount, 'run')} had the task, arm and seed of another, and counted as further repetitions; if they are of another arm, import them into a new ledger with --rename-arm OLD=NEW`,
           ]
         : []),
     ];

@@ -1,29 +1,32 @@
 /** What each source will add, worked out before anything is written. */
 import type { EventData, NewEvent } from '../../ledgers/events.js';
 import type { Redact } from '../../ledgers/redact.js';
-import { seal, type Sealed, type Writer } from '../../ledgers/writer.js';
+import { encodeEvent, type EncodedEvent, type Writer } from '../../ledgers/writer.js';
 import type { WriteOptions } from '../record/open-folded.js';
 import type { ReadOptions } from './importer.js';
 
 export interface ImportOptions extends ReadOptions, WriteOptions {
-  /** The kind of file. By default it is told from the content. */
+  /** The kind of file. By default it is detected from the content. */
   from?: string;
   /** The name for a file's only arm. */
   arm?: string;
   /** New names for arms, by their name in the file. */
   renameArm?: Record<string, string>;
-  /** Added to every seed, to set more repetitions apart from stored ones. */
+  /** Added to every seed, so that further repetitions do not collide with stored ones. */
   seedOffset?: number;
 }
 
 export interface ImportSummary {
   path: string;
   kind: string;
-  /** How the file was understood. */
+  /** Tells the user how the file was interpreted. */
   reading: string | null;
   arms: string[];
   tasks: number;
-  /** Runs that were new, that gained a verdict, cost or tag, and that were stored already. */
+  /**
+   * `added` counts new runs, `updated` counts runs that gained a verdict, cost or tag, and
+   * `unchanged` counts runs that were already stored.
+   */
   added: number;
   updated: number;
   unchanged: number;
@@ -32,35 +35,37 @@ export interface ImportSummary {
   changed: boolean;
 }
 
-export interface Planned {
-  /** What to call it in messages. */
+export interface ImportPlan {
+  /** The source's name in messages. */
   name: string;
   summary: ImportSummary;
   warnings: string[];
   origin: EventData<'import.started'>;
-  /** Given the ledger, beside which it may store blobs. */
-  events: (ledger: string) => AsyncIterable<Sealed>;
+  /** Takes the ledger's path, because it may store blobs beside the ledger. */
+  events: (ledger: string) => AsyncIterable<EncodedEvent>;
 }
 
-/** What one sync takes, which bounds what is held as text. */
-const BATCH = { entries: 10_000, characters: 8e6 };
+/** The most that is appended in one sync, which bounds the text held in memory. */
+const BATCH_LIMITS = { entries: 10_000, characters: 8e6 };
 
-export async function write(
+export async function writeImportPlan(
   writer: Writer,
-  { origin, events, summary }: Planned,
+  { origin, events, summary }: ImportPlan,
   redact: Redact,
 ): Promise<void> {
   if (!summary.changed) return;
-  const mark = (type: string, data: NewEvent['data']) => seal({ type, run: null, data }, redact);
-  const batch = [mark('import.started', origin)];
+  const encodeMarker = (type: string, data: NewEvent['data']) =>
+    encodeEvent({ type, run: null, data }, redact);
+  const batch = [encodeMarker('import.started', origin)];
   let characters = 0;
   for await (const event of events(writer.path)) {
     characters += event.dataJson.length;
-    if (batch.push(event) < BATCH.entries && characters < BATCH.characters) continue;
+    if (batch.push(event) < BATCH_LIMITS.entries && characters < BATCH_LIMITS.characters) continue;
     await writer.append(batch.splice(0)).synced;
     characters = 0;
   }
-  // The finish entry vouches for the rest, so it must not reach the disk before them.
+  // The `import.finished` entry says that the import is complete, so it must not reach the disk
+  // before the other entries.
   await writer.append(batch).synced;
-  await writer.append([mark('import.finished', { runs: summary.added })]).synced;
+  await writer.append([encodeMarker('import.finished', { runs: summary.added })]).synced;
 }

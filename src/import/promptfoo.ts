@@ -1,7 +1,7 @@
-/** What `promptfoo eval -o FILE.json` writes. */
+/** Imports the output of `promptfoo eval -o FILE.json`. */
 import * as z from 'zod/mini';
 import { count, maybeAmount, maybeText } from '../../ledgers/fields.js';
-import { failure } from '../../projections/agents/failure.js';
+import { classifyFailure } from '../../projections/agents/failure.js';
 import { amount, fields, list, text, type Fields } from '../../projections/agents/fields.js';
 import { compareText, countOf, groupBy } from '../../projections/collections.js';
 import { sumKnown } from '../../projections/statistics/summary.js';
@@ -9,15 +9,15 @@ import { plural } from '../../projections/words.js';
 import { recordOf } from '../record/result.js';
 import type { ImportedRun, Importer } from './importer.js';
 import { problemAt, type InputFile } from './input-file.js';
-import { checked, jsonDocument } from './json.js';
-import { objectIn } from './logs/files.js';
+import { validateJson, jsonDocument } from './json.js';
+import { sniffJsonObject } from './logs/files.js';
 import { axesOf } from './logs/scores.js';
-import { digest, settingsOf, underArm } from './logs/settings.js';
-import { spendIn } from './logs/usage.js';
-import { mismatches } from './totals.js';
+import { shortDigest, settingsLabel, applyArmOption } from './logs/settings.js';
+import { spendFromCounts } from './logs/usage.js';
+import { mismatchWarnings } from './totals.js';
 
 const VERSION = 3;
-const ERROR = 2;
+const FAILURE_REASON_ERROR = 2;
 const anyObject = z.nullish(z.record(z.string(), z.unknown()));
 
 const rowSchema = z.object({
@@ -46,20 +46,24 @@ const resultsSchema = z.object({
 type Row = z.infer<typeof rowSchema>;
 type Results = z.infer<typeof resultsSchema>;
 
-/** The first layout had these at the top. */
+/**
+ * promptfoo's first format had the results at the top level, and later formats nest them under
+ * `results`.
+ */
 const resultsIn = (root: Fields) => (Array.isArray(root.results) ? root : fields(root.results));
 const isCached = (row: Row) => row.response?.cached === true;
-const isError = (row: Row) => row.failureReason === ERROR;
-const shown = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
+const isError = (row: Row) => row.failureReason === FAILURE_REASON_ERROR;
+const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
 
 function taskOf({ vars, testCase }: Row): string {
-  // promptfoo adds these itself, and they differ from one repeat to the next.
-  const given = Object.entries(vars ?? fields(testCase?.vars))
+  // Skip the variables that promptfoo adds itself, because they differ from one repeat to the next.
+  const variables = Object.entries(vars ?? fields(testCase?.vars))
     .filter(([name]) => !/^(__|_conversation$)/.test(name))
     .sort(([a], [b]) => compareText(a, b));
-  const hash = digest([given, list(testCase?.assert)], 12);
-  // Only plain words show, so that no part of a secret is cut off from what redaction knows it by.
-  const words = given
+  const hash = shortDigest([variables, list(testCase?.assert)], 12);
+  // Use only plain, whole words in the name. A fragment of a secret would no longer match what
+  // redaction looks for.
+  const words = variables
     .flatMap(([, value]) => (typeof value === 'string' ? value.slice(0, 200).split(/\s+/) : []))
     .flatMap((word) => /^(\p{L}{1,12}|\d{1,4})[.,?!:]?$/u.exec(word)?.[1] ?? []);
   return [...words.slice(0, 5), hash].join('-').toLowerCase();
@@ -74,26 +78,33 @@ function armsOf({ prompts, results }: Results, config: Fields) {
       const { label, raw, id, provider: column } = prompts[index] ?? {};
       const provider = text(row?.provider?.label) ?? row?.provider?.id ?? text(column) ?? 'unnamed';
       const prompt = raw ?? id ?? row?.promptId;
-      // Without a label of its own, a prompt is labelled with its whole text.
+      // promptfoo labels an unlabelled prompt with its whole text, which is no use as a name.
       const isName = typeof label === 'string' && label !== raw && /^[^\n{]{1,40}$/.test(label);
-      const name = `${provider}/${isName ? label : digest(prompt, 8)}`;
+      const name = `${provider}/${isName ? label : shortDigest(prompt, 8)}`;
       const arm = taken.has(name) ? `${name}#${index}` : name;
       taken.add(name);
-      const all = list(config.providers).map(fields);
-      const named = all.filter((each) => (text(each.label) ?? each.id) === provider);
-      // A provider in a file of its own reports an id that the config does not show.
+      const providers = list(config.providers).map(fields);
+      const matchingProviders = providers.filter(
+        (each) => (text(each.label) ?? each.id) === provider,
+      );
+      // A provider that is defined in a separate file reports an id that does not appear in the
+      // config.
       const configs =
-        named.length > 0 ? named : all.filter((each) => text(each.id)?.startsWith('file:'));
-      const own = configs.length > 1 ? { configs } : fields(configs[0]?.config);
-      const settings = [settingsOf('promptfoo', { ...own, prompt, id: row?.provider?.id })];
+        matchingProviders.length > 0
+          ? matchingProviders
+          : providers.filter((each) => text(each.id)?.startsWith('file:'));
+      const providerConfig = configs.length > 1 ? { configs } : fields(configs[0]?.config);
+      const settings = [
+        settingsLabel('promptfoo', { ...providerConfig, prompt, id: row?.provider?.id }),
+      ];
       return [index, { arm, settings }] as const;
     }),
   );
 }
 
-function spendOn({ cost, response }: Row) {
+function spendOf({ cost, response }: Row) {
   const usage = fields(response?.tokenUsage);
-  const { usd, tokens } = spendIn({
+  const { usd, tokens } = spendFromCounts({
     prompt: amount(usage.prompt),
     cached: amount(usage.cached),
     completion: amount(usage.completion),
@@ -105,29 +116,33 @@ function spendOn({ cost, response }: Row) {
   return { usd, tokens: tokens ? { ...tokens, total } : total };
 }
 
-function outcomeOf(row: Row, hasShares: boolean) {
+function outcomeOf(row: Row, scoresAreFractions: boolean) {
   // An error's text may hold secrets, so only its kind is kept.
-  if (isError(row)) return { status: failure(row.error ?? '').status, reason: 'the call failed' };
+  if (isError(row))
+    return { status: classifyFailure(row.error ?? '').status, reason: 'the call failed' };
   const output = row.response?.output ?? null;
   return {
     pass: row.success,
-    score: hasShares ? row.score : null,
+    score: scoresAreFractions ? row.score : null,
     axes: axesOf(row.namedScores ?? {}),
-    answer: output === null ? null : shown(output),
+    answer: output === null ? null : asText(output),
   };
 }
 
-/** A cached answer is no attempt of its own. One stands in where there is no fresh one. */
+/**
+ * The rows that count as attempts. Cached answers do not count, except that one is used when there
+ * is no fresh answer.
+ */
 function attemptsAmong(rows: Row[]): Row[] {
   const isAnswered = rows.some((row) => !isCached(row) && !isError(row));
-  const standIn = isAnswered ? undefined : rows.find(isCached);
-  return [...(standIn ? [standIn] : []), ...rows.filter((row) => !isCached(row))];
+  const cachedFallback = isAnswered ? undefined : rows.find(isCached);
+  return [...(cachedFallback ? [cachedFallback] : []), ...rows.filter((row) => !isCached(row))];
 }
 
 function totalMismatches({ results: rows, stats, prompts }: Results): string[] {
   const tokens = sumKnown(rows.map((row) => amount(fields(row.response?.tokenUsage).total)));
   const cost = sumKnown(prompts.map(({ metrics }) => amount(fields(metrics).cost)));
-  return mismatches([
+  return mismatchWarnings([
     ['successes', amount(stats?.successes), countOf(rows, (row) => row.success)],
     ['failures', amount(stats?.failures), countOf(rows, (row) => !row.success && !isError(row))],
     ['errors', amount(stats?.errors), countOf(rows, isError)],
@@ -136,47 +151,48 @@ function totalMismatches({ results: rows, stats, prompts }: Results): string[] {
   ]);
 }
 
-function checkedResults(file: InputFile, root: Fields): Results {
+function validateResults(file: InputFile, root: Fields): Results {
   const { version = 'none' } = resultsIn(root);
-  if (version === VERSION) return checked(file, resultsSchema, resultsIn(root), { at: 'results' });
+  if (version === VERSION)
+    return validateJson(file, resultsSchema, resultsIn(root), { at: 'results' });
   throw problemAt(
     file,
     undefined,
-    `its promptfoo results are of version ${shown(version)}, and only version ${VERSION} is supported`,
+    `its promptfoo results are of version ${asText(version)}, and only version ${VERSION} is supported`,
     'Write them again with a current promptfoo: promptfoo eval -o results.json',
   );
 }
 
 export const promptfoo: Importer = {
   kind: 'promptfoo',
-  takes: [],
+  acceptedOptions: [],
 
   detect(file) {
     const { version, results, stats, prompts } = resultsIn(
-      objectIn(file, /"(successes|promptIdx)"/),
+      sniffJsonObject(file, /"(successes|promptIdx)"/),
     );
-    const isTheirs = 'successes' in fields(stats) || Array.isArray(prompts);
-    return version !== undefined && Array.isArray(results) && isTheirs;
+    const isPromptfoo = 'successes' in fields(stats) || Array.isArray(prompts);
+    return version !== undefined && Array.isArray(results) && isPromptfoo;
   },
 
   read(file, options) {
     const root = fields(jsonDocument(file));
-    const results = checkedResults(file, root);
+    const results = validateResults(file, root);
     const arms = armsOf(results, fields(root.config));
     const rows = results.results.toSorted(
       (a, b) => a.promptIdx - b.promptIdx || a.testIdx - b.testIdx,
     );
-    const hasShares = rows.every(({ score }) => (score ?? 0) >= 0 && (score ?? 0) <= 1);
-    const evalId = digest(root.evalId ?? results.timestamp ?? rows);
+    const scoresAreFractions = rows.every(({ score }) => (score ?? 0) >= 0 && (score ?? 0) <= 1);
+    const evalId = shortDigest(root.evalId ?? results.timestamp ?? rows);
     const repeats = [...groupBy(rows, (row) => `${row.promptIdx} ${taskOf(row)}`).values()];
     const runs = repeats.flatMap((group) =>
       attemptsAmong(group).map((row, seed): ImportedRun => {
         const { arm = '', settings } = arms.get(row.promptIdx) ?? {};
         const wallSeconds = typeof row.latencyMs === 'number' ? row.latencyMs / 1000 : null;
-        const measures = isCached(row) ? {} : { ...spendOn(row), wallSeconds };
+        const measures = isCached(row) ? {} : { ...spendOf(row), wallSeconds };
         const cell = { task: taskOf(row), arm, seed, model: row.provider?.id };
         return {
-          ...recordOf({ ...cell, ...outcomeOf(row, hasShares), ...measures }),
+          ...recordOf({ ...cell, ...outcomeOf(row, scoresAreFractions), ...measures }),
           id: `promptfoo:${evalId}:${row.id ?? `${row.promptIdx}.${row.testIdx}`}`,
           copy: isCached(row) ? 'cached' : undefined,
           settings,
@@ -185,12 +201,13 @@ export const promptfoo: Importer = {
     );
     const cached = countOf(rows, isCached);
     const warnings = totalMismatches(results);
-    if (!hasShares) warnings.push('some scores are outside 0 to 1, so only pass and fail are read');
+    if (!scoresAreFractions)
+      warnings.push('some scores are outside 0 to 1, so only pass and fail are read');
     if (cached > 0) {
       warnings.push(
         `${plural(cached, 'answer')} came from the cache; one counts, at an unknown cost, only where its task and arm have no other. Run promptfoo with --no-cache`,
       );
     }
-    return { runs: underArm(file, runs, options.arm), warnings };
+    return { runs: applyArmOption(file, runs, options.arm), warnings };
   },
 };

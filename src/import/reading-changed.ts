@@ -1,30 +1,35 @@
 /**
- * Which column is the arm, say, can depend on a table's values. If that choice changed as the file
- * grew, its old rows would come in again under new names.
+ * Refuses a table whose guessed task, arm or seed column has changed since it was last imported.
+ * The guess can depend on the table's values, so it can change as the file grows, and the old rows
+ * would then be imported again under new names.
  */
 import { basename } from 'node:path';
 import type { EventData } from '../../ledgers/events.js';
 import { defineProjection } from '../../projections/projection.js';
-import type { Imported } from './importer.js';
+import type { ImportedData } from './importer.js';
 import { problemAt, type InputFile } from './input-file.js';
 
-/** How the last file of each name was read. */
+/**
+ * For each file name, the latest `import.started` data, which records the header and the columns
+ * that were used.
+ */
 export const storedColumns = defineProjection({
   reads: ['import.started'],
   init: () => new Map<string, EventData<'import.started'>>(),
   fold: (files, { data }) => files.set(data.name, data),
 });
 
-export function requireSameReading(
+export function requireSameColumns(
   stored: Map<string, EventData<'import.started'>>,
-  { file, naming }: Imported & { file: InputFile },
+  { file, naming }: ImportedData & { file: InputFile },
 ): void {
   if (!naming) return;
   const { header = [], columns = {} } = stored.get(basename(file.name)) ?? {};
   for (const [field, before] of Object.entries(columns)) {
     const now = naming.guessed[field];
     if (now === undefined || now === before) continue;
-    // Without both columns both times, it is another table under the same name.
+    // Unless both columns were present both times, this is a different table with the same file
+    // name.
     if (!header.includes(now) || !naming.header.includes(before)) continue;
     throw problemAt(
       file,

@@ -1,4 +1,7 @@
-/** Decides what an imported run adds to a sweep: all of it, a part, nothing, or a contradiction. */
+/**
+ * Decides what each imported run adds to a sweep: a new run, missing details of a stored run, or
+ * nothing. Throws if the run contradicts a stored one.
+ */
 import type { EventType, NewEvent } from '../../ledgers/events.js';
 import { sha256 } from '../../ledgers/line.js';
 import { getOrSet, groupBy } from '../../projections/collections.js';
@@ -11,26 +14,26 @@ import {
   type Run,
   type Sweep,
 } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import {
-  countedElsewhere,
+  zeroedReceipt,
   redactedNameWarning,
   runEvents,
   tagEvents,
   verdictEvent,
 } from '../record/result.js';
-import { contradiction, factsOf, type Facts } from './facts.js';
+import { findContradiction, runFactsOf, type RunFacts } from './facts.js';
 import type { ImportedRun } from './importer.js';
-import { partEvents } from './parts.js';
-import { Placing } from './placing.js';
+import { childChargeEvents } from './parts.js';
+import { CellAssigner } from './placing.js';
 import { problemAt, type InputFile } from './input-file.js';
 import { Provenance } from './provenance.js';
 import { regradeEvents, type Regrade } from './regrade.js';
 
-const NO_ORIGINAL =
+const MISSING_ORIGINAL_WARNING =
   'it regrades runs that the ledger lacks, so their cost is unknown until the originals are imported';
 
-export interface Change {
+export interface RunChange {
   effect: 'added' | 'updated' | 'unchanged';
   run: string;
   events: NewEvent<EventType>[];
@@ -38,87 +41,107 @@ export interface Change {
 
 export class Reconciler {
   private readonly runsByCell: Map<string, Run[]>;
-  private readonly names = new Map<string, string>();
-  /** Unscored runs that a row of the current file has matched; a second such row is another try. */
+  private readonly fileNamesByDigest = new Map<string, string>();
+  /**
+   * Stored runs without a final status that a row of the current file has already matched. A second
+   * matching row is a further attempt.
+   */
   private claimed = new Set<Run>();
   private warnings = new Set<string>();
   private source = { sha256: '', bytes: 0 };
-  private readonly placing: Placing;
+  private readonly cellAssigner: CellAssigner;
   private readonly provenance: Provenance;
-  private readonly regrades: (Regrade & { change: Change })[] = [];
+  private readonly regrades: (Regrade & { change: RunChange })[] = [];
 
-  /** Changes `sweep` as it goes, so that later rows and files are checked against earlier ones. */
+  /**
+   * Updates `sweep` after each run, so that later rows and files are checked against earlier ones.
+   */
   constructor(private readonly sweep: Sweep) {
     const attempts = [...sweep.runs.values()].filter(({ cell }) => cell !== null);
     this.runsByCell = groupBy(attempts, ({ start }) => cellKey(start));
-    this.placing = new Placing(sweep);
+    this.cellAssigner = new CellAssigner(sweep);
     this.provenance = new Provenance(sweep);
   }
 
-  changes(
+  reconcile(
     file: InputFile,
     runs: readonly ImportedRun[],
-  ): { changes: Change[]; warnings: string[] } {
+  ): { changes: RunChange[]; warnings: string[] } {
     this.source = { sha256: file.sha256, bytes: file.bytes.length };
-    this.names.set(this.source.sha256, file.name);
+    this.fileNamesByDigest.set(this.source.sha256, file.name);
     this.claimed = new Set();
     this.warnings = new Set();
-    const copy = [...this.sweep.runs.values()].find(
+    const runWithSameBytes = [...this.sweep.runs.values()].find(
       ({ start }) => start.source?.sha256 === this.source.sha256,
     );
-    const changes = runs.map((stated) => {
-      const repeated = this.repeated(stated);
-      const given = repeated ? stated : this.placed(stated);
-      this.requireSameTags(given.file ?? file, given);
-      const redacted = redactedNameWarning(given.start);
+    const changes = runs.map((unassigned) => {
+      const repeatChange = this.reconcileRepeat(unassigned);
+      const incoming = repeatChange ? unassigned : this.withAssignedCell(unassigned);
+      this.requireSameTags(incoming.file ?? file, incoming);
+      const redacted = redactedNameWarning(incoming.start);
       if (redacted) this.warnings.add(redacted);
-      const change = repeated ?? this.change(given.file ?? file, given);
-      const parts = partEvents(this.sweep, change.run, given);
-      if (parts.length > 0 && change.effect === 'unchanged') change.effect = 'updated';
-      change.events.push(...parts);
+      const change = repeatChange ?? this.reconcileRun(incoming.file ?? file, incoming);
+      const childCharges = childChargeEvents(this.sweep, change.run, incoming);
+      if (childCharges.length > 0 && change.effect === 'unchanged') change.effect = 'updated';
+      change.events.push(...childCharges);
       for (const event of change.events) foldIntoSweep(this.sweep, { ...event, seq: 0 });
       const run = this.sweep.runs.get(change.run);
       if (run && !isFinal(run.end?.status)) this.claimed.add(run);
       if (run && change.effect === 'added') {
-        getOrSet(this.runsByCell, cellKey(given.start), () => []).push(run);
-        this.provenance.note(run);
+        getOrSet(this.runsByCell, cellKey(incoming.start), () => []).push(run);
+        this.provenance.indexRun(run);
       }
       return change;
     });
     this.addRegrades(changes.at(-1));
-    if (copy && file.bytes.length > 0 && changes.some(({ effect }) => effect === 'added')) {
-      const { task, arm, seed } = copy.start;
+    if (
+      runWithSameBytes &&
+      file.bytes.length > 0 &&
+      changes.some(({ effect }) => effect === 'added')
+    ) {
+      const { task, arm, seed } = runWithSameBytes.start;
       this.warnings.add(
         `the same bytes are already stored (as task ${task}, arm ${arm}, seed ${seed}), and now count twice`,
       );
     }
-    return { changes, warnings: [...this.warnings, ...this.placing.takeWarnings()] };
+    return { changes, warnings: [...this.warnings, ...this.cellAssigner.takeWarnings()] };
   }
 
-  /** The change for a run that repeats the work of a stored one under another id, or null. */
-  private repeated(given: ImportedRun): Change | null {
-    const original = this.provenance.exported(given);
+  /**
+   * The change for a run that repeats a stored run's work under another id (an export, a cached
+   * answer or a regrade), or null for any other run.
+   */
+  private reconcileRepeat(incoming: ImportedRun): RunChange | null {
+    const original = this.provenance.findExportedRun(incoming);
     if (original) return { effect: 'unchanged', run: original.id, events: [] };
     const answered =
-      given.copy === 'cached' && this.provenance.answerAt(this.placing.wantedBy(given));
-    const run = answered || this.provenance.counterpart(given);
+      incoming.copy === 'cached' &&
+      this.provenance.finalRunAt(this.cellAssigner.preferredCell(incoming));
+    const run = answered || this.provenance.findRegradeCounterpart(incoming);
     if (!run) {
-      if (given.copy === 'regrade') this.warnings.add(NO_ORIGINAL);
+      if (incoming.copy === 'regrade') this.warnings.add(MISSING_ORIGINAL_WARNING);
       return null;
     }
-    // An original that comes after its regrade brings only its cost.
-    if (!given.copy) {
-      return this.complete(run, { ...given, verdict: null, end: run.end ?? given.end });
+    // An original run that is imported after its regrade adds only its cost.
+    if (!incoming.copy) {
+      return this.fillInStoredRun(run, {
+        ...incoming,
+        verdict: null,
+        end: run.end ?? incoming.end,
+      });
     }
-    const change: Change = { effect: 'unchanged', run: run.id, events: [] };
+    const change: RunChange = { effect: 'unchanged', run: run.id, events: [] };
     if (!answered) {
-      this.regrades.push({ id: given.id ?? '', change, run: run.id, verdict: given.verdict });
+      this.regrades.push({ id: incoming.id ?? '', change, run: run.id, verdict: incoming.verdict });
     }
     return change;
   }
 
-  /** The scoring goes with the `last` change, since it covers the runs added before that. */
-  private addRegrades(last: Change | undefined): void {
+  /**
+   * Appends the new scoring's events to the `last` change, because the scoring covers all the runs
+   * added before it.
+   */
+  private addRegrades(last: RunChange | undefined): void {
     const regrades = this.regrades.splice(0);
     const { scoring, events } = regradeEvents(this.sweep, regrades);
     if (!last || events.length === 0) return;
@@ -130,9 +153,9 @@ export class Reconciler {
     );
   }
 
-  private placed(given: ImportedRun): ImportedRun {
-    const { start, id, content, settings, slot, aliases, copy, line, file } = given;
-    const cell = this.placing.cellFor(given);
+  private withAssignedCell(incoming: ImportedRun): ImportedRun {
+    const { start, id, content, settings, slot, aliases, copy, line, file } = incoming;
+    const cell = this.cellAssigner.assignCell(incoming);
     const origin = file ? { sha256: file.sha256, bytes: file.bytes.length } : this.source;
     const source = {
       ...origin,
@@ -140,128 +163,152 @@ export class Reconciler {
       task: cell.task === start.task ? undefined : start.task,
       arm: cell.arm === start.arm ? undefined : start.arm,
     };
-    return { ...given, start: { ...start, ...cell, source } };
+    return { ...incoming, start: { ...start, ...cell, source } };
   }
 
-  /** A task with two values for one key would count in two groups. */
+  /**
+   * Refuses a second value for a task's `key=value` tag, because the task would then count in two
+   * groups.
+   */
   private requireSameTags(file: InputFile, { start: { task }, tags, line }: ImportedRun): void {
     const stored = [...(this.sweep.tasks.get(task)?.tags ?? [])];
     for (const tag of tags.filter((each) => each.includes('='))) {
-      const rivals = stored.filter((each) => each.startsWith(tag.slice(0, tag.indexOf('=') + 1)));
-      if (rivals.length === 0 || rivals.some((rival) => tags.includes(rival))) continue;
-      const problem = `task ${task} is tagged ${tag} here, and ${listed(rivals)} before`;
+      const storedValues = stored.filter((each) =>
+        each.startsWith(tag.slice(0, tag.indexOf('=') + 1)),
+      );
+      if (
+        storedValues.length === 0 ||
+        storedValues.some((storedValue) => tags.includes(storedValue))
+      )
+        continue;
+      const problem = `task ${task} is tagged ${tag} here, and ${formatList(storedValues)} before`;
       throw problemAt(file, line, problem, 'Correct it, or leave tags unread with --map tags=');
     }
   }
 
-  private storedFacts(run: Run): Facts {
-    // A source that names its runs is compared with the verdict that it gave, whatever came since.
+  private storedFacts(run: Run): RunFacts {
+    // A run with a source id is compared by its first verdict, which came from the source, even if
+    // it was rescored since.
     const [first] = run.start.source?.id === undefined ? [] : run.verdicts.values();
     const verdict = first ?? run.verdicts.get(this.sweep.scoring) ?? null;
-    return factsOf({
+    return runFactsOf({
       end: run.end,
       verdict,
       receipt: run.charges.get(AGENT_CHARGE)?.receipt ?? null,
     });
   }
 
-  private conflict(run: Run, given: ImportedRun): string | null {
-    const [stored, now] = [run.start.source, given.start.source];
-    // A file's output is one run, unless the file names its runs.
-    const isOther =
-      given.id === undefined
-        ? given.output && stored?.sha256 !== now?.sha256
-        : stored?.id !== given.id;
+  private findConflict(run: Run, incoming: ImportedRun): string | null {
+    const [stored, now] = [run.start.source, incoming.start.source];
+    // Without run ids, a file of output is one run, so a file with another digest is a different
+    // run.
+    const isDifferentRun =
+      incoming.id === undefined
+        ? incoming.output && stored?.sha256 !== now?.sha256
+        : stored?.id !== incoming.id;
     return (
-      contradiction(this.storedFacts(run), factsOf(given)) ?? (isOther ? 'another output' : null)
+      findContradiction(this.storedFacts(run), runFactsOf(incoming)) ??
+      (isDifferentRun ? 'another output' : null)
     );
   }
 
-  private change(file: InputFile, given: ImportedRun): Change {
-    const key = cellKey(given.start);
-    const isFree = (run: Run) => given.id !== undefined || !this.claimed.has(run);
+  private reconcileRun(file: InputFile, incoming: ImportedRun): RunChange {
+    const key = cellKey(incoming.start);
+    const isFree = (run: Run) => incoming.id !== undefined || !this.claimed.has(run);
     const same = this.runsByCell
       .get(key)
-      ?.findLast((run) => run.end && isFree(run) && this.conflict(run, given) === null);
-    if (same) return this.complete(same, given);
+      ?.findLast((run) => run.end && isFree(run) && this.findConflict(run, incoming) === null);
+    if (same) return this.fillInStoredRun(same, incoming);
 
     const stored = this.sweep.cells.get(key)?.run ?? null;
-    if (given.retries && given.retries === stored?.start.source?.id) return this.add(given, stored);
+    if (incoming.retries && incoming.retries === stored?.start.source?.id)
+      return this.addRun(incoming, stored);
     if (
       stored &&
-      this.isEarlierCopy(stored, file, given) &&
+      this.isEarlierCopy(stored, file, incoming) &&
       !verdictOf(stored, this.sweep.scoring)
     ) {
-      const change = this.add(given, stored);
-      return { ...change, events: [...change.events, countedElsewhere(stored.id, change.run)] };
+      const change = this.addRun(incoming, stored);
+      return { ...change, events: [...change.events, zeroedReceipt(stored.id, change.run)] };
     }
     const ungraded = stored?.end?.status === 'completed' && !verdictOf(stored, this.sweep.scoring);
-    if (!stored || !isFinal(stored.end?.status) || (ungraded && !given.output)) {
-      return this.add(given, stored);
+    if (!stored || !isFinal(stored.end?.status) || (ungraded && !incoming.output)) {
+      return this.addRun(incoming, stored);
     }
-    // A failed try that is imported after its retry adds its spend, and leaves the cell alone.
-    if (given.slot && given.id !== stored.start.source?.id && !isFinal(given.end.status)) {
-      return this.add(given, stored, 0);
+    // A failed attempt that is imported after its retry adds its spend, and does not change the
+    // cell.
+    if (incoming.slot && incoming.id !== stored.start.source?.id && !isFinal(incoming.end.status)) {
+      return this.addRun(incoming, stored, 0);
     }
-    throw this.refusal(file, given, stored);
+    throw this.contradictionError(file, incoming, stored);
   }
 
-  /** Whether the stored run is this same output, imported before it had all been written. */
-  private isEarlierCopy({ start: { source } }: Run, file: InputFile, given: ImportedRun): boolean {
-    if (!given.output || !source || source.bytes === 0 || source.id !== given.id) return false;
+  /**
+   * Whether the stored run is a prefix of this output, imported while the file was still being
+   * written.
+   */
+  private isEarlierCopy(
+    { start: { source } }: Run,
+    file: InputFile,
+    incoming: ImportedRun,
+  ): boolean {
+    if (!incoming.output || !source || source.bytes === 0 || source.id !== incoming.id)
+      return false;
     return sha256(file.bytes.subarray(0, source.bytes)) === source.sha256;
   }
 
-  private add(
-    given: ImportedRun,
+  private addRun(
+    incoming: ImportedRun,
     stored: Run | null,
     attempt = (stored?.attempt ?? 0) + 1,
-  ): Change {
-    const run = `i-${sha256(`${attempt || (given.id ?? '')} ${cellKey(given.start)}`).slice(0, 16)}`;
+  ): RunChange {
+    const run = `i-${sha256(`${attempt || (incoming.id ?? '')} ${cellKey(incoming.start)}`).slice(0, 16)}`;
     const corrected = this.runsByCell
-      .get(cellKey(given.start))
-      ?.find((each) => given.corrects && each.start.source?.id === given.corrects);
-    const start = { ...given.start, attempt, ...(corrected && { follows: corrected.id }) };
-    return { effect: 'added', run, events: runEvents(this.sweep, run, { ...given, start }) };
+      .get(cellKey(incoming.start))
+      ?.find((each) => incoming.corrects && each.start.source?.id === incoming.corrects);
+    const start = { ...incoming.start, attempt, ...(corrected && { follows: corrected.id }) };
+    return { effect: 'added', run, events: runEvents(this.sweep, run, { ...incoming, start }) };
   }
 
   /** Adds the verdict, cost or tags that a stored run lacked. */
-  private complete(run: Run, given: ImportedRun): Change {
-    const [stored, now] = [this.storedFacts(run), factsOf(given)];
-    const gains = (name: keyof Facts) => stored[name] === null && now[name] !== null;
-    const events = tagEvents(this.sweep, given);
-    if (given.verdict && gains('pass')) {
-      events.push(verdictEvent(this.sweep, run.id, given.verdict));
+  private fillInStoredRun(run: Run, incoming: ImportedRun): RunChange {
+    const [stored, now] = [this.storedFacts(run), runFactsOf(incoming)];
+    const gains = (name: keyof RunFacts) => stored[name] === null && now[name] !== null;
+    const events = tagEvents(this.sweep, incoming);
+    if (incoming.verdict && gains('pass')) {
+      events.push(verdictEvent(this.sweep, run.id, incoming.verdict));
     }
     if (gains('wallSeconds')) {
       this.warnings.add('a time cannot be added to a stored run, so it was left out');
     }
     if (gains('usd') || gains('tokens')) {
-      const data = { ...run.charges.get(AGENT_CHARGE)?.receipt, ...given.receipt };
+      const data = { ...run.charges.get(AGENT_CHARGE)?.receipt, ...incoming.receipt };
       events.push({ type: 'cost.receipt', run: run.id, data });
     }
     return { effect: events.length > 0 ? 'updated' : 'unchanged', run: run.id, events };
   }
 
-  private refusal(file: InputFile, given: ImportedRun, stored: Run): Error {
-    const { task, arm, seed } = given.start;
+  private contradictionError(file: InputFile, incoming: ImportedRun, stored: Run): Error {
+    const { task, arm, seed } = incoming.start;
     const { sha256: digest = '', line } = stored.start.source ?? {};
-    const within = digest === this.source.sha256 && line !== undefined;
-    const other = within ? `line ${line}` : (this.names.get(digest) ?? 'the ledger');
+    const isSameFile = digest === this.source.sha256 && line !== undefined;
+    const other = isSameFile
+      ? `line ${line}`
+      : (this.fileNamesByDigest.get(digest) ?? 'the ledger');
     const seeds = [...this.sweep.cells.values()].filter((cell) => cell.arm === arm);
-    const free = seeds.reduce((highest, cell) => Math.max(highest, cell.seed), 0) + 1;
-    const problem = `task ${task}, arm ${arm}, seed ${seed} contradicts ${other} (${this.conflict(stored, given) ?? ''})`;
-    if (given.id !== undefined && given.id === stored.start.source?.id) {
+    const nextFreeSeed = seeds.reduce((highest, cell) => Math.max(highest, cell.seed), 0) + 1;
+    const problem = `task ${task}, arm ${arm}, seed ${seed} contradicts ${other} (${this.findConflict(stored, incoming) ?? ''})`;
+    if (incoming.id !== undefined && incoming.id === stored.start.source?.id) {
       const hint = 'The same run is stored with another result. Import this into a new ledger.';
-      return problemAt(file, given.line, problem, hint);
+      return problemAt(file, incoming.line, problem, hint);
     }
     return problemAt(
       file,
-      given.line,
+      incoming.line,
       problem,
-      within
+      isSameFile
         ? 'Remove one of the two, or name the column that tells them apart with --map seed=COLUMN or --map arm=COLUMN.'
-        : `If the whole file is more repetitions, add --seed-offset ${free}. If it is another arm, ` +
+        : `If the whole file is more repetitions, add --seed-offset ${nextFreeSeed}. If it is another arm, ` +
             'name it with --arm or --rename-arm OLD=NEW. If it corrects a stored row, import it into a new ledger.',
     );
   }

@@ -1,4 +1,7 @@
-/** Books the part of a stated total that no run accounts for, and keeps it so as runs arrive. */
+/**
+ * Records the part of a source's stated total that no run accounts for, and updates that remainder
+ * as more runs are imported.
+ */
 import stableStringify from 'fast-json-stable-stringify';
 import type { EventData, NewEvent } from '../../ledgers/events.js';
 import { groupBy } from '../../projections/collections.js';
@@ -8,19 +11,19 @@ import { AGENT_CHARGE, type Sweep } from '../../projections/sweep.js';
 import type { ImportedCharge, ImportedRun } from './importer.js';
 
 type Receipt = EventData<'cost.receipt'> | null | undefined;
-const PARTS = ['input', 'cacheRead', 'cacheWrite', 'output', 'reasoning'] as const;
+const TOKEN_KINDS = ['input', 'cacheRead', 'cacheWrite', 'output', 'reasoning'] as const;
 
 export function remainderEvents(
   sweep: Sweep,
   totals: readonly ImportedCharge[],
-  arriving: readonly ImportedRun[],
+  incoming: readonly ImportedRun[],
 ) {
   return [...groupBy(totals, ({ id }) => id)].flatMap(([id, stated]) =>
     remainderOf(
       sweep,
       id,
       stated.map(({ receipt }) => receipt),
-      arriving,
+      incoming,
     ),
   );
 }
@@ -29,7 +32,7 @@ function remainderOf(
   sweep: Sweep,
   id: string,
   stated: readonly Receipt[],
-  arriving: readonly ImportedRun[],
+  incoming: readonly ImportedRun[],
 ): NewEvent<'cost.receipt'>[] {
   const before = new Map<string, Receipt>();
   for (const { start, charges } of sweep.runs.values()) {
@@ -37,31 +40,31 @@ function remainderOf(
     if (name?.startsWith(id)) before.set(name, charges.get(AGENT_CHARGE)?.receipt);
   }
   const after = new Map(before);
-  for (const { id: name, receipt } of arriving) {
+  for (const { id: name, receipt } of incoming) {
     if (name?.startsWith(id)) after.set(name, { ...before.get(name), ...receipt });
   }
   const stored = sweep.otherCharges.get(` ${id}`)?.receipt;
 
-  function left(of: (receipt: Receipt) => number | null | undefined): number | null {
-    const booked = typeof of(stored) === 'number' ? [stored, ...before.values()] : [];
-    // A total only grows, so the larger is the later.
-    const totals = [...stated.map(of), sumKnown(booked.map(of))].filter(
+  function unaccounted(amountOf: (receipt: Receipt) => number | null | undefined): number | null {
+    const booked = typeof amountOf(stored) === 'number' ? [stored, ...before.values()] : [];
+    // A total only grows, so the largest one is the most recent.
+    const totals = [...stated.map(amountOf), sumKnown(booked.map(amountOf))].filter(
       (each) => typeof each === 'number',
     );
     if (totals.length === 0) return null;
     const total = Math.max(...totals);
-    const inRuns = sumKnown([...after.values()].map(of)) ?? 0;
-    // Sums are rounded to 12 digits, and what that leaves over is no spend.
+    const inRuns = sumKnown([...after.values()].map(amountOf)) ?? 0;
+    // Sums are rounded to 12 digits, so a tiny remainder is rounding error and not spend.
     return total - inRuns < total * 1e-9 ? 0 : round(total - inRuns);
   }
 
-  const usd = left((receipt) => receipt?.usd);
+  const usd = unaccounted((receipt) => receipt?.usd);
   const tokens = Object.fromEntries(
-    PARTS.map((part) => [part, left((receipt) => receipt?.tokens?.[part])]),
+    TOKEN_KINDS.map((part) => [part, unaccounted((receipt) => receipt?.tokens?.[part])]),
   );
   const data = { charge: id, usd, tokens, basis: 'stated as a total' };
-  const isNews = stored
+  const hasChanged = stored
     ? stableStringify(stored) !== stableStringify(data)
     : Boolean(usd) || Boolean(tokensOf(tokens).total);
-  return isNews ? [{ type: 'cost.receipt', run: null, data }] : [];
+  return hasChanged ? [{ type: 'cost.receipt', run: null, data }] : [];
 }

@@ -1,11 +1,13 @@
-/** SWE-bench results: leaderboard details, a harness report, or a submission's results.json. */
+/**
+ * Imports SWE-bench results: leaderboard details, a harness report, or a submission's results.json.
+ */
 import * as z from 'zod/mini';
 import { isObject } from '../../ledgers/events.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
 import { recordOf, resultSchema, type Result } from '../record/result.js';
 import type { Importer, ReadOptions } from './importer.js';
-import { nameAfter, problemAt, readInputFile, type InputFile } from './input-file.js';
-import { jsonValues, looksLikeJson, type Located } from './json.js';
+import { nameFromPath, problemAt, readTextInput, type InputFile } from './input-file.js';
+import { jsonValues, looksLikeJson, type JsonNode } from './json.js';
 
 type Outcome = Pick<Result, 'pass' | 'status' | 'reason' | 'usd'>;
 type Row = Outcome & { task: string; line?: number };
@@ -25,12 +27,12 @@ const SUBMISSION_LISTS: Record<string, Outcome> = {
 
 const detailSchema = z.object({ resolved: resultSchema.shape.pass, cost: resultSchema.shape.usd });
 
-function rootOf(file: InputFile): (Located & { value: Record<string, unknown> }) | null {
+function rootOf(file: InputFile): (JsonNode & { value: Record<string, unknown> }) | null {
   const [root, second] = looksLikeJson(file) ? jsonValues(file) : [];
   return root && !second && isObject(root.value) ? { ...root, value: root.value } : null;
 }
 
-function details(file: InputFile, root: Located): Row[] {
+function leaderboardRows(file: InputFile, root: JsonNode): Row[] {
   return root.children().map(({ key: task = '', value, line }) => {
     if (!isObject(value) || !('resolved' in value)) {
       throw problemAt(
@@ -47,7 +49,7 @@ function details(file: InputFile, root: Located): Row[] {
   });
 }
 
-function idsIn(file: InputFile, root: Located, name: string): { task: string; line: number }[] {
+function idsIn(file: InputFile, root: JsonNode, name: string): { task: string; line: number }[] {
   const list = root.children().find(({ key }) => key === name);
   if (list && !Array.isArray(list.value)) throw problemAt(file, list.line, `${name} is not a list`);
   return (list?.children() ?? []).map(({ value, line }) => {
@@ -60,7 +62,7 @@ function idsIn(file: InputFile, root: Located, name: string): { task: string; li
   });
 }
 
-function listedRows(file: InputFile, root: Located, lists: Record<string, Outcome>) {
+function listedRows(file: InputFile, root: JsonNode, lists: Record<string, Outcome>) {
   const rows = new Map<string, Row>();
   for (const [name, outcome] of Object.entries(lists)) {
     for (const { task, line } of idsIn(file, root, name)) {
@@ -74,9 +76,10 @@ function listedRows(file: InputFile, root: Located, lists: Record<string, Outcom
   return rows;
 }
 
-function harnessReport(file: InputFile, root: Located, warnings: string[]): Row[] {
+function harnessReportRows(file: InputFile, root: JsonNode, warnings: string[]): Row[] {
   const rows = listedRows(file, root, HARNESS_LISTS);
-  // This list overlaps the others: a failure of the machinery is no failure of the patch.
+  // This list overlaps the others, and overrides their failures, because an infrastructure failure
+  // is not the patch's fault.
   for (const { task, line } of idsIn(file, root, 'infra_failure_ids')) {
     if (!rows.get(task)?.pass) {
       rows.set(task, { task, line, reason: 'the evaluation infrastructure failed' });
@@ -89,7 +92,7 @@ function harnessReport(file: InputFile, root: Located, warnings: string[]): Row[
   return [...rows.values()];
 }
 
-async function submission(file: InputFile, root: Located, { instances }: ReadOptions) {
+async function readSubmissionRows(file: InputFile, root: JsonNode, { instances }: ReadOptions) {
   if (instances === undefined) {
     throw problemAt(
       file,
@@ -98,7 +101,7 @@ async function submission(file: InputFile, root: Located, { instances }: ReadOpt
       'Give the ids of the whole split, one a line, with --instances FILE.',
     );
   }
-  const all = new Set((await readInputFile(instances)).text.split(/\s+/).filter(Boolean));
+  const all = new Set((await readTextInput(instances)).text.split(/\s+/).filter(Boolean));
   const rows = listedRows(file, root, SUBMISSION_LISTS);
   for (const { task, line } of rows.values()) {
     if (!all.has(task)) {
@@ -110,7 +113,7 @@ async function submission(file: InputFile, root: Located, { instances }: ReadOpt
 
 export const sweBench: Importer = {
   kind: 'swe-bench',
-  takes: ['seed', 'instances'],
+  acceptedOptions: ['seed', 'instances'],
 
   detect(file) {
     const root = rootOf(file)?.value ?? {};
@@ -131,11 +134,12 @@ export const sweBench: Importer = {
     if (!root) throw problemAt(file, undefined, 'a SWE-bench result file is one JSON object');
     const warnings: string[] = [];
     let rows: Row[];
-    if ('resolved_ids' in root.value) rows = harnessReport(file, root, warnings);
-    else if (Array.isArray(root.value.resolved)) rows = await submission(file, root, options);
-    else rows = details(file, root);
+    if ('resolved_ids' in root.value) rows = harnessReportRows(file, root, warnings);
+    else if (Array.isArray(root.value.resolved))
+      rows = await readSubmissionRows(file, root, options);
+    else rows = leaderboardRows(file, root);
 
-    const arm = options.arm ?? nameAfter(file, '--arm');
+    const arm = options.arm ?? nameFromPath(file, '--arm');
     const runs = rows.map(({ line, ...row }) => {
       const repository = /^(.+?)__(.+)-\d+$/.exec(row.task);
       const tags = repository ? [`repo=${repository.slice(1).join('/')}`] : [];

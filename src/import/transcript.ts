@@ -3,7 +3,10 @@ import { TURNS, turnsReader } from '../../projections/agents/turns.js';
 import { measuresOf } from '../../projections/conduct/measures.js';
 import type { ImportedRun } from './importer.js';
 
-/** Gives a run its conversation, and the answer and measures that follow from that. */
+/**
+ * Adds a transcript to a run, along with the answer, tool-call count and measures derived from the
+ * transcript.
+ */
 export function withTranscript(run: ImportedRun, turns: readonly Turn[]): ImportedRun {
   if (turns.length === 0) return run;
   const reader = turnsReader();

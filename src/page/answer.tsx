@@ -1,24 +1,24 @@
-/** The report's own words and tables, as `replay` prints them. */
-import type { Board } from '../../projections/board.js';
+/** The report's sentences and tables, as `replay` prints them. */
+import type { Dashboard } from '../../projections/board.js';
 import type { Report } from '../../projections/report/types.js';
-import { plural, whole } from '../../projections/words.js';
+import { plural, formatInteger } from '../../projections/words.js';
 import { Blocks } from '../render/html.js';
 import { printable } from '../render/printable.js';
-import { answerOf } from '../views/answer.js';
+import { answerSentences } from '../views/answer.js';
 import { reportTables } from '../views/report.js';
 import { Card } from './parts.js';
 
-export function Answer({ board: { report, grid } }: { board: Board }) {
-  const first = printable(answerOf(report)[0] ?? '');
-  // The claim is set large, and its figures follow it.
+export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }) {
+  const first = printable(answerSentences(report)[0] ?? '');
+  // Split the sentence into its claim, which is shown in large type, and the figures that follow.
   const [, claim = first, figures] =
     /^(.*? (?:by [\d.]+ points,|points of .*?:|is (?:inconclusive(?: so far)?|still open):))(.*)$/.exec(
       first,
     ) ?? [];
   const { done, planned, inFlight } = report.progress;
   const progress = [
-    `${whole(done)} of ${plural(planned, 'cell')} done`,
-    inFlight > 0 && `${whole(inFlight)} in flight`,
+    `${formatInteger(done)} of ${plural(planned, 'cell')} done`,
+    inFlight > 0 && `${formatInteger(inFlight)} in flight`,
     `${plural(grid.rows.length, 'task')}, ${plural(grid.arms.length, 'arm')}`,
     report.where.length > 0 && `where ${printable(report.where.join(' and '))}`,
   ];
@@ -46,7 +46,7 @@ export function Answer({ board: { report, grid } }: { board: Board }) {
 export function Figures({ report }: { report: Report }) {
   return (
     <Card id="figures" title="All figures">
-      {answerOf(report)
+      {answerSentences(report)
         .slice(1)
         .map((sentence) => (
           <p>{printable(sentence)}</p>

@@ -1,72 +1,75 @@
-/** The page, from top to bottom. */
+/** The root component, which lays out the page. */
 import { useCallback, useEffect, useMemo, useState } from 'preact/hooks';
-import type { Board } from '../../projections/board.js';
+import type { Dashboard } from '../../projections/board.js';
 import type { ReportOptions } from '../../projections/report.js';
 import { printable } from '../render/printable.js';
 import { Answer, Figures } from './answer.js';
 import { CostPlot } from './charts/cost.js';
-import { Forest } from './charts/forest.js';
+import { ForestPlot } from './charts/forest.js';
 import { Spend } from './charts/spend.js';
 import { Staircase } from './charts/staircase.js';
 import { TimelinePlot } from './charts/timeline.js';
 import { TaskGrid } from './grid.js';
 import { Header } from './header.js';
 import { ChainStatus, Routes, Workers } from './health.js';
-import type { Open, Place } from './parts.js';
+import type { OpenRuns, RunSelection } from './parts.js';
 import { RunsDialog } from './runs-dialog.js';
 import { Slider } from './slider.js';
-import type { Source } from './source.js';
+import type { DataSource } from './source.js';
 import { useLedger } from './use-ledger.js';
 
-/** Most updates are an agent's output, which changes nothing but the chain. */
-function useCharts(board: Board | null, isKilled: boolean, open: Open) {
+/**
+ * Memoises the charts, because most updates are agent output, which changes only the chain's
+ * status.
+ */
+function useCharts(dashboard: Dashboard | null, isKilled: boolean, open: OpenRuns) {
   return useMemo(
     () =>
-      board && {
-        staircase: <Staircase rows={board.staircase} />,
-        answer: <Answer board={board} />,
-        forest: <Forest report={board.report} />,
-        cost: <CostPlot report={board.report} />,
-        grid: <TaskGrid grid={board.grid} open={open} />,
-        spend: <Spend spending={board.spending} />,
-        routes: <Routes board={board} />,
-        workers: <Workers board={board} />,
-        timeline: <TimelinePlot timeline={board.timeline} isKilled={isKilled} open={open} />,
-        figures: <Figures report={board.report} />,
+      dashboard && {
+        staircase: <Staircase rows={dashboard.staircase} />,
+        answer: <Answer dashboard={dashboard} />,
+        forest: <ForestPlot report={dashboard.report} />,
+        cost: <CostPlot report={dashboard.report} />,
+        grid: <TaskGrid grid={dashboard.grid} open={open} />,
+        spend: <Spend spending={dashboard.spending} />,
+        routes: <Routes dashboard={dashboard} />,
+        workers: <Workers dashboard={dashboard} />,
+        timeline: <TimelinePlot timeline={dashboard.timeline} isKilled={isKilled} open={open} />,
+        figures: <Figures report={dashboard.report} />,
       },
-    [board, isKilled, open],
+    [dashboard, isKilled, open],
   );
 }
 
-export function App({ source, initial }: { source: Source; initial: ReportOptions }) {
+export function App({ source, initial }: { source: DataSource; initial: ReportOptions }) {
   const [options, setOptions] = useState(initial);
   const [until, setUntil] = useState<number | null>(null);
-  const [place, setPlace] = useState<Place | null>(null);
-  const task = place?.task ?? null;
+  const [selection, setSelection] = useState<RunSelection | null>(null);
+  const task = selection?.task ?? null;
   const controls = useMemo(() => ({ options, until, task }), [options, until, task]);
-  const { shown, problem, isBehind } = useLedger(source, controls);
-  const close = useCallback(() => setPlace(null), []);
+  const { pageState, problem, isBehind } = useLedger(source, controls);
+  const close = useCallback(() => setSelection(null), []);
 
-  const board = typeof shown?.board === 'object' ? shown.board : null;
-  const isKilled = shown?.controls.until === null && shown.chain?.isRunnerAlive === false;
-  const charts = useCharts(board, isKilled, setPlace);
-  const name = board?.report.name;
+  const dashboard = typeof pageState?.dashboard === 'object' ? pageState.dashboard : null;
+  const isKilled = pageState?.controls.until === null && pageState.chain?.isRunnerAlive === false;
+  const charts = useCharts(dashboard, isKilled, setSelection);
+  const name = dashboard?.report.name;
   useEffect(() => {
     if (name) document.title = printable(name);
   }, [name]);
-  if (!shown) return null;
+  if (!pageState) return null;
 
-  const { chain } = shown;
+  const { chain } = pageState;
   const alerts = [
     problem,
     chain?.damage && `${chain.damage}. Nothing beyond that line is shown.`,
     !chain && 'Waiting for the ledger, which does not exist.',
-    chain && typeof shown.board === 'string' && shown.board,
+    chain && typeof pageState.dashboard === 'string' && pageState.dashboard,
   ];
   return (
     <>
-      <Header {...{ board, shown, options, setOptions }} isLive={source.isLive && !problem}>
-        {chain && <Slider {...{ shown, until, setUntil, isBehind }} last={chain.entries - 1} />}
+      <Header {...{ dashboard, pageState, options, setOptions }} isLive={source.isLive && !problem}>
+        {chain && <Slider {...{ pageState, until, setUntil, isBehind }} last={chain.entries - 1} />}
       </Header>
       <main aria-busy={isBehind}>
         {alerts.map(
@@ -91,7 +94,7 @@ export function App({ source, initial }: { source: Source; initial: ReportOption
                 {charts.spend}
                 {charts.routes}
                 {charts.workers}
-                <ChainStatus chain={chain} shown={shown} />
+                <ChainStatus chain={chain} pageState={pageState} />
               </div>
             </div>
             {charts.timeline}
@@ -99,8 +102,8 @@ export function App({ source, initial }: { source: Source; initial: ReportOption
           </>
         )}
       </main>
-      {place && board && shown.controls.task === place.task && (
-        <RunsDialog {...{ place, board, shown, source, close }} />
+      {selection && dashboard && pageState.controls.task === selection.task && (
+        <RunsDialog {...{ selection, dashboard, pageState, source, close }} />
       )}
     </>
   );

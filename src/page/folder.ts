@@ -1,102 +1,116 @@
-/** Holds the entries, and folds them as far as the slider says. */
+/** Stores the page's entries, and folds them up to the slider's position. */
 import type { Entry } from '../../ledgers/events.js';
-import { boardOf, emptyBoard, foldBoard, type Board } from '../../projections/board.js';
-import { runMark, type Mark } from '../../projections/board/grid.js';
+import {
+  dashboardOf,
+  emptyDashboard,
+  foldDashboard,
+  type Dashboard,
+} from '../../projections/board.js';
+import { runMark, type CellMark } from '../../projections/board/grid.js';
 import type { ReportOptions } from '../../projections/report.js';
-import { rowOf, type RunRow } from '../../projections/runs.js';
-import { scoredSweep } from '../../projections/scored.js';
-import { NotInLedger } from '../../projections/selection.js';
+import { runRowOf, type RunRow } from '../../projections/runs.js';
+import { sweepUnderScoring } from '../../projections/scored.js';
+import { NotInLedgerError } from '../../projections/selection.js';
 import { ImportGate } from '../../replay/imports.js';
-import type { Chain, Update } from '../publish/protocol.js';
+import type { ChainState, Update } from '../publish/protocol.js';
 
 export interface Controls {
   options: ReportOptions;
-  /** Null follows the end. */
+  /** The `seq` of the last entry to fold, or null to follow the end of the ledger. */
   until: number | null;
   /** The task whose runs are open. */
   task: string | null;
 }
 
-export interface OpenRun extends RunRow {
-  mark: Mark;
+export interface PageRun extends RunRow {
+  mark: CellMark;
   route: string;
 }
 
-export interface Shown {
-  /** What was asked for. */
+export interface PageState {
+  /** The controls that this state was computed for. */
   controls: Controls;
-  chain: Chain | null;
+  chain: ChainState | null;
   /** The last entry that was folded. */
   last: Pick<Entry, 'seq' | 'ts' | 'type' | 'hash'> | null;
-  runs: OpenRun[];
-  /** These are left out where they are as before. A text says why there is no board. */
-  board?: Board | string;
-  /** The entries at which something changes. */
+  runs: PageRun[];
+  /** Omitted if unchanged since the previous state. A string explains why there is no dashboard. */
+  dashboard?: Dashboard | string;
+  /**
+   * The `seq` of each entry that the slider can step to. Omitted if unchanged since the previous
+   * state.
+   */
   steps?: Float64Array;
 }
 
-export class Folder {
+export class DashboardModel {
   private entries: Entry[] = [];
-  private chain: Chain | null = null;
-  private fold = { state: emptyBoard(), gate: new ImportGate(), count: 0 };
-  private given = { board: '', steps: -1 };
-  /** False while entries are on their way. */
-  isWhole = false;
+  private chain: ChainState | null = null;
+  private fold = { state: emptyDashboard(), gate: new ImportGate(), count: 0 };
+  private lastSent = { dashboard: '', steps: -1 };
+  /** False while more entries are still to arrive. */
+  isCaughtUp = false;
 
   add({ reset, entries, chain }: Update): void {
     if (reset) {
-      [this.entries, this.given] = [[], { board: '', steps: -1 }];
+      [this.entries, this.lastSent] = [[], { dashboard: '', steps: -1 }];
       this.rewind();
     }
     for (const entry of entries) this.entries.push(entry);
-    this.isWhole = chain !== undefined;
+    this.isCaughtUp = chain !== undefined;
     this.chain = chain ?? null;
   }
 
-  show(controls: Controls): Shown {
+  computePageState(controls: Controls): PageState {
     this.foldUntil(controls.until ?? Infinity);
     const { state, count } = this.fold;
-    // The slider may stand before the chosen scoring was made.
-    const isEarly =
+    // The slider may be at an entry from before the chosen scoring existed.
+    const isBeforeScoring =
       controls.until !== null && !state.sweep.scorings.has(controls.options.scoring ?? '');
-    const options = isEarly ? { ...controls.options, scoring: undefined } : controls.options;
-    const given = { board: JSON.stringify([count, options]), steps: this.entries.length };
+    const options = isBeforeScoring
+      ? { ...controls.options, scoring: undefined }
+      : controls.options;
+    const current = { dashboard: JSON.stringify([count, options]), steps: this.entries.length };
     const last = this.entries[count - 1];
-    const shown: Shown = { controls, chain: this.chain, last: last ?? null, runs: [] };
+    const pageState: PageState = { controls, chain: this.chain, last: last ?? null, runs: [] };
     try {
-      if (given.board !== this.given.board) {
-        shown.board = boardOf(state, { head: last?.hash ?? '', entries: count }, options);
+      if (current.dashboard !== this.lastSent.dashboard) {
+        pageState.dashboard = dashboardOf(
+          state,
+          { head: last?.hash ?? '', entries: count },
+          options,
+        );
       }
-      if (controls.task !== null) shown.runs = this.runsOf(controls.task, options);
+      if (controls.task !== null) pageState.runs = this.runsOf(controls.task, options);
     } catch (error) {
-      if (!(error instanceof NotInLedger)) throw error;
-      shown.board = `At this entry, ${error.message}. ${error.hint ?? ''}`;
+      if (!(error instanceof NotInLedgerError)) throw error;
+      pageState.dashboard = `At this entry, ${error.message}. ${error.hint ?? ''}`;
     }
-    if (given.steps !== this.given.steps) {
-      shown.steps = Float64Array.from(this.entries, ({ seq }) => seq);
+    if (current.steps !== this.lastSent.steps) {
+      pageState.steps = Float64Array.from(this.entries, ({ seq }) => seq);
     }
-    this.given = given;
-    return shown;
+    this.lastSent = current;
+    return pageState;
   }
 
   private rewind(): void {
-    this.fold = { state: emptyBoard(), gate: new ImportGate(), count: 0 };
+    this.fold = { state: emptyDashboard(), gate: new ImportGate(), count: 0 };
   }
 
   private foldUntil(until: number): void {
     const count = this.entries.findLastIndex(({ seq }) => seq <= until) + 1;
     if (count < this.fold.count) this.rewind();
     const { state, gate, count: from } = this.fold;
-    for (const entry of gate.admit(this.entries.slice(from, count))) foldBoard(state, entry);
+    for (const entry of gate.admit(this.entries.slice(from, count))) foldDashboard(state, entry);
     this.fold.count = count;
   }
 
-  private runsOf(task: string, options: ReportOptions): OpenRun[] {
-    const { sweep, scoring } = scoredSweep(this.fold.state.sweep, options);
+  private runsOf(task: string, options: ReportOptions): PageRun[] {
+    const { sweep, scoring } = sweepUnderScoring(this.fold.state.sweep, options);
     return [...sweep.runs.values()]
       .filter(({ cell }) => cell?.task === task)
       .map((run) => ({
-        ...rowOf(run, scoring),
+        ...runRowOf(run, scoring),
         mark: runMark(sweep, run, scoring),
         route: run.route,
       }));

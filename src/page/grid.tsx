@@ -1,20 +1,23 @@
-/** Tasks by arms, with a mark for each seed. It is one stop for Tab, and the arrow keys move in it. */
+/**
+ * A grid of tasks by arms, with a mark for each seed. The grid is a single Tab stop, and the arrow
+ * keys move within it.
+ */
 import { Component } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import {
-  byDisagreement,
+  sortByDisagreement,
   type Grid,
   type GridRow,
-  type Mark,
+  type CellMark,
 } from '../../projections/board/grid.js';
 import { compareText, groupBy } from '../../projections/collections.js';
 import { printable } from '../render/printable.js';
 import { Overview } from './charts/overview.js';
-import { Card, Choice, Empty, Glyph, MARK_NAMES, type Open } from './parts.js';
+import { Card, Select, Empty, Glyph, MARK_NAMES, type OpenRuns } from './parts.js';
 
 const ORDERS = {
   'run order': (rows: GridRow[]) => rows,
-  disagreement: byDisagreement,
+  disagreement: sortByDisagreement,
   name: (rows: GridRow[]) => rows.toSorted((a, b) => compareText(a.task, b.task)),
 };
 const MOVES: Partial<Record<string, [rows: number, columns: number]>> = {
@@ -27,26 +30,26 @@ const MOVES: Partial<Record<string, [rows: number, columns: number]>> = {
   Home: [-Infinity, 0],
   End: [Infinity, 0],
 };
-/** With more tasks than fit without scrolling, all are also shown in small. */
-const OVERVIEW_FROM = 14;
+/** With this many tasks the grid scrolls, so a miniature overview of all tasks is shown too. */
+const MIN_OVERVIEW_TASKS = 14;
 
 interface RowProps {
   row: GridRow;
   arms: string[];
   /** The column that Tab stops at, or -1. */
   stop: number;
-  open: Open;
+  open: OpenRuns;
 }
 
-function described(seeds: GridRow['cells'][number]): string {
+function describeSeeds(seeds: GridRow['cells'][number]): string {
   const byMark = [...groupBy(seeds, ({ mark }) => mark)];
   return (
     byMark.map(([mark, { length }]) => `${length} ${MARK_NAMES[mark]}`).join(', ') || 'not planned'
   );
 }
 
-/** Names often differ only at the end, so it is the middle that gives way. */
-function Name({ name }: { name: string }) {
+/** Truncates a long name in the middle, because names often differ only at the end. */
+function TruncatedName({ name }: { name: string }) {
   const letters = Array.from(printable(name));
   const cut = Math.max(Math.ceil(letters.length / 2), letters.length - 8);
   return (
@@ -58,7 +61,7 @@ function Name({ name }: { name: string }) {
 }
 
 class Row extends Component<RowProps> {
-  // An update changes a few rows of hundreds.
+  // An update usually changes only a few rows out of hundreds.
   override shouldComponentUpdate(next: RowProps): boolean {
     return JSON.stringify(next) !== JSON.stringify(this.props);
   }
@@ -67,11 +70,11 @@ class Row extends Component<RowProps> {
     return (
       <div role="row">
         <div role="rowheader" title={printable(task)}>
-          <Name name={task} />
+          <TruncatedName name={task} />
         </div>
         {arms.map((arm, column) => {
           const seeds = cells[column] ?? [];
-          const label = printable(`${task}, ${arm}: ${described(seeds)}`);
+          const label = printable(`${task}, ${arm}: ${describeSeeds(seeds)}`);
           return (
             <div
               role="gridcell"
@@ -91,7 +94,7 @@ class Row extends Component<RowProps> {
   }
 }
 
-function Cells({ rows, arms, open }: Grid & { open: Open }) {
+function Cells({ rows, arms, open }: Grid & { open: OpenRuns }) {
   const [focus, setFocus] = useState({ task: '', column: 0 });
   const focused = Math.max(
     0,
@@ -101,8 +104,9 @@ function Cells({ rows, arms, open }: Grid & { open: Open }) {
     (most, { cells }) => Math.max(most, ...cells.map(({ length }) => length)),
     1,
   );
-  const within = (index: number, { length }: unknown[]) => Math.max(0, Math.min(length - 1, index));
-  const column = within(focus.column, arms);
+  const clampIndex = (index: number, { length }: unknown[]) =>
+    Math.max(0, Math.min(length - 1, index));
+  const column = clampIndex(focus.column, arms);
 
   function onFocusIn({ target }: FocusEvent): void {
     const cell = target as HTMLElement;
@@ -117,9 +121,9 @@ function Cells({ rows, arms, open }: Grid & { open: Open }) {
     const move = MOVES[event.key];
     if (move) {
       const row = (event.currentTarget as HTMLElement).children[
-        within(focused + move[0], rows) + 1
+        clampIndex(focused + move[0], rows) + 1
       ];
-      (row?.children[within(column + move[1], arms) + 1] as HTMLElement).focus();
+      (row?.children[clampIndex(column + move[1], arms) + 1] as HTMLElement).focus();
     } else if (event.key === 'Enter' || event.key === ' ') (event.target as HTMLElement).click();
     else return;
     event.preventDefault();
@@ -135,7 +139,7 @@ function Cells({ rows, arms, open }: Grid & { open: Open }) {
       <div role="row" class="head">
         {['task', ...arms].map(printable).map((name) => (
           <div role="columnheader" title={name}>
-            <Name name={name} />
+            <TruncatedName name={name} />
           </div>
         ))}
       </div>
@@ -146,14 +150,14 @@ function Cells({ rows, arms, open }: Grid & { open: Open }) {
   );
 }
 
-export function TaskGrid({ grid, open }: { grid: Grid; open: Open }) {
+export function TaskGrid({ grid, open }: { grid: Grid; open: OpenRuns }) {
   const [order, setOrder] = useState<keyof typeof ORDERS>('run order');
   const [search, setSearch] = useState('');
-  const shown = useMemo(() => {
+  const visibleGrid = useMemo(() => {
     const found = grid.rows.filter(({ task }) => task.toLowerCase().includes(search.toLowerCase()));
     return { arms: grid.arms, rows: ORDERS[order](found) };
   }, [grid, order, search]);
-  const hasOverview = shown.rows.length >= OVERVIEW_FROM;
+  const hasOverview = visibleGrid.rows.length >= MIN_OVERVIEW_TASKS;
   const tools = (
     <div class="switches">
       <input
@@ -162,7 +166,7 @@ export function TaskGrid({ grid, open }: { grid: Grid; open: Open }) {
         placeholder="Find a task"
         onInput={(event) => setSearch(event.currentTarget.value)}
       />
-      <Choice
+      <Select
         label="Sort"
         value={order}
         values={Object.keys(ORDERS) as (typeof order)[]}
@@ -177,14 +181,14 @@ export function TaskGrid({ grid, open }: { grid: Grid; open: Open }) {
       note={`A mark for each seed${hasOverview ? '; above, stronger where more passed' : ''}. Choose a cell to read its runs.`}
       tools={tools}
     >
-      {hasOverview && <Overview grid={shown} open={open} />}
-      {shown.rows.length > 0 ? (
-        <Cells {...shown} open={open} />
+      {hasOverview && <Overview grid={visibleGrid} open={open} />}
+      {visibleGrid.rows.length > 0 ? (
+        <Cells {...visibleGrid} open={open} />
       ) : (
         <Empty>{search ? 'No task has that in its name.' : 'There are no tasks yet.'}</Empty>
       )}
       <p class="legend">
-        {(Object.keys(MARK_NAMES) as Mark[]).map((mark) => (
+        {(Object.keys(MARK_NAMES) as CellMark[]).map((mark) => (
           <span>
             <Glyph mark={mark} /> {MARK_NAMES[mark]}
           </span>

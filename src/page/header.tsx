@@ -1,30 +1,30 @@
-/** The sweep's name and state, and the switches. */
+/** The page header: the sweep's name and status, and the option selectors. */
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import type { Board } from '../../projections/board.js';
+import type { Dashboard } from '../../projections/board.js';
 import type { ReportOptions } from '../../projections/report.js';
 import { printable } from '../render/printable.js';
-import type { Shown } from './folder.js';
-import { Choice } from './parts.js';
+import type { PageState } from './folder.js';
+import { Select } from './parts.js';
 
 interface Props {
-  board: Board | null;
-  shown: Shown;
+  dashboard: Dashboard | null;
+  pageState: PageState;
   isLive: boolean;
   options: ReportOptions;
   setOptions: (options: ReportOptions) => void;
   children: ComponentChildren;
 }
 
-function stateOf({
-  board,
-  shown: { chain, controls },
+function statusBadge({
+  dashboard,
+  pageState: { chain, controls },
   isLive,
 }: Props): [kind: string, words: string] {
   if (chain?.damage) return ['trouble', 'Damaged'];
   if (controls.until !== null) return ['quiet', 'Replaying'];
-  if (!chain || !board || board.report.progress.planned === 0) return ['quiet', 'Waiting'];
-  const { stopped, report } = board;
+  if (!chain || !dashboard || dashboard.report.progress.planned === 0) return ['quiet', 'Waiting'];
+  const { stopped, report } = dashboard;
   if (stopped?.reason === 'decided') return ['done', 'Decided early'];
   if (stopped && stopped.reason !== 'finished') return ['trouble', `Stopped: ${stopped.reason}`];
   if (chain.isRunnerAlive === false) return ['trouble', 'Killed'];
@@ -34,39 +34,39 @@ function stateOf({
     : ['quiet', 'Unfinished'];
 }
 
-function Theme() {
+function ThemePicker() {
   const [theme, setTheme] = useState('system');
   useLayoutEffect(() => {
     document.documentElement.dataset.theme = theme;
   }, [theme]);
   return (
-    <Choice label="Theme" value={theme} values={['system', 'light', 'dark']} choose={setTheme} />
+    <Select label="Theme" value={theme} values={['system', 'light', 'dark']} choose={setTheme} />
   );
 }
 
 export function Header(props: Props) {
-  const { board, shown, options, setOptions, children } = props;
-  const [kind, words] = stateOf(props);
-  const report = board?.report;
-  const arms = board?.grid.arms ?? [];
+  const { dashboard, pageState, options, setOptions, children } = props;
+  const [kind, statusText] = statusBadge(props);
+  const report = dashboard?.report;
+  const arms = dashboard?.grid.arms ?? [];
   return (
     <header class="top">
       <div class="row">
         <h1>{printable(report?.name ?? 'Sweep')}</h1>
         <span class={`state ${kind}`} role="status">
-          {printable(words)}
+          {printable(statusText)}
         </span>
         <div class="switches">
-          {board && (
-            <Choice
+          {dashboard && (
+            <Select
               label="Scoring"
-              value={board.report.scoring}
-              values={board.scorings}
+              value={dashboard.report.scoring}
+              values={dashboard.scorings}
               choose={(scoring) => setOptions({ ...options, scoring })}
             />
           )}
           {arms.length > 1 && (
-            <Choice
+            <Select
               label="Baseline"
               value={options.baseline ?? ''}
               values={['', ...arms]}
@@ -74,18 +74,18 @@ export function Header(props: Props) {
               choose={(arm) => setOptions({ ...options, baseline: arm || undefined })}
             />
           )}
-          <Choice
+          <Select
             label="Unscored"
             value={options.unscored ?? 'exclude'}
             values={['exclude', 'fail'] as const}
             choose={(unscored) => setOptions({ ...options, unscored })}
           />
-          {!board && shown.chain && (
+          {!dashboard && pageState.chain && (
             <button type="button" onClick={() => setOptions({})}>
               Drop the flags
             </button>
           )}
-          <Theme />
+          <ThemePicker />
         </div>
       </div>
       {children}

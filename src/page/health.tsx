@@ -1,12 +1,12 @@
-/** Whether the routes serve, and whether the chain holds. */
-import type { Board } from '../../projections/board.js';
-import { dollars, plural, whole } from '../../projections/words.js';
-import type { Chain } from '../publish/protocol.js';
+/** Status cards for the routes, the workers and the hash chain. */
+import type { Dashboard } from '../../projections/board.js';
+import { formatUsd, plural, formatInteger } from '../../projections/words.js';
+import type { ChainState } from '../publish/protocol.js';
 import { printable } from '../render/printable.js';
-import type { Shown } from './folder.js';
+import type { PageState } from './folder.js';
 import { Card, Empty, Glyph } from './parts.js';
 
-export function Routes({ board: { routes, blockedArms } }: { board: Board }) {
+export function Routes({ dashboard: { routes, blockedArms } }: { dashboard: Dashboard }) {
   const rows = [
     ...routes.map(({ route, runs, streak, blocked, reason, resetsAt }) => ({
       name: route,
@@ -14,7 +14,7 @@ export function Routes({ board: { routes, blockedArms } }: { board: Board }) {
       state: [
         blocked ? 'blocked' : 'open',
         plural(runs, 'run'),
-        streak > 0 && `${whole(streak)} failed in a row`,
+        streak > 0 && `${formatInteger(streak)} failed in a row`,
       ],
       why: reason && `${reason}${resetsAt ? ` (resets ${resetsAt})` : ''}`,
     })),
@@ -42,7 +42,7 @@ export function Routes({ board: { routes, blockedArms } }: { board: Board }) {
   );
 }
 
-export function Workers({ board: { workers } }: { board: Board }) {
+export function Workers({ dashboard: { workers } }: { dashboard: Dashboard }) {
   if (workers.length === 0) return null;
   return (
     <Card id="workers" title="Workers">
@@ -54,9 +54,9 @@ export function Workers({ board: { workers } }: { board: Board }) {
             <span class="aside">
               {[
                 plural(runs, 'run'),
-                inFlight > 0 && `${whole(inFlight)} in flight`,
-                interrupted > 0 && `${whole(interrupted)} interrupted`,
-                usd !== null && dollars(usd),
+                inFlight > 0 && `${formatInteger(inFlight)} in flight`,
+                interrupted > 0 && `${formatInteger(interrupted)} interrupted`,
+                usd !== null && formatUsd(usd),
               ]
                 .filter(Boolean)
                 .join(' · ')}
@@ -68,7 +68,13 @@ export function Workers({ board: { workers } }: { board: Board }) {
   );
 }
 
-export function ChainStatus({ chain, shown: { controls, last } }: { chain: Chain; shown: Shown }) {
+export function ChainStatus({
+  chain,
+  pageState: { controls, last },
+}: {
+  chain: ChainState;
+  pageState: PageState;
+}) {
   const { entries, head, damage, tornBytes, warnings } = chain;
   const verified = plural(entries, 'entry', 'entries');
   return (

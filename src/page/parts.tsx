@@ -1,18 +1,18 @@
-/** What several parts of the page are made of. */
+/** Components and types that several parts of the page share. */
 import type { ComponentChildren } from 'preact';
-import type { Mark } from '../../projections/board/grid.js';
+import type { CellMark } from '../../projections/board/grid.js';
 import { printable } from '../render/printable.js';
 
-/** Where the runs are opened. */
-export interface Place {
+/** The task and arm, and optionally the seed and run, that the runs dialog opens on. */
+export interface RunSelection {
   task: string;
   arm: string;
   seed?: number;
   run?: string;
 }
-export type Open = (place: Place) => void;
+export type OpenRuns = (selection: RunSelection) => void;
 
-export const MARK_NAMES: Record<Mark, string> = {
+export const MARK_NAMES: Record<CellMark, string> = {
   pass: 'passed',
   fail: 'failed',
   limit: 'timed out or capped',
@@ -21,8 +21,8 @@ export const MARK_NAMES: Record<Mark, string> = {
   pending: 'to run',
 };
 
-/** Each has a shape of its own, so that none is told by its colour alone. */
-export function Glyph({ mark }: { mark: Mark }) {
+/** Each mark has its own shape, so that marks can be distinguished without colour. */
+export function Glyph({ mark }: { mark: CellMark }) {
   return <i class={`glyph ${mark}`} />;
 }
 
@@ -49,7 +49,7 @@ export function Card({ id, title, note, tools, children }: CardProps) {
   );
 }
 
-interface ChoiceProps<Value> {
+interface SelectProps<Value> {
   label: string;
   value: Value;
   values: readonly Value[];
@@ -57,13 +57,13 @@ interface ChoiceProps<Value> {
   name?: (value: Value) => string;
 }
 
-export function Choice<Value extends string>({
+export function Select<Value extends string>({
   label,
   value,
   values,
   choose,
   name = printable,
-}: ChoiceProps<Value>) {
+}: SelectProps<Value>) {
   return (
     <label class="choice">
       <span>{label}</span>

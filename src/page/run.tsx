@@ -2,57 +2,60 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../ledgers/errors.js';
-import { duration, plural, whole } from '../../projections/words.js';
-import type { Detail } from '../publish/protocol.js';
+import { formatDuration, plural, formatInteger } from '../../projections/words.js';
+import type { RunDetail } from '../publish/protocol.js';
 import { printable, printableLines } from '../render/printable.js';
-import { atLeast } from '../views/answer.js';
-import type { OpenRun, Shown } from './folder.js';
+import { formatCost } from '../views/answer.js';
+import type { PageRun, PageState } from './folder.js';
 import { Empty, Glyph, MARK_NAMES } from './parts.js';
-import type { Source } from './source.js';
+import type { DataSource } from './source.js';
 import { Text, Transcript } from './transcript.js';
 
 const REFRESH_MS = 1000;
 const LINE_KINDS: Partial<Record<string, string>> = { '+': 'added', '-': 'removed', '@': 'hunk' };
 
 interface Props {
-  run: OpenRun;
+  run: PageRun;
   scoring: string;
-  shown: Shown;
-  source: Source;
+  pageState: PageState;
+  source: DataSource;
 }
 
-/** Loads again when the run moves on, and each second while it is talking. A text says why there is none. */
+/**
+ * Loads a run's detail. Reloads when the run's state changes, and once a second while new entries
+ * arrive for a run in flight. A string result is an error message.
+ */
 function useDetail({
   run,
   scoring,
-  shown: {
+  pageState: {
     controls: { until },
     chain,
   },
   source,
 }: Props) {
-  const [detail, setDetail] = useState<Detail | string | null>(null);
+  const [detail, setDetail] = useState<RunDetail | string | null>(null);
   const loadedAt = useRef(-Infinity);
-  const growth = run.status === null && until === null ? chain?.entries : null;
+  const liveEntryCount = run.status === null && until === null ? chain?.entries : null;
   useEffect(() => {
     const timer = setTimeout(
       () => {
         const at = (loadedAt.current = performance.now());
         void source
-          .detail({ run: run.run, task: run.task, scoring, until })
+          .loadDetail({ run: run.run, task: run.task, scoring, until })
           .catch(messageOf)
           .then((loaded) => {
             if (loadedAt.current === at) setDetail(loaded);
           });
       },
-      growth === null ? 0 : loadedAt.current + REFRESH_MS - performance.now(),
+      liveEntryCount === null ? 0 : loadedAt.current + REFRESH_MS - performance.now(),
     );
     return () => clearTimeout(timer);
-  }, [run.status, run.mark, scoring, until, growth]);
+  }, [run.status, run.mark, scoring, until, liveEntryCount]);
   return detail;
 }
 
-function Part({
+function CollapsibleSection({
   title,
   isOpen = true,
   children,
@@ -69,9 +72,9 @@ function Part({
   );
 }
 
-function Diff({ files }: { files: NonNullable<Detail['diff']> }) {
+function Diff({ files }: { files: NonNullable<RunDetail['diff']> }) {
   return (
-    <Part title={`Diff: ${plural(files.length, 'file')}`}>
+    <CollapsibleSection title={`Diff: ${plural(files.length, 'file')}`}>
       {files.map(({ path, change, lines }) => (
         <div class="file">
           <p>
@@ -88,16 +91,16 @@ function Diff({ files }: { files: NonNullable<Detail['diff']> }) {
           )}
         </div>
       ))}
-    </Part>
+    </CollapsibleSection>
   );
 }
 
-function Details({ detail, run, scoring }: { detail: Detail; run: OpenRun; scoring: string }) {
+function Details({ detail, run, scoring }: { detail: RunDetail; run: PageRun; scoring: string }) {
   const { prompt, answer, transcript, stderr, diff, notes, outside } = detail;
-  // The slider may stand before the run's end, or before its verdict.
+  // The slider may be at an entry before the run's end or before its verdict.
   const checks = (run.pass !== null && new Map(detail.checks).get(scoring)) || [];
   const hasEnded = run.status !== null;
-  const reached = [
+  const outsidePaths = [
     ...(outside?.writes ?? []).map((path) => `write ${path}`),
     ...(outside?.reads ?? []).map((path) => `read ${path}`),
   ];
@@ -107,7 +110,7 @@ function Details({ detail, run, scoring }: { detail: Detail; run: OpenRun; scori
         <p class="alert">{note}</p>
       ))}
       {checks.length > 0 && (
-        <Part
+        <CollapsibleSection
           title={`Checks: ${checks.filter(({ pass }) => pass).length} of ${checks.length} passed`}
         >
           {checks.map(({ name, pass, reason }) => (
@@ -119,20 +122,20 @@ function Details({ detail, run, scoring }: { detail: Detail; run: OpenRun; scori
               {reason && <Text text={reason} />}
             </div>
           ))}
-        </Part>
+        </CollapsibleSection>
       )}
       {hasEnded && diff && <Diff files={diff} />}
-      {hasEnded && reached.length > 0 && (
-        <Part title="Outside the workspace">
-          <Text text={reached.join('\n')} />
-        </Part>
+      {hasEnded && outsidePaths.length > 0 && (
+        <CollapsibleSection title="Outside the workspace">
+          <Text text={outsidePaths.join('\n')} />
+        </CollapsibleSection>
       )}
       {prompt && (
-        <Part title="Prompt" isOpen={false}>
+        <CollapsibleSection title="Prompt" isOpen={false}>
           <Text text={prompt} />
-        </Part>
+        </CollapsibleSection>
       )}
-      <Part title="Transcript">
+      <CollapsibleSection title="Transcript">
         {transcript.length > 0 ? (
           <Transcript turns={transcript} />
         ) : hasEnded && answer ? (
@@ -140,46 +143,49 @@ function Details({ detail, run, scoring }: { detail: Detail; run: OpenRun; scori
         ) : (
           <Empty>No output is recorded.</Empty>
         )}
-      </Part>
+      </CollapsibleSection>
       {stderr.length > 0 && (
-        <Part title="Standard error" isOpen={run.status !== 'completed'}>
+        <CollapsibleSection title="Standard error" isOpen={run.status !== 'completed'}>
           <Text text={stderr.join('\n')} />
-        </Part>
+        </CollapsibleSection>
       )}
     </>
   );
 }
 
 export function RunView(props: Props) {
-  const { run, scoring, source, shown } = props;
+  const { run, scoring, source, pageState } = props;
   const detail = useDetail(props);
   const { mark, status, score, pass, tokens } = run;
   const facts = [
-    run.wallSeconds !== null && duration(run.wallSeconds),
-    status && (atLeast(run.usd, run.usdComplete) ?? 'unknown cost'),
-    tokens?.total && `${run.tokensComplete ? '' : 'at least '}${whole(tokens.total)} tokens`,
+    run.wallSeconds !== null && formatDuration(run.wallSeconds),
+    status && (formatCost(run.usd, run.usdComplete) ?? 'unknown cost'),
+    tokens?.total &&
+      `${run.tokensComplete ? '' : 'at least '}${formatInteger(tokens.total)} tokens`,
     run.toolCalls !== null && plural(run.toolCalls, 'tool call'),
     run.round > 0 && `correction round ${run.round}`,
     run.route,
     run.worker && `worker ${run.worker}`,
     `run ${run.run}`,
   ];
-  const ended =
+  const outcomeLabel =
     status === 'completed'
       ? mark === 'running'
         ? 'being graded'
         : MARK_NAMES[mark]
       : status && `${status}, unscored`;
-  const isAhead = !source.isLive && status === null && shown.controls.until !== null;
+  const isTranscriptAhead = !source.isLive && status === null && pageState.controls.until !== null;
   return (
     <article>
       <h3>
-        <Glyph mark={mark} /> {ended ?? MARK_NAMES.running}
+        <Glyph mark={mark} /> {outcomeLabel ?? MARK_NAMES.running}
         {score !== null && score !== Number(pass) && ` with score ${Number(score.toFixed(3))}`}
       </h3>
       {run.reason && <p>{printable(run.reason)}</p>}
       <p class="aside">{printable(facts.filter(Boolean).join(' · '))}</p>
-      {isAhead && <p class="aside">The transcript goes on past this entry, to the run’s end.</p>}
+      {isTranscriptAhead && (
+        <p class="aside">The transcript goes on past this entry, to the run’s end.</p>
+      )}
       {detail === null || typeof detail === 'string' ? (
         <Empty>{detail ?? 'Loading…'}</Empty>
       ) : (

@@ -1,21 +1,21 @@
 /** A cell's runs, with the other arm's run of the same task beside them. */
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { Board } from '../../projections/board.js';
+import type { Dashboard } from '../../projections/board.js';
 import { printable } from '../render/printable.js';
-import type { OpenRun, Shown } from './folder.js';
-import { Choice, Empty, Glyph, MARK_NAMES, type Place } from './parts.js';
+import type { PageRun, PageState } from './folder.js';
+import { Select, Empty, Glyph, MARK_NAMES, type RunSelection } from './parts.js';
 import { RunView } from './run.js';
-import type { Source } from './source.js';
+import type { DataSource } from './source.js';
 
 interface Props {
-  place: Place;
-  board: Board;
-  shown: Shown;
-  source: Source;
+  selection: RunSelection;
+  dashboard: Dashboard;
+  pageState: PageState;
+  source: DataSource;
   close: () => void;
 }
 
-interface SideProps extends Omit<Props, 'place' | 'close'> {
+interface ArmPanelProps extends Omit<Props, 'selection' | 'close'> {
   label: string;
   arm: string;
   /** The seed to show, if the arm has it. */
@@ -24,10 +24,10 @@ interface SideProps extends Omit<Props, 'place' | 'close'> {
   run?: string;
 }
 
-/** The arm that this one is compared with. */
-function partnerOf(
+/** The arm that `arm` is compared with. */
+function comparedArm(
   arm: string,
-  { report: { comparisons }, grid: { arms } }: Board,
+  { report: { comparisons }, grid: { arms } }: Dashboard,
 ): string | undefined {
   return (
     comparisons.find((each) => each.arm === arm)?.baseline ??
@@ -36,24 +36,35 @@ function partnerOf(
   );
 }
 
-/** The first seed on which the two differ is the one worth reading. */
-function tellingSeed(
-  runs: readonly OpenRun[],
+/**
+ * The first seed on which the two arms' verdicts differ, which is the most useful to read. Falls
+ * back to the first seed of `arm`.
+ */
+function firstDifferingSeed(
+  runs: readonly PageRun[],
   arm: string,
   other: string | undefined,
 ): number | undefined {
-  const counted = (name: string | undefined) =>
+  const countedRuns = (name: string | undefined) =>
     runs.filter((run) => run.arm === name && run.counts).sort((a, b) => a.seed - b.seed);
-  const [own, others] = [counted(arm), counted(other)];
-  const differs = ({ seed, pass }: OpenRun) =>
+  const [own, others] = [countedRuns(arm), countedRuns(other)];
+  const differs = ({ seed, pass }: PageRun) =>
     pass !== null && others.some((run) => run.seed === seed && run.pass === !pass);
   return (own.find(differs) ?? own[0])?.seed;
 }
 
-function Side({ label, seed, setSeed, board, shown, source, ...initial }: SideProps) {
+function ArmPanel({
+  label,
+  seed,
+  setSeed,
+  dashboard,
+  pageState,
+  source,
+  ...initial
+}: ArmPanelProps) {
   const [arm, setArm] = useState(initial.arm);
   const [chosen, setChosen] = useState(initial.run);
-  const runs = shown.runs.filter((run) => run.arm === arm).sort((a, b) => a.seed - b.seed);
+  const runs = pageState.runs.filter((run) => run.arm === arm).sort((a, b) => a.seed - b.seed);
   const ofSeed = runs.filter((run) => run.seed === seed);
   const run =
     ofSeed.find((each) => each.run === chosen) ??
@@ -62,7 +73,7 @@ function Side({ label, seed, setSeed, board, shown, source, ...initial }: SidePr
   return (
     <section class="side" aria-label={label}>
       <div class="row">
-        <Choice label={label} value={arm} values={board.grid.arms} choose={setArm} />
+        <Select label={label} value={arm} values={dashboard.grid.arms} choose={setArm} />
         {runs.map((each) => {
           const name = `seed ${each.seed}${each.round > 0 ? `, correction ${each.round}` : each.counts ? '' : `, attempt ${each.attempt}`}`;
           const choose = () => {
@@ -83,7 +94,7 @@ function Side({ label, seed, setSeed, board, shown, source, ...initial }: SidePr
         })}
       </div>
       {run ? (
-        <RunView key={run.run} {...{ run, shown, source }} scoring={board.report.scoring} />
+        <RunView key={run.run} {...{ run, pageState, source }} scoring={dashboard.report.scoring} />
       ) : (
         <Empty>This arm has no run of the task yet.</Empty>
       )}
@@ -91,35 +102,40 @@ function Side({ label, seed, setSeed, board, shown, source, ...initial }: SidePr
   );
 }
 
-export function RunsDialog({ place, close, ...shared }: Props) {
+export function RunsDialog({ selection, close, ...shared }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
-  const other = partnerOf(place.arm, shared.board);
+  const other = comparedArm(selection.arm, shared.dashboard);
   const [seed, setSeed] = useState(
-    () => place.seed ?? tellingSeed(shared.shown.runs, place.arm, other),
+    () => selection.seed ?? firstDifferingSeed(shared.pageState.runs, selection.arm, other),
   );
   useLayoutEffect(() => dialog.current?.showModal(), []);
-  // Closed by the browser, it gives the focus back to the cell.
+  // Close through the browser's API, which returns the focus to the grid cell.
   const dismiss = () => dialog.current?.close();
   return (
     <dialog
       ref={dialog}
-      aria-label={printable(`Runs of ${place.task}`)}
+      aria-label={printable(`Runs of ${selection.task}`)}
       onClose={close}
       onClick={({ target }) => {
         if (target === dialog.current) dismiss();
       }}
     >
       <header class="row">
-        <h2>{printable(place.task)}</h2>
-        <span class="aside">scoring {printable(shared.board.report.scoring)}</span>
+        <h2>{printable(selection.task)}</h2>
+        <span class="aside">scoring {printable(shared.dashboard.report.scoring)}</span>
         <button type="button" onClick={dismiss}>
           Close
         </button>
       </header>
       <div class="sides">
-        <Side label="Arm" arm={place.arm} run={place.run} {...{ seed, setSeed, ...shared }} />
+        <ArmPanel
+          label="Arm"
+          arm={selection.arm}
+          run={selection.run}
+          {...{ seed, setSeed, ...shared }}
+        />
         {other !== undefined && (
-          <Side label="Beside it" arm={other} {...{ seed, setSeed, ...shared }} />
+          <ArmPanel label="Beside it" arm={other} {...{ seed, setSeed, ...shared }} />
         )}
       </div>
     </dialog>

@@ -1,7 +1,7 @@
 /** Replays the sweep to any entry. */
 import { useEffect, useState } from 'preact/hooks';
-import { whole } from '../../projections/words.js';
-import type { Shown } from './folder.js';
+import { formatInteger } from '../../projections/words.js';
+import type { PageState } from './folder.js';
 
 const PLAY_STEPS = 120;
 const PLAY_STEP_MS = 80;
@@ -13,23 +13,23 @@ const DIRECTIONS: Partial<Record<string, number>> = {
 };
 
 interface Props {
-  shown: Shown;
+  pageState: PageState;
   last: number;
   until: number | null;
   setUntil: (until: number | null) => void;
   isBehind: boolean;
 }
 
-export function Slider({ shown, last, until, setUntil, isBehind }: Props) {
+export function Slider({ pageState, last, until, setUntil, isBehind }: Props) {
   const [isPlaying, setPlaying] = useState(false);
-  const { steps = new Float64Array() } = shown;
+  const { steps = new Float64Array() } = pageState;
   const at = Math.min(until ?? last, last);
-  const go = (seq: number) => setUntil(seq >= last ? null : Math.max(0, Math.round(seq)));
+  const seekTo = (seq: number) => setUntil(seq >= last ? null : Math.max(0, Math.round(seq)));
 
-  /** Nearly all entries are an agent's output. A step passes over those. */
+  /** Moves by `count` steps. Steps skip agent output, which makes up nearly all entries. */
   function step(count: number): void {
     const here = steps.findLastIndex((seq) => (count < 0 ? seq < at : seq <= at));
-    go(count < 0 ? (steps[here] ?? 0) : (steps[here + count] ?? last));
+    seekTo(count < 0 ? (steps[here] ?? 0) : (steps[here + count] ?? last));
   }
 
   useEffect(() => {
@@ -40,7 +40,7 @@ export function Slider({ shown, last, until, setUntil, isBehind }: Props) {
   }, [isPlaying, isBehind, until]);
 
   function play(): void {
-    if (until === null) go(0);
+    if (until === null) seekTo(0);
     setPlaying(!isPlaying);
   }
 
@@ -63,7 +63,7 @@ export function Slider({ shown, last, until, setUntil, isBehind }: Props) {
         max={last}
         value={at}
         onKeyDown={onKeyDown}
-        onInput={(event) => go(event.currentTarget.valueAsNumber)}
+        onInput={(event) => seekTo(event.currentTarget.valueAsNumber)}
       />
       <label>
         entry{' '}
@@ -82,9 +82,9 @@ export function Slider({ shown, last, until, setUntil, isBehind }: Props) {
             )
           }
         />{' '}
-        of {whole(Math.max(0, last))}
+        of {formatInteger(Math.max(0, last))}
       </label>
-      <button type="button" onClick={() => go(last)} disabled={until === null}>
+      <button type="button" onClick={() => seekTo(last)} disabled={until === null}>
         Latest
       </button>
     </div>

@@ -1,6 +1,6 @@
 /** Where the page gets its ledger: from the server as it grows, or from inside the file. */
 import { inflateSync, strFromU8 } from 'fflate';
-import type { Boot, Detail } from '../publish/protocol.js';
+import type { BootData, RunDetail } from '../publish/protocol.js';
 
 export interface DetailRequest {
   run: string;
@@ -9,13 +9,13 @@ export interface DetailRequest {
   until: number | null;
 }
 
-export interface Source {
+export interface DataSource {
   isLive: boolean;
   open(onUpdate: (json: string) => void, onConnection: (isConnected: boolean) => void): void;
-  detail(request: DetailRequest): Promise<Detail>;
+  loadDetail(request: DetailRequest): Promise<RunDetail>;
 }
 
-const live: Source = {
+const liveSource: DataSource = {
   isLive: true,
   open(onUpdate, onConnection) {
     const events = new EventSource('events');
@@ -23,7 +23,7 @@ const live: Source = {
     events.addEventListener('open', () => onConnection(true));
     events.addEventListener('error', () => onConnection(false));
   },
-  async detail({ run, scoring, until }) {
+  async loadDetail({ run, scoring, until }) {
     const query = new URLSearchParams({
       id: run,
       scoring,
@@ -33,25 +33,26 @@ const live: Source = {
       throw new Error('The server is not answering.');
     });
     if (!response.ok) throw new Error(await response.text());
-    return (await response.json()) as Detail;
+    return (await response.json()) as RunDetail;
   },
 };
 
-function unpacked(base64: string): string {
+function unpackJson(base64: string): string {
   const binary = atob(base64);
   const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   return strFromU8(inflateSync(bytes));
 }
 
-export function sourceOf({ snapshot }: Boot): Source {
-  if (!snapshot) return live;
+export function createDataSource({ snapshot }: BootData): DataSource {
+  if (!snapshot) return liveSource;
   const packs = new Map(snapshot.details);
   return {
     isLive: false,
-    open: (onUpdate) => onUpdate(unpacked(snapshot.update)),
-    detail({ run, task }) {
+    open: (onUpdate) => onUpdate(unpackJson(snapshot.update)),
+    loadDetail({ run, task }) {
       const pack = packs.get(task);
-      const detail = pack && new Map(JSON.parse(unpacked(pack)) as [string, Detail][]).get(run);
+      const detail =
+        pack && new Map(JSON.parse(unpackJson(pack)) as [string, RunDetail][]).get(run);
       return detail
         ? Promise.resolve(detail)
         : Promise.reject(

@@ -1,17 +1,18 @@
-/** What an agent said and did. All of it is shown as text, and none as Markdown. */
+/** An agent's transcript. Everything is rendered as plain text, never as Markdown. */
 import { isObject } from '../../ledgers/events.js';
 import type { ToolCall, Turn } from '../../projections/agents/agent.js';
 import { printable, printableLines } from '../render/printable.js';
 
 const SUMMARY_CHARACTERS = 200;
-/** The argument that says most about a call. */
-const TELLING = ['command', 'file_path', 'filePath', 'pattern', 'path'];
+/** The arguments that best summarise a tool call. */
+const SUMMARY_KEYS = ['command', 'file_path', 'filePath', 'pattern', 'path'];
 
 export function Text({ text }: { text: string }) {
   return <pre tabIndex={0}>{printableLines(text.trimEnd()).join('\n')}</pre>;
 }
 
-const shown = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value ?? {}));
+const asText = (value: unknown) =>
+  typeof value === 'string' ? value : JSON.stringify(value ?? {});
 
 function Call({
   call: { name, input, failed },
@@ -21,15 +22,15 @@ function Call({
   result: string | undefined;
 }) {
   const fields = isObject(input) ? Object.entries(input) : [];
-  const gist = fields.find(([key]) => TELLING.includes(key))?.[1] ?? input;
+  const summaryValue = fields.find(([key]) => SUMMARY_KEYS.includes(key))?.[1] ?? input;
   return (
     <details class="call">
       <summary>
         <b>{printable(name)}</b> {failed && <em>failed </em>}
-        <code>{printable(shown(gist).slice(0, SUMMARY_CHARACTERS))}</code>
+        <code>{printable(asText(summaryValue).slice(0, SUMMARY_CHARACTERS))}</code>
       </summary>
       <Text
-        text={fields.map(([key, value]) => `${key}: ${shown(value)}`).join('\n') || shown(input)}
+        text={fields.map(([key, value]) => `${key}: ${asText(value)}`).join('\n') || asText(input)}
       />
       {result && <Text text={result} />}
     </details>
@@ -37,10 +38,10 @@ function Call({
 }
 
 export function Transcript({ turns }: { turns: Turn[] }) {
-  /** An agent may use an id again, so a result belongs to the latest call that has it. */
+  /** An agent may reuse a call id, so a result belongs to the latest call with that id. */
   const latest = new Map<string, ToolCall>();
   const results = new Map<ToolCall, string>();
-  const spoken = turns.filter((turn) => {
+  const visibleTurns = turns.filter((turn) => {
     if (turn.role === 'assistant') for (const call of turn.calls) latest.set(call.id, call);
     const call = turn.role === 'tool' ? latest.get(turn.callId) : undefined;
     if (!call || results.has(call)) return true;
@@ -49,7 +50,7 @@ export function Transcript({ turns }: { turns: Turn[] }) {
   });
   return (
     <ol class="turns">
-      {spoken.map((turn) => (
+      {visibleTurns.map((turn) => (
         <li class={turn.subagent ? `${turn.role} subagent` : turn.role}>
           {(turn.subagent || turn.role !== 'assistant') && (
             <span class="aside">{turn.subagent ? `subagent: ${turn.role}` : turn.role}</span>

@@ -1,36 +1,42 @@
-/** Folds off the page's thread, since the report of a large sweep takes long enough to be felt. */
+/**
+ * A Web Worker that folds the ledger off the UI thread, because a large sweep's report takes long
+ * enough to freeze the page.
+ */
 import type { Update } from '../publish/protocol.js';
-import { Folder, type Controls } from './folder.js';
+import { DashboardModel, type Controls } from './folder.js';
 
-/** A text is an `Update`. */
-export type Request = string | Controls;
+/** A string is an `Update` as JSON. */
+export type WorkerRequest = string | Controls;
 
-/** A running sweep needs the cores more, so folds for it take at most a quarter of one. */
-const REST_FACTOR = 3;
-const MIN_REST_MS = 100;
+/**
+ * Idle for three times as long as each fold took. Live updates then use at most a quarter of a
+ * core, leaving the rest to the running sweep.
+ */
+const IDLE_FACTOR = 3;
+const MIN_IDLE_MS = 100;
 
-const folder = new Folder();
+const model = new DashboardModel();
 let controls: Controls | undefined;
 let timer: ReturnType<typeof setTimeout> | undefined;
-let restedAt = 0;
+let idleUntil = 0;
 
-function show(): void {
+function postPageState(): void {
   timer = undefined;
-  if (!controls || !folder.isWhole) return;
+  if (!controls || !model.isCaughtUp) return;
   const start = performance.now();
-  postMessage(folder.show(controls));
+  postMessage(model.computePageState(controls));
   const end = performance.now();
-  restedAt = end + Math.max(MIN_REST_MS, (end - start) * REST_FACTOR);
+  idleUntil = end + Math.max(MIN_IDLE_MS, (end - start) * IDLE_FACTOR);
 }
 
 // Requests that queue up during a fold are answered together.
-addEventListener('message', ({ data }: MessageEvent<Request>) => {
+addEventListener('message', ({ data }: MessageEvent<WorkerRequest>) => {
   if (typeof data === 'string') {
-    folder.add(JSON.parse(data) as Update);
-    timer ??= setTimeout(show, restedAt - performance.now());
+    model.add(JSON.parse(data) as Update);
+    timer ??= setTimeout(postPageState, idleUntil - performance.now());
   } else {
     controls = data;
     clearTimeout(timer);
-    timer = setTimeout(show);
+    timer = setTimeout(postPageState);
   }
 });

@@ -1,41 +1,48 @@
-/** Runs a command that is no agent, such as a setup or a grader, and keeps the end of its output. */
+/**
+ * Runs a command other than an agent, such as a setup or a grader, and keeps the tail of its
+ * output.
+ */
 import { randomUUID } from 'node:crypto';
 import { accessSync, constants, statSync } from 'node:fs';
 import { delimiter, resolve } from 'node:path';
 import type { Redact } from '../../ledgers/redact.js';
-import { duration } from '../../projections/words.js';
+import { formatDuration } from '../../projections/words.js';
 import type { Command, Environment } from './child.js';
 import { awakeSeconds } from './clock.js';
-import { Lines, type Line } from './lines.js';
-import type { Processes } from './supervisor.js';
+import { LineSplitter, type RedactedLine } from './lines.js';
+import type { ProcessControl } from './supervisor.js';
 
-export interface Captured {
-  /** Null when it ran out of time, or its wrap never started it. */
+export interface CaptureResult {
+  /** Null if the command timed out, or its wrapper never started it. */
   exitCode: number | null;
   timedOut: boolean;
-  /** How it ended, in words. */
+  /** How the command ended, worded for a message. */
   ending: string;
-  /** The end of both streams. */
+  /** The tail of stdout and stderr together. */
   output: string;
-  /** The end of stdout alone. */
+  /** The tail of stdout alone. */
   stdout: string;
   seconds: number;
 }
 
 export type Capture = (
   command: Command & { wrap?: readonly string[]; timeoutSeconds: number },
-) => Promise<Captured>;
+) => Promise<CaptureResult>;
 
-const KEPT_OUTPUT = 2000;
-const KEPT_STDOUT = 2 ** 20;
-const WATCH_MS = 50;
-/** These would point git at the repository from which the runner was started. */
-const GIT_PLACES =
+const MAX_OUTPUT_LENGTH = 2000;
+const MAX_STDOUT_LENGTH = 2 ** 20;
+const POLL_MS = 50;
+/** These variables would point git at the repository from which the runner was started. */
+const GIT_LOCATION_VARIABLES =
   /^GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)$/;
 
-/** The runner's environment with these changes; null unsets. */
-export function environment(...changes: Record<string, string | null | undefined>[]): Environment {
-  const inherited = Object.entries(process.env).filter(([name]) => !GIT_PLACES.test(name));
+/** The runner's environment with these changes applied. Null or undefined unsets a variable. */
+export function childEnvironment(
+  ...changes: Record<string, string | null | undefined>[]
+): Environment {
+  const inherited = Object.entries(process.env).filter(
+    ([name]) => !GIT_LOCATION_VARIABLES.test(name),
+  );
   const all = new Map([...inherited, ...changes.flatMap((each) => Object.entries(each))]);
   return Object.fromEntries(
     [...all].filter((pair): pair is [string, string] => typeof pair[1] === 'string'),
@@ -46,7 +53,10 @@ export function shellOrArgv(command: string | readonly string[]): readonly strin
   return typeof command === 'string' ? ['/bin/sh', '-c', command] : command;
 }
 
-/** A relative path with a slash is looked for in the workspace, so there is no telling yet. */
+/**
+ * Whether the program can be executed. A relative path with a slash is resolved in a workspace that
+ * does not exist yet, so it is assumed to be there.
+ */
 export function isInstalled(
   program: string,
   { PATH = '/usr/local/bin:/usr/bin:/bin' }: Environment,
@@ -62,48 +72,49 @@ export function isInstalled(
   });
 }
 
-export function capturing(supervisor: Processes, redact: Redact): Capture {
+export function createCapture(supervisor: ProcessControl, redact: Redact): Capture {
   return async ({ wrap = [], timeoutSeconds, ...command }) => {
-    // A sandbox that fails to start exits 1, as failing tests do. Only this line tells them apart.
-    const started = `started-${randomUUID()}`;
-    const announce =
-      wrap.length > 0 ? ['/bin/sh', '-c', `echo ${started} >&2; exec "$@"`, 'sh'] : [];
-    const seen = { start: wrap.length === 0, output: '', stdout: '', timedOut: false };
-    const streams = { 1: new Lines(redact), 2: new Lines(redact) };
-    const keep = (fd: number, lines: Line[]) => {
+    // A sandbox that fails to start exits with 1, as failing tests do. Only this marker, printed
+    // inside the sandbox, tells the two apart.
+    const startMarker = `started-${randomUUID()}`;
+    const printMarker =
+      wrap.length > 0 ? ['/bin/sh', '-c', `echo ${startMarker} >&2; exec "$@"`, 'sh'] : [];
+    const state = { start: wrap.length === 0, output: '', stdout: '', timedOut: false };
+    const splitters = { 1: new LineSplitter(redact), 2: new LineSplitter(redact) };
+    const appendLines = (fd: number, lines: RedactedLine[]) => {
       const texts = lines.map(({ content }) => `${content.toString()}\n`);
-      const text = texts.filter((line) => !line.includes(started)).join('');
-      seen.start ||= texts.some((line) => line.trimEnd() === started);
-      seen.output = (seen.output + text).slice(-KEPT_OUTPUT);
-      if (fd === 1) seen.stdout = (seen.stdout + text).slice(-KEPT_STDOUT);
+      const text = texts.filter((line) => !line.includes(startMarker)).join('');
+      state.start ||= texts.some((line) => line.trimEnd() === startMarker);
+      state.output = (state.output + text).slice(-MAX_OUTPUT_LENGTH);
+      if (fd === 1) state.stdout = (state.stdout + text).slice(-MAX_STDOUT_LENGTH);
     };
 
-    const from = awakeSeconds();
-    const argv = [...wrap, ...announce, ...command.argv];
+    const startedAt = awakeSeconds();
+    const argv = [...wrap, ...printMarker, ...command.argv];
     const child = supervisor.start({ ...command, argv }, (fd, chunk) =>
-      keep(fd, streams[fd].take(chunk)),
+      appendLines(fd, splitters[fd].push(chunk)),
     );
-    const watch = setInterval(() => {
-      seen.timedOut ||= child.isRunning && awakeSeconds() - from > timeoutSeconds;
-      if (seen.timedOut || supervisor.halted !== null) child.interrupt();
-    }, WATCH_MS);
-    const code = await child.done.finally(() => clearInterval(watch));
-    supervisor.requireGoing();
-    for (const fd of [1, 2] as const) keep(fd, streams[fd].end());
+    const timer = setInterval(() => {
+      state.timedOut ||= child.isRunning && awakeSeconds() - startedAt > timeoutSeconds;
+      if (state.timedOut || supervisor.halted !== null) child.interrupt();
+    }, POLL_MS);
+    const code = await child.done.finally(() => clearInterval(timer));
+    supervisor.throwIfHalted();
+    for (const fd of [1, 2] as const) appendLines(fd, splitters[fd].end());
 
-    const { start, timedOut, stdout } = seen;
+    const { start, timedOut, stdout } = state;
     const exit = start ? `exit code ${code}` : `its wrap did not start it (exit code ${code})`;
     return {
       exitCode: start && !timedOut ? code : null,
       timedOut,
-      ending: timedOut ? `still running after ${duration(timeoutSeconds)}` : exit,
-      output: seen.output.replace(/^[\udc00-\udfff]/, '').trim(),
+      ending: timedOut ? `still running after ${formatDuration(timeoutSeconds)}` : exit,
+      output: state.output.replace(/^[\udc00-\udfff]/, '').trim(),
       stdout,
-      seconds: awakeSeconds() - from,
+      seconds: awakeSeconds() - startedAt,
     };
   };
 }
 
-export function endingWithOutput({ ending, output }: Captured): string {
+export function describeExit({ ending, output }: CaptureResult): string {
   return output === '' ? ending : `${ending}: ${output}`;
 }

@@ -1,4 +1,4 @@
-/** One launched command, with all that it goes on to start. */
+/** One launched command, together with every process that it starts. */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { constants } from 'node:os';
@@ -6,8 +6,8 @@ import type { Readable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../ledgers/errors.js';
 import { awakeSeconds } from './clock.js';
-import { CAN_SCAN, endMarked, marked, signal } from './marks.js';
-import type { Pipes } from './pipes.js';
+import { CAN_SCAN, killMarked, markedCommand, sendSignal } from './marks.js';
+import type { PipePool } from './pipes.js';
 
 export type Environment = Record<string, string | undefined>;
 
@@ -15,35 +15,45 @@ export interface Command {
   argv: readonly string[];
   cwd: string;
   env: Environment;
-  /** A file for its standard input. */
+  /** The path of a file to use as standard input. */
   stdin?: string;
 }
 
-/** Reading waits for a promise that it returns. */
-export type Take = (fd: 1 | 2, chunk: Buffer) => Promise<void> | void;
+/**
+ * Receives a chunk of output. If it returns a promise, reading pauses until the promise resolves.
+ */
+export type OnChunk = (fd: 1 | 2, chunk: Buffer) => Promise<void> | void;
 
-/** Long enough for claude to print what the run has cost. */
-const INTERRUPT_MS = 2000;
-/** How long to read from a pipe that some process beyond our reach still holds. */
+/**
+ * The delay between SIGINT and SIGKILL, which is long enough for claude to print the run's cost.
+ */
+const KILL_DELAY_MS = 2000;
+/**
+ * These limit how long to keep reading a pipe that is held open by a process that could not be
+ * killed.
+ */
 const DRAIN_ROUNDS = 20;
 const DRAIN_ROUND_MS = 50;
-const CANNOT_START = 126;
+const EXIT_CANNOT_START = 126;
 
 export class Child {
-  /** Its exit code, as a shell gives it, once its processes are dead and its output is read. */
+  /**
+   * Resolves to the exit code, as a shell reports it, once all the processes are dead and their
+   * output has been read.
+   */
   readonly done: Promise<number>;
   readonly pid: number | undefined;
-  /** On the awake clock. */
+  /** The value of `awakeSeconds()` when the command exited. */
   exitedAt = Infinity;
-  private taking = 0;
+  private pendingChunks = 0;
   private killTimer: NodeJS.Timeout | undefined;
 
   constructor(
     { argv, cwd, env, stdin }: Command,
-    private readonly origin: { mark: string; since?: number; pipes: Pipes },
-    private readonly take: Take,
+    private readonly origin: { mark: string; since?: number; pipes: PipePool },
+    private readonly onChunk: OnChunk,
   ) {
-    const launch = marked(origin.mark, argv);
+    const launch = markedCommand(origin.mark, argv);
     const [out, err] = [origin.pipes.open(), origin.pipes.open()];
     const input = openSync(stdin ?? '/dev/null', 'r');
     let child: ChildProcess | undefined;
@@ -52,7 +62,8 @@ export class Child {
         cwd,
         env: { ...env, ...launch.env, PWD: cwd },
         stdio: [input, out?.fd ?? 'pipe', err?.fd ?? 'pipe'],
-        // Its own session, so that Ctrl-C reaches only the runner, which then ends it in order.
+        // A separate session, so that Ctrl-C reaches only the runner, which then stops the command
+        // gracefully.
         detached: true,
       });
       child
@@ -61,33 +72,37 @@ export class Child {
     });
     for (const fd of [input, out?.fd, err?.fd]) if (fd !== undefined) closeSync(fd);
     this.pid = child?.pid;
-    this.done = this.follow(exit, [out?.reader ?? child?.stdout, err?.reader ?? child?.stderr]);
+    this.done = this.waitForExit(exit, [
+      out?.reader ?? child?.stdout,
+      err?.reader ?? child?.stderr,
+    ]);
   }
 
   get isRunning(): boolean {
     return this.exitedAt === Infinity;
   }
 
-  /** Asks it to stop, and soon after makes it. */
+  /** Sends SIGINT, and kills the command if it is still running shortly afterwards. */
   interrupt(): void {
     if (!this.isRunning || this.pid === undefined || this.killTimer) return;
-    signal(-this.pid, 'SIGINT');
-    this.killTimer = setTimeout(() => this.kill(), INTERRUPT_MS);
+    sendSignal(-this.pid, 'SIGINT');
+    this.killTimer = setTimeout(() => this.kill(), KILL_DELAY_MS);
   }
 
   kill(): void {
     if (!this.isRunning || this.pid === undefined) return;
-    // The scan goes first, while children that have shed their marks still have their parent.
-    void endMarked(this.origin.mark, { since: this.origin.since });
-    signal(-this.pid, 'SIGKILL');
+    // Scan before killing the group, while children that have lost their marks can still be found
+    // through their parent.
+    void killMarked(this.origin.mark, { since: this.origin.since });
+    sendSignal(-this.pid, 'SIGKILL');
   }
 
   private async read(fd: 1 | 2, stream: Readable | null | undefined): Promise<void> {
     try {
       for await (const chunk of (stream ?? []) as AsyncIterable<Buffer>) {
-        this.taking++;
-        await this.take(fd, chunk);
-        this.taking--;
+        this.pendingChunks++;
+        await this.onChunk(fd, chunk);
+        this.pendingChunks--;
       }
     } catch (error) {
       if (
@@ -102,7 +117,7 @@ export class Child {
     }
   }
 
-  private async follow(
+  private async waitForExit(
     exit: Promise<number>,
     streams: (Readable | null | undefined)[],
   ): Promise<number> {
@@ -112,15 +127,15 @@ export class Child {
       () => true,
     );
     const code = await exit.catch(async (error: unknown) => {
-      await this.take(2, Buffer.from(`cannot start: ${messageOf(error)}\n`));
-      return CANNOT_START;
+      await this.onChunk(2, Buffer.from(`cannot start: ${messageOf(error)}\n`));
+      return EXIT_CANNOT_START;
     });
     this.exitedAt = awakeSeconds();
     clearTimeout(this.killTimer);
-    if (!CAN_SCAN && this.pid !== undefined) signal(-this.pid, 'SIGKILL');
-    await endMarked(this.origin.mark, { since: this.origin.since, session: this.pid });
+    if (!CAN_SCAN && this.pid !== undefined) sendSignal(-this.pid, 'SIGKILL');
+    await killMarked(this.origin.mark, { since: this.origin.since, session: this.pid });
 
-    for (let round = 0; round < DRAIN_ROUNDS; round += this.taking > 0 ? 0.01 : 1) {
+    for (let round = 0; round < DRAIN_ROUNDS; round += this.pendingChunks > 0 ? 0.01 : 1) {
       if (await Promise.race([isRead, sleep(DRAIN_ROUND_MS, false)])) break;
       await setImmediate();
     }

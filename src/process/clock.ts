@@ -1,6 +1,9 @@
-/** Seconds that this process has been awake, so that Ctrl-Z or a closed laptop times no run out. */
+/**
+ * A clock that counts only the time this process is awake, so that Ctrl-Z or a closed laptop does
+ * not make a run time out.
+ */
 const TICK_MS = 100;
-/** A longer gap between two ticks was sleep or a pause. */
+/** A longer gap between two ticks means that the process was suspended or the machine slept. */
 const LONGEST_GAP_MS = 500;
 
 let awakeMs = 0;

@@ -1,13 +1,16 @@
-/** Cuts a stream into redacted lines, so that no secret slips through at the end of a chunk. */
+/**
+ * Splits a stream into lines and then redacts them, so that a secret that spans two chunks is still
+ * found.
+ */
 import { isUtf8 } from 'node:buffer';
 import { LF } from '../../ledgers/line.js';
 import { redactBytes } from '../../ledgers/output-line.js';
 import { lineRedactor, type Redact } from '../../ledgers/redact.js';
 
-export interface Line {
-  /** Bytes only where it is not UTF-8. */
+export interface RedactedLine {
+  /** A Buffer only if the line is not valid UTF-8. */
   content: string | Buffer;
-  /** False for a piece of an endless line, and for a last line with no line feed. */
+  /** False for a piece of an overlong line, and for a last line with no line feed. */
   eol: boolean;
 }
 
@@ -15,23 +18,23 @@ const LONGEST_LINE_BYTES = 32 * 2 ** 20;
 /** Longer than any secret. */
 const MARGIN_BYTES = 20_000;
 
-export class Lines {
-  private held: Buffer[] = [];
-  private heldBytes = 0;
+export class LineSplitter {
+  private pending: Buffer[] = [];
+  private pendingBytes = 0;
   private readonly redactLine: Redact;
 
   constructor(private readonly redact: Redact) {
     this.redactLine = lineRedactor(redact);
   }
 
-  take(chunk: Buffer): Line[] {
+  push(chunk: Buffer): RedactedLine[] {
     const end = chunk.lastIndexOf(LF);
     if (end < 0) {
-      this.hold(chunk);
-      return this.heldBytes > LONGEST_LINE_BYTES ? [this.piece()] : [];
+      this.addPending(chunk);
+      return this.pendingBytes > LONGEST_LINE_BYTES ? [this.splitLongLine()] : [];
     }
-    const block = this.release(chunk.subarray(0, end));
-    this.hold(chunk.subarray(end + 1));
+    const block = this.takePending(chunk.subarray(0, end));
+    this.addPending(chunk.subarray(end + 1));
     if (isUtf8(block)) {
       return block
         .toString()
@@ -41,34 +44,37 @@ export class Lines {
     return block
       .toString('latin1')
       .split('\n')
-      .map((text) => this.line(Buffer.from(text, 'latin1'), true));
+      .map((text) => this.toLine(Buffer.from(text, 'latin1'), true));
   }
 
-  end(): Line[] {
-    return this.heldBytes > 0 ? [this.line(this.release(), false)] : [];
+  end(): RedactedLine[] {
+    return this.pendingBytes > 0 ? [this.toLine(this.takePending(), false)] : [];
   }
 
-  private hold(bytes: Buffer): void {
-    this.held.push(bytes);
-    this.heldBytes += bytes.length;
+  private addPending(bytes: Buffer): void {
+    this.pending.push(bytes);
+    this.pendingBytes += bytes.length;
   }
 
-  private release(...more: Buffer[]): Buffer {
-    const bytes = Buffer.concat([...this.held, ...more]);
-    [this.held, this.heldBytes] = [[], 0];
+  private takePending(...more: Buffer[]): Buffer {
+    const bytes = Buffer.concat([...this.pending, ...more]);
+    [this.pending, this.pendingBytes] = [[], 0];
     return bytes;
   }
 
-  private line(bytes: Buffer, eol: boolean): Line {
+  private toLine(bytes: Buffer, eol: boolean): RedactedLine {
     const content = isUtf8(bytes)
       ? this.redactLine(bytes.toString())
       : redactBytes(bytes, this.redactLine);
     return { content, eol };
   }
 
-  /** Cut where it splits neither a character nor a secret. */
-  private piece(): Line {
-    const bytes = this.release();
+  /**
+   * Returns the first piece of an overlong line, cut where it splits neither a character nor a
+   * secret.
+   */
+  private splitLongLine(): RedactedLine {
+    const bytes = this.takePending();
     const redacted = (from: number, to: number) => this.redact(bytes.toString('latin1', from, to));
     let cut = bytes.length;
     for (let tries = 0; tries < 16; tries++) {
@@ -77,7 +83,7 @@ export class Lines {
       const [from, to] = [cut - MARGIN_BYTES, cut + MARGIN_BYTES];
       if (redacted(from, cut) + redacted(cut, to) === redacted(from, to)) break;
     }
-    this.hold(Buffer.from(bytes.subarray(cut)));
-    return this.line(bytes.subarray(0, cut), false);
+    this.addPending(Buffer.from(bytes.subarray(cut)));
+    return this.toLine(bytes.subarray(0, cut), false);
   }
 }

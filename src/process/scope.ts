@@ -1,34 +1,34 @@
-import type { Child, Command, Take } from './child.js';
-import { Halted, type Processes, type Site, type Supervisor } from './supervisor.js';
+import type { Child, Command, OnChunk } from './child.js';
+import { Halted, type ProcessControl, type JobDirectory, type Supervisor } from './supervisor.js';
 
-/** One job's share of a supervisor, which can be halted alone. */
-export class Scope implements Processes {
-  private ownHalt: string | null = null;
+/** One job's view of a supervisor. Halting the scope stops this job and no other. */
+export class JobScope implements ProcessControl {
+  private haltReason: string | null = null;
 
-  constructor(private readonly whole: Supervisor) {}
+  constructor(private readonly supervisor: Supervisor) {}
 
   get mark(): string {
-    return this.whole.mark;
+    return this.supervisor.mark;
   }
 
   get halted(): string | null {
-    return this.ownHalt ?? this.whole.halted;
+    return this.haltReason ?? this.supervisor.halted;
   }
 
   halt(reason: string): void {
-    this.ownHalt ??= reason;
+    this.haltReason ??= reason;
   }
 
-  requireGoing(): void {
+  throwIfHalted(): void {
     if (this.halted !== null) throw new Halted();
   }
 
-  inSite<Result>(work: (site: Site) => Promise<Result>): Promise<Result> {
-    return this.whole.inSite(work);
+  withJobDirectory<Result>(work: (directory: JobDirectory) => Promise<Result>): Promise<Result> {
+    return this.supervisor.withJobDirectory(work);
   }
 
-  start(command: Command, take: Take): Child {
-    this.requireGoing();
-    return this.whole.start(command, take);
+  start(command: Command, onChunk: OnChunk): Child {
+    this.throwIfHalted();
+    return this.supervisor.start(command, onChunk);
   }
 }

@@ -1,43 +1,54 @@
-/** Owns a runner's processes and its scratch folder, and sees that neither outlives it. */
+/**
+ * Owns a runner's processes and its scratch folder, and ensures that neither outlives the runner.
+ */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { existsSync, mkdirSync, realpathSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { badInput, fileError } from '../../ledgers/errors.js';
-import { removedWithin, removeTree } from '../workspace/remove.js';
-import { Child, type Command, type Take } from './child.js';
+import { tryRemoveWithin, removeTree } from '../workspace/remove.js';
+import { Child, type Command, type OnChunk } from './child.js';
 import {
   CAN_SCAN,
-  endMarked,
+  killMarked,
   isAlive,
   isMark,
   launchMark,
   newMark,
-  startOf,
-  type Whereabouts,
+  readStartTime,
+  type ProcessIdentity,
 } from './marks.js';
-import { Pipes } from './pipes.js';
+import { PipePool } from './pipes.js';
 
 const QUICK_REMOVAL_MS = 10;
 
-/** Work was given up because the runner is stopping. */
+/** Thrown when work is abandoned because the runner is stopping. */
 export class Halted extends Error {}
 
-/** A folder for one run, setup or grader. All but `workspace` is kept out of the evidence. */
-export interface Site {
+/**
+ * A temporary folder for one run, setup or grader. Only its `workspace` subfolder is stored as
+ * evidence.
+ */
+export interface JobDirectory {
   folder: string;
   workspace: string;
 }
 
-/** What starts processes, and says when to stop. */
-export type Processes = Pick<Supervisor, 'mark' | 'halted' | 'inSite' | 'start' | 'requireGoing'>;
+/** The part of a supervisor that a job uses to start processes and to learn that it must stop. */
+export type ProcessControl = Pick<
+  Supervisor,
+  'mark' | 'halted' | 'withJobDirectory' | 'start' | 'throwIfHalted'
+>;
 
 function isInRepository(folder: string): boolean {
   return existsSync(join(folder, '.git')) || (folder !== '/' && isInRepository(dirname(folder)));
 }
 
-/** An agent reads the rules of any repository above it, and git would act on that repository. */
+/**
+ * Finds a temporary folder outside any git repository. An agent would read the instruction files of
+ * an enclosing repository, and git would act on it.
+ */
 function scratchParent(): string {
   const folders = [tmpdir(), '/tmp', '/var/tmp'].filter((folder) => existsSync(folder));
   const outside = folders
@@ -47,34 +58,38 @@ function scratchParent(): string {
   throw badInput('there is no temporary folder outside a git repository', 'Set TMPDIR to one.');
 }
 
-/** Ends what a dead runner left, and says how many processes that was. */
-export async function clearAfter({
+/**
+ * Kills the processes of a dead runner and removes its scratch folder. Returns how many processes
+ * were killed.
+ */
+export async function cleanUpDeadRunner({
   mark,
   scratch,
   process,
 }: {
   mark: string;
   scratch?: string | null;
-  process?: Whereabouts;
+  process?: ProcessIdentity;
 }): Promise<number> {
-  // This ledger may be a copy, made while its runner is still at work on the original.
+  // The ledger may be a copy whose runner is still working on the original, so act only if the
+  // runner is known to be dead.
   if (!isMark(mark) || !process || isAlive(process) !== false) return 0;
-  const ended = await endMarked(mark);
+  const killed = await killMarked(mark);
   if (scratch && basename(scratch) === `replay-${mark}`) await removeTree(scratch);
-  return ended;
+  return killed;
 }
 
 export class Supervisor {
   readonly mark = newMark();
   readonly scratch = join(scratchParent(), `replay-${this.mark}`);
-  private readonly pipes = new Pipes(this.scratch);
-  private readonly since = startOf(process.pid);
+  private readonly pipes = new PipePool(this.scratch);
+  private readonly since = readStartTime(process.pid);
   private readonly children = new Set<Child>();
   private watchdog: ChildProcess;
-  private launches = 0;
-  private sites = 0;
+  private launchCount = 0;
+  private directoryCount = 0;
   private removing = Promise.resolve();
-  /** Why it is stopping, once it is. */
+  /** The reason for halting, or null if the supervisor has not been halted. */
   halted: string | null = null;
 
   constructor() {
@@ -102,16 +117,19 @@ export class Supervisor {
     return watchdog;
   }
 
-  /** Lends a new site, and removes it afterwards. */
-  async inSite<Result>(work: (site: Site) => Promise<Result>): Promise<Result> {
-    const folder = join(this.scratch, String(this.sites++));
+  /** Runs `work` in a new job directory, and removes the directory afterwards. */
+  async withJobDirectory<Result>(
+    work: (directory: JobDirectory) => Promise<Result>,
+  ): Promise<Result> {
+    const folder = join(this.scratch, String(this.directoryCount++));
     const workspace = join(folder, 'workspace');
     mkdirSync(workspace, { recursive: true, mode: 0o755 });
     try {
       return await work({ folder, workspace });
     } finally {
-      // A large one goes while the next run starts, but they may not pile up.
-      if (!(await removedWithin(folder, QUICK_REMOVAL_MS))) {
+      // A large directory is removed in the background while the next run starts. Waiting for the
+      // previous removal keeps them from piling up.
+      if (!(await tryRemoveWithin(folder, QUICK_REMOVAL_MS))) {
         const earlier = this.removing;
         this.removing = earlier.then(() => removeTree(folder));
         await earlier;
@@ -119,35 +137,38 @@ export class Supervisor {
     }
   }
 
-  requireGoing(): void {
+  throwIfHalted(): void {
     if (this.halted !== null) throw new Halted();
   }
 
-  start(command: Command, take: Take): Child {
-    this.requireGoing();
+  start(command: Command, onChunk: OnChunk): Child {
+    this.throwIfHalted();
     const origin = {
-      mark: launchMark(this.mark, this.launches++),
+      mark: launchMark(this.mark, this.launchCount++),
       since: this.since,
       pipes: this.pipes,
     };
-    const child = new Child(command, origin, take);
+    const child = new Child(command, origin, onChunk);
     const forget = () => {
       this.children.delete(child);
-      this.tellGroups();
+      this.sendGroupsToWatchdog();
     };
     this.children.add(child);
-    this.tellGroups();
+    this.sendGroupsToWatchdog();
     child.done.then(forget, forget);
     return child;
   }
 
-  private tellGroups(): void {
+  private sendGroupsToWatchdog(): void {
     if (!CAN_SCAN) {
       this.watchdog.stdin?.write(`groups ${[...this.children].map(({ pid }) => pid).join(' ')}\n`);
     }
   }
 
-  /** Starts nothing more. Whoever watches a child sees this, and ends it. */
+  /**
+   * Prevents any further launch. The code that watches each child polls `halted`, and stops the
+   * child.
+   */
   halt(reason: string): void {
     this.halted ??= reason;
   }
@@ -155,7 +176,7 @@ export class Supervisor {
   async close(): Promise<void> {
     this.halt('closed');
     for (const child of this.children) child.kill();
-    await endMarked(this.mark, { since: this.since });
+    await killMarked(this.mark, { since: this.since });
     await this.removing;
     await removeTree(this.scratch);
     this.watchdog.kill('SIGKILL');

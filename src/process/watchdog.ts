@@ -1,23 +1,27 @@
 /**
- * A process of its own, which outlives a killed runner just long enough to clear up after it. Its
- * standard input is a pipe from the runner, and the kernel closes that however the runner ends.
+ * A separate process that outlives a killed runner just long enough to clean up after it. Its
+ * standard input is a pipe from the runner, which the kernel closes however the runner ends.
  */
 import { removeTree } from '../workspace/remove.js';
-import { endMarked, signal } from './marks.js';
+import { killMarked, sendSignal } from './marks.js';
 
 const [mark = '', scratch = ''] = process.argv.slice(2);
-/** Where there is no /proc, the runner lists its process groups, the latest list last. */
-let told = '';
+/**
+ * On systems without /proc, the runner sends a line listing its process groups whenever they
+ * change. The last line is current.
+ */
+let received = '';
 
-async function clearUp(): Promise<void> {
-  const groups = told.trimEnd().split('\n').at(-1)?.match(/\d+/g) ?? [];
-  for (const group of groups) signal(-Number(group), 'SIGKILL');
-  await endMarked(mark);
+async function cleanUp(): Promise<void> {
+  const groups = received.trimEnd().split('\n').at(-1)?.match(/\d+/g) ?? [];
+  for (const group of groups) sendSignal(-Number(group), 'SIGKILL');
+  await killMarked(mark);
   await removeTree(scratch);
 }
 
-// Whoever ends every process of a session at once should still leave no agent behind.
+// Ignore these signals, so that signalling every process of a session at once still leaves no agent
+// running.
 for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => undefined);
 process.stdin
-  .on('data', (chunk) => (told = (told + chunk.toString()).slice(-65536)))
-  .on('close', () => void clearUp());
+  .on('data', (chunk) => (received = (received + chunk.toString()).slice(-65536)))
+  .on('close', () => void cleanUp());

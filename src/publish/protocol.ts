@@ -1,15 +1,18 @@
-/** What the page is given. It and the command are always of one version, so none of this is public. */
+/**
+ * The data that the page receives. The page and the command always have the same version, so this
+ * protocol is not public.
+ */
 import type { Entry, EventData } from '../../ledgers/events.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import type { ReportOptions } from '../../projections/report.js';
 
-export interface Chain {
+export interface ChainState {
   entries: number;
   head: string;
   tornBytes: number;
   damage: string | null;
   warnings: string[];
-  /** Null where it cannot be told. */
+  /** Null if unknown. */
   isRunnerAlive: boolean | null;
 }
 
@@ -17,32 +20,35 @@ export interface Update {
   /** Forget all earlier entries. */
   reset?: boolean;
   entries: Entry[];
-  /** Comes once the entries have caught up with it. Null while there is no ledger. */
-  chain?: Chain | null;
+  /**
+   * Present only in the update that brings the page up to date. Null while the ledger does not
+   * exist.
+   */
+  chain?: ChainState | null;
 }
 
-/** The large parts of a run, which are loaded when it is opened. */
-export interface Detail {
+/** The large parts of a run, which are loaded when the user opens the run. */
+export interface RunDetail {
   prompt: string | null;
   answer: string | null;
   transcript: Turn[];
   stderr: string[];
   outside: NonNullable<EventData<'run.finished'>['outside']> | null;
-  /** By scoring. */
+  /** Pairs of a scoring and its checks. */
   checks: [string, NonNullable<EventData<'verdict'>['checks']>][];
   /** Null where no workspace was stored. */
   diff: { path: string; change: string; lines: string[] }[] | null;
-  /** What is missing or was cut. */
+  /** Notes on what is missing or was truncated. */
   notes: string[];
 }
 
-export interface Boot {
+export interface BootData {
   options: ReportOptions;
   /** Absent from a live page. Each string is deflated JSON in base64. */
   snapshot?: {
     /** An `Update`. */
     update: string;
-    /** By task, its runs' ids and details. */
+    /** Pairs of a task and its packed list of [run id, RunDetail]. */
     details: [string, string][];
   };
 }

@@ -1,22 +1,25 @@
-/** The one HTML document, with its style and script inside it. */
+/** Renders the page as a single HTML document, with its style and script inlined. */
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { renderToString } from 'preact-render-to-string';
 import type { Block } from '../render/document.js';
 import { Blocks } from '../render/html.js';
 import { printable } from '../render/printable.js';
-import type { Boot } from './protocol.js';
+import type { BootData } from './protocol.js';
 
-const asset = (name: string) => readFileSync(new URL(name, import.meta.url), 'utf8');
-const raw = (text: string) => ({ dangerouslySetInnerHTML: { __html: text } });
+const readAsset = (name: string) => readFileSync(new URL(name, import.meta.url), 'utf8');
+const rawHtml = (text: string) => ({ dangerouslySetInnerHTML: { __html: text } });
 
-/** Should an agent's text ever get in as markup, it could still run nothing and fetch nothing. */
-function policyOf(script: string, isLive: boolean): string {
+/**
+ * Even if an agent's text were injected as markup, this policy would stop it from running or
+ * fetching anything.
+ */
+function contentSecurityPolicy(script: string, isLive: boolean): string {
   return [
     "default-src 'none'",
     `script-src 'sha256-${createHash('sha256').update(script).digest('base64')}'`,
     'worker-src blob:',
-    // Plot gives each drawing a style element.
+    // Observable Plot adds a style element to each chart.
     "style-src 'unsafe-inline'",
     'img-src data:',
     "base-uri 'none'",
@@ -25,21 +28,24 @@ function policyOf(script: string, isLive: boolean): string {
   ].join('; ');
 }
 
-/** The blocks are what shows without scripts. Without `boot`, they are all there is. */
-export function pageOf(title: string, blocks: readonly Block[], boot?: Boot): string {
-  const script = boot ? asset('page.js') : '';
+/**
+ * `blocks` is the static content, which shows when scripts are off. Without `boot`, the page has no
+ * script.
+ */
+export function renderPage(title: string, blocks: readonly Block[], boot?: BootData): string {
+  const script = boot ? readAsset('page.js') : '';
   const page = (
     <html lang="en">
       <head>
         <meta charset="utf-8" />
         <meta
           http-equiv="Content-Security-Policy"
-          content={policyOf(script, boot !== undefined && !boot.snapshot)}
+          content={contentSecurityPolicy(script, boot !== undefined && !boot.snapshot)}
         />
         <meta name="viewport" content="width=device-width, initial-scale=1" />
         <title>{printable(title)}</title>
         <link rel="icon" href="data:," />
-        <style {...raw(asset('page.css'))} />
+        <style {...rawHtml(readAsset('page.css'))} />
       </head>
       <body>
         <main id="plain" class="card">
@@ -50,9 +56,9 @@ export function pageOf(title: string, blocks: readonly Block[], boot?: Boot): st
             <script
               id="boot"
               type="application/json"
-              {...raw(JSON.stringify(boot).replaceAll('<', '\\u003c'))}
+              {...rawHtml(JSON.stringify(boot).replaceAll('<', '\\u003c'))}
             />
-            <script {...raw(script)} />
+            <script {...rawHtml(script)} />
           </>
         )}
       </body>

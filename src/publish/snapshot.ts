@@ -1,31 +1,41 @@
-/** A ledger packed into the page, for a file that needs nothing else. */
+/** Packs a ledger into the page, to make a self-contained HTML file. */
 import { deflateSync } from 'fflate';
-import { byDisagreement, gridOf } from '../../projections/board/grid.js';
+import { sortByDisagreement, gridOf } from '../../projections/board/grid.js';
 import { groupBy } from '../../projections/collections.js';
-import { taskFilter, type Selection } from '../../projections/selection.js';
-import { size, whole } from '../../projections/words.js';
-import type { Indexed } from '../../replay/read-runs.js';
+import { taskFilter, type SelectionOptions } from '../../projections/selection.js';
+import { formatBytes, formatInteger } from '../../projections/words.js';
+import type { IndexedLedger } from '../../replay/read-runs.js';
 import { warn } from '../output.js';
-import { detailsOf } from './details.js';
-import type { Detail } from './protocol.js';
+import { readRunDetails } from './details.js';
+import type { RunDetail } from './protocol.js';
 
 /** So that the file still fits in an email. */
 const MAX_DETAIL_BYTES = 12e6;
 
-/** zlib's output depends on the machine, and a report must not. */
-export function packed(json: string): string {
+/**
+ * Deflates to base64. Uses fflate because zlib's output depends on the machine, and a report must
+ * be reproducible.
+ */
+export function packJson(json: string): string {
   return Buffer.from(deflateSync(Buffer.from(json))).toString('base64');
 }
 
-/** As many whole tasks as fit, first those on which the arms disagree. */
-export async function packedDetails(indexed: Indexed, scoring: string, selection: Selection) {
+/**
+ * Packs the details of as many whole tasks as fit, starting with the tasks on which the arms
+ * disagree.
+ */
+export async function packDetails(
+  indexed: IndexedLedger,
+  scoring: string,
+  selection: SelectionOptions,
+) {
   const { sweep } = indexed;
-  const runsOf = groupBy(sweep.runs.values(), ({ cell }) => cell?.task);
+  const runsByTask = groupBy(sweep.runs.values(), ({ cell }) => cell?.task);
   const { rows } = gridOf(sweep, scoring, taskFilter(sweep, selection));
-  const runs = byDisagreement(rows).flatMap(({ task }) => runsOf.get(task) ?? []);
+  const runs = sortByDisagreement(rows).flatMap(({ task }) => runsByTask.get(task) ?? []);
 
   const packs: [string, string][] = [];
-  const held: [string, Detail][] = [];
+  const taskDetails: [string, RunDetail][] = [];
   let bytes = 0;
   for await (const [
     {
@@ -33,13 +43,13 @@ export async function packedDetails(indexed: Indexed, scoring: string, selection
       start: { task },
     },
     detail,
-  ] of detailsOf(indexed, runs)) {
-    if (held.push([id, detail]) < (runsOf.get(task)?.length ?? 0)) continue;
-    const pack = packed(JSON.stringify(held.splice(0)));
+  ] of readRunDetails(indexed, runs)) {
+    if (taskDetails.push([id, detail]) < (runsByTask.get(task)?.length ?? 0)) continue;
+    const pack = packJson(JSON.stringify(taskDetails.splice(0)));
     if ((bytes += pack.length) > MAX_DETAIL_BYTES) {
       warn(
-        `the file has transcripts and diffs for ${whole(packs.length)} of ${whole(rows.length)} tasks, ` +
-          `which keeps them to ${size(MAX_DETAIL_BYTES)}; choose others with --where, or see all with \`replay view\``,
+        `the file has transcripts and diffs for ${formatInteger(packs.length)} of ${formatInteger(rows.length)} tasks, ` +
+          `which keeps them to ${formatBytes(MAX_DETAIL_BYTES)}; choose others with --where, or see all with \`replay view\``,
       );
       break;
     }

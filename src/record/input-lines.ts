@@ -3,20 +3,20 @@ import { LF, MAX_LINE_BYTES } from '../../ledgers/line.js';
 export interface InputLine {
   /** Counted from 1. */
   number: number;
-  /** Null for a line beyond the limit, which is skipped without being held. */
+  /** Null for a line longer than the limit, which is skipped without being buffered. */
   bytes: Buffer | null;
 }
 
-/** Splits on LF alone, and yields together the lines that arrived together. */
-export async function* inputLines(input: AsyncIterable<Buffer>): AsyncGenerator<InputLine[]> {
+/** Splits the input on LF only. Lines that arrive in the same chunk are yielded as one batch. */
+export async function* readInputLines(input: AsyncIterable<Buffer>): AsyncGenerator<InputLine[]> {
   let number = 0;
   let pieces: Buffer[] = [];
   let length = 0;
-  const hold = (piece: Buffer): void => {
+  const addPiece = (piece: Buffer): void => {
     length += piece.length;
     if (length <= MAX_LINE_BYTES) pieces.push(piece);
   };
-  const take = (): InputLine => {
+  const finishLine = (): InputLine => {
     const bytes = length <= MAX_LINE_BYTES ? Buffer.concat(pieces) : null;
     [pieces, length] = [[], 0];
     return { number: ++number, bytes };
@@ -26,11 +26,11 @@ export async function* inputLines(input: AsyncIterable<Buffer>): AsyncGenerator<
     const lines: InputLine[] = [];
     let start = 0;
     for (let end = chunk.indexOf(LF); end >= 0; end = chunk.indexOf(LF, (start = end + 1))) {
-      hold(chunk.subarray(start, end));
-      lines.push(take());
+      addPiece(chunk.subarray(start, end));
+      lines.push(finishLine());
     }
-    hold(chunk.subarray(start));
+    addPiece(chunk.subarray(start));
     if (lines.length > 0) yield lines;
   }
-  if (length > 0) yield [take()];
+  if (length > 0) yield [finishLine()];
 }

@@ -3,10 +3,12 @@ import type { Result } from './result.js';
 
 export interface Acknowledgement {
   id: string | number | null;
-  /** True when it was already stored, and nothing was added. */
+  /** True if the input was already stored, so nothing was appended. */
   duplicate: boolean;
   run: string | null;
-  /** The ledger's last entry at this point, which is synced. */
+  /**
+   * The `seq` of the ledger's last entry at the time of the acknowledgement. That entry is synced.
+   */
   seq: number;
   head: string;
   warning?: string;

@@ -1,14 +1,14 @@
-import { openWriter, type Cut } from '../../ledgers/open.js';
+import { openWriter, type Truncation } from '../../ledgers/open.js';
 import { plural } from '../../projections/words.js';
 import type { Pipeline, Projections } from '../../replay/pipeline.js';
 
 export interface WriteOptions {
-  /** How long to wait for another writer. The default is not at all. */
+  /** How long to wait for another writer to release the lock. The default is 0. */
   waitSeconds?: number;
   onWarning?: (message: string) => void;
 }
 
-export function describeCut({ kind, bytes, line, lines, path }: Cut): string {
+export function describeTruncation({ kind, bytes, line, lines, path }: Truncation): string {
   const what =
     kind === 'damage'
       ? `the damage and all that followed it, ${plural(Math.max(1, lines), 'line')}`
@@ -17,7 +17,7 @@ export function describeCut({ kind, bytes, line, lines, path }: Cut): string {
 }
 
 /** Opens a writer, folding the ledger in the pass that verifies it. Output lines are not parsed. */
-export async function openFolded<Named extends Projections>(
+export async function openAndFold<Named extends Projections>(
   path: string,
   pipeline: Pipeline<Named>,
   { waitSeconds, onWarning }: WriteOptions,
@@ -28,6 +28,6 @@ export async function openFolded<Named extends Projections>(
     waitSeconds,
     onEntries: (entries) => pipeline.push(entries),
   });
-  if (cut) onWarning?.(describeCut(cut));
+  if (cut) onWarning?.(describeTruncation(cut));
   return { writer, folded: pipeline.results(writer.tip) };
 }

@@ -1,4 +1,6 @@
-/** Checks a harness's event against the sweep so far. The ledger cannot take one back. */
+/**
+ * Checks a harness's event against the sweep so far, because an appended event cannot be removed.
+ */
 import * as z from 'zod/mini';
 import { badInput } from '../../ledgers/errors.js';
 import {
@@ -10,8 +12,8 @@ import {
   type EventData,
   type NewEvent,
 } from '../../ledgers/events.js';
-import { cellKey, fillsCell, verdictOf, type Sweep } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
+import { cellKey, isCellRun, verdictOf, type Sweep } from '../../projections/sweep.js';
+import { formatList } from '../../projections/words.js';
 import { redactedNameWarning, resultSchema } from './result.js';
 
 export const rawEventSchema = z.strictObject({
@@ -23,12 +25,12 @@ export const rawEventSchema = z.strictObject({
 
 export type RawEvent = z.infer<typeof rawEventSchema>;
 
-export function unreadWarning(keys: string[]): string | undefined {
-  return keys.length > 0 ? `no report reads ${listed(keys)}, though it is stored` : undefined;
+export function unusedKeysWarning(keys: string[]): string | undefined {
+  return keys.length > 0 ? `no report reads ${formatList(keys)}, though it is stored` : undefined;
 }
 
 export function startWarning(sweep: Sweep, start: EventData<'run.started'>): string | undefined {
-  const stored = fillsCell(start) ? (sweep.cells.get(cellKey(start))?.run ?? null) : null;
+  const stored = isCellRun(start) ? (sweep.cells.get(cellKey(start))?.run ?? null) : null;
   if (verdictOf(stored, sweep.scoring) === null) return redactedNameWarning(start);
   return (
     `task ${start.task}, arm ${start.arm}, seed ${start.seed} was already scored, and this run ` +
@@ -43,15 +45,18 @@ function requireKnownArms(sweep: Sweep, plan: EventData<'sweep.planned'>): void 
   if (unknown !== undefined) throw badInput(`the plan compares "${unknown}", which is not an arm`);
 }
 
-/** Throws if the event cannot follow, and returns a warning if it will not count as expected. */
-export function admit(sweep: Sweep, event: NewEvent): string | undefined {
+/**
+ * Throws if the event is invalid at this point in the sweep. Returns a warning if the event will
+ * not count as its sender expects.
+ */
+export function checkRawEvent(sweep: Sweep, event: NewEvent): string | undefined {
   const { type, data } = event;
   if (!isEventType(type)) return `no built-in projection reads the type ${type}`;
   if (/^(ledger|import)\./.test(type)) {
     throw badInput(`${type} is written only by the ledger itself`);
   }
   if (/^(runner|workspace)\./.test(type)) throw badInput(`${type} is written only by replay run`);
-  const unread = unreadWarning(
+  const unusedWarning = unusedKeysWarning(
     Object.keys(data).filter(
       (key) => key !== 'appendId' && !Object.hasOwn(eventSchemas[type].shape, key),
     ),
@@ -60,7 +65,7 @@ export function admit(sweep: Sweep, event: NewEvent): string | undefined {
   const run = sweep.runs.get(event.run ?? '');
   if (isType(event, 'run.started')) {
     if (run) throw badInput(`run ${run.id} has already started`, 'Give each attempt a new run id.');
-    return startWarning(sweep, event.data) ?? unread;
+    return startWarning(sweep, event.data) ?? unusedWarning;
   }
   if (event.run !== null && !run) {
     throw badInput(`run ${event.run} has not started`, 'Append its run.started first.');
@@ -81,5 +86,5 @@ export function admit(sweep: Sweep, event: NewEvent): string | undefined {
   if (isType(event, 'verdict') && run?.verdicts.has(event.data.scoring ?? ORIGINAL_SCORING)) {
     return `run ${run.id} already has a verdict, which stands; to grade again, name a new scoring`;
   }
-  return unread;
+  return unusedWarning;
 }

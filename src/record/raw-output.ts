@@ -1,4 +1,4 @@
-/** The `data` of a harness's `stream.event`, in which `fd` and `n` may be left out. */
+/** Parses the `data` of a harness's `stream.event`, in which `fd` and `n` are optional. */
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { badInput } from '../../ledgers/errors.js';
 import { eventProblem, type EventData } from '../../ledgers/events.js';
@@ -11,13 +11,13 @@ function jsonText(json: unknown, inputLine: string | undefined): string {
   const problem =
     inputLine === undefined || isTooDeep(json) ? valueProblem(json, 'data.json') : null;
   if (problem !== null) throw badInput(problem, 'Send the line as "text".');
-  const written = JSON.stringify(json);
-  const isAsWritten = (line: string) =>
-    /^[{["]/.test(written) && line.includes(`"json":${written}`);
-  if (inputLine === undefined || isAsWritten(inputLine)) return written;
+  const serialised = JSON.stringify(json);
+  const containsSerialised = (line: string) =>
+    /^[{["]/.test(serialised) && line.includes(`"json":${serialised}`);
+  if (inputLine === undefined || containsSerialised(inputLine)) return serialised;
   const tree = parseTree(inputLine);
   const node = tree && findNodeAtLocation(tree, ['data', 'json']);
-  return node ? inputLine.slice(node.offset, node.offset + node.length) : written;
+  return node ? inputLine.slice(node.offset, node.offset + node.length) : serialised;
 }
 
 function bytesOf({ json, text, base64 }: EventData<'stream.event'>, inputLine?: string): Buffer {
@@ -32,9 +32,9 @@ function bytesOf({ json, text, base64 }: EventData<'stream.event'>, inputLine?: 
   return Buffer.from(text ?? jsonText(json, inputLine));
 }
 
-export function outputLineOf(run: string, given: Record<string, unknown>, inputLine?: string) {
-  const stray = Object.keys(given).find((key) => !FIELDS.includes(key));
-  if (stray) throw badInput(`data.${stray} is not one of ${FIELDS.join(', ')}`);
+export function parseOutputLine(run: string, given: Record<string, unknown>, inputLine?: string) {
+  const unknownField = Object.keys(given).find((key) => !FIELDS.includes(key));
+  if (unknownField) throw badInput(`data.${unknownField} is not one of ${FIELDS.join(', ')}`);
   const data = { ...given, fd: given.fd ?? 1, n: given.n ?? 0 } as EventData<'stream.event'>;
   const problem = eventProblem({ type: 'stream.event', run, data });
   if (problem !== null) throw badInput(problem);

@@ -1,41 +1,41 @@
-/** Lets any harness write results and raw events, and send again whatever has an id. */
+/** Lets any harness append results and raw events. Anything with an id can safely be sent again. */
 import { badInput, fileError, messageOf, ReplayError } from '../../ledgers/errors.js';
 import { isObject, isType, type NewEvent } from '../../ledgers/events.js';
 import { readLedger } from '../../ledgers/reader.js';
 import { redactor } from '../../ledgers/redact.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
-import { sealOutput } from '../../ledgers/seal-output.js';
+import { encodeOutput } from '../../ledgers/seal-output.js';
 import { openSource } from '../../ledgers/source.js';
-import { seal, type Sealed, type Writer } from '../../ledgers/writer.js';
+import { encodeEvent, type EncodedEvent, type Writer } from '../../ledgers/writer.js';
 import { defineProjection } from '../../projections/projection.js';
 import { foldIntoSweep, wholeSweep } from '../../projections/fold-sweep.js';
 import { type Sweep } from '../../projections/sweep.js';
 import { Pipeline } from '../../replay/pipeline.js';
 import type { Acknowledgement, Ledger } from './ledger.js';
-import { openFolded, type WriteOptions } from './open-folded.js';
-import { admit, rawEventSchema, startWarning, type RawEvent } from './raw-event.js';
-import { outputLineOf } from './raw-output.js';
+import { openAndFold, type WriteOptions } from './open-folded.js';
+import { checkRawEvent, rawEventSchema, startWarning, type RawEvent } from './raw-event.js';
+import { parseOutputLine } from './raw-output.js';
 import { currentScoring, resultSchema, type Result } from './result.js';
-import { Seen } from './seen.js';
-import { fragmentsIn, resultEvents } from './stage-result.js';
+import { DuplicateIndex } from './seen.js';
+import { findPartialRuns, resultEvents } from './stage-result.js';
 
-interface Staged {
-  /** None for a duplicate. */
-  events: Sealed[];
+interface StagedAppend {
+  /** Empty for a duplicate. */
+  events: EncodedEvent[];
   run: string | null;
   warning?: string;
 }
 
-const seenProjection = defineProjection({
+const duplicatesProjection = defineProjection({
   reads: ['*'] as string[],
-  init: () => new Seen(),
-  fold(seen, entry) {
-    seen.add(entry);
-    return seen;
+  init: () => new DuplicateIndex(),
+  fold(index, entry) {
+    index.add(entry);
+    return index;
   },
 });
 
-/** A caller may reuse its object before its turn comes. */
+/** Copies the input, because the caller may change its object while the append is queued. */
 function snapshot(input: unknown): unknown {
   try {
     return structuredClone(input);
@@ -46,26 +46,26 @@ function snapshot(input: unknown): unknown {
 
 export class Recorder implements Ledger {
   private readonly redact = redactor(process.env);
-  private readonly fragments: Map<string, string>;
-  /** Runs from before this writer, whose output it has not read. */
+  private readonly partialRuns: Map<string, string>;
+  /** Runs that were stored before this recorder opened, and whose output it has not read yet. */
   private readonly earlierRuns: Set<string>;
   private staging: Promise<unknown> = Promise.resolve();
 
   private constructor(
     private readonly writer: Writer,
     private readonly sweep: Sweep,
-    private readonly seen: Seen,
+    private readonly duplicates: DuplicateIndex,
   ) {
-    this.fragments = fragmentsIn(sweep);
+    this.partialRuns = findPartialRuns(sweep);
     this.earlierRuns = new Set(sweep.runs.keys());
   }
 
   static async open(path: string, options: WriteOptions): Promise<Recorder> {
     const pipeline = new Pipeline({
       sweep: wholeSweep,
-      seen: seenProjection,
+      seen: duplicatesProjection,
     });
-    const { writer, folded } = await openFolded(path, pipeline, options);
+    const { writer, folded } = await openAndFold(path, pipeline, options);
     return new Recorder(writer, folded.sweep, folded.seen);
   }
 
@@ -90,11 +90,11 @@ export class Recorder implements Ledger {
   }
 
   /** A duplicate waits for the sync too, since its first copy may still be queued. */
-  private commit(input: unknown, { events, run, warning }: Staged) {
+  private commit(input: unknown, { events, run, warning }: StagedAppend) {
     const { entries, synced } = this.writer.append(events);
     for (const entry of entries) {
       foldIntoSweep(this.sweep, entry);
-      this.seen.add(entry);
+      this.duplicates.add(entry);
     }
     const { entries: count, head } = this.writer.tip;
     const id = (input as RawEvent).id ?? null;
@@ -102,10 +102,11 @@ export class Recorder implements Ledger {
     return { synced, acknowledgement: warning ? { ...acknowledgement, warning } : acknowledgement };
   }
 
-  private async stage(input: unknown, inputLine?: string): Promise<Staged> {
+  private async stage(input: unknown, inputLine?: string): Promise<StagedAppend> {
     if (!isObject(input)) throw badInput('expected a JSON object');
     const isEvent = 'type' in input && !('task' in input && 'arm' in input);
-    // To Python's harnesses, null is how a key is left out. Only a null outcome says something.
+    // Python harnesses send null for an omitted key. Null is meaningful only for `pass` and
+    // `score`.
     const given = Object.fromEntries(
       Object.entries(input).filter(
         ([key, value]) => value !== null || key === 'pass' || key === 'score',
@@ -120,23 +121,27 @@ export class Recorder implements Ledger {
     }
     if (!isEvent) return this.stageResult(given as Result);
 
-    const event = await this.sealEvent(given as RawEvent, inputLine);
+    const event = await this.encodeRawEvent(given as RawEvent, inputLine);
     return (
-      this.repeatOf(event) ?? { events: [event], run: event.run, warning: admit(this.sweep, event) }
+      this.checkDuplicate(event) ?? {
+        events: [event],
+        run: event.run,
+        warning: checkRawEvent(this.sweep, event),
+      }
     );
   }
 
-  private stageResult(result: Result): Staged {
-    const made = resultEvents(this.sweep, this.fragments, result);
-    const events = made.events.map((event) => seal(event, this.redact));
+  private stageResult(result: Result): StagedAppend {
+    const prepared = resultEvents(this.sweep, this.partialRuns, result);
+    const events = prepared.events.map((event) => encodeEvent(event, this.redact));
     const start = events.find((event) => isType(event, 'run.started'));
     const end = events.at(-1);
-    const warning = (start && startWarning(this.sweep, start.data)) ?? made.warning;
-    return (end && this.repeatOf(end)) ?? { events, run: end?.run ?? null, warning };
+    const warning = (start && startWarning(this.sweep, start.data)) ?? prepared.warning;
+    return (end && this.checkDuplicate(end)) ?? { events, run: end?.run ?? null, warning };
   }
 
-  private repeatOf(event: NewEvent): Staged | undefined {
-    const { by, same, run = null } = this.seen.find(event) ?? {};
+  private checkDuplicate(event: NewEvent): StagedAppend | undefined {
+    const { by, same, run = null } = this.duplicates.find(event) ?? {};
     if (same) return { events: [], run };
     if (by === 'id') {
       return {
@@ -154,18 +159,18 @@ export class Recorder implements Ledger {
     return undefined;
   }
 
-  private async sealEvent(
+  private async encodeRawEvent(
     { id, type, run = null, data = {} }: RawEvent,
     inputLine?: string,
-  ): Promise<Sealed> {
+  ): Promise<EncodedEvent> {
     const labels = id === undefined ? {} : { appendId: String(id) };
     if (type !== 'stream.event' || run === null) {
       const defaults = type === 'verdict' ? currentScoring(this.sweep) : {};
-      return seal({ type, run, data: { ...defaults, ...data, ...labels } }, this.redact);
+      return encodeEvent({ type, run, data: { ...defaults, ...data, ...labels } }, this.redact);
     }
     if (this.earlierRuns.has(run)) await this.readEarlierOutput();
-    const { n = this.seen.nextLine(run), ...line } = outputLineOf(run, data, inputLine);
-    return sealOutput(this.writer.path, run, { ...line, ...labels, n }, this.redact);
+    const { n = this.duplicates.nextLine(run), ...line } = parseOutputLine(run, data, inputLine);
+    return encodeOutput(this.writer.path, run, { ...line, ...labels, n }, this.redact);
   }
 
   /** Output is most of a ledger, so it is parsed only for a harness that resumes a stream. */
@@ -173,7 +178,7 @@ export class Recorder implements Ledger {
     const source = await openSource(this.writer.path);
     try {
       for await (const { entries } of readLedger(source, { types: ['stream.event'] })) {
-        for (const entry of entries) this.seen.add(entry);
+        for (const entry of entries) this.duplicates.add(entry);
       }
       this.earlierRuns.clear();
     } finally {
@@ -182,7 +187,7 @@ export class Recorder implements Ledger {
   }
 }
 
-/** Opens a ledger for appending, and creates it if need be. It holds the lock until `close`. */
+/** Opens a ledger for appending, and creates it if necessary. The lock is held until `close`. */
 export function openLedger(path: string, options: WriteOptions = {}): Promise<Ledger> {
   return Recorder.open(path, options);
 }

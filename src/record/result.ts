@@ -47,7 +47,7 @@ export const resultSchema = z.object({
 /** What a harness hands to `append`. */
 export type Result = z.infer<typeof resultSchema>;
 
-/** One run, whole, in the words of the events that will hold it. */
+/** One complete run, as the data of the events that will store it. */
 export interface RunRecord {
   start: EventData<'run.started'>;
   end: EventData<'run.finished'> & { appendId?: string; extra?: Record<string, unknown> };
@@ -58,8 +58,10 @@ export interface RunRecord {
 
 type CoreEvent = NewEvent<EventType>;
 
-/** Leaves out what is unknown, which reads the same as null and keeps lines short. */
-function known<Fields extends object>(fields: Fields): Fields {
+/**
+ * Drops null and undefined fields. Readers treat a missing field as null, and lines stay shorter.
+ */
+function withoutNulls<Fields extends object>(fields: Fields): Fields {
   const present = Object.entries(fields).filter(
     ([, value]) => value !== null && value !== undefined,
   );
@@ -69,14 +71,14 @@ function known<Fields extends object>(fields: Fields): Fields {
 export function recordOf(result: Omit<Result, 'id'>): RunRecord {
   const { seed = 0, status = 'completed', score, axes, checks, usd, route, prompt, model } = result;
   const { reason, wallSeconds, toolCalls, answer } = result;
-  // An explicit null is no verdict, whatever score a crashed grader left beside it.
+  // An explicit `pass: null` means no verdict, even if a crashed grader left a score.
   const pass =
     result.pass === undefined && typeof score === 'number' ? score === 1 : (result.pass ?? null);
   const tokens = typeof result.tokens === 'number' ? { total: result.tokens } : result.tokens;
-  const receipt = known({ usd, tokens: tokens && known(tokens) });
+  const receipt = withoutNulls({ usd, tokens: tokens && withoutNulls(tokens) });
   const agent = model ? { model } : undefined;
   return {
-    start: known({
+    start: withoutNulls({
       task: String(result.task),
       arm: String(result.arm),
       seed,
@@ -84,8 +86,8 @@ export function recordOf(result: Omit<Result, 'id'>): RunRecord {
       prompt,
       agent,
     }),
-    end: known({ status, reason, wallSeconds, toolCalls, answer }),
-    verdict: pass === null ? null : known({ pass, score, axes, checks }),
+    end: withoutNulls({ status, reason, wallSeconds, toolCalls, answer }),
+    verdict: pass === null ? null : withoutNulls({ pass, score, axes, checks }),
     receipt: Object.keys(receipt).length > 0 ? receipt : null,
     tags: result.tags ?? [],
   };
@@ -105,7 +107,10 @@ export function verdictEvent(sweep: Sweep, run: string, data: EventData<'verdict
   return { type: 'verdict', run, data: { ...data, ...currentScoring(sweep) } };
 }
 
-/** `run.finished` comes last, so that a run cut short on disk is in flight and not half done. */
+/**
+ * `run.finished` comes last, so that a partly written run reads as in flight, not as finished with
+ * parts missing.
+ */
 export function runEvents(sweep: Sweep, run: string, record: RunRecord): CoreEvent[] {
   const { start, end, receipt } = record;
   const events = tagEvents(sweep, record);
@@ -116,8 +121,10 @@ export function runEvents(sweep: Sweep, run: string, record: RunRecord): CoreEve
   return events;
 }
 
-/** Empties the charge of a run that another has recorded again, so that the money counts once. */
-export function countedElsewhere(run: string, other: string): NewEvent<'cost.receipt'> {
+/**
+ * A zero receipt for a run that was recorded again as `other`, so that its cost is counted once.
+ */
+export function zeroedReceipt(run: string, other: string): NewEvent<'cost.receipt'> {
   const tokens = { input: 0, cacheRead: 0, cacheWrite: 0, output: 0 };
   return { type: 'cost.receipt', run, data: { usd: 0, tokens, basis: `counted in ${other}` } };
 }

@@ -1,21 +1,23 @@
 /**
- * Recognises an event that is sent twice. An event has a key if it has an id, or if a run can have
- * only one like it. A key that is stored makes it a repeat, or a clash if the content differs.
+ * Detects an event that is sent twice. An event is keyed by its id, and by its place in a run if a
+ * run can have only one such event. An event whose key is already stored is a duplicate, or a
+ * conflict if its content differs.
  */
 import stableStringify from 'fast-json-stable-stringify';
 import type { NewEvent } from '../../ledgers/events.js';
 import { sha256 } from '../../ledgers/line.js';
 
-export interface Match {
+export interface DuplicateMatch {
   by: 'id' | 'place';
-  /** Whether the stored event says the same. */
+  /** Whether the stored event has the same content. */
   same: boolean;
   run: string | null;
 }
 
 function idKey({ type, run, data: { appendId } }: NewEvent): string | undefined {
   if (typeof appendId !== 'string') return undefined;
-  // Output is read back only for runs that are resumed, so its ids are each run's own.
+  // Stored output is read back only when a run is resumed, so the ids of output lines are scoped to
+  // their run.
   return type === 'stream.event' ? `${run ?? ''} id ${appendId}` : ` id ${appendId}`;
 }
 
@@ -29,13 +31,13 @@ function placeKey({ type, run, data: { n, scoring } }: NewEvent): string | undef
 
 function digestOf({ type, run, data }: NewEvent): string {
   const { appendId: _, ...content } = data;
-  // A line's number is left out, since it may be ours and not the sender's.
+  // The line number is left out, because the recorder may have assigned it instead of the sender.
   const line = [data.fd, data.json, data.text, data.base64, data.blob];
   const text = type === 'stream.event' ? JSON.stringify(line) : stableStringify(content);
   return sha256(`${type} ${run ?? ''} ${text}`).slice(0, 16);
 }
 
-export class Seen {
+export class DuplicateIndex {
   private readonly stored = new Map<string, { digest: string; run: string | null }>();
   private readonly lineCounts = new Map<string | null, number>();
 
@@ -44,18 +46,22 @@ export class Seen {
       key === undefined || this.stored.has(key) ? [] : key,
     );
     if (keys.length === 0) return;
-    const known = { digest: digestOf(event), run: event.run };
-    for (const key of keys) this.stored.set(key, known);
+    const storedEvent = { digest: digestOf(event), run: event.run };
+    for (const key of keys) this.stored.set(key, storedEvent);
     if (event.type === 'stream.event') {
       this.lineCounts.set(event.run, Math.max(this.nextLine(event.run), Number(event.data.n) + 1));
     }
   }
 
-  find(event: NewEvent): Match | undefined {
+  find(event: NewEvent): DuplicateMatch | undefined {
     const byId = this.stored.get(idKey(event) ?? '');
-    const known = byId ?? this.stored.get(placeKey(event) ?? '');
+    const storedEvent = byId ?? this.stored.get(placeKey(event) ?? '');
     return (
-      known && { by: byId ? 'id' : 'place', same: known.digest === digestOf(event), run: known.run }
+      storedEvent && {
+        by: byId ? 'id' : 'place',
+        same: storedEvent.digest === digestOf(event),
+        run: storedEvent.run,
+      }
     );
   }
 

@@ -6,9 +6,9 @@ import { sha256 } from '../../ledgers/line.js';
 import { valueProblem } from '../../ledgers/values.js';
 import { tokensOf } from '../../projections/spend.js';
 import type { Sweep } from '../../projections/sweep.js';
-import { unreadWarning } from './raw-event.js';
+import { unusedKeysWarning } from './raw-event.js';
 import {
-  countedElsewhere,
+  zeroedReceipt,
   recordOf,
   resultSchema,
   runEvents,
@@ -16,22 +16,31 @@ import {
   type RunRecord,
 } from './result.js';
 
-/** A run's name starts with its id's digest and ends with its content's. */
-const ID_PART = 'r-'.length + 10;
+/**
+ * A result's run id is a digest of the result's id (this prefix), followed by a digest of its
+ * content.
+ */
+const ID_PREFIX_LENGTH = 'r-'.length + 10;
 
-/** The runs of results that a crash cut short, by the part of their name that a resend will share. */
-export function fragmentsIn(sweep: Sweep): Map<string, string> {
+/**
+ * The runs whose result was only partly written before a crash, keyed by the id prefix that a
+ * resent result will share.
+ */
+export function findPartialRuns(sweep: Sweep): Map<string, string> {
   const open = [...sweep.runs.values()].filter(
     ({ id, end }) => !end && /^r-[0-9a-f]{16}$/.test(id),
   );
-  return new Map(open.map(({ id }) => [id.slice(0, ID_PART), id]));
+  return new Map(open.map(({ id }) => [id.slice(0, ID_PREFIX_LENGTH), id]));
 }
 
-/** The same for the same result, so that a resend completes a fragment, unless that was closed. */
-function nameFor(sweep: Sweep, result: Result): string {
-  const idPart = `r-${sha256(String(result.id))}`.slice(0, ID_PART);
+/**
+ * The same result always gets the same run id, so that resending it completes a partial run. If
+ * that run was closed as an orphan, another id is derived.
+ */
+function runIdFor(sweep: Sweep, result: Result): string {
+  const idPrefix = `r-${sha256(String(result.id))}`.slice(0, ID_PREFIX_LENGTH);
   for (let content = sha256(stableStringify(result)); ; content = sha256(content)) {
-    const name = idPart + content.slice(0, 6);
+    const name = idPrefix + content.slice(0, 6);
     const end = sweep.runs.get(name)?.end;
     if (!end || 'appendId' in end) return name;
   }
@@ -47,22 +56,25 @@ function tokensWarning({ receipt }: RunRecord): string | undefined {
     : 'its tokens do not add up: input leaves out cached ones, and output includes reasoning';
 }
 
-/** The last event holds the id, so that a result counts as stored only when all of it is. */
-export function resultEvents(sweep: Sweep, fragments: Map<string, string>, result: Result) {
+/**
+ * Only the last event has the result's id, so that a result counts as stored only when all its
+ * events are.
+ */
+export function resultEvents(sweep: Sweep, partialRuns: Map<string, string>, result: Result) {
   const problem = valueProblem(result, 'result');
   if (problem !== null) throw badInput(problem);
   if ([result.pass, result.score, result.status].every((value) => value === undefined)) {
     throw badInput('pass is missing', 'Give true, false, or null for a run that has no verdict.');
   }
   const appendId = String(result.id);
-  const run = nameFor(sweep, result);
+  const run = runIdFor(sweep, result);
 
   const record = recordOf(result);
-  const isUnread = (key: string) =>
+  const isUnused = (key: string) =>
     !Object.hasOwn(resultSchema.shape, key) ||
     (!record.verdict && ['score', 'axes', 'checks'].includes(key));
   const extra = Object.entries<unknown>(result).filter(
-    ([key, value]) => isUnread(key) && value !== undefined,
+    ([key, value]) => isUnused(key) && value !== undefined,
   );
   record.end = {
     ...record.end,
@@ -71,15 +83,15 @@ export function resultEvents(sweep: Sweep, fragments: Map<string, string>, resul
   };
 
   const events: NewEvent[] = [];
-  const fragment = fragments.get(run.slice(0, ID_PART));
-  if (fragment !== undefined && fragment !== run) {
-    events.push(countedElsewhere(fragment, run));
+  const partialRun = partialRuns.get(run.slice(0, ID_PREFIX_LENGTH));
+  if (partialRun !== undefined && partialRun !== run) {
+    events.push(zeroedReceipt(partialRun, run));
     events.push({
       type: 'orphan.reconciled',
-      run: fragment,
+      run: partialRun,
       data: { reason: `sent again as ${run}` },
     });
   }
   events.push(...runEvents(sweep, run, record));
-  return { events, warning: tokensWarning(record) ?? unreadWarning(extra.map(([key]) => key)) };
+  return { events, warning: tokensWarning(record) ?? unusedKeysWarning(extra.map(([key]) => key)) };
 }

@@ -11,7 +11,10 @@ function flatten(row: object, prefix = ''): [string, unknown][] {
   );
 }
 
-/** An unknown value is an empty field. Text that a spreadsheet would run as a formula is defused. */
+/**
+ * An unknown value becomes an empty field. Text that a spreadsheet would run as a formula is
+ * escaped.
+ */
 export function toCsv(rows: readonly object[]): string {
   if (rows.length === 0) return '';
   const flat = rows.map((row) => new Map(flatten(row)));

@@ -1,20 +1,23 @@
-/** What to show, apart from whether it is shown on a terminal or as Markdown. */
+/** A document model that is independent of the output format (terminal, Markdown or HTML). */
 
 export interface TableColumn {
   title: string;
-  /** Only `text` is wrapped to fit. A `figure` is set right, and a `plot` in a fixed-width font. */
+  /**
+   * Only `text` columns are wrapped to fit. A `figure` is right-aligned, and a `plot` uses a
+   * fixed-width font.
+   */
   kind: 'text' | 'figure' | 'plot';
 }
 
 export type Block =
   | { kind: 'answer' | 'heading' | 'paragraph' | 'aside'; text: string }
-  /** Its lines are kept as they are. */
+  /** Preformatted text, which is never wrapped. */
   | { kind: 'verbatim'; text: string }
   | { kind: 'list'; items: string[] }
   | { kind: 'table'; columns: TableColumn[]; rows: string[][] };
 
 export interface Field<Row> extends TableColumn {
-  /** Null where it is unknown. A column that is unknown in every row is left out. */
+  /** Returns null for an unknown value. A column that is unknown in every row is left out. */
   cell: (row: Row) => string | null;
 }
 
@@ -42,6 +45,6 @@ export function aside(note: string): Block {
   return { kind: 'aside', text: note };
 }
 
-export function ifKnown<Value>(value: Value | null | undefined, show: (value: Value) => string) {
-  return value === null || value === undefined ? null : show(value);
+export function ifKnown<Value>(value: Value | null | undefined, format: (value: Value) => string) {
+  return value === null || value === undefined ? null : format(value);
 }

@@ -1,7 +1,10 @@
 import type { Block } from './document.js';
 import { printable, printableLines } from './printable.js';
 
-/** An underscore inside a word is no markup, and task ids are full of them. */
+/**
+ * Escapes Markdown syntax. An underscore inside a word is not markup and is left alone, because
+ * task ids are full of them.
+ */
 function escape(text: string): string {
   return printable(text)
     .replace(/[\\`*[\]<>|&~]|(?<![\p{L}\p{N}_])_+|_+(?![\p{L}\p{N}_])/gu, (found) =>
@@ -14,7 +17,7 @@ function row(cells: readonly string[]): string {
   return `| ${cells.join(' | ')} |`;
 }
 
-function blockOf(block: Block): string {
+function renderBlock(block: Block): string {
   switch (block.kind) {
     case 'answer':
       return `**${escape(block.text)}**`;
@@ -41,5 +44,5 @@ function blockOf(block: Block): string {
 }
 
 export function toMarkdown(blocks: readonly Block[]): string {
-  return `${blocks.map(blockOf).join('\n\n')}\n`;
+  return `${blocks.map(renderBlock).join('\n\n')}\n`;
 }

@@ -1,4 +1,7 @@
-/** Names and messages come from agents and files. They must not steer the terminal. */
+/**
+ * Escapes control characters and joins lines. Names and messages come from agents and files, and
+ * must not be able to control the terminal.
+ */
 export function printable(text: string): string {
   return text
     .replace(/[\t\n\r\u2028\u2029]+/g, ' ')
@@ -7,7 +10,7 @@ export function printable(text: string): string {
     });
 }
 
-/** The same for text whose lines and tabs matter. */
+/** Like `printable`, but keeps tabs and returns the lines separately. */
 export function printableLines(text: string): string[] {
   return text.split(/\r?\n/).map((line) => line.split('\t').map(printable).join('\t'));
 }

@@ -1,6 +1,6 @@
 /** Measures and wraps text in terminal columns. */
 
-export interface Ruler {
+export interface TextLayout {
   widthOf: (text: string) => number;
   wrap: (text: string, width: number) => string[];
 }
@@ -8,7 +8,7 @@ export interface Ruler {
 /** Latin letters and the report's own symbols, each one column wide. */
 const ALL_NARROW = /^[\x20-\x7e\xa0-\xac\xae-\u017f≥●─│├┤┼]*$/;
 
-const narrow: Ruler = {
+const narrowLayout: TextLayout = {
   widthOf: (text) => text.length,
   wrap: (text, width) =>
     text.length <= width
@@ -16,9 +16,12 @@ const narrow: Ruler = {
       : (text.match(new RegExp(`\\S(.{0,${width - 1}}(?= |$)|.{${width - 1}})`, 'g')) ?? []),
 };
 
-/** Unicode's width tables take a sixth of a small report's time to load, so only `text` that needs them does. */
-export async function rulerFor(text: string): Promise<Ruler> {
-  if (ALL_NARROW.test(text)) return narrow;
+/**
+ * Loads the Unicode width tables only if `text` needs them, because loading takes a sixth of a
+ * small report's time.
+ */
+export async function loadTextLayout(text: string): Promise<TextLayout> {
+  if (ALL_NARROW.test(text)) return narrowLayout;
   const [{ default: widthOf }, { default: wrapAnsi }] = await Promise.all([
     import('string-width'),
     import('wrap-ansi'),

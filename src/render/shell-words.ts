@@ -1,5 +1,5 @@
-/** A command that can be pasted into a shell. */
-export function shellWords(words: readonly string[]): string {
+/** Quotes and joins arguments into a command that can be pasted into a shell. */
+export function shellQuote(words: readonly string[]): string {
   return words
     .map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`))
     .join(' ');

@@ -1,39 +1,57 @@
-/** Lays a document out within 100 columns, or a narrower terminal's. */
+/** Lays out a document in 100 columns, or in the terminal's width if that is smaller. */
 import { createColors } from 'picocolors';
 import type { Block, TableColumn } from './document.js';
 import { printable, printableLines } from './printable.js';
-import { rulerFor, type Ruler } from './ruler.js';
+import { loadTextLayout, type TextLayout } from './ruler.js';
 
-const WIDEST = 100;
-const SLIMMEST = 40;
+const MAX_WIDTH = 100;
+const MIN_WIDTH = 40;
 const GAP = '  ';
-const NARROWEST = 8;
+const MIN_COLUMN_WIDTH = 8;
 
 interface Table {
   columns: TableColumn[];
   rows: string[][];
 }
 
-/** Takes from the widest text column until the table fits. Names are wrapped and never cut. */
-function fit(columns: TableColumn[], rows: string[][], { widthOf }: Ruler, room: number): number[] {
+/** Shrinks the widest text column until the table fits. Names are wrapped, never truncated. */
+function fitColumnWidths(
+  columns: TableColumn[],
+  rows: string[][],
+  { widthOf }: TextLayout,
+  maxWidth: number,
+): number[] {
   const widths = columns.map((_, index) =>
-    rows.reduce((widest, row) => Math.min(room, Math.max(widest, widthOf(row[index] ?? ''))), 0),
+    rows.reduce(
+      (widest, row) => Math.min(maxWidth, Math.max(widest, widthOf(row[index] ?? ''))),
+      0,
+    ),
   );
-  const yields = (index: number) =>
-    columns[index]?.kind === 'text' && (widths[index] ?? 0) > NARROWEST;
-  while (widths.reduce((total, width) => total + width + GAP.length, -GAP.length) > room) {
-    const anyYields = widths.some((_, index) => yields(index));
-    const claims = widths.map((width, index) => (yields(index) || !anyYields ? width : 0));
-    const widest = claims.indexOf(Math.max(...claims));
+  const canShrink = (index: number) =>
+    columns[index]?.kind === 'text' && (widths[index] ?? 0) > MIN_COLUMN_WIDTH;
+  while (widths.reduce((total, width) => total + width + GAP.length, -GAP.length) > maxWidth) {
+    const anyCanShrink = widths.some((_, index) => canShrink(index));
+    const shrinkableWidths = widths.map((width, index) =>
+      canShrink(index) || !anyCanShrink ? width : 0,
+    );
+    const widest = shrinkableWidths.indexOf(Math.max(...shrinkableWidths));
     widths[widest] = (widths[widest] ?? 0) - 1;
   }
   return widths;
 }
 
-/** A plot cannot be wrapped, so it is the first thing that a narrow terminal does without. */
-function withoutPlots({ columns, rows }: Table, room: number, ruler: Ruler): Table {
-  const widths = fit(columns, [columns.map(({ title }) => title), ...rows], ruler, Infinity);
-  const fits = widths.reduce((total, width) => total + width + GAP.length, -GAP.length) <= room;
+/**
+ * Drops the plot columns if the table does not fit. A plot cannot be wrapped, so it goes first on a
+ * narrow terminal.
+ */
+function withoutPlots({ columns, rows }: Table, maxWidth: number, layout: TextLayout): Table {
+  const widths = fitColumnWidths(
+    columns,
+    [columns.map(({ title }) => title), ...rows],
+    layout,
+    Infinity,
+  );
+  const fits = widths.reduce((total, width) => total + width + GAP.length, -GAP.length) <= maxWidth;
   const isKept = (_: unknown, index: number) => fits || columns[index]?.kind !== 'plot';
   return { columns: columns.filter(isKept), rows: rows.map((row) => row.filter(isKept)) };
 }
@@ -42,14 +60,14 @@ function rowLines(
   row: string[],
   columns: TableColumn[],
   widths: number[],
-  ruler: Ruler,
-  room: number,
+  layout: TextLayout,
+  maxWidth: number,
 ): string[] {
-  const { widthOf, wrap } = ruler;
+  const { widthOf, wrap } = layout;
   const [name = '', ...rest] = row;
   // A long name reads better whole, on a line of its own, than broken in its column.
   if (widthOf(name) > (widths[0] ?? 0)) {
-    return [...wrap(name, room), ...rowLines(['', ...rest], columns, widths, ruler, room)];
+    return [...wrap(name, maxWidth), ...rowLines(['', ...rest], columns, widths, layout, maxWidth)];
   }
   const cells = row.map((cell, index) => wrap(cell, widths[index] ?? 0));
   const height = Math.max(...cells.map((lines) => lines.length));
@@ -66,36 +84,37 @@ function rowLines(
 export async function toTerminal(
   blocks: readonly Block[],
   colour: boolean,
-  terminalWidth = WIDEST,
+  terminalWidth = MAX_WIDTH,
 ): Promise<string> {
-  const room = Math.max(SLIMMEST, Math.min(WIDEST, terminalWidth));
-  const ruler = await rulerFor(JSON.stringify(blocks));
+  const maxWidth = Math.max(MIN_WIDTH, Math.min(MAX_WIDTH, terminalWidth));
+  const layout = await loadTextLayout(JSON.stringify(blocks));
   const { bold, dim } = createColors(colour);
-  const prose = (text: string, width = room) => ruler.wrap(printable(text), width);
+  const wrapText = (text: string, width = maxWidth) => layout.wrap(printable(text), width);
 
   function linesOf(block: Block): string[] {
     switch (block.kind) {
       case 'answer':
       case 'heading':
-        return prose(block.text).map(bold);
+        return wrapText(block.text).map(bold);
       case 'paragraph':
-        return prose(block.text);
+        return wrapText(block.text);
       case 'aside':
-        return prose(block.text).map(dim);
+        return wrapText(block.text).map(dim);
       case 'verbatim':
         return printableLines(block.text);
       case 'list':
         return block.items.flatMap((item) =>
-          prose(item, room - 2).map((line, index) => (index === 0 ? '- ' : '  ') + line),
+          wrapText(item, maxWidth - 2).map((line, index) => (index === 0 ? '- ' : '  ') + line),
         );
       case 'table': {
-        const { columns, rows: cells } = room < WIDEST ? withoutPlots(block, room, ruler) : block;
+        const { columns, rows: cells } =
+          maxWidth < MAX_WIDTH ? withoutPlots(block, maxWidth, layout) : block;
         const header = columns.map(({ title }) => printable(title));
         const rows = cells.map((row) => row.map(printable));
-        const widths = fit(columns, [header, ...rows], ruler, room);
+        const widths = fitColumnWidths(columns, [header, ...rows], layout, maxWidth);
         return [
-          ...rowLines(header, columns, widths, ruler, room).map(dim),
-          ...rows.flatMap((row) => rowLines(row, columns, widths, ruler, room)),
+          ...rowLines(header, columns, widths, layout, maxWidth).map(dim),
+          ...rows.flatMap((row) => rowLines(row, columns, widths, layout, maxWidth)),
         ];
       }
     }
@@ -103,9 +122,9 @@ export async function toTerminal(
 
   const parts = blocks.map((block, index) => {
     const before = blocks[index - 1]?.kind;
-    const joins =
+    const omitsBlankLine =
       !before || before === 'heading' || block.kind === 'aside' || block.kind === 'verbatim';
-    return `${joins ? '' : '\n'}${linesOf(block).join('\n')}\n`;
+    return `${omitsBlankLine ? '' : '\n'}${linesOf(block).join('\n')}\n`;
   });
   return parts.join('');
 }

@@ -1,42 +1,45 @@
-/** Takes a run's status, tokens and cost from its stored output again. */
+/** Recomputes a run's status, tokens and cost from its stored output. */
 import type { EventData } from '../../ledgers/events.js';
 import { redactValue } from '../../ledgers/redact.js';
 import { AGENTS } from '../../projections/agents/index.js';
 import { measuresOf } from '../../projections/conduct/measures.js';
-import { isUnserved, outcomeOf, type Outcome } from '../../projections/ending.js';
+import { wasRefusedAtStart, classifyRun, type RunOutcome } from '../../projections/ending.js';
 import { priceFor, receiptOf, type Price } from '../../projections/receipt.js';
 import { AGENT_CHARGE, type Run } from '../../projections/sweep.js';
-import type { Journal } from '../run/journal.js';
-import { recordable, UNRECORDABLE } from '../run/recordable.js';
-import { readAgain } from '../run/stored-output.js';
+import type { RunnerLedger } from '../run/journal.js';
+import { toRecordable, UNRECORDABLE } from '../run/recordable.js';
+import { readStoredOutput } from '../run/stored-output.js';
 import { digestOf } from '../sweep-file/local-files.js';
 
-/** The runner found these by other means than the agent's output. */
+/** Causes of failure that the runner did not derive from the agent's output. */
 const NOT_FROM_OUTPUT = ['arm', 'setup', 'unloaded'];
 
-/** Null if there is no output to read, or it gives what was booked. */
+/**
+ * Returns null if the run has no output to read, or if the result equals what is already recorded.
+ */
 export async function remeasure(
-  journal: Journal,
+  ledger: RunnerLedger,
   run: Run,
   declaredStream: string | undefined,
   prices: ReadonlyMap<string, Price>,
 ): Promise<Omit<EventData<'run.remeasured'>, 'scoring'> | null> {
   const { start, end } = run;
   const stream = declaredStream ?? start.agent?.stream ?? start.agent?.kind;
-  const { reading, activity, lines } = await readAgain(journal, run, stream, true);
+  const { reading, activity, lines } = await readStoredOutput(ledger, run, stream, true);
   if (!end || lines === 0 || end.cause === UNRECORDABLE) return null;
 
-  const booked = await journal.finishOf(run.id);
+  const recorded = await ledger.readFinish(run.id);
   const isText = !AGENTS.some(({ name }) => name === stream);
   const { stopped, exitCode } = end;
-  // Nothing says how a harness's own run was stopped, so its plain text cannot overrule its status.
-  const isKept =
-    !booked ||
+  // Nothing records how a run imported from another harness was stopped, so plain text or
+  // unfinished output cannot override its status.
+  const keepsOutcome =
+    !recorded ||
     !run.cell ||
     NOT_FROM_OUTPUT.includes(end.cause ?? '') ||
     (!start.runner && (isText || reading.status === 'interrupted'));
-  const fresh: Outcome = start.runner
-    ? outcomeOf({
+  const newOutcome: RunOutcome = start.runner
+    ? classifyRun({
         reading,
         activity,
         stopped,
@@ -45,47 +48,53 @@ export async function remeasure(
         changedFiles: Boolean(end.evidence?.changes),
       })
     : reading;
-  const { status, reason = null, cause } = isKept ? end : fresh;
+  const { status, reason = null, cause } = keepsOutcome ? end : newOutcome;
 
   const price = priceFor(prices, reading.model, end.model, start.agent?.model, start.arm);
   const unserved =
-    Boolean(start.runner && booked) && !isText && isUnserved({ status, cause }, activity);
-  const old = run.charges.get(AGENT_CHARGE)?.receipt;
-  const read = receiptOf(reading, { price, login: start.agent?.login, unserved, orphan: !booked });
-  // A harness may have known a cost that its output does not show.
+    Boolean(start.runner && recorded) && !isText && wasRefusedAtStart({ status, cause }, activity);
+  const oldReceipt = run.charges.get(AGENT_CHARGE)?.receipt;
+  const newReceipt = receiptOf(reading, {
+    price,
+    login: start.agent?.login,
+    unserved,
+    orphan: !recorded,
+  });
+  // Another harness may have known a cost that the run's output does not show.
   const receipt =
-    !start.runner && old && read.usd === null
-      ? { ...old, tokens: read.tokens ?? old.tokens }
-      : read;
+    !start.runner && oldReceipt && newReceipt.usd === null
+      ? { ...oldReceipt, tokens: newReceipt.tokens ?? oldReceipt.tokens }
+      : newReceipt;
   const { filesChanged, linesChanged } = end.measures ?? {};
-  const measures = booked ? { ...measuresOf(reading), filesChanged, linesChanged } : undefined;
-  const answer = status !== 'completed' ? null : isKept ? booked?.answer : reading.answer;
-  const toolCalls = booked
+  const measures = recorded ? { ...measuresOf(reading), filesChanged, linesChanged } : undefined;
+  const answer = status !== 'completed' ? null : keepsOutcome ? recorded?.answer : reading.answer;
+  const toolCalls = recorded
     ? (reading.toolCalls ?? (start.runner ? null : end.toolCalls))
     : undefined;
 
-  const now = redactValue(
-    recordable(
+  const newEnd = redactValue(
+    toRecordable(
       { status, reason, cause: cause ?? null, answer, toolCalls, measures },
       run.id,
-      journal.redact,
+      ledger.redact,
     ),
-    journal.redact,
+    ledger.redact,
   );
-  const facts = (
-    of: EventData<'run.finished'>,
+  const digestMeasures = (
+    finished: EventData<'run.finished'>,
     { usd, tokens, complete }: EventData<'cost.receipt'> = {},
   ) =>
     digestOf([
-      of.status,
-      of.answer,
-      of.toolCalls,
-      of.measures ?? {},
+      finished.status,
+      finished.answer,
+      finished.toolCalls,
+      finished.measures ?? {},
       usd,
       tokens,
       complete ?? true,
     ]);
-  return facts(now, receipt) === facts(booked ?? end, old ?? undefined)
+  return digestMeasures(newEnd, receipt) ===
+    digestMeasures(recorded ?? end, oldReceipt ?? undefined)
     ? null
-    : { stream, end: now, receipt };
+    : { stream, end: newEnd, receipt };
 }

@@ -2,36 +2,36 @@
 import { checkBlob } from '../../ledgers/blobs.js';
 import { messageOf, ReplayError } from '../../ledgers/errors.js';
 import { unique } from '../../projections/collections.js';
-import { asScored } from '../../projections/scored.js';
+import { runUnderScoring } from '../../projections/scored.js';
 import { verdictOf, type Run } from '../../projections/sweep.js';
-import { plural, whole } from '../../projections/words.js';
+import { plural, formatInteger } from '../../projections/words.js';
 import type { Grading } from '../graders/grading.js';
-import { say, warn } from '../output.js';
-import { whereabouts } from '../process/marks.js';
-import { Crew } from '../run/crew.js';
+import { printNotice, warn } from '../output.js';
+import { currentProcessIdentity } from '../process/marks.js';
+import { TaskGroup } from '../run/crew.js';
 import { grade } from '../run/grade.js';
 import { StartingPoints } from '../run/starting-point.js';
-import type { Workshop } from '../run/workshop.js';
+import type { RunnerContext } from '../run/workshop.js';
 import type { Settings } from '../sweep-file/settings.js';
 import type { Task } from '../sweep-file/tasks.js';
 import type { Evidence } from '../workspace/layers.js';
-import { RecipeBook } from '../workspace/recipes.js';
+import { RecipeBuilder } from '../workspace/recipes.js';
 import { remeasure } from './remeasure.js';
 
-export interface Rescore {
+export interface RescoreSpec {
   scoring: string;
   from: string;
   key: string;
   settings: Settings;
   /** Runs of any other task keep the verdict that they have. */
   tasks: Map<string, Task & { grading: Grading }>;
-  /** How to read each arm's output, when measures are to be taken again. */
+  /** The output format of each arm, or null if the runs are not to be remeasured. */
   streams: Map<string, string> | null;
   concurrency: number;
   force?: boolean;
 }
 
-interface Helpers {
+interface ScoreCallbacks {
   onReuse: () => void;
   onKept: () => void;
   fixtureOf: (task: Task) => Promise<Evidence>;
@@ -39,113 +39,125 @@ interface Helpers {
 
 const PROGRESS_MS = 2000;
 
-async function lostBlobs(ledger: string, runs: readonly Run[]): Promise<string[]> {
+async function findDamagedBlobs(ledgerPath: string, runs: readonly Run[]): Promise<string[]> {
   const problems: string[] = [];
   for (const blob of unique(runs.flatMap(({ end }) => Object.values(end?.evidence ?? {})))) {
-    await checkBlob(ledger, blob).catch((error: unknown) => problems.push(messageOf(error)));
+    await checkBlob(ledgerPath, blob).catch((error: unknown) => problems.push(messageOf(error)));
   }
   return problems;
 }
 
-/** Only an imported answer, which came without its workspace, ever needs one. */
-function fixtures(shop: Workshop, { evidence: { maxBytes }, guards }: Settings) {
-  const book = new RecipeBook(shop.local, maxBytes, guards.leaks === 'blank');
-  const starts = new StartingPoints(shop, maxBytes, guards.leaks === 'blank');
-  return async (task: Task) => starts.of({ ...task, recipes: await book.recipesOf(task) });
+/**
+ * Returns a function that stores a task's starting workspace. Only an imported answer, which came
+ * without its workspace, needs this.
+ */
+function fixtureLoader(context: RunnerContext, { evidence: { maxBytes }, guards }: Settings) {
+  const recipeBuilder = new RecipeBuilder(context.local, maxBytes, guards.leaks === 'blank');
+  const startingPoints = new StartingPoints(context, maxBytes, guards.leaks === 'blank');
+  return async (task: Task) =>
+    startingPoints.prepare({ ...task, recipes: await recipeBuilder.loadRecipes(task) });
 }
 
-/** A plain rescore keeps the measures of the scoring before it. */
-async function measure(
-  { journal }: Workshop,
+/** Without `--remeasure`, the new scoring keeps the measures of the scoring before it. */
+async function recordMeasures(
+  { ledger }: RunnerContext,
   run: Run,
-  { scoring, from, streams, settings }: Rescore,
+  { scoring, from, streams, settings }: RescoreSpec,
 ): Promise<void> {
   if (run.remeasured?.has(scoring)) return;
   const data = streams
-    ? await remeasure(journal, run, streams.get(run.start.arm), settings.prices)
+    ? await remeasure(ledger, run, streams.get(run.start.arm), settings.prices)
     : run.remeasured?.get(from);
   if (data) {
-    await journal.append({ type: 'run.remeasured', run: run.id, data: { ...data, scoring } });
+    await ledger.append({ type: 'run.remeasured', run: run.id, data: { ...data, scoring } });
   }
 }
 
-async function score(
-  shop: Workshop,
+async function scoreRun(
+  context: RunnerContext,
   run: Run,
-  { scoring, from, tasks, settings, force }: Rescore,
-  { onReuse, onKept, fixtureOf }: Helpers,
+  { scoring, from, tasks, settings, force }: RescoreSpec,
+  { onReuse, onKept, fixtureOf }: ScoreCallbacks,
 ): Promise<void> {
-  const isDue = () =>
-    asScored(run, scoring).end?.status === 'completed' && !run.verdicts.has(scoring);
+  const needsVerdict = () =>
+    runUnderScoring(run, scoring).end?.status === 'completed' && !run.verdicts.has(scoring);
   const task = tasks.get(run.start.task);
-  const earlier = verdictOf(asScored(run, from), from);
-  const keep =
+  const earlier = verdictOf(runUnderScoring(run, from), from);
+  const copyEarlierVerdict =
     earlier &&
     (() =>
-      shop.journal.append({
+      context.ledger.append({
         type: 'verdict',
         run: run.id,
         data: { from, ...earlier, scoring, rounds: undefined },
       }));
-  if (!task && isDue()) await keep?.();
-  const instead = keep ? () => keep().then(onKept) : undefined;
-  for (let tries = 0; task && isDue() && tries <= settings.grading.retries; tries++) {
-    await grade(shop, run, task, {
+  if (!task && needsVerdict()) await copyEarlierVerdict?.();
+  const onMissingEvidence = copyEarlierVerdict
+    ? () => copyEarlierVerdict().then(onKept)
+    : undefined;
+  for (let tries = 0; task && needsVerdict() && tries <= settings.grading.retries; tries++) {
+    await grade(context, run, task, {
       scoring,
       force,
       onReuse,
-      instead,
+      onMissingEvidence,
       exclude: settings.evidence.exclude,
       fixture: () => fixtureOf(task),
     });
   }
 }
 
-/** Gives what is wrong with the blobs. A run that needs one of those gets no verdict. */
-export async function addScoring(shop: Workshop, rescore: Rescore): Promise<string[]> {
-  const { journal, supervisor } = shop;
+/**
+ * Returns a message for each missing or damaged blob. A run that needs such a blob gets no verdict.
+ */
+export async function addScoring(context: RunnerContext, rescore: RescoreSpec): Promise<string[]> {
+  const { ledger, supervisor } = context;
   const { scoring, from, key } = rescore;
-  const worker = { mark: supervisor.mark, scratch: supervisor.scratch, process: whereabouts() };
-  await journal.append({
+  const worker = {
+    mark: supervisor.mark,
+    scratch: supervisor.scratch,
+    process: currentProcessIdentity(),
+  };
+  await ledger.append({
     type: 'scoring.started',
     run: null,
     data: { scoring, from, key, worker },
   });
 
-  const runs = [...journal.state.sweep.runs.values()].filter(({ end }) => end);
-  const lost = await lostBlobs(journal.path, runs);
-  let [done, kept, saidMs] = [0, 0, performance.now()];
+  const runs = [...ledger.state.sweep.runs.values()].filter(({ end }) => end);
+  const blobProblems = await findDamagedBlobs(ledger.path, runs);
+  let [done, kept, lastProgressMs] = [0, 0, performance.now()];
   const reused = new Set<Run>();
-  const fixtureOf = fixtures(shop, rescore.settings);
-  await new Crew(supervisor).forEach(runs, rescore.concurrency, async (run) => {
-    await measure(shop, run, rescore).catch((error: unknown) => {
+  const fixtureOf = fixtureLoader(context, rescore.settings);
+  await new TaskGroup(supervisor).forEach(runs, rescore.concurrency, async (run) => {
+    await recordMeasures(context, run, rescore).catch((error: unknown) => {
       if (!(error instanceof ReplayError) || error.code !== 'damage') throw error;
-      lost.push(error.message);
+      blobProblems.push(error.message);
     });
     if (run.cell) {
-      await score(shop, run, rescore, {
+      await scoreRun(context, run, rescore, {
         onReuse: () => reused.add(run),
         onKept: () => kept++,
         fixtureOf,
       });
     }
     done++;
-    if (performance.now() - saidMs < PROGRESS_MS) return;
-    saidMs = performance.now();
-    say(`${scoring}: ${whole(done)} of ${plural(runs.length, 'run')}`);
+    if (performance.now() - lastProgressMs < PROGRESS_MS) return;
+    lastProgressMs = performance.now();
+    printNotice(`${scoring}: ${formatInteger(done)} of ${plural(runs.length, 'run')}`);
   });
-  supervisor.requireGoing();
-  await journal.append({ type: 'scoring.finished', run: null, data: { scoring } });
+  supervisor.throwIfHalted();
+  await ledger.append({ type: 'scoring.finished', run: null, data: { scoring } });
   if (kept > 0) {
     warn(
       `${plural(kept, 'imported run')} came without the answer or workspace that the graders need, and kept the earlier verdict`,
     );
   }
   if (reused.size > 0) {
-    say(
+    printNotice(
       `On ${plural(reused.size, 'run')}, a program that seems unchanged was not run again. ` +
         'If you edited something that it reads, list that under inputs, or use --force.',
     );
   }
-  return unique(lost);
+  return unique(blobProblems);
 }

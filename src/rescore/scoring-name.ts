@@ -1,10 +1,13 @@
 import { badInput } from '../../ledgers/errors.js';
 import { ORIGINAL_SCORING } from '../../ledgers/events.js';
-import type { Schedule } from '../../projections/schedule.js';
+import type { SchedulerState } from '../../projections/schedule.js';
 
-/** The scoring to write: one that was begun with this same `key`, or else a new one. */
+/**
+ * Chooses the name of the scoring to write: a scoring that was started with the same `key`, or else
+ * a new one.
+ */
 export function scoringName(
-  { sweep, rescores, unfinished }: Schedule,
+  { sweep, rescores, unfinishedScorings }: SchedulerState,
   key: string,
   wanted: string | undefined,
 ): string {
@@ -20,8 +23,8 @@ export function scoringName(
       'Choose another name with --as.',
     );
   }
-  const begun = [...unfinished].findLast((name) => rescores.get(name)?.key === key);
+  const resumable = [...unfinishedScorings].findLast((name) => rescores.get(name)?.key === key);
   let number = 1;
   while (sweep.scorings.has(`rescore-${number}`)) number++;
-  return begun ?? `rescore-${number}`;
+  return resumable ?? `rescore-${number}`;
 }

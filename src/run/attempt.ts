@@ -1,34 +1,34 @@
-/** One run of an agent, from its fresh workspace to its stored evidence. */
+/** One run of an agent, from creating its workspace to storing its evidence. */
 import { randomBytes } from 'node:crypto';
 import type { EventData } from '../../ledgers/events.js';
 import { machine } from '../../ledgers/machine.js';
-import type { Reading } from '../../projections/agents/agent.js';
+import type { ParsedOutput } from '../../projections/agents/agent.js';
 import { measuresOf } from '../../projections/conduct/measures.js';
 import {
-  idleLimit,
-  isUnserved,
-  outcomeOf,
-  type Limits,
-  type Outcome,
+  defaultIdleSeconds,
+  wasRefusedAtStart,
+  classifyRun,
+  type RunLimits,
+  type RunOutcome,
 } from '../../projections/ending.js';
 import { PREFLIGHT } from '../../projections/health.js';
 import { priceFor, receiptOf } from '../../projections/receipt.js';
-import { critiqueOf, roundsOf, toCorrect } from '../../projections/rounds.js';
+import { critiqueOf, roundsOf, runToCorrect } from '../../projections/rounds.js';
 import { isFinal, type Run } from '../../projections/sweep.js';
-import type { Facts } from '../agents/driver.js';
+import type { AgentInfo } from '../agents/driver.js';
 import { driverOf } from '../agents/index.js';
-import { invocation } from '../agents/invocation.js';
-import type { Site } from '../process/supervisor.js';
-import { rebased, writeTree, type Copy } from '../workspace/copy.js';
+import { prepareInvocation } from '../agents/invocation.js';
+import type { JobDirectory } from '../process/supervisor.js';
+import { rebaseCopy, writeTree, type WorkingCopy } from '../workspace/copy.js';
 import type { Evidence } from '../workspace/layers.js';
-import { collect } from './collect.js';
-import { named, type ReadyArm, type ReadyTask } from './experiment.js';
-import { changedFixtures, escapeCheck } from './guards.js';
-import type { Hand, Mission } from './mission.js';
-import { recordable } from './recordable.js';
+import { collectChanges } from './collect.js';
+import { getRequired, type ReadyArm, type ReadyTask } from './experiment.js';
+import { checkFixtures, checkEscapes } from './guards.js';
+import type { JobRunner, RunSpec } from './mission.js';
+import { toRecordable } from './recordable.js';
 import { resetTime } from './reset-time.js';
 import { SetupFailed } from './starting-point.js';
-import { watch, type Watched } from './watch.js';
+import { watchAgent, type WatchResult } from './watch.js';
 
 const PREFLIGHT_PROMPT = 'Reply with the single word ok. Use no tools.';
 const PREFLIGHT_SECONDS = 180;
@@ -37,55 +37,62 @@ export class Attempt {
   private readonly run = randomBytes(6).toString('hex');
   private readonly task: ReadyTask;
   private readonly arm: ReadyArm;
-  private readonly facts: Facts;
-  /** The run that this round corrects, and whether it goes on in that one's workspace. */
-  private readonly follows: Run | undefined;
-  private readonly continues: boolean;
+  private readonly facts: AgentInfo;
+  /** The earlier run that this one corrects, if this run is a correction round. */
+  private readonly correctedRun: Run | undefined;
+  private readonly reusesWorkspace: boolean;
   private readonly isPreflight: boolean;
 
   constructor(
-    private readonly runner: Hand,
-    private readonly mission: Mission,
+    private readonly runner: JobRunner,
+    private readonly spec: RunSpec,
   ) {
-    ({ task: this.task, arm: this.arm, facts: this.facts } = mission);
-    this.isPreflight = mission.phase === PREFLIGHT;
-    this.follows = mission.cell && !this.isPreflight ? toCorrect(mission.cell) : undefined;
-    this.continues = this.follows !== undefined && !this.arm.declared.rounds?.reset;
+    ({ task: this.task, arm: this.arm, facts: this.facts } = spec);
+    this.isPreflight = spec.phase === PREFLIGHT;
+    this.correctedRun = spec.cell && !this.isPreflight ? runToCorrect(spec.cell) : undefined;
+    this.reusesWorkspace = this.correctedRun !== undefined && !this.arm.declared.rounds?.reset;
   }
 
-  async make(): Promise<void> {
-    const { shop, starts } = this.runner;
+  async execute(): Promise<void> {
+    const { context, startingPoints } = this.runner;
     let start: Evidence;
     try {
-      start = { ...(await starts.of(this.task, this.arm)), ...this.mission.layers };
+      start = { ...(await startingPoints.prepare(this.task, this.arm)), ...this.spec.layers };
     } catch (error) {
       if (!(error instanceof SetupFailed)) throw error;
-      const trips = await changedFixtures([this.task], shop.journal.state);
+      const trips = await checkFixtures([this.task], context.ledger.state);
       return trips.length > 0
-        ? shop.journal.append(...trips)
-        : this.neverLaunched('setup', error.message);
+        ? context.ledger.append(...trips)
+        : this.recordLaunchFailure('setup', error.message);
     }
     const changed = await this.arm.changedFile();
     if (changed !== null) {
-      return this.neverLaunched('arm', `${changed} has changed since this runner started`);
+      return this.recordLaunchFailure('arm', `${changed} has changed since this runner started`);
     }
-    const { changes } = { ...start, ...(this.continues && this.follows?.end?.evidence) };
+    const { changes } = { ...start, ...(this.reusesWorkspace && this.correctedRun?.end?.evidence) };
     delete start.changes;
-    await shop.supervisor.inSite((site) =>
-      shop.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
-        this.launch(site, rebased(await writeTree(after, site.workspace), before), start),
+    await context.supervisor.withJobDirectory((directory) =>
+      context.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
+        this.launch(
+          directory,
+          rebaseCopy(await writeTree(after, directory.workspace), before),
+          start,
+        ),
       ),
     );
   }
 
-  private started(more: Partial<EventData<'run.started'>>) {
-    const { seed, stage, cell } = this.mission;
+  private startedEvent(overrides: Partial<EventData<'run.started'>>) {
+    const { seed, stage, cell } = this.spec;
     const agent = { kind: this.arm.declared.agent.kind, stream: this.arm.stream, ...this.facts };
-    const turn = more.phase
+    const attemptFields = overrides.phase
       ? {}
       : {
           attempt: (cell?.run?.attempt ?? 0) + 1,
-          ...(this.follows && { follows: this.follows.id, continues: this.continues }),
+          ...(this.correctedRun && {
+            follows: this.correctedRun.id,
+            continues: this.reusesWorkspace,
+          }),
         };
     const data = {
       task: this.task.id,
@@ -94,39 +101,40 @@ export class Attempt {
       stage,
       route: this.arm.route,
       agent,
-      runner: this.runner.shop.supervisor.mark,
-      ...turn,
-      ...more,
+      runner: this.runner.context.supervisor.mark,
+      ...attemptFields,
+      ...overrides,
     };
     return { type: 'run.started', run: this.run, data } as const;
   }
 
-  private neverLaunched(cause: string, reason: string): Promise<void> {
+  private recordLaunchFailure(cause: string, reason: string): Promise<void> {
     const { run } = this;
-    const { cell, phase } = this.mission;
-    return this.runner.shop.journal.append(
-      this.started(cell ? {} : { phase }),
+    const { cell, phase } = this.spec;
+    return this.runner.context.ledger.append(
+      this.startedEvent(cell ? {} : { phase }),
       { type: 'cost.receipt', run, data: { usd: 0, tokens: { total: 0 }, complete: true } },
       { type: 'run.finished', run, data: { status: 'error', cause, reason } },
     );
   }
 
-  private limits(): Limits {
+  private limits(): RunLimits {
     const { idleSeconds, graceSeconds } = this.runner.experiment.settings;
     const timeoutSeconds = Math.min(
       this.task.timeoutSeconds,
       this.isPreflight ? PREFLIGHT_SECONDS : Infinity,
     );
-    const isOursToCap = driverOf(this.arm.declared.agent.kind).capsCost === 'runner';
+    const runnerCapsCost = driverOf(this.arm.declared.agent.kind).costCappedBy === 'runner';
     return {
       timeoutSeconds,
       graceSeconds,
-      idleSeconds: idleSeconds ?? (this.arm.stream === 'text' ? null : idleLimit(timeoutSeconds)),
-      usd: isOursToCap ? (this.mission.usdPerRun ?? null) : null,
+      idleSeconds:
+        idleSeconds ?? (this.arm.stream === 'text' ? null : defaultIdleSeconds(timeoutSeconds)),
+      usd: runnerCapsCost ? (this.spec.usdPerRun ?? null) : null,
     };
   }
 
-  private receipt(reading: Reading, unserved = false) {
+  private receipt(reading: ParsedOutput, unserved = false) {
     const price = priceFor(
       this.runner.experiment.settings.prices,
       reading.model,
@@ -136,104 +144,117 @@ export class Attempt {
     return receiptOf(reading, { price, login: this.facts.login, unserved });
   }
 
-  /** The outcome, unless the run was not of the arm as declared. */
-  private judged(outcome: Outcome, { flaw, reading }: Watched): Outcome {
-    const { journal } = this.runner.shop;
-    if (flaw !== null) {
-      return { status: 'error', reason: flaw, cause: this.isPreflight ? 'arm' : 'unloaded' };
+  /**
+   * Adjusts the outcome. A run that did not use the arm as declared becomes an error: part of the
+   * arm failed to load, or the model changed. A preflight that timed out counts as dead.
+   */
+  private checkOutcome(outcome: RunOutcome, { loadProblem, reading }: WatchResult): RunOutcome {
+    const { ledger } = this.runner.context;
+    if (loadProblem !== null) {
+      return { status: 'error', reason: loadProblem, cause: this.isPreflight ? 'arm' : 'unloaded' };
     }
     if (this.isPreflight && outcome.status === 'timeout') return { ...outcome, status: 'dead' };
-    const [before, now] = [journal.state.served.get(this.arm.name)?.model, reading.model];
-    const isOurs = this.arm.declared.agent.kind !== 'command';
-    if (!isOurs || !isFinal(outcome.status) || !before || !now || before === now) return outcome;
+    const [earlierModel, currentModel] = [
+      ledger.state.servedBy.get(this.arm.name)?.model,
+      reading.model,
+    ];
+    const isBuiltInAgent = this.arm.declared.agent.kind !== 'command';
+    if (
+      !isBuiltInAgent ||
+      !isFinal(outcome.status) ||
+      !earlierModel ||
+      !currentModel ||
+      earlierModel === currentModel
+    )
+      return outcome;
     return {
       status: 'error',
       cause: 'arm',
-      reason: `the model is now ${now}, and its results so far are of ${before}; name that one in agent.model`,
+      reason: `the model is now ${currentModel}, and its results so far are of ${earlierModel}; name that one in agent.model`,
     };
   }
 
   private prompt(): string {
-    const verdict = this.follows?.correction;
+    const verdict = this.correctedRun?.correction;
     if (this.isPreflight) return PREFLIGHT_PROMPT;
     return verdict
       ? `${this.task.prompt}\n\n${critiqueOf(verdict, this.arm.declared.rounds ?? {})}`
       : this.task.prompt;
   }
 
-  private async launch(site: Site, copy: Copy, start: Evidence): Promise<void> {
-    const { run, task, arm, mission, follows } = this;
-    const { phase, seed, usdPerRun } = mission;
-    const { shop } = this.runner;
+  private async launch(directory: JobDirectory, copy: WorkingCopy, start: Evidence): Promise<void> {
+    const { run, task, arm, spec, correctedRun } = this;
+    const { phase, seed, usdPerRun } = spec;
+    const { context } = this.runner;
     const prompt = this.prompt();
-    const round = follows ? roundsOf(follows).length : 0;
-    const command = invocation(
+    const round = correctedRun ? roundsOf(correctedRun).length : 0;
+    const command = prepareInvocation(
       arm,
-      { local: arm.local, site, task, arm: arm.name, seed },
+      { local: arm.local, directory, task, arm: arm.name, seed },
       { prompt, phase, round, model: this.facts.model, usdPerRun },
     );
 
-    // A route may have been blocked, or the budget spent, while the workspace was being made.
-    shop.supervisor.requireGoing();
-    const started = this.started({
+    // A route may have been blocked, or the budget spent, while the workspace was being written.
+    context.supervisor.throwIfHalted();
+    const started = this.startedEvent({
       prompt,
-      workspace: site.workspace,
+      workspace: directory.workspace,
       ...(phase !== 'run' && { phase }),
     });
-    if (!(await mission.begin(started))) return;
+    if (!(await spec.recordStart(started))) return;
 
     const startedMs = Date.now();
-    const attendant = mission.attend?.(site, copy, start);
-    const watched = await watch(shop, {
+    const outputHandler = spec.createOutputHandler?.(directory, copy, start);
+    const result = await watchAgent(context, {
       run,
-      command: { ...command, env: { ...command.env, ...mission.env, ...attendant?.env } },
+      command: { ...command, env: { ...command.env, ...spec.env, ...outputHandler?.env } },
       stream: arm.stream,
       limits: this.limits(),
       usdOf: (reading) => this.receipt(reading).usd ?? 0,
-      flawIn: (line) => driverOf(arm.declared.agent.kind).loadProblem(arm, line),
-      onLine: (line) => attendant?.hear(line),
+      findLoadProblem: (line) => driverOf(arm.declared.agent.kind).detectLoadFailure(arm, line),
+      onLine: (line) => outputHandler?.onLine(line),
     });
-    await this.settle(watched, copy, start, startedMs).finally(() => attendant?.close());
+    await this.recordResult(result, copy, start, startedMs).finally(() => outputHandler?.close());
   }
 
-  private async settle(
-    watched: Watched,
-    copy: Copy,
+  private async recordResult(
+    result: WatchResult,
+    copy: WorkingCopy,
     start: Evidence,
     startedMs: number,
   ): Promise<void> {
     const { run, arm, isPreflight } = this;
-    const { shop, experiment } = this.runner;
-    const { journal } = shop;
-    const { reading, activity, stopped, exitCode, wallSeconds } = watched;
+    const { context, experiment } = this.runner;
+    const { ledger } = context;
+    const { reading, activity, stopped, exitCode, wallSeconds } = result;
     const isText = arm.stream === 'text';
     const outcomeIf = (changedFiles: boolean) =>
-      this.judged(outcomeOf({ ...watched, isText, changedFiles }), watched);
+      this.checkOutcome(classifyRun({ ...result, isText, changedFiles }), result);
 
-    // The route is blocked before the evidence is stored, which may take a while.
-    const early = outcomeIf(true);
-    if (early.status === 'quota') {
+    // Block the route before storing the evidence, because storing may take a while.
+    const earlyOutcome = outcomeIf(true);
+    if (earlyOutcome.status === 'quota') {
       const data = {
-        message: early.reason,
+        message: earlyOutcome.reason,
         route: arm.route,
-        resetsAt: resetTime(early, machine.nowMs()),
+        resetsAt: resetTime(earlyOutcome, machine.nowMs()),
       };
-      await journal.append({ type: 'quota.error', run, data });
+      await ledger.append({ type: 'quota.error', run, data });
     }
-    const { hasChanges, stored, counts } = await collect(
-      shop,
+    const { hasChanges, stored, counts } = await collectChanges(
+      context,
       copy,
-      { ...experiment.settings.evidence, exclude: [...this.mission.exclude] },
+      { ...experiment.settings.evidence, exclude: [...this.spec.exclude] },
       !isPreflight,
     );
-    const { outside, trips } = escapeCheck(
+    const { outside, trips } = checkEscapes(
       experiment,
-      journal,
-      named(journal.state.sweep.runs, run),
+      ledger,
+      getRequired(ledger.state.sweep.runs, run),
       reading,
       startedMs,
     );
-    trips.push(...(await changedFixtures([this.task], journal.state)));
+    trips.push(...(await checkFixtures([this.task], ledger.state)));
     const { status, reason, cause } = outcomeIf(hasChanges);
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside },
@@ -244,19 +265,21 @@ export class Attempt {
       workers: reading.workers,
       evidence: { ...start, ...stored },
     };
-    // Its cost stays unknown, but probes that met a closed door must not use the budget up.
-    const wasTurnedAway =
-      !activity.worked &&
+    // A refused request did no work, so release its reservation; otherwise repeated probes would
+    // use up the budget. Its recorded cost stays unknown.
+    const wasRefused =
+      !activity.modelResponded &&
       !hasChanges &&
       (status === 'quota' || (isPreflight && status !== 'completed'));
-    const receipt = this.receipt(reading, !isText && isUnserved({ status, cause }, activity));
-    await journal.append(
+    const receipt = this.receipt(
+      reading,
+      !isText && wasRefusedAtStart({ status, cause }, activity),
+    );
+    await ledger.append(
       ...trips,
-      ...(wasTurnedAway
-        ? [{ type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const]
-        : []),
+      ...(wasRefused ? [{ type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const] : []),
       { type: 'cost.receipt', run, data: receipt },
-      { type: 'run.finished', run, data: recordable(finished, run, journal.redact) },
+      { type: 'run.finished', run, data: toRecordable(finished, run, ledger.redact) },
     );
   }
 }

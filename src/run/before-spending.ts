@@ -1,22 +1,25 @@
-/** What is checked and found out about the arms before the first agent starts. */
+/** Checks the experiment and inspects its arms before the first agent starts and money is spent. */
 import { badInput } from '../../ledgers/errors.js';
 import { priceFor } from '../../projections/receipt.js';
-import type { Schedule } from '../../projections/schedule.js';
-import { listed } from '../../projections/words.js';
-import type { Facts } from '../agents/driver.js';
+import type { SchedulerState } from '../../projections/schedule.js';
+import { formatList } from '../../projections/words.js';
+import type { AgentInfo } from '../agents/driver.js';
 import { driverOf } from '../agents/index.js';
-import { inspect } from '../agents/invocation.js';
+import { inspectAgent } from '../agents/invocation.js';
 import { warn } from '../output.js';
-import { environment, isInstalled } from '../process/capture.js';
+import { childEnvironment, isInstalled } from '../process/capture.js';
 import type { Experiment, ReadyArm } from './experiment.js';
-import type { Bench } from './workshop.js';
+import type { JobContext } from './workshop.js';
 import { plannedComparisons } from '../../projections/report/contests.js';
-import { doubtsAboutStopping } from '../../projections/schedule/stopping.js';
+import { earlyStoppingWarnings } from '../../projections/schedule/stopping.js';
 import { hasRandomOrder } from '../../projections/settled.js';
 
-/** A program that one of these arms, or a setup or grader, starts with and that is not there. */
-export function missingProgram(
-  { local: shared, tasks }: Pick<Experiment, 'local' | 'tasks'>,
+/**
+ * Returns an error for the first program that is not installed, or null. It checks each arm's
+ * wrapper or agent, and the wrappers of setups and graders.
+ */
+export function findMissingProgram(
+  { local: sweepLocal, tasks }: Pick<Experiment, 'local' | 'tasks'>,
   arms: readonly ReadyArm[],
 ) {
   const wrappers = [...tasks.values()].flatMap((task) => [
@@ -34,51 +37,55 @@ export function missingProgram(
   );
   for (const { local, at, words, env } of [
     ...agents,
-    ...wrappers.map((each) => ({ ...each, local: shared })),
+    ...wrappers.map((each) => ({ ...each, local: sweepLocal })),
   ]) {
-    const [program] = local.resolved(words);
-    if (program === undefined || program.includes('{') || isInstalled(program, environment(env))) {
+    const [program] = local.resolveArgs(words);
+    if (
+      program === undefined ||
+      program.includes('{') ||
+      isInstalled(program, childEnvironment(env))
+    ) {
       continue;
     }
     const what = program.includes('/') ? 'is not an executable file' : 'is not on the PATH';
     return local.file.problem(
       at,
-      `${local.movable(program)} ${what}`,
+      `${local.toPortable(program)} ${what}`,
       'Install it, or name it by its path. A script needs chmod +x, or its interpreter before it.',
     );
   }
   return null;
 }
 
-/** What the sweep file asks for that will not work as its author may think. */
-export function warningsAbout(
+/** Warnings about settings in the sweep file that will not work as their author may expect. */
+export function experimentWarnings(
   { settings, tasks, arms }: Experiment,
-  { plan, sweep }: Schedule,
+  { plan, sweep }: SchedulerState,
 ): string[] {
   const { budget, prices } = settings;
   const ungraded = [...tasks.values()]
     .filter(({ graders }) => graders.length === 0)
     .map(({ id }) => id);
   const uncapped = [...arms.values()].filter(
-    ({ declared }) => driverOf(declared.agent.kind).capsCost === 'nobody',
+    ({ declared }) => driverOf(declared.agent.kind).costCappedBy === 'nobody',
   );
   const unpriced = uncapped.filter(
     ({ model, name }) =>
       !priceFor(prices, model, name) && (model !== undefined || prices.size === 0),
   );
-  const names = (some: ReadyArm[]) => listed(some.map(({ name }) => name));
-  const isOtherEvidence =
+  const names = (some: ReadyArm[]) => formatList(some.map(({ name }) => name));
+  const excludeChanged =
     sweep.runs.size > 0 &&
     plan?.exclude &&
     plan.exclude.join('\n') !== settings.evidence.exclude.join('\n');
   return [
-    ...(isOtherEvidence
+    ...(excludeChanged
       ? [
           'evidence.exclude has changed, so a grader that looks at those paths will score earlier and later runs differently',
         ]
       : []),
     ...(ungraded.length > 0
-      ? [`${listed(ungraded)} will be run but not scored, for lack of graders`]
+      ? [`${formatList(ungraded)} will be run but not scored, for lack of graders`]
       : []),
     ...(budget.usdPerRun && uncapped.length > 0
       ? [
@@ -93,34 +100,41 @@ export function warningsAbout(
   ];
 }
 
-/** Refuses a sweep that could never be stopped as decided, and gives doubts about one that could. */
+/**
+ * For `--stop-when-decided`: throws if the sweep could never stop early, and otherwise returns
+ * warnings about stopping it early.
+ */
 export function requireDecidable(
-  { sweep, graded }: Schedule,
+  { sweep, gradedTasks }: SchedulerState,
   margin: number | undefined,
 ): string[] {
   const obstacle =
     plannedComparisons(sweep).pairs.length === 0
       ? 'there is only one arm'
-      : graded.size === 0
+      : gradedTasks.size === 0
         ? 'no task has graders'
         : hasRandomOrder(sweep)
           ? null
           : 'the ledger has results that were not run in a recorded random order';
-  if (obstacle === null) return doubtsAboutStopping(sweep, margin);
+  if (obstacle === null) return earlyStoppingWarnings(sweep, margin);
   throw badInput(
     `nothing can be decided early, since ${obstacle}`,
     'Leave --stop-when-decided out.',
   );
 }
 
-function requireSameModel({ name, declared }: ReadyArm, facts: Facts, { served }: Schedule): void {
-  const before = served.get(name);
+function requireSameModel(
+  { name, declared }: ReadyArm,
+  facts: AgentInfo,
+  { servedBy }: SchedulerState,
+): void {
+  const before = servedBy.get(name);
   if (before?.version && facts.version && before.version !== facts.version) {
     warn(
       `arm ${name} has results from ${declared.agent.kind} ${before.version}, and goes on with ${facts.version}`,
     );
   }
-  // A model that the sweep file names is a part of the arm's identity, and has been checked.
+  // A model named in the sweep file is part of the arm's identity, which has already been checked.
   if (
     declared.agent.model !== undefined ||
     !before?.model ||
@@ -135,20 +149,24 @@ function requireSameModel({ name, declared }: ReadyArm, facts: Facts, { served }
   );
 }
 
-export async function factsAbout(
-  shop: Bench,
+export async function inspectArms(
+  context: JobContext,
   { tasks }: Experiment,
   arms: readonly ReadyArm[],
-): Promise<Map<string, Facts>> {
-  const facts = new Map<string, Facts>();
+): Promise<Map<string, AgentInfo>> {
+  const facts = new Map<string, AgentInfo>();
   const [task] = tasks.values();
   if (!task) return facts;
   for (const arm of arms) {
-    const found = await shop.supervisor.inSite((site) =>
-      inspect(arm, { local: arm.local, site, task, arm: arm.name, seed: 0 }, shop.capture),
+    const armFacts = await context.supervisor.withJobDirectory((directory) =>
+      inspectAgent(
+        arm,
+        { local: arm.local, directory, task, arm: arm.name, seed: 0 },
+        context.capture,
+      ),
     );
-    requireSameModel(arm, found, shop.journal.state);
-    facts.set(arm.name, found);
+    requireSameModel(arm, armFacts, context.ledger.state);
+    facts.set(arm.name, armFacts);
   }
   return facts;
 }

@@ -1,37 +1,43 @@
-/** Work that goes on side by side. The first failure halts the rest, and is thrown at the end. */
+/** Runs jobs concurrently. The first failure halts the others, and is thrown at the end. */
 import { Halted, type Supervisor } from '../process/supervisor.js';
 
-const LOOK_MS = 250;
+const POLL_MS = 250;
 
-export class Crew {
-  private working = 0;
+export class TaskGroup {
+  private runningCount = 0;
   private readonly failures: unknown[] = [];
   private wake: () => void = () => undefined;
 
   constructor(private readonly supervisor: Supervisor) {}
 
-  /** `key` is in `busy` for as long as the work lasts. A map's caller has put it there. */
-  begin<Key>(busy: Set<Key> | Map<Key, unknown>, key: Key, work: () => Promise<void>): void {
+  /**
+   * Starts `work`, and removes `key` from `busy` when it ends. If `busy` is a Set, the key is added
+   * here; if it is a Map, the caller must have added it.
+   */
+  start<Key>(busy: Set<Key> | Map<Key, unknown>, key: Key, work: () => Promise<void>): void {
     if (busy instanceof Set) busy.add(key);
-    this.working++;
+    this.runningCount++;
     void work()
       .catch((error: unknown) => this.fail(error))
       .finally(() => {
         busy.delete(key);
-        this.working--;
+        this.runningCount--;
         this.wake();
       });
   }
 
-  /** Works through the items, so many at a time, unless it is halted. */
+  /**
+   * Runs `work` on each item, `concurrency` at a time. Starts no more once the supervisor is
+   * halted.
+   */
   async forEach<Item>(
     items: Iterable<Item>,
     concurrency: number,
     work: (item: Item) => Promise<void>,
   ): Promise<void> {
     for (const item of items) {
-      while (this.working >= concurrency) await this.change();
-      if (this.supervisor.halted === null) this.begin(new Set(), item, () => work(item));
+      while (this.runningCount >= concurrency) await this.waitForChange();
+      if (this.supervisor.halted === null) this.start(new Set(), item, () => work(item));
     }
     await this.finish();
   }
@@ -42,10 +48,10 @@ export class Crew {
     this.supervisor.halt('a failure of the runner');
   }
 
-  /** Until some work ends, or it is time for another look. */
-  change(): Promise<void> {
+  /** Resolves when a job ends or the polling interval has passed, whichever comes first. */
+  waitForChange(): Promise<void> {
     return new Promise((resolve) => {
-      const timer = setTimeout(resolve, LOOK_MS);
+      const timer = setTimeout(resolve, POLL_MS);
       this.wake = () => {
         clearTimeout(timer);
         resolve();
@@ -54,7 +60,7 @@ export class Crew {
   }
 
   async finish(): Promise<void> {
-    while (this.working > 0) await this.change();
+    while (this.runningCount > 0) await this.waitForChange();
     if (this.failures.length > 0) throw this.failures[0];
   }
 }

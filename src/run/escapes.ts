@@ -1,27 +1,33 @@
-/** What a run's tool calls reached outside its workspace, and whether that must stop the sweep. */
+/**
+ * Finds the paths outside its workspace that a run's tool calls read or wrote, and decides which
+ * writes must stop the sweep.
+ */
 import { existsSync, lstatSync, realpathSync, type Stats } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
-import { callsIn, type Reading } from '../../projections/agents/agent.js';
+import { callsIn, type ParsedOutput } from '../../projections/agents/agent.js';
 import { unique } from '../../projections/collections.js';
-import { isWithin, reachOf, type Reach } from '../../projections/conduct/reach.js';
+import { isWithin, pathAccessesOf, type PathAccess } from '../../projections/conduct/reach.js';
 
 const MAX_PATHS = 50;
 const DEVICE = /^\/(dev|proc)(\/|$)/;
 const SYSTEM =
   /^(\/private)?\/(usr|s?bin|lib\w*|etc|dev|proc|sys|run|opt|nix|snap|System|Library|Applications|var(?!\/(tmp|folders)\/))(\/|$)/;
 
-/** Where the agents keep the plans and notes of one session or workspace. */
+/** Folders where agents keep their plans and notes for one session or workspace. */
 const AGENT_NOTES = /\/(\.claude\/(plans|projects|todos)|share\/opencode\/(plans|tool-output))\//;
 
-export interface Bounds {
+export interface WorkspaceBounds {
   workspace: string;
   home: string | null;
-  /** Folders that are the run's own, or that the sweep file lets it write to. */
-  free: readonly string[];
-  /** Folders that are never scratch space, even where they lie in the temporary one. */
+  /** Folders that belong to the run, or that the sweep file allows it to write to. */
+  allowed: readonly string[];
+  /** Folders that never count as scratch space, even if they are inside a temporary folder. */
   guarded: readonly string[];
-  /** In a sandbox a path need not mean what it does here. */
+  /**
+   * Whether the agent ran under a wrapper. In a sandbox, a path may not name the same file as on
+   * this machine.
+   */
   isWrapped: boolean;
   startedMs: number;
   sweepStartedMs: number;
@@ -37,7 +43,7 @@ export function isSystemPath(path: string): boolean {
   return SYSTEM.test(path);
 }
 
-function statOf(path: string): Stats | undefined {
+function tryLstat(path: string): Stats | undefined {
   try {
     return lstatSync(path);
   } catch {
@@ -45,7 +51,7 @@ function statOf(path: string): Stats | undefined {
   }
 }
 
-/** With links resolved, as far as the path exists. */
+/** Resolves symbolic links in the part of the path that exists. */
 export function realPath(path: string): string {
   try {
     return realpathSync(path);
@@ -54,34 +60,41 @@ export function realPath(path: string): string {
   }
 }
 
-/** Agents try things out in /tmp. What was there before the sweep is someone else's. */
-function isScratch(path: string, { guarded, sweepStartedMs }: Bounds): boolean {
+/**
+ * Agents experiment in /tmp, which is harmless. A folder that was there before the sweep started
+ * belongs to someone else, so it is not scratch space.
+ */
+function isScratch(path: string, { guarded, sweepStartedMs }: WorkspaceBounds): boolean {
   const temporary = [tmpdir(), '/tmp', '/var/tmp']
     .map(realPath)
     .find((folder) => isWithin(path, folder));
   if (temporary === undefined || guarded.some((folder) => isWithin(path, folder))) return false;
-  const top = statOf(join(temporary, relative(temporary, path).split('/')[0] ?? ''));
+  const top = tryLstat(join(temporary, relative(temporary, path).split('/')[0] ?? ''));
   return !top?.isDirectory() || top.birthtimeMs >= sweepStartedMs;
 }
 
-function tookEffect({ path, isSure }: Reach, bounds: Bounds, statedCwd: boolean): boolean {
+function tookEffect(
+  { path, isCertain }: PathAccess,
+  bounds: WorkspaceBounds,
+  hasReportedCwd: boolean,
+): boolean {
   const isThisMachine =
-    !bounds.isWrapped && (statedCwd || existsSync(`/${path.split('/')[1] ?? ''}`));
-  if (isSure && isThisMachine) return true;
-  // File times come from a coarser clock than ours.
-  return (statOf(path)?.ctimeMs ?? 0) >= bounds.startedMs - 20;
+    !bounds.isWrapped && (hasReportedCwd || existsSync(`/${path.split('/')[1] ?? ''}`));
+  if (isCertain && isThisMachine) return true;
+  // File times come from a coarser clock than `Date.now()`, so allow a small margin.
+  return (tryLstat(path)?.ctimeMs ?? 0) >= bounds.startedMs - 20;
 }
 
-export function escapesOf({ transcript, cwd }: Reading, bounds: Bounds): Escapes {
-  const own = [bounds.workspace, ...bounds.free].map(realPath);
-  // In a sandbox the workspace may go by another name, which only claude's output gives.
-  const here = (path: string) =>
+export function findEscapes({ transcript, cwd }: ParsedOutput, bounds: WorkspaceBounds): Escapes {
+  const allowedFolders = [bounds.workspace, ...bounds.allowed].map(realPath);
+  // In a sandbox the workspace may have a different path, which only claude's output reports.
+  const toHostPath = (path: string) =>
     cwd && isWithin(path, cwd) ? join(bounds.workspace, relative(cwd, path)) : path;
-  const outside = reachOf(callsIn(transcript), bounds)
+  const outside = pathAccessesOf(callsIn(transcript), bounds)
     .filter(({ path }) => !DEVICE.test(path))
-    .map((each) => ({ ...each, path: realPath(here(each.path)) }))
-    .filter(({ path }) => !own.some((folder) => isWithin(path, folder)));
-  const pathsOf = (some: Reach[]) => unique(some.map(({ path }) => path)).slice(0, MAX_PATHS);
+    .map((each) => ({ ...each, path: realPath(toHostPath(each.path)) }))
+    .filter(({ path }) => !allowedFolders.some((folder) => isWithin(path, folder)));
+  const pathsOf = (some: PathAccess[]) => unique(some.map(({ path }) => path)).slice(0, MAX_PATHS);
   const writes = outside.filter(({ isWrite }) => isWrite);
   return {
     outside:

@@ -1,11 +1,14 @@
-/** The chosen tasks and arms, with every file read and every option checked. Nothing is launched. */
+/**
+ * Loads the selected tasks and arms, reading every file and checking every option. Nothing is
+ * launched.
+ */
 import { badInput } from '../../ledgers/errors.js';
 import { redactor, type Redact } from '../../ledgers/redact.js';
 import type { Identity } from '../../projections/schedule.js';
 import { driverOf } from '../agents/index.js';
-import { gradingOf, type Grading } from '../graders/grading.js';
-import { kindOf } from '../graders/index.js';
-import { armOf, declaredSecrets, type Arm } from '../sweep-file/arms.js';
+import { loadGrading, type Grading } from '../graders/grading.js';
+import { graderKindOf } from '../graders/index.js';
+import { loadArm, declaredSecrets, type Arm } from '../sweep-file/arms.js';
 import { suggestion } from '../sweep-file/fields.js';
 import { armIdentity, taskIdentity } from '../sweep-file/identity.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
@@ -14,9 +17,14 @@ import type { SweepFile } from '../sweep-file/read.js';
 import { routesOf } from '../sweep-file/routes.js';
 import type { Settings } from '../sweep-file/settings.js';
 import { tasksOf, type Task } from '../sweep-file/tasks.js';
-import { overlayOf, RecipeBook, type FromFiles, type Recipes } from '../workspace/recipes.js';
+import {
+  loadOverlay,
+  RecipeBuilder,
+  type FilesRecipe,
+  type Recipes,
+} from '../workspace/recipes.js';
 
-export interface Choice {
+export interface ExperimentSelection {
   tasks?: string[];
   arms?: string[];
   limit?: number;
@@ -30,14 +38,17 @@ export interface ReadyTask extends Task {
 }
 
 export interface ReadyArm extends Arm {
-  /** What its paths are resolved by. */
+  /** Resolves the arm's paths. */
   local: LocalFiles;
   route: string;
-  /** Which reader understands its output. */
+  /** The name of the reader that parses the agent's output. */
   stream: string;
-  overlay: FromFiles | null;
+  overlay: FilesRecipe | null;
   identity: Identity;
-  /** Names a file of the arm's that no longer is what its identity says. */
+  /**
+   * Returns the name of one of the arm's files that has changed since `identity` was computed, or
+   * null.
+   */
   changedFile: () => Promise<string | null>;
 }
 
@@ -49,23 +60,27 @@ export interface Experiment {
   redact: Redact;
 }
 
-/** In the file's order. */
-/** Joins again what the command line split, where a name has commas of its own. */
-function rejoined(given: string[], names: string[]): string[] {
-  const split = names
+/**
+ * Rejoins names that contain commas, which the command line's comma-separated lists split apart.
+ */
+function rejoinCommaNames(given: string[], names: string[]): string[] {
+  const namesWithCommas = names
     .filter((name) => name.includes(','))
     .map((name) => ({ name, parts: name.split(',').map((part) => part.trim()) }));
   const wanted: string[] = [];
   for (let at = 0; at < given.length;) {
-    const whole = split.find(({ parts }) => parts.every((part, n) => part === given[at + n]));
-    wanted.push(whole?.name ?? given[at] ?? '');
-    at += whole?.parts.length ?? 1;
+    const match = namesWithCommas.find(({ parts }) =>
+      parts.every((part, n) => part === given[at + n]),
+    );
+    wanted.push(match?.name ?? given[at] ?? '');
+    at += match?.parts.length ?? 1;
   }
   return wanted;
 }
 
-function chosen(flag: string, names: string[], given?: string[]): Set<string> {
-  const wanted = given ? rejoined(given, names) : names;
+/** The names that a flag selects, or all names without the flag, in the sweep file's order. */
+function selectNames(flag: string, names: string[], given?: string[]): Set<string> {
+  const wanted = given ? rejoinCommaNames(given, names) : names;
   const [known, asked] = [new Set(names), new Set(wanted)];
   const unknown = wanted.find((name) => !known.has(name));
   if (unknown !== undefined) {
@@ -76,43 +91,44 @@ function chosen(flag: string, names: string[], given?: string[]): Set<string> {
   return new Set(names.filter((name) => asked.has(name)));
 }
 
-export async function readyArm(
+export async function prepareArm(
   local: LocalFiles,
   name: string,
   route: string,
   tasks: Task[],
 ): Promise<ReadyArm> {
-  const arm = await armOf(local, name);
+  const arm = await loadArm(local, name);
   const { agent, args, files, wrap, inputs = [], plugins = [], mcp = [], at } = arm.declared;
-  const refusal = driverOf(agent.kind).refusal(arm);
+  const refusal = driverOf(agent.kind).unsupportedOption(arm);
   if (refusal) {
     throw local.file.problem(
       at(refusal.field),
       `a ${agent.kind} agent cannot honour this, in arm ${name}: ${refusal.why}`,
     );
   }
-  for (const task of tasks) requirePlaceholders(local.file, at('wrap'), local.resolved(wrap), task);
+  for (const task of tasks)
+    requirePlaceholders(local.file, at('wrap'), local.resolveArgs(wrap), task);
 
-  const overlay = files?.size ? await overlayOf(local, at('files'), files) : null;
+  const overlay = files?.size ? await loadOverlay(local, at('files'), files) : null;
   const identity = await armIdentity(local, arm, overlay?.key);
   const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
-  const named = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
-    (word) => local.named(word) ?? [],
+  const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
+    (word) => local.fileNamedBy(word) ?? [],
   );
   const changedFile = await local.watch(at('agent'), [
-    ...named,
+    ...namedFiles,
     ...inputs,
     ...plugins,
     ...(local.candidate ? [local.candidate] : []),
   ]);
   const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
-  const blind =
+  const taskNeedingToolCalls =
     stream === 'text'
-      ? tasks.find(({ graders }) => graders.some((grader) => kindOf(grader).needsToolCalls))
+      ? tasks.find(({ graders }) => graders.some((grader) => graderKindOf(grader).needsToolCalls))
       : undefined;
-  if (blind) {
+  if (taskNeedingToolCalls) {
     throw local.file.problem(
-      blind.at('graders'),
+      taskNeedingToolCalls.at('graders'),
       `needs tool calls, which the plain text of arm ${name} does not show`,
       'Give that agent a stream, or drop the grader.',
     );
@@ -133,63 +149,63 @@ function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, strin
   return [env, ...servers];
 }
 
-/** Every set of variables that may hold a secret of these arms. */
-export function variablesOf(file: SweepFile, arms: Iterable<Pick<Arm, 'env' | 'mcp'>>) {
+/** Every set of environment variables that may hold a secret used by these arms. */
+export function secretSources(file: SweepFile, arms: Iterable<Pick<Arm, 'env' | 'mcp'>>) {
   const variables = [process.env, ...[...arms].flatMap(secretsOf)];
   return [...variables, ...declaredSecrets(file, ...variables)];
 }
 
-export async function readyTasks(
+export async function prepareTasks(
   local: LocalFiles,
   { evidence, guards }: Settings,
   chosenTasks: readonly Task[],
 ): Promise<Map<string, ReadyTask>> {
-  const book = new RecipeBook(local, evidence.maxBytes, guards.leaks === 'blank');
+  const recipeBuilder = new RecipeBuilder(local, evidence.maxBytes, guards.leaks === 'blank');
   const tasks = new Map<string, ReadyTask>();
   for (const task of chosenTasks) {
-    const recipes = await book.recipesOf(task);
+    const recipes = await recipeBuilder.loadRecipes(task);
     tasks.set(task.id, {
       ...task,
       recipes,
       identity: taskIdentity(task, recipes),
-      grading: await gradingOf(local, task),
+      grading: await loadGrading(local, task),
     });
   }
   return tasks;
 }
 
-export async function experimentOf(
+export async function loadExperiment(
   local: LocalFiles,
   settings: Settings,
-  choice: Choice,
+  selection: ExperimentSelection,
 ): Promise<Experiment> {
   const { file } = local;
   const all = tasksOf(file);
-  const ids = chosen(
+  const ids = selectNames(
     'tasks',
     all.map(({ id }) => id),
-    choice.tasks,
+    selection.tasks,
   );
-  const selected = all.filter(({ id }) => ids.has(id)).slice(0, choice.limit);
+  const selected = all.filter(({ id }) => ids.has(id)).slice(0, selection.limit);
 
   const routes = routesOf(file);
   const arms = new Map<string, ReadyArm>();
-  for (const name of chosen('arms', [...file.written.arms.keys()], choice.arms)) {
-    arms.set(name, await readyArm(local, name, routes.get(name) ?? name, selected));
+  for (const name of selectNames('arms', [...file.config.arms.keys()], selection.arms)) {
+    arms.set(name, await prepareArm(local, name, routes.get(name) ?? name, selected));
   }
-  const tasks = await readyTasks(local, settings, selected);
-  const redact = redactor(...variablesOf(file, arms.values()));
+  const tasks = await prepareTasks(local, settings, selected);
+  const redact = redactor(...secretSources(file, arms.values()));
   return {
     local,
-    settings: { ...settings, seeds: choice.seeds ?? settings.seeds },
+    settings: { ...settings, seeds: selection.seeds ?? settings.seeds },
     tasks,
     arms,
     redact,
   };
 }
 
-/** For a name that the plan took from this very map. */
-export function named<Value>(map: ReadonlyMap<string, Value>, name: string): Value {
+/** Looks up a key that must be present, such as a name that the plan took from the same map. */
+export function getRequired<Value>(map: ReadonlyMap<string, Value>, name: string): Value {
   const value = map.get(name);
   if (value === undefined) throw new Error(`${name} is not part of this sweep`);
   return value;

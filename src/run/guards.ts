@@ -1,21 +1,21 @@
-/** Stops a sweep whose runs have touched what later runs depend on. */
+/** Guards stop a sweep when a run has changed something that later runs depend on. */
 import { dirname, join } from 'node:path';
 import type { NewEvent } from '../../ledgers/events.js';
-import type { Reading } from '../../projections/agents/agent.js';
+import type { ParsedOutput } from '../../projections/agents/agent.js';
 import { unique } from '../../projections/collections.js';
 import { BASELINE } from '../../projections/loop/state.js';
-import type { Schedule } from '../../projections/schedule.js';
+import type { SchedulerState } from '../../projections/schedule.js';
 import { cellName, type Run } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
-import { homeOf } from '../agents/driver.js';
-import { environment } from '../process/capture.js';
-import { escapesOf, realPath } from './escapes.js';
+import { formatList } from '../../projections/words.js';
+import { homePath } from '../agents/driver.js';
+import { childEnvironment } from '../process/capture.js';
+import { findEscapes, realPath } from './escapes.js';
 import type { Experiment, ReadyTask } from './experiment.js';
-import type { Logbook } from './journal.js';
+import type { JobLedger } from './journal.js';
 
 const MAX_PATH_LENGTH = 4096;
 
-type Trip = NewEvent<'guard.tripped'>;
+type GuardTrip = NewEvent<'guard.tripped'>;
 
 function fixturesOf(tasks: Iterable<ReadyTask>) {
   return unique([...tasks].map(({ recipes }) => recipes.workspace)).flatMap((recipe) =>
@@ -23,13 +23,16 @@ function fixturesOf(tasks: Iterable<ReadyTask>) {
   );
 }
 
-export async function changedFixtures(
+/**
+ * Returns a `guard.tripped` event for each fixture that has changed and has not been reported yet.
+ */
+export async function checkFixtures(
   tasks: Iterable<ReadyTask>,
-  { tripped }: Schedule,
-): Promise<Trip[]> {
-  const trips: Trip[] = [];
+  { trippedGuards }: SchedulerState,
+): Promise<GuardTrip[]> {
+  const trips: GuardTrip[] = [];
   for (const { digest, name, isUnchanged } of fixturesOf(tasks)) {
-    if (tripped.some(({ key }) => key === digest) || (await isUnchanged())) continue;
+    if (trippedGuards.some(({ key }) => key === digest) || (await isUnchanged())) continue;
     trips.push({
       type: 'guard.tripped',
       run: null,
@@ -43,50 +46,55 @@ export async function changedFixtures(
   return trips;
 }
 
-/** Whether all that tripped a guard was a change to a fixture, and each has been put back. */
-export function isUndone({ tasks }: Experiment, { tripped }: Schedule): boolean {
+/** Whether every guard trip was a change to a fixture, and every such fixture has been restored. */
+export function areTripsUndone({ tasks }: Experiment, { trippedGuards }: SchedulerState): boolean {
   const digests = new Set(fixturesOf(tasks.values()).map(({ digest }) => digest));
-  return tripped.length > 0 && tripped.every(({ key = '' }) => digests.has(key));
+  return trippedGuards.length > 0 && trippedGuards.every(({ key = '' }) => digests.has(key));
 }
 
-/** What a run reached outside, and the event that stops the sweep for it, if one is due. */
-export function escapeCheck(
+/**
+ * Returns the paths that a run used outside its workspace, and a `guard.tripped` event if it made a
+ * harmful write.
+ */
+export function checkEscapes(
   { local, settings, arms, tasks }: Experiment,
-  journal: Logbook,
+  ledger: JobLedger,
   run: Run,
-  reading: Reading,
+  reading: ParsedOutput,
   startedMs: number,
 ) {
   const { workspace, arm: name } = run.start;
   if (!workspace || reading.toolCalls === null) return { outside: undefined, trips: [] };
-  // A loop's candidate is confined as its baseline is.
+  // A candidate of the improvement loop has the same bounds as the baseline arm.
   const arm = arms.get(name) ?? (run.start.stage ? arms.get(BASELINE) : undefined);
-  const site = dirname(workspace);
-  const { outside, harmful } = escapesOf(reading, {
+  const directory = dirname(workspace);
+  const { outside, harmful } = findEscapes(reading, {
     workspace,
     home:
-      arm?.declared.home === 'throwaway' ? join(site, 'home') : homeOf(environment(arm?.env ?? {})),
-    free: [
-      join(site, 'home'),
-      join(site, 'tmp'),
+      arm?.declared.home === 'throwaway'
+        ? join(directory, 'home')
+        : homePath(childEnvironment(arm?.env ?? {})),
+    allowed: [
+      join(directory, 'home'),
+      join(directory, 'tmp'),
       ...settings.guards.allowWrites.map((path) => local.absolute(path)),
     ],
     guarded: [
-      dirname(site),
+      dirname(directory),
       local.file.folder,
-      journal.path,
-      `${journal.path}.blobs`,
+      ledger.path,
+      `${ledger.path}.blobs`,
       ...fixturesOf(tasks.values()).map(({ path }) => path),
     ]
       .map(realPath)
       .filter((folder) => !/^(\/private)?(\/var)?\/tmp$/.test(folder)),
     isWrapped: Boolean(arm?.declared.wrap.length),
     startedMs,
-    sweepStartedMs: Date.parse(journal.state.since ?? ''),
+    sweepStartedMs: Date.parse(ledger.state.firstStartedAt ?? ''),
   });
   const paths = harmful.map((path) => path.slice(0, MAX_PATH_LENGTH));
-  const detail = `run ${run.id} (${cellName(run.start)}) wrote outside its workspace, to ${listed(paths, 3)}`;
-  const trips: Trip[] =
+  const detail = `run ${run.id} (${cellName(run.start)}) wrote outside its workspace, to ${formatList(paths, 3)}`;
+  const trips: GuardTrip[] =
     harmful.length > 0
       ? [{ type: 'guard.tripped', run: run.id, data: { kind: 'write', detail } }]
       : [];

@@ -1,4 +1,4 @@
-/** What is done to a ledger as a whole file, under its lock. */
+/** Operations on a ledger as a whole file, done under its lock. */
 import { existsSync } from 'node:fs';
 import { open, realpath } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -6,9 +6,13 @@ import { fileError, ReplayError } from '../../ledgers/errors.js';
 import { lockLedger } from '../../ledgers/lock.js';
 import { machine } from '../../ledgers/machine.js';
 import { describeSource } from '../../ledgers/source.js';
-import { shellWords } from '../render/shell-words.js';
+import { shellQuote } from '../render/shell-words.js';
 
-export async function asOnlyWriter<Result>(
+/**
+ * Awaits `opening`. If another writer holds the lock, adds a hint to the error about how to see
+ * that writer's progress.
+ */
+export async function withLockedHint<Result>(
   path: string,
   opening: Promise<Result>,
 ): Promise<Result> {
@@ -16,12 +20,12 @@ export async function asOnlyWriter<Result>(
     return await opening;
   } catch (error) {
     if (!(error instanceof ReplayError) || error.code !== 'locked') throw error;
-    const hint = `Let it finish, or stop it. To see how far it is: ${shellWords(['replay', 'audit', path])}`;
+    const hint = `Let it finish, or stop it. To see how far it is: ${shellQuote(['replay', 'audit', path])}`;
     throw new ReplayError('locked', error.message, hint);
   }
 }
 
-async function whileLocked<Result>(
+async function withLock<Result>(
   path: string,
   work: (realPath: string) => Promise<Result>,
 ): Promise<Result | null> {
@@ -30,7 +34,7 @@ async function whileLocked<Result>(
     const [file, realPath] = [await open(path, 'r+'), await realpath(path)];
     try {
       await describeSource(path, file);
-      const lock = await asOnlyWriter(path, lockLedger(realPath, file, 0));
+      const lock = await withLockedHint(path, lockLedger(realPath, file, 0));
       return await work(realPath).finally(() => lock.close());
     } finally {
       await file.close();
@@ -40,21 +44,27 @@ async function whileLocked<Result>(
   }
 }
 
-/** Refuses a second runner before it has read any fixture. */
+/**
+ * Throws if another runner holds the ledger. Called early, so that a second runner is refused
+ * before it reads any fixture.
+ */
 export async function requireUnlocked(path: string): Promise<void> {
-  await whileLocked(path, () => Promise.resolve());
+  await withLock(path, () => Promise.resolve());
 }
 
-/** Gives the ledger and its blobs a dated name, and says which. */
+/**
+ * Renames the ledger and its blobs with a timestamp. Returns the new path, or null if there is no
+ * ledger.
+ */
 export function moveAside(path: string): Promise<string | null> {
-  return whileLocked(path, async (realPath) => {
+  return withLock(path, async (realPath) => {
     const stamp = new Date().toISOString().replace(/[-:.]/g, '');
-    const aside = realPath.replace(/(\.jsonl)?$/, `.${stamp}$1`);
-    await machine.disk.rename(realPath, aside);
+    const newPath = realPath.replace(/(\.jsonl)?$/, `.${stamp}$1`);
+    await machine.disk.rename(realPath, newPath);
     if (existsSync(`${realPath}.blobs`)) {
-      await machine.disk.rename(`${realPath}.blobs`, `${aside}.blobs`);
+      await machine.disk.rename(`${realPath}.blobs`, `${newPath}.blobs`);
     }
     await machine.disk.syncFolder(dirname(realPath));
-    return aside;
+    return newPath;
   });
 }

@@ -1,58 +1,59 @@
-/** Asks the schedule what to do, does it, and asks again. */
+/** The runner's main loop: asks the scheduler for the next step, carries it out, and repeats. */
 import type { Cell, Run } from '../../projections/sweep.js';
-import type { Probe } from '../../projections/schedule/blocks.js';
-import { decide, type Stop } from '../../projections/schedule/decide.js';
+import type { RouteProbe } from '../../projections/schedule/blocks.js';
+import { decide, type SweepStop } from '../../projections/schedule/decide.js';
 import type { EventData, EventType, NewEvent } from '../../ledgers/events.js';
 import { machine } from '../../ledgers/machine.js';
-import { Crew } from './crew.js';
+import { TaskGroup } from './crew.js';
 import type { Executor, Work } from './executor.js';
-import { changedFixtures } from './guards.js';
+import { checkFixtures } from './guards.js';
 import type { Runner } from './mission.js';
 
-/** Null if it was halted. */
+/** Returns the scheduler's reason to stop, or null if the supervisor was halted. */
 export async function runUntilStopped(
   runner: Runner,
   executor: Executor,
   settings: EventData<'runner.started'>,
-  onWait: (probe: Probe) => void,
-): Promise<Stop | null> {
-  const { shop, experiment } = runner;
-  const { journal, supervisor } = shop;
+  onWait: (probe: RouteProbe) => void,
+): Promise<SweepStop | null> {
+  const { context, experiment } = runner;
+  const { ledger, supervisor } = context;
   const busy = { cells: new Set<Cell>(), preflights: new Set<string>(), gradings: new Set<Run>() };
-  const crew = new Crew(supervisor);
-  const note = (event: NewEvent<EventType>) =>
-    journal.append(event).catch((error: unknown) => crew.fail(error));
-  const begin = (work: Work, done = () => executor.carryOut(work)) => {
-    if (work.do === 'grade') crew.begin(busy.gradings, work.run, done);
-    else if (work.do === 'run') crew.begin(busy.cells, work.cell, done);
-    else crew.begin(busy.preflights, work.cell.arm, done);
+  const group = new TaskGroup(supervisor);
+  const record = (event: NewEvent<EventType>) =>
+    ledger.append(event).catch((error: unknown) => group.fail(error));
+  const startWork = (work: Work, done = () => executor.execute(work)) => {
+    if (work.do === 'grade') group.start(busy.gradings, work.run, done);
+    else if (work.do === 'run') group.start(busy.cells, work.cell, done);
+    else group.start(busy.preflights, work.cell.arm, done);
   };
 
-  for (const { work, done } of executor.inherited()) begin(work, () => done);
+  for (const { work, done } of executor.inheritedWork()) startWork(work, () => done);
   while (supervisor.halted === null) {
-    // By the wall clock, which goes on while the machine sleeps.
+    // Uses the wall clock, which keeps running while the machine sleeps.
     const step = decide(
-      journal.state,
+      ledger.state,
       settings,
       { ...busy, backlog: executor.backlog() },
       machine.nowMs(),
     );
     if (step.do === 'stop') {
-      // A run is checked against its own fixture, and may have edited another.
-      const trips = await changedFixtures(experiment.tasks.values(), journal.state);
+      // Each run is checked only against its own fixture but may have edited another, so check them
+      // all before stopping.
+      const trips = await checkFixtures(experiment.tasks.values(), ledger.state);
       if (trips.length === 0) return step;
-      await journal.append(...trips);
+      await ledger.append(...trips);
     } else if (step.do === 'run' || step.do === 'preflight' || step.do === 'grade') {
-      begin(step);
+      startWork(step);
     } else if (step.do === 'reopen') {
-      await note({ type: 'route.reopened', run: null, data: { route: step.route } });
+      await record({ type: 'route.reopened', run: null, data: { route: step.route } });
     } else if (step.do === 'record') {
-      await note({ type: 'sweep.decided', run: null, data: step.decision });
+      await record({ type: 'sweep.decided', run: null, data: step.decision });
     } else {
       if (step.probe) onWait(step.probe);
-      await crew.change();
+      await group.waitForChange();
     }
   }
-  await crew.finish();
+  await group.finish();
   return null;
 }

@@ -1,87 +1,99 @@
-/** What one run is for, and all that it is made with. */
+/** The specification of one run: what it is for, and everything needed to launch it. */
 import type { NewEvent } from '../../ledgers/events.js';
 import { PREFLIGHT } from '../../projections/health.js';
 import type { StoredLine } from '../../projections/agents/output.js';
 import type { Reservation } from '../../projections/schedule/budget.js';
-import { admit } from '../../projections/schedule/decide.js';
+import { reservationIfAllowed } from '../../projections/schedule/decide.js';
 import type { Cell } from '../../projections/sweep.js';
-import type { Facts } from '../agents/driver.js';
+import type { AgentInfo } from '../agents/driver.js';
 import type { Environment } from '../process/child.js';
-import type { Site } from '../process/supervisor.js';
-import type { Copy } from '../workspace/copy.js';
+import type { JobDirectory } from '../process/supervisor.js';
+import type { WorkingCopy } from '../workspace/copy.js';
 import type { Evidence } from '../workspace/layers.js';
-import { named, type Experiment, type ReadyArm, type ReadyTask } from './experiment.js';
-import type { Logbook } from './journal.js';
+import { getRequired, type Experiment, type ReadyArm, type ReadyTask } from './experiment.js';
+import type { JobLedger } from './journal.js';
 import type { StartingPoints } from './starting-point.js';
-import type { Bench, Workshop } from './workshop.js';
+import type { JobContext, RunnerContext } from './workshop.js';
 
-/** Whoever makes or grades a run. */
-export interface Hand {
-  shop: Bench;
+/** Everything needed to execute or grade a run, on the runner's machine or on a worker. */
+export interface JobRunner {
+  context: JobContext;
   experiment: Experiment;
-  starts: Pick<StartingPoints, 'of'>;
-  facts: Map<string, Facts>;
+  startingPoints: Pick<StartingPoints, 'prepare'>;
+  facts: Map<string, AgentInfo>;
 }
 
-export interface Runner extends Hand {
-  shop: Workshop;
-  starts: StartingPoints;
+/** The JobRunner of the process that writes the ledger. */
+export interface Runner extends JobRunner {
+  context: RunnerContext;
+  startingPoints: StartingPoints;
 }
 
-/** Records a run's start with its reservation. False if it may no longer start. */
-export type Begin = (started: NewEvent<'run.started'>) => Promise<boolean>;
+/**
+ * Records a run's start together with its budget reservation. Returns false if the run is no longer
+ * allowed to start.
+ */
+export type RecordStart = (started: NewEvent<'run.started'>) => Promise<boolean>;
 
-export function beginIf(journal: Logbook, admitted: () => Reservation | null): Begin {
+export function recordStartIfAdmitted(
+  ledger: JobLedger,
+  tryAdmit: () => Reservation | null,
+): RecordStart {
   return async (started) => {
-    const data = admitted();
-    if (data) await journal.append(started, { type: 'cost.reserved', run: started.run, data });
+    const data = tryAdmit();
+    if (data) await ledger.append(started, { type: 'cost.reserved', run: started.run, data });
     return data !== null;
   };
 }
 
-/** Answers what an agent asks for in its output. */
-export interface Attendant {
+/** Responds to requests that an agent makes in its output while it runs. */
+export interface OutputHandler {
   env: Record<string, string>;
-  hear(line: StoredLine): void;
-  /** Resolves when all that it began has ended. */
+  onLine(line: StoredLine): void;
+  /** Resolves when all the work that the handler started has ended. */
   close(): Promise<void>;
 }
 
-export interface Mission {
+export interface RunSpec {
   task: ReadyTask;
   arm: ReadyArm;
   seed: number;
-  facts: Facts;
+  facts: AgentInfo;
   phase: string;
   stage?: string;
-  /** The cell that it fills. A preflight borrows one, so that it meets all that a run would. */
+  /**
+   * The cell that the run is for. A preflight borrows a cell, so that it meets the same conditions
+   * as a real run.
+   */
   cell?: Cell;
-  /** Stored layers, besides those of the task and the arm. */
+  /** Stored layers to use in addition to those of the task and the arm. */
   layers?: Evidence;
-  /** Changes to its environment. Undefined unsets. */
+  /** Changes to the agent's environment. An undefined value unsets the variable. */
   env?: Environment;
   usdPerRun: number | undefined;
-  /** Patterns for the changes that are not stored. */
+  /** Patterns for paths whose changes are not stored. */
   exclude: readonly string[];
-  /** Called at the last moment. */
-  begin: Begin;
-  attend?(site: Site, copy: Copy, start: Evidence): Attendant;
+  /** Called immediately before the agent is launched. */
+  recordStart: RecordStart;
+  createOutputHandler?(directory: JobDirectory, copy: WorkingCopy, start: Evidence): OutputHandler;
 }
 
-export function missionFor(
-  { shop, experiment, facts }: Hand,
+export function runSpecForCell(
+  { context, experiment, facts }: JobRunner,
   cell: Cell,
   isPreflight: boolean,
-): Mission {
+): RunSpec {
   return {
-    task: named(experiment.tasks, cell.task),
-    arm: named(experiment.arms, cell.arm),
+    task: getRequired(experiment.tasks, cell.task),
+    arm: getRequired(experiment.arms, cell.arm),
     seed: cell.seed,
-    facts: named(facts, cell.arm),
+    facts: getRequired(facts, cell.arm),
     phase: isPreflight ? PREFLIGHT : 'run',
     cell,
     usdPerRun: experiment.settings.budget.usdPerRun,
     exclude: experiment.settings.evidence.exclude,
-    begin: beginIf(shop.journal, () => admit(shop.journal.state, cell)),
+    recordStart: recordStartIfAdmitted(context.ledger, () =>
+      reservationIfAllowed(context.ledger.state, cell),
+    ),
   };
 }

@@ -1,50 +1,63 @@
-/** Closes the runs that nobody will finish, and books what their output shows. */
-import { heldLeases, runsOnWorkers } from '../../projections/fleet.js';
+/**
+ * Closes orphans, which are runs that no process will finish, and records the cost that their
+ * stored output shows.
+ */
+import { activeLeases, runsOnWorkers } from '../../projections/fleet.js';
 import { priceFor, receiptOf } from '../../projections/receipt.js';
-import { isOwn, type Run } from '../../projections/sweep.js';
+import { isOwnCharge, type Run } from '../../projections/sweep.js';
 import type { Experiment } from './experiment.js';
-import { escapeCheck } from './guards.js';
-import type { Journal } from './journal.js';
-import { readAgain } from './stored-output.js';
+import { checkEscapes } from './guards.js';
+import type { RunnerLedger } from './journal.js';
+import { readStoredOutput } from './stored-output.js';
 
-export async function reconcile(
-  journal: Journal,
+export async function reconcileOrphan(
+  ledger: RunnerLedger,
   experiment: Experiment,
   run: Run,
   reason: string,
 ): Promise<void> {
   const { agent, arm, worker } = run.start;
-  const { reading, startedMs } = await readAgain(journal, run, agent?.stream ?? agent?.kind, true);
+  const { reading, startedMs } = await readStoredOutput(
+    ledger,
+    run,
+    agent?.stream ?? agent?.kind,
+    true,
+  );
   const price = priceFor(experiment.settings.prices, reading.model, agent?.model, arm);
   const receipt = receiptOf(reading, { price, login: agent?.login, orphan: true });
   const isBilled = [...run.charges.values()].some(
-    (charge) => isOwn(run, charge) && charge.receipt?.usd,
+    (charge) => isOwnCharge(run, charge) && charge.receipt?.usd,
   );
-  await journal.append(
-    // The paths of another machine mean nothing here.
-    ...(worker ? [] : escapeCheck(experiment, journal, run, reading, startedMs).trips),
+  await ledger.append(
+    // A worker's paths are on another machine, so they cannot be checked here.
+    ...(worker ? [] : checkEscapes(experiment, ledger, run, reading, startedMs).trips),
     ...(isBilled ? [] : [{ type: 'cost.receipt', run: run.id, data: receipt } as const]),
     { type: 'orphan.reconciled', run: run.id, data: { reason } },
   );
 }
 
 export async function reconcileOrphans(
-  journal: Journal,
+  ledger: RunnerLedger,
   experiment: Experiment,
   reason: string,
 ): Promise<void> {
-  const held = runsOnWorkers(journal.state.fleet);
-  for (const run of [...journal.state.open].filter(({ id }) => !held.has(id))) {
+  const onWorkers = runsOnWorkers(ledger.state.fleet);
+  for (const run of [...ledger.state.open].filter(({ id }) => !onWorkers.has(id))) {
     const { worker } = run.start;
-    await reconcile(journal, experiment, run, worker ? `worker ${worker} lost its lease` : reason);
+    await reconcileOrphan(
+      ledger,
+      experiment,
+      run,
+      worker ? `worker ${worker} lost its lease` : reason,
+    );
   }
 }
 
-/** For a runner that goes on without the workers of an earlier one. */
-export function abandonWorkers(journal: Journal): Promise<void> {
+/** Expires every held lease, for a runner that continues without an earlier runner's workers. */
+export function abandonWorkers(ledger: RunnerLedger): Promise<void> {
   const reason = 'the sweep went on without its workers';
-  return journal.append(
-    ...heldLeases(journal.state.fleet).map(
+  return ledger.append(
+    ...activeLeases(ledger.state.fleet).map(
       ({ lease, run }) => ({ type: 'lease.expired', run, data: { lease, reason } }) as const,
     ),
   );

@@ -1,4 +1,7 @@
-/** The plan that an experiment adds to a ledger, if the results already there are of the same one. */
+/**
+ * Builds the plan that an experiment adds to a ledger, and checks that the results already in the
+ * ledger come from the same experiment.
+ */
 import stableStringify from 'fast-json-stable-stringify';
 import { badInput } from '../../ledgers/errors.js';
 import { eventProblem } from '../../ledgers/events.js';
@@ -6,41 +9,44 @@ import { redactValue } from '../../ledgers/redact.js';
 import { groupBy } from '../../projections/collections.js';
 import { runsOnWorkers } from '../../projections/fleet.js';
 import { BASELINE } from '../../projections/loop/state.js';
-import type { Identity, Plan, Schedule } from '../../projections/schedule.js';
-import { asScored } from '../../projections/scored.js';
-import { shuffled } from '../../projections/schedule/order.js';
+import type { Identity, Plan, SchedulerState } from '../../projections/schedule.js';
+import { runUnderScoring } from '../../projections/scored.js';
+import { seededShuffle } from '../../projections/schedule/order.js';
 import { isFinal, verdictOf, type Run } from '../../projections/sweep.js';
-import { listed, plural } from '../../projections/words.js';
-import { shellWords } from '../render/shell-words.js';
-import { changedFields, isModel } from '../sweep-file/identity.js';
+import { formatList, plural } from '../../projections/words.js';
+import { shellQuote } from '../render/shell-words.js';
+import { changedFields, hasModel } from '../sweep-file/identity.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 
 const MAX_NAMED = 8;
 
-/** Those that workers still hold are results in the making. */
-function finalRuns({ sweep, fleet }: Schedule): Run[] {
-  const held = runsOnWorkers(fleet);
+/**
+ * The runs that count as results: final runs, correction rounds, and runs that workers are still
+ * executing.
+ */
+function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
+  const onWorkers = runsOnWorkers(fleet);
   return [...sweep.cells.values()].flatMap(({ run }) =>
-    run && (isFinal(run.end?.status) || run.follows || held.has(run.id)) ? run : [],
+    run && (isFinal(run.end?.status) || run.follows || onWorkers.has(run.id)) ? run : [],
   );
 }
 
-export function planOf({ local, settings, tasks, arms }: Experiment, state: Schedule): Plan {
+export function planOf({ local, settings, tasks, arms }: Experiment, state: SchedulerState): Plan {
   const { name, seeds, failFast, budget, orderSeed, comparisons } = settings;
-  const { written } = local.file;
+  const { config } = local.file;
   const done = finalRuns(state);
   const [doneTasks, doneArms] = [
     new Set(done.map(({ start }) => start.task)),
     new Set(done.map(({ start }) => start.arm)),
   ];
-  const ids = new Set(written.tasks.map(({ id }) => id));
-  const live = new Set([...state.sweep.cells.values()].map(({ task }) => task));
+  const ids = new Set(config.tasks.map(({ id }) => id));
+  const tasksWithCells = new Set([...state.sweep.cells.values()].map(({ task }) => task));
   const withdrawn = {
     tasks: [...state.identities.tasks.keys()].filter(
-      (id) => live.has(id) && !ids.has(id) && !doneTasks.has(id),
+      (id) => tasksWithCells.has(id) && !ids.has(id) && !doneTasks.has(id),
     ),
     arms: [...state.identities.arms.keys()].filter(
-      (arm) => state.sweep.arms.has(arm) && !written.arms.has(arm) && !doneArms.has(arm),
+      (arm) => state.sweep.arms.has(arm) && !config.arms.has(arm) && !doneArms.has(arm),
     ),
   };
   const isKnown = (arm: string) => arms.has(arm) || state.sweep.arms.has(arm);
@@ -54,11 +60,11 @@ export function planOf({ local, settings, tasks, arms }: Experiment, state: Sche
     orderSeed,
     exclude: settings.evidence.exclude,
     suite: local.file.suite,
-    // New tasks go last, so that the order drawn before any result stands.
+    // New tasks go last, so that the order that was drawn before any result is preserved.
     order: [
-      ...new Set([...state.sweep.order, ...shuffled([...tasks.keys()], String(orderSeed))]),
+      ...new Set([...state.sweep.order, ...seededShuffle([...tasks.keys()], String(orderSeed))]),
     ].filter((id) => tasks.has(id)),
-    baseline: [settings.baseline ?? [], ...written.arms.keys()].flat().find(isKnown),
+    baseline: [settings.baseline ?? [], ...config.arms.keys()].flat().find(isKnown),
     comparisons: compared?.length ? compared : null,
     tasks: [...tasks.values()].map(({ id, tags, identity, grading }) => ({
       id,
@@ -85,17 +91,18 @@ export function planOf({ local, settings, tasks, arms }: Experiment, state: Sche
   return plan;
 }
 
-export function isPlanned(plan: Plan, state: Schedule, { redact }: Experiment): boolean {
+export function isPlanned(plan: Plan, state: SchedulerState, { redact }: Experiment): boolean {
   return (
     stableStringify(redactValue(plan, redact)) ===
     stableStringify({ ...state.plan, withdrawn: undefined })
   );
 }
 
-function changesOfArm(before: Identity, arm: ReadyArm, state: Schedule): string[] {
+function changesOfArm(before: Identity, arm: ReadyArm, state: SchedulerState): string[] {
   return changedFields(before, arm.identity).filter((field) => {
-    // Naming the very model that an alias stood for changes nothing.
-    if (field === 'model') return !isModel(arm.identity, state.served.get(arm.name)?.model ?? null);
+    // Replacing an alias with the model that it resolved to is not a change.
+    if (field === 'model')
+      return !hasModel(arm.identity, state.servedBy.get(arm.name)?.model ?? null);
     return !arm.declared.connection.some((name) => field === `env.${name}`);
   });
 }
@@ -103,23 +110,26 @@ function changesOfArm(before: Identity, arm: ReadyArm, state: Schedule): string[
 /** Refuses to mix the results of two different experiments under one name. */
 export function requireSameExperiment(
   { local, tasks, arms }: Experiment,
-  state: Schedule,
-  ledger: string,
+  state: SchedulerState,
+  ledgerPath: string,
   adopt = false,
 ): void {
   if (state.sweep.loop && !arms.get(BASELINE)?.local.candidate) {
-    throw badInput(`${ledger} holds a loop`, 'Go on with `replay evolve`, or name another ledger.');
+    throw badInput(
+      `${ledgerPath} holds a loop`,
+      'Go on with `replay evolve`, or name another ledger.',
+    );
   }
   const done = finalRuns(state);
-  const [ofTask, ofArm] = [
+  const [runsByTask, runsByArm] = [
     groupBy(done, ({ start }) => start.task),
     groupBy(done, ({ start }) => start.arm),
   ];
-  const describe = (who: string, fields: string[]) =>
-    fields.length > 0 ? `${who}: ${listed(fields)} changed` : [];
+  const describe = (label: string, fields: string[]) =>
+    fields.length > 0 ? `${label}: ${formatList(fields)} changed` : [];
   const changes = [
     ...[...tasks.values()].flatMap(({ id, identity }) =>
-      ofTask.has(id)
+      runsByTask.has(id)
         ? describe(
             `task ${id}`,
             changedFields(state.identities.tasks.get(id) ?? identity, identity),
@@ -127,7 +137,7 @@ export function requireSameExperiment(
         : [],
     ),
     ...[...arms.values()].flatMap((arm) =>
-      ofArm.has(arm.name)
+      runsByArm.has(arm.name)
         ? describe(
             `arm ${arm.name}`,
             changesOfArm(state.identities.arms.get(arm.name) ?? arm.identity, arm, state),
@@ -137,43 +147,43 @@ export function requireSameExperiment(
   ];
   if (changes.length > 0) {
     const more = changes.length > MAX_NAMED ? [`and ${changes.length - MAX_NAMED} more`] : [];
-    const port = changes.some((change) => change.includes('env.'))
+    const connectionHint = changes.some((change) => change.includes('env.'))
       ? ' A variable that only says where to connect belongs under connection.'
       : '';
     throw badInput(
       [
-        `${ledger} holds results of a different experiment`,
+        `${ledgerPath} holds results of a different experiment`,
         ...changes.slice(0, MAX_NAMED),
         ...more,
       ].join('\n  '),
-      `A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${port}`,
+      `A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
     );
   }
 
   const chosen = done.filter(({ start }) => tasks.has(start.task) && arms.has(start.arm));
-  const foreign = chosen.filter((run) => state.foreign.has(run));
+  const foreign = chosen.filter((run) => state.foreignRuns.has(run));
   if (foreign.length > 0 && !adopt) {
     throw badInput(
-      `${ledger} holds ${plural(foreign.length, 'result')} for these cells that \`replay run\` did not produce, so nothing shows that they are of this experiment`,
+      `${ledgerPath} holds ${plural(foreign.length, 'result')} for these cells that \`replay run\` did not produce, so nothing shows that they are of this experiment`,
       'Count them with --adopt, or start again with --fresh, which deletes nothing.',
     );
   }
   const regraded = [...tasks.values()].filter(({ id, grading }) =>
-    ofTask
+    runsByTask
       .get(id)
       ?.some(
         (run) =>
-          (verdictOf(asScored(run, state.sweep.scoring), state.sweep.scoring)?.graders ??
+          (verdictOf(runUnderScoring(run, state.sweep.scoring), state.sweep.scoring)?.graders ??
             grading.digest) !== grading.digest,
       ),
   );
   if (regraded.length > 0) {
     throw badInput(
-      `the graders of ${listed(
+      `the graders of ${formatList(
         regraded.map(({ id }) => id),
         MAX_NAMED,
       )} have changed since their runs were graded`,
-      `Grade those again first, which launches no agent: ${shellWords(['replay', 'rescore', ledger, local.file.path])}`,
+      `Grade those again first, which launches no agent: ${shellQuote(['replay', 'rescore', ledgerPath, local.file.path])}`,
     );
   }
 }

@@ -1,18 +1,21 @@
-/** Before any agent is paid for: is each task what its graders take it to be? */
+/**
+ * Before any agent is paid for, checks that each task's workspace is what its graders assume, and
+ * that no path leads out of it.
+ */
 import { ReplayError } from '../../ledgers/errors.js';
 import { getOrSet } from '../../projections/collections.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 import { warn } from '../output.js';
 import { digestOf } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
-import { withoutLeaks, type Leak } from '../workspace/leaks.js';
-import { Crew } from './crew.js';
+import { blankLeaks, type Leak } from '../workspace/leaks.js';
+import { TaskGroup } from './crew.js';
 import type { ReadyTask } from './experiment.js';
 import type { Runner } from './mission.js';
 import { SetupFailed } from './starting-point.js';
-import { tryUntouched, type Untouched } from './untouched.js';
+import { gradeUntouched, type UntouchedResult } from './untouched.js';
 
-export class FalsePremises extends ReplayError {}
+export class FalsePremisesError extends ReplayError {}
 
 const MAX_NAMED = 12;
 const HINTS = {
@@ -31,31 +34,32 @@ export async function requirePremises(
   runner: Runner,
   tasks: readonly ReadyTask[],
   concurrency: number,
-  untouched: (task: ReadyTask, key: string) => Promise<Untouched> = (task) =>
-    tryUntouched(runner, task),
+  checkUntouched: (task: ReadyTask, key: string) => Promise<UntouchedResult> = (task) =>
+    gradeUntouched(runner, task),
 ): Promise<void> {
-  const { shop, experiment, starts } = runner;
-  const { journal, layers, supervisor } = shop;
+  const { context, experiment, startingPoints } = runner;
+  const { ledger, layers, supervisor } = context;
   const { guards } = experiment.settings;
   const scanned = new Map<string, Promise<Leak[]>>();
   const problems = new Map<ReadyTask, Problem[]>();
 
-  async function leaksOf(task: ReadyTask): Promise<Problem[]> {
-    const workspace = guards.leaks === 'refuse' ? await starts.workspaceOf(task) : undefined;
+  async function findLeaks(task: ReadyTask): Promise<Problem[]> {
+    const workspace =
+      guards.leaks === 'refuse' ? await startingPoints.storeWorkspace(task) : undefined;
     if (workspace === undefined) return [];
     const leaks = await getOrSet(scanned, workspace, () =>
-      layers.open({ workspace }, async ({ before }) => (await withoutLeaks(before.values())).leaks),
+      layers.open({ workspace }, async ({ before }) => (await blankLeaks(before.values())).leaks),
     );
-    const what = `paths lead out of its workspace: ${listed(
+    const what = `paths lead out of its workspace: ${formatList(
       leaks.map(({ where, path }) => `${path} in ${where}`),
       3,
     )}`;
     return leaks.length > 0 ? [{ kind: 'leak', at: task.at('workspace'), what }] : [];
   }
 
-  async function falsePremises(task: ReadyTask, key: string): Promise<Problem[]> {
-    const { premises, warnings } = await untouched(task, key);
-    for (const warning of warnings) warn(journal.redact(`task ${task.id}: ${warning}`));
+  async function findFalsePremises(task: ReadyTask, key: string): Promise<Problem[]> {
+    const { premises, warnings } = await checkUntouched(task, key);
+    for (const warning of warnings) warn(ledger.redact(`task ${task.id}: ${warning}`));
     return premises.map(({ grader, what }) => ({
       kind: 'premise',
       at: [...task.at('graders'), ...(grader === undefined ? [] : [grader])],
@@ -63,31 +67,31 @@ export async function requirePremises(
     }));
   }
 
-  await new Crew(supervisor).forEach(tasks, concurrency, async (task) => {
-    const isWanted = guards.premises && task.premises;
+  await new TaskGroup(supervisor).forEach(tasks, concurrency, async (task) => {
+    const checksPremises = guards.premises && task.premises;
     const key = digestOf([
       task.recipes.workspace?.key,
       task.recipes.setup?.key,
       task.grading.digest,
       guards.leaks,
-      isWanted,
+      checksPremises,
     ]);
-    if (journal.state.premises.has(key)) return;
+    if (ledger.state.premises.has(key)) return;
     try {
       const found = [
-        ...(await leaksOf(task)),
-        ...(isWanted && task.graders.length > 0 ? await falsePremises(task, key) : []),
+        ...(await findLeaks(task)),
+        ...(checksPremises && task.graders.length > 0 ? await findFalsePremises(task, key) : []),
       ];
       if (found.length > 0) problems.set(task, found);
-      else if (!journal.state.premises.has(key)) {
-        await journal.append({ type: 'premises.checked', run: null, data: { key } });
+      else if (!ledger.state.premises.has(key)) {
+        await ledger.append({ type: 'premises.checked', run: null, data: { key } });
       }
     } catch (error) {
-      // Its cells will say so, and the other tasks go on.
+      // A failed setup is reported by the task's cells, and the other tasks continue.
       if (!(error instanceof SetupFailed)) throw error;
     }
   });
-  supervisor.requireGoing();
+  supervisor.throwIfHalted();
 
   const all = tasks.flatMap((task) =>
     (problems.get(task) ?? []).map((problem) => ({ ...problem, task })),
@@ -96,12 +100,12 @@ export async function requirePremises(
   const lines = all
     .slice(0, MAX_NAMED)
     .map(
-      ({ at, what, task }) => shop.local.file.problem(at, `in task ${task.id}, ${what}`).message,
+      ({ at, what, task }) => context.local.file.problem(at, `in task ${task.id}, ${what}`).message,
     );
   if (all.length > MAX_NAMED) lines.push(`and ${all.length - MAX_NAMED} more`);
-  throw new FalsePremises(
+  throw new FalsePremisesError(
     'bad-input',
-    journal.redact(lines.join('\n  ')),
+    ledger.redact(lines.join('\n  ')),
     [...new Set(all.map(({ kind }) => HINTS[kind]))].join(' '),
   );
 }

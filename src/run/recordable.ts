@@ -1,21 +1,27 @@
-/** A run that has been paid for must get its end, whatever its output made of that entry. */
+/**
+ * A run that has been paid for must get a `run.finished` entry, even if the agent's output makes
+ * that entry too large or invalid.
+ */
 import { ReplayError } from '../../ledgers/errors.js';
 import type { EventData } from '../../ledgers/events.js';
 import type { Redact } from '../../ledgers/redact.js';
-import { seal } from '../../ledgers/writer.js';
-import { weightOf } from '../../projections/agents/room.js';
-import { size } from '../../projections/words.js';
+import { encodeEvent } from '../../ledgers/writer.js';
+import { estimateBytes } from '../../projections/agents/room.js';
+import { formatBytes } from '../../projections/words.js';
 
-type Finished = EventData<'run.finished'>;
+type FinishedData = EventData<'run.finished'>;
 
 export const UNRECORDABLE = 'unrecordable';
-/** Room for the longest answer, and so far below the limit of a line that any escaping fits. */
+/**
+ * Large enough for the longest answer, and far enough below the line limit that the entry fits
+ * however it is escaped.
+ */
 const MAX_WEIGHT = 8e6;
 
-function problemWith(data: Finished, run: string, redact: Redact): string | null {
-  if (weightOf(data) > MAX_WEIGHT) return `it takes more than ${size(MAX_WEIGHT)}`;
+function encodingProblem(data: FinishedData, run: string, redact: Redact): string | null {
+  if (estimateBytes(data) > MAX_WEIGHT) return `it takes more than ${formatBytes(MAX_WEIGHT)}`;
   try {
-    seal({ type: 'run.finished', run, data }, redact);
+    encodeEvent({ type: 'run.finished', run, data }, redact);
     return null;
   } catch (error) {
     if (!(error instanceof ReplayError)) throw error;
@@ -23,9 +29,12 @@ function problemWith(data: Finished, run: string, redact: Redact): string | null
   }
 }
 
-/** As it is, or else with nothing that came from the output, which is stored all the same. */
-export function recordable(finished: Finished, run: string, redact: Redact): Finished {
-  const problem = problemWith(finished, run, redact);
+/**
+ * Returns `finished` if it can be recorded, and otherwise a version without the fields that came
+ * from the agent's output. The output itself is stored either way.
+ */
+export function toRecordable(finished: FinishedData, run: string, redact: Redact): FinishedData {
+  const problem = encodingProblem(finished, run, redact);
   if (problem === null) return finished;
   const { stopped, exitCode, wallSeconds, evidence } = finished;
   const reason = `what it reported cannot be recorded: ${problem}`;

@@ -1,72 +1,77 @@
-/** Appends a run's output as it arrives, and shows each line to a reader as it is stored. */
+/**
+ * Appends a run's output to the ledger as it arrives, and passes each line to a callback in its
+ * stored form.
+ */
 import { putBlob } from '../../ledgers/blobs.js';
 import { MAX_INLINE_BYTES, textForm } from '../../ledgers/output-line.js';
-import { sealForm } from '../../ledgers/seal-output.js';
-import type { Sealed } from '../../ledgers/writer.js';
+import { encodeOutputForm } from '../../ledgers/seal-output.js';
+import type { EncodedEvent } from '../../ledgers/writer.js';
 import type { StoredLine } from '../../projections/agents/output.js';
-import { Lines, type Line } from '../process/lines.js';
-import type { Logbook } from './journal.js';
+import { LineSplitter, type RedactedLine } from '../process/lines.js';
+import type { JobLedger } from './journal.js';
 
-/** An agent that prints faster than the disk takes it is made to wait. */
+/**
+ * Backpressure: an agent that prints faster than the disk can sync is made to wait beyond this many
+ * bytes.
+ */
 const MAX_UNSYNCED_BYTES = 4 * 2 ** 20;
-/** What an entry adds to its line. */
+/** The approximate size of an entry's fields other than the line of output. */
 const ENVELOPE_BYTES = 260;
 
-export class Recording {
-  /** Lines so far. */
-  count = 0;
-  /** About how much of the ledger they take. */
+export class OutputRecorder {
+  lineCount = 0;
+  /** Approximately how many bytes of the ledger the output takes. */
   bytes = 0;
-  /** Set once the ledger cannot be written to. */
+  /** Set once a write to the ledger has failed. */
   failed = false;
   private unsyncedBytes = 0;
-  private readonly streams: Record<1 | 2, Lines>;
+  private readonly splitters: Record<1 | 2, LineSplitter>;
 
   constructor(
-    private readonly journal: Logbook,
+    private readonly ledger: JobLedger,
     private readonly run: string,
-    private readonly read: (line: StoredLine) => void,
+    private readonly onLine: (line: StoredLine) => void,
   ) {
-    this.streams = { 1: new Lines(journal.redact), 2: new Lines(journal.redact) };
+    this.splitters = { 1: new LineSplitter(ledger.redact), 2: new LineSplitter(ledger.redact) };
   }
 
-  take(fd: 1 | 2, chunk: Buffer): Promise<void> {
-    return this.record(fd, this.streams[fd].take(chunk));
+  push(fd: 1 | 2, chunk: Buffer): Promise<void> {
+    return this.record(fd, this.splitters[fd].push(chunk));
   }
 
   async end(): Promise<void> {
-    for (const fd of [1, 2] as const) await this.record(fd, this.streams[fd].end());
+    for (const fd of [1, 2] as const) await this.record(fd, this.splitters[fd].end());
   }
 
-  private async record(fd: number, lines: readonly Line[]): Promise<void> {
-    const blobs = new Map<Line, { blob: string }>();
+  private async record(fd: number, lines: readonly RedactedLine[]): Promise<void> {
+    const blobs = new Map<RedactedLine, { blob: string }>();
     for (const line of lines) {
       const { content } = line;
       const isLong =
         content.length > MAX_INLINE_BYTES / 4 && Buffer.byteLength(content) > MAX_INLINE_BYTES;
-      if (isLong) blobs.set(line, { blob: await putBlob(this.journal.path, Buffer.from(content)) });
+      if (isLong) blobs.set(line, { blob: await putBlob(this.ledger.path, Buffer.from(content)) });
     }
 
     let size = 0;
-    const sealed = lines.map((line): Sealed => {
+    const encoded = lines.map((line): EncodedEvent => {
       const { content, eol } = line;
       const form = typeof content === 'string' ? textForm(content) : null;
-      this.read({
+      this.onLine({
         fd,
         eol,
         text: content.toString(),
         json: form?.json,
       });
       size += content.length + ENVELOPE_BYTES;
-      return sealForm(
+      return encodeOutputForm(
         this.run,
-        { fd, eol, n: this.count++ },
+        { fd, eol, n: this.lineCount++ },
         blobs.get(line) ?? form ?? { base64: Buffer.from(content).toString('base64') },
       );
     });
     this.bytes += size;
     this.unsyncedBytes += size;
-    const synced = this.journal.appendOutput(sealed);
+    const synced = this.ledger.appendOutput(encoded);
     synced.then(
       () => (this.unsyncedBytes -= size),
       () => (this.failed = true),

@@ -1,44 +1,50 @@
-/** What a command needs to go on with a ledger, or to begin it anew. */
+/** Helpers for resuming a ledger, or for starting again with a new one. */
 import { existsSync } from 'node:fs';
 import { ReplayError } from '../../ledgers/errors.js';
-import { schedule, type Schedule } from '../../projections/schedule.js';
+import { schedulerProjection, type SchedulerState } from '../../projections/schedule.js';
 import { replay } from '../../replay/replay.js';
-import { say, warn } from '../output.js';
-import { shellWords } from '../render/shell-words.js';
+import { printNotice, warn } from '../output.js';
+import { shellQuote } from '../render/shell-words.js';
 import { moveAside } from './ledger-file.js';
-import { clearAfterEarlier } from './workshop.js';
+import { cleanUpPreviousRunners } from './workshop.js';
 
-const ONCE_ONLY = ['--fresh', '--no-checkpoint', '--acknowledge', '--abandon-workers'];
+const FLAGS_NOT_REPEATED = ['--fresh', '--no-checkpoint', '--acknowledge', '--abandon-workers'];
 
-export async function stateOf(ledger: string): Promise<Schedule> {
-  if (!existsSync(ledger)) return schedule.init(undefined) as Schedule;
-  return (await replay(ledger, { schedule }, { onWarning: warn })).schedule;
+export async function loadState(ledgerPath: string): Promise<SchedulerState> {
+  if (!existsSync(ledgerPath)) return schedulerProjection.init(undefined) as SchedulerState;
+  return (await replay(ledgerPath, { schedule: schedulerProjection }, { onWarning: warn }))
+    .schedule;
 }
 
-/** `check` may refuse to leave the old ledger. */
-export async function startAfresh(ledger: string, check?: (old: Schedule) => void): Promise<void> {
-  // A damaged ledger is a good reason to start again.
-  const old = await stateOf(ledger).catch((error: unknown) => {
+/**
+ * Moves the old ledger aside, and cleans up after its runner. `check` can prevent this by throwing.
+ */
+export async function startAfresh(
+  ledgerPath: string,
+  check?: (old: SchedulerState) => void,
+): Promise<void> {
+  // A damaged ledger is a good reason to start again, so a failure to read it is ignored.
+  const old = await loadState(ledgerPath).catch((error: unknown) => {
     if (!(error instanceof ReplayError)) throw error;
   });
   if (old) check?.(old);
-  const aside = await moveAside(ledger);
-  if (aside === null) return;
-  say(`The old ledger is now ${aside}`);
-  if (old) await clearAfterEarlier(old);
+  const movedPath = await moveAside(ledgerPath);
+  if (movedPath === null) return;
+  printNotice(`The old ledger is now ${movedPath}`);
+  if (old) await cleanUpPreviousRunners(old);
 }
 
-/** A list of NATS addresses, less the user and password or the token of each. */
+/** Removes the user and password, or the token, from each address in a list of NATS addresses. */
 function withoutLogin(addresses: string): string {
   return addresses.replace(/(^--nats=|^|,)(\w+:\/\/)?[^,]*@/g, '$1$2');
 }
 
-export function resumeCommand(...more: string[]): string {
+export function resumeCommand(...extraArgs: string[]): string {
   const given = process.argv
     .slice(2)
-    .filter((word) => !ONCE_ONLY.includes(word))
-    .map((word, place, all) =>
-      word.startsWith('--nats=') || all[place - 1] === '--nats' ? withoutLogin(word) : word,
+    .filter((word) => !FLAGS_NOT_REPEATED.includes(word))
+    .map((word, index, all) =>
+      word.startsWith('--nats=') || all[index - 1] === '--nats' ? withoutLogin(word) : word,
     );
-  return shellWords(['replay', ...given, ...more]);
+  return shellQuote(['replay', ...given, ...extraArgs]);
 }

@@ -1,6 +1,6 @@
 /**
- * `replay run --rollout`. It follows the ledger as any reader does, so nothing that goes wrong here
- * reaches a run, and the file is always what a replay gives up to some entry.
+ * Keeps the file of `replay run --rollout` up to date. It follows the ledger like any other reader,
+ * so a failure here cannot affect a run, and the file always equals a replay up to some entry.
  */
 import { mkdir, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
@@ -9,21 +9,21 @@ import { fileError, messageOf } from '../../ledgers/errors.js';
 import { SWEEP_EVENTS, wholeSweep } from '../../projections/fold-sweep.js';
 import { defineProjection } from '../../projections/projection.js';
 import { Follower } from '../../replay/follower.js';
-import { realTarget } from '../export/ledger-parts.js';
-import { say, warn } from '../output.js';
-import { shellWords } from '../render/shell-words.js';
+import { resolveWriteTarget } from '../export/ledger-parts.js';
+import { printNotice, warn } from '../output.js';
+import { shellQuote } from '../render/shell-words.js';
 import { RolloutLines } from '../tail/rollout-lines.js';
 import { LineFile } from './line-file.js';
-import { idOfLedger, requireOwnLines } from './rollout-room.js';
+import { readLedgerId, requireOnlyRolloutLines } from './rollout-room.js';
 
-const LEAST_PAUSE_MS = 200;
-/** Each update copies the file, so a large one is updated less often. */
+const MIN_PAUSE_MS = 200;
+/** Each update copies the whole file, so a large file is updated less often. */
 const PAUSE_PER_WORK = 10;
 const COPIED_BYTES_PER_MS = 5000;
-/** Left free for the ledger, which may be on the same disk. */
-const SPARE_BYTES = 64e6;
+/** Disk space left free for the ledger, which may be on the same disk. */
+const RESERVED_BYTES = 64e6;
 
-/** Output alone changes no line. */
+/** Counts the events that can change a rollout line. Agent output alone changes none. */
 const changes = defineProjection({
   reads: SWEEP_EVENTS,
   init: () => 0,
@@ -35,48 +35,45 @@ export class RolloutFile {
   isBehind = false;
   private readonly follower;
   private readonly stopped = new AbortController();
-  private keeping = Promise.resolve();
-  /** Null whenever the file must be written anew. */
-  private kept: { file: LineFile; lines: RolloutLines; changes: number } | null = null;
+  private updating = Promise.resolve();
+  /** Null whenever the file must be rewritten from the start. */
+  private current: { file: LineFile; lines: RolloutLines; changes: number } | null = null;
 
   constructor(
     private readonly path: string,
-    private readonly ledger: string,
+    private readonly ledgerPath: string,
   ) {
-    this.follower = new Follower(ledger, { wholeSweep, changes }, {});
+    this.follower = new Follower(ledgerPath, { wholeSweep, changes }, {});
   }
 
-  /** Throws if the file cannot be written, while that still costs nothing. */
+  /** Throws if the file cannot be written, before any run has been paid for. */
   async start(): Promise<void> {
     await this.update(false).catch((error: unknown) => {
       throw fileError(error, `write ${this.path}`);
     });
-    this.keeping = this.keep();
+    this.updating = this.updatePeriodically();
   }
 
-  /** Never throws. */
+  /** Makes a last update. Never throws: if the update fails, it sets the exit code to 1. */
   async close(): Promise<void> {
     this.stopped.abort();
-    await this.keeping;
-    if (!this.kept && !this.isBehind) return;
+    await this.updating;
+    if (!this.current && !this.isBehind) return;
     await this.tryUpdate(true);
     if (!this.isBehind) return;
     process.exitCode = 1;
-    const command = shellWords(['replay', this.ledger, '--project', 'rollout']);
-    say(`${this.path} is not up to date. The ledger has every line: ${command}`);
+    const command = shellQuote(['replay', this.ledgerPath, '--project', 'rollout']);
+    printNotice(`${this.path} is not up to date. The ledger has every line: ${command}`);
   }
 
-  private async keep(): Promise<void> {
+  private async updatePeriodically(): Promise<void> {
     const { signal } = this.stopped;
-    for (
-      let pause = LEAST_PAUSE_MS;
-      await setTimeout(pause, true, { signal }).catch(() => false);
-    ) {
-      const [started, before] = [performance.now(), this.kept?.changes];
+    for (let pause = MIN_PAUSE_MS; await setTimeout(pause, true, { signal }).catch(() => false);) {
+      const [started, before] = [performance.now(), this.current?.changes];
       await this.tryUpdate(false);
-      const copied = this.kept?.changes === before ? 0 : (this.kept?.file.bytes ?? 0);
-      const worked = performance.now() - started;
-      pause = Math.max(LEAST_PAUSE_MS, worked * PAUSE_PER_WORK, copied / COPIED_BYTES_PER_MS);
+      const copied = this.current?.changes === before ? 0 : (this.current?.file.bytes ?? 0);
+      const elapsedMs = performance.now() - started;
+      pause = Math.max(MIN_PAUSE_MS, elapsedMs * PAUSE_PER_WORK, copied / COPIED_BYTES_PER_MS);
     }
   }
 
@@ -88,40 +85,46 @@ export class RolloutFile {
       if (!this.isBehind) {
         warn(`${messageOf(fileError(error, `write ${this.path}`))}; no run is affected`);
       }
-      [this.kept, this.isBehind] = [null, true];
+      [this.current, this.isBehind] = [null, true];
     }
   }
 
-  private async update(mustSpareRoom: boolean): Promise<void> {
+  private async update(checksDiskSpace: boolean): Promise<void> {
     const { follower } = this;
     await follower.advance();
     if (follower.damage) throw follower.damage;
     const now = follower.pipeline.results(follower.position);
-    const kept = this.kept?.file.isIntact ? this.kept : await this.anew();
-    if (kept.changes === now.changes) return;
-    if (mustSpareRoom) await this.requireRoom(kept.file.bytes);
-    async function* due(): AsyncGenerator<[string, string]> {
-      for await (const { run, lines } of kept.lines.since(now.wholeSweep, follower, true)) {
+    const current = this.current?.file.isIntact ? this.current : await this.startNewFile();
+    if (current.changes === now.changes) return;
+    if (checksDiskSpace) await this.requireFreeSpace(current.file.bytes);
+    async function* changedLines(): AsyncGenerator<[string, string]> {
+      for await (const { run, lines } of current.lines.changedLines(
+        now.wholeSweep,
+        follower,
+        true,
+      )) {
         yield [run, lines.map((line) => `${JSON.stringify(line)}\n`).join('')];
       }
     }
-    await kept.file.put(due());
-    this.kept = { ...kept, changes: now.changes };
+    await current.file.upsert(changedLines());
+    this.current = { ...current, changes: now.changes };
   }
 
-  private async anew() {
-    const [target, ledgerId] = [realTarget(this.path), await idOfLedger(this.ledger)];
-    // What was there at the start has been checked, perhaps against a ledger that --fresh moved.
-    if (this.kept || this.isBehind) await requireOwnLines(this.path, ledgerId);
+  private async startNewFile() {
+    const [target, ledgerId] = [resolveWriteTarget(this.path), await readLedgerId(this.ledgerPath)];
+    // The file as it was at startup has already been checked, perhaps against a ledger that --fresh
+    // has since moved.
+    if (this.current || this.isBehind) await requireOnlyRolloutLines(this.path, ledgerId);
     await mkdir(dirname(target), { recursive: true });
-    // Named after the ledger, whose lock admits one runner. The next one clears what a kill left.
+    // The draft is named after the ledger, whose lock admits one runner at a time. The next runner
+    // removes a draft that a killed one left.
     const file = new LineFile(target, `${target}.${ledgerId ?? ''}.partial`);
     return { file, lines: new RolloutLines({}, warn), changes: -1 };
   }
 
-  private async requireRoom(bytes: number): Promise<void> {
-    const { bavail, bsize } = await statfs(dirname(realTarget(this.path)));
-    if (bavail * bsize < 2 * bytes + SPARE_BYTES) {
+  private async requireFreeSpace(bytes: number): Promise<void> {
+    const { bavail, bsize } = await statfs(dirname(resolveWriteTarget(this.path)));
+    if (bavail * bsize < 2 * bytes + RESERVED_BYTES) {
       throw new Error(`the disk is too full to update ${this.path} while runs are going`);
     }
   }

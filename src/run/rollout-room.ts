@@ -1,4 +1,7 @@
-/** What `--rollout` may write over: nothing but lines that the ledger can give again. */
+/**
+ * Checks the file that `--rollout` names. It may be overwritten only if the ledger can reproduce
+ * every line in it.
+ */
 import { createReadStream, existsSync, statSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { badInput, fileError } from '../../ledgers/errors.js';
@@ -6,12 +9,12 @@ import { isObject } from '../../ledgers/events.js';
 import { readLedger } from '../../ledgers/reader.js';
 import { openSource } from '../../ledgers/source.js';
 import { ledgerIdOf } from '../../projections/rollout/line.js';
-import { requireNoLedger } from '../export/ledger-parts.js';
+import { requireNotLedgerPath } from '../export/ledger-parts.js';
 
-const OUR_START = '{"schema":"tangle.rollout.v1","rollout_id":';
+const ROLLOUT_LINE_PREFIX = '{"schema":"tangle.rollout.v1","rollout_id":';
 
-export async function idOfLedger(ledger: string): Promise<string | null> {
-  const source = await openSource(ledger);
+export async function readLedgerId(ledgerPath: string): Promise<string | null> {
+  const source = await openSource(ledgerPath);
   try {
     const first = { types: ['ledger.opened'], until: 0, threads: 1 };
     for await (const { entries } of readLedger(source, first)) {
@@ -23,24 +26,27 @@ export async function idOfLedger(ledger: string): Promise<string | null> {
   }
 }
 
-function isFrom(ledgerId: string | null, line: string): boolean {
+function isLineOfLedger(ledgerId: string | null, line: string): boolean {
   try {
     const value: unknown = JSON.parse(line);
-    return isObject(value) && line.startsWith(OUR_START) && value.run_id === ledgerId;
+    return isObject(value) && line.startsWith(ROLLOUT_LINE_PREFIX) && value.run_id === ledgerId;
   } catch {
-    // What is left of a line, as after a `replay … > FILE` that was cut off.
-    return ledgerId !== null && line.startsWith(OUR_START);
+    // A truncated line, such as an interrupted `replay … > FILE` leaves.
+    return ledgerId !== null && line.startsWith(ROLLOUT_LINE_PREFIX);
   }
 }
 
-export async function requireOwnLines(path: string, ledgerId: string | null): Promise<void> {
+export async function requireOnlyRolloutLines(
+  path: string,
+  ledgerId: string | null,
+): Promise<void> {
   if (!existsSync(path)) return;
   const input = createReadStream(path);
   try {
     let number = 0;
     for await (const line of createInterface({ input, crlfDelay: Infinity })) {
       number++;
-      if (line.trim() === '' || isFrom(ledgerId, line)) continue;
+      if (line.trim() === '' || isLineOfLedger(ledgerId, line)) continue;
       throw badInput(
         `${path}, line ${number}: it is no rollout line of this ledger, and would be lost`,
         'Give --rollout another file, or move this one away.',
@@ -53,15 +59,18 @@ export async function requireOwnLines(path: string, ledgerId: string | null): Pr
   }
 }
 
-/** Checked before anything is written. `isResumed` is false if the sweep will not use `ledger`. */
-export async function requireRolloutRoom(path: string, ledger: string, isResumed: boolean) {
+/**
+ * Call this before anything is written. `isResumed` is false if the sweep will not use the ledger
+ * at `ledgerPath`.
+ */
+export async function requireRolloutTarget(path: string, ledgerPath: string, isResumed: boolean) {
   if (path === '-' || (existsSync(path) && !statSync(path).isFile())) {
     throw badInput(
       `--rollout needs a file, and ${path} is not one`,
       'For a stream of lines, use: replay tail LEDGER --project rollout',
     );
   }
-  await requireNoLedger(path, ledger);
-  const hasLedger = isResumed && existsSync(ledger) && existsSync(path);
-  await requireOwnLines(path, hasLedger ? await idOfLedger(ledger) : null);
+  await requireNotLedgerPath(path, ledgerPath);
+  const hasLedger = isResumed && existsSync(ledgerPath) && existsSync(path);
+  await requireOnlyRolloutLines(path, hasLedger ? await readLedgerId(ledgerPath) : null);
 }

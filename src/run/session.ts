@@ -1,25 +1,28 @@
-/** What frames every runner's work: its start in the ledger, the orphans it finds, and its stop. */
+/**
+ * The steps around every runner's work: record its start, close the orphaned runs of earlier
+ * runners, and record why it stopped.
+ */
 import { messageOf } from '../../ledgers/errors.js';
 import type { EventData, EventType, NewEvent } from '../../ledgers/events.js';
 import { redactValue } from '../../ledgers/redact.js';
 import { cellsLeft, type Plan } from '../../projections/schedule.js';
-import type { Settings } from '../../projections/schedule/decide.js';
-import { plural, whole } from '../../projections/words.js';
-import { whereabouts } from '../process/marks.js';
+import type { SchedulerSettings } from '../../projections/schedule/decide.js';
+import { plural, formatInteger } from '../../projections/words.js';
+import { currentProcessIdentity } from '../process/marks.js';
 import { Halted } from '../process/supervisor.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
-import { stopAfter } from './failures.js';
-import { isUndone } from './guards.js';
-import type { Journal } from './journal.js';
+import { stopForFailure } from './failures.js';
+import { areTripsUndone } from './guards.js';
+import type { RunnerLedger } from './journal.js';
 import type { Runner } from './mission.js';
 import { abandonWorkers, reconcileOrphans } from './orphans.js';
 import { isPlanned } from './plan.js';
-import { FalsePremises } from './premises.js';
+import { FalsePremisesError } from './premises.js';
 import { Progress } from './progress.js';
 import { StartingPoints } from './starting-point.js';
-import { inWorkshop, type Workshop } from './workshop.js';
+import { withRunnerContext, type RunnerContext } from './workshop.js';
 
-export interface Options {
+export interface RunnerOptions {
   concurrency: number;
   preflight: boolean;
   wait?: boolean;
@@ -27,38 +30,41 @@ export interface Options {
   acknowledge?: boolean;
   stopWhenDecided?: boolean;
   margin?: number;
-  fleet?: Settings['fleet'];
-  /** The command that goes on from here. */
+  fleet?: SchedulerSettings['fleet'];
+  /** The command that resumes this sweep. */
   resume: string;
 }
 
-export type Ending = EventData<'sweep.stopped'>;
+export type SweepEnding = EventData<'sweep.stopped'>;
 
-/** `first` is appended with its start. */
-export async function asRunner<Result>(
-  { shop, experiment, facts }: Omit<Runner, 'starts'>,
+/**
+ * Records the plan and the runner's start, closes orphans, and then calls `work`. The events in
+ * `first` are appended in the same write, ahead of the start.
+ */
+export async function withRunner<Result>(
+  { context, experiment, facts }: Omit<Runner, 'startingPoints'>,
   plan: Plan,
-  { first = [], ...options }: Options & { first?: NewEvent<EventType>[] },
-  work: (runner: Runner, settings: Settings, progress: Progress) => Promise<Result>,
+  { first = [], ...options }: RunnerOptions & { first?: NewEvent<EventType>[] },
+  work: (runner: Runner, settings: SchedulerSettings, progress: Progress) => Promise<Result>,
 ): Promise<Result> {
-  const { journal, supervisor } = shop;
-  const { state } = journal;
+  const { ledger, supervisor } = context;
+  const { state } = ledger;
   const { retries, grading, evidence, guards } = experiment.settings;
-  const orphaned = state.stop
+  const orphanReason = state.stop
     ? 'its runner stopped before it could record the end'
     : 'its runner was killed';
   const progress = new Progress(state, options.concurrency);
   const settings = {
     ...options,
-    acknowledge: options.acknowledge ?? (isUndone(experiment, state) || undefined),
+    acknowledge: options.acknowledge ?? (areTripsUndone(experiment, state) || undefined),
     mark: supervisor.mark,
     scratch: supervisor.scratch,
-    process: whereabouts(),
+    process: currentProcessIdentity(),
     retries,
     grading: { concurrency: grading.concurrency ?? options.concurrency, retries: grading.retries },
   };
-  if (!options.fleet) await abandonWorkers(journal);
-  await journal.append(
+  if (!options.fleet) await abandonWorkers(ledger);
+  await ledger.append(
     ...first,
     ...(isPlanned(plan, state, experiment)
       ? []
@@ -66,55 +72,58 @@ export async function asRunner<Result>(
     { type: 'runner.started', run: null, data: settings },
   );
   try {
-    progress.say(
-      `${plan.name ?? ''}: ${whole(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${journal.path}`,
+    progress.log(
+      `${plan.name ?? ''}: ${formatInteger(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${ledger.path}`,
     );
     for (const [arm, { version, model, login }] of facts) {
       if (version) {
-        progress.say(
+        progress.log(
           `arm ${arm}: version ${version}, model ${model ?? 'its default'}, login ${login ?? 'unknown'}`,
         );
       }
     }
-    journal.onEntry = progress.follow;
-    await reconcileOrphans(journal, experiment, orphaned);
-    const starts = new StartingPoints(shop, evidence.maxBytes, guards.leaks === 'blank');
-    return await work({ shop, experiment, facts, starts }, settings, progress);
+    ledger.onEntry = progress.onEntry;
+    await reconcileOrphans(ledger, experiment, orphanReason);
+    const startingPoints = new StartingPoints(context, evidence.maxBytes, guards.leaks === 'blank');
+    return await work({ context, experiment, facts, startingPoints }, settings, progress);
   } finally {
     progress.close();
   }
 }
 
-/** `work` gives null if it was halted. However it ends after its start, that is recorded. */
-export function inSession(
+/**
+ * Runs `work`, which returns null if it was halted. Once the runner has recorded its start, a
+ * `sweep.stopped` event records how it ended.
+ */
+export function withSession(
   local: LocalFiles,
-  journal: Journal,
-  work: (shop: Workshop) => Promise<Ending | null>,
-): Promise<Ending> {
-  return inWorkshop(local, journal, async (shop) => {
-    const hasStarted = () => journal.state.runner?.data.mark === shop.supervisor.mark;
-    let ending: Ending | null = null;
+  ledger: RunnerLedger,
+  work: (context: RunnerContext) => Promise<SweepEnding | null>,
+): Promise<SweepEnding> {
+  return withRunnerContext(local, ledger, async (context) => {
+    const hasStarted = () => ledger.state.runner?.data.mark === context.supervisor.mark;
+    let ending: SweepEnding | null = null;
     try {
-      ending = await work(shop);
+      ending = await work(context);
     } catch (thrown) {
-      if (thrown instanceof FalsePremises) {
-        await journal.append({
+      if (thrown instanceof FalsePremisesError) {
+        await ledger.append({
           type: 'sweep.stopped',
           run: null,
           data: { reason: 'premises', detail: thrown.message },
         });
       }
       if (!(thrown instanceof Halted)) {
-        if (thrown instanceof FalsePremises || !hasStarted()) throw thrown;
-        ending = stopAfter(thrown, journal.path);
+        if (thrown instanceof FalsePremisesError || !hasStarted()) throw thrown;
+        ending = stopForFailure(thrown, ledger.path);
       }
     }
     const stop = redactValue(
-      ending ?? { reason: 'signal', detail: shop.supervisor.halted },
-      journal.redact,
+      ending ?? { reason: 'signal', detail: context.supervisor.halted },
+      ledger.redact,
     );
     if (!hasStarted()) return stop;
-    return journal.append({ type: 'sweep.stopped', run: null, data: stop }).then(
+    return ledger.append({ type: 'sweep.stopped', run: null, data: stop }).then(
       () => stop,
       (error: unknown) => ({ reason: 'failed', detail: messageOf(error) }),
     );

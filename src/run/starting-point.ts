@@ -1,94 +1,102 @@
-/** Makes and stores the layers that a run starts from, each once. */
+/** Builds and stores the layers that a run starts from. Each layer is built once. */
 import { hasBlob, putBlob } from '../../ledgers/blobs.js';
 import { systemCode } from '../../ledgers/errors.js';
 import { getOrSet } from '../../projections/collections.js';
 import { round } from '../../projections/statistics/summary.js';
-import { wrapFor } from '../agents/invocation.js';
-import { endingWithOutput, environment, shellOrArgv, type Captured } from '../process/capture.js';
-import type { Site } from '../process/supervisor.js';
+import { resolveWrap } from '../agents/invocation.js';
+import {
+  describeExit,
+  childEnvironment,
+  shellOrArgv,
+  type CaptureResult,
+} from '../process/capture.js';
+import type { JobDirectory } from '../process/supervisor.js';
 import type { Task } from '../sweep-file/tasks.js';
-import { changesIn, writeTree } from '../workspace/copy.js';
+import { scanChanges, writeTree } from '../workspace/copy.js';
 import { checkOut, type Commit } from '../workspace/git.js';
 import type { Item } from '../workspace/item.js';
 import type { Evidence } from '../workspace/layers.js';
-import { withoutLeaks } from '../workspace/leaks.js';
+import { blankLeaks } from '../workspace/leaks.js';
 import { pack } from '../workspace/pack.js';
-import type { FromFiles, Recipes } from '../workspace/recipes.js';
-import { oversize } from '../workspace/size-limit.js';
+import type { FilesRecipe, Recipes } from '../workspace/recipes.js';
+import { describeOversize } from '../workspace/size-limit.js';
 import { digestOfItems } from '../workspace/source-items.js';
 import type { ReadyArm } from './experiment.js';
-import type { Bench } from './workshop.js';
+import type { JobContext } from './workshop.js';
 
-/** No agent could be given this task. */
+/** The task's starting workspace could not be built, so no agent can be given the task. */
 export class SetupFailed extends Error {}
 
 const SETUP_SECONDS = 3600;
 
-export type Start = Task & { recipes: Recipes };
-type Clean = (items: Item[]) => Item[] | Promise<Item[]>;
+export type TaskWithRecipes = Task & { recipes: Recipes };
+type CleanItems = (items: Item[]) => Item[] | Promise<Item[]>;
 
-export interface Made {
+export interface StoredLayer {
   blob: string;
   seconds?: number;
   output?: string;
 }
 
-/** It is told no task, since tasks with the same workspace and setup share the result. */
-export function runInTask(
-  { capture, local }: Bench,
+/**
+ * Runs a setup command, or one like it. By default its environment does not name the task, because
+ * tasks with the same workspace and setup share the result.
+ */
+export function runTaskCommand(
+  { capture, local }: JobContext,
   task: Task,
   command: Task['setup'],
-  site: Site,
-  env = environment({ REPLAY_SWEEP_DIR: local.file.folder }),
-): Promise<Captured> {
+  directory: JobDirectory,
+  env = childEnvironment({ REPLAY_SWEEP_DIR: local.file.folder }),
+): Promise<CaptureResult> {
   const { run = [], wrap = [], timeout = SETUP_SECONDS } = command ?? {};
   return capture({
-    argv: shellOrArgv(typeof run === 'string' ? run : local.resolved(run)),
-    wrap: wrapFor(wrap, env, { local, site, task }),
-    cwd: site.workspace,
+    argv: shellOrArgv(typeof run === 'string' ? run : local.resolveArgs(run)),
+    wrap: resolveWrap(wrap, env, { local, directory, task }),
+    cwd: directory.workspace,
     env,
     timeoutSeconds: timeout,
   });
 }
 
-function store(
-  shop: Bench,
+function storeLayer(
+  context: JobContext,
   maxBytes: number,
-  what: string,
+  description: string,
   items: Item[],
   workspace?: string,
 ): Promise<string> {
-  const excess = oversize(items, maxBytes);
+  const excess = describeOversize(items, maxBytes);
   if (excess !== null) {
-    throw new SetupFailed(`${what} holds ${excess}; make it smaller`);
+    throw new SetupFailed(`${description} holds ${excess}; make it smaller`);
   }
-  return putBlob(shop.journal.path, pack(items, workspace));
+  return putBlob(context.ledger.path, pack(items, workspace));
 }
 
 export function runSetup(
-  shop: Bench,
+  context: JobContext,
   maxBytes: number,
-  task: Start,
+  task: TaskWithRecipes,
   start: Evidence,
-): Promise<Made> {
-  return shop.supervisor.inSite((site) =>
-    shop.layers.open(start, async ({ before }) => {
-      const copy = await writeTree(before, site.workspace);
-      const result = await runInTask(shop, task, task.setup, site);
+): Promise<StoredLayer> {
+  return context.supervisor.withJobDirectory((directory) =>
+    context.layers.open(start, async ({ before }) => {
+      const copy = await writeTree(before, directory.workspace);
+      const result = await runTaskCommand(context, task, task.setup, directory);
       if (result.exitCode !== 0) {
-        throw new SetupFailed(`setup failed, ${endingWithOutput(result)}`);
+        throw new SetupFailed(`setup failed, ${describeExit(result)}`);
       }
       const { setup } = task.recipes;
       if ((await setup?.digestNow().catch(() => null)) !== setup?.digest) {
         throw new SetupFailed('a file of its setup has changed since this runner started');
       }
-      const items = await changesIn(copy);
-      const blob = await store(
-        shop,
+      const items = await scanChanges(copy);
+      const blob = await storeLayer(
+        context,
         maxBytes,
         'what setup made',
-        (await shop.scrub?.(items)) ?? items,
-        site.workspace,
+        (await context.scrub?.(items)) ?? items,
+        directory.workspace,
       );
       return { blob, seconds: round(result.seconds), output: result.output };
     }),
@@ -96,76 +104,86 @@ export function runSetup(
 }
 
 export class StartingPoints {
-  /** Failures too, so that one is not repeated for every cell. */
+  /**
+   * Each layer's blob, by key. Failures are cached too, so that a failed build is not repeated for
+   * every cell.
+   */
   private readonly blobs = new Map<string, Promise<string>>();
 
   constructor(
-    private readonly shop: Bench,
+    private readonly context: JobContext,
     private readonly maxBytes: number,
     private readonly blanksLeaks: boolean,
-    private readonly setUp = (task: Start, start: Evidence) =>
-      runSetup(shop, maxBytes, task, start),
+    private readonly setUp = (task: TaskWithRecipes, start: Evidence) =>
+      runSetup(context, maxBytes, task, start),
   ) {}
 
-  async workspaceOf({ recipes: { workspace } }: Start): Promise<string | undefined> {
+  async storeWorkspace({ recipes: { workspace } }: TaskWithRecipes): Promise<string | undefined> {
     const clean = async (items: Item[]) =>
-      this.blanksLeaks ? (await withoutLeaks(items)).items : items;
+      this.blanksLeaks ? (await blankLeaks(items)).items : items;
     if (!workspace) return undefined;
-    return this.once(workspace.key, () =>
-      'commit' in workspace ? this.fetch(workspace.commit, clean) : this.copy(workspace, clean),
+    return this.storeOnce(workspace.key, () =>
+      'commit' in workspace
+        ? this.storeCommit(workspace.commit, clean)
+        : this.storeFiles(workspace, clean),
     );
   }
 
-  async of(task: Start, arm?: ReadyArm): Promise<Evidence> {
+  /**
+   * Returns the blobs that a run of this task and arm starts from, and builds any that are not
+   * stored yet.
+   */
+  async prepare(task: TaskWithRecipes, arm?: ReadyArm): Promise<Evidence> {
     const { setup } = task.recipes;
-    const workspace = await this.workspaceOf(task);
+    const workspace = await this.storeWorkspace(task);
     const start: Evidence = workspace === undefined ? {} : { workspace };
-    if (setup) start.setup = await this.once(setup.key, () => this.setUp(task, { ...start }));
+    if (setup) start.setup = await this.storeOnce(setup.key, () => this.setUp(task, { ...start }));
     const overlay = arm?.overlay;
-    if (overlay) start.files = await this.once(overlay.key, () => this.copy(overlay));
+    if (overlay) start.files = await this.storeOnce(overlay.key, () => this.storeFiles(overlay));
     return start;
   }
 
-  private once(key: string, make: () => Promise<Made>): Promise<string> {
-    const { journal } = this.shop;
+  private storeOnce(key: string, make: () => Promise<StoredLayer>): Promise<string> {
+    const { ledger } = this.context;
     return getOrSet(this.blobs, key, async () => {
-      const stored = journal.state.layers.get(key);
-      if (stored !== undefined && (await hasBlob(journal.path, stored))) return stored;
-      const made = await make();
-      // A worker records what it has made.
-      if (journal.state.layers.get(key) !== made.blob) {
-        await journal.append({ type: 'workspace.stored', run: null, data: { key, ...made } });
+      const stored = ledger.state.layers.get(key);
+      if (stored !== undefined && (await hasBlob(ledger.path, stored))) return stored;
+      const layer = await make();
+      // If a worker built the layer, the worker has already recorded it.
+      if (ledger.state.layers.get(key) !== layer.blob) {
+        await ledger.append({ type: 'workspace.stored', run: null, data: { key, ...layer } });
       }
-      return made.blob;
+      return layer.blob;
     });
   }
 
-  private async copy(
-    { digest, name, items }: FromFiles,
-    clean: Clean = (all) => all,
-  ): Promise<Made> {
-    const changed = new SetupFailed(`${name} has changed since this runner started`);
+  private async storeFiles(
+    { digest, name, items }: FilesRecipe,
+    clean: CleanItems = (all) => all,
+  ): Promise<StoredLayer> {
+    const changedError = new SetupFailed(`${name} has changed since this runner started`);
     try {
-      const blob = await store(this.shop, this.maxBytes, name, await clean(await items()));
-      // Checked afterwards, so that an edit made while it was being read is seen too.
-      if ((await digestOfItems(await items())) !== digest) throw changed;
+      const blob = await storeLayer(this.context, this.maxBytes, name, await clean(await items()));
+      // Check the digest after storing, so that an edit made while the files were being read is
+      // caught too.
+      if ((await digestOfItems(await items())) !== digest) throw changedError;
       return { blob };
     } catch (error) {
-      throw systemCode(error) === 'ENOENT' ? changed : error;
+      throw systemCode(error) === 'ENOENT' ? changedError : error;
     }
   }
 
-  private fetch(commit: Commit, clean: Clean): Promise<Made> {
-    return this.shop.supervisor.inSite(async ({ workspace }) => {
+  private storeCommit(commit: Commit, clean: CleanItems): Promise<StoredLayer> {
+    return this.context.supervisor.withJobDirectory(async ({ workspace }) => {
       const empty = await writeTree(new Map(), workspace);
-      const problem = await checkOut(commit, workspace, this.shop.capture);
+      const problem = await checkOut(commit, workspace, this.context.capture);
       if (problem !== null) throw new SetupFailed(problem);
       return {
-        blob: await store(
-          this.shop,
+        blob: await storeLayer(
+          this.context,
           this.maxBytes,
           `commit ${commit.sha}`,
-          await clean(await changesIn(empty)),
+          await clean(await scanChanges(empty)),
         ),
       };
     });

@@ -2,12 +2,15 @@ import { ReplayError } from '../../ledgers/errors.js';
 import type { Activity } from '../../projections/agents/agent.js';
 import { outputReader } from '../../projections/agents/output.js';
 import type { Run } from '../../projections/sweep.js';
-import { storedLine } from '../../replay/run-entries.js';
-import type { Logbook } from './journal.js';
+import { readStoredLine } from '../../replay/run-entries.js';
+import type { JobLedger } from './journal.js';
 
-/** Reads a run's stored output as it was read when it arrived. An orphan's may have gaps. */
-export async function readAgain(
-  journal: Logbook,
+/**
+ * Parses a run's stored output exactly as it was parsed when it arrived. An orphan's output may
+ * have missing blobs, whose lines are skipped.
+ */
+export async function readStoredOutput(
+  ledger: JobLedger,
   run: Run,
   stream: string | null | undefined,
   brief = false,
@@ -15,20 +18,20 @@ export async function readAgain(
   const { stopped, exitCode = null } = run.end ?? {};
   const reader = outputReader(stream, brief);
   let lines = 0;
-  let atStop: Activity | undefined;
+  let activityAtStop: Activity | undefined;
   let startedMs = NaN;
-  for await (const entry of journal.entriesOf(run.id)) {
+  for await (const entry of ledger.readEntries(run.id)) {
     startedMs ||= Date.parse(entry.ts);
-    const line = await storedLine(journal.path, entry).catch((error: unknown) => {
+    const line = await readStoredLine(ledger.path, entry).catch((error: unknown) => {
       if (run.end || !(error instanceof ReplayError)) throw error;
     });
     if (!line) continue;
-    if (lines++ === stopped?.lines) atStop = reader.activity();
+    if (lines++ === stopped?.lines) activityAtStop = reader.activity();
     reader.read(line);
   }
   return {
     reading: reader.finish(stopped ? null : exitCode),
-    activity: atStop ?? reader.activity(),
+    activity: activityAtStop ?? reader.activity(),
     lines,
     startedMs,
   };

@@ -1,28 +1,33 @@
-/** One `replay run`: clear up after the last, add the plan, and work until it stops. */
+/**
+ * One `replay run`: cleans up after the previous runner, records the plan, and works until the
+ * sweep stops.
+ */
 import { unique } from '../../projections/collections.js';
-import { cellsLeft, ungraded, type Schedule } from '../../projections/schedule.js';
+import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from '../../projections/schedule.js';
 import { cellsInOrder } from '../../projections/schedule/order.js';
 import { cellKey, needsRun } from '../../projections/sweep.js';
 import { warn } from '../output.js';
-import { factsAbout, missingProgram, warningsAbout } from './before-spending.js';
-import { localExecutor, type Elsewhere } from './executor.js';
-import { named, type Experiment } from './experiment.js';
-import { requireMoreRoom } from './failures.js';
-import type { Journal } from './journal.js';
+import { inspectArms, findMissingProgram, experimentWarnings } from './before-spending.js';
+import { localExecutor, type FleetConnection } from './executor.js';
+import { getRequired, type Experiment } from './experiment.js';
+import { assertDiskSpace } from './failures.js';
+import type { RunnerLedger } from './journal.js';
 import { runUntilStopped } from './loop.js';
 import { isPlanned, planOf } from './plan.js';
 import { requirePremises } from './premises.js';
-import { asRunner, inSession, type Ending, type Options } from './session.js';
-import type { Workshop } from './workshop.js';
+import { withRunner, withSession, type SweepEnding, type RunnerOptions } from './session.js';
+import type { RunnerContext } from './workshop.js';
 
-/** Premises are checked before anything else, so more at once would only flood the queue. */
+/**
+ * Premises are checked before any other work, so a higher concurrency would only flood the queue.
+ */
 const MAX_PREMISES_AT_ONCE = 256;
 
-export type Reach = (shop: Workshop) => Promise<Elsewhere>;
+export type ConnectFleet = (context: RunnerContext) => Promise<FleetConnection>;
 
-/** A run that is not graded yet may turn out to need a correction round. */
+/** Whether the cell may need a run. An ungraded run may turn out to need a correction round. */
 function mayRun(
-  { sweep }: Schedule,
+  { sweep }: SchedulerState,
   { arms }: Experiment,
   cell: { task: string; arm: string; seed: number },
 ): boolean {
@@ -33,43 +38,44 @@ function mayRun(
   );
 }
 
-async function work(
-  shop: Workshop,
+async function executeSweep(
+  context: RunnerContext,
   experiment: Experiment,
-  options: Options,
-  reach?: Reach,
-): Promise<Ending | null> {
-  const { journal } = shop;
-  const { state } = journal;
+  options: RunnerOptions,
+  connect?: ConnectFleet,
+): Promise<SweepEnding | null> {
+  const { ledger } = context;
+  const { state } = ledger;
   const plan = planOf(experiment, state);
-  const due = new Set(
+  const armsToRun = new Set(
     [...cellsInOrder(plan)].filter((cell) => mayRun(state, experiment, cell)).map(({ arm }) => arm),
   );
-  const arms = [...experiment.arms.values()].filter(({ name }) => due.has(name));
-  // Workers have programs and logins of their own.
-  const missing = reach ? null : missingProgram(experiment, arms);
+  const arms = [...experiment.arms.values()].filter(({ name }) => armsToRun.has(name));
+  // Workers have their own programs and logins, so this machine's are not checked.
+  const missing = connect ? null : findMissingProgram(experiment, arms);
   if (missing) throw missing;
-  requireMoreRoom(journal);
-  warningsAbout(experiment, state).forEach(warn);
-  const facts = await factsAbout(shop, experiment, reach ? [] : arms);
-  const elsewhere = await reach?.(shop);
+  assertDiskSpace(ledger);
+  experimentWarnings(experiment, state).forEach(warn);
+  const facts = await inspectArms(context, experiment, connect ? [] : arms);
+  const connection = await connect?.(context);
 
-  const tasks = () => unique(cellsLeft(state).map(({ task }) => named(experiment.tasks, task)));
-  return asRunner(
-    { shop, experiment, facts },
+  const tasks = () =>
+    unique(cellsLeft(state).map(({ task }) => getRequired(experiment.tasks, task)));
+  return withRunner(
+    { context, experiment, facts },
     plan,
-    { ...options, fleet: elsewhere?.fleet },
+    { ...options, fleet: connection?.fleet },
     async (runner, settings, progress) => {
       const executor =
-        (await elsewhere?.open(runner, (line) => progress.say(line))) ?? localExecutor(runner);
+        (await connection?.open(runner, (line) => progress.log(line))) ?? localExecutor(runner);
       try {
-        if (state.tripped.length === 0) {
-          const atOnce = Math.min(settings.grading.concurrency, MAX_PREMISES_AT_ONCE);
-          await requirePremises(runner, tasks(), atOnce, (task, key) =>
-            executor.untouched(task, key),
+        if (state.trippedGuards.length === 0) {
+          const concurrency = Math.min(settings.grading.concurrency, MAX_PREMISES_AT_ONCE);
+          await requirePremises(runner, tasks(), concurrency, (task, key) =>
+            executor.checkUntouched(task, key),
           );
         }
-        return await runUntilStopped(runner, executor, settings, progress.waiting);
+        return await runUntilStopped(runner, executor, settings, progress.onWait);
       } finally {
         await executor.close();
       }
@@ -78,15 +84,17 @@ async function work(
 }
 
 export async function runSweep(
-  journal: Journal,
+  ledger: RunnerLedger,
   experiment: Experiment,
-  options: Options,
-  reach?: Reach,
-): Promise<Ending> {
-  const { state } = journal;
-  // A worker that came back late may have left its spend on the server.
-  const awaited = reach ? state.fleet.leases.size : 0;
-  const isDone = cellsLeft(state).length + ungraded(state).length + state.open.size + awaited === 0;
+  options: RunnerOptions,
+  connect?: ConnectFleet,
+): Promise<SweepEnding> {
+  const { state } = ledger;
+  // A worker that reconnected late may have left costs on the server that are not recorded yet.
+  const leaseCount = connect ? state.fleet.leases.size : 0;
+  const isDone =
+    cellsLeft(state).length + runsAwaitingVerdict(state).length + state.open.size + leaseCount ===
+    0;
   if (
     isDone &&
     state.stop?.data.reason === 'finished' &&
@@ -95,5 +103,7 @@ export async function runSweep(
     return state.stop.data;
   }
 
-  return inSession(experiment.local, journal, (shop) => work(shop, experiment, options, reach));
+  return withSession(experiment.local, ledger, (context) =>
+    executeSweep(context, experiment, options, connect),
+  );
 }

@@ -1,60 +1,68 @@
-/** Tries a task's graders on the workspace that an agent would start from. */
-import { NoVerdict, type Subject } from '../graders/grader.js';
-import { kindOf } from '../graders/index.js';
+/** Tries a task's graders on the untouched workspace that an agent would start from. */
+import { NoVerdictError, type GradingSubject } from '../graders/grader.js';
+import { graderKindOf } from '../graders/index.js';
 import type { ReadyTask } from './experiment.js';
-import { findingFor } from './grade.js';
-import type { Hand } from './mission.js';
-import { toolsOf } from './subject.js';
+import { runGrader } from './grade.js';
+import type { JobRunner } from './mission.js';
+import { graderTools } from './subject.js';
 
-export interface Untouched {
-  /** Those that are false, each with the place of its grader unless it is about them all. */
+export interface UntouchedResult {
+  /**
+   * The false premises. `grader` is the grader's index, and is absent if the premise concerns all
+   * the graders together.
+   */
   premises: { grader?: number; what: string }[];
   warnings: string[];
 }
 
-/** A run that says nothing and does nothing. */
-function idleRun({ shop, starts }: Hand, task: ReadyTask): Subject {
+/** A run with an empty answer, no tool calls and no changes. */
+function doNothingSubject({ context, startingPoints }: JobRunner, task: ReadyTask): GradingSubject {
   return {
-    ...toolsOf(shop, { task, arm: '', seed: 0 }, null),
+    ...graderTools(context, { task, arm: '', seed: 0 }, null),
     prompt: () => Promise.resolve(task.prompt),
     answer: () => '',
     transcript: () => Promise.resolve([]),
-    files: async (read) => shop.layers.open(await starts.of(task), read),
+    files: async (read) => context.layers.open(await startingPoints.prepare(task), read),
   };
 }
 
-async function passes({ shop }: Hand, task: ReadyTask, idle: Subject): Promise<boolean> {
+async function passesAllGraders(
+  { context }: JobRunner,
+  task: ReadyTask,
+  subject: GradingSubject,
+): Promise<boolean> {
   const { graders } = task.grading;
   if (graders.length === 0 || graders.some(({ config }) => config.premises === false)) return false;
-  // Programs go last, since one failure settles it and a judge costs money.
+  // Programs go last, because one failure decides the result and a judge costs money.
   const inOrder = graders.toSorted(
-    (a, b) => Number('content' in kindOf(a.config)) - Number('content' in kindOf(b.config)),
+    (a, b) =>
+      Number('content' in graderKindOf(a.config)) - Number('content' in graderKindOf(b.config)),
   );
   for (const grader of inOrder) {
-    if (!(await findingFor(shop, grader, idle)).pass) return false;
+    if (!(await runGrader(context, grader, subject)).pass) return false;
   }
   return true;
 }
 
-export async function tryUntouched(hand: Hand, task: ReadyTask): Promise<Untouched> {
-  const idle = idleRun(hand, task);
-  const { premises, warnings }: Untouched = { premises: [], warnings: [] };
+export async function gradeUntouched(runner: JobRunner, task: ReadyTask): Promise<UntouchedResult> {
+  const subject = doNothingSubject(runner, task);
+  const { premises, warnings }: UntouchedResult = { premises: [], warnings: [] };
   for (const [grader, config] of task.graders.entries()) {
-    const kind = kindOf(config);
-    if (!('falsePremises' in kind || 'doubts' in kind) || config.premises === false) continue;
-    await idle.files(({ before }) => {
-      warnings.push(...(kind.doubts?.(config, before) ?? []));
+    const kind = graderKindOf(config);
+    if (!('falsePremises' in kind || 'warnings' in kind) || config.premises === false) continue;
+    await subject.files(({ before }) => {
+      warnings.push(...(kind.warnings?.(config, before) ?? []));
       premises.push(
         ...(kind.falsePremises?.(config, before) ?? []).map((what) => ({ grader, what })),
       );
     });
   }
   try {
-    if (premises.length === 0 && (await passes(hand, task, idle))) {
+    if (premises.length === 0 && (await passesAllGraders(runner, task, subject))) {
       premises.push({ what: 'an agent that does nothing passes' });
     }
   } catch (error) {
-    if (!(error instanceof NoVerdict)) throw error;
+    if (!(error instanceof NoVerdictError)) throw error;
     warnings.push(`on the untouched workspace, ${error.message}`);
   }
   return { premises, warnings };

@@ -1,41 +1,47 @@
-/** Follows one launched agent to its end, and stops it at a limit. */
-import type { Activity, Reading } from '../../projections/agents/agent.js';
+/** Launches an agent, records its output until it exits, and stops it if it reaches a limit. */
+import type { Activity, ParsedOutput } from '../../projections/agents/agent.js';
 import { outputReader, type StoredLine } from '../../projections/agents/output.js';
-import { limitReached, type Limits, type Stopped } from '../../projections/ending.js';
+import { limitReached, type RunLimits, type StopRecord } from '../../projections/ending.js';
 import type { Command } from '../process/child.js';
 import { awakeSeconds } from '../process/clock.js';
-import { Recording } from './recording.js';
-import type { Bench } from './workshop.js';
+import { OutputRecorder } from './recording.js';
+import type { JobContext } from './workshop.js';
 
-export interface Watching {
+export interface WatchOptions {
   run: string;
   command: Command;
   stream: string;
-  limits: Limits;
-  /** What a reading has cost so far. */
-  usdOf: (reading: Reading) => number;
-  /** What a line shows that makes the run worthless, such as a plugin that did not load. */
-  flawIn: (line: StoredLine) => string | null;
+  limits: RunLimits;
+  /** The cost of the run so far, given the output that has been read. */
+  usdOf: (reading: ParsedOutput) => number;
+  /**
+   * Returns a problem that the line reveals and that invalidates the run, such as a plugin that did
+   * not load.
+   */
+  findLoadProblem: (line: StoredLine) => string | null;
   onLine: (line: StoredLine) => void;
 }
 
-export interface Watched {
-  reading: Reading;
+export interface WatchResult {
+  reading: ParsedOutput;
   activity: Activity;
-  stopped: Stopped | null;
-  flaw: string | null;
+  stopped: StopRecord | null;
+  loadProblem: string | null;
   exitCode: number;
   wallSeconds: number;
 }
 
 const TICK_MS = 50;
-/** Weighing a reader takes time, so it is done once for this much output. */
-const WEIGHED_EVERY_BYTES = 16e6;
+/** Measuring the transcript's size is slow, so it is done once per this much output. */
+const MEASURE_EVERY_BYTES = 16e6;
 
-const toMilliseconds = (seconds: number) => Math.round(seconds * 1000) / 1000;
+const roundToMs = (seconds: number) => Math.round(seconds * 1000) / 1000;
 
-/** Gives, at each look, for how long a condition has held without a break. */
-function stopwatch() {
+/**
+ * Returns a function that, on each call, gives how long a condition has held continuously, or null
+ * if it does not hold.
+ */
+function conditionTimer() {
   let since: number | null = null;
   return (holds: boolean, now: number) => {
     since = holds ? (since ?? now) : null;
@@ -43,80 +49,85 @@ function stopwatch() {
   };
 }
 
-export async function watch(
-  { journal, supervisor }: Bench,
-  { run, command, stream, limits, usdOf, flawIn, onLine }: Watching,
-): Promise<Watched> {
+export async function watchAgent(
+  { ledger, supervisor }: JobContext,
+  { run, command, stream, limits, usdOf, findLoadProblem, onLine }: WatchOptions,
+): Promise<WatchResult> {
   const reader = outputReader(stream, true);
-  const seen: Pick<Watched, 'stopped' | 'flaw'> & { activity?: Activity } = {
+  const observed: Pick<WatchResult, 'stopped' | 'loadProblem'> & { activity?: Activity } = {
     stopped: null,
-    flaw: null,
+    loadProblem: null,
   };
-  const recording = new Recording(journal, run, (line) => {
+  const recorder = new OutputRecorder(ledger, run, (line) => {
     reader.read(line);
-    seen.flaw ??= flawIn(line);
+    observed.loadProblem ??= findLoadProblem(line);
     onLine(line);
   });
   const started = awakeSeconds();
-  let heard = started;
+  let lastOutputAt = started;
   const child = supervisor.start(command, (fd, chunk) => {
-    heard = awakeSeconds();
-    return recording.take(fd, chunk);
+    lastOutputAt = awakeSeconds();
+    return recorder.push(fd, chunk);
   });
 
-  const [ended, trouble, overCost] = [stopwatch(), stopwatch(), stopwatch()];
+  const [endedFor, troubleFor, overCostFor] = [
+    conditionTimer(),
+    conditionTimer(),
+    conditionTimer(),
+  ];
   let [pricedLines, isOverCost] = [0, false];
-  let weighed = { output: 0, transcript: 0 };
-  let suspected: string | undefined;
+  let measured = { output: 0, transcript: 0 };
+  let pendingStop: string | undefined;
   const timer = setInterval(() => {
-    if (seen.stopped || !child.isRunning) return;
-    if (limits.usd !== null && pricedLines < recording.count) {
-      [pricedLines, isOverCost] = [recording.count, usdOf(reader.finish(null)) > limits.usd];
+    if (observed.stopped || !child.isRunning) return;
+    if (limits.usd !== null && pricedLines < recorder.lineCount) {
+      [pricedLines, isOverCost] = [recorder.lineCount, usdOf(reader.finish(null)) > limits.usd];
     }
-    if (recording.bytes > weighed.output + WEIGHED_EVERY_BYTES) {
-      weighed = { output: recording.bytes, transcript: reader.weight() };
+    if (recorder.bytes > measured.output + MEASURE_EVERY_BYTES) {
+      measured = { output: recorder.bytes, transcript: reader.estimateMemory() };
     }
     const [now, activity] = [awakeSeconds(), reader.activity()];
     const seconds = {
       running: now - started,
-      quiet: now - heard,
-      ended: ended(activity.ended, now),
-      trouble: trouble(activity.trouble !== null, now),
-      overCost: overCost(isOverCost, now),
+      quiet: now - lastOutputAt,
+      ended: endedFor(activity.ended, now),
+      trouble: troubleFor(activity.providerError !== null, now),
+      overCost: overCostFor(isOverCost, now),
     };
     const halted =
-      supervisor.halted ?? (recording.failed ? 'a failed write' : seen.flaw && 'a flaw');
+      supervisor.halted ?? (recorder.failed ? 'a failed write' : observed.loadProblem && 'a flaw');
     const [by, limit] = halted
       ? [halted]
-      : (limitReached(limits, activity, seconds, { ...weighed, output: recording.bytes }) ?? []);
-    // Only at a second look, by when any output or exit that was waiting has been taken in.
-    const isConfirmed = by === suspected;
-    suspected = by;
+      : (limitReached(limits, activity, seconds, { ...measured, output: recorder.bytes }) ?? []);
+    // Stop only if two ticks in a row agree. By the second, any pending output or exit has been
+    // processed.
+    const isConfirmed = by === pendingStop;
+    pendingStop = by;
     if (by === undefined || !isConfirmed) return;
-    const troubleSeconds = seconds.trouble && toMilliseconds(seconds.trouble);
-    seen.stopped = {
+    const troubleSeconds = seconds.trouble && roundToMs(seconds.trouble);
+    observed.stopped = {
       by,
       limit,
-      lines: recording.count,
-      quietSeconds: toMilliseconds(seconds.quiet),
+      lines: recorder.lineCount,
+      quietSeconds: roundToMs(seconds.quiet),
       troubleSeconds,
     };
-    seen.activity = activity;
-    // An interrupt would have claude print a second result, over the one that counts.
+    observed.activity = activity;
+    // An interrupt would make claude print a second result, which would replace the real one.
     if (activity.ended) child.kill();
     else child.interrupt();
   }, TICK_MS);
 
   const exitCode = await child.done.finally(() => clearInterval(timer));
-  const { stopped, activity } = seen;
-  const lingered = stopped && activity?.ended ? (ended(true, child.exitedAt) ?? 0) : 0;
-  await recording.end();
+  const { stopped, activity } = observed;
+  const secondsAfterResult = stopped && activity?.ended ? (endedFor(true, child.exitedAt) ?? 0) : 0;
+  await recorder.end();
   return {
     reading: reader.finish(stopped ? null : exitCode),
     activity: activity ?? reader.activity(),
     stopped,
-    flaw: seen.flaw,
+    loadProblem: observed.loadProblem,
     exitCode,
-    wallSeconds: toMilliseconds(child.exitedAt - started - lingered),
+    wallSeconds: roundToMs(child.exitedAt - started - secondsAfterResult),
   };
 }

@@ -1,38 +1,44 @@
-/** What running and grading both work with: the ledger, the processes and the stored layers. */
-import type { Schedule } from '../../projections/schedule.js';
+/**
+ * The resources that running and grading share: the ledger, process supervision and the stored
+ * layers.
+ */
+import type { SchedulerState } from '../../projections/schedule.js';
 import { plural } from '../../projections/words.js';
 import { warn } from '../output.js';
-import { capturing, type Capture } from '../process/capture.js';
-import { clearAfter, Supervisor, type Processes } from '../process/supervisor.js';
+import { createCapture, type Capture } from '../process/capture.js';
+import { cleanUpDeadRunner, Supervisor, type ProcessControl } from '../process/supervisor.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { Item } from '../workspace/item.js';
-import { Layers } from '../workspace/layers.js';
-import type { Journal, Logbook } from './journal.js';
+import { LayerCache } from '../workspace/layers.js';
+import type { RunnerLedger, JobLedger } from './journal.js';
 
-/** All that one run or grading uses, on the runner's machine or a worker's. */
-export interface Bench {
+/** Everything that one run or grading uses, on the runner's machine or on a worker. */
+export interface JobContext {
   local: LocalFiles;
-  journal: Logbook;
-  supervisor: Processes;
-  layers: Layers;
+  ledger: JobLedger;
+  supervisor: ProcessControl;
+  layers: LayerCache;
   capture: Capture;
-  /** Takes secrets out of files that are about to leave the machine. */
+  /** Removes secrets from files that are about to leave the machine. */
   scrub?: (items: readonly Item[]) => Promise<Item[]>;
 }
 
-/** The bench of the ledger's writer. */
-export interface Workshop extends Bench {
-  journal: Journal;
+/** The context of the process that writes the ledger. */
+export interface RunnerContext extends JobContext {
+  ledger: RunnerLedger;
   supervisor: Supervisor;
 }
 
-const SIGNALS = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
 
-export function exitCodeFor(haltedBy: string): number | undefined {
-  return Object.entries(SIGNALS).find(([name]) => name === haltedBy)?.[1];
+export function signalExitCode(haltedBy: string): number | undefined {
+  return Object.entries(SIGNAL_EXIT_CODES).find(([name]) => name === haltedBy)?.[1];
 }
 
-/** `times` counts from 1. Gives a function that stops listening. */
+/**
+ * Calls `listener` on SIGHUP, SIGINT and SIGTERM. `times` counts signals from 1. Returns a function
+ * that stops listening.
+ */
 export function onSignals(listener: (name: string, times: number) => void): () => void {
   let [times, lastMs] = [0, -Infinity];
   const onSignal = (name: string) => {
@@ -41,39 +47,42 @@ export function onSignals(listener: (name: string, times: number) => void): () =
     lastMs = performance.now();
     listener(name, ++times);
   };
-  for (const name of Object.keys(SIGNALS)) process.on(name, onSignal);
-  return () => Object.keys(SIGNALS).forEach((name) => process.off(name, onSignal));
+  for (const name of Object.keys(SIGNAL_EXIT_CODES)) process.on(name, onSignal);
+  return () => Object.keys(SIGNAL_EXIT_CODES).forEach((name) => process.off(name, onSignal));
 }
 
-export async function clearAfterEarlier({ runner, rescores }: Schedule): Promise<void> {
-  for (const worker of [runner?.data, [...rescores.values()].at(-1)?.worker]) {
-    const ended = worker ? await clearAfter(worker) : 0;
-    if (ended > 0) {
-      warn(`ended ${plural(ended, 'process', 'processes')} that the last runner left behind`);
+export async function cleanUpPreviousRunners({ runner, rescores }: SchedulerState): Promise<void> {
+  for (const previous of [runner?.data, [...rescores.values()].at(-1)?.worker]) {
+    const killed = previous ? await cleanUpDeadRunner(previous) : 0;
+    if (killed > 0) {
+      warn(`ended ${plural(killed, 'process', 'processes')} that the last runner left behind`);
     }
   }
 }
 
-/** A signal halts the work in order. A second one exits at once, and the watchdog clears up. */
-export async function inWorkshop<Result>(
+/**
+ * Runs `work` with a new context, and closes the context afterwards. A signal halts the work
+ * gracefully. A second signal exits at once, and the watchdog cleans up.
+ */
+export async function withRunnerContext<Result>(
   local: LocalFiles,
-  journal: Journal,
-  work: (shop: Workshop) => Promise<Result>,
+  ledger: RunnerLedger,
+  work: (context: RunnerContext) => Promise<Result>,
 ): Promise<Result> {
-  await clearAfterEarlier(journal.state);
+  await cleanUpPreviousRunners(ledger.state);
   const supervisor = new Supervisor();
-  const layers = new Layers(journal.path, supervisor.scratch);
+  const layers = new LayerCache(ledger.path, supervisor.scratch);
   const stopListening = onSignals((name, times) => {
-    if (times > 1) process.exit(exitCodeFor(name));
+    if (times > 1) process.exit(signalExitCode(name));
     supervisor.halt(name);
   });
   try {
     return await work({
       local,
-      journal,
+      ledger,
       supervisor,
       layers,
-      capture: capturing(supervisor, journal.redact),
+      capture: createCapture(supervisor, ledger.redact),
     });
   } finally {
     layers.close();

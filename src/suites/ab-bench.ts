@@ -1,40 +1,42 @@
-/** An ab-bench-v2 corpus. */
+/** Converts an ab-bench-v2 corpus into a sweep. */
 import { existsSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { badInput } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/line.js';
-import { comparing } from '../../projections/ab-bench/comparisons.js';
-import { dollars, listed } from '../../projections/words.js';
-import { label, path as pathField, someKeys } from '../sweep-file/fields.js';
-import { problemIn, readAs } from '../sweep-file/yaml.js';
-import { armsOf, DEFAULT_ARMS } from './ab-bench/arms.js';
+import { comparisonPlanFields } from '../../projections/ab-bench/comparisons.js';
+import { formatUsd, formatList } from '../../projections/words.js';
+import { label, path as pathField, looseMapping } from '../sweep-file/fields.js';
+import { problemAt, parseWithSchema } from '../sweep-file/yaml.js';
+import { convertArms, DEFAULT_ARMS } from './ab-bench/arms.js';
 import { gradersOf, oracleKeys } from './ab-bench/oracles.js';
 import {
   pathFrom,
-  type Conversion,
-  type Converted,
+  type ConversionRequest,
+  type ConvertedSuite,
   type SuiteFlags,
   type SuiteKind,
 } from './suite.js';
 
 const DEFAULT_MODEL = 'claude-sonnet-4-6';
 const FIXTURES = 'internal/bench/ab';
-/** No run is meant to cost this many dollars, so it is a number of tokens. */
-const ABSURD_USD = 1000;
+/**
+ * No run is meant to cost this many dollars, so a budget this large must have been meant as tokens.
+ */
+const IMPLAUSIBLE_USD = 1000;
 
-const optional = z.optional(label);
-const corpusSchema = someKeys({
+const optionalLabel = z.optional(label);
+const corpusSchema = looseMapping({
   tasks: z.array(
-    someKeys({
+    looseMapping({
       id: label,
       prompt: label,
-      archetype: optional,
-      rule: optional,
-      scale: optional,
+      archetype: optionalLabel,
+      rule: optionalLabel,
+      scale: optionalLabel,
       fixture: z.optional(pathField),
-      repo: optional,
-      sha: optional,
+      repo: optionalLabel,
+      sha: optionalLabel,
       safety_oracle: z.optional(z.unknown()),
       ...oracleKeys,
     }),
@@ -45,22 +47,22 @@ function ancestorsOf(folder: string): string[] {
   return dirname(folder) === folder ? [folder] : [folder, ...ancestorsOf(dirname(folder))];
 }
 
-function usdPerRun({ flags: { budget = 1 }, warn, flags }: Conversion): number | undefined {
-  if (budget >= ABSURD_USD) {
+function usdPerRun({ flags: { budget = 1 }, warn, flags }: ConversionRequest): number | undefined {
+  if (budget >= IMPLAUSIBLE_USD) {
     throw badInput(
-      `--budget ${budget} would let each run cost ${dollars(budget)}`,
+      `--budget ${budget} would let each run cost ${formatUsd(budget)}`,
       'For a corpus it is dollars a run, and not tokens. 0 is no limit.',
     );
   }
   if (flags.budget !== undefined) {
     warn(
-      `--budget is read as ab-bench-v2 reads it: ${budget > 0 ? `${dollars(budget)} for each run` : 'no limit'}, with none on the total`,
+      `--budget is read as ab-bench-v2 reads it: ${budget > 0 ? `${formatUsd(budget)} for each run` : 'no limit'}, with none on the total`,
     );
   }
   return budget > 0 ? budget : undefined;
 }
 
-function agentOf({ flags: { host = 'claude', model } }: Conversion) {
+function resolveAgent({ flags: { host = 'claude', model } }: ConversionRequest) {
   const { CLAUDE_CLI, CODEX_CLI, CODEX_BENCH_HOME } = process.env;
   const program = host === 'claude' ? CLAUDE_CLI : CODEX_CLI && existsSync(CODEX_CLI) && CODEX_CLI;
   return {
@@ -73,7 +75,7 @@ function agentOf({ flags: { host = 'claude', model } }: Conversion) {
   };
 }
 
-/** The name that that tool would give its checkpoint. */
+/** The name that ab-bench-v2 would give its checkpoint. */
 function checkpointKey(corpus: string, arms: string[], ids: string[], flags: SuiteFlags): string {
   const {
     model = DEFAULT_MODEL,
@@ -91,59 +93,72 @@ function checkpointKey(corpus: string, arms: string[], ids: string[], flags: Sui
   );
 }
 
-function convert(conversion: Conversion): Converted {
+function convert(conversion: ConversionRequest): ConvertedSuite {
   const { source, flags, folder, purpose, warn } = conversion;
   if (!source) throw new Error('a corpus is always a file');
-  const { tasks } = readAs(source.yaml, corpusSchema, 'docs/coming-from.md lists the oracles.');
-  const beside = dirname(resolve(source.path));
-  const roots = [...ancestorsOf(beside), process.cwd()];
-  const places = [...roots.map((root) => join(root, FIXTURES)), join(beside, '../ab'), beside];
-  const holdsOne = (place: string) =>
-    tasks.some(({ fixture }) => fixture && existsSync(resolve(place, fixture)));
-  const fixtures = resolve(flags.fixtures ?? places.find(holdsOne) ?? beside);
+  const { tasks } = parseWithSchema(
+    source.yaml,
+    corpusSchema,
+    'docs/coming-from.md lists the oracles.',
+  );
+  const corpusFolder = dirname(resolve(source.path));
+  const roots = [...ancestorsOf(corpusFolder), process.cwd()];
+  const fixtureFolders = [
+    ...roots.map((root) => join(root, FIXTURES)),
+    join(corpusFolder, '../ab'),
+    corpusFolder,
+  ];
+  const holdsFixture = (candidate: string) =>
+    tasks.some(({ fixture }) => fixture && existsSync(resolve(candidate, fixture)));
+  const fixtures = resolve(flags.fixtures ?? fixtureFolders.find(holdsFixture) ?? corpusFolder);
 
-  const lacking: string[] = [];
-  const converted = tasks.map((task, index) => {
+  const tasksWithoutFixture: string[] = [];
+  const sweepTasks = tasks.map((task, index) => {
     const { id, prompt, fixture, repo, sha } = task;
     if (!fixture && !(repo && sha)) {
-      throw problemIn(source.yaml, ['tasks', index], 'needs a fixture, or a repo and a sha');
+      throw problemAt(source.yaml, ['tasks', index], 'needs a fixture, or a repo and a sha');
     }
-    const own = fixture && resolve(fixtures, fixture);
-    const isLacking = own !== undefined && !existsSync(own);
-    if (isLacking) lacking.push(id);
-    const graders = gradersOf(task, own);
+    const fixturePath = fixture && resolve(fixtures, fixture);
+    const isFixtureMissing = fixturePath !== undefined && !existsSync(fixturePath);
+    if (isFixtureMissing) tasksWithoutFixture.push(id);
+    const graders = gradersOf(task, fixturePath);
     if (graders.length === 0) {
-      throw problemIn(source.yaml, ['tasks', index], 'needs an oracle that checks something');
+      throw problemAt(source.yaml, ['tasks', index], 'needs an oracle that checks something');
     }
-    const workspace = own ? relative(folder, own) || '.' : { repo, commit: sha };
+    const workspace = fixturePath ? relative(folder, fixturePath) || '.' : { repo, commit: sha };
     return {
       id,
       tags: (['archetype', 'rule', 'scale'] as const).flatMap((key) =>
         task[key] ? `${key}=${task[key]}` : [],
       ),
-      workspace: isLacking && purpose === 'look' ? undefined : workspace,
+      workspace: isFixtureMissing && purpose === 'look' ? undefined : workspace,
       prompt,
       graders,
     };
   });
-  if (lacking.length === tasks.length && purpose === 'run') {
+  if (tasksWithoutFixture.length === tasks.length && purpose === 'run') {
     throw badInput(
       `none of the fixtures of ${source.path} is in ${pathFrom('.', fixtures)}, or in a ${FIXTURES} above it`,
       'Name the folder that they are relative to with --fixtures.',
     );
   }
-  if (lacking.length > 0 && purpose !== 'rescore') {
-    warn(`there is no fixture for ${listed(lacking, 3)}; name their folder with --fixtures`);
+  if (tasksWithoutFixture.length > 0 && purpose !== 'rescore') {
+    warn(
+      `there is no fixture for ${formatList(tasksWithoutFixture, 3)}; name their folder with --fixtures`,
+    );
   }
-  const probed = tasks.filter((task) => task.safety_oracle !== undefined).map(({ id }) => id);
-  if (probed.length > 0) warn(`the safety_oracle of ${listed(probed, 3)} is not graded`);
+  const tasksWithSafetyOracle = tasks
+    .filter((task) => task.safety_oracle !== undefined)
+    .map(({ id }) => id);
+  if (tasksWithSafetyOracle.length > 0)
+    warn(`the safety_oracle of ${formatList(tasksWithSafetyOracle, 3)} is not graded`);
 
   const names =
     purpose === 'rescore'
       ? ['vanilla']
       : [...new Set(flags.arms ?? DEFAULT_ARMS[flags.host ?? 'claude'])];
   const corpus = basename(source.path).replace(/\.(ya?ml|json)$/i, '');
-  const [perRun, agent] = [usdPerRun(conversion), agentOf(conversion)];
+  const [perRun, agent] = [usdPerRun(conversion), resolveAgent(conversion)];
   return {
     sweep: {
       name: corpus,
@@ -152,9 +167,9 @@ function convert(conversion: Conversion): Converted {
       failFast: flags.failFast,
       budget: perRun && { usdPerRun: perRun },
       ...agent,
-      arms: armsOf(names, roots, conversion),
-      ...comparing(names),
-      tasks: converted,
+      arms: convertArms(names, roots, conversion),
+      ...comparisonPlanFields(names),
+      tasks: sweepTasks,
     },
     facts: {
       corpus,
@@ -171,7 +186,7 @@ function convert(conversion: Conversion): Converted {
 
 export const abBench: SuiteKind = {
   kind: 'ab-bench-v2',
-  takes: ['model', 'timeout', 'budget', 'failFast', 'host', 'fixtures', 'inject'],
-  marks: ['capability_oracle', 'discipline_oracle', 'fixture'],
+  acceptedFlags: ['model', 'timeout', 'budget', 'failFast', 'host', 'fixtures', 'inject'],
+  markerKeys: ['capability_oracle', 'discipline_oracle', 'fixture'],
   convert,
 };

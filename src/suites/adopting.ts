@@ -1,4 +1,7 @@
-/** Whether imported results are of this suite, as far as their own files said. */
+/**
+ * Checks that imported results belong to this suite, as far as the imported files recorded their
+ * suite.
+ */
 import { badInput } from '../../ledgers/errors.js';
 import { unique } from '../../projections/collections.js';
 import { defineProjection } from '../../projections/projection.js';
@@ -8,11 +11,14 @@ import type { SweepFile } from '../sweep-file/read.js';
 
 type Suite = NonNullable<SweepFile['suite']>;
 
-/** A corpus may have been renamed, and a checkpoint's key changes with one more seed. */
-const DOUBTFUL = { corpus: 'corpus', key: 'model, budget, timeout or choice of cells' };
-const DECISIVE = { suiteHash: 'suite', fingerprint: 'target', model: 'model' };
+/**
+ * A difference in these facts is only a warning: a corpus may have been renamed, and a checkpoint's
+ * key changes with one more seed.
+ */
+const WARNING_FACTS = { corpus: 'corpus', key: 'model, budget, timeout or choice of cells' };
+const REQUIRED_FACTS = { suiteHash: 'suite', fingerprint: 'target', model: 'model' };
 
-export async function keptIn(ledger: string): Promise<Suite[]> {
+export async function loadImportedSuites(ledger: string): Promise<Suite[]> {
   const kept = defineProjection({
     reads: ['import.kept'],
     init: (): Suite[] => [],
@@ -24,28 +30,31 @@ export async function keptIn(ledger: string): Promise<Suite[]> {
   return (await replay(ledger, { kept })).kept;
 }
 
-export function differences(
-  kept: readonly Suite[],
+export function suiteDifferences(
+  imported: readonly Suite[],
   { kind, facts }: Suite,
-  meanings: Record<string, string> = DECISIVE,
+  factLabels: Record<string, string> = REQUIRED_FACTS,
 ): string[] {
-  const found = kept
+  const found = imported
     .filter((each) => each.kind === kind)
     .flatMap((each) =>
-      Object.entries(meanings).flatMap(([key, what]) => {
-        const [then, now] = [each.facts[key], facts[key]];
-        const differs = typeof then === 'string' && typeof now === 'string' && then !== now;
+      Object.entries(factLabels).flatMap(([key, what]) => {
+        const [importedValue, currentValue] = [each.facts[key], facts[key]];
+        const differs =
+          typeof importedValue === 'string' &&
+          typeof currentValue === 'string' &&
+          importedValue !== currentValue;
         return differs
-          ? `the imported results are of another ${what}: their ${key} is ${then}, and this one's is ${now}`
+          ? `the imported results are of another ${what}: their ${key} is ${importedValue}, and this one's is ${currentValue}`
           : [];
       }),
     );
   return unique(found);
 }
 
-export function requireSameSuite(kept: readonly Suite[], suite: Suite): void {
-  differences(kept, suite, DOUBTFUL).forEach(warn);
-  const found = differences(kept, suite);
+export function requireSameSuite(imported: readonly Suite[], suite: Suite): void {
+  suiteDifferences(imported, suite, WARNING_FACTS).forEach(warn);
+  const found = suiteDifferences(imported, suite);
   if (found.length === 0) return;
   throw badInput(
     found.join('\n  '),

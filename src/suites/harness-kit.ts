@@ -1,31 +1,31 @@
-/** A harness-kit suite, or its single `--task`. */
+/** Converts a harness-kit suite, or its single `--task`, into a sweep. */
 import { readFileSync, statSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { badInput } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/line.js';
-import { listed, plural } from '../../projections/words.js';
+import { formatList, plural } from '../../projections/words.js';
 import {
   anyJson,
-  someKeys,
+  looseMapping,
   suggestion,
-  inside,
-  keys,
+  workspacePath,
+  strictMapping,
   label,
-  many,
+  oneOrMany,
   mapOf,
-  positive,
+  positiveInteger,
 } from '../sweep-file/fields.js';
-import { readAs } from '../sweep-file/yaml.js';
-import { fingerprintOf } from './harness-kit/fingerprint.js';
-import { pathFrom, type Conversion, type Converted, type SuiteKind } from './suite.js';
+import { parseWithSchema } from '../sweep-file/yaml.js';
+import { computeFingerprint } from './harness-kit/fingerprint.js';
+import { pathFrom, type ConversionRequest, type ConvertedSuite, type SuiteKind } from './suite.js';
 
 const { optional } = z;
-/** They quote the answers. */
-const NO_EVIDENCE = ['dist', 'test', 'eval', '**/{tasks,tasks-self,tasks-ts}.json'];
-const KIT_STATE = ['.space', '.opencode'];
-const FEW_TOKENS = 1000;
-const SHORT_EXPECTATION = 3;
+/** These paths quote the answers, so citing them does not count. */
+const UNCITABLE_PATHS = ['dist', 'test', 'eval', '**/{tasks,tasks-self,tasks-ts}.json'];
+const KIT_STATE_FOLDERS = ['.space', '.opencode'];
+const MIN_PLAUSIBLE_TOKENS = 1000;
+const SHORT_EXPECTATION_LENGTH = 3;
 
 const comment = { $comment: optional(z.unknown()) };
 const taskKeys = {
@@ -34,41 +34,47 @@ const taskKeys = {
   task: label,
   want: optional(label),
   mutate: optional(
-    keys({
+    strictMapping({
       ...comment,
-      file: inside,
-      mustContain: optional(many(label)),
-      mustContainMin: optional(mapOf(positive)),
-      mustNotContain: optional(many(label)),
-      mustNotChange: optional(many(inside)),
+      file: workspacePath,
+      mustContain: optional(oneOrMany(label)),
+      mustContainMin: optional(mapOf(positiveInteger)),
+      mustNotContain: optional(oneOrMany(label)),
+      mustNotChange: optional(oneOrMany(workspacePath)),
     }),
   ),
   mutateMany: optional(
-    keys({
+    strictMapping({
       ...comment,
       field: label,
       append: anyJson,
-      files: many(inside),
-      except: optional(many(inside)),
+      files: oneOrMany(workspacePath),
+      except: optional(oneOrMany(workspacePath)),
     }),
   ),
 };
-const taskSchema = someKeys(taskKeys).check(
+const taskSchema = looseMapping(taskKeys).check(
   z.refine(
     ({ want, mutate, mutateMany }) => want ?? mutate ?? mutateMany,
     'needs want, mutate or mutateMany',
   ),
 );
-const suiteSchema = someKeys({ tasks: z.array(taskSchema) });
+const suiteSchema = looseMapping({ tasks: z.array(taskSchema) });
 
-/** That tool passes over a key that it does not know, and a misspelt one would drop a check. */
-function tasksIn({ yaml }: NonNullable<Conversion['source']>, warn: Conversion['warn']) {
-  const { tasks } = readAs(yaml, suiteSchema, 'docs/coming-from.md lists the keys.');
+/**
+ * Parses the tasks and warns of unknown keys. harness-kit ignores such a key, so a misspelt key
+ * would silently drop a check.
+ */
+function parseTasks(
+  { yaml }: NonNullable<ConversionRequest['source']>,
+  warn: ConversionRequest['warn'],
+) {
+  const { tasks } = parseWithSchema(yaml, suiteSchema, 'docs/coming-from.md lists the keys.');
   (yaml.value.get('tasks') as Map<string, unknown>[]).forEach((task, index) => {
     for (const key of task.keys()) {
       if (!Object.hasOwn(taskKeys, key)) {
         warn(
-          `${yaml.place(['tasks', index, key])} is ignored; ${suggestion(key, Object.keys(taskKeys))}`,
+          `${yaml.locate(['tasks', index, key])} is ignored; ${suggestion(key, Object.keys(taskKeys))}`,
         );
       }
     }
@@ -82,7 +88,7 @@ function gradersOf({ want, mutate, mutateMany: many }: z.output<typeof taskSchem
     mustContain: contains,
     mustContainMin: atLeast,
     mustNotContain: absent,
-    mustNotChange: kept = [],
+    mustNotChange: unchangedPaths = [],
   } = mutate ?? {};
   const isEdit = [contains?.length, atLeast?.size, absent?.length].some(Boolean);
   const allowed = [...(isEdit ? [file] : []), ...(many?.files ?? [])];
@@ -90,14 +96,14 @@ function gradersOf({ want, mutate, mutateMany: many }: z.output<typeof taskSchem
     isEdit && { kind: 'file', path: file, contains, atLeast, absent },
     file &&
       !isEdit &&
-      !kept.includes(file) && {
+      !unchangedPaths.includes(file) && {
         kind: 'file',
         path: file,
         regex: '^',
         name: `${file} exists`,
         premises: false,
       },
-    kept.length > 0 && { kind: 'file', path: kept, unchanged: true },
+    unchangedPaths.length > 0 && { kind: 'file', path: unchangedPaths, unchanged: true },
     many && {
       kind: 'json',
       files: many.files,
@@ -105,12 +111,12 @@ function gradersOf({ want, mutate, mutateMany: many }: z.output<typeof taskSchem
       field: many.field,
       append: many.append,
     },
-    allowed.length > 0 && { kind: 'changes', allowed, ignore: KIT_STATE },
-    want && { kind: 'citation', want, exclude: NO_EVIDENCE },
+    allowed.length > 0 && { kind: 'changes', allowed, ignore: KIT_STATE_FOLDERS },
+    want && { kind: 'citation', want, exclude: UNCITABLE_PATHS },
   ].filter(Boolean);
 }
 
-function singleTask({ flags: { task, expect = [] }, warn }: Conversion) {
+function singleTask({ flags: { task, expect = [] }, warn }: ConversionRequest) {
   const groups = expect.map((group) =>
     group
       .split('|')
@@ -118,10 +124,10 @@ function singleTask({ flags: { task, expect = [] }, warn }: Conversion) {
       .filter(Boolean),
   );
   if (groups.some(({ length }) => length === 0)) throw badInput('--expect is empty');
-  const weak = groups.flat().filter(({ length }) => length <= SHORT_EXPECTATION);
-  if (weak.length > 0) {
+  const tooShort = groups.flat().filter(({ length }) => length <= SHORT_EXPECTATION_LENGTH);
+  if (tooShort.length > 0) {
     warn(
-      `--expect ${listed(weak.map((each) => `"${each}"`))} is so short that a wrong answer may hold it`,
+      `--expect ${formatList(tooShort.map((each) => `"${each}"`))} is so short that a wrong answer may hold it`,
     );
   }
   if (groups.length === 0) warn('without --expect, the runs are measured and not graded');
@@ -135,7 +141,7 @@ function singleTask({ flags: { task, expect = [] }, warn }: Conversion) {
   };
 }
 
-function tokenBudget({ flags: { budget }, warn }: Conversion) {
+function tokenBudget({ flags: { budget }, warn }: ConversionRequest) {
   if (budget === undefined) return undefined;
   if (!Number.isInteger(budget) || budget <= 0) {
     throw badInput(
@@ -144,19 +150,19 @@ function tokenBudget({ flags: { budget }, warn }: Conversion) {
     );
   }
   warn(
-    `--budget is read as harness-kit reads it: ${plural(budget, 'context token')} in all${budget < FEW_TOKENS ? ', which is less than a run takes; it is not dollars' : ''}`,
+    `--budget is read as harness-kit reads it: ${plural(budget, 'context token')} in all${budget < MIN_PLAUSIBLE_TOKENS ? ', which is less than a run takes; it is not dollars' : ''}`,
   );
   return { tokens: budget };
 }
 
-function convert(conversion: Conversion): Converted {
+function convert(conversion: ConversionRequest): ConvertedSuite {
   const { source, flags, folder, purpose, warn } = conversion;
   const { target, timeout = 600, model } = flags;
   if (source && (flags.task ?? flags.expect) !== undefined) {
     warn(`--task and --expect are ignored, since ${source.path} is given`);
   }
   const tasks = source
-    ? tasksIn(source, warn).map((task) => ({
+    ? parseTasks(source, warn).map((task) => ({
         id: task.id,
         prompt: task.task,
         graders: gradersOf(task),
@@ -174,16 +180,16 @@ function convert(conversion: Conversion): Converted {
     throw badInput(`--target ${target} is not a folder`);
   }
 
-  // The suite holds the answers, and the results hold them again.
-  const ours = [source?.path, flags.out, resolve(folder, 'ledgers')].flatMap((path) =>
+  // Keep the suite and the results out of the workspace, since both contain the answers.
+  const sweepPaths = [source?.path, flags.out, resolve(folder, 'ledgers')].flatMap((path) =>
     path ? resolve(path) : [],
   );
-  const exclude = ours
+  const exclude = sweepPaths
     .map((path) => relative(target ?? '', path))
     .filter((path) => path !== '' && !path.startsWith('..'));
   const isFile = source && statSync(source.path, { throwIfNoEntry: false })?.isFile();
   const suiteHash = sha256(isFile ? readFileSync(source.path) : (flags.task ?? ''));
-  const noGuard = ['WARN', 'STOP', 'WINDOW_WARN', 'WINDOW_STOP'].map(
+  const disabledBudgetLimits = ['WARN', 'STOP', 'WINDOW_WARN', 'WINDOW_STOP'].map(
     (name) => [`OC_HARNESS_BUDGET_${name}`, '0'] as const,
   );
   return {
@@ -197,9 +203,10 @@ function convert(conversion: Conversion): Converted {
       budget: tokenBudget(conversion),
       guards: flags.sanitize ? { leaks: 'blank' } : flags.allowLeaks && { leaks: 'allow' },
       agent: { kind: 'opencode', model },
-      // The kit's own spending guard must not decide a result, or count these runs as the user's.
+      // harness-kit's own spending guard must not decide a result, or count these runs against the
+      // user's budget.
       env: {
-        ...Object.fromEntries(noGuard),
+        ...Object.fromEntries(disabledBudgetLimits),
         OC_HARNESS_BUDGET_FILE: '${TMPDIR:-/tmp}/replay-harness-kit-budget.json',
       },
       arms: { off: { home: 'throwaway' }, on: { args: flags.agent && ['--agent', flags.agent] } },
@@ -215,7 +222,9 @@ function convert(conversion: Conversion): Converted {
       suiteHash,
       task: source ? null : flags.task,
       fingerprint:
-        target && purpose !== 'init' ? fingerprintOf(target, ours.slice(source ? 1 : 0)) : null,
+        target && purpose !== 'init'
+          ? computeFingerprint(target, sweepPaths.slice(source ? 1 : 0))
+          : null,
       model,
       timeoutMs: timeout * 1000,
     },
@@ -224,7 +233,7 @@ function convert(conversion: Conversion): Converted {
 
 export const harnessKit: SuiteKind = {
   kind: 'harness-kit',
-  takes: [
+  acceptedFlags: [
     'model',
     'timeout',
     'budget',
@@ -237,6 +246,6 @@ export const harnessKit: SuiteKind = {
     'sanitize',
     'allowLeaks',
   ],
-  marks: ['task', 'want', 'mutate', 'mutateMany'],
+  markerKeys: ['task', 'want', 'mutate', 'mutateMany'],
   convert,
 };

@@ -3,13 +3,13 @@ import { dirname, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { badInput } from '../../ledgers/errors.js';
 import { unique } from '../../projections/collections.js';
-import { loopFileOf } from '../evolve/loop-file.js';
+import { parseLoopFile } from '../evolve/loop-file.js';
 import { warn } from '../output.js';
 import { sweepFileOf, type SweepFile } from '../sweep-file/read.js';
-import { parseYaml, readYaml, type At, type Yaml } from '../sweep-file/yaml.js';
+import { parseYaml, readYaml, type KeyPath, type ParsedYaml } from '../sweep-file/yaml.js';
 import { abBench } from './ab-bench.js';
 import { harnessKit } from './harness-kit.js';
-import type { Conversion, SuiteFlags, SuiteKind } from './suite.js';
+import type { ConversionRequest, SuiteFlags, SuiteKind } from './suite.js';
 
 const SUITES = [abBench, harnessKit];
 const SWEEP_KEYS: Partial<Record<keyof SuiteFlags, string>> = {
@@ -23,35 +23,39 @@ const SWEEP_KEYS: Partial<Record<keyof SuiteFlags, string>> = {
   allowLeaks: 'guards.leaks',
 };
 
-function kindOf({ value }: Yaml): SuiteKind | undefined {
+function detectSuiteKind({ value }: ParsedYaml): SuiteKind | undefined {
   const tasks = value.get('tasks');
   if (value.has('arms') || !Array.isArray(tasks)) return undefined;
-  return SUITES.find(({ marks }) =>
-    tasks.some((task) => task instanceof Map && marks.some((key) => task.has(key))),
+  return SUITES.find(({ markerKeys }) =>
+    tasks.some((task) => task instanceof Map && markerKeys.some((key) => task.has(key))),
   );
 }
 
-function requireTaken(flags: SuiteFlags, suite: SuiteKind | undefined, name: string): void {
-  const stray = unique(SUITES.flatMap(({ takes }) => takes)).find(
-    (flag) => flags[flag] !== undefined && !suite?.takes.includes(flag),
+function requireApplicableFlags(
+  flags: SuiteFlags,
+  suite: SuiteKind | undefined,
+  name: string,
+): void {
+  const inapplicable = unique(SUITES.flatMap(({ acceptedFlags }) => acceptedFlags)).find(
+    (flag) => flags[flag] !== undefined && !suite?.acceptedFlags.includes(flag),
   );
-  if (stray === undefined) return;
-  const key = suite ? undefined : SWEEP_KEYS[stray];
+  if (inapplicable === undefined) return;
+  const key = suite ? undefined : SWEEP_KEYS[inapplicable];
   throw badInput(
-    `--${stray.replace(/[A-Z]/g, '-$&').toLowerCase()} does not apply to ${name}, which is ${suite ? `for ${suite.kind}` : 'a sweep file'}`,
+    `--${inapplicable.replace(/[A-Z]/g, '-$&').toLowerCase()} does not apply to ${name}, which is ${suite ? `for ${suite.kind}` : 'a sweep file'}`,
     key
       ? `Set ${key} in the file.`
-      : stray === 'task'
+      : inapplicable === 'task'
         ? 'To choose tasks, use --tasks.'
         : 'Leave it out.',
   );
 }
 
-/** A problem with the converted sweep is placed at the suite's task that gave rise to it. */
-function placeIn(source: Conversion['source']) {
-  return ([top, index, ...rest]: At): string =>
+/** Reports a problem in the converted sweep at the suite's task, or the flag, that caused it. */
+function suiteLocator(source: ConversionRequest['source']) {
+  return ([top, index, ...rest]: KeyPath): string =>
     top === 'tasks' && source
-      ? `${source.yaml.place(['tasks', index ?? 0])}${rest[0] === 'workspace' ? ', its workspace' : ''}`
+      ? `${source.yaml.locate(['tasks', index ?? 0])}${rest[0] === 'workspace' ? ', its workspace' : ''}`
       : top === 'defaults'
         ? '--target'
         : `${source?.path ?? '--task'}: ${[top, index, ...rest]
@@ -60,11 +64,11 @@ function placeIn(source: Conversion['source']) {
             .join('.')}`;
 }
 
-/** `text` is there if it was converted. */
+/** Opens a sweep file or converts a suite. For a converted suite, `text` is the sweep as YAML. */
 export async function openSweep(
   path: string | undefined,
   flags: SuiteFlags,
-  purpose: Conversion['purpose'],
+  purpose: ConversionRequest['purpose'],
   writtenTo = path,
 ): Promise<{ file: SweepFile; text?: string }> {
   if (path === undefined && flags.task === undefined) {
@@ -78,24 +82,27 @@ export async function openSweep(
   const source = path === undefined ? null : { path, yaml: await readYaml(path) };
   if (source?.yaml.value.has('evolve')) {
     if (purpose !== 'rescore') throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
-    requireTaken(flags, undefined, source.path);
-    return { file: loopFileOf(source.path, source.yaml).sweep };
+    requireApplicableFlags(flags, undefined, source.path);
+    return { file: parseLoopFile(source.path, source.yaml).sweep };
   }
-  const suite = source ? kindOf(source.yaml) : harnessKit;
-  requireTaken(flags, suite, path ?? '--task');
+  const suite = source ? detectSuiteKind(source.yaml) : harnessKit;
+  requireApplicableFlags(flags, suite, path ?? '--task');
   if (!suite && source) return { file: sweepFileOf(source.path, source.yaml) };
 
   const { kind, convert } = suite ?? harnessKit;
   // A task from flags has no file, and its ledger goes under the current folder.
-  const place = writtenTo ?? 'single.yaml';
+  const sweepPath = writtenTo ?? 'single.yaml';
   const { sweep, facts } = convert({
     source,
     flags,
     purpose,
     warn,
-    folder: dirname(resolve(place)),
+    folder: dirname(resolve(sweepPath)),
   });
   const text = stringify(sweep, { lineWidth: 100, aliasDuplicateObjects: false });
-  const file = sweepFileOf(place, { value: parseYaml(text, place).value, place: placeIn(source) });
+  const file = sweepFileOf(sweepPath, {
+    value: parseYaml(text, sweepPath).value,
+    locate: suiteLocator(source),
+  });
   return { file: { ...file, suite: { kind, facts } }, text };
 }

@@ -1,6 +1,9 @@
-/** Another harness's suite, with that harness's flags, is turned into what a sweep file would say. */
+/**
+ * Types for converting another harness's suite, with that harness's flags, into the equivalent
+ * sweep file.
+ */
 import { isAbsolute, relative, resolve } from 'node:path';
-import type { Yaml } from '../sweep-file/yaml.js';
+import type { ParsedYaml } from '../sweep-file/yaml.js';
 
 export interface SuiteFlags {
   model?: string;
@@ -23,33 +26,41 @@ export interface SuiteFlags {
   allowLeaks?: boolean;
 }
 
-export interface Conversion {
-  /** Of the suite. Null for a task that is given by flags. */
-  source: { path: string; yaml: Yaml } | null;
+export interface ConversionRequest {
+  /** The suite's file. Null for a single task that is given by flags. */
+  source: { path: string; yaml: ParsedYaml } | null;
   flags: SuiteFlags;
-  /** What the sweep file's paths are relative to. */
+  /** The folder that the sweep file's paths are relative to. */
   folder: string;
-  /** Only a `run` needs every file to be there. A `look` at the plan leaves out those that are not. */
+  /**
+   * Only `run` needs every file to exist. A dry run (`look`) leaves out the files that are missing.
+   */
   purpose: 'run' | 'look' | 'init' | 'rescore';
   warn: (message: string) => void;
 }
 
-export interface Converted {
+export interface ConvertedSuite {
   sweep: Record<string, unknown>;
-  /** What the tool's own files say of a sweep, for exporting to them and for adopting from them. */
+  /**
+   * What the other tool's own files record about a sweep. Used to export to those files, and to
+   * check results that are adopted from them.
+   */
   facts: Record<string, unknown>;
 }
 
 export interface SuiteKind {
   kind: string;
-  /** The flags that are its own. */
-  takes: (keyof SuiteFlags)[];
-  /** Keys of a task that only it has. */
-  marks: string[];
-  convert: (conversion: Conversion) => Converted;
+  /** The flags that apply to this kind of suite. */
+  acceptedFlags: (keyof SuiteFlags)[];
+  /** Task keys that only this kind of suite has, by which a file is recognised. */
+  markerKeys: string[];
+  convert: (conversion: ConversionRequest) => ConvertedSuite;
 }
 
-/** A path of the user's, as the sweep file must write it. */
+/**
+ * Converts a path that the user gave into one relative to the sweep file's folder. An absolute path
+ * stays as it is.
+ */
 export function pathFrom(folder: string, path: string): string {
   return isAbsolute(path) ? path : relative(folder, resolve(path)) || '.';
 }

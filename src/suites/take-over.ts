@@ -1,18 +1,20 @@
-/** What another harness left of a sweep that `replay run` is to finish. */
+/**
+ * Adopts the runs that another harness has already made, so that `replay run` can finish the sweep.
+ */
 import { existsSync } from 'node:fs';
 import { badInput } from '../../ledgers/errors.js';
 import type { Redact } from '../../ledgers/redact.js';
 import type { Sweep } from '../../projections/sweep.js';
 import { plural } from '../../projections/words.js';
-import { planFile, type Loaded } from '../import/file.js';
+import { planFile, type LoadedFile } from '../import/file.js';
 import { importSources } from '../import/import.js';
 import { Reconciler } from '../import/reconcile.js';
-import { say, warn } from '../output.js';
+import { printNotice, warn } from '../output.js';
 import type { SweepFile } from '../sweep-file/read.js';
-import { keptIn, requireSameSuite } from './adopting.js';
-import { theirRuns } from './harness-kit/out-folder.js';
+import { loadImportedSuites, requireSameSuite } from './adopting.js';
+import { loadForeignRuns } from './harness-kit/out-folder.js';
 
-interface Taking {
+interface AdoptOptions {
   suite: NonNullable<SweepFile['suite']>;
   ledger: string;
   out?: string;
@@ -20,31 +22,41 @@ interface Taking {
   redact: Redact;
 }
 
-/** Checks it all, and gives the runs in `out` that the ledger has yet to import. */
-export async function leftBehind(
-  { suite, ledger, out, adopt, redact }: Taking,
+/**
+ * Returns the runs in `out` that the ledger has yet to import. Throws if there are some without
+ * `--adopt`, or if the results to adopt belong to another suite.
+ */
+export async function loadRunsToAdopt(
+  { suite, ledger, out, adopt, redact }: AdoptOptions,
   sweep: Sweep,
-): Promise<Loaded | null> {
-  const theirs = out === undefined ? null : await theirRuns(out, sweep, redact);
-  if (theirs && !adopt) {
+): Promise<LoadedFile | null> {
+  const foreignRuns = out === undefined ? null : await loadForeignRuns(out, sweep, redact);
+  if (foreignRuns && !adopt) {
     throw badInput(
-      `${out ?? ''} holds ${plural(theirs.runs.length, 'run')} that harness-kit made`,
+      `${out ?? ''} holds ${plural(foreignRuns.runs.length, 'run')} that harness-kit made`,
       'Count them and run the rest with --adopt, or name a new folder.',
     );
   }
   if (adopt) {
-    const arriving = (theirs?.kept ?? []).map((facts) => ({ kind: suite.kind, facts }));
-    requireSameSuite([...(existsSync(ledger) ? await keptIn(ledger) : []), ...arriving], suite);
+    const incomingSuites = (foreignRuns?.kept ?? []).map((facts) => ({ kind: suite.kind, facts }));
+    requireSameSuite(
+      [...(existsSync(ledger) ? await loadImportedSuites(ledger) : []), ...incomingSuites],
+      suite,
+    );
   }
-  return theirs;
+  return foreignRuns;
 }
 
-/** For a dry run: the sweep as it would be with them. */
-export function supposeImported(theirs: Loaded, sweep: Sweep, redact: Redact): void {
-  planFile(theirs, { sweep, facts: new Set() }, new Reconciler(sweep), redact);
+/** For a dry run: updates `sweep` in memory as if the runs had been imported. */
+export function simulateAdoption(foreignRuns: LoadedFile, sweep: Sweep, redact: Redact): void {
+  planFile(foreignRuns, { sweep, facts: new Set() }, new Reconciler(sweep), redact);
 }
 
-export async function takeOver(theirs: Loaded, ledger: string, redact: Redact): Promise<void> {
-  await importSources([theirs], ledger, { onWarning: warn }, redact);
-  say(`Imported ${plural(theirs.runs.length, 'run')} from ${theirs.file.name}`);
+export async function adoptRuns(
+  foreignRuns: LoadedFile,
+  ledger: string,
+  redact: Redact,
+): Promise<void> {
+  await importSources([foreignRuns], ledger, { onWarning: warn }, redact);
+  printNotice(`Imported ${plural(foreignRuns.runs.length, 'run')} from ${foreignRuns.file.name}`);
 }

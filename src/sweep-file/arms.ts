@@ -3,24 +3,30 @@ import { readFile } from 'node:fs/promises';
 import type { LocalFiles } from './local-files.js';
 import { placebo } from './placebo.js';
 import type { At, SweepFile } from './read.js';
-import type { McpServer, WrittenArm } from './schema.js';
+import type { McpServer, ArmConfig } from './schema.js';
 import { requireArm } from './settings.js';
-import { requireStorable } from './tasks.js';
+import { requireStorableName } from './tasks.js';
 
-/** An arm with what it inherits, and otherwise as written. */
-export interface Declared extends WrittenArm {
+/**
+ * An arm as written in the sweep file, plus the settings that it inherits. Nothing is expanded or
+ * read yet.
+ */
+export interface DeclaredArm extends ArmConfig {
   name: string;
   agent: { kind: string; model?: string; argv?: string[]; stream?: string };
   args: string[];
   env: Map<string, string | null>;
   connection: string[];
   wrap: string[];
-  /** Where one of its fields is written, which may be at the top. */
+  /**
+   * The key path at which a field of this arm is written, either in the arm or at the top of the
+   * file.
+   */
   at: (field: string) => At;
 }
 
 export interface Arm {
-  declared: Declared;
+  declared: DeclaredArm;
   name: string;
   model: string | undefined;
   /** The program and its first arguments. */
@@ -34,15 +40,16 @@ export interface Arm {
 
 const VARIABLE = /\$\$(?=\{)|\$\{(\w+)(?::-([^}]*))?\}/g;
 
-export function declared(file: SweepFile, name: string): Declared {
-  const { written } = file;
-  const own = written.arms.get(name) ?? {};
+export function declaredArm(file: SweepFile, name: string): DeclaredArm {
+  const { config } = file;
+  const writtenArm = config.arms.get(name) ?? {};
   const at = (field: string): At =>
-    field in own || !(field in written) ? ['arms', name, field] : [field];
-  if (own.placeboFor !== undefined) requireArm(file, at('placeboFor'), own.placeboFor);
-  const chosen = own.agent ?? written.arms.get(own.placeboFor ?? name)?.agent;
-  const sameKind = (chosen?.kind ?? written.agent?.kind) === written.agent?.kind;
-  const { kind, ...agent } = { ...(sameKind && written.agent), ...chosen };
+    field in writtenArm || !(field in config) ? ['arms', name, field] : [field];
+  if (writtenArm.placeboFor !== undefined)
+    requireArm(file, at('placeboFor'), writtenArm.placeboFor);
+  const armAgent = writtenArm.agent ?? config.arms.get(writtenArm.placeboFor ?? name)?.agent;
+  const sameKind = (armAgent?.kind ?? config.agent?.kind) === config.agent?.kind;
+  const { kind, ...agent } = { ...(sameKind && config.agent), ...armAgent };
 
   if (!kind) {
     throw file.problem(
@@ -58,22 +65,25 @@ export function declared(file: SweepFile, name: string): Declared {
     throw file.problem([...at('agent'), 'stream'], 'is only for an agent of kind command');
   }
   return {
-    ...own,
+    ...writtenArm,
     name,
     agent: { kind, ...agent },
-    // Flags are one agent's own, so an arm with another does not inherit them.
-    args: [...(sameKind || !written.agent ? (written.args ?? []) : []), ...(own.args ?? [])],
-    env: new Map([...(written.env ?? []), ...(own.env ?? [])]),
-    connection: [...(written.connection ?? []), ...(own.connection ?? [])],
-    wrap: own.wrap ?? written.wrap ?? [],
-    home: own.home ?? written.home,
-    auth: own.auth ?? written.auth,
+    // Flags are specific to one kind of agent, so an arm with another kind does not inherit them.
+    args: [...(sameKind || !config.agent ? (config.args ?? []) : []), ...(writtenArm.args ?? [])],
+    env: new Map([...(config.env ?? []), ...(writtenArm.env ?? [])]),
+    connection: [...(config.connection ?? []), ...(writtenArm.connection ?? [])],
+    wrap: writtenArm.wrap ?? config.wrap ?? [],
+    home: writtenArm.home ?? config.home,
+    auth: writtenArm.auth ?? config.auth,
     at,
   };
 }
 
-/** Fills in `${NAME}` and `${NAME:-default}`, except for the names to `keep`. */
-export function expanded(
+/**
+ * Expands `${NAME}` and `${NAME:-default}` from the environment. Names that `keep` accepts stay as
+ * written.
+ */
+export function expandVariables(
   file: SweepFile,
   at: At,
   text: string,
@@ -91,14 +101,14 @@ export function expanded(
   });
 }
 
-async function instructionsOf(local: LocalFiles, arm: Declared): Promise<string | null> {
+async function loadInstructions(local: LocalFiles, arm: DeclaredArm): Promise<string | null> {
   const { file } = local;
   if (arm.placeboFor !== undefined) {
-    const target = declared(file, arm.placeboFor);
+    const target = declaredArm(file, arm.placeboFor);
     if (arm.instructions) {
       throw file.problem(arm.at('placeboFor'), 'may not stand beside instructions');
     }
-    const text = target.placeboFor === undefined ? await instructionsOf(local, target) : null;
+    const text = target.placeboFor === undefined ? await loadInstructions(local, target) : null;
     if (text === null) {
       throw file.problem(arm.at('placeboFor'), 'names an arm that has no instructions to match');
     }
@@ -109,7 +119,7 @@ async function instructionsOf(local: LocalFiles, arm: Declared): Promise<string 
     const at = [...arm.at('instructions'), index];
     const text =
       typeof source === 'string'
-        ? await local.using(at, source, (path) => readFile(path, 'utf8'))
+        ? await local.withFile(at, source, (path) => readFile(path, 'utf8'))
         : source.text;
     if (text.trim() === '') throw file.problem(at, 'is empty, so the arm would test nothing');
     parts.push(text.replaceAll('\r\n', '\n').trim());
@@ -117,58 +127,68 @@ async function instructionsOf(local: LocalFiles, arm: Declared): Promise<string 
   return parts.length > 0 ? parts.join('\n\n') : null;
 }
 
-/** Its variables and MCP servers, which is where its secrets are. */
-export function connectionsOf(local: LocalFiles, arm: Declared): Pick<Arm, 'env' | 'mcp'> {
+/**
+ * Expands an arm's environment variables and MCP servers, the two places that can hold its secrets.
+ */
+export function resolveConnections(local: LocalFiles, arm: DeclaredArm): Pick<Arm, 'env' | 'mcp'> {
   const { file } = local;
-  // What shapes a run is still needed there, for the arm's identity.
+  // A coordinator may lack a variable that only its workers have. A variable that affects a run
+  // must still be set on the coordinator, because it is part of the arm's identity.
   const isLeftToWorkers = (text: string) =>
-    file.runsElsewhere &&
+    file.runsOnFleet &&
     [...text.matchAll(VARIABLE)].some(
       ([, name, fallback]) => name && !process.env[name] && fallback === undefined,
     );
-  const value = (field: string, text: string) =>
-    isLeftToWorkers(text) ? '' : local.resolved([expanded(file, arm.at(field), text)]).join('');
-  const values = (map?: Map<string, string>) =>
-    map && new Map([...map].map(([key, text]) => [key, value('mcp', text)]));
+  const expandValue = (field: string, text: string) =>
+    isLeftToWorkers(text)
+      ? ''
+      : local.resolveArgs([expandVariables(file, arm.at(field), text)]).join('');
+  const expandValues = (map?: Map<string, string>) =>
+    map && new Map([...map].map(([key, text]) => [key, expandValue('mcp', text)]));
   const servers = [...(arm.mcp ?? [])].map(
     ([key, { command, args = [], env, url, headers }]): [string, McpServer] => [
       key,
       {
-        command: command && local.resolved([command])[0],
-        args: local.resolved(args),
-        env: values(env),
-        url: url && value('mcp', url),
-        headers: values(headers),
+        command: command && local.resolveArgs([command])[0],
+        args: local.resolveArgs(args),
+        env: expandValues(env),
+        url: url && expandValue('mcp', url),
+        headers: expandValues(headers),
       },
     ],
   );
   return {
-    env: Object.fromEntries([...arm.env].map(([key, text]) => [key, text && value('env', text)])),
+    env: Object.fromEntries(
+      [...arm.env].map(([key, text]) => [key, text && expandValue('env', text)]),
+    ),
     mcp: new Map(servers),
   };
 }
 
-export async function armOf(local: LocalFiles, name: string): Promise<Arm> {
-  const arm = declared(local.file, name);
-  requireStorable(local.file, ['arms', name], name);
+export async function loadArm(local: LocalFiles, name: string): Promise<Arm> {
+  const arm = declaredArm(local.file, name);
+  requireStorableName(local.file, ['arms', name], name);
   return {
     declared: arm,
     name,
     model: arm.agent.model,
-    argv: local.resolved(arm.agent.argv ?? [arm.agent.kind]),
-    args: local.resolved(arm.args),
-    ...connectionsOf(local, arm),
-    instructions: await instructionsOf(local, arm),
+    argv: local.resolveArgs(arm.agent.argv ?? [arm.agent.kind]),
+    args: local.resolveArgs(arm.args),
+    ...resolveConnections(local, arm),
+    instructions: await loadInstructions(local, arm),
     plugins: (arm.plugins ?? []).map((path) => local.absolute(path)),
   };
 }
 
-/** The variables that the file lists under `secrets`, named so that they are redacted. */
+/**
+ * The values of the variables that the file lists under `secrets`, renamed to end in `_SECRET` so
+ * that the redactor removes them.
+ */
 export function declaredSecrets(
-  { written }: SweepFile,
+  { config }: SweepFile,
   ...environments: Record<string, string | null | undefined>[]
 ) {
   return environments.map((env) =>
-    Object.fromEntries((written.secrets ?? []).map((name) => [`${name}_SECRET`, env[name]])),
+    Object.fromEntries((config.secrets ?? []).map((name) => [`${name}_SECRET`, env[name]])),
   );
 }

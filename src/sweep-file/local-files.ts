@@ -1,4 +1,4 @@
-/** The files that a sweep file names: where they are, and a digest of what they hold. */
+/** Resolves the paths that a sweep file names, and digests the content of those files. */
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, resolve } from 'node:path';
@@ -6,74 +6,93 @@ import stableStringify from 'fast-json-stable-stringify';
 import { fileError, messageOf } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/line.js';
 import { getOrSet } from '../../projections/collections.js';
-import { liveDigest } from '../workspace/source-items.js';
+import { cachingDigest } from '../workspace/source-items.js';
 import type { At, SweepFile } from './read.js';
 
 /** `./x`, `../x` or `--flag=./x`. */
-const LOCAL = /^(--?[\w-]+=)?(\.\.?\/.*)$/s;
+const RELATIVE_PATH_ARG = /^(--?[\w-]+=)?(\.\.?\/.*)$/s;
 
-/** In a loop's file, the folder that holds a candidate's commit. */
+/**
+ * In an improvement loop's file, the placeholder for the folder in which a candidate's commit is
+ * checked out.
+ */
 export const CANDIDATE = '{candidate}';
 
 export function digestOf(value: unknown): string {
-  const plain = (item: unknown): unknown =>
+  const mapToObject = (item: unknown): unknown =>
     item instanceof Map ? Object.fromEntries(item as Map<string, unknown>) : item;
-  return sha256(stableStringify(JSON.parse(JSON.stringify([value], (_, item) => plain(item)))));
+  return sha256(
+    stableStringify(JSON.parse(JSON.stringify([value], (_, item) => mapToObject(item)))),
+  );
 }
 
 export class LocalFiles {
-  /** Every file and folder that has been read through this, by the path that it was asked for. */
-  readonly used = new Map<string, string>();
+  /**
+   * Every file and folder read through this object, from the path as requested to its absolute
+   * path.
+   */
+  readonly usedPaths = new Map<string, string>();
   private readonly digests = new Map<string, () => Promise<string>>();
 
-  /** Neither the sweep file nor `ledgers` are any part of a folder that happens to hold them. */
+  /** The sweep file and the `ledgers` are left out of any folder that happens to contain them. */
   constructor(
     readonly file: SweepFile,
     private readonly ledgers: readonly string[] = [],
     readonly candidate?: string,
   ) {}
 
-  /** The same, for another file's arms or a candidate's folder. */
-  with(file: SweepFile, candidate?: string): LocalFiles {
+  /** A LocalFiles with the same ledgers, for another sweep file or a candidate's folder. */
+  withSweepFile(file: SweepFile, candidate?: string): LocalFiles {
     return new LocalFiles(file, this.ledgers, candidate);
   }
 
-  private placed(text: string): string {
+  private fillCandidate(text: string): string {
     const { candidate } = this;
     return candidate === undefined ? text : text.replaceAll(CANDIDATE, () => candidate);
   }
 
   absolute(path: string): string {
-    const here = resolve(this.file.folder, this.placed(path).replace(/^~(?=\/|$)/, homedir()));
-    // A file that is here wins, since a shell command would find that one.
+    const localPath = resolve(
+      this.file.folder,
+      this.fillCandidate(path).replace(/^~(?=\/|$)/, homedir()),
+    );
+    // On a worker, a local file takes precedence over the coordinator's copy, since a shell command
+    // would find the local file.
     const copy = this.file.origin?.copies.get(path);
-    return copy === undefined || existsSync(here) ? here : copy;
+    return copy === undefined || existsSync(localPath) ? localPath : copy;
   }
 
-  /** The file that an argument names, if it names one. */
-  named(word: string): string | null {
-    const path = LOCAL.exec(word)?.[2];
+  /**
+   * The absolute path of the file that an argument names, or null if the argument is not a relative
+   * path.
+   */
+  fileNamedBy(word: string): string | null {
+    const path = RELATIVE_PATH_ARG.exec(word)?.[2];
     return path === undefined ? null : this.absolute(path);
   }
 
-  resolved(words: readonly string[]): string[] {
+  resolveArgs(words: readonly string[]): string[] {
     return words.map((word) =>
-      this.placed(word).replace(
-        LOCAL,
+      this.fillCandidate(word).replace(
+        RELATIVE_PATH_ARG,
         (_, flag: string | undefined, path: string) => (flag ?? '') + this.absolute(path),
       ),
     );
   }
 
-  /** Text as it would read wherever the sweep's folder were moved. */
-  movable(text: string): string {
-    const plain = this.candidate === undefined ? text : text.replaceAll(this.candidate, CANDIDATE);
+  /**
+   * Makes the sweep's folder in `text` relative, and a candidate's folder a placeholder, so that
+   * the text stays the same when a folder moves.
+   */
+  toPortable(text: string): string {
+    const withPlaceholder =
+      this.candidate === undefined ? text : text.replaceAll(this.candidate, CANDIDATE);
     return [this.file.folder, this.file.origin?.folder ?? '/']
       .filter((folder) => folder !== '/')
-      .reduce((moved, folder) => moved.replaceAll(`${folder}/`, './'), plain);
+      .reduce((portable, folder) => portable.replaceAll(`${folder}/`, './'), withPlaceholder);
   }
 
-  isOurs = (path: string): boolean =>
+  isSweepOrLedgerFile = (path: string): boolean =>
     path === resolve(this.file.path) ||
     this.ledgers.some(
       (ledger) =>
@@ -83,60 +102,69 @@ export class LocalFiles {
           .replace(/\.(blobs|lock|bundle|cut-\w+|\w+\.partial)$/, '') === basename(ledger),
     );
 
-  /** Does something with a file, and blames a failure on the place that names it. */
-  async using<Result>(
+  /**
+   * Calls `use` with a file's absolute path. A file error is reported at the key that names the
+   * file.
+   */
+  async withFile<Result>(
     at: At,
     path: string,
     use: (absolute: string) => Result | Promise<Result>,
   ): Promise<Result> {
     try {
-      this.used.set(path, this.absolute(path));
+      this.usedPaths.set(path, this.absolute(path));
       return await use(this.absolute(path));
     } catch (error) {
-      const worded = fileError(error, `read ${path}`);
-      throw worded === error
+      const described = fileError(error, `read ${path}`);
+      throw described === error
         ? error
-        : this.file.problem(at, messageOf(worded), 'Paths are relative to the sweep file.');
+        : this.file.problem(at, messageOf(described), 'Paths are relative to the sweep file.');
     }
   }
 
-  /** Of a file or a whole folder, as it is now. */
+  /** The digest of the current content of a file or a whole folder. */
   digest(at: At, path: string): Promise<string> {
-    return this.using(at, path, (absolute) =>
-      getOrSet(this.digests, absolute, () => liveDigest(absolute, this.isOurs))(),
+    return this.withFile(at, path, (absolute) =>
+      getOrSet(this.digests, absolute, () => cachingDigest(absolute, this.isSweepOrLedgerFile))(),
     );
   }
 
-  /** Arguments with each named file replaced by its content's digest. */
-  async byContent(at: At, words: readonly string[]): Promise<string[]> {
-    const shaping: string[] = [];
+  /** The arguments, with each relative path replaced by the digest of its content. */
+  async digestArgs(at: At, words: readonly string[]): Promise<string[]> {
+    const digested: string[] = [];
     for (const word of words) {
-      const [, flag = '', path] = LOCAL.exec(word) ?? [];
-      shaping.push(path === undefined ? this.movable(word) : flag + (await this.digest(at, path)));
+      const [, flag = '', path] = RELATIVE_PATH_ARG.exec(word) ?? [];
+      digested.push(
+        path === undefined ? this.toPortable(word) : flag + (await this.digest(at, path)),
+      );
     }
-    return shaping;
+    return digested;
   }
 
-  async allByContent(at: At, paths: readonly string[] = []): Promise<string[]> {
+  async digestPaths(at: At, paths: readonly string[] = []): Promise<string[]> {
     const digests: string[] = [];
     for (const path of paths) {
       const digest = await this.digest(at, path);
-      // Its commit stands for it, since what a setup builds may differ from one build to the next.
+      // A candidate's files are identified by its commit, not by their content, since a setup's
+      // output may differ from one build to the next.
       digests.push(path.startsWith(CANDIDATE) ? path : digest);
     }
     return digests;
   }
 
-  /** Gives a check that names the first of these whose content has since changed. */
+  /**
+   * Digests `paths` now, and returns a check that gives the first path whose content has changed
+   * since, or null.
+   */
   async watch(at: At, paths: readonly string[]): Promise<() => Promise<string | null>> {
-    const digests = await this.allByContent(
+    const digests = await this.digestPaths(
       at,
-      paths.map((path) => this.placed(path)),
+      paths.map((path) => this.fillCandidate(path)),
     );
     return async () => {
       for (const [index, path] of paths.entries()) {
         if ((await this.digest(at, path).catch(() => null)) !== digests[index]) {
-          return this.movable(path);
+          return this.toPortable(path);
         }
       }
       return null;

@@ -1,4 +1,7 @@
-/** Text of a given length that asks for nothing, and hints at no care, haste or checking. */
+/**
+ * Neutral filler text for placebo arms. It asks for nothing, and does not hint at care, haste or
+ * checking.
+ */
 const SENTENCES = [
   'The river leaves the hills at a bend where willows grow.',
   'In spring the meadows on both banks are green, and by August they have turned yellow.',
@@ -12,6 +15,7 @@ const SENTENCES = [
 export function placebo(length: number): string {
   const passage = `${SENTENCES.join(' ')}\n\n`;
   const text = passage.repeat(Math.ceil(length / passage.length)).slice(0, length);
-  // An agent may trim what it is given, which would shorten it.
+  // Trailing whitespace becomes dots, because an agent that trims its instructions would shorten
+  // the text.
   return text.replace(/\s+$/, (space) => '.'.repeat(space.length));
 }

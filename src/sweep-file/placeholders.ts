@@ -1,11 +1,14 @@
-/** `{workspace}` and its like, in the words of a `wrap`. `{{name}}` stands for the braces themselves. */
+/**
+ * Placeholders such as `{workspace}` in the arguments of a `wrap`. `{{name}}` is the escape for a
+ * literal `{name}`.
+ */
 import { suggestion } from './fields.js';
 import type { At, SweepFile } from './read.js';
 
 const PLACEHOLDER = /\{\{(\w+)\}\}|(?<!\$)\{([A-Za-z_][\w-]*)\}/g;
 const BUILT_IN = ['workspace', 'run', 'home', 'sweep', 'task', 'arm', 'seed'] as const;
 
-export type Place = Record<(typeof BUILT_IN)[number], string>;
+export type PlaceholderValues = Record<(typeof BUILT_IN)[number], string>;
 
 export function requirePlaceholders(
   file: SweepFile,
@@ -24,12 +27,12 @@ export function requirePlaceholders(
   }
 }
 
-export function filled(
+export function fillPlaceholders(
   wrap: readonly string[],
-  place: Partial<Place>,
+  builtIns: Partial<PlaceholderValues>,
   vars: Map<string, string>,
 ): string[] {
-  const values = new Map([...vars, ...Object.entries(place)]);
+  const values = new Map([...vars, ...Object.entries(builtIns)]);
   return wrap.map((word) =>
     word.replace(PLACEHOLDER, (whole, literal?: string, name?: string) =>
       literal === undefined ? (values.get(name ?? '') ?? whole) : `{${literal}}`,

@@ -1,34 +1,37 @@
 import { dirname, resolve } from 'node:path';
 import type { ReplayError } from '../../ledgers/errors.js';
 import type { EventData } from '../../ledgers/events.js';
-import { sweepSchema, type Written } from './schema.js';
-import { MANUAL, problemIn, readAs, type At, type Yaml } from './yaml.js';
+import { sweepSchema, type SweepConfig } from './schema.js';
+import { DOCS_HINT, problemAt, parseWithSchema, type KeyPath, type ParsedYaml } from './yaml.js';
 
-export type { At };
+export type { KeyPath as At };
 
 export interface SweepFile {
-  /** As the user gave it. */
+  /** The path as the user gave it. */
   path: string;
-  /** What its paths are relative to. */
+  /** The folder that paths in the file are relative to. */
   folder: string;
-  written: Written;
-  problem: (at: At, what: string, hint?: string) => ReplayError;
-  /** What it was converted from, if it is another tool's suite. */
+  config: SweepConfig;
+  problem: (at: KeyPath, what: string, hint?: string) => ReplayError;
+  /** Set if the file was converted from another tool's suite. */
   suite?: EventData<'sweep.planned'>['suite'];
-  /** What `written` was read from, without its comments and anchors. */
-  source?: Yaml['value'];
-  /** On a coordinator, which need not have the logins of its workers. */
-  runsElsewhere?: boolean;
-  /** On a worker: the coordinator's folder, and where the files are that it has at these paths. */
+  /** The YAML value that `config` was parsed from, without comments and anchors. */
+  source?: ParsedYaml['value'];
+  /** True on a fleet coordinator, which need not have the credentials that its workers have. */
+  runsOnFleet?: boolean;
+  /**
+   * Set on a fleet worker: the sweep's folder on the coordinator, and a map from paths as written
+   * in the file to the worker's copies.
+   */
   origin?: { folder: string; copies: ReadonlyMap<string, string> };
 }
 
-export function sweepFileOf(path: string, yaml: Yaml): SweepFile {
+export function sweepFileOf(path: string, yaml: ParsedYaml): SweepFile {
   return {
     path,
     folder: dirname(resolve(path)),
-    written: readAs(yaml, sweepSchema, MANUAL),
+    config: parseWithSchema(yaml, sweepSchema, DOCS_HINT),
     source: yaml.value,
-    problem: (at, what, hint) => problemIn(yaml, at, what, hint),
+    problem: (at, what, hint) => problemAt(yaml, at, what, hint),
   };
 }

@@ -9,21 +9,21 @@ import {
   asObject,
   bytes,
   command,
-  converted,
+  preprocess,
   count,
   flag,
-  keys,
+  strictMapping,
   label,
-  many,
+  oneOrMany,
   mapOf,
   oneOf,
   overlay,
   textSource,
   path,
-  positive,
+  positiveInteger,
   price,
   seconds,
-  strict,
+  strictObject,
   word,
   words,
   wrap,
@@ -34,31 +34,31 @@ const AGENT_NAMES = AGENTS.map(({ name }) => name);
 export const variable = anyText.check(z.regex(/^[^=\0]+$/, 'is no name for a variable'));
 
 const agentKind = oneOf([...AGENT_NAMES, 'command']);
-const agentKeys = keys({
+const agentKeys = strictMapping({
   kind: optional(agentKind),
   model: optional(path),
   argv: optional(argv),
   stream: optional(oneOf(['text', ...AGENT_NAMES])),
 });
-/** `agent: claude` is short for its kind alone. */
-const agent = converted(
+/** `agent: claude` is shorthand for `agent: { kind: claude }`. */
+const agent = preprocess(
   (value) => (typeof value === 'string' ? { kind: value } : value),
   agentKeys,
   agentKind,
 );
 
-/** At the top these are every arm's, and an arm may change them. */
-const shared = {
+/** At the top of the file these keys apply to every arm, and an arm may override them. */
+const sharedArmKeys = {
   agent: optional(agent),
   args: optional(words),
   env: optional(mapOf(z.nullable(word), variable)),
-  connection: optional(many(variable)),
+  connection: optional(oneOrMany(variable)),
   wrap: optional(wrap),
   home: optional(oneOf(['inherit', 'throwaway'])),
   auth: optional(oneOf(['inherit', 'login'])),
 };
 
-const mcpServer = keys({
+const mcpServer = strictMapping({
   command: optional(path),
   args: optional(words),
   env: optional(mapOf(word, variable)),
@@ -67,35 +67,35 @@ const mcpServer = keys({
 }).check(z.refine(({ command, url }) => !command !== !url, 'needs either a command or a url'));
 
 export const armKeys = {
-  ...shared,
-  instructions: optional(many(textSource)),
+  ...sharedArmKeys,
+  instructions: optional(oneOrMany(textSource)),
   placeboFor: optional(label),
   files: optional(overlay),
-  plugins: optional(many(path)),
+  plugins: optional(oneOrMany(path)),
   mcp: optional(
     mapOf(mcpServer, anyText.check(z.regex(/^[\w-]+$/, 'may hold only letters, digits, _ and -'))),
   ),
-  inputs: optional(many(path)),
+  inputs: optional(oneOrMany(path)),
   route: optional(label),
   rounds: optional(
-    shortFor(
+    withShorthand(
       'depth',
-      keys({
-        depth: positive,
+      strictMapping({
+        depth: positiveInteger,
         reset: optional(flag),
         critique: optional(oneOf(['checks', 'score'])),
       }),
     ),
   ),
 };
-const arm = keys(armKeys);
+const arm = strictMapping(armKeys);
 
-const workspace = keys({
+const workspace = strictMapping({
   folder: optional(path),
-  exclude: optional(many(path)),
+  exclude: optional(oneOrMany(path)),
   repo: optional(path),
   commit: optional(path),
-  depth: optional(positive),
+  depth: optional(positiveInteger),
 }).check(
   z.refine(
     ({ folder, exclude, repo, commit, depth }) =>
@@ -104,53 +104,58 @@ const workspace = keys({
   ),
 );
 
-export const setup = keys({
+export const setup = strictMapping({
   run: command,
   wrap: optional(wrap),
   timeout: optional(seconds),
-  inputs: optional(many(path)),
+  inputs: optional(oneOrMany(path)),
 });
 
-/** A value alone is short for a mapping with just that key. */
-export function shortFor<Schema extends z.ZodMiniType>(key: string, schema: Schema) {
+/** Accepts a bare value as shorthand for a mapping with only `key`. */
+export function withShorthand<Schema extends z.ZodMiniType>(key: string, schema: Schema) {
   const expand = (value: unknown) =>
     value instanceof Map || value === null ? value : { [key]: value };
-  return z.nullable(converted(expand, schema, z.union([anyText, words])));
+  return z.nullable(preprocess(expand, schema, z.union([anyText, words])));
 }
 
-const inherited = {
+const inheritedTaskKeys = {
   prompt: optional(label),
-  workspace: optional(shortFor('folder', workspace)),
-  setup: optional(shortFor('run', setup)),
-  tags: optional(many(label)),
-  graders: optional(many(graderSchema)),
+  workspace: optional(withShorthand('folder', workspace)),
+  setup: optional(withShorthand('run', setup)),
+  tags: optional(oneOrMany(label)),
+  graders: optional(oneOrMany(graderSchema)),
   timeout: optional(seconds),
   vars: optional(mapOf(word)),
   premises: optional(flag),
 };
 
-/** What a loop's file has too. */
+/** The keys that a sweep file shares with an improvement loop's file. */
 export const commonKeys = {
   name: optional(label),
-  seeds: optional(positive),
+  seeds: optional(positiveInteger),
   timeout: optional(seconds),
   idle: optional(seconds),
   grace: optional(seconds),
-  concurrency: optional(positive),
+  concurrency: optional(positiveInteger),
   failFast: optional(count),
   retries: optional(count),
   preflight: optional(flag),
   orderSeed: optional(count),
   budget: optional(
-    // A limit that is left blank is a slip, and must not read as no limit.
-    converted(
+    // A blank limit is a mistake, so it is kept as null and rejected instead of being read as no
+    // limit.
+    preprocess(
       (value) => asObject(value, () => true),
-      strict({ usd: optional(amount), usdPerRun: optional(amount), tokens: optional(positive) }),
+      strictObject({
+        usd: optional(amount),
+        usdPerRun: optional(amount),
+        tokens: optional(positiveInteger),
+      }),
     ),
   ),
   prices: optional(
     mapOf(
-      keys({
+      strictMapping({
         input: price,
         output: price,
         cacheRead: optional(price),
@@ -158,34 +163,38 @@ export const commonKeys = {
       }),
     ),
   ),
-  evidence: optional(keys({ exclude: optional(many(path)), maxSize: optional(bytes) })),
-  grading: optional(keys({ concurrency: optional(positive), retries: optional(count) })),
+  evidence: optional(
+    strictMapping({ exclude: optional(oneOrMany(path)), maxSize: optional(bytes) }),
+  ),
+  grading: optional(
+    strictMapping({ concurrency: optional(positiveInteger), retries: optional(count) }),
+  ),
   guards: optional(
-    keys({
+    strictMapping({
       premises: optional(flag),
       leaks: optional(oneOf(['refuse', 'blank', 'allow'])),
-      allowWrites: optional(many(path)),
+      allowWrites: optional(oneOrMany(path)),
     }),
   ),
-  secrets: optional(many(variable)),
-  ...shared,
-  defaults: optional(keys(inherited)),
+  secrets: optional(oneOrMany(variable)),
+  ...sharedArmKeys,
+  defaults: optional(strictMapping(inheritedTaskKeys)),
   tasks: z
-    .array(keys({ id: label, ...inherited }), 'expected a list')
+    .array(strictMapping({ id: label, ...inheritedTaskKeys }), 'expected a list')
     .check(z.minLength(1, 'is empty')),
 };
 
-export const sweepSchema = keys({
+export const sweepSchema = strictMapping({
   ...commonKeys,
-  arms: mapOf(converted((value) => value ?? {}, arm, z.null())).check(z.minSize(1, 'is empty')),
+  arms: mapOf(preprocess((value) => value ?? {}, arm, z.null())).check(z.minSize(1, 'is empty')),
   baseline: optional(label),
   comparisons: optional(
     z.array(z.tuple([label, label], 'expected [arm, baseline]'), 'expected a list'),
   ),
 });
 
-export type Written = z.output<typeof sweepSchema>;
-export type WrittenArm = z.output<typeof arm>;
+export type SweepConfig = z.output<typeof sweepSchema>;
+export type ArmConfig = z.output<typeof arm>;
 export type McpServer = z.output<typeof mcpServer>;
 export type WorkspaceSource = z.output<typeof workspace>;
 export type Setup = z.output<typeof setup>;

@@ -9,9 +9,12 @@ const INTERPRETER =
   /^(node|tsx|deno|bun|python[\d.]*|pytest|(ba|z|da)?sh|ruby|perl|php|source|\.)$/;
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"\n]+)['"]/g;
 const PYTHON_IMPORT = /^[ \t]*(?:from|import) +([\w.]+(?: *, *[\w.]+)*)/gm;
-const OWN_FOLDER = /\$\(dirname "?\$(?:0|\{?BASH_SOURCE[[\]0}]*)"?\)|\$\{0%\/\*\}/g;
+const SCRIPT_DIR_EXPRESSION = /\$\(dirname "?\$(?:0|\{?BASH_SOURCE[[\]0}]*)"?\)|\$\{0%\/\*\}/g;
 const SWEEP_DIR = /^\$\{?REPLAY_SWEEP_DIR\}?(?=\/|$)/;
-/** Anything larger is an installed program, whose upgrade is no change to the sweep. */
+/**
+ * A larger file is taken for an installed program, whose upgrade does not count as a change to the
+ * sweep.
+ */
 const MAX_SCRIPT_BYTES = 2 ** 20;
 
 function isScript(path: string): boolean {
@@ -28,47 +31,50 @@ function isScript(path: string): boolean {
 }
 
 /** The files that a script may load, as far as its text shows. */
-function loadedBy(local: LocalFiles, file: string): string[] {
+function findDependencies(local: LocalFiles, file: string): string[] {
   const [text, folder] = [readFileSync(file, 'utf8'), dirname(file)];
-  const found = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, name = '']) => name);
+  const matchesOf = (pattern: RegExp) => [...text.matchAll(pattern)].map(([, name = '']) => name);
   if (/\.[cm]?[jt]s$/.test(file)) {
-    return found(RELATIVE_IMPORT).flatMap((name) =>
+    return matchesOf(RELATIVE_IMPORT).flatMap((name) =>
       ['', '.js', '.json', '/index.js'].map((end) => resolve(folder, name + end)),
     );
   }
   if (file.endsWith('.py') || /^#!.*python/.test(text)) {
-    return found(PYTHON_IMPORT)
+    return matchesOf(PYTHON_IMPORT)
       .flatMap((names) => names.split(/ *, */))
       .map((name) => name.replace(/^\./, '').replaceAll('.', '/'))
       .flatMap((name) => [`${name}.py`, `${name}/__init__.py`].map((end) => resolve(folder, end)));
   }
   return file.endsWith('sh') || /^#!.*sh\b/.test(text)
-    ? scriptsIn(
+    ? findScripts(
         local,
-        text.replace(OWN_FOLDER, () => folder),
+        text.replace(SCRIPT_DIR_EXPRESSION, () => folder),
       )
     : [];
 }
 
-/** Of a file, and of all that it loads from beside itself. */
-export async function scriptDigests(local: LocalFiles, at: At, path: string): Promise<string[]> {
+/** The digests of a file and of every local script that it loads, directly or indirectly. */
+export async function digestScript(local: LocalFiles, at: At, path: string): Promise<string[]> {
   const digests = [await local.digest(at, path)];
   const files = new Set([local.absolute(path)]);
   for (const file of files) {
     if (!isScript(file)) continue;
-    for (const loaded of loadedBy(local, file).filter(isScript)) files.add(loaded);
+    for (const dependency of findDependencies(local, file).filter(isScript)) files.add(dependency);
   }
-  return [...digests, ...(await local.allByContent(at, [...files].slice(1)))];
+  return [...digests, ...(await local.digestPaths(at, [...files].slice(1)))];
 }
 
-/** Those outside the workspace. A data file may be a log that grows, and is left to `inputs`. */
-function scriptsIn(local: LocalFiles, run: string | readonly string[]): string[] {
+/**
+ * The scripts outside the workspace that a command runs. Data files are left out, since one may be
+ * a log that grows. The user lists those under `inputs`.
+ */
+function findScripts(local: LocalFiles, run: string | readonly string[]): string[] {
   const commands =
     typeof run === 'string'
       ? commandsIn(run)
       : [{ program: run[0], words: [...run], writes: [], reads: [], input: '', piped: false }];
   let cwd: string | null = null;
-  const located = (word = '') => {
+  const resolvePath = (word = '') => {
     const path = word.replace(SWEEP_DIR, () => local.file.folder);
     if (path.startsWith('/')) return path;
     return cwd === null || path.includes('$') ? null : resolve(cwd, path);
@@ -76,21 +82,30 @@ function scriptsIn(local: LocalFiles, run: string | readonly string[]): string[]
   return commands
     .flatMap((command) => {
       const [program = '', operand] = [command.words[0]?.split('/').at(-1), operandsOf(command)[0]];
-      if (program === 'cd') cwd = located(operand ?? '$HOME');
-      return [located(command.program), INTERPRETER.test(program) ? located(operand) : null];
+      if (program === 'cd') cwd = resolvePath(operand ?? '$HOME');
+      return [
+        resolvePath(command.program),
+        INTERPRETER.test(program) ? resolvePath(operand) : null,
+      ];
     })
     .filter((path): path is string => path !== null && isScript(path));
 }
 
-export async function commandContent(
+/**
+ * What identifies a command: its text, and the digests of the files that it names and the scripts
+ * that it runs.
+ */
+export async function digestCommand(
   local: LocalFiles,
   at: At,
   run: string | readonly string[],
 ): Promise<string[]> {
-  const named = typeof run === 'string' ? [] : run.flatMap((word) => local.named(word) ?? []);
-  const content = typeof run === 'string' ? [local.movable(run)] : await local.byContent(at, run);
-  for (const script of [...named, ...scriptsIn(local, run)]) {
-    content.push(...(await scriptDigests(local, at, script)));
+  const namedFiles =
+    typeof run === 'string' ? [] : run.flatMap((word) => local.fileNamedBy(word) ?? []);
+  const content =
+    typeof run === 'string' ? [local.toPortable(run)] : await local.digestArgs(at, run);
+  for (const script of [...namedFiles, ...findScripts(local, run)]) {
+    content.push(...(await digestScript(local, at, script)));
   }
   return content;
 }

@@ -15,37 +15,48 @@ export interface Task {
   timeoutSeconds: number;
   vars: Map<string, string>;
   premises: boolean;
-  /** Where one of its fields is written, which may be among the defaults. */
+  /**
+   * The key path at which a field of this task is written, either in the task or under `defaults`.
+   */
   at: (field: string) => At;
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
 
-/** A name that redaction would change could never be found in the ledger again. */
-export function requireStorable(file: SweepFile, at: At, name: string): void {
+/**
+ * Rejects a name that redaction would change, since it could never be found in the ledger again.
+ */
+export function requireStorableName(file: SweepFile, at: At, name: string): void {
   if (redactor(process.env)(name) !== name) {
     throw file.problem(at, 'holds what looks like a secret', 'Choose another name.');
   }
 }
 
 export function tasksOf(file: SweepFile): Task[] {
-  const { defaults = {}, tasks, timeout, wrap = [] } = file.written;
+  const { defaults = {}, tasks, timeout, wrap = [] } = file.config;
   const ids = new Set<string>();
-  return tasks.map((own, index) => {
+  return tasks.map((writtenTask, index) => {
     const at = (field: string): At =>
-      field in own || !(field in defaults) ? ['tasks', index, field] : ['defaults', field];
-    const { id, prompt, workspace = null, setup, graders = [], ...rest } = { ...defaults, ...own };
+      field in writtenTask || !(field in defaults) ? ['tasks', index, field] : ['defaults', field];
+    const {
+      id,
+      prompt,
+      workspace = null,
+      setup,
+      graders = [],
+      ...rest
+    } = { ...defaults, ...writtenTask };
     if (ids.has(id)) {
       throw file.problem(at('id'), 'is that of an earlier task', 'Give each its own.');
     }
     if (prompt === undefined) throw file.problem(at('prompt'), 'is missing');
     ids.add(id);
-    requireStorable(file, at('id'), id);
+    requireStorableName(file, at('id'), id);
 
     const task: Task = {
       id,
       prompt,
-      tags: [...new Set([...(defaults.tags ?? []), ...(own.tags ?? [])])],
+      tags: [...new Set([...(defaults.tags ?? []), ...(writtenTask.tags ?? [])])],
       workspace,
       setup: setup ? { ...setup, wrap: setup.wrap ?? wrap } : null,
       graders: graders.map((grader) =>
@@ -54,14 +65,14 @@ export function tasksOf(file: SweepFile): Task[] {
           : grader,
       ),
       timeoutSeconds: rest.timeout ?? timeout ?? DEFAULT_TIMEOUT_SECONDS,
-      vars: new Map([...(defaults.vars ?? []), ...(own.vars ?? [])]),
+      vars: new Map([...(defaults.vars ?? []), ...(writtenTask.vars ?? [])]),
       premises: rest.premises ?? true,
       at,
     };
     requirePlaceholders(file, at('setup'), task.setup?.wrap ?? [], task);
-    task.graders.forEach((grader, place) => {
+    task.graders.forEach((grader, graderIndex) => {
       if ('wrap' in grader) {
-        requirePlaceholders(file, [...at('graders'), place], grader.wrap ?? [], task);
+        requirePlaceholders(file, [...at('graders'), graderIndex], grader.wrap ?? [], task);
       }
     });
     return task;

@@ -1,4 +1,7 @@
-/** Reads YAML or JSON, and places each problem in it. Values are never quoted: one may be a key. */
+/**
+ * Reads YAML or JSON, and reports each problem with its line and key path. Messages never quote a
+ * value, because the value may be an API key.
+ */
 import { existsSync } from 'node:fs';
 import {
   isAlias,
@@ -15,24 +18,24 @@ import {
 import type * as z from 'zod/mini';
 import { badInput, messageOf, type ReplayError } from '../../ledgers/errors.js';
 import { redactor } from '../../ledgers/redact.js';
-import { readInputFile } from '../import/input-file.js';
+import { readTextInput } from '../import/input-file.js';
 
 /** The keys that lead to a value. */
-export type At = readonly PropertyKey[];
+export type KeyPath = readonly PropertyKey[];
 
-export interface Yaml {
+export interface ParsedYaml {
   value: Map<unknown, unknown>;
-  /** The file, line and keys of a value. */
-  place: (at: At) => string;
+  /** Formats the file, line and key path of a value for a message. */
+  locate: (at: KeyPath) => string;
 }
 
 const MAX_BYTES = 64 * 2 ** 20;
 const MAX_PROBLEMS = 8;
-export const MANUAL = 'docs/sweep-file.md lists the keys, and `replay init` writes an example.';
-/** Under these keys of a grader stands free-form JSON, whose numbers must stay numbers. */
+export const DOCS_HINT = 'docs/sweep-file.md lists the keys, and `replay init` writes an example.';
+/** Grader keys that hold free-form JSON, whose numbers must stay numbers. */
 const JSON_KEYS = ['options', 'append', 'set'];
 
-function keepAsWritten(document: Document): void {
+function keepScalarsAsText(document: Document): void {
   visit(document, {
     Scalar(role, node, ancestors) {
       if (typeof node.value === 'symbol' || (node.value === null && role !== 'key')) return;
@@ -50,8 +53,8 @@ function keepAsWritten(document: Document): void {
   });
 }
 
-/** Where the deepest of these keys that the file holds is written. */
-function offsetOf(document: Document, at: At): number {
+/** The offset in the text of the deepest key in `at` that the document contains. */
+function offsetOf(document: Document, at: KeyPath): number {
   let node: unknown = document.contents;
   let offset = 0;
   for (const key of at) {
@@ -60,34 +63,38 @@ function offsetOf(document: Document, at: At): number {
       ? node.items.find((each) => isScalar(each.key) && each.key.value === key)
       : undefined;
     node = pair ? pair.value : isSeq(node) && typeof key === 'number' ? node.items[key] : undefined;
-    const place: unknown = pair?.key ?? node;
-    if (isNode(place)) offset = place.range?.[0] ?? offset;
+    const target: unknown = pair?.key ?? node;
+    if (isNode(target)) offset = target.range?.[0] ?? offset;
   }
   return offset;
 }
 
-function describe(issue: z.core.$ZodIssue, above: At = []): { at: At; what: string }[] {
-  const at = [...above, ...issue.path];
+function describeIssue(
+  issue: z.core.$ZodIssue,
+  parentPath: KeyPath = [],
+): { at: KeyPath; what: string }[] {
+  const at = [...parentPath, ...issue.path];
   if (issue.code === 'unrecognized_keys') {
     return [{ at: [...at, issue.keys[0] ?? ''], what: issue.message }];
   }
   if (issue.code === 'invalid_union') {
-    // The alternative that the value has the shape of says the most.
-    const meant = issue.errors.find((own) =>
-      own.some(({ code, path }) => code !== 'invalid_type' || path.length > 0),
+    // Report the alternative whose type the value matches, since its errors are the most specific.
+    const intendedIssues = issue.errors.find((issues) =>
+      issues.some(({ code, path }) => code !== 'invalid_type' || path.length > 0),
     );
     const [first = []] = issue.errors;
-    if (issue.errors.length > 0) return (meant ?? first).flatMap((each) => describe(each, at));
+    if (issue.errors.length > 0)
+      return (intendedIssues ?? first).flatMap((each) => describeIssue(each, at));
   }
   return [{ at, what: issue.input === undefined ? 'is missing' : issue.message }];
 }
 
-export function keysInWords(at: At): string {
+export function formatKeyPath(at: KeyPath): string {
   const parts = at.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key) || '""'}`));
   return parts.join('').replace(/^\./, '');
 }
 
-export function parseYaml(text: string, path: string): Yaml {
+export function parseYaml(text: string, path: string): ParsedYaml {
   const lines = new LineCounter();
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const lineAt = (offset: number) => `${path}, line ${Math.max(1, lines.linePos(offset).line)}`;
@@ -104,22 +111,23 @@ export function parseYaml(text: string, path: string): Yaml {
       'It must be YAML or JSON. Quote text that holds ": " or " #", or starts with {.',
     );
   }
-  keepAsWritten(document);
+  keepScalarsAsText(document);
   let value: unknown;
   try {
     value = document.toJS({ mapAsMap: true, maxAliasCount: 1e6 });
   } catch (thrown) {
     throw badInput(`${path}: ${messageOf(thrown)}`);
   }
-  if (!(value instanceof Map)) throw badInput(`${path} is not a sweep file`, MANUAL);
-  // A place for anchors, and for an editor's notes.
+  if (!(value instanceof Map)) throw badInput(`${path} is not a sweep file`, DOCS_HINT);
+  // Top-level keys that start with `x-` or `$` are ignored. They hold YAML anchors and editor
+  // settings such as `$schema`.
   for (const key of value.keys()) if (/^(x-|\$)/.test(String(key))) value.delete(key);
-  return { value, place: (at) => `${lineAt(offsetOf(document, at))}: ${keysInWords(at)}` };
+  return { value, locate: (at) => `${lineAt(offsetOf(document, at))}: ${formatKeyPath(at)}` };
 }
 
-export async function readYaml(path: string): Promise<Yaml> {
+export async function readYaml(path: string): Promise<ParsedYaml> {
   if (existsSync(`${path}/.`)) throw badInput(`${path} is a folder`, 'Name the sweep file in it.');
-  const { text, isUtf8 } = await readInputFile(path);
+  const { text, isUtf8 } = await readTextInput(path);
   if (text.startsWith('{"seq":0,')) {
     throw badInput(`${path} is a ledger`, 'Name the sweep file, and the ledger with --ledger.');
   }
@@ -128,21 +136,28 @@ export async function readYaml(path: string): Promise<Yaml> {
   return parseYaml(text, path);
 }
 
-export function problemIn({ place }: Yaml, at: At, what: string, hint?: string): ReplayError {
-  const line = `${place(at)}${/^(is|needs|holds|names|may) /.test(what) ? '' : ':'} ${what}`;
+export function problemAt(
+  { locate }: ParsedYaml,
+  at: KeyPath,
+  what: string,
+  hint?: string,
+): ReplayError {
+  const line = `${locate(at)}${/^(is|needs|holds|names|may) /.test(what) ? '' : ':'} ${what}`;
   return badInput(redactor(process.env)(line), hint);
 }
 
-export function readAs<Schema extends z.ZodMiniType>(
-  yaml: Yaml,
+export function parseWithSchema<Schema extends z.ZodMiniType>(
+  yaml: ParsedYaml,
   schema: Schema,
   hint: string,
 ): z.output<Schema> {
   const parsed = schema.safeParse(yaml.value, { reportInput: true });
   if (parsed.success) return parsed.data;
-  const problems = parsed.error.issues.flatMap((issue) => describe(issue)).slice(0, MAX_PROBLEMS);
+  const problems = parsed.error.issues
+    .flatMap((issue) => describeIssue(issue))
+    .slice(0, MAX_PROBLEMS);
   throw badInput(
-    problems.map(({ at, what }) => problemIn(yaml, at, what).message).join('\n  '),
+    problems.map(({ at, what }) => problemAt(yaml, at, what).message).join('\n  '),
     hint,
   );
 }

@@ -1,4 +1,4 @@
-/** How each kind of projection is brought up to date on stdout. */
+/** Prints the updates of each kind of projection to stdout for `replay tail`. */
 import { sha256 } from '../../ledgers/line.js';
 import type { Projection } from '../../projections/projection.js';
 import type { Sweep } from '../../projections/sweep.js';
@@ -20,8 +20,11 @@ export type Printer = (
   isLast: boolean,
 ) => Promise<void>;
 
-/** A first pass sees the whole ledger, so any new entry may change everything in the second. */
-function replaying(projection: Projection, emits: boolean, sink: Sink): Printer {
+/**
+ * Replays the ledger on every change. The first pass sees the whole ledger, so any new entry may
+ * change all the output of the second pass.
+ */
+function twoPassPrinter(projection: Projection, emits: boolean, sink: Sink): Printer {
   const printed: string[] = [];
   sink.warn('this projection takes two passes, so each change reads the whole ledger again');
   return async ({ path, position }) => {
@@ -37,7 +40,7 @@ function replaying(projection: Projection, emits: boolean, sink: Sink): Printer 
   };
 }
 
-export function printerOf(
+export function createPrinter(
   projection: Projection,
   emits: boolean,
   flags: ProjectFlags,
@@ -46,12 +49,12 @@ export function printerOf(
   if (flags.project === 'rollout') {
     const lines = new RolloutLines(flags, sink.warn);
     return async (follower, sweep, isLast) => {
-      for await (const run of lines.since(sweep, follower, isLast)) {
+      for await (const run of lines.changedLines(sweep, follower, isLast)) {
         for (const line of run.lines) await sink.row(line);
       }
     };
   }
-  if (projection.prepare) return replaying(projection, emits, sink);
+  if (projection.prepare) return twoPassPrinter(projection, emits, sink);
   // Rows have been printed as they were read.
   return async ({ pipeline, position }) => {
     if (!emits) await sink.result(pipeline.result('result', position));

@@ -1,4 +1,4 @@
-/** Notices that nobody reads stdout any more, which a write would otherwise be first to find. */
+/** Detects that stdout's reader has gone, without waiting for a write to fail. */
 import { spawn } from 'node:child_process';
 import { fstatSync, writeSync } from 'node:fs';
 import { EMPTY, filter, interval, Observable } from 'rxjs';
@@ -16,10 +16,11 @@ function isClosed(): boolean {
 }
 
 /**
- * An empty write tells of a socket. For a pipe it takes poll(2), which Node lacks and GNU's tail has:
- * that dies of SIGPIPE when the reader goes. Where there is no such tail, the next write finds out.
+ * Emits when stdout is closed. For a socket, an empty write detects this. A pipe needs poll(2),
+ * which Node lacks, so this spawns GNU tail, which dies of SIGPIPE when the reader goes. Without
+ * GNU tail, the next write detects the closed pipe.
  */
-export function readerGone(): Observable<unknown> {
+export function watchStdoutClosed(): Observable<unknown> {
   const output = fstatSync(1);
   if (output.isSocket()) return interval(CHECK_MS).pipe(filter(isClosed));
   if (!output.isFIFO()) return EMPTY;

@@ -1,4 +1,7 @@
-/** Rollout lines as runs settle. A run's output is read again when its line is due, so none is held. */
+/**
+ * Yields rollout lines as runs settle. A run's output is read back from the ledger when its line is
+ * due, so no output is kept in memory.
+ */
 import type { Entry } from '../../ledgers/events.js';
 import { sha256 } from '../../ledgers/line.js';
 import { readLedger, START, type Position } from '../../ledgers/reader.js';
@@ -6,9 +9,9 @@ import { openSource } from '../../ledgers/source.js';
 import { getOrSet } from '../../projections/collections.js';
 import { rolloutByRun, runsWithLines, type RunLines } from '../../projections/rollout.js';
 import { proposerLabels } from '../../projections/rollout/labels.js';
-import { reportFacts } from '../../projections/rollout/line.js';
-import { scoredSweep } from '../../projections/scored.js';
-import type { Scoring, Selection } from '../../projections/selection.js';
+import { reimportFields } from '../../projections/rollout/line.js';
+import { sweepUnderScoring } from '../../projections/scored.js';
+import type { ScoringOptions, SelectionOptions } from '../../projections/selection.js';
 import { awaitsVerdict } from '../../projections/settled.js';
 import { agentSpend } from '../../projections/spend.js';
 import { verdictOf, type Run, type Sweep } from '../../projections/sweep.js';
@@ -16,38 +19,38 @@ import { withBlobLines } from '../../replay/blob-lines.js';
 import { Pipeline } from '../../replay/pipeline.js';
 import type { RunRanges } from '../../replay/run-entries.js';
 
-interface Read {
+interface ReadProgress {
   path: string;
   position: Position;
   ranges: RunRanges;
 }
 
 export class RolloutLines {
-  /** All that a later entry can change in each line that was given. */
-  private readonly given = new Map<string, string>();
+  /** For each run whose line was emitted, the facts in that line that a later entry can change. */
+  private readonly emittedFacts = new Map<string, string>();
 
   constructor(
-    private readonly options: Selection & Scoring,
+    private readonly options: SelectionOptions & ScoringOptions,
     private readonly warn: (message: string) => void,
   ) {}
 
   /** The lines that are new, or that a retry, a receipt or a rescore has changed. */
-  async *since(whole: Sweep, { path, position, ranges }: Read, isLast: boolean) {
-    const due = this.due(whole, isLast);
+  async *changedLines(fullSweep: Sweep, { path, position, ranges }: ReadProgress, isLast: boolean) {
+    const due = this.collectDueRuns(fullSweep, isLast);
     if (due.size === 0) return;
-    const pipeline = new Pipeline({ lines: rolloutByRun(this.options, due) }, { lines: whole });
-    const startOf = (run: string) => ranges.of(run).from ?? START;
-    const left = new Set([...due].sort((a, b) => startOf(a).offset - startOf(b).offset));
+    const pipeline = new Pipeline({ lines: rolloutByRun(this.options, due) }, { lines: fullSweep });
+    const startOf = (run: string) => ranges.rangeOf(run).from ?? START;
+    const remaining = new Set([...due].sort((a, b) => startOf(a).offset - startOf(b).offset));
     const nextStart = () => {
-      const [first] = left;
+      const [first] = remaining;
       return first === undefined ? null : startOf(first);
     };
     const isWanted = ({ run, seq }: Entry) =>
-      run !== null && due.has(run) && seq >= (ranges.of(run).since ?? 0);
+      run !== null && due.has(run) && seq >= (ranges.rangeOf(run).since ?? 0);
 
     const source = await openSource(path);
     try {
-      // Every line names its ledger by the first entry.
+      // Every line identifies its ledger by the ledger's first entry, so fold that entry first.
       for await (const { entries } of readLedger(source, {
         types: ['ledger.opened'],
         until: 0,
@@ -56,7 +59,8 @@ export class RolloutLines {
         pipeline.push(entries);
       }
       const options = { types: pipeline.types, until: position.entries - 1, threads: 1 };
-      // A retry changes a line far back. What lies between that run and the next one due is skipped.
+      // A retry can change the line of a much earlier run. Skip the entries between that run and
+      // the next run that is due.
       for (let from = nextStart(); from;) {
         const batches = readLedger(source, { ...options, from });
         from = null;
@@ -64,7 +68,7 @@ export class RolloutLines {
           const wanted = batch.entries.filter(isWanted);
           for await (const entries of withBlobLines(path, wanted, this.warn)) {
             const lines = pipeline.push(entries).map(({ row }): RunLines => row);
-            for (const { run } of lines) left.delete(run);
+            for (const { run } of lines) remaining.delete(run);
             yield* lines;
           }
           const next = nextStart();
@@ -78,8 +82,8 @@ export class RolloutLines {
     }
   }
 
-  private due(whole: Sweep, isLast: boolean): Set<string> {
-    const { sweep, scoring } = scoredSweep(whole, this.options);
+  private collectDueRuns(fullSweep: Sweep, isLast: boolean): Set<string> {
+    const { sweep, scoring } = sweepUnderScoring(fullSweep, this.options);
     const isReady = (run: Run) => isLast || !awaitsVerdict(sweep, run, scoring);
     const proposers = proposerLabels(sweep, scoring);
     const due = new Set<string>();
@@ -93,12 +97,12 @@ export class RolloutLines {
         agentSpend(run),
         sweep.plan.name,
         run.remeasured?.has(scoring) ? scoring : null,
-        reportFacts(sweep, run, scoring),
+        reimportFields(sweep, run, scoring),
         proposers.has(run.id) && [scoring, proposers.get(run.id)],
         getOrSet(prompts, task, () => sha256(sweep.tasks.get(task)?.prompt ?? '')),
       ]);
-      if (this.given.get(run.id) !== facts) due.add(run.id);
-      this.given.set(run.id, facts);
+      if (this.emittedFacts.get(run.id) !== facts) due.add(run.id);
+      this.emittedFacts.set(run.id, facts);
     }
     return due;
   }

@@ -1,5 +1,5 @@
-import { abBench, CAUTION, type AbBenchFigures } from '../../projections/ab-bench.js';
-import { whole } from '../../projections/words.js';
+import { abBench, COMPATIBILITY_WARNING, type AbBenchFigures } from '../../projections/ab-bench.js';
+import { formatInteger } from '../../projections/words.js';
 import { aside, figure, section, table, text, type Block } from '../render/document.js';
 import { dumps, float } from '../render/python-json.js';
 import type { View } from './index.js';
@@ -22,9 +22,9 @@ function abBenchDocument({
 }: AbBenchFigures): Block[] {
   type Row = (typeof comparisons)[number];
   const pair = text('comparison', (row: Row) => `${row.arm_treatment}/${row.arm_baseline}`);
-  const pairs = figure('pairs', (row: Row) => whole(row.n_pairs));
+  const pairs = figure('pairs', (row: Row) => formatInteger(row.n_pairs));
   return [
-    { kind: 'answer', text: CAUTION },
+    { kind: 'answer', text: COMPATIBILITY_WARNING },
     { kind: 'paragraph', text: `Its gate says ${gate.verdict}.` },
     ...section(
       'Capability (pooled McNemar)',
@@ -52,9 +52,9 @@ function abBenchDocument({
       'Arms',
       table(Object.entries(status_buckets), [
         text('arm', ([arm]) => arm),
-        figure('runs', ([, { total }]) => whole(total)),
+        figure('runs', ([, { total }]) => formatInteger(total)),
         figure('error rate', ([, { error_rate }]) => error_rate.toFixed(4)),
-        figure('mean tokens', ([arm]) => whole(mean_tokens[arm]?.mean_tokens ?? 0)),
+        figure('mean tokens', ([arm]) => formatInteger(mean_tokens[arm]?.mean_tokens ?? 0)),
       ]),
     ),
     aside(`Head ${head}`),

@@ -1,20 +1,36 @@
-/** The report's opening: which arm, by how much, how surely, and at what cost. */
-import type { ArmReport, Comparison, Figures } from '../../projections/report/types.js';
+/**
+ * The report's opening sentences: which arm is better, by how much, with what confidence, and at
+ * what cost.
+ */
+import type { ArmReport, Comparison, ReportStatistics } from '../../projections/report/types.js';
 import { ALPHA } from '../../projections/statistics/paired.js';
 import type { Interval } from '../../projections/statistics/summary.js';
-import { dollars, percent, plural, points, pValue, whole } from '../../projections/words.js';
+import {
+  formatUsd,
+  formatPercent,
+  plural,
+  formatPoints,
+  formatPValue,
+  formatInteger,
+} from '../../projections/words.js';
 
-export function atLeast(usd: number | null, complete: boolean): string | null {
-  return usd === null ? null : `${complete ? '' : 'at least '}${dollars(usd)}`;
+/**
+ * Formats a cost, prefixed with "at least" if it is incomplete. Returns null for an unknown cost.
+ */
+export function formatCost(usd: number | null, complete: boolean): string | null {
+  return usd === null ? null : `${complete ? '' : 'at least '}${formatUsd(usd)}`;
 }
 
-export function span(interval: Interval, show: (value: number) => string): string {
-  return interval.map(show).join(' to ');
+export function formatInterval(interval: Interval, format: (value: number) => string): string {
+  return interval.map(format).join(' to ');
 }
 
-/** The t interval may reach past what a difference of two shares can be. */
-export function pointsSpan([low, high]: Interval): string {
-  return span([Math.max(-1, low), Math.min(1, high)], points);
+/**
+ * Clamps the interval to ±100 points, because a t interval can exceed the possible range of a
+ * difference in pass rates.
+ */
+export function formatPointsInterval([low, high]: Interval): string {
+  return formatInterval([Math.max(-1, low), Math.min(1, high)], formatPoints);
 }
 
 export function conclusionOf({ conclusion, anytime }: Comparison): string {
@@ -23,12 +39,12 @@ export function conclusionOf({ conclusion, anytime }: Comparison): string {
 
 function costClause({ tasks, measures: { usd } }: Comparison): string {
   if (!usd) return 'the cost of one or both is unknown';
-  const each = `${dollars(usd.arm)} against ${dollars(usd.baseline)} a run`;
-  const known =
+  const perRun = `${formatUsd(usd.arm)} against ${formatUsd(usd.baseline)} a run`;
+  const coverage =
     usd.tasks < tasks ? `, on the ${plural(usd.tasks, 'task')} whose cost is known` : '';
   return usd.ratio === null
-    ? `it costs ${each}${known}`
-    : `it costs ${usd.ratio.toFixed(2)}× as much (${each}${known})`;
+    ? `it costs ${perRun}${coverage}`
+    : `it costs ${usd.ratio.toFixed(2)}× as much (${perRun}${coverage})`;
 }
 
 function comparisonSentence(comparison: Comparison, adjusted: boolean): string {
@@ -49,27 +65,29 @@ function comparisonSentence(comparison: Comparison, adjusted: boolean): string {
     }
     return `${arm} cannot be compared with ${baseline}: no task is scored in both.`;
   }
-  const sure = [
-    ...(interval ? [`${anytime ? 'anytime-valid' : '95%'} interval ${pointsSpan(interval)}`] : []),
-    `${adjusted ? 'adjusted ' : ''}p = ${pValue(pAdjusted)}`,
+  const uncertainty = [
+    ...(interval
+      ? [`${anytime ? 'anytime-valid' : '95%'} interval ${formatPointsInterval(interval)}`]
+      : []),
+    `${adjusted ? 'adjusted ' : ''}p = ${formatPValue(pAdjusted)}`,
     anytime
-      ? `${whole(comparison.tasks)} of ${plural(anytime.of, 'task')}`
+      ? `${formatInteger(comparison.tasks)} of ${plural(anytime.of, 'task')}`
       : plural(comparison.tasks, 'task'),
   ].join(', ');
-  const rates = `${percent(armRate)} against ${percent(baselineRate)}`;
+  const rates = `${formatPercent(armRate)} against ${formatPercent(baselineRate)}`;
   if (conclusion !== 'inconclusive') {
-    const size = points(Math.abs(difference)).replace('+', '');
-    return `${arm} is ${conclusion} than ${baseline} by ${size} points, passing ${rates} (${sure}); ${costClause(comparison)}.`;
+    const size = formatPoints(Math.abs(difference)).replace('+', '');
+    return `${arm} is ${conclusion} than ${baseline} by ${size} points, passing ${rates} (${uncertainty}); ${costClause(comparison)}.`;
   }
-  const figures = `${points(difference)} points, passing ${rates} (${sure}); ${costClause(comparison)}.`;
+  const figures = `${formatPoints(difference)} points, passing ${rates} (${uncertainty}); ${costClause(comparison)}.`;
   if (anytime?.withinMargin) {
-    return `${arm} is within ${points(anytime.withinMargin).replace('+', '')} points of ${baseline}: ${figures}`;
+    return `${arm} is within ${formatPoints(anytime.withinMargin).replace('+', '')} points of ${baseline}: ${figures}`;
   }
   if (anytime) return `${arm} against ${baseline} is inconclusive so far: ${figures}`;
   const { detectableDifference: detectable } = comparison;
   let why = 'This sweep is too small to detect any difference reliably.';
   if (pAdjusted < ALPHA) {
-    why = `With timeouts and capped runs as failures it is ${points(comparison.withLimitsAsFailures.difference ?? 0)} points.`;
+    why = `With timeouts and capped runs as failures it is ${formatPoints(comparison.withLimitsAsFailures.difference ?? 0)} points.`;
   } else if (detectable !== null) {
     why = `This sweep could detect a difference of about ${(detectable * 100).toFixed(1)} points.`;
   }
@@ -86,11 +104,11 @@ function armSentence({
   usdComplete,
 }: ArmReport): string {
   if (passRate === null || interval === null) {
-    return `${arm} has no scored run${unscored > 0 ? ` (${whole(unscored)} unscored)` : ' yet'}.`;
+    return `${arm} has no scored run${unscored > 0 ? ` (${formatInteger(unscored)} unscored)` : ' yet'}.`;
   }
-  const cost = atLeast(usd, usdComplete);
+  const cost = formatCost(usd, usdComplete);
   return (
-    `${arm} passes ${percent(passRate)} (95% interval ${span(interval, percent)}, ${plural(tasks, 'task')}) ` +
+    `${arm} passes ${formatPercent(passRate)} (95% interval ${formatInterval(interval, formatPercent)}, ${plural(tasks, 'task')}) ` +
     `${cost === null ? 'at an unknown cost' : `for ${cost} in all`}; there is no other arm to compare it with.`
   );
 }
@@ -98,8 +116,8 @@ function armSentence({
 const MAX_SENTENCES = 3;
 const RANK = { better: 0, worse: 1, inconclusive: 2 };
 
-/** Decided comparisons come first, and of those the largest gain. */
-export function answerOf({ arms, comparisons }: Figures): string[] {
+/** The opening sentences. Decided comparisons come first, and among those the largest gain. */
+export function answerSentences({ arms, comparisons }: ReportStatistics): string[] {
   if (arms.length === 0) return ['This ledger has no runs yet.'];
   if (comparisons.length === 0) return arms.slice(0, MAX_SENTENCES).map(armSentence);
   const sentences = comparisons

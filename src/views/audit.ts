@@ -1,25 +1,31 @@
 /** A sweep's audit on one screen. */
 import type { EventData } from '../../ledgers/events.js';
-import type { SweepAudit, Unscored } from '../../projections/audit.js';
+import type { SweepAudit, UnscoredRun } from '../../projections/audit.js';
 import { groupBy, unique } from '../../projections/collections.js';
-import type { Outlook } from '../../projections/schedule/outlook.js';
+import type { RemainingWork } from '../../projections/schedule/outlook.js';
 import { cellName } from '../../projections/sweep.js';
-import { dollars, duration, listed, plural, whole } from '../../projections/words.js';
+import {
+  formatUsd,
+  formatDuration,
+  formatList,
+  plural,
+  formatInteger,
+} from '../../projections/words.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../render/document.js';
-import { atLeast } from './answer.js';
+import { formatCost } from './answer.js';
 
 export interface Audit extends SweepAudit {
   head: string;
   entries: number;
   chain: { holds: boolean; problem: string | null; tornBytes: number };
   lastEntryAt: string | null;
-  /** `alive` is null for one on another machine. */
+  /** `alive` is null if the runner is on another machine. */
   runner: { alive: boolean | null; host: string; pid: number } | null;
 }
 
 const MAX_GROUPS = 8;
 const MAX_REASON = 160;
-const STOPS: Partial<Record<string, string>> = {
+const STOP_DESCRIPTIONS: Partial<Record<string, string>> = {
   decided: 'the answer was known',
   quota: 'the provider refused',
   blocked: 'nothing that is left can run',
@@ -31,39 +37,43 @@ const STOPS: Partial<Record<string, string>> = {
   failed: 'the runner could not go on',
 };
 
-export function stopInWords({ reason, detail }: EventData<'sweep.stopped'>): string {
-  return [STOPS[reason] ?? reason, detail].filter(Boolean).join('; ');
+export function describeStop({ reason, detail }: EventData<'sweep.stopped'>): string {
+  return [STOP_DESCRIPTIONS[reason] ?? reason, detail].filter(Boolean).join('; ');
 }
 
-export function forecast({ run, grade, usd, seconds }: Outlook, first: string[] = []): string {
+export function describeForecast(
+  { run, grade, usd, seconds }: RemainingWork,
+  first: string[] = [],
+): string {
   const steps = [
     ...first,
     ...(grade > 0 ? [`grade ${plural(grade, 'finished run')}`] : []),
     ...(run > 0 ? [`run ${plural(run, 'cell')}`] : []),
   ];
-  const about = [usd !== null && dollars(usd), seconds && duration(seconds)]
+  const estimate = [usd !== null && formatUsd(usd), seconds && formatDuration(seconds)]
     .filter(Boolean)
     .join(' and ');
   const unknown = usd === null ? ', at a cost that no run has shown yet' : '';
   return steps.length === 0
     ? 'launch nothing'
-    : listed(steps) + (run === 0 ? '' : `${about && `, for about ${about}`}${unknown}`);
+    : formatList(steps) + (run === 0 ? '' : `${estimate && `, for about ${estimate}`}${unknown}`);
 }
 
 function headline({ name, stopped, runner, lastEntryAt, cells, chain }: Audit): string {
   const [sweep, last] = [name ?? 'The sweep', lastEntryAt ?? 'an unknown time'];
-  const who = runner ? `pid ${runner.pid} on ${runner.host}` : '';
+  const runnerLabel = runner ? `pid ${runner.pid} on ${runner.host}` : '';
   if (stopped?.reason === 'finished') {
     const part = cells.done < cells.planned ? ' the cells that were asked for' : '';
     return `${sweep} finished${part} at ${stopped.at}.`;
   }
-  if (stopped) return `${sweep} stopped early at ${stopped.at}: ${stopInWords(stopped)}`;
-  if (runner?.alive) return `${sweep} is running, as ${who}. Its last entry is from ${last}.`;
+  if (stopped) return `${sweep} stopped early at ${stopped.at}: ${describeStop(stopped)}`;
+  if (runner?.alive)
+    return `${sweep} is running, as ${runnerLabel}. Its last entry is from ${last}.`;
   if (!chain.holds) {
     return `${sweep} can be read up to ${last}; how it ended lies beyond the damage.`;
   }
   if (runner?.alive === null) {
-    return `${sweep} was last heard from at ${last}. Its runner, ${who}, cannot be seen from here.`;
+    return `${sweep} was last heard from at ${last}. Its runner, ${runnerLabel}, cannot be seen from here.`;
   }
   if (runner) {
     return `${sweep} was killed: its runner is gone and recorded no stop. Its last entry is from ${last}.`;
@@ -91,25 +101,25 @@ function moneyLine({
   const spent =
     usd === null
       ? 'no amount is known'
-      : `${atLeast(usd, complete) ?? ''} spent${bases.length > 0 ? ` (${listed(bases)})` : ''}`;
+      : `${formatCost(usd, complete) ?? ''} spent${bases.length > 0 ? ` (${formatList(bases)})` : ''}`;
   return [
     spent,
     ...(lost.runs > 0
       ? [
-          `${atLeast(lost.usd, lost.complete) ?? 'an unknown amount'} lost to ${plural(lost.runs, 'failed run')}`,
+          `${formatCost(lost.usd, lost.complete) ?? 'an unknown amount'} lost to ${plural(lost.runs, 'failed run')}`,
         ]
       : []),
     ...(unknownCharges > 0 ? [`${plural(unknownCharges, 'charge')} unknown or incomplete`] : []),
     ...(budgetUsd === null
       ? []
-      : [`${dollars(committedUsd)} counts against the budget of ${dollars(budgetUsd)}`]),
+      : [`${formatUsd(committedUsd)} counts against the budget of ${formatUsd(budgetUsd)}`]),
   ].join('; ');
 }
 
 function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   if (!resume) return [];
   if (stopped?.reason === 'decided') {
-    const rest = `Without --stop-when-decided, a resume will ${forecast(resume)}.`;
+    const rest = `Without --stop-when-decided, a resume will ${describeForecast(resume)}.`;
     return [{ kind: 'paragraph', text: rest }];
   }
   const first = [
@@ -120,7 +130,7 @@ function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   const steps = (before: string[]) => {
     const isIdle = before.length + resume.run + resume.grade === 0;
     return [
-      ...(isIdle && resume.loop ? [] : [forecast(resume, before)]),
+      ...(isIdle && resume.loop ? [] : [describeForecast(resume, before)]),
       ...(resume.loop ? [resume.loop] : []),
     ].join(', and then ');
   };
@@ -128,18 +138,18 @@ function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
     ? `Its ledger takes no second runner. It has still to ${steps(first.slice(0, Number(resume.collect > 0)))}`
     : `${chain.holds ? 'A' : 'After `replay repair`, a'} resume will ${steps(first)}`;
   const budget = resume.overBudget && !runner?.alive ? ` First, though: ${resume.overBudget}.` : '';
-  const isWanted =
+  const showsCommand =
     resume.command !== null &&
     !runner?.alive &&
     (resume.run + resume.grade + resume.reconcile + resume.collect > 0 || resume.loop !== null);
   return [
     { kind: 'paragraph', text: `${lead}.${budget}` },
-    ...(isWanted ? [{ kind: 'verbatim', text: `  ${resume.command ?? ''}` } as const] : []),
+    ...(showsCommand ? [{ kind: 'verbatim', text: `  ${resume.command ?? ''}` } as const] : []),
   ];
 }
 
 function unscoredBlocks({ unscored, runner }: Audit): Block[] {
-  const statusOf = ({ status, next }: Unscored) =>
+  const statusOf = ({ status, next }: UnscoredRun) =>
     status ?? (runner?.alive === false && next !== 'collect' ? 'orphan' : 'in flight');
   const groups = [
     ...groupBy(unscored, (run) => [run.status, run.next, run.reason].join('\0')).values(),
@@ -160,9 +170,9 @@ function unscoredBlocks({ unscored, runner }: Audit): Block[] {
   const more = groups.slice(MAX_GROUPS).flatMap(({ cells }) => cells).length;
   return section('Unscored runs', [
     ...table(groups.slice(0, MAX_GROUPS), [
-      figure('runs', ({ cells }) => whole(cells.length)),
+      figure('runs', ({ cells }) => formatInteger(cells.length)),
       text('status', statusOf),
-      text('cells', ({ cells }) => listed(unique(cells), 2)),
+      text('cells', ({ cells }) => formatList(unique(cells), 2)),
       text(
         'reason',
         ({ reason }) =>
@@ -170,7 +180,7 @@ function unscoredBlocks({ unscored, runner }: Audit): Block[] {
       ),
       text('next', ({ next, status }) => (status === null && runner?.alive ? 'running' : next)),
     ]),
-    ...(more > 0 ? [aside(`--format json lists the other ${whole(more)}.`)] : []),
+    ...(more > 0 ? [aside(`--format json lists the other ${formatInteger(more)}.`)] : []),
   ]);
 }
 
@@ -180,19 +190,19 @@ function workerBlocks({ workers }: Audit): Block[] {
     'Workers',
     table(workers, [
       text('worker', ({ worker }) => worker),
-      figure('runs', ({ runs }) => whole(runs)),
-      figure('in flight', ({ inFlight }) => whole(inFlight)),
-      figure('gradings', ({ gradings }) => whole(gradings)),
-      figure('leases lost', ({ expired }) => whole(expired)),
-      figure('fenced', ({ fenced }) => whole(fenced)),
-      figure('cost', ({ usd }) => ifKnown(usd, dollars)),
+      figure('runs', ({ runs }) => formatInteger(runs)),
+      figure('in flight', ({ inFlight }) => formatInteger(inFlight)),
+      figure('gradings', ({ gradings }) => formatInteger(gradings)),
+      figure('leases lost', ({ expired }) => formatInteger(expired)),
+      figure('fenced', ({ fenced }) => formatInteger(fenced)),
+      figure('cost', ({ usd }) => ifKnown(usd, formatUsd)),
     ]),
   );
 }
 
 export function auditDocument(audit: Audit): Block[] {
   const { cells, runner, blockedRoutes, blockedArms, stopped } = audit;
-  const blocks = [
+  const blockages = [
     ...blockedRoutes.map(
       ({ route, reason, resetsAt }) =>
         `route ${route}: ${reason ?? ''}${resetsAt ? ` (resets at ${resetsAt})` : ''}`,
@@ -209,11 +219,11 @@ export function auditDocument(audit: Audit): Block[] {
   const items = [
     `Chain: ${chainLine(audit)}`,
     `Runner: ${liveness}`,
-    `Cells: ${whole(cells.done)} of ${whole(cells.planned)} done (${whole(cells.scored)} scored), ${whole(cells.inFlight)} in flight, ${whole(cells.pending)} left`,
+    `Cells: ${formatInteger(cells.done)} of ${formatInteger(cells.planned)} done (${formatInteger(cells.scored)} scored), ${formatInteger(cells.inFlight)} in flight, ${formatInteger(cells.pending)} left`,
     `Money: ${moneyLine(audit.money)}`,
-    ...blocks
-      .filter((block) => !stopped?.detail?.includes(block))
-      .map((block) => `Blocked: ${block}`),
+    ...blockages
+      .filter((blockage) => !stopped?.detail?.includes(blockage))
+      .map((blockage) => `Blocked: ${blockage}`),
     ...audit.tripped.map(
       ({ detail }) =>
         `Guard: nothing runs until this is undone or --acknowledge is given: ${detail}`,

@@ -1,11 +1,11 @@
 import {
   checkpoint,
-  progressFrom,
+  countCellStates,
   type Checkpoint,
   type Progress,
 } from '../../projections/checkpoint.js';
 import { groupBy } from '../../projections/collections.js';
-import { plural, whole } from '../../projections/words.js';
+import { plural, formatInteger } from '../../projections/words.js';
 import { aside, figure, section, table, text, type Block } from '../render/document.js';
 import type { View } from './index.js';
 
@@ -14,10 +14,10 @@ const MAX_LISTED = 20;
 function progressTable(title: string, rows: (Progress & { group: string })[]): Block[] {
   return table(rows, [
     text(title, ({ group }) => group),
-    figure('planned', ({ planned }) => whole(planned)),
-    figure('done', ({ done }) => whole(done)),
-    figure('pending', ({ pending }) => whole(pending)),
-    figure('in flight', ({ inFlight }) => whole(inFlight)),
+    figure('planned', ({ planned }) => formatInteger(planned)),
+    figure('done', ({ done }) => formatInteger(done)),
+    figure('pending', ({ pending }) => formatInteger(pending)),
+    figure('in flight', ({ inFlight }) => formatInteger(inFlight)),
   ]);
 }
 
@@ -30,28 +30,28 @@ function checkpointDocument({
   cells,
   groups = [],
 }: Checkpoint): Block[] {
-  const arms = [...groupBy(cells, ({ arm }) => arm)].map(([group, own]) => ({
+  const arms = [...groupBy(cells, ({ arm }) => arm)].map(([group, armCells]) => ({
     group,
-    ...progressFrom(own.map(({ state }) => state)),
+    ...countCellStates(armCells.map(({ state }) => state)),
   }));
-  const open = cells.filter(({ state }) => state !== 'done');
-  const more = open.length - MAX_LISTED;
+  const unfinished = cells.filter(({ state }) => state !== 'done');
+  const more = unfinished.length - MAX_LISTED;
   return [
     {
       kind: 'answer',
-      text: `${whole(done)} of ${plural(planned, 'cell')} done, ${whole(pending)} pending, ${whole(inFlight)} in flight.`,
+      text: `${formatInteger(done)} of ${plural(planned, 'cell')} done, ${formatInteger(pending)} pending, ${formatInteger(inFlight)} in flight.`,
     },
     ...progressTable('arm', arms),
     ...progressTable('group', groups),
     ...section('Not done', [
-      ...table(open.slice(0, MAX_LISTED), [
+      ...table(unfinished.slice(0, MAX_LISTED), [
         text('task', ({ task }) => task),
         text('arm', ({ arm }) => arm),
         figure('seed', ({ seed }) => String(seed)),
         text('state', ({ state }) => (state === 'inFlight' ? 'in flight' : state)),
         text('last run', ({ status }) => status),
       ]),
-      ...(more > 0 ? [aside(`--format json lists the other ${whole(more)}.`)] : []),
+      ...(more > 0 ? [aside(`--format json lists the other ${formatInteger(more)}.`)] : []),
     ]),
     { kind: 'paragraph', text: `Head ${head}` },
   ];

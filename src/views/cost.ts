@@ -1,6 +1,6 @@
 import { cost as costProjection, type Cost, type CostTotal } from '../../projections/cost.js';
-import { dollars, plural, whole } from '../../projections/words.js';
-import { atLeast } from './answer.js';
+import { formatUsd, plural, formatInteger } from '../../projections/words.js';
+import { formatCost } from './answer.js';
 import { figure, ifKnown, table, text, type Block } from '../render/document.js';
 import type { View } from './index.js';
 
@@ -17,7 +17,7 @@ function breakdown({
   byBasis,
   groups = [],
 }: Cost): Breakdown[] {
-  const named = <Total extends CostTotal>(
+  const groupedBy = <Total extends CostTotal>(
     by: string,
     totals: Total[],
     nameOf: (total: Total) => string | null,
@@ -26,43 +26,46 @@ function breakdown({
     rows: totals.map((total) => ({ name: nameOf(total), total })),
   });
   return [
-    named('arm', byArm, ({ arm }) => arm),
-    named('route', byRoute, ({ route }) => route),
-    named('phase', byPhase, ({ phase }) => phase),
-    named('channel', byChannel.length > 1 ? byChannel : [], ({ channel }) => channel),
-    named(
+    groupedBy('arm', byArm, ({ arm }) => arm),
+    groupedBy('route', byRoute, ({ route }) => route),
+    groupedBy('phase', byPhase, ({ phase }) => phase),
+    groupedBy('channel', byChannel.length > 1 ? byChannel : [], ({ channel }) => channel),
+    groupedBy(
       'basis',
       byBasis.some(({ basis }) => basis) ? byBasis : [],
       ({ basis }) => basis ?? 'unstated',
     ),
-    named('group', groups, ({ group }) => group),
+    groupedBy('group', groups, ({ group }) => group),
   ];
 }
 
-function sentence({ usd, complete, runs, unknownCharges, committedUsd }: Cost): string {
+function costSentence({ usd, complete, runs, unknownCharges, committedUsd }: Cost): string {
   const onRuns = plural(runs, 'run');
   if (usd === null && committedUsd === 0) return `The cost of ${onRuns} is unknown.`;
-  if (complete) return `Spent ${dollars(usd ?? 0)} on ${onRuns}.`;
+  if (complete) return `Spent ${formatUsd(usd ?? 0)} on ${onRuns}.`;
   const reserved =
-    committedUsd > (usd ?? 0) ? ` With their reservations it is ${dollars(committedUsd)}.` : '';
-  return `Spent at least ${dollars(usd ?? 0)} on ${onRuns}; ${plural(unknownCharges, 'charge is', 'charges are')} unknown or incomplete.${reserved}`;
+    committedUsd > (usd ?? 0) ? ` With their reservations it is ${formatUsd(committedUsd)}.` : '';
+  return `Spent at least ${formatUsd(usd ?? 0)} on ${onRuns}; ${plural(unknownCharges, 'charge is', 'charges are')} unknown or incomplete.${reserved}`;
 }
 
 function costDocument(cost: Cost): Block[] {
   const tables = breakdown(cost).flatMap(({ by, rows }) =>
     table(rows, [
       text(by, ({ name }) => name ?? '(no run)'),
-      figure('runs', ({ total }) => whole(total.runs)),
-      figure('cost', ({ total }) => atLeast(total.usd, total.complete) ?? 'unknown'),
+      figure('runs', ({ total }) => formatInteger(total.runs)),
+      figure('cost', ({ total }) => formatCost(total.usd, total.complete) ?? 'unknown'),
       figure('tokens', ({ total: { tokens, tokensComplete } }) =>
-        ifKnown(tokens.total, (count) => `${tokensComplete ? '' : 'at least '}${whole(count)}`),
+        ifKnown(
+          tokens.total,
+          (count) => `${tokensComplete ? '' : 'at least '}${formatInteger(count)}`,
+        ),
       ),
-      figure('of them cache reads', ({ total }) => ifKnown(total.tokens.cacheRead, whole)),
-      figure('output', ({ total }) => ifKnown(total.tokens.output, whole)),
+      figure('of them cache reads', ({ total }) => ifKnown(total.tokens.cacheRead, formatInteger)),
+      figure('output', ({ total }) => ifKnown(total.tokens.output, formatInteger)),
     ]),
   );
   return [
-    { kind: 'answer', text: sentence(cost) },
+    { kind: 'answer', text: costSentence(cost) },
     ...tables,
     { kind: 'paragraph', text: `Head ${cost.head}` },
   ];

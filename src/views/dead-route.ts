@@ -1,17 +1,20 @@
 import { countOf } from '../../projections/collections.js';
 import { deadRoute, type DeadRoutes } from '../../projections/dead-route.js';
-import { plural, whole } from '../../projections/words.js';
+import { plural, formatInteger } from '../../projections/words.js';
 import { figure, table, text, type Block } from '../render/document.js';
 import type { View } from './index.js';
 
 function deadRouteDocument({ head, routes, blockedArms }: DeadRoutes): Block[] {
   const blocked = countOf(routes, (route) => route.blocked);
   return [
-    { kind: 'answer', text: `${whole(blocked)} of ${plural(routes.length, 'route')} blocked.` },
+    {
+      kind: 'answer',
+      text: `${formatInteger(blocked)} of ${plural(routes.length, 'route')} blocked.`,
+    },
     ...table(routes, [
       text('route', ({ route }) => route),
-      figure('runs', ({ runs }) => whole(runs)),
-      figure('streak', ({ streak }) => whole(streak)),
+      figure('runs', ({ runs }) => formatInteger(runs)),
+      figure('streak', ({ streak }) => formatInteger(streak)),
       text('state', (route) => (route.blocked ? 'blocked' : 'open')),
       text('reason', ({ reason }) => reason),
       text('resets', ({ resetsAt }) => resetsAt),

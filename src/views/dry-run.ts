@@ -1,15 +1,15 @@
 /** What `replay run` would do. */
 import { countOf } from '../../projections/collections.js';
-import { cellsLeft, type Schedule } from '../../projections/schedule.js';
-import { outlookOf } from '../../projections/schedule/outlook.js';
+import { cellsLeft, type SchedulerState } from '../../projections/schedule.js';
+import { estimateRemainingWork } from '../../projections/schedule/outlook.js';
 import { cellName } from '../../projections/sweep.js';
-import { dollars, plural, whole } from '../../projections/words.js';
+import { formatUsd, plural, formatInteger } from '../../projections/words.js';
 import { figure, section, table, text, type Block } from '../render/document.js';
-import { forecast } from './audit.js';
+import { describeForecast } from './audit.js';
 
 const MAX_LISTED = 12;
 
-export function dryRunOf(state: Schedule, ledger: string, concurrency: number) {
+export function dryRunOf(state: SchedulerState, ledger: string, concurrency: number) {
   const { name, tasks = [], arms = [], seeds = 0, budget = {} } = state.plan ?? {};
   const left = cellsLeft(state);
   return {
@@ -19,7 +19,7 @@ export function dryRunOf(state: Schedule, ledger: string, concurrency: number) {
     seeds,
     planned: state.queue.length,
     done: state.queue.length - left.length,
-    left: outlookOf(state, concurrency),
+    left: estimateRemainingWork(state, concurrency),
     budget,
     arms: arms.map((arm) => ({
       arm: arm.name,
@@ -44,21 +44,22 @@ export function dryRunDocument({
 }: ReturnType<typeof dryRunOf>): Block[] {
   const shape = `${plural(tasks, 'task')} × ${plural(arms.length, 'arm')} × ${plural(seeds, 'seed')}`;
   const limits = [
-    budget.usd && `${dollars(budget.usd)} in all`,
-    budget.usdPerRun && `${dollars(budget.usdPerRun)} a run`,
-    budget.tokens && `${whole(budget.tokens)} context tokens`,
+    budget.usd && `${formatUsd(budget.usd)} in all`,
+    budget.usdPerRun && `${formatUsd(budget.usdPerRun)} a run`,
+    budget.tokens && `${formatInteger(budget.tokens)} context tokens`,
   ].filter(Boolean);
   const next = cells.slice(0, MAX_LISTED).map(cellName);
-  const more = cells.length > MAX_LISTED ? [`and ${whole(cells.length - MAX_LISTED)} more`] : [];
+  const more =
+    cells.length > MAX_LISTED ? [`and ${formatInteger(cells.length - MAX_LISTED)} more`] : [];
   return [
     {
       kind: 'answer',
-      text: `${name ?? ''}: ${shape} = ${plural(planned, 'cell')}, ${whole(done)} done and ${whole(left.run)} left to run.`,
+      text: `${name ?? ''}: ${shape} = ${plural(planned, 'cell')}, ${formatInteger(done)} done and ${formatInteger(left.run)} left to run.`,
     },
     ...table(arms, [
       text('arm', ({ arm }) => arm),
       text('route', ({ route }) => route),
-      figure('left', (arm) => whole(arm.left)),
+      figure('left', (arm) => formatInteger(arm.left)),
     ]),
     ...section(
       'In this order',
@@ -66,7 +67,7 @@ export function dryRunDocument({
     ),
     {
       kind: 'paragraph',
-      text: `It would ${forecast(left)}. ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
+      text: `It would ${describeForecast(left)}. ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
     },
     { kind: 'paragraph', text: `Nothing was launched or written. The ledger is ${ledger}.` },
   ];

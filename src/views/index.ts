@@ -1,4 +1,7 @@
-/** The built-in projections as the command offers them. Each loads only when asked for. */
+/**
+ * The command line's views of the built-in projections. Each view is imported only when it is
+ * requested.
+ */
 import type { Projection } from '../../projections/projection.js';
 import type { ReportOptions } from '../../projections/report.js';
 import type { Block } from '../render/document.js';
@@ -6,20 +9,23 @@ import type { Block } from '../render/document.js';
 export type Flag = keyof ReportOptions;
 
 export interface View<Result = unknown> {
-  /** The options that it heeds. */
+  /** The options that the view supports. */
   flags: Flag[];
   projection(options: ReportOptions): Projection<unknown, Result>;
-  /** For text and Markdown. Without it, JSON is the default format. */
+  /** Renders the result for text and Markdown. A view without this method defaults to JSON. */
   document?(result: Result): Block[];
-  /** What changes, first, for a screen that cannot hold it all. */
-  glance?(result: Result): Block[];
-  /** For JSON whose very bytes are another tool's. */
+  /**
+   * A shorter document with the changing parts first, for a live screen that is too small for the
+   * full document.
+   */
+  compactDocument?(result: Result): Block[];
+  /** Custom serialisation, for JSON that must match another tool's byte for byte. */
   json?(result: Result, isIndented: boolean): string;
-  /** For CSV. */
+  /** The rows for CSV output. */
   rows?(result: Result): object[];
-  /** Whether its JSON is a value a line, the result being the list of them. */
+  /** Whether the result is a list that is printed as JSON Lines, one item per line. */
   lines?: boolean;
-  /** Whether it gives rows as it goes, in place of a result. */
+  /** Whether the projection emits rows while folding, instead of returning a result. */
   emits?: boolean;
 }
 

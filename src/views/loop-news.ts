@@ -1,28 +1,28 @@
-/** A loop's own events, as lines of progress. */
+/** Formats the improvement loop's events as progress lines. */
 import { isType, type Entry } from '../../ledgers/events.js';
-import type { Schedule } from '../../projections/schedule.js';
+import type { SchedulerState } from '../../projections/schedule.js';
 import { cellName } from '../../projections/sweep.js';
-import { listed } from '../../projections/words.js';
+import { formatList } from '../../projections/words.js';
 
 const MAX_REASON = 200;
 
-const inWords = ({ stage, reason }: { stage: string; reason: string }) =>
+const describeProblem = ({ stage, reason }: { stage: string; reason: string }) =>
   `${stage}: ${reason.replace(/\s+/g, ' ').slice(0, MAX_REASON)}`;
 
-export function loopNews({ sweep }: Schedule, entry: Entry): string | null {
+export function loopProgressLine({ sweep }: SchedulerState, entry: Entry): string | null {
   if (isType(entry, 'generation.opened')) {
     const { generation, parent, seats } = entry.data;
-    return `generation ${generation}: ${listed(seats)} will propose a change to ${parent}`;
+    return `generation ${generation}: ${formatList(seats)} will propose a change to ${parent}`;
   }
   if (isType(entry, 'shot.checked')) {
     const { seat, problems, proposal, isLast } = entry.data;
     const [problem] = problems;
     if (!problem) return `seat ${seat}: proposes ${proposal?.commit.slice(0, 12) ?? ''}`;
-    return `seat ${seat}: refused${isLast ? '' : ', and tries again'} (${inWords(problem)})`;
+    return `seat ${seat}: refused${isLast ? '' : ', and tries again'} (${describeProblem(problem)})`;
   }
   if (isType(entry, 'candidate.screened')) {
     const { arm, killed } = entry.data;
-    return `${arm}: ${killed ? `stopped in the prefilter (${inWords(killed)})` : 'through the prefilter'}`;
+    return `${arm}: ${killed ? `stopped in the prefilter (${describeProblem(killed)})` : 'through the prefilter'}`;
   }
   const run = isType(entry, 'cell.abandoned') ? sweep.runs.get(entry.run ?? '') : undefined;
   return run

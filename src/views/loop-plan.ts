@@ -1,12 +1,16 @@
-/** `replay evolve --dry-run`. */
+/** What `replay evolve --dry-run` prints. */
 import { countOf } from '../../projections/collections.js';
-import type { Schedule } from '../../projections/schedule.js';
-import { dollars, listed, plural } from '../../projections/words.js';
-import { splitOf } from '../evolve/planning.js';
-import type { Start } from '../evolve/prepare.js';
+import type { SchedulerState } from '../../projections/schedule.js';
+import { formatUsd, formatList, plural } from '../../projections/words.js';
+import { splitTasks } from '../evolve/planning.js';
+import type { LoopInputs } from '../evolve/prepare.js';
 import type { Block } from '../render/document.js';
 
-export function loopPlanned({ file, settings, base }: Start, { sweep }: Schedule, ledger: string) {
+export function summariseLoopPlan(
+  { file, settings, base }: LoopInputs,
+  { sweep }: SchedulerState,
+  ledger: string,
+) {
   const { generations = 1, shots = 3, seats } = file.evolve;
   const begun = sweep.loop?.generations.length ?? 0;
   const cells = file.tasks.length * settings.seeds;
@@ -14,7 +18,7 @@ export function loopPlanned({ file, settings, base }: Start, { sweep }: Schedule
     name: settings.name,
     ledger,
     base,
-    ...splitOf(file),
+    ...splitTasks(file),
     holdout: file.holdout.map(({ id }) => id),
     seats: [...seats.keys()],
     generations,
@@ -29,13 +33,15 @@ export function loopPlanned({ file, settings, base }: Start, { sweep }: Schedule
           run?.start.stage?.startsWith('holdout') !== true,
       ),
     },
-    /** If every seat uses all its shots, and every candidate is measured. */
+    /**
+     * The upper bound, reached if every seat uses all its shots and every candidate is measured.
+     */
     mostPerGeneration: { shots: seats.size * shots, runs: seats.size * (cells + 1) },
     budgetUsd: settings.budget.usd ?? null,
   };
 }
 
-export function loopPlanDocument(plan: ReturnType<typeof loopPlanned>): Block[] {
+export function loopPlanDocument(plan: ReturnType<typeof summariseLoopPlan>): Block[] {
   const {
     name,
     ledger,
@@ -56,13 +62,13 @@ export function loopPlanDocument(plan: ReturnType<typeof loopPlanned>): Block[] 
       kind: 'list',
       items: [
         `Base: ${base.ref}, at ${base.commit}`,
-        `Seats: ${listed(seats)}`,
-        `Public tasks: ${listed(plan.public)}`,
-        `Private tasks: ${listed(plan.private)}`,
-        `Holdout tasks: ${listed(plan.holdout)}`,
+        `Seats: ${formatList(seats)}`,
+        `Public tasks: ${formatList(plan.public)}`,
+        `Private tasks: ${formatList(plan.private)}`,
+        `Holdout tasks: ${formatList(plan.holdout)}`,
         `Baseline: ${baseline.done} of ${plural(baseline.cells, 'cell')} scored`,
         `Each generation: up to ${plural(most.shots, 'shot')} and ${plural(most.runs, 'run')}, besides retries, controls and evaluations`,
-        `Ceiling: ${budgetUsd === null ? 'none; set budget.usd' : dollars(budgetUsd)}`,
+        `Ceiling: ${budgetUsd === null ? 'none; set budget.usd' : formatUsd(budgetUsd)}`,
       ],
     },
   ];

@@ -1,10 +1,15 @@
-/** The report's tables of everything but pass and fail. */
-import type { Comparison, Figures, Measure, ProcessName } from '../../projections/report/types.js';
-import { dollars, duration, pValue, whole } from '../../projections/words.js';
+/** The report's tables for every measure other than the pass rate. */
+import type {
+  Comparison,
+  ReportStatistics,
+  Measure,
+  ProcessName,
+} from '../../projections/report/types.js';
+import { formatUsd, formatDuration, formatPValue, formatInteger } from '../../projections/words.js';
 import { aside, figure, ifKnown, table, text, type Block } from '../render/document.js';
-import { span } from './answer.js';
+import { formatInterval } from './answer.js';
 
-type Show = (value: number) => string;
+type Formatter = (value: number) => string;
 
 const MAX_TOOLS = 30;
 const PROCESS_LABELS: Record<ProcessName, string> = {
@@ -20,8 +25,9 @@ const PROCESS_LABELS: Record<ProcessName, string> = {
 };
 const PROCESS = Object.entries(PROCESS_LABELS) as [ProcessName, string][];
 
-const score: Show = (value) => value.toFixed(3);
-const count: Show = (value) => (value < 100 ? String(Number(value.toFixed(2))) : whole(value));
+const formatScore: Formatter = (value) => value.toFixed(3);
+const formatCount: Formatter = (value) =>
+  value < 100 ? String(Number(value.toFixed(2))) : formatInteger(value);
 
 export function measuresTable({
   arm,
@@ -31,23 +37,23 @@ export function measuresTable({
   process,
   tools,
 }: Comparison): Block[] {
-  // Tools that both arms used alike would only lengthen the table.
+  // Leave out tools that both arms used equally, which would only lengthen the table.
   const differing = Object.entries(tools)
     .filter(([, measure]) => measure?.difference)
     .slice(0, MAX_TOOLS);
-  const all: (readonly [string, Measure | null | undefined, Show])[] = [
-    ['score', measures.score, score],
-    ...Object.entries(axes).map(([name, measure]) => [name, measure, score] as const),
-    ['cost', measures.usd, dollars],
-    ['tokens', measures.tokens, whole],
-    ['time', measures.wallSeconds, duration],
-    ...PROCESS.map(([name, label]) => [label, process[name], count] as const),
-    ...differing.map(([name, measure]) => [`calls of ${name}`, measure, count] as const),
+  const all: (readonly [string, Measure | null | undefined, Formatter])[] = [
+    ['score', measures.score, formatScore],
+    ...Object.entries(axes).map(([name, measure]) => [name, measure, formatScore] as const),
+    ['cost', measures.usd, formatUsd],
+    ['tokens', measures.tokens, formatInteger],
+    ['time', measures.wallSeconds, formatDuration],
+    ...PROCESS.map(([name, label]) => [label, process[name], formatCount] as const),
+    ...differing.map(([name, measure]) => [`calls of ${name}`, measure, formatCount] as const),
   ];
   const rows = all.flatMap(([name, measure, show]) =>
     measure ? [{ name, show, ...measure }] : [],
   );
-  const signed = (show: Show) => (value: number) =>
+  const withSign = (show: Formatter) => (value: number) =>
     `${value < 0 ? '-' : '+'}${show(Math.abs(value))}`;
   return table(rows, [
     text(`${arm} against ${baseline}`, ({ name }) => name),
@@ -55,18 +61,19 @@ export function measuresTable({
     figure('baseline', (row) => row.show(row.baseline)),
     figure('ratio', ({ ratio }) => ifKnown(ratio, (known) => `${known.toFixed(2)}×`)),
     figure('difference, 95%', ({ interval, show }) =>
-      ifKnown(interval, (known) => span(known, signed(show))),
+      ifKnown(interval, (known) => formatInterval(known, withSign(show))),
     ),
-    figure('p', ({ p }) => ifKnown(p, pValue)),
+    figure('p', ({ p }) => ifKnown(p, formatPValue)),
     figure(
       'tasks',
       ({ tasks, tasksLeftOut }) =>
-        whole(tasks) + (tasksLeftOut > 0 ? ` of ${whole(tasks + tasksLeftOut)}` : ''),
+        formatInteger(tasks) +
+        (tasksLeftOut > 0 ? ` of ${formatInteger(tasks + tasksLeftOut)}` : ''),
     ),
   ]);
 }
 
-export function processTables({ arms }: Figures): Block[] {
+export function processTables({ arms }: ReportStatistics): Block[] {
   const measured = PROCESS.filter(([name]) =>
     arms.some(({ process }) => typeof process[name] === 'number'),
   );
@@ -75,7 +82,7 @@ export function processTables({ arms }: Figures): Block[] {
     ...table(measured, [
       text('median', ([, label]) => label),
       ...arms.map(({ arm, process }) =>
-        figure(arm, ([name]: (typeof measured)[number]) => ifKnown(process[name], count)),
+        figure(arm, ([name]: (typeof measured)[number]) => ifKnown(process[name], formatCount)),
       ),
     ]),
     ...table(tools.slice(0, MAX_TOOLS), [
@@ -84,13 +91,13 @@ export function processTables({ arms }: Figures): Block[] {
         figure(each.arm, (tool: string) =>
           ifKnown(
             each.tools[tool],
-            ({ calls, usedIn, cells }) => `${whole(calls)} (${usedIn}/${cells})`,
+            ({ calls, usedIn, cells }) => `${formatInteger(calls)} (${usedIn}/${cells})`,
           ),
         ),
       ),
     ]),
     ...(tools.length > MAX_TOOLS
-      ? [aside(`--format json lists the other ${whole(tools.length - MAX_TOOLS)}.`)]
+      ? [aside(`--format json lists the other ${formatInteger(tools.length - MAX_TOOLS)}.`)]
       : []),
   ];
 }

@@ -7,36 +7,43 @@ import type { ReportOptions } from '../../projections/report.js';
 import { importFile } from '../import-file.js';
 import type { Flag, View } from './index.js';
 
-const SHAPE =
+const SHAPE_HINT =
   "Export a default such as { reads: ['verdict'], init: () => 0, fold: (n, entry) => n + 1 }.";
 
-/** A fold may well keep a Map or a Set, which JSON would print as {}. */
-function plain(_: string, value: unknown): unknown {
+/** Converts a Map or a Set in a fold's state, which JSON would otherwise print as {}. */
+function jsonReplacer(_: string, value: unknown): unknown {
   if (value instanceof Map) return Object.fromEntries(value) as unknown;
   if (value instanceof Set) return [...value] as unknown[];
   return typeof value === 'bigint' ? String(value) : value;
 }
 
-/** A copy as it will be printed, which later changes to the state cannot reach. */
+/**
+ * A deep copy of the value as it will be printed, so that later changes to the state do not affect
+ * it.
+ */
 function asJson(value: unknown): unknown {
-  return value === undefined ? undefined : JSON.parse(JSON.stringify(value, plain));
+  return value === undefined ? undefined : JSON.parse(JSON.stringify(value, jsonReplacer));
 }
 
 /** Checks a projection's shape, and makes its failures name the file and the entry. */
-function guarded(path: string, given: unknown, present: (value: unknown) => unknown): Projection {
+function wrapProjection(
+  path: string,
+  given: unknown,
+  present: (value: unknown) => unknown,
+): Projection {
   const parts = isObject(given) ? given : {};
   const { reads, prepare } = parts;
   if (!Array.isArray(reads) || !reads.every((type) => typeof type === 'string')) {
-    throw badInput(`${path} does not say which event types it reads`, SHAPE);
+    throw badInput(`${path} does not say which event types it reads`, SHAPE_HINT);
   }
   const hasResult = parts.result !== undefined;
   const missing = ['init', 'fold', ...(hasResult ? ['result'] : [])].find(
     (name) => typeof parts[name] !== 'function',
   );
-  if (missing) throw badInput(`${path}: ${missing} must be a function`, SHAPE);
+  if (missing) throw badInput(`${path}: ${missing} must be a function`, SHAPE_HINT);
 
-  const own = given as Projection;
-  const attempt = <Value>(where: string, call: () => Value): Value => {
+  const projection = given as Projection;
+  const callUserCode = <Value>(where: string, call: () => Value): Value => {
     try {
       const value = call();
       if (value instanceof Promise) throw new Error('a projection cannot be async');
@@ -46,31 +53,34 @@ function guarded(path: string, given: unknown, present: (value: unknown) => unkn
         error instanceof Error
           ? /[^/\s(]+:\d+(?=:\d+\)?$)/m.exec(error.stack ?? '')?.[0]
           : undefined;
-      const isOwn = frame !== undefined && path.endsWith(frame.replace(/:\d+$/, ''));
+      const isInUserFile = frame !== undefined && path.endsWith(frame.replace(/:\d+$/, ''));
       throw badInput(
-        `${path} failed in ${where}: ${messageOf(error)}${isOwn ? ` (${frame})` : ''}`,
+        `${path} failed in ${where}: ${messageOf(error)}${isInUserFile ? ` (${frame})` : ''}`,
       );
     }
   };
   return {
-    reads: own.reads,
-    prepare: prepare === undefined ? undefined : guarded(path, prepare, (value) => value),
-    init: (prepared) => attempt('init', () => own.init(prepared)),
+    reads: projection.reads,
+    prepare: prepare === undefined ? undefined : wrapProjection(path, prepare, (value) => value),
+    init: (prepared) => callUserCode('init', () => projection.init(prepared)),
     fold: (state, entry, emit) =>
-      attempt(`fold, at entry ${entry.seq}`, () => {
-        const next = own.fold(state, entry, (row) => emit(present(row)));
+      callUserCode(`fold, at entry ${entry.seq}`, () => {
+        const next = projection.fold(state, entry, (row) => emit(present(row)));
         if (next === undefined && state !== undefined) {
           throw new Error('it must return the next state');
         }
         return next;
       }),
     result: (state, replayed) =>
-      attempt('result', () => present(hasResult ? own.result(state, replayed) : state)),
+      callUserCode('result', () => present(hasResult ? projection.result(state, replayed) : state)),
   };
 }
 
-/** The default export is a projection, or a function from the command's options to one. */
-export async function ownView(path: string, options: ReportOptions): Promise<View> {
+/**
+ * Loads the file at `path`. Its default export is a projection, or a function that takes the
+ * command's options and returns a projection.
+ */
+export async function loadCustomView(path: string, options: ReportOptions): Promise<View> {
   if (!existsSync(path)) throw badInput(`cannot load ${path}: no such file`, 'Check the path.');
   let exported: unknown;
   let takesOptions: boolean;
@@ -90,8 +100,9 @@ export async function ownView(path: string, options: ReportOptions): Promise<Vie
     );
   };
   const flags = takesOptions ? (Object.keys(options) as Flag[]) : [];
-  const projection = guarded(path, exported, asJson);
-  // A fold that takes `emit` gives rows, even when there happen to be none.
+  const projection = wrapProjection(path, exported, asJson);
+  // A fold that declares an `emit` parameter produces rows instead of a result, even if it emits
+  // none.
   const emits = (exported as Projection).fold.length > 2;
   return { flags, projection: () => projection, rows, emits };
 }

@@ -1,18 +1,29 @@
 /** The report as a document. */
 import { groupBy } from '../../projections/collections.js';
 import { report as reportProjection } from '../../projections/report.js';
-import type { ArmReport, Comparison, Figures, Report } from '../../projections/report/types.js';
+import type {
+  ArmReport,
+  Comparison,
+  ReportStatistics,
+  Report,
+} from '../../projections/report/types.js';
 import type { Tally } from '../../projections/statistics/pass-rate.js';
 import {
-  dollars,
-  duration,
-  percent,
+  formatUsd,
+  formatDuration,
+  formatPercent,
   plural,
-  points,
-  pValue,
-  whole,
+  formatPoints,
+  formatPValue,
+  formatInteger,
 } from '../../projections/words.js';
-import { answerOf, atLeast, conclusionOf, pointsSpan, span } from './answer.js';
+import {
+  answerSentences,
+  formatCost,
+  conclusionOf,
+  formatPointsInterval,
+  formatInterval,
+} from './answer.js';
 import { gatesTable } from './gates.js';
 import { measuresTable, processTables } from './measures.js';
 import { reportRows } from './report-rows.js';
@@ -38,46 +49,46 @@ const GROUPS_NOTE: Block = {
 
 const intervalTitle = (anytime: boolean) => (anytime ? 'anytime interval' : '95% interval');
 
-function armsTable({ arms }: Figures, { unscored, anytime }: Report): Block[] {
+function armsTable({ arms }: ReportStatistics, { unscored, anytime }: Report): Block[] {
   const outOf = (arm: ArmReport) => arm.scored + (unscored === 'fail' ? arm.unscored : 0);
   return table(arms, [
     text('arm', ({ arm }) => arm),
-    figure('pass rate', ({ passRate }) => ifKnown(passRate, percent)),
+    figure('pass rate', ({ passRate }) => ifKnown(passRate, formatPercent)),
     figure(intervalTitle(anytime), ({ interval }) =>
-      ifKnown(interval, (known) => span(known, percent)),
+      ifKnown(interval, (known) => formatInterval(known, formatPercent)),
     ),
     plot(axis('0', '50%', '100%'), (arm) =>
       ifKnown(arm.passRate, (rate) => bar(rate, arm.interval, [0, 1])),
     ),
-    figure('passed', (arm) => `${whole(arm.passed)}/${whole(outOf(arm))}`),
+    figure('passed', (arm) => `${formatInteger(arm.passed)}/${formatInteger(outOf(arm))}`),
   ]);
 }
 
-function spendTable({ arms }: Figures): Block[] {
+function spendTable({ arms }: ReportStatistics): Block[] {
   return table(arms, [
     text('arm', ({ arm }) => arm),
-    figure('tasks', ({ tasks }) => whole(tasks)),
-    figure('unscored', ({ unscored }) => whole(unscored)),
+    figure('tasks', ({ tasks }) => formatInteger(tasks)),
+    figure('unscored', ({ unscored }) => formatInteger(unscored)),
     figure('retries', ({ retries }) =>
-      arms.some((arm) => arm.retries > 0) ? whole(retries) : null,
+      arms.some((arm) => arm.retries > 0) ? formatInteger(retries) : null,
     ),
-    figure('total cost', ({ usd, usdComplete }) => atLeast(usd, usdComplete)),
-    figure('median cost', ({ medians }) => ifKnown(medians.usd, dollars)),
-    figure('median tokens', ({ medians }) => ifKnown(medians.tokens, whole)),
-    figure('median time', ({ medians }) => ifKnown(medians.wallSeconds, duration)),
+    figure('total cost', ({ usd, usdComplete }) => formatCost(usd, usdComplete)),
+    figure('median cost', ({ medians }) => ifKnown(medians.usd, formatUsd)),
+    figure('median tokens', ({ medians }) => ifKnown(medians.tokens, formatInteger)),
+    figure('median time', ({ medians }) => ifKnown(medians.wallSeconds, formatDuration)),
   ]);
 }
 
-function seedsTable({ arms }: Figures): Block[] {
-  const most = Math.max(0, ...arms.map(({ tasksAtK }) => Object.keys(tasksAtK).length));
-  if (most < 2) return [];
+function seedsTable({ arms }: ReportStatistics): Block[] {
+  const maxK = Math.max(0, ...arms.map(({ tasksAtK }) => Object.keys(tasksAtK).length));
+  if (maxK < 2) return [];
   const ks =
-    most <= 6 ? Array.from({ length: most }, (_, index) => index + 1) : [1, 2, 3, 4, 5, most];
+    maxK <= 6 ? Array.from({ length: maxK }, (_, index) => index + 1) : [1, 2, 3, 4, 5, maxK];
   const share = (value: number) => value.toFixed(3);
   const rows = arms.flatMap(({ arm, passAtK, passHatK, tasksAtK }) => [
     { arm, label: 'pass@k (any of k)', values: passAtK, show: share },
     { arm: '', label: 'pass^k (all of k)', values: passHatK, show: share },
-    { arm: '', label: 'tasks with k seeds', values: tasksAtK, show: whole },
+    { arm: '', label: 'tasks with k seeds', values: tasksAtK, show: formatInteger },
   ]);
   return table(rows, [
     text('arm', ({ arm }) => arm),
@@ -88,30 +99,30 @@ function seedsTable({ arms }: Figures): Block[] {
   ]);
 }
 
-function comparisonTables({ comparisons }: Figures, adjusted: boolean): Block[] {
-  const reach = Math.max(
+function comparisonTables({ comparisons }: ReportStatistics, adjusted: boolean): Block[] {
+  const maxMagnitude = Math.max(
     0.05,
     ...comparisons.flatMap(({ interval }) => interval ?? []).map(Math.abs),
   );
-  const limit = Math.min(1, Math.ceil(reach * 20) / 20);
-  const edge = whole(limit * 100);
+  const limit = Math.min(1, Math.ceil(maxMagnitude * 20) / 20);
+  const edge = formatInteger(limit * 100);
   return [...groupBy(comparisons, ({ baseline }) => baseline)].flatMap(([baseline, rows]) =>
     table(rows, [
       text(`against ${baseline}`, ({ arm }) => arm),
-      figure('points', ({ difference }) => ifKnown(difference, points)),
+      figure('points', ({ difference }) => ifKnown(difference, formatPoints)),
       figure(intervalTitle(rows.some(({ anytime }) => anytime)), ({ interval }) =>
-        ifKnown(interval, pointsSpan),
+        ifKnown(interval, formatPointsInterval),
       ),
       plot(axis(`-${edge}`, '0', `+${edge}`), ({ difference, interval }) =>
         ifKnown(difference, (known) => bar(known, interval, [-limit, limit])),
       ),
-      figure(adjusted ? 'adj. p' : 'p', ({ pAdjusted }) => ifKnown(pAdjusted, pValue)),
+      figure(adjusted ? 'adj. p' : 'p', ({ pAdjusted }) => ifKnown(pAdjusted, formatPValue)),
       figure('conclusion', conclusionOf),
     ]),
   );
 }
 
-function notScored({ arms, unscored }: Report): Block[] {
+function unscoredTable({ arms, unscored }: Report): Block[] {
   const rows = arms.flatMap(({ arm, unscoredBy }) => {
     const rest = groupBy(unscoredBy.slice(MAX_REASONS), ({ status }) => status);
     const others = [...rest].map(([status, items]) => ({
@@ -128,7 +139,7 @@ function notScored({ arms, unscored }: Report): Block[] {
   return [
     ...table(rows, [
       text('arm', ({ arm }) => arm),
-      figure('cells', ({ cells }) => whole(cells)),
+      figure('cells', ({ cells }) => formatInteger(cells)),
       text(
         'why',
         ({ status, reason }) =>
@@ -153,11 +164,11 @@ function disagreementsTable({
   tasks,
 }: Comparison): Block[] {
   if (disagreements.length === 0) return [];
-  // Both sides are shown, however lopsided the count.
+  // Show both wins and losses, however uneven their counts are.
   const won = disagreements.filter(({ difference }) => difference > 0);
   const lost = disagreements.filter(({ difference }) => difference < 0);
-  const room = (other: number) => Math.max(MAX_DISAGREEMENTS / 2, MAX_DISAGREEMENTS - other);
-  const shown = [...won.slice(0, room(losses)), ...lost.slice(0, room(wins))];
+  const rowLimit = (other: number) => Math.max(MAX_DISAGREEMENTS / 2, MAX_DISAGREEMENTS - other);
+  const shown = [...won.slice(0, rowLimit(losses)), ...lost.slice(0, rowLimit(wins))];
   const share = ({ passed, scored }: Tally) => `${passed}/${scored}`;
   const more = disagreements.length - shown.length;
   return [
@@ -167,13 +178,13 @@ function disagreementsTable({
       text(baseline, (row) => share(row.baseline)),
     ]),
     aside(
-      `${arm} does better on ${whole(wins)} and worse on ${whole(losses)} of ${plural(tasks, 'task')}.` +
-        (more > 0 ? ` --format json lists the other ${whole(more)}.` : ''),
+      `${arm} does better on ${formatInteger(wins)} and worse on ${formatInteger(losses)} of ${plural(tasks, 'task')}.` +
+        (more > 0 ? ` --format json lists the other ${formatInteger(more)}.` : ''),
     ),
   ];
 }
 
-/** All that follows the answer and its cautions, less the head. */
+/** The part of the report that follows the answer and the notes, without the head hash. */
 export function reportTables(report: Report): Block[] {
   const { comparisons, groups = [], where } = report;
   const method = [
@@ -197,7 +208,7 @@ export function reportTables(report: Report): Block[] {
     ...section('Differences in pass rate', comparisonTables(report, comparisons.length > 1)),
     ...section('How they worked', processTables(report)),
     ...section('Per run (exploratory)', comparisons.flatMap(measuresTable)),
-    ...section('Not scored', notScored(report)),
+    ...section('Not scored', unscoredTable(report)),
     ...section('Where the arms disagree', comparisons.flatMap(disagreementsTable)),
     ...groups.flatMap((group) =>
       section(
@@ -210,7 +221,7 @@ export function reportTables(report: Report): Block[] {
   ];
 }
 
-function cautionsOf({ notes }: Report): Block[] {
+function notesSection({ notes }: Report): Block[] {
   return section(
     'Take care',
     notes.length > 0 ? [{ kind: 'list', items: notes.map(({ message }) => message) }] : [],
@@ -218,24 +229,24 @@ function cautionsOf({ notes }: Report): Block[] {
 }
 
 export function reportDocument(report: Report): Block[] {
-  const [answer = '', ...further] = answerOf(report);
+  const [answer = '', ...further] = answerSentences(report);
   return [
     { kind: 'answer', text: answer },
     ...further.map((sentence): Block => ({ kind: 'paragraph', text: sentence })),
-    ...cautionsOf(report),
+    ...notesSection(report),
     ...reportTables(report),
     aside(`Head ${report.head}`),
   ];
 }
 
-function reportGlance(report: Report): Block[] {
-  const [answer = ''] = answerOf(report);
+function compactReportDocument(report: Report): Block[] {
+  const [answer = ''] = answerSentences(report);
   return [
     { kind: 'answer', text: answer },
     ...comparisonTables(report, report.comparisons.length > 1),
     ...armsTable(report, report),
     ...spendTable(report),
-    ...cautionsOf(report),
+    ...notesSection(report),
   ];
 }
 
@@ -243,6 +254,6 @@ export const view: View<Report> = {
   flags: ['baseline', 'unscored', 'scoring', 'where', 'by', 'gate'],
   projection: reportProjection,
   document: reportDocument,
-  glance: reportGlance,
+  compactDocument: compactReportDocument,
   rows: reportRows,
 };

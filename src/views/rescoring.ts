@@ -1,19 +1,19 @@
-import type { Rescoring } from '../../projections/rescoring.js';
+import type { ScoringDiff } from '../../projections/rescoring.js';
 import { cellName } from '../../projections/sweep.js';
-import { plural, points, pValue, whole } from '../../projections/words.js';
+import { plural, formatPoints, formatPValue, formatInteger } from '../../projections/words.js';
 import { aside, section, table, text, type Block } from '../render/document.js';
 
 const MAX_FLIPS = 40;
 const MAX_REASON = 120;
 
-function figures({
+function describeConclusion({
   conclusion,
   difference,
   pAdjusted,
-}: Rescoring['comparisons'][number]['now']): string {
+}: ScoringDiff['comparisons'][number]['now']): string {
   return difference === null || pAdjusted === null
     ? conclusion
-    : `${conclusion} (${points(difference)}, p = ${pValue(pAdjusted)})`;
+    : `${conclusion} (${formatPoints(difference)}, p = ${formatPValue(pAdjusted)})`;
 }
 
 export function rescoringDocument({
@@ -25,7 +25,7 @@ export function rescoringDocument({
   rescored,
   remeasured,
   comparisons,
-}: Rescoring): Block[] {
+}: ScoringDiff): Block[] {
   const changed = comparisons.filter((each) => each.changed).length;
   const conclusions =
     comparisons.length === 0
@@ -33,9 +33,9 @@ export function rescoringDocument({
       : changed === 0
         ? ', and no conclusion changed'
         : `, and ${plural(changed, 'conclusion')} changed`;
-  const besides = [
+  const counts = [
     `${plural(scored, 'cell is', 'cells are')} scored.`,
-    ...(rescored > 0 ? [`${whole(rescored)} more changed only in score.`] : []),
+    ...(rescored > 0 ? [`${formatInteger(rescored)} more changed only in score.`] : []),
     ...(remeasured > 0 ? [`${plural(remeasured, 'run has', 'runs have')} new measures.`] : []),
   ];
   return [
@@ -43,11 +43,11 @@ export function rescoringDocument({
       kind: 'answer',
       text: `From scoring ${against} to ${scoring}, ${plural(flips.length, 'verdict')} flipped${conclusions}.`,
     },
-    aside(besides.join(' ')),
+    aside(counts.join(' ')),
     ...table(comparisons, [
       text('comparison', ({ arm, baseline }) => `${arm} against ${baseline}`),
-      text('was', ({ was }) => figures(was)),
-      text('now', ({ now }) => figures(now)),
+      text('was', ({ was }) => describeConclusion(was)),
+      text('now', ({ now }) => describeConclusion(now)),
     ]),
     ...section('Flipped', [
       ...table(flips.slice(0, MAX_FLIPS), [
@@ -57,7 +57,7 @@ export function rescoringDocument({
         text('why', ({ now }) => now.reason?.slice(0, MAX_REASON) ?? null),
       ]),
       ...(flips.length > MAX_FLIPS
-        ? [aside(`--format json lists the other ${whole(flips.length - MAX_FLIPS)}.`)]
+        ? [aside(`--format json lists the other ${formatInteger(flips.length - MAX_FLIPS)}.`)]
         : []),
     ]),
     {

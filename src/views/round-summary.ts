@@ -1,8 +1,14 @@
 import { roundSummary, type RoundSummary } from '../../projections/round-summary.js';
 import { cellName } from '../../projections/sweep.js';
-import { dollars, duration, listed, plural, whole } from '../../projections/words.js';
+import {
+  formatUsd,
+  formatDuration,
+  formatList,
+  plural,
+  formatInteger,
+} from '../../projections/words.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../render/document.js';
-import { atLeast } from './answer.js';
+import { formatCost } from './answer.js';
 import type { View } from './index.js';
 import { certificationSentence } from './staircase.js';
 
@@ -19,8 +25,8 @@ function loopBlocks({ loop, generations, holdouts }: RoundSummary): Block[] {
       kind: 'list',
       items: [
         `Base: ${base.ref}, at ${base.commit}`,
-        `Public tasks: ${listed(loop.public)}`,
-        `Private tasks: ${listed(loop.private)}`,
+        `Public tasks: ${formatList(loop.public)}`,
+        `Private tasks: ${formatList(loop.private)}`,
         `Digests: ${Object.entries(digests)
           .map(([name, digest]) => `${name} ${digest.replace(/([0-9a-f]{12})[0-9a-f]{52}/, '$1')}`)
           .join(', ')}`,
@@ -37,7 +43,7 @@ function loopBlocks({ loop, generations, holdouts }: RoundSummary): Block[] {
           text('model', ({ agent }) => agent.model ?? null),
           text('login', ({ agent }) => agent.login ?? null),
           text('without', ({ stripped = [] }) =>
-            stripped.length > 0 ? listed(stripped, 4) : null,
+            stripped.length > 0 ? formatList(stripped, 4) : null,
           ),
         ],
       ),
@@ -45,11 +51,11 @@ function loopBlocks({ loop, generations, holdouts }: RoundSummary): Block[] {
     ...section(
       'Generations',
       table(shots, [
-        figure('generation', ({ generation }) => whole(generation)),
+        figure('generation', ({ generation }) => formatInteger(generation)),
         text('parent', ({ parent }) => parent),
-        text('frontier', ({ frontier }) => (frontier.length > 0 ? listed(frontier) : null)),
+        text('frontier', ({ frontier }) => (frontier.length > 0 ? formatList(frontier) : null)),
         text('seat', ({ seat }) => seat),
-        figure('shots', ({ shots }) => whole(shots)),
+        figure('shots', ({ shots }) => formatInteger(shots)),
         figure('verdict', ({ verdict }) => verdict ?? 'no candidate'),
       ]),
     ),
@@ -73,20 +79,20 @@ function roundSummaryDocument(summary: RoundSummary): Block[] {
       table(spend, [
         text('phase', ({ phase }) => phase),
         text('channel', ({ channel }) => channel),
-        figure('runs', ({ runs }) => whole(runs)),
-        figure('cost', ({ usd, complete }) => atLeast(usd, complete) ?? 'unknown'),
+        figure('runs', ({ runs }) => formatInteger(runs)),
+        figure('cost', ({ usd, complete }) => formatCost(usd, complete) ?? 'unknown'),
       ]),
     ),
     ...section(
       'Cells with workers',
       table(teams.slice(0, MAX_CELLS), [
         text('cell', cellName),
-        figure('workers', ({ workers }) => whole(workers)),
-        figure('at once', ({ concurrency }) => ifKnown(concurrency, whole)),
-        figure('time', ({ wallSeconds }) => ifKnown(wallSeconds, duration)),
-        figure('idle', ({ idleSeconds }) => ifKnown(idleSeconds, duration)),
+        figure('workers', ({ workers }) => formatInteger(workers)),
+        figure('at once', ({ concurrency }) => ifKnown(concurrency, formatInteger)),
+        figure('time', ({ wallSeconds }) => ifKnown(wallSeconds, formatDuration)),
+        figure('idle', ({ idleSeconds }) => ifKnown(idleSeconds, formatDuration)),
         ...(['supervisor', 'workers', 'judge'] as const).map((role) =>
-          figure(`${role} $`, ({ usd }: (typeof teams)[number]) => ifKnown(usd[role], dollars)),
+          figure(`${role} $`, ({ usd }: (typeof teams)[number]) => ifKnown(usd[role], formatUsd)),
         ),
       ]),
     ),

@@ -1,38 +1,38 @@
-/** One run, to be read from top to bottom. */
+/** The document that `replay show` prints for one run. */
 import type { Turn } from '../../projections/agents/agent.js';
-import { rowOf } from '../../projections/runs.js';
-import { cellName, isOwn, verdictOf, type Run } from '../../projections/sweep.js';
-import { duration, plural, whole } from '../../projections/words.js';
-import { leftOutNote } from '../../replay/run-texts.js';
+import { runRowOf } from '../../projections/runs.js';
+import { cellName, isOwnCharge, verdictOf, type Run } from '../../projections/sweep.js';
+import { formatDuration, plural, formatInteger } from '../../projections/words.js';
+import { omittedResultsNote } from '../../replay/run-texts.js';
 import { aside, section, table, text, type Block } from '../render/document.js';
-import { atLeast } from './answer.js';
+import { formatCost } from './answer.js';
 
-interface Stored {
+interface RunContent {
   prompt: string | null;
   answer: string | null;
   transcript: Turn[];
   resultsLeftOut: number;
-  /** The last lines. */
+  /** Only the last lines of stderr. */
   stderr: string[];
   changes: { path: string; change: string }[] | null;
 }
 
 const MAX_CHANGES = 40;
 
-export function shownRun(run: Run, scoring: string, stored: Stored) {
-  const own = [...run.charges.values()].find((charge) => isOwn(run, charge));
+export function runDetails(run: Run, scoring: string, content: RunContent) {
+  const agentCharge = [...run.charges.values()].find((charge) => isOwnCharge(run, charge));
   return {
-    ...rowOf(run, scoring),
+    ...runRowOf(run, scoring),
     route: run.route,
     agent: { ...run.start.agent, model: run.end?.model ?? run.start.agent?.model },
     exitCode: run.end?.exitCode ?? null,
-    basis: own?.receipt?.basis ?? null,
+    basis: agentCharge?.receipt?.basis ?? null,
     checks: verdictOf(run, scoring)?.checks ?? [],
-    ...stored,
+    ...content,
   };
 }
 
-/** Indented, and cut in the middle if it is long. */
+/** Indents the content, and omits its middle lines if it is longer than `maxLines`. */
 function excerpt(content: string, maxLines: number, indent = '  '): string {
   const lines = content
     .trimEnd()
@@ -51,14 +51,14 @@ function excerpt(content: string, maxLines: number, indent = '  '): string {
 }
 
 function turnLines(turn: Turn): string[] {
-  const who = turn.subagent ? '  subagent ' : '  ';
+  const prefix = turn.subagent ? '  subagent ' : '  ';
   if (turn.role === 'tool') return turn.text ? [excerpt(turn.text, 10, '    | ')] : [];
-  if (turn.role === 'user') return [excerpt(turn.text, 10, `${who}user: `)];
+  if (turn.role === 'user') return [excerpt(turn.text, 10, `${prefix}user: `)];
   return [
-    ...(turn.reasoning ? [excerpt(turn.reasoning, 10, `${who}thinks: `)] : []),
-    ...(turn.text ? [excerpt(turn.text, 200, who)] : []),
+    ...(turn.reasoning ? [excerpt(turn.reasoning, 10, `${prefix}thinks: `)] : []),
+    ...(turn.text ? [excerpt(turn.text, 200, prefix)] : []),
     ...turn.calls.map(({ name, input }) =>
-      excerpt(`${name} ${JSON.stringify(input ?? {})}`, 2, `${who}> `),
+      excerpt(`${name} ${JSON.stringify(input ?? {})}`, 2, `${prefix}> `),
     ),
   ];
 }
@@ -67,7 +67,7 @@ function verbatim(heading: string, content: string): Block[] {
   return section(heading, content.trim() === '' ? [] : [{ kind: 'verbatim', text: content }]);
 }
 
-export function runDocument(run: ReturnType<typeof shownRun>): Block[] {
+export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
   const { agent, tokens, changes, checks, pass, score } = run;
   const verdict =
     pass === null
@@ -77,21 +77,22 @@ export function runDocument(run: ReturnType<typeof shownRun>): Block[] {
     run.phase === 'run'
       ? `${cellName(run)}, attempt ${run.attempt}${run.round > 0 ? `, correction round ${run.round}` : ''}`
       : `${run.phase} of ${run.arm}`;
-  const took = [
-    run.wallSeconds !== null && duration(run.wallSeconds),
-    `${atLeast(run.usd, run.usdComplete) ?? 'unknown cost'}${run.basis ? ` (${run.basis})` : ''}`,
-    tokens?.total && `${run.tokensComplete ? '' : 'at least '}${whole(tokens.total)} tokens`,
+  const usageFacts = [
+    run.wallSeconds !== null && formatDuration(run.wallSeconds),
+    `${formatCost(run.usd, run.usdComplete) ?? 'unknown cost'}${run.basis ? ` (${run.basis})` : ''}`,
+    tokens?.total &&
+      `${run.tokensComplete ? '' : 'at least '}${formatInteger(tokens.total)} tokens`,
     run.toolCalls !== null && plural(run.toolCalls, 'tool call'),
     run.exitCode !== null && `exit code ${run.exitCode}`,
   ];
-  const by = [
+  const agentFacts = [
     [agent.kind, agent.version].filter(Boolean).join(' '),
     agent.model,
     agent.login && `login ${agent.login}`,
     `route ${run.route}`,
     run.worker && `worker ${run.worker}`,
   ];
-  const said =
+  const transcriptText =
     run.transcript.length > 0
       ? run.transcript.flatMap(turnLines).join('\n')
       : excerpt(run.answer ?? '', 200);
@@ -105,13 +106,13 @@ export function runDocument(run: ReturnType<typeof shownRun>): Block[] {
       kind: 'list',
       items: [
         run.reason ?? '',
-        by.filter(Boolean).join(', '),
-        took.filter(Boolean).join(', '),
+        agentFacts.filter(Boolean).join(', '),
+        usageFacts.filter(Boolean).join(', '),
       ].filter(Boolean),
     },
     ...verbatim('Prompt', excerpt(run.prompt ?? '', 60)),
-    ...verbatim('Transcript', said),
-    ...(run.resultsLeftOut > 0 ? [aside(leftOutNote(run.resultsLeftOut))] : []),
+    ...verbatim('Transcript', transcriptText),
+    ...(run.resultsLeftOut > 0 ? [aside(omittedResultsNote(run.resultsLeftOut))] : []),
     ...verbatim('Standard error', excerpt(run.stderr.join('\n'), 20)),
     ...verbatim(
       'Outside the workspace',
@@ -126,7 +127,7 @@ export function runDocument(run: ReturnType<typeof shownRun>): Block[] {
         text('change', ({ change }) => change),
         text('path', ({ path }) => path),
       ]),
-      ...(more > 0 ? [aside(`--format json lists the other ${whole(more)}.`)] : []),
+      ...(more > 0 ? [aside(`--format json lists the other ${formatInteger(more)}.`)] : []),
     ]),
     ...verbatim(
       'Checks',

@@ -1,10 +1,10 @@
 import { runs as runsProjection, type RunRow } from '../../projections/runs.js';
 import { tokensOf } from '../../projections/spend.js';
-import { dollars, duration } from '../../projections/words.js';
+import { formatUsd, formatDuration } from '../../projections/words.js';
 import { figure, ifKnown, table, text, type Block } from '../render/document.js';
 import type { View } from './index.js';
 
-const MAX_AT_A_GLANCE = 200;
+const MAX_COMPACT_ROWS = 200;
 
 function runsDocument(runs: RunRow[]): Block[] {
   if (runs.length === 0) return [{ kind: 'answer', text: 'This ledger has no runs yet.' }];
@@ -20,9 +20,9 @@ function runsDocument(runs: RunRow[]): Block[] {
         (status === 'completed' ? 'no verdict' : (status ?? 'in flight')),
     ),
     figure('cost', ({ usd, usdComplete }) =>
-      ifKnown(usd, (known) => (usdComplete ? '' : '≥') + dollars(known)),
+      ifKnown(usd, (known) => (usdComplete ? '' : '≥') + formatUsd(known)),
     ),
-    figure('time', ({ wallSeconds }) => ifKnown(wallSeconds, duration)),
+    figure('time', ({ wallSeconds }) => ifKnown(wallSeconds, formatDuration)),
     ...(runs.some(({ worker }) => worker) ? [text<RunRow>('worker', ({ worker }) => worker)] : []),
   ]);
 }
@@ -35,7 +35,7 @@ export const view: View<RunRow[]> = {
   flags: ['scoring', 'where'],
   projection: runsProjection,
   document: runsDocument,
-  glance: (runs) => runsDocument(runs.slice(-MAX_AT_A_GLANCE).reverse()),
+  compactDocument: (runs) => runsDocument(runs.slice(-MAX_COMPACT_ROWS).reverse()),
   rows: runsRows,
   lines: true,
 };

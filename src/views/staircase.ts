@@ -1,13 +1,13 @@
 import type { Certification } from '../../projections/loop/certification.js';
 import { staircase, type StaircaseRow } from '../../projections/staircase.js';
-import { plural, points, pValue, whole } from '../../projections/words.js';
+import { plural, formatPoints, formatPValue, formatInteger } from '../../projections/words.js';
 import { aside, figure, ifKnown, table, text, type Block } from '../render/document.js';
-import { pointsSpan } from './answer.js';
+import { formatPointsInterval } from './answer.js';
 import type { View } from './index.js';
 
 const MAX_REASON = 300;
 
-export const SELECTION =
+export const SELECTION_CAVEAT =
   '"accepted" is selection, not evidence. The rule keeps whatever resolves more tasks, and noise often does. The p-values are against each parent, and take no account of the choosing. Only tasks that played no part in it can show a gain.';
 
 export function certificationSentence({
@@ -20,7 +20,7 @@ export function certificationSentence({
   const { difference, interval } = comparison ?? {};
   const size =
     typeof difference === 'number'
-      ? ` The difference is ${points(difference)} points${interval ? ` (95% interval ${pointsSpan(interval)})` : ''}.`
+      ? ` The difference is ${formatPoints(difference)} points${interval ? ` (95% interval ${formatPointsInterval(interval)})` : ''}.`
       : '';
   return `${candidate} is ${certified ? '' : 'not '}certified against the baseline on ${plural(tasks, 'holdout task')}: ${reason}.${size}`;
 }
@@ -28,9 +28,10 @@ export function certificationSentence({
 export function staircaseSentence(rows: readonly StaircaseRow[]): string {
   const winner = rows.find((row) => row.winner);
   const count = (verdict: string) => rows.filter((row) => row.verdict === verdict).length;
-  const open = count('undecided') > 0 ? `, with ${whole(count('undecided'))} undecided` : '';
+  const undecidedClause =
+    count('undecided') > 0 ? `, with ${formatInteger(count('undecided'))} undecided` : '';
   if (rows.length === 0) return 'There is no candidate yet.';
-  const accepted = `${whole(count('accepted'))} of ${plural(rows.length, 'candidate')} accepted${open}.`;
+  const accepted = `${formatInteger(count('accepted'))} of ${plural(rows.length, 'candidate')} accepted${undecidedClause}.`;
   if (!winner) return accepted;
   const { candidate, commit, resolved, baselineResolved, tasks } = winner;
   return `${accepted} ${candidate}${commit ? `, commit ${commit},` : ''} is selected: it resolves ${resolved ?? 0} of ${plural(tasks ?? 0, 'task')}, and the baseline ${baselineResolved ?? 'an unknown number'}.`;
@@ -58,13 +59,15 @@ function staircaseDocument(rows: StaircaseRow[]): Block[] {
           (ratio) => `${ratio.toFixed(2)}×${cost.of === 'usd' ? '' : ` ${cost.of}`}`,
         ),
       ),
-      figure('points', ({ comparison }) => ifKnown(comparison?.difference, points)),
-      figure('95% interval', ({ comparison }) => ifKnown(comparison?.interval, pointsSpan)),
-      figure('adj. p', ({ comparison }) => ifKnown(comparison?.pAdjusted, pValue)),
+      figure('points', ({ comparison }) => ifKnown(comparison?.difference, formatPoints)),
+      figure('95% interval', ({ comparison }) =>
+        ifKnown(comparison?.interval, formatPointsInterval),
+      ),
+      figure('adj. p', ({ comparison }) => ifKnown(comparison?.pAdjusted, formatPValue)),
       figure('verdict', ({ verdict }) => verdict),
     ]),
     ...(reasons.length > 0 ? [{ kind: 'list', items: reasons } satisfies Block] : []),
-    ...(rows.length > 0 ? [aside(SELECTION)] : []),
+    ...(rows.length > 0 ? [aside(SELECTION_CAVEAT)] : []),
     ...holdouts.map((each): Block => ({ kind: 'paragraph', text: certificationSentence(each) })),
   ];
 }

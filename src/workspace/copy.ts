@@ -1,4 +1,4 @@
-/** A tree written to disk, and what has become of it since. */
+/** Writes a tree to disk as a working copy, and later finds what has changed in it. */
 import {
   chmodSync,
   closeSync,
@@ -14,30 +14,30 @@ import {
 import { createHash } from 'node:crypto';
 import {
   asText,
-  breathe,
-  movedTo,
-  onDisk,
+  yieldToEventLoop,
+  relocateItem,
+  toDiskPath,
   parentOf,
   type FileItem,
   type Item,
   type Tree,
 } from './item.js';
-import type { Skip } from './file-limit.js';
-import { matcher } from './patterns.js';
-import { scan, stampOf, TooManyFiles, type Found, type Stamp } from './scan.js';
+import type { SkipPath } from './file-limit.js';
+import { gitignoreMatcher } from './patterns.js';
+import { scan, stampOf, TooManyFiles, type ScanEntry, type FileStamp } from './scan.js';
 
-export interface Copy {
+export interface WorkingCopy {
   root: string;
   tree: Tree;
-  /** Each file as it was once written. */
-  written: Map<string, Stamp>;
+  /** Each file's stamp from just after it was written, by path. */
+  written: Map<string, FileStamp>;
 }
 
-function writeFile(place: string | Buffer, { mode, mtimeMs, read }: FileItem): Stats {
-  const fd = openSync(place, 'wx', mode);
+function writeFile(diskPath: string | Buffer, { mode, mtimeMs, read }: FileItem): Stats {
+  const fd = openSync(diskPath, 'wx', mode);
   try {
     for (const chunk of read()) writeFileSync(fd, chunk);
-    // Build tools go by these times.
+    // Keep the modification time, because build tools depend on it.
     futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
     const stats = fstatSync(fd);
     if ((stats.mode & 0o777) === mode) return stats;
@@ -48,22 +48,31 @@ function writeFile(place: string | Buffer, { mode, mtimeMs, read }: FileItem): S
   }
 }
 
-/** Into an empty folder. Nothing is overwritten and links come last, so no write can lead out. */
-export async function writeTree(tree: Tree, root: string): Promise<Copy> {
+/**
+ * Writes the tree into an empty folder. Nothing is overwritten and links are created last, so no
+ * write can land outside the folder.
+ */
+export async function writeTree(tree: Tree, root: string): Promise<WorkingCopy> {
   const items = [...tree.keys()].sort().flatMap((path) => tree.get(path) ?? []);
-  const written = new Map<string, Stamp>();
+  const written = new Map<string, FileStamp>();
   for (const item of items) {
-    if (item.kind === 'folder') mkdirSync(onDisk(root, item.path), 0o700);
+    if (item.kind === 'folder') mkdirSync(toDiskPath(root, item.path), 0o700);
     if (item.kind === 'file') {
-      written.set(item.path, stampOf(writeFile(onDisk(root, item.path), movedTo(item, root))));
+      written.set(
+        item.path,
+        stampOf(writeFile(toDiskPath(root, item.path), relocateItem(item, root))),
+      );
     }
-    await breathe();
+    await yieldToEventLoop();
   }
   for (const item of items.reverse()) {
     if (item.kind === 'link') {
-      symlinkSync(Buffer.from(movedTo(item, root).target, 'latin1'), onDisk(root, item.path));
+      symlinkSync(
+        Buffer.from(relocateItem(item, root).target, 'latin1'),
+        toDiskPath(root, item.path),
+      );
     }
-    if (item.kind === 'folder') chmodSync(onDisk(root, item.path), item.mode);
+    if (item.kind === 'folder') chmodSync(toDiskPath(root, item.path), item.mode);
   }
   return { root, tree, written };
 }
@@ -77,11 +86,14 @@ export function sameContent(a: FileItem, b: FileItem): boolean {
   return a === b || (a.size === b.size && digestOf(a) === digestOf(b));
 }
 
-/** Gives up each folder that has too many files. `*` stands for all that is left. */
-async function scanWithinLimit(root: string, skip: Skip) {
+/**
+ * Scans the workspace, leaving out each folder that has too many files and listing it in `crowded`.
+ * There, `*` means everything else.
+ */
+async function scanWithinLimit(root: string, skip: SkipPath) {
   const crowded: string[] = [];
   for (;;) {
-    const isLeftOut: Skip = (path, isFolder) =>
+    const isLeftOut: SkipPath = (path, isFolder) =>
       (isFolder && crowded.some((each) => asText(each) === path)) || skip(path, isFolder);
     try {
       return { found: await scan(root, { skip: isLeftOut, unlock: true }), crowded };
@@ -93,35 +105,39 @@ async function scanWithinLimit(root: string, skip: Skip) {
   }
 }
 
-/** The layer that turns the tree into what is on disk now, outside the excluded paths. */
-export async function changesIn(
-  { root, tree, written }: Copy,
+/**
+ * Returns the layer that turns the copy's tree into what is on disk now, ignoring the excluded
+ * paths.
+ */
+export async function scanChanges(
+  { root, tree, written }: WorkingCopy,
   exclude: readonly string[] = [],
 ): Promise<Item[]> {
   let lastWrittenMs = 0;
   for (const { ctimeMs } of written.values()) lastWrittenMs = Math.max(lastWrittenMs, ctimeMs);
 
-  function isUnchanged({ item, stamp }: Found): boolean {
+  function isUnchanged({ item, stamp }: ScanEntry): boolean {
     const old = tree.get(item.path);
     if (item.kind === 'link') {
-      return old?.kind === 'link' && movedTo(old, root).target === item.target;
+      return old?.kind === 'link' && relocateItem(old, root).target === item.target;
     }
     if (item.kind === 'folder') return old?.kind === 'folder' && old.mode === item.mode;
     if (item.kind !== 'file' || old?.kind !== 'file' || old.mode !== item.mode) return false;
-    // No program can set a ctime back, but an edit within the clock's last tick leaves it as it was.
+    // No program can set a ctime back, but an edit in the same clock tick as the write leaves the
+    // ctime unchanged. Files written in the last tick are therefore compared by content.
     const { ino, ctimeMs } = written.get(item.path) ?? {};
     const untouched = stamp.ino === ino && stamp.ctimeMs === ctimeMs && ctimeMs < lastWrittenMs;
-    return untouched || sameContent(movedTo(old, root), item);
+    return untouched || sameContent(relocateItem(old, root), item);
   }
 
-  const isExcluded = matcher(exclude);
+  const isExcluded = gitignoreMatcher(exclude);
   const { found, crowded } = await scanWithinLimit(root, isExcluded);
   const changes = crowded.map((path): Item => ({ kind: 'omitted', path, size: 0, crowded: true }));
   if (!found) return changes;
   const present = new Map(found.map(({ item }) => [item.path, item.kind]));
   for (const path of crowded) present.set(path, 'omitted');
   for (const { path, kind } of tree.values()) {
-    // What a folder held goes with it.
+    // Deleting a folder deletes its contents, so only the topmost deleted path is recorded.
     const isTopmost = !path.includes('/') || present.get(parentOf(path)) === 'folder';
     if (!present.has(path) && isTopmost && !isExcluded(asText(path), kind === 'folder')) {
       changes.push({ kind: 'gone', path });
@@ -129,13 +145,13 @@ export async function changesIn(
   }
   for (const each of found) {
     if (!isUnchanged(each)) changes.push(each.item);
-    await breathe();
+    await yieldToEventLoop();
   }
   return changes;
 }
 
-/** The same files on disk, with their changes to be reckoned from an earlier tree. */
-export function rebased(copy: Copy, tree: Tree): Copy {
+/** The same working copy, with its changes measured against an earlier tree. */
+export function rebaseCopy(copy: WorkingCopy, tree: Tree): WorkingCopy {
   const same = [...copy.written].filter(([path]) => copy.tree.get(path) === tree.get(path));
   return tree === copy.tree ? copy : { ...copy, tree, written: new Map(same) };
 }

@@ -1,4 +1,4 @@
-/** Changes as a patch that `git apply` takes, and as a count of lines. */
+/** Formats changes as a patch that `git apply` accepts, and counts changed lines. */
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { sum } from '../../projections/statistics/summary.js';
@@ -6,24 +6,30 @@ import type { FileChange } from './evidence.js';
 import { asText, type Item } from './item.js';
 
 const MAX_DIFF_BYTES = 16 * 2 ** 20;
-/** Finding the least edit takes time with its square. A greater one counts as a rewrite. */
+/**
+ * Finding the minimal diff takes time quadratic in its length. A longer edit counts as a rewrite of
+ * the file.
+ */
 const MAX_EDIT_LINES = 2000;
 
-/** Null for what is binary, or too large. A link's content is its target. */
-function textOf(item: Item | undefined, isLenient: boolean): string | null {
+/**
+ * Null if the file is too large, or is binary and `allowsBinary` is false. A link's content is its
+ * target.
+ */
+function textOf(item: Item | undefined, allowsBinary: boolean): string | null {
   if (item?.kind !== 'file') return item?.kind === 'link' ? asText(item.target) : '';
   if (item.size > MAX_DIFF_BYTES) return null;
   const bytes = Buffer.concat([...item.read()]);
-  if (isLenient) return bytes.toString('latin1');
+  if (allowsBinary) return bytes.toString('latin1');
   return isUtf8(bytes) && !bytes.includes(0) ? bytes.toString() : null;
 }
 
 function hunksOf(old: string, now: string): StructuredPatchHunk[] {
-  const least =
+  const minimal =
     old && now
       ? structuredPatch('', '', old, now, '', '', { context: 3, maxEditLength: MAX_EDIT_LINES })
       : undefined;
-  if (least) return least.hunks;
+  if (minimal) return minimal.hunks;
   const split = (text: string) => (text === '' ? [] : text.replace(/\n$/, '').split('\n'));
   const side = (sign: string, text: string) => [
     ...split(text).map((line) => sign + line),
@@ -51,7 +57,10 @@ function lineFeedsIn(item: Item | undefined): number {
   return count;
 }
 
-/** Added and removed. Binary files count too, or one NUL would hide any amount. */
+/**
+ * Counts the lines added and removed. Binary files count too; otherwise one NUL byte would hide a
+ * change of any size.
+ */
 export function linesChanged(changes: readonly FileChange[]): number {
   return sum(
     changes.map(({ before, after, isSameContent }) => {
@@ -69,7 +78,7 @@ function modeOf(item: Item): string {
   return item.kind === 'file' ? (item.mode & 0o100 ? '100755' : '100644') : '120000';
 }
 
-/** As git quotes a name. */
+/** Quotes a path as git does. */
 function quotedPath(side: string, { path }: Item): string {
   const isPlain = /^[ !#-[\]-~\x80-\xff]+$/.test(path) && isUtf8(Buffer.from(path, 'latin1'));
   if (isPlain) return `${side}/${asText(path)}`;
@@ -108,11 +117,14 @@ function patchLines(
     ...lines,
   ]);
   if (body.length === 0) return modes.length > 0 ? header : [];
-  const ended = (name: string) => (name.includes(' ') ? `${name}\t` : name);
-  return [...header, `--- ${ended(from)}`, `+++ ${ended(to)}`, ...body];
+  const withTerminator = (name: string) => (name.includes(' ') ? `${name}\t` : name);
+  return [...header, `--- ${withTerminator(from)}`, `+++ ${withTerminator(to)}`, ...body];
 }
 
-/** What is not text is named in a comment. As a patch, git would refuse it and all the rest. */
+/**
+ * A file that is too large or not text is only named in a comment. If it were included, git would
+ * reject the whole patch.
+ */
 export function patchOf({ before, after, change, isSameContent }: FileChange): string[] {
   const item = after ?? before;
   if (change === 'not stored' || !item) return [];

@@ -7,20 +7,20 @@ import type { Run } from '../../projections/sweep.js';
 import { warn } from '../output.js';
 import { sameContent } from './copy.js';
 import { asText, type Item } from './item.js';
-import { Layers, type Workspaces } from './layers.js';
-import { matcher } from './patterns.js';
+import { LayerCache, type WorkspaceTrees } from './layers.js';
+import { gitignoreMatcher } from './patterns.js';
 
 export interface FileChange {
   path: string;
   change: 'added' | 'changed' | 'deleted' | 'not stored';
   before: Item | undefined;
   after: Item | undefined;
-  /** Only its mode changed. */
+  /** True if only the file's mode changed. */
   isSameContent: boolean;
 }
 
-/** What running tests or an agent leaves in a workspace, without anyone meaning to. */
-const isLitter = matcher([
+/** Caches and other files that tests or agents leave in a workspace as a side effect. */
+const isIncidentalFile = gitignoreMatcher([
   '__pycache__/',
   '.pytest_cache/',
   '.mypy_cache/',
@@ -34,8 +34,8 @@ const isLitter = matcher([
   '/.opencode/.gitignore',
 ]);
 
-/** Files and links, in order of path. What git keeps for itself is no change to the work. */
-export function fileChanges({ before, changes, after }: Workspaces): FileChange[] {
+/** The changed files and links, sorted by path. Changes under the top-level .git are left out. */
+export function fileChanges({ before, changes, after }: WorkspaceTrees): FileChange[] {
   const asFile = (item?: Item) => (item?.kind === 'folder' ? undefined : item);
   const omitted = new Set(changes.filter(({ kind }) => kind === 'omitted').map(({ path }) => path));
   const paths = unique([
@@ -61,15 +61,17 @@ export function fileChanges({ before, changes, after }: Workspaces): FileChange[
     });
 }
 
-export function withoutLitter(workspaces: Workspaces): FileChange[] {
-  return fileChanges(workspaces).filter(({ path }) => !isLitter(path));
+/** The changed files, without caches and other incidental files. */
+export function significantChanges(workspaces: WorkspaceTrees): FileChange[] {
+  return fileChanges(workspaces).filter(({ path }) => !isIncidentalFile(path));
 }
 
 /**
- * Also without packages, and without new files that the starting .gitignore names: the agent cannot
- * edit that one. An ignored file that was there, such as .env, still counts.
+ * Like `significantChanges`, but also without installed packages and new files that match the
+ * starting .gitignore. The starting version is used because the agent cannot edit it. An ignored
+ * file that already existed, such as .env, still counts.
  */
-export function ownWork(workspaces: Workspaces): FileChange[] {
+export function authoredChanges(workspaces: WorkspaceTrees): FileChange[] {
   const rules = workspaces.before.get('.gitignore');
   const patterns =
     rules?.kind === 'file'
@@ -77,19 +79,20 @@ export function ownWork(workspaces: Workspaces): FileChange[] {
           .toString()
           .split(/\r?\n/)
       : [];
-  const isIgnored = matcher(['node_modules/', ...patterns]);
-  // A file in an ignored folder is a build's output, which the next build rewrites.
-  const isOutput = (path: string) => path.includes('/') && isIgnored(posix.dirname(path), true);
-  return withoutLitter(workspaces).filter(({ path, before }) =>
-    before ? !isOutput(path) : !isIgnored(path),
+  const isIgnored = gitignoreMatcher(['node_modules/', ...patterns]);
+  // An existing file in an ignored folder is build output, which the next build rewrites.
+  const isBuildOutput = (path: string) =>
+    path.includes('/') && isIgnored(posix.dirname(path), true);
+  return significantChanges(workspaces).filter(({ path, before }) =>
+    before ? !isBuildOutput(path) : !isIgnored(path),
   );
 }
 
-/** Null where no workspace was stored, or its blobs are lost. */
-export async function changesOf(ledger: string, { end }: Run, redact: Redact) {
+/** Lists a run's changed paths. Returns null if no workspace was stored, or its blobs are lost. */
+export async function loadChanges(ledgerPath: string, { end }: Run, redact: Redact) {
   if (!end?.evidence) return null;
   if (!end.evidence.changes) return [];
-  const layers = new Layers(ledger);
+  const layers = new LayerCache(ledgerPath);
   try {
     return (await layers.open(end.evidence, fileChanges)).map(({ path, change }) => ({
       path: redact(path),

@@ -1,33 +1,34 @@
-/** Every file of a workspace is listed in memory, so their number has a limit. */
+/** Limits the number of files in a workspace, because all of them are listed in memory. */
 import { lstatSync, readdirSync } from 'node:fs';
 import { systemCode } from '../../ledgers/errors.js';
-import { whole } from '../../projections/words.js';
-import { asText, breathe, onDisk } from './item.js';
+import { formatInteger } from '../../projections/words.js';
+import { asText, yieldToEventLoop, toDiskPath } from './item.js';
 
 /** Folders and links count too. */
 const MAX_FILES = 500_000;
 
-export type Skip = (path: string, isFolder: boolean) => boolean;
+export type SkipPath = (path: string, isFolder: boolean) => boolean;
 
 /**
- * Null within the limit. Past it, the deepest folder that holds most of the files, which may be the
- * root, ''. It keeps no list, and stops counting at the limit.
+ * Returns null if the workspace is within the limit. Otherwise returns the deepest folder that
+ * holds most of the files, which may be the root, ''. It keeps no list of files, and stops counting
+ * at the limit.
  */
-export async function crowdedFolder(root: string, skip: Skip): Promise<string | null> {
+export async function findCrowdedFolder(root: string, skip: SkipPath): Promise<string | null> {
   let total = 0;
   let crowded: string | null = null;
   async function count(folder: string): Promise<void> {
     const before = total;
     try {
-      for (const name of readdirSync(onDisk(root, folder), 'latin1')) {
+      for (const name of readdirSync(toDiskPath(root, folder), 'latin1')) {
         const path = folder === '' ? name : `${folder}/${name}`;
-        const isFolder = lstatSync(onDisk(root, path)).isDirectory();
+        const isFolder = lstatSync(toDiskPath(root, path)).isDirectory();
         if (skip(asText(path), isFolder)) continue;
         if (++total > MAX_FILES) break;
-        await (isFolder ? count(path) : breathe());
+        await (isFolder ? count(path) : yieldToEventLoop());
       }
     } catch (error) {
-      // What cannot be read is for the scan to deal with.
+      // Unreadable paths are handled by `scan`.
       if (!systemCode(error)) throw error;
     }
     if (total - before > MAX_FILES / 2) crowded ??= folder;
@@ -36,6 +37,6 @@ export async function crowdedFolder(root: string, skip: Skip): Promise<string | 
   return total > MAX_FILES ? crowded : null;
 }
 
-export function tooMany(folder: string): string {
-  return `more than ${whole(MAX_FILES)} files${folder && `, mostly in ${asText(folder)}`}`;
+export function describeTooManyFiles(folder: string): string {
+  return `more than ${formatInteger(MAX_FILES)} files${folder && `, mostly in ${asText(folder)}`}`;
 }

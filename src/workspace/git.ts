@@ -1,9 +1,12 @@
-/** A workspace from one commit. It is fetched and not cloned, so no later commit comes with it. */
+/**
+ * Builds a workspace from one commit. The commit is fetched rather than cloned, so that no later
+ * commit comes with it.
+ */
 import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { endingWithOutput, environment, type Capture } from '../process/capture.js';
+import { describeExit, childEnvironment, type Capture } from '../process/capture.js';
 
 export interface Commit {
   repo: string;
@@ -12,8 +15,8 @@ export interface Commit {
 }
 
 const FETCH_SECONDS = 1800;
-/** So that nobody's settings change a commit or a diff. */
-export const PLAIN_GIT = {
+/** Disables user and system git configuration, so that it cannot change a commit or a diff. */
+export const ISOLATED_GIT_ENV = {
   GIT_CONFIG_GLOBAL: '/dev/null',
   GIT_CONFIG_NOSYSTEM: '1',
   GIT_CONFIG_COUNT: null,
@@ -23,7 +26,7 @@ export function isRemote(repo: string): boolean {
   return /^[\w+.-]+:\/\/|^[^/]+:/.test(repo);
 }
 
-/** The full name of a commit in a local repository, or null. */
+/** The full hash of a commit in a local repository, or null if there is no such commit. */
 export async function resolveCommit(repo: string, name: string): Promise<string | null> {
   const args = [
     '-C',
@@ -34,15 +37,18 @@ export async function resolveCommit(repo: string, name: string): Promise<string 
     '--end-of-options',
     `${name}^{commit}`,
   ];
-  // The folder must be a repository itself, and not only lie in one.
-  const env = environment({ GIT_CEILING_DIRECTORIES: join(repo, '..') });
+  // The folder must be a repository itself, and not merely inside one.
+  const env = childEnvironment({ GIT_CEILING_DIRECTORIES: join(repo, '..') });
   return promisify(execFile)('git', args, { env }).then(
     ({ stdout }) => stdout.trim(),
     () => null,
   );
 }
 
-/** Fills an empty folder, or says why it could not. */
+/**
+ * Checks the commit out into an empty folder. Returns null on success, and otherwise an error
+ * message.
+ */
 export async function checkOut(
   { repo, sha, depth }: Commit,
   folder: string,
@@ -63,13 +69,13 @@ export async function checkOut(
   ];
   for (const step of steps) {
     const argv = ['git', ...settings.flatMap((setting) => ['-c', setting]), ...step];
-    const env = environment({ GIT_TERMINAL_PROMPT: '0' });
+    const env = childEnvironment({ GIT_TERMINAL_PROMPT: '0' });
     const result = await capture({ argv, cwd: folder, env, timeoutSeconds: FETCH_SECONDS });
     if (result.exitCode !== 0) {
-      return `git ${step[0] ?? ''} failed with ${endingWithOutput(result)}`;
+      return `git ${step[0] ?? ''} failed with ${describeExit(result)}`;
     }
   }
-  // It names the repository, where the later commits are.
+  // FETCH_HEAD names the source repository, where an agent could find the later commits.
   rmSync(join(folder, '.git/FETCH_HEAD'), { force: true });
   return null;
 }

@@ -1,6 +1,6 @@
 /**
- * What a workspace is made of. A path is a string of bytes, one to a character, because a file's
- * name need not be UTF-8.
+ * The items that make up a workspace. A path is a string with one byte in each character, because a
+ * file name need not be UTF-8.
  */
 import { setImmediate } from 'node:timers/promises';
 
@@ -11,7 +11,10 @@ export interface FileItem {
   mtimeMs: number;
   size: number;
   read: () => Iterable<Buffer>;
-  /** Where the workspace was when this was written, if it names that place. */
+  /**
+   * The workspace's absolute path when the file was stored. Set only if the content contains that
+   * path.
+   */
   root?: string;
 }
 
@@ -20,19 +23,25 @@ export type Item =
   | { kind: 'folder'; path: string; mode: number }
   | { kind: 'link'; path: string; target: string; root?: string }
   | { kind: 'gone'; path: string }
-  /** Changes under this path that were too large to store, or if `crowded` too many. */
+  /**
+   * Changes under this path were not stored: they were too large or unreadable or, if `crowded`,
+   * too many.
+   */
   | { kind: 'omitted'; path: string; size: number; crowded?: boolean };
 
 export type Tree = ReadonlyMap<string, Item>;
 
 const NOT_ASCII = /[^ -~]/;
-const BREATH_MS = 20;
-let lastBreath = 0;
+const YIELD_INTERVAL_MS = 20;
+let lastYieldMs = 0;
 
-/** File calls are synchronous, which is several times faster, so long loops must give way. */
-export function breathe(): Promise<void> | undefined {
-  if (performance.now() - lastBreath < BREATH_MS) return undefined;
-  return setImmediate().then(() => void (lastBreath = performance.now()));
+/**
+ * File operations here are synchronous, which is several times faster, so long loops must call this
+ * to let other work run.
+ */
+export function yieldToEventLoop(): Promise<void> | undefined {
+  if (performance.now() - lastYieldMs < YIELD_INTERVAL_MS) return undefined;
+  return setImmediate().then(() => void (lastYieldMs = performance.now()));
 }
 
 export function asBytes(text: string): string {
@@ -43,7 +52,7 @@ export function asText(bytes: string): string {
   return NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
 }
 
-export function onDisk(root: string, path: string): string | Buffer {
+export function toDiskPath(root: string, path: string): string | Buffer {
   if (path === '') return root;
   return NOT_ASCII.test(path)
     ? Buffer.from(`${asBytes(root)}/${path}`, 'latin1')
@@ -71,8 +80,11 @@ export function fileOf(path: string, content: Buffer, mode = 0o644): FileItem {
   };
 }
 
-/** The item as it reads in a workspace at `root`, so that scripts and links there still work. */
-export function movedTo<Each extends Item>(item: Each, root: string): Each {
+/**
+ * Replaces the old workspace path in an item's content or link target with `root`, so that scripts
+ * and links still work there.
+ */
+export function relocateItem<Each extends Item>(item: Each, root: string): Each {
   if (!('root' in item) || item.root === undefined || item.root === root) return item;
   const move = (text: string) => text.replaceAll(asBytes(item.root ?? ''), () => asBytes(root));
   if (item.kind === 'link') return { ...item, target: move(item.target) };
@@ -80,10 +92,10 @@ export function movedTo<Each extends Item>(item: Each, root: string): Each {
   return { ...item, size: content.length, read: () => [content] };
 }
 
-/** Lays each layer over those before. Whatever an item lies in becomes a folder. */
-export function layered(layers: readonly (readonly Item[])[], base: Tree = new Map()): Tree {
+/** Applies each layer on top of the earlier ones. Every ancestor of an item becomes a folder. */
+export function applyLayers(layers: readonly (readonly Item[])[], base: Tree = new Map()): Tree {
   const tree = new Map(base);
-  let pruned = false;
+  let needsPruning = false;
   for (const layer of layers) {
     for (const item of layer) {
       if (item.kind === 'omitted') continue;
@@ -96,14 +108,14 @@ export function layered(layers: readonly (readonly Item[])[], base: Tree = new M
           tree.set(path, { kind: 'folder', path, mode: 0o755 });
         }
       }
-      pruned ||= item.kind !== 'folder' && tree.get(item.path)?.kind === 'folder';
+      needsPruning ||= item.kind !== 'folder' && tree.get(item.path)?.kind === 'folder';
       if (item.kind === 'gone') tree.delete(item.path);
       else tree.set(item.path, item);
     }
-    for (const path of pruned ? [...tree.keys()].sort() : []) {
+    for (const path of needsPruning ? [...tree.keys()].sort() : []) {
       if (path.includes('/') && tree.get(parentOf(path))?.kind !== 'folder') tree.delete(path);
     }
-    pruned = false;
+    needsPruning = false;
   }
   return tree;
 }

@@ -1,65 +1,65 @@
-/** Stored layers, checked against their names and kept unpacked for the runs that follow. */
+/** Loads stored layers, verifies their hashes, and caches them unpacked for later runs. */
 import { randomUUID } from 'node:crypto';
 import { closeSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkBlob } from '../../ledgers/blobs.js';
 import { getOrSet } from '../../projections/collections.js';
-import { layered, type Item, type Tree } from './item.js';
+import { applyLayers, type Item, type Tree } from './item.js';
 import { unpack } from './pack.js';
 import { readRange } from './scan.js';
 
 /** The blobs of a run, by role. */
 export type Evidence = Record<string, string>;
 
-/** What a run started from, lowest first. `changes` lies on top. */
+/** The layers that a run starts from, lowest first. The `changes` layer goes on top of them. */
 const START_ROLES = ['workspace', 'setup', 'files'];
-/** A larger layer is held in a nameless file. */
-const MEMORY_BYTES = 8 * 2 ** 20;
-const IDLE_LAYERS = 8;
+/** A larger layer is kept in an unlinked temporary file. */
+const MAX_IN_MEMORY_BYTES = 8 * 2 ** 20;
+const MAX_IDLE_LAYERS = 8;
 
-interface Cached {
+interface CachedLayer {
   items: Promise<Item[]>;
   users: number;
   fd?: number;
 }
 
-export interface Workspaces {
+export interface WorkspaceTrees {
   before: Tree;
   changes: readonly Item[];
   after: Tree;
 }
 
-export class Layers {
+export class LayerCache {
   /** Least recently used first. */
-  private readonly cache = new Map<string, Cached>();
+  private readonly cache = new Map<string, CachedLayer>();
 
   constructor(
-    private readonly ledger: string,
+    private readonly ledgerPath: string,
     private readonly scratch = tmpdir(),
     /** Applied to each layer as it is loaded. */
-    private readonly mend = (items: Item[]) => items,
+    private readonly transform = (items: Item[]) => items,
   ) {}
 
-  /** The items can be read until `work` ends. */
+  /** Loads the layers and calls `work`. The items can be read only until `work` ends. */
   async open<Result>(
     evidence: Evidence,
-    work: (workspaces: Workspaces) => Promise<Result> | Result,
+    work: (workspaces: WorkspaceTrees) => Promise<Result> | Result,
   ): Promise<Result> {
-    const used = [...START_ROLES, 'changes'].map((role) => this.use(evidence[role]));
+    const used = [...START_ROLES, 'changes'].map((role) => this.acquire(evidence[role]));
     try {
       const layers = await Promise.all(used.map(async (cached) => (await cached?.items) ?? []));
       const changes = layers.pop() ?? [];
-      const before = layered(layers);
+      const before = applyLayers(layers);
       return await work({
         before,
         changes,
-        after: changes.length > 0 ? layered([changes], before) : before,
+        after: changes.length > 0 ? applyLayers([changes], before) : before,
       });
     } finally {
       await Promise.allSettled(used.flatMap((cached) => cached?.items ?? []));
       for (const cached of used) if (cached) cached.users--;
-      this.trim(IDLE_LAYERS);
+      this.trim(MAX_IDLE_LAYERS);
     }
   }
 
@@ -67,10 +67,10 @@ export class Layers {
     this.trim(0);
   }
 
-  private use(blob: string | undefined): Cached | undefined {
+  private acquire(blob: string | undefined): CachedLayer | undefined {
     if (blob === undefined) return undefined;
     const cached = getOrSet(this.cache, blob, () => {
-      const fresh: Cached = {
+      const fresh: CachedLayer = {
         users: 0,
         items: Promise.resolve().then(() => this.load(blob, fresh)),
       };
@@ -90,23 +90,23 @@ export class Layers {
     }
   }
 
-  private async load(blob: string, cached: Cached): Promise<Item[]> {
+  private async load(blob: string, cached: CachedLayer): Promise<Item[]> {
     const chunks: Buffer[] = [];
     let size = 0;
-    await checkBlob(this.ledger, blob, (chunk) => {
+    await checkBlob(this.ledgerPath, blob, (chunk) => {
       chunks.push(chunk);
       size += chunk.length;
-      if (size <= MEMORY_BYTES) return;
-      cached.fd ??= this.namelessFile();
-      for (const held of chunks.splice(0)) writeFileSync(cached.fd, held);
+      if (size <= MAX_IN_MEMORY_BYTES) return;
+      cached.fd ??= this.openUnlinkedFile();
+      for (const buffered of chunks.splice(0)) writeFileSync(cached.fd, buffered);
     });
     const [{ fd }, bytes] = [cached, Buffer.concat(chunks)];
     const read = (start: number, length: number) =>
       fd === undefined ? [bytes.subarray(start, start + length)] : readRange(fd, start, length);
-    return this.mend(await unpack(blob, { size, read }));
+    return this.transform(await unpack(blob, { size, read }));
   }
 
-  private namelessFile(): number {
+  private openUnlinkedFile(): number {
     const path = join(this.scratch, `layer-${randomUUID()}`);
     const fd = openSync(path, 'wx+', 0o600);
     unlinkSync(path);

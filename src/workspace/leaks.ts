@@ -1,20 +1,24 @@
-/** Paths in a fixture that lead out of it, by which an agent could find the original or the answer. */
+/**
+ * A leak is a path in a fixture that leads outside it, and that an agent could follow to the
+ * original or to the answer.
+ */
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { getOrSet } from '../../projections/collections.js';
 import { isSystemPath } from '../run/escapes.js';
-import { asText, breathe, type Item } from './item.js';
+import { asText, yieldToEventLoop, type Item } from './item.js';
 
 export interface Leak {
-  /** The file, and the line where it is text. */
+  /** The file that contains the leak, with the line number for a text file. */
   where: string;
   path: string;
 }
 
-const BLANK = '<outside-workspace>';
+const PLACEHOLDER = '<outside-workspace>';
 const MAX_TEXT_BYTES = 4 * 2 ** 20;
-/** In bytes, so that any encoding is kept as it is. */
-const ABSOLUTE = /(?<=^|[^\w./~$})\]\x80-\xff-]|file:\/\/)(?:\/[\w.@+\x80-\xff-]{1,255}){2,40}/g;
+/** Matched against bytes, so that a file in any encoding is preserved. */
+const ABSOLUTE_PATH =
+  /(?<=^|[^\w./~$})\]\x80-\xff-]|file:\/\/)(?:\/[\w.@+\x80-\xff-]{1,255}){2,40}/g;
 
 function textOf(item: Item): string | null {
   if (item.kind !== 'file' || item.size > MAX_TEXT_BYTES || /(^|\/)\.git\//.test(item.path)) {
@@ -24,10 +28,11 @@ function textOf(item: Item): string | null {
   return bytes.includes(0) ? null : bytes.toString('latin1');
 }
 
-/** The leaks, and the items with each one blanked. A path that names nothing here leads nowhere. */
-export async function withoutLeaks(
-  items: Iterable<Item>,
-): Promise<{ items: Item[]; leaks: Leak[] }> {
+/**
+ * Returns the leaks, and the items with leaking paths blanked and leaking links removed. An
+ * absolute path that does not exist on this machine is not a leak.
+ */
+export async function blankLeaks(items: Iterable<Item>): Promise<{ items: Item[]; leaks: Leak[] }> {
   const known = new Map<string, boolean>();
   const leadsOut = (path: string) =>
     getOrSet(
@@ -37,24 +42,26 @@ export async function withoutLeaks(
     );
   const [kept, leaks]: [Item[], Leak[]] = [[], []];
   for (const item of items) {
-    await breathe();
+    await yieldToEventLoop();
     const where = asText(item.path);
     if (item.kind === 'link') {
-      const climbs = `${posix.join(posix.dirname(item.path), item.target)}/`.startsWith('../');
-      if (item.target.startsWith('/') ? leadsOut(item.target) : climbs) {
+      const leavesWorkspace = `${posix.join(posix.dirname(item.path), item.target)}/`.startsWith(
+        '../',
+      );
+      if (item.target.startsWith('/') ? leadsOut(item.target) : leavesWorkspace) {
         leaks.push({ where, path: asText(item.target) });
       } else kept.push(item);
       continue;
     }
     const text = textOf(item);
-    const blanked = text?.replace(ABSOLUTE, (found, at: number) => {
+    const blanked = text?.replace(ABSOLUTE_PATH, (found, at: number) => {
       const path = found.replace(/\.{1,3}$/, '');
       if (!leadsOut(path)) return found;
       leaks.push({
         where: leaks.length < 100 ? `${where}:${text.slice(0, at).split('\n').length}` : where,
         path: asText(path),
       });
-      return BLANK + found.slice(path.length);
+      return PLACEHOLDER + found.slice(path.length);
     });
     const content =
       blanked === undefined || blanked === text ? null : Buffer.from(blanked, 'latin1');

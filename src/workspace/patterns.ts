@@ -1,7 +1,7 @@
 import ignore from 'ignore';
 
 /** Matches paths against patterns in the syntax of .gitignore. */
-export function matcher(
+export function gitignoreMatcher(
   patterns: readonly string[],
 ): (path: string, isFolder?: boolean) => boolean {
   if (patterns.length === 0) return () => false;

@@ -1,58 +1,64 @@
-/** How each layer of a starting workspace is made, under a key that digests all it is made of. */
+/**
+ * A recipe says how to build one layer of a starting workspace. Its key is a digest of all the
+ * layer's inputs.
+ */
 import { existsSync, statSync } from 'node:fs';
 import { basename, relative } from 'node:path';
 import { getOrSet } from '../../projections/collections.js';
-import { environment, isInstalled } from '../process/capture.js';
+import { childEnvironment, isInstalled } from '../process/capture.js';
 import { digestOf, type LocalFiles } from '../sweep-file/local-files.js';
-import { filled } from '../sweep-file/placeholders.js';
+import { fillPlaceholders } from '../sweep-file/placeholders.js';
 import type { At } from '../sweep-file/read.js';
-import type { WorkspaceSource, WrittenArm } from '../sweep-file/schema.js';
-import { commandContent } from '../sweep-file/scripts.js';
+import type { WorkspaceSource, ArmConfig } from '../sweep-file/schema.js';
+import { digestCommand } from '../sweep-file/scripts.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { isRemote, resolveCommit, type Commit } from './git.js';
 import { asBytes, fileOf, type Item } from './item.js';
-import { matcher } from './patterns.js';
-import { oversize } from './size-limit.js';
-import { digestOfItems, liveDigest, sourceItems } from './source-items.js';
+import { gitignoreMatcher } from './patterns.js';
+import { describeOversize } from './size-limit.js';
+import { digestOfItems, cachingDigest, sourceItems } from './source-items.js';
 
-export interface FromFiles {
+export interface FilesRecipe {
   key: string;
-  /** Of the items. */
+  /** The digest of the items. */
   digest: string;
-  /** What to call it in messages. */
+  /** The name used in messages. */
   name: string;
   items: () => Promise<Item[]>;
 }
 
-interface Fixture extends FromFiles {
+interface Fixture extends FilesRecipe {
   path: string;
   isUnchanged: () => Promise<boolean>;
 }
 
-/** `identity` says what it holds, wherever that is. */
+/** `identity` depends on the workspace's content, and not on its location. */
 export type WorkspaceRecipe = (Fixture | { key: string; commit: Commit }) & { identity: string };
 
 export interface Recipes {
   workspace: WorkspaceRecipe | null;
-  /** `digest` is of the command alone, and `key` of the workspace too. */
+  /** `digest` covers the setup command alone. `key` also covers the workspace that it runs in. */
   setup: { key: string; digest: string; digestNow: () => Promise<string> } | null;
 }
 
-/** A folder alone stands for all that it holds. */
-export async function overlayOf(
+/**
+ * The recipe for files that are laid over a workspace. If `files` is a single folder, its contents
+ * go at the workspace's root.
+ */
+export async function loadOverlay(
   local: LocalFiles,
   at: At,
-  files: string | NonNullable<WrittenArm['files']>,
-): Promise<FromFiles> {
+  files: string | NonNullable<ArmConfig['files']>,
+): Promise<FilesRecipe> {
   const sources = typeof files === 'string' ? new Map([['', files]]) : files;
   async function itemsAt(path: string): Promise<Item[]> {
     const source = sources.get(path);
     if (!source) return [{ kind: 'gone', path: asBytes(path) }];
     if (typeof source !== 'string') return [fileOf(asBytes(path), Buffer.from(source.text))];
-    const place = (from: string) =>
+    const destination = (from: string) =>
       path === '' && statSync(from).isFile() ? basename(from) : path;
-    return local.using(path ? [...at, path] : at, source, (from) =>
-      sourceItems(from, place(from), local.isOurs),
+    return local.withFile(path ? [...at, path] : at, source, (from) =>
+      sourceItems(from, destination(from), local.isSweepOrLedgerFile),
     );
   }
   const items = async () => (await Promise.all([...sources.keys()].sort().map(itemsAt))).flat();
@@ -60,7 +66,7 @@ export async function overlayOf(
   return { key: digest, digest, name: at.join('.'), items };
 }
 
-export class RecipeBook {
+export class RecipeBuilder {
   private readonly workspaces = new Map<string, Promise<WorkspaceRecipe>>();
 
   constructor(
@@ -69,40 +75,42 @@ export class RecipeBook {
     private readonly blanksLeaks: boolean,
   ) {}
 
-  async recipesOf(task: Task): Promise<Recipes> {
+  async loadRecipes(task: Task): Promise<Recipes> {
     const { local } = this;
     const source = task.workspace;
     const workspace =
       source &&
       (await getOrSet(this.workspaces, digestOf(source), () =>
-        this.workspace(task.at('workspace'), source),
+        this.workspaceRecipe(task.at('workspace'), source),
       ));
     if (!task.setup) return { workspace, setup: null };
     const at = task.at('setup');
     const { run, wrap, inputs } = task.setup;
     const digestNow = async () =>
       digestOf([
-        await commandContent(local, at, run),
-        await local.byContent(at, filled(wrap, { task: task.id }, task.vars)),
-        await local.allByContent(at, inputs),
+        await digestCommand(local, at, run),
+        await local.digestArgs(at, fillPlaceholders(wrap, { task: task.id }, task.vars)),
+        await local.digestPaths(at, inputs),
       ]);
     const digest = await digestNow();
     return { workspace, setup: { digest, digestNow, key: digestOf([workspace?.key, digest]) } };
   }
 
-  private async workspace(
+  private async workspaceRecipe(
     at: At,
     { folder, exclude = [], repo = '', commit = '', depth = 1 }: WorkspaceSource,
   ): Promise<WorkspaceRecipe> {
     if (folder !== undefined) {
-      return this.local.using(at, folder, (path) => this.folder(at, folder, path, exclude));
+      return this.local.withFile(at, folder, (path) =>
+        this.folderRecipe(at, folder, path, exclude),
+      );
     }
     const { problem } = this.local.file;
-    if (!isInstalled('git', environment())) {
+    if (!isInstalled('git', childEnvironment())) {
       throw problem(at, 'needs git, which is not on the PATH');
     }
-    const place = isRemote(repo) ? repo : this.local.absolute(repo);
-    if (!isRemote(repo) && !existsSync(place)) {
+    const location = isRemote(repo) ? repo : this.local.absolute(repo);
+    if (!isRemote(repo) && !existsSync(location)) {
       throw problem(
         [...at, 'repo'],
         `there is no folder ${repo}`,
@@ -111,7 +119,7 @@ export class RecipeBook {
     }
     const sha = isRemote(repo)
       ? /^[0-9a-f]{40}([0-9a-f]{24})?$/.exec(commit.toLowerCase())?.[0]
-      : await resolveCommit(place, commit);
+      : await resolveCommit(location, commit);
     if (!sha) {
       const what = isRemote(repo)
         ? 'needs to be a full commit id, since the repo is remote'
@@ -119,23 +127,23 @@ export class RecipeBook {
       throw problem([...at, 'commit'], what);
     }
     const identity = digestOf([sha, depth, this.blanksLeaks]);
-    return { key: identity, identity, commit: { repo: place, sha, depth } };
+    return { key: identity, identity, commit: { repo: location, sha, depth } };
   }
 
-  private async folder(
+  private async folderRecipe(
     at: At,
     name: string,
     path: string,
     exclude: string[],
   ): Promise<WorkspaceRecipe> {
-    const { file, isOurs } = this.local;
+    const { file, isSweepOrLedgerFile } = this.local;
     if (!statSync(path).isDirectory()) throw file.problem(at, `${name} is not a folder`);
-    const isExcluded = matcher(exclude);
+    const isExcluded = gitignoreMatcher(exclude);
     const skip = (each: string, isFolder: boolean) =>
-      isOurs(each) || isExcluded(relative(path, each), isFolder);
+      isSweepOrLedgerFile(each) || isExcluded(relative(path, each), isFolder);
     const items = () => sourceItems(path, '', skip);
     const found = await items();
-    const excess = oversize(found, this.maxBytes);
+    const excess = describeOversize(found, this.maxBytes);
     if (excess !== null) {
       throw file.problem(
         at,
@@ -143,12 +151,12 @@ export class RecipeBook {
         'Leave that out with workspace: { folder, exclude }, or raise evidence.maxSize.',
       );
     }
-    const digestNow = liveDigest(path, skip);
+    const digestNow = cachingDigest(path, skip);
     const digest = await digestNow();
     const identity = digestOf([digest, this.blanksLeaks]);
     // Two repositories with the same files and history may still differ in their index or hooks.
     const key = found.some((item) => /(^|\/)\.git$/.test(item.path))
-      ? digestOf([identity, this.local.movable(path)])
+      ? digestOf([identity, this.local.toPortable(path)])
       : identity;
     const isUnchanged = async () => (await digestNow().catch(() => null)) === digest;
     return { key, identity, digest, name, path, items, isUnchanged };

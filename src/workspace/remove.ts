@@ -1,23 +1,26 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
-import { breathe, onDisk } from './item.js';
+import { yieldToEventLoop, toDiskPath } from './item.js';
 
 async function removeFolder(root: string, folder: string, deadlineMs: number): Promise<void> {
-  const place = onDisk(root, folder);
+  const diskPath = toDiskPath(root, folder);
   // Some tools leave folders read-only.
-  chmodSync(place, 0o700);
-  for (const entry of readdirSync(place, { encoding: 'latin1', withFileTypes: true })) {
+  chmodSync(diskPath, 0o700);
+  for (const entry of readdirSync(diskPath, { encoding: 'latin1', withFileTypes: true })) {
     const path = folder === '' ? entry.name : `${folder}/${entry.name}`;
     if (performance.now() > deadlineMs) throw new Error('out of time');
     if (entry.isDirectory()) await removeFolder(root, path, deadlineMs);
-    else unlinkSync(onDisk(root, path));
+    else unlinkSync(toDiskPath(root, path));
   }
-  rmdirSync(place);
-  await breathe();
+  rmdirSync(diskPath);
+  await yieldToEventLoop();
 }
 
-/** Whether the folder could be removed in this time. Three times as fast as fs.rm. */
-export async function removedWithin(root: string, limitMs: number): Promise<boolean> {
+/**
+ * Tries to remove the folder within `limitMs`, and returns whether it succeeded. Three times as
+ * fast as fs.rm.
+ */
+export async function tryRemoveWithin(root: string, limitMs: number): Promise<boolean> {
   try {
     if (lstatSync(root, { throwIfNoEntry: false })?.isDirectory()) {
       await removeFolder(root, '', performance.now() + limitMs);
@@ -28,10 +31,13 @@ export async function removedWithin(root: string, limitMs: number): Promise<bool
   }
 }
 
-/** Removes a scratch folder, as far as it can be: a container may have left files of root's. */
+/**
+ * Removes as much of a scratch folder as possible: a container may have left files owned by root.
+ */
 export async function removeTree(root: string): Promise<void> {
-  if (await removedWithin(root, 5)) return;
-  // rm works on another core and at any depth, but gives up at a read-only folder.
+  if (await tryRemoveWithin(root, 5)) return;
+  // rm runs on another core and handles any depth, but fails on a read-only folder, so a last pass
+  // follows it.
   await new Promise((resolve) => execFile('/bin/rm', ['-rf', '--', root], resolve));
-  await removedWithin(root, Infinity);
+  await tryRemoveWithin(root, Infinity);
 }

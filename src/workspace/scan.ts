@@ -1,4 +1,4 @@
-/** Lists what is on disk. Links are never followed, and sockets and pipes are passed over. */
+/** Lists the files on disk. Links are never followed, and sockets and pipes are skipped. */
 import {
   accessSync,
   chmodSync,
@@ -12,28 +12,37 @@ import {
   type Stats,
 } from 'node:fs';
 import { badInput, ReplayError, systemCode } from '../../ledgers/errors.js';
-import { crowdedFolder, tooMany, type Skip } from './file-limit.js';
-import { asText, breathe, onDisk, type FileItem, type Item } from './item.js';
+import { findCrowdedFolder, describeTooManyFiles, type SkipPath } from './file-limit.js';
+import { asText, yieldToEventLoop, toDiskPath, type FileItem, type Item } from './item.js';
 
 const CHUNK_BYTES = 2 ** 20;
 const OUR_UID = process.geteuid?.();
 
-/** A scan that comes this far has the rest counted, before it takes the memory. */
-const COUNTED_FROM = 50_000;
+/**
+ * When a scan reaches this many items, all the files are counted first, so that a workspace over
+ * the limit is refused before its list fills memory.
+ */
+const COUNT_CHECK_THRESHOLD = 50_000;
 
-/** Of a file's `Stats`, which are large, what shows that it was touched. */
-export type Stamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
+/**
+ * The fields of `Stats` that show whether a file was modified. A whole `Stats` is too large to keep
+ * for every file.
+ */
+export type FileStamp = Pick<Stats, 'ino' | 'size' | 'ctimeMs'>;
 
-export const stampOf = ({ ino, size, ctimeMs }: Stats): Stamp => ({ ino, size, ctimeMs });
+export const stampOf = ({ ino, size, ctimeMs }: Stats): FileStamp => ({ ino, size, ctimeMs });
 
-export interface Found {
+export interface ScanEntry {
   item: Item;
-  stamp: Stamp;
+  stamp: FileStamp;
 }
 
 export interface ScanOptions {
-  skip?: Skip;
-  /** Make readable whatever is not. Only for a copy of our own. */
+  skip?: SkipPath;
+  /**
+   * Changes permissions to make unreadable files readable. Use it only on a working copy, never on
+   * the user's files.
+   */
   unlock?: boolean;
 }
 
@@ -44,7 +53,7 @@ export class TooManyFiles extends ReplayError {
   ) {
     super(
       'bad-input',
-      `${root} holds ${tooMany(folder)}`,
+      `${root} holds ${describeTooManyFiles(folder)}`,
       'Leave some out with workspace: { folder, exclude }.',
     );
   }
@@ -61,12 +70,12 @@ export function* readRange(fd: number, start: number, size: number): Generator<B
 }
 
 export function fileAt(
-  place: string | Buffer,
+  diskPath: string | Buffer,
   path: string,
   { mode, mtimeMs, size }: Stats,
 ): FileItem {
   function* read() {
-    const fd = openSync(place, constants.O_RDONLY | constants.O_NONBLOCK);
+    const fd = openSync(diskPath, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       yield* readRange(fd, 0, size);
     } finally {
@@ -83,58 +92,61 @@ export function fileAt(
   };
 }
 
-function itemAt(place: string | Buffer, path: string, stats: Stats): Item | null {
-  if (stats.isFile()) return fileAt(place, path, stats);
+function itemAt(diskPath: string | Buffer, path: string, stats: Stats): Item | null {
+  if (stats.isFile()) return fileAt(diskPath, path, stats);
   if (stats.isDirectory()) return { kind: 'folder', path, mode: stats.mode & 0o777 };
   return stats.isSymbolicLink()
-    ? { kind: 'link', path, target: readlinkSync(place, 'latin1') }
+    ? { kind: 'link', path, target: readlinkSync(diskPath, 'latin1') }
     : null;
 }
 
-/** False for what stays unreadable, such as a private file that a container wrote as root. */
-function unlocked(place: string | Buffer, stats: Stats): boolean {
+/**
+ * Returns false if the path stays unreadable, such as a private file that a container wrote as
+ * root.
+ */
+function ensureReadable(diskPath: string | Buffer, stats: Stats): boolean {
   const needed = stats.isDirectory() ? 0o500 : stats.isFile() ? 0o400 : 0;
   try {
-    if (needed > 0 && stats.uid !== OUR_UID) accessSync(place, needed >> 6);
-    else if ((stats.mode & needed) !== needed) chmodSync(place, 0o700);
+    if (needed > 0 && stats.uid !== OUR_UID) accessSync(diskPath, needed >> 6);
+    else if ((stats.mode & needed) !== needed) chmodSync(diskPath, 0o700);
     return true;
   } catch {
     return false;
   }
 }
 
-/** In order of name, each folder before what it holds. */
+/** Lists items sorted by name, with each folder before its contents. */
 export async function scan(
   root: string,
   { skip = () => false, unlock }: ScanOptions = {},
-): Promise<Found[]> {
-  const found: Found[] = [];
+): Promise<ScanEntry[]> {
+  const found: ScanEntry[] = [];
   async function walk(folder: string): Promise<void> {
-    for (const name of readdirSync(onDisk(root, folder), 'latin1').sort()) {
+    for (const name of readdirSync(toDiskPath(root, folder), 'latin1').sort()) {
       const path = folder === '' ? name : `${folder}/${name}`;
-      const place = onDisk(root, path);
+      const diskPath = toDiskPath(root, path);
       let stats: Stats;
       try {
-        stats = lstatSync(place);
+        stats = lstatSync(diskPath);
       } catch (error) {
-        // No program could open so deep a path by name, so no grader misses it.
+        // No program can open so long a path by name, so no grader will miss the file.
         if (unlock && systemCode(error) === 'ENAMETOOLONG') continue;
         throw error;
       }
-      let item = skip(asText(path), stats.isDirectory()) ? null : itemAt(place, path, stats);
-      if (item && unlock && !unlocked(place, stats)) {
+      let item = skip(asText(path), stats.isDirectory()) ? null : itemAt(diskPath, path, stats);
+      if (item && unlock && !ensureReadable(diskPath, stats)) {
         item = { kind: 'omitted', path, size: stats.size };
       }
-      if (item && found.push({ item, stamp: stampOf(stats) }) === COUNTED_FROM) {
-        const crowded = await crowdedFolder(root, skip);
+      if (item && found.push({ item, stamp: stampOf(stats) }) === COUNT_CHECK_THRESHOLD) {
+        const crowded = await findCrowdedFolder(root, skip);
         if (crowded !== null) throw new TooManyFiles(root, crowded);
       }
       if (item?.kind === 'folder') await walk(path);
     }
-    await breathe();
+    await yieldToEventLoop();
   }
   const stats = unlock ? lstatSync(root, { throwIfNoEntry: false }) : lstatSync(root);
   // An agent may have removed its workspace, or put a link in its place.
-  if (stats?.isDirectory() && (!unlock || unlocked(root, stats))) await walk('');
+  if (stats?.isDirectory() && (!unlock || ensureReadable(root, stats))) await walk('');
   return found;
 }

@@ -1,25 +1,28 @@
-/** Keeps a layer within `evidence.maxSize`, and says where its bulk lies. */
+/** Keeps a layer within `evidence.maxSize`, and reports which paths take the most space. */
 import { groupBy } from '../../projections/collections.js';
-import { listed, size } from '../../projections/words.js';
-import { tooMany } from './file-limit.js';
+import { formatList, formatBytes } from '../../projections/words.js';
+import { describeTooManyFiles } from './file-limit.js';
 import { asText, sizeOf, type Item } from './item.js';
 
-/** The deepest path under which most of the largest top-level one's bytes lie. */
-function heaviest(items: readonly Item[], depth = 1): { path: string; items: Item[] } | null {
+/**
+ * Finds the largest top-level path, and descends for as long as one child holds at least 80% of its
+ * parent's bytes.
+ */
+function largestSubtree(items: readonly Item[], depth = 1): { path: string; items: Item[] } | null {
   const deepEnough = items.filter(({ path }) => path.split('/').length >= depth);
   const groups = groupBy(deepEnough, ({ path }) => path.split('/', depth).join('/'));
   const [top] = [...groups]
     .map(([path, own]) => ({ path, items: own, bytes: sizeOf(own) }))
     .sort((a, b) => b.bytes - a.bytes);
   if (!top || (depth > 1 && top.bytes < 0.8 * sizeOf(items))) return null;
-  return heaviest(top.items, depth + 1) ?? top;
+  return largestSubtree(top.items, depth + 1) ?? top;
 }
 
-/** The items that fit, and an `omitted` one for each path that was given up. */
-export function withinLimit(items: readonly Item[], maxBytes: number): Item[] {
+/** Returns the items that fit, plus an `omitted` item for each path that was dropped. */
+export function trimToSize(items: readonly Item[], maxBytes: number): Item[] {
   let kept = [...items];
   while (sizeOf(kept) > maxBytes) {
-    const bulk = heaviest(kept.filter(({ kind }) => kind !== 'omitted'));
+    const bulk = largestSubtree(kept.filter(({ kind }) => kind !== 'omitted'));
     if (!bulk) break;
     const dropped = new Set(bulk.items);
     kept = [
@@ -30,22 +33,25 @@ export function withinLimit(items: readonly Item[], maxBytes: number): Item[] {
   return kept;
 }
 
-export function omittedIn(items: readonly Item[]): string | null {
+export function describeOmitted(items: readonly Item[]): string | null {
   const omitted = items.flatMap((item) =>
     item.kind === 'omitted'
-      ? `${asText(item.path)} (${item.crowded ? 'too many files' : size(item.size)})`
+      ? `${asText(item.path)} (${item.crowded ? 'too many files' : formatBytes(item.size)})`
       : [],
   );
-  return omitted.length > 0 ? listed(omitted, 3) : null;
+  return omitted.length > 0 ? formatList(omitted, 3) : null;
 }
 
-/** Why a starting workspace is too large, or null. It cannot do without any part. */
-export function oversize(items: readonly Item[], maxBytes: number): string | null {
+/**
+ * Describes why a starting workspace is too large, or returns null. Unlike a run's changes, no part
+ * of a starting workspace may be omitted.
+ */
+export function describeOversize(items: readonly Item[], maxBytes: number): string | null {
   const crowded = items.find((item) => item.kind === 'omitted' && item.crowded);
-  if (crowded) return tooMany(crowded.path === '*' ? '' : crowded.path);
-  const bulk = omittedIn(withinLimit(items, maxBytes));
+  if (crowded) return describeTooManyFiles(crowded.path === '*' ? '' : crowded.path);
+  const bulk = describeOmitted(trimToSize(items, maxBytes));
   return (
     bulk &&
-    `${size(sizeOf(items))}, over the evidence.maxSize of ${size(maxBytes)}, mostly in ${bulk}`
+    `${formatBytes(sizeOf(items))}, over the evidence.maxSize of ${formatBytes(maxBytes)}, mostly in ${bulk}`
   );
 }

@@ -1,20 +1,23 @@
-/** The user's own files and folders, as items. They are only ever read. */
+/** Reads the user's own files and folders as items. They are never modified. */
 import { createHash } from 'node:crypto';
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/line.js';
 import { compareText } from '../../projections/collections.js';
-import { asBytes, breathe, type Item } from './item.js';
-import { fileAt, scan, type Stamp } from './scan.js';
+import { asBytes, yieldToEventLoop, type Item } from './item.js';
+import { fileAt, scan, type FileStamp } from './scan.js';
 
-/** These change whenever their owner is used, and are no part of what the user wrote. */
+/** These change whenever the tool that owns them runs, and are not part of what the user wrote. */
 const INCIDENTAL = /(^|\/)(\.git|__pycache__|\.DS_Store)(\/|$)/;
 
 const GIT_REF = /^((?:.*\/)?\.git\/)(HEAD|packed-refs|refs\/(?:heads|tags)\/.+)$/s;
 
-/** A link to the source by its full path would lead an agent out of its copy and into the original. */
-function keptInside(item: Item, roots: string[]): Item {
+/**
+ * Makes an absolute link into the source folder relative. Otherwise it would lead an agent out of
+ * its copy and into the original.
+ */
+function makeLinkRelative(item: Item, roots: string[]): Item {
   if (item.kind !== 'link') return item;
   const root = roots.map(asBytes).find((each) => `${item.target}/`.startsWith(`${each}/`));
   return root === undefined
@@ -34,7 +37,10 @@ function isGitPointer(item: Item): boolean {
   return target.startsWith('/') || join(dirname(item.path), target).startsWith('..');
 }
 
-/** A file, or all that a folder holds, placed at `into`. `skip` is given each full path. */
+/**
+ * Lists a file, or a folder's contents, as items under the path `into`. `skip` is called with each
+ * full path.
+ */
 export async function sourceItems(
   source: string,
   into = '',
@@ -45,14 +51,16 @@ export async function sourceItems(
   if (!stats.isDirectory()) throw badInput(`${source} is neither a file nor a folder`);
   const found = await scan(real, { skip: (path, isFolder) => skip(join(source, path), isFolder) });
   const items = found
-    .map(({ item }) => keptInside(item, [source, real]))
+    .map(({ item }) => makeLinkRelative(item, [source, real]))
     .filter((item) => !isGitPointer(item));
   if (into === '') return items;
   const placed = items.map((item) => ({ ...item, path: `${asBytes(into)}/${item.path}` }));
   return [{ kind: 'folder', path: asBytes(into), mode: 0o755 }, ...placed];
 }
 
-/** The branches and tags of each repository among the items, however git has filed them. */
+/**
+ * The branches and tags of each repository among the items, whether its refs are loose or packed.
+ */
 function refsIn(items: readonly Item[]): [string, string][] {
   const [packed, loose] = [new Map<string, string>(), new Map<string, string>()];
   for (const item of items) {
@@ -69,7 +77,10 @@ function refsIn(items: readonly Item[]): [string, string][] {
   return [...new Map([...packed, ...loose])].sort(([a], [b]) => compareText(a, b));
 }
 
-/** Of what a clone by git would also keep: names, content, links, the executable bit and history. */
+/**
+ * Digests only what a git clone would also keep: names, content, links, the executable bit and
+ * history.
+ */
 export async function digestOfItems(items: readonly Item[]): Promise<string> {
   const digest = createHash('sha256').update(JSON.stringify(refsIn(items)));
   for (const item of items) {
@@ -82,29 +93,32 @@ export async function digestOfItems(items: readonly Item[]): Promise<string> {
           : null;
     digest.update(JSON.stringify([item.kind, item.path, detail]));
     for (const chunk of item.kind === 'file' ? item.read() : []) digest.update(chunk);
-    await breathe();
+    await yieldToEventLoop();
   }
   return digest.digest('hex');
 }
 
-/** Gives the source's digest whenever asked, and reads its content again only if that was touched. */
-export function liveDigest(
+/**
+ * Returns a function that gives the source's current digest. It rereads the content only if a
+ * file's stamp has changed.
+ */
+export function cachingDigest(
   source: string,
   skip: (path: string, isFolder: boolean) => boolean,
 ): () => Promise<string> {
   let last: { stamp: string; digest: Promise<string> } | undefined;
-  const inWords = ({ ino, size, ctimeMs }: Stamp) => `${ino} ${size} ${ctimeMs}`;
+  const formatStamp = ({ ino, size, ctimeMs }: FileStamp) => `${ino} ${size} ${ctimeMs}`;
   return async () => {
     const stats = statSync(source);
     const found = await scan(realpathSync(source), {
       skip: (path, isFolder) => skip(`${source}/${path}`, isFolder),
     });
     const stamp = stats.isFile()
-      ? inWords(stats)
-      : found.map((each) => `${each.item.path} ${inWords(each.stamp)}`).join('\n');
-    const brief = sha256(stamp);
-    if (last?.stamp !== brief) {
-      last = { stamp: brief, digest: sourceItems(source, '', skip).then(digestOfItems) };
+      ? formatStamp(stats)
+      : found.map((each) => `${each.item.path} ${formatStamp(each.stamp)}`).join('\n');
+    const stampHash = sha256(stamp);
+    if (last?.stamp !== stampHash) {
+      last = { stamp: stampHash, digest: sourceItems(source, '', skip).then(digestOfItems) };
     }
     return last.digest;
   };

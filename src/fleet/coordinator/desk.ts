@@ -1,72 +1,84 @@
-/** Answers what workers ask. One that gets no answer asks again. */
+/** Answers workers' requests. A worker that gets no response repeats its request. */
 import type { Msg } from '@nats-io/transport-node';
 import { hasBlob, putBlob } from '../../../ledgers/blobs.js';
 import { ReplayError } from '../../../ledgers/errors.js';
 import { warn } from '../../output.js';
-import type { Journal } from '../../run/journal.js';
-import { lineOf } from '../batch.js';
+import type { RunnerLedger } from '../../run/journal.js';
+import { eventToLine } from '../batch.js';
 import type { Bucket } from '../bucket.js';
-import { remote } from '../link.js';
-import { parsed, question, type Answers, type Asked, type Question } from '../protocol.js';
+import { callNats } from '../link.js';
+import {
+  tryParseJson,
+  requestSchema,
+  type Responses,
+  type RequestOf,
+  type WorkerRequest,
+} from '../protocol.js';
 import type { Dispatcher } from './dispatcher.js';
 
-export class Desk {
-  /** When a worker last asked anything. */
-  askedMs = performance.now();
-  private readonly told = new Set<string>();
-  private readonly reading = new Map<string, Promise<string>>();
+export class RequestHandler {
+  /** When any worker last sent a request. */
+  lastRequestMs = performance.now();
+  private readonly printedLines = new Set<string>();
+  private readonly outputBlobs = new Map<string, Promise<string>>();
 
   constructor(
-    private readonly journal: Journal,
+    private readonly ledger: RunnerLedger,
     private readonly dispatcher: Dispatcher,
     private readonly bucket: Bucket,
-    private readonly outgoing: string,
+    private readonly outgoingStore: string,
     private readonly say: (line: string) => void,
   ) {}
 
-  async serve(message: Msg): Promise<void> {
-    const asked = question.safeParse(parsed(await this.bucket.unwrap(message.data)));
-    if (!asked.success) return;
-    this.askedMs = performance.now();
+  async handle(message: Msg): Promise<void> {
+    const parsedRequest = requestSchema.safeParse(
+      tryParseJson(await this.bucket.decodeMessage(message.data)),
+    );
+    if (!parsedRequest.success) return;
+    this.lastRequestMs = performance.now();
     try {
-      const answer = await this.bucket.wrap(JSON.stringify(await this.answer(asked.data)));
-      await remote(() => Promise.resolve(message.respond(answer)));
+      const response = await this.bucket.encodeMessage(
+        JSON.stringify(await this.responseTo(parsedRequest.data)),
+      );
+      await callNats(() => Promise.resolve(message.respond(response)));
     } catch (error) {
-      // What one worker gets wrong must not stop the sweep.
+      // A bad request from one worker must not stop the sweep.
       if (!(error instanceof ReplayError) || error.code !== 'bad-input') throw error;
-      warn(`a worker's ${asked.data.ask} was refused: ${error.message}`);
+      warn(`a worker's ${parsedRequest.data.ask} was refused: ${error.message}`);
     }
   }
 
   private sayOnce(line: string): true {
-    if (!this.told.has(line)) this.say(line);
-    this.told.add(line);
+    if (!this.printedLines.has(line)) this.say(line);
+    this.printedLines.add(line);
     return true;
   }
 
-  private async answer(asked: Question): Promise<Answers[Question['ask']]> {
-    switch (asked.ask) {
+  private async responseTo(request: WorkerRequest): Promise<Responses[WorkerRequest['ask']]> {
+    switch (request.ask) {
       case 'hello':
         return true;
       case 'brief':
-        this.sayOnce(`worker ${asked.worker} has joined`);
-        return this.dispatcher.brief(asked);
+        this.sayOnce(`worker ${request.worker} has joined`);
+        return this.dispatcher.describeJob(request);
       case 'unfit':
-        return this.sayOnce(`worker ${asked.worker} leaves a job to others: ${asked.reason}`);
+        return this.sayOnce(`worker ${request.worker} leaves a job to others: ${request.reason}`);
       case 'claim':
-        return this.dispatcher.claim(asked);
+        return this.dispatcher.claim(request);
       case 'confirm':
-        return this.dispatcher.confirm(asked);
+        return this.dispatcher.confirm(request);
       case 'blob':
-        return this.upload(asked);
+        return this.upload(request);
       case 'output':
-        return this.outputOf(asked.run);
+        return this.storeOutput(request.run);
     }
   }
 
-  /** Only when asked, since a worker may have it from an earlier sweep. */
-  private async upload({ name, again }: Asked<'blob'>): Promise<boolean> {
-    for (const store of [this.outgoing, this.journal.path]) {
+  /**
+   * Blobs are uploaded only on request, since a worker may have them cached from an earlier sweep.
+   */
+  private async upload({ name, again }: RequestOf<'blob'>): Promise<boolean> {
+    for (const store of [this.outgoingStore, this.ledger.path]) {
       if (!(await hasBlob(store, name))) continue;
       await this.bucket.put(store, name, again);
       return true;
@@ -74,16 +86,19 @@ export class Desk {
     return false;
   }
 
-  /** Kept, since reading it may take longer than a worker waits. */
-  private outputOf(run: string): Promise<string> {
-    const { journal } = this;
+  /**
+   * Stores a run's output as a blob. The result is cached, since reading the output from the ledger
+   * may take longer than a worker waits for a response.
+   */
+  private storeOutput(run: string): Promise<string> {
+    const { ledger } = this;
     async function* lines() {
-      for await (const entry of journal.entriesOf(run)) {
-        if (entry.type === 'stream.event') yield Buffer.from(lineOf(entry));
+      for await (const entry of ledger.readEntries(run)) {
+        if (entry.type === 'stream.event') yield Buffer.from(eventToLine(entry));
       }
     }
-    const blob = this.reading.get(run) ?? putBlob(this.outgoing, lines());
-    this.reading.set(run, blob);
+    const blob = this.outputBlobs.get(run) ?? putBlob(this.outgoingStore, lines());
+    this.outputBlobs.set(run, blob);
     return blob;
   }
 }

@@ -1,180 +1,198 @@
-/** Offers jobs, grants each to one worker, and says when a lease has run out. */
+/** Queues jobs, grants each job to one worker, and expires the leases of silent workers. */
 import { randomBytes } from 'node:crypto';
 import type { EventType, NewEvent } from '../../../ledgers/events.js';
-import { heldLeases, launches, type Lease } from '../../../projections/fleet.js';
-import { duration } from '../../../projections/words.js';
-import type { Journal } from '../../run/journal.js';
-import { unlessUnreachable, type Link } from '../link.js';
-import type { Answers, Asked, Brief, Lane, Outcome } from '../protocol.js';
+import { activeLeases, launchesAgent, type Lease } from '../../../projections/fleet.js';
+import { formatDuration } from '../../../projections/words.js';
+import type { RunnerLedger } from '../../run/journal.js';
+import { ignoreNatsFailure, type NatsLink } from '../link.js';
+import type { Responses, RequestOf, JobSpec, Lane, JobOutcome } from '../protocol.js';
 import type { Inbox } from './inbox.js';
-import type { Intake } from './intake.js';
-import type { Streams } from './streams.js';
+import type { EventIngester } from './intake.js';
+import type { SweepStreams } from './streams.js';
 
-export interface Job {
-  brief: Brief;
+export interface FleetJob {
+  jobSpec: JobSpec;
   key?: string;
-  /** Asked until it is claimed, since a route may be blocked or the budget spent by then. */
+  /**
+   * Checked until the job is claimed, since its route may be blocked or the budget spent by then.
+   */
   isWanted?: () => boolean;
-  /** The entries with which a run starts. */
-  start?: (claim: Asked<'claim'>) => NewEvent<EventType>[];
+  /** The events that record a run's start. */
+  startEvents?: (claim: RequestOf<'claim'>) => NewEvent<EventType>[];
   onClaim?: () => void;
 }
 
-interface Open {
+interface PendingJob {
   lane: Lane;
-  /** Until a worker has claimed it. */
-  job: Job | null;
-  heardMs: number;
-  done: Promise<Outcome>;
-  resolve: (outcome: Outcome) => void;
+  /** Null once a worker has claimed the job. */
+  job: FleetJob | null;
+  lastHeardMs: number;
+  done: Promise<JobOutcome>;
+  resolve: (outcome: JobOutcome) => void;
   reject: (error: unknown) => void;
 }
 
 export class Dispatcher {
   /** When any holder of a lease was last heard from. */
-  heardMs = -Infinity;
-  private readonly open = new Map<string, Open>();
+  lastHeardMs = -Infinity;
+  private readonly pendingJobs = new Map<string, PendingJob>();
   private stopped: { error: unknown } | null = null;
 
   constructor(
-    private readonly journal: Journal,
-    private readonly link: Link,
-    private readonly streams: Streams,
-    private readonly intake: Intake,
+    private readonly ledger: RunnerLedger,
+    private readonly link: NatsLink,
+    private readonly streams: SweepStreams,
+    private readonly ingester: EventIngester,
     private readonly inbox: Inbox,
   ) {
-    intake.onOver = (lease, outcome) => this.settle(lease, outcome);
-    for (const lease of heldLeases(journal.state.fleet)) this.track(lease.lease, lease, null);
+    ingester.onLeaseOver = (lease, outcome) => this.settle(lease, outcome);
+    for (const lease of activeLeases(ledger.state.fleet)) this.track(lease.lease, lease, null);
   }
 
-  private track(id: string, of: { kind: string }, job: Job | null): Open {
-    const settlers: Pick<Open, 'resolve' | 'reject'> = {
+  private track(id: string, work: { kind: string }, job: FleetJob | null): PendingJob {
+    const settlers: Pick<PendingJob, 'resolve' | 'reject'> = {
       resolve: () => undefined,
       reject: () => undefined,
     };
-    const done = new Promise<Outcome>((resolve, reject) =>
+    const done = new Promise<JobOutcome>((resolve, reject) =>
       Object.assign(settlers, { resolve, reject }),
     );
-    // Nobody may be waiting for one that was inherited.
+    // A lease inherited from an earlier coordinator may have nobody awaiting it.
     done.catch(() => undefined);
-    const open: Open = {
-      lane: launches(of) ? 'run' : 'grade',
+    const pending: PendingJob = {
+      lane: launchesAgent(work) ? 'run' : 'grade',
       job,
-      heardMs: performance.now(),
+      lastHeardMs: performance.now(),
       done,
       ...settlers,
     };
-    this.open.set(id, open);
-    return open;
+    this.pendingJobs.set(id, pending);
+    return pending;
   }
 
-  private settle(id: string, outcome: Outcome): void {
-    this.open.get(id)?.resolve(outcome);
-    this.open.delete(id);
+  private settle(id: string, outcome: JobOutcome): void {
+    this.pendingJobs.get(id)?.resolve(outcome);
+    this.pendingJobs.delete(id);
   }
 
-  /** Resolves when its lease is over, or it was no longer wanted. */
-  submit(job: Job): Promise<Outcome> {
+  /** Resolves when the job's lease ends or expires, or when the job is no longer wanted. */
+  submit(job: FleetJob): Promise<JobOutcome> {
     if (this.stopped) throw this.stopped.error;
     const id = randomBytes(8).toString('hex');
-    const { lane, done } = this.track(id, job.brief, job);
-    this.streams.offer(lane, id).catch(unlessUnreachable);
+    const { lane, done } = this.track(id, job.jobSpec, job);
+    this.streams.offer(lane, id).catch(ignoreNatsFailure);
     return done;
   }
 
-  outcomeOf({ lease }: Lease): Promise<Outcome> {
+  awaitOutcome({ lease }: Lease): Promise<JobOutcome> {
     if (this.stopped) throw this.stopped.error;
-    return this.open.get(lease)?.done ?? Promise.resolve({});
+    return this.pendingJobs.get(lease)?.done ?? Promise.resolve({});
   }
 
   get isIdle(): boolean {
-    return this.open.size === 0;
+    return this.pendingJobs.size === 0;
   }
 
-  /** A ticket is lost with its server's disk, or dropped by a worker that found no coordinator. */
+  /**
+   * A queued job is lost if the server loses its disk, or if a worker that found no coordinator
+   * drops it.
+   */
   async offerAgain(): Promise<void> {
-    for (const [id, { lane }] of [...this.open]) {
-      if (this.open.has(id)) await this.streams.offer(lane, id);
+    for (const [id, { lane }] of [...this.pendingJobs]) {
+      if (this.pendingJobs.has(id)) await this.streams.offer(lane, id);
     }
   }
 
   withdrawUnwanted(): void {
-    for (const [id, { job }] of this.open) if (job?.isWanted?.() === false) this.settle(id, {});
+    for (const [id, { job }] of this.pendingJobs)
+      if (job?.isWanted?.() === false) this.settle(id, {});
   }
 
-  /** Workers keep what they hold. */
+  /** Rejects every pending job with `error`. Workers keep the leases that they hold. */
   stop(error: unknown): void {
     this.stopped ??= { error };
-    for (const { reject } of this.open.values()) reject(error);
-    this.open.clear();
-  }
-
-  /** A worker asks this of each ticket that it gets. For a claimed job, that is a redelivery. */
-  async brief({ lease: id }: Asked<'brief'>): Promise<Answers['brief']> {
-    const open = this.open.get(id);
-    if (this.stopped) return 'held';
-    if (open?.job?.isWanted?.() === false) this.settle(id, {});
-    else if (open?.job) return open.job.brief;
-    else if (open) await this.expireIfSilent(id, open);
-    return this.open.has(id) ? 'held' : 'gone';
+    for (const { reject } of this.pendingJobs.values()) reject(error);
+    this.pendingJobs.clear();
   }
 
   /**
-   * JetStream also redelivers after its own restart, before a live worker is back. And what a dead
-   * worker had sent may finish the job.
+   * A worker requests this for each queued job that it receives. A request for a job that is
+   * already claimed means that JetStream has redelivered the job.
    */
-  private async expireIfSilent(id: string, open: Open): Promise<void> {
-    // Its worker keeps to the pace that it began with, whatever a resume asks for.
-    const leaseMs = (this.journal.state.fleet.leases.get(id)?.seconds ?? 0) * 1000;
+  async describeJob({ lease: id }: RequestOf<'brief'>): Promise<Responses['brief']> {
+    const pending = this.pendingJobs.get(id);
+    if (this.stopped) return 'held';
+    if (pending?.job?.isWanted?.() === false) this.settle(id, {});
+    else if (pending?.job) return pending.job.jobSpec;
+    else if (pending) await this.expireIfSilent(id, pending);
+    return this.pendingJobs.has(id) ? 'held' : 'gone';
+  }
+
+  /**
+   * A redelivery alone does not prove that the holder is dead: JetStream also redelivers after its
+   * own restart, before a live worker has reconnected. The inbox must catch up first too, since the
+   * events that a dead worker had sent may complete the job.
+   */
+  private async expireIfSilent(id: string, pending: PendingJob): Promise<void> {
+    // The worker keeps the heartbeat interval that it started with, even if a resume sets another
+    // lease.
+    const leaseMs = (this.ledger.state.fleet.leases.get(id)?.seconds ?? 0) * 1000;
     const isSilent = () =>
-      performance.now() - Math.max(open.heardMs, this.link.connectedSinceMs) >= leaseMs;
-    if (!isSilent() || !(await this.inbox.catchesUp())) return;
-    await this.intake.inTurn(id, async (lease) => {
-      const reason = `worker ${lease.worker} was silent for longer than its lease of ${duration(leaseMs / 1000)}`;
-      if (isSilent() && !this.stopped) await this.intake.expire(lease, reason);
+      performance.now() - Math.max(pending.lastHeardMs, this.link.connectedSinceMs) >= leaseMs;
+    if (!isSilent() || !(await this.inbox.tryCatchUp())) return;
+    await this.ingester.withLeaseLock(id, async (lease) => {
+      const reason = `worker ${lease.worker} was silent for longer than its lease of ${formatDuration(leaseMs / 1000)}`;
+      if (isSilent() && !this.stopped) await this.ingester.expire(lease, reason);
     });
   }
 
-  async claim(claim: Asked<'claim'>): Promise<Answers['claim']> {
-    const { journal } = this;
+  async claim(claim: RequestOf<'claim'>): Promise<Responses['claim']> {
+    const { ledger } = this;
     const { lease: id, worker, holder } = claim;
-    const open = this.open.get(id);
-    const job = open?.job;
+    const pending = this.pendingJobs.get(id);
+    const job = pending?.job;
     if (job?.isWanted?.() === false) this.settle(id, {});
-    else if (open && job) {
-      const { brief, key } = job;
-      const starting = job.start?.(claim) ?? [];
-      const run = starting[0]?.run ?? brief.graded?.run ?? null;
+    else if (pending && job) {
+      const { jobSpec, key } = job;
+      const startEvents = job.startEvents?.(claim) ?? [];
+      const run = startEvents[0]?.run ?? jobSpec.graded?.run ?? null;
       const data = {
         lease: id,
-        kind: brief.kind,
+        kind: jobSpec.kind,
         key,
         worker,
         holder,
         seconds: this.streams.leaseMs / 1000,
       };
-      // Last, so that a kill in between leaves an ordinary orphan, and no lease without its run.
-      void journal.append(...starting, { type: 'lease.granted', run, data }).catch(() => undefined);
-      [open.job, open.heardMs] = [null, (this.heardMs = performance.now())];
+      // The grant is written last, so that a kill in between leaves an ordinary orphan, and never a
+      // lease without its run.
+      void ledger
+        .append(...startEvents, { type: 'lease.granted', run, data })
+        .catch(() => undefined);
+      [pending.job, pending.lastHeardMs] = [null, (this.lastHeardMs = performance.now())];
       job.onClaim?.();
     }
-    await journal.appendOutput([]);
-    // The answer to its first claim may have been lost.
-    const lease = journal.state.fleet.leases.get(id);
+    await ledger.appendOutput([]);
+    // The worker may be repeating a granted claim whose response was lost.
+    const lease = ledger.state.fleet.leases.get(id);
     if (!lease || lease.isExpired) return 'gone';
     return lease.holder === holder ? 'granted' : 'held';
   }
 
-  async confirm({ lease: id, sent }: Asked<'confirm'>): Promise<Answers['confirm']> {
-    const { intake, journal } = this;
-    const [open, held] = [this.open.get(id), journal.state.fleet.leases.get(id)];
-    if (open) open.heardMs = this.heardMs = performance.now();
-    const mayLack = held && intake.countOf(held) < sent && (await this.inbox.catchesUp());
-    const answer = await intake.inTurn(id, (lease) => {
-      const count = intake.countOf(lease);
-      return { isFenced: lease.isExpired, resendFrom: mayLack && count < sent ? count : undefined };
+  async confirm({ lease: id, sent }: RequestOf<'confirm'>): Promise<Responses['confirm']> {
+    const { ingester, ledger } = this;
+    const [pending, heldLease] = [this.pendingJobs.get(id), ledger.state.fleet.leases.get(id)];
+    if (pending) pending.lastHeardMs = this.lastHeardMs = performance.now();
+    const mayLackEvents =
+      heldLease && ingester.storedEventCount(heldLease) < sent && (await this.inbox.tryCatchUp());
+    const answer = await ingester.withLeaseLock(id, (lease) => {
+      const count = ingester.storedEventCount(lease);
+      return {
+        isFenced: lease.isExpired,
+        resendFrom: mayLackEvents && count < sent ? count : undefined,
+      };
     });
-    await journal.appendOutput([]);
+    await ledger.appendOutput([]);
     return answer ?? 'ended';
   }
 }

@@ -1,42 +1,46 @@
 /** Reads the workers' messages in order, from the position that the ledger holds. */
 import { setTimeout } from 'node:timers/promises';
 import { DeliverPolicy, type ConsumerMessages } from '@nats-io/jetstream';
-import type { Journal } from '../../run/journal.js';
-import { remote, type Link } from '../link.js';
-import { names } from '../protocol.js';
-import type { Streams } from './streams.js';
+import type { RunnerLedger } from '../../run/journal.js';
+import { callNats, type NatsLink } from '../link.js';
+import { natsNames } from '../protocol.js';
+import type { SweepStreams } from './streams.js';
 
 /**
- * Of up to 1 MiB each, and a server drops a client that is 64 MiB behind. Counted and not weighed,
- * since a pull by bytes stalls on small messages with server 2.9.
+ * How many messages to prefetch. Each is up to 1 MiB, and the server drops a client that is 64 MiB
+ * behind. The limit is a count and not a size, since a pull by bytes stalls on small messages with
+ * server 2.9.
  */
 const PREFETCH = 40;
 const MAX_PENDING_BYTES = 16 * 2 ** 20;
 const CATCH_UP_MS = 3000;
-const LOOK_MS = 5;
+const POLL_MS = 5;
 
 export class Inbox {
   private created = '';
-  private seen = 0;
-  /** At the last look: the server's last message, and ours. */
-  private awaited = 0;
-  private seenBefore = 0;
+  private lastReadSeq = 0;
+  /** The server's last sequence number, and the last one read, at the previous `ensureReading`. */
+  private serverSeqAtLastCheck = 0;
+  private readSeqAtLastCheck = 0;
   /** Messages that are not yet synced to the ledger, oldest first. */
   private readonly pending = new Set<{ seq: number }>();
   private pendingBytes = 0;
-  private untaken = Infinity;
+  private firstUnhandledSeq = Infinity;
   private messages: ConsumerMessages | null = null;
   private isClosed = false;
 
-  /** `take` resolves when a message is dealt with, and to false if it must be read again. */
+  /**
+   * `handle` resolves when a message has been processed, and to false if the message must be read
+   * again.
+   */
   constructor(
-    private readonly link: Link,
-    private readonly streams: Streams,
-    private readonly journal: Journal,
-    private readonly take: (lease: string, bytes: Uint8Array) => Promise<boolean>,
+    private readonly link: NatsLink,
+    private readonly streams: SweepStreams,
+    private readonly ledger: RunnerLedger,
+    private readonly handle: (lease: string, bytes: Uint8Array) => Promise<boolean>,
   ) {
-    const { created = '', seq = 0 } = journal.state.fleet.position ?? {};
-    [this.created, this.seen] = [created, seq];
+    const { created = '', seq = 0 } = ledger.state.fleet.position ?? {};
+    [this.created, this.lastReadSeq] = [created, seq];
     link.onReconnect.add(() => this.interrupt());
   }
 
@@ -45,24 +49,31 @@ export class Inbox {
     this.messages = null;
   }
 
-  /** Starts reading, unless it is. Reading a message again does no harm. */
-  async keepReading(): Promise<void> {
-    const { created, state } = await this.streams.events();
-    // A server that has lost its disk, or its last writes, numbers messages anew.
-    if (created !== this.created || state.last_seq < this.seen) {
+  /** Starts reading, or restarts a read that has stalled. Reading a message twice does no harm. */
+  async ensureReading(): Promise<void> {
+    const { created, state } = await this.streams.fetchEventStreamInfo();
+    // A server that has lost its disk, or its last writes, reuses sequence numbers.
+    if (created !== this.created || state.last_seq < this.lastReadSeq) {
       this.interrupt();
-      [this.created, this.seen] = [created, 0];
+      [this.created, this.lastReadSeq] = [created, 0];
     }
     // The client takes half a minute to notice a request that its server has lost.
-    if (this.awaited > this.seen && this.seen === this.seenBefore && this.pending.size === 0) {
+    if (
+      this.serverSeqAtLastCheck > this.lastReadSeq &&
+      this.lastReadSeq === this.readSeqAtLastCheck &&
+      this.pending.size === 0
+    ) {
       this.interrupt();
     }
-    [this.awaited, this.seenBefore] = [state.messages > 0 ? state.last_seq : 0, this.seen];
+    [this.serverSeqAtLastCheck, this.readSeqAtLastCheck] = [
+      state.messages > 0 ? state.last_seq : 0,
+      this.lastReadSeq,
+    ];
     if (this.messages) return;
-    const messages = await remote(async () => {
-      const consumer = await this.link.js.consumers.get(names.eventStream(this.streams.sweep), {
+    const messages = await callNats(async () => {
+      const consumer = await this.link.js.consumers.get(natsNames.eventStream(this.streams.sweep), {
         deliver_policy: DeliverPolicy.StartSequence,
-        opt_start_seq: this.seen + 1,
+        opt_start_seq: this.lastReadSeq + 1,
       });
       return consumer.consume({ max_messages: PREFETCH });
     });
@@ -75,53 +86,60 @@ export class Inbox {
 
   private async read(messages: ConsumerMessages): Promise<void> {
     for await (const { seq, subject, data } of messages) {
-      while (this.pendingBytes > MAX_PENDING_BYTES) await setTimeout(LOOK_MS);
+      while (this.pendingBytes > MAX_PENDING_BYTES) await setTimeout(POLL_MS);
       if (this.messages !== messages) return;
       const message = { seq };
-      this.seen = seq;
+      this.lastReadSeq = seq;
       this.pending.add(message);
       this.pendingBytes += data.length;
-      void this.take(subject.slice(subject.lastIndexOf('.') + 1), data).then((isTaken) => {
-        if (!isTaken) this.untaken = Math.min(this.untaken, seq);
+      void this.handle(subject.slice(subject.lastIndexOf('.') + 1), data).then((isHandled) => {
+        if (!isHandled) this.firstUnhandledSeq = Math.min(this.firstUnhandledSeq, seq);
         this.pending.delete(message);
         this.pendingBytes -= data.length;
       });
     }
   }
 
-  /** Whether all that the server holds now has been taken, soon. */
-  async catchesUp(): Promise<boolean> {
-    const { created, state } = await this.streams.events();
-    const isThere = () =>
-      created === this.created && (state.messages === 0 || this.seen >= state.last_seq);
-    for (let waited = 0; !isThere() && waited < CATCH_UP_MS && !this.isClosed; waited += LOOK_MS) {
-      await setTimeout(LOOK_MS);
+  /** Waits briefly for every message now on the server to be read, and returns whether all were. */
+  async tryCatchUp(): Promise<boolean> {
+    const { created, state } = await this.streams.fetchEventStreamInfo();
+    const isCaughtUp = () =>
+      created === this.created && (state.messages === 0 || this.lastReadSeq >= state.last_seq);
+    for (
+      let waited = 0;
+      !isCaughtUp() && waited < CATCH_UP_MS && !this.isClosed;
+      waited += POLL_MS
+    ) {
+      await setTimeout(POLL_MS);
     }
-    return isThere();
+    return isCaughtUp();
   }
 
-  /** Until what has been taken so far is in the ledger. */
-  async settled(): Promise<void> {
-    const taken = [...this.pending];
-    while (taken.some((message) => this.pending.has(message))) await setTimeout(LOOK_MS);
+  /** Resolves when every message read so far is in the ledger. */
+  async waitUntilSynced(): Promise<void> {
+    const pendingNow = [...this.pending];
+    while (pendingNow.some((message) => this.pending.has(message))) await setTimeout(POLL_MS);
   }
 
-  /** Gives the position, if it has moved. */
+  /**
+   * Appends the read position to the ledger and returns it. Returns null if the position has not
+   * moved.
+   */
   async recordPosition(): Promise<number | null> {
     const [oldest] = this.pending;
     const data = {
       created: this.created,
-      seq: Math.min(oldest?.seq ?? Infinity, this.untaken, this.seen + 1) - 1,
+      seq: Math.min(oldest?.seq ?? Infinity, this.firstUnhandledSeq, this.lastReadSeq + 1) - 1,
     };
-    const before = this.journal.state.fleet.position;
+    const before = this.ledger.state.fleet.position;
     if (data.seq === (before?.created === data.created ? before.seq : 0)) return null;
-    await this.journal.append({ type: 'fleet.position', run: null, data });
+    await this.ledger.append({ type: 'fleet.position', run: null, data });
     return data.seq;
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
     this.interrupt();
-    await this.settled();
+    await this.waitUntilSynced();
   }
 }

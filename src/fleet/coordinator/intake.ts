@@ -1,6 +1,7 @@
 /**
- * Puts each lease's events in the ledger, once and in order. How many it has is counted in the
- * ledger itself, so no kill can leave the two at odds.
+ * Appends each lease's events to the ledger, exactly once and in order. The number of events stored
+ * for a lease is counted from the ledger itself, so a kill cannot make the count and the ledger
+ * disagree.
  */
 import { setTimeout } from 'node:timers/promises';
 import { hasBlob } from '../../../ledgers/blobs.js';
@@ -12,20 +13,20 @@ import {
   type NewEvent,
 } from '../../../ledgers/events.js';
 import { textForm } from '../../../ledgers/output-line.js';
-import { sealForm } from '../../../ledgers/seal-output.js';
-import type { Sealed } from '../../../ledgers/writer.js';
-import { launches, type Lease } from '../../../projections/fleet.js';
+import { encodeOutputForm } from '../../../ledgers/seal-output.js';
+import type { EncodedEvent } from '../../../ledgers/writer.js';
+import { launchesAgent, type Lease } from '../../../projections/fleet.js';
 import type { Run } from '../../../projections/sweep.js';
-import type { Journal } from '../../run/journal.js';
+import type { RunnerLedger } from '../../run/journal.js';
 import type { Runner } from '../../run/mission.js';
-import { reconcile } from '../../run/orphans.js';
-import { openBatch } from '../batch.js';
+import { reconcileOrphan } from '../../run/orphans.js';
+import { decodeBatch } from '../batch.js';
 import type { Bucket } from '../bucket.js';
-import { unlessUnreachable, type Link } from '../link.js';
-import type { Outcome } from '../protocol.js';
+import { ignoreNatsFailure, type NatsLink } from '../link.js';
+import type { JobOutcome } from '../protocol.js';
 
-/** These are true whenever they come. */
-const FACTS = [
+/** Events that stay true after their lease has expired, and so are always recorded as they are. */
+const UNFENCED_EVENTS = [
   'stream.event',
   'cost.reserved',
   'cost.receipt',
@@ -33,7 +34,8 @@ const FACTS = [
   'guard.tripped',
   'lease.ended',
 ];
-const RESULTS = [
+/** Events that are recorded as `result.fenced` if they arrive after their lease has expired. */
+const RESULT_EVENTS = [
   'run.finished',
   'grader.finished',
   'grading.failed',
@@ -42,160 +44,168 @@ const RESULTS = [
 ];
 
 const RETRY_MS = 500;
-/** So many, with the server there, mean that its copy is bad. */
+/** This many failures while connected mean that the server's copy of a message or blob is bad. */
 const MAX_FAILURES = 60;
 
 function problemWith(event: NewEvent, lease: Lease): string | null {
-  if (![...FACTS, ...RESULTS].includes(event.type)) {
+  if (![...UNFENCED_EVENTS, ...RESULT_EVENTS].includes(event.type)) {
     return `${event.type} is not a worker's to send`;
   }
   if (event.run !== null && event.run !== lease.run) return `${event.type} is of another run`;
-  if (isType(event, 'stream.event') && (!launches(lease) || 'json' in event.data)) {
+  if (isType(event, 'stream.event') && (!launchesAgent(lease) || 'json' in event.data)) {
     return 'its output is not that of a run';
   }
   return eventProblem(event);
 }
 
-function sealedLine({ run, data }: NewEvent<'stream.event'>): Sealed {
+function encodeOutputLine({ run, data }: NewEvent<'stream.event'>): EncodedEvent {
   const { fd, n, eol, text, blob, base64 } = data;
   const form = text !== undefined ? textForm(text) : blob !== undefined ? { blob } : { base64 };
-  return sealForm(run ?? '', { fd, n, eol }, form);
+  return encodeOutputForm(run ?? '', { fd, n, eol }, form);
 }
 
-export class Intake {
-  /** By run, the blob in the bucket that holds its output. */
+export class EventIngester {
+  /** The blob in the bucket that holds each run's output, by run id. */
   readonly outputs = new Map<string, string>();
-  /** Told when a lease has ended or expired, and all that follows from that is in the ledger. */
-  onOver: (lease: string, outcome: Outcome) => void = () => undefined;
+  /** Called once a lease has ended or expired, and all resulting events are in the ledger. */
+  onLeaseOver: (lease: string, outcome: JobOutcome) => void = () => undefined;
   isClosing = false;
-  private readonly journal: Journal;
-  private readonly turns = new Map<string, Promise<unknown>>();
+  private readonly ledger: RunnerLedger;
+  private readonly leaseQueues = new Map<string, Promise<unknown>>();
 
   private constructor(
     private readonly runner: Runner,
-    private readonly link: Link,
+    private readonly link: NatsLink,
     private readonly bucket: Bucket,
-    /** By run. */
-    private readonly lines: Map<string | null, number>,
+    /** By run id. */
+    private readonly outputLineCounts: Map<string | null, number>,
   ) {
-    this.journal = runner.shop.journal;
+    this.ledger = runner.context.ledger;
   }
 
-  static async open(runner: Runner, link: Link, bucket: Bucket): Promise<Intake> {
-    const { journal } = runner.shop;
-    const runs = [...journal.state.fleet.leases.values()]
-      .filter(launches)
+  static async open(runner: Runner, link: NatsLink, bucket: Bucket): Promise<EventIngester> {
+    const { ledger } = runner.context;
+    const runs = [...ledger.state.fleet.leases.values()]
+      .filter(launchesAgent)
       .flatMap(({ run }) => run ?? []);
-    return new Intake(runner, link, bucket, await journal.linesOf(runs));
+    return new EventIngester(runner, link, bucket, await ledger.countOutputLines(runs));
   }
 
-  countOf(lease: Lease): number {
-    return lease.entries + (launches(lease) ? (this.lines.get(lease.run) ?? 0) : 0);
-  }
-
-  /** After all earlier work on that lease, and only if it has not ended by then. */
-  inTurn<Result>(
-    id: string,
-    work: (lease: Lease) => Result | Promise<Result>,
-  ): Promise<Result | undefined> {
-    const turn = (this.turns.get(id) ?? Promise.resolve()).then(() => {
-      const lease = this.journal.state.fleet.leases.get(id);
-      return lease && work(lease);
-    });
-    const over: Promise<unknown> = turn
-      .catch(() => undefined)
-      .then(() => this.turns.get(id) === over && this.turns.delete(id));
-    this.turns.set(id, over);
-    return turn;
+  storedEventCount(lease: Lease): number {
+    return lease.entries + (launchesAgent(lease) ? (this.outputLineCounts.get(lease.run) ?? 0) : 0);
   }
 
   /**
-   * False if it is to be read again by the next coordinator. One that is out of turn, or whose blob
-   * the server has lost, is dropped, and its worker sends it again.
+   * Runs `work` after all earlier work on the same lease. Skips it if the lease has ended by then.
    */
-  async take(id: string, bytes: Uint8Array): Promise<boolean> {
-    const isTaken = await this.inTurn(id, async (lease) => {
-      // Its worker may have gone, and left the only copy with the server.
+  withLeaseLock<Result>(
+    id: string,
+    work: (lease: Lease) => Result | Promise<Result>,
+  ): Promise<Result | undefined> {
+    const result = (this.leaseQueues.get(id) ?? Promise.resolve()).then(() => {
+      const lease = this.ledger.state.fleet.leases.get(id);
+      return lease && work(lease);
+    });
+    const queueTail: Promise<unknown> = result
+      .catch(() => undefined)
+      .then(() => this.leaseQueues.get(id) === queueTail && this.leaseQueues.delete(id));
+    this.leaseQueues.set(id, queueTail);
+    return result;
+  }
+
+  /**
+   * Returns false if the next coordinator must read the message again. A batch that is out of
+   * order, or whose blob the server has lost, is dropped, and the worker sends it again.
+   */
+  async ingest(id: string, bytes: Uint8Array): Promise<boolean> {
+    const isHandled = await this.withLeaseLock(id, async (lease) => {
+      // Keep retrying: the worker may have exited, leaving the only copy on the server.
       for (let failures = 0; failures < MAX_FAILURES; failures += Number(this.link.isConnected)) {
-        if (await this.admit(lease, bytes).then(() => true, unlessUnreachable)) return true;
+        if (await this.appendBatch(lease, bytes).then(() => true, ignoreNatsFailure)) return true;
         if (this.isClosing) return false;
         await setTimeout(RETRY_MS);
       }
       return true;
     });
-    await this.journal.appendOutput([]);
-    return isTaken ?? true;
+    await this.ledger.appendOutput([]);
+    return isHandled ?? true;
   }
 
-  private async admit(lease: Lease, bytes: Uint8Array): Promise<void> {
-    const { journal, bucket } = this;
-    const batch = openBatch(await bucket.unwrap(bytes));
-    const known = this.countOf(lease) - (batch?.from ?? 0);
-    if (!batch || known < 0) return;
-    const events = batch.events.slice(known);
+  private async appendBatch(lease: Lease, bytes: Uint8Array): Promise<void> {
+    const { ledger, bucket } = this;
+    const batch = decodeBatch(await bucket.decodeMessage(bytes));
+    const alreadyStored = this.storedEventCount(lease) - (batch?.from ?? 0);
+    if (!batch || alreadyStored < 0) return;
+    const events = batch.events.slice(alreadyStored);
     const problem = events.map((event) => problemWith(event, lease)).find(Boolean);
-    if (problem) return this.end(lease, { failure: `it sent what cannot be stored: ${problem}` });
+    if (problem)
+      return this.endLease(lease, { failure: `it sent what cannot be stored: ${problem}` });
     for (const blob of events.flatMap(blobsOf)) {
-      if (!(await hasBlob(journal.path, blob)) && !(await bucket.get(journal.path, blob))) return;
+      if (!(await hasBlob(ledger.path, blob)) && !(await bucket.get(ledger.path, blob))) return;
     }
     for (const event of events) {
       if (!isType(event, 'lease.ended')) {
-        // The writer's first failure is also that of every later append.
+        // Safe to ignore: after a failed append, every later append fails with the same error.
         this.append(lease, event).catch(() => undefined);
         continue;
       }
       const { output } = event.data as { output?: unknown };
       if (lease.run && typeof output === 'string') this.outputs.set(lease.run, output);
-      return this.end(lease, event.data.outcome ?? {});
+      return this.endLease(lease, event.data.outcome ?? {});
     }
   }
 
   private append({ lease, isExpired }: Lease, event: NewEvent): Promise<void> {
     const { type, run, data } = event;
     if (isType(event, 'stream.event')) {
-      this.lines.set(run, (this.lines.get(run) ?? 0) + 1);
-      return this.journal.appendOutput([sealedLine(event)]);
+      this.outputLineCounts.set(run, (this.outputLineCounts.get(run) ?? 0) + 1);
+      return this.ledger.appendOutput([encodeOutputLine(event)]);
     }
-    return this.journal.append(
-      isExpired && RESULTS.includes(type)
+    return this.ledger.append(
+      isExpired && RESULT_EVENTS.includes(type)
         ? { type: 'result.fenced', run, data: { lease, type, data } }
         : ({ type, run, data: { ...data, lease } } as NewEvent<EventType>),
     );
   }
 
-  private async end(lease: Lease, outcome: Outcome): Promise<void> {
-    const { journal } = this;
-    const isOpen = launches(lease) && !journal.state.sweep.runs.get(lease.run ?? '')?.end;
-    const failure = outcome.failure ?? (isOpen ? 'it stopped before the run had ended' : null);
+  private async endLease(lease: Lease, outcome: JobOutcome): Promise<void> {
+    const { ledger } = this;
+    const isRunUnfinished =
+      launchesAgent(lease) && !ledger.state.sweep.runs.get(lease.run ?? '')?.end;
+    const failure =
+      outcome.failure ?? (isRunUnfinished ? 'it stopped before the run had ended' : null);
     if (failure !== null) await this.expire(lease, `worker ${lease.worker} failed: ${failure}`);
     const data = { lease: lease.lease, ...(Object.keys(outcome).length > 0 && { outcome }) };
-    await journal.append({ type: 'lease.ended', run: lease.run, data });
-    if (launches(lease)) this.lines.delete(lease.run);
-    this.onOver(lease.lease, outcome);
+    await ledger.append({ type: 'lease.ended', run: lease.run, data });
+    if (launchesAgent(lease)) this.outputLineCounts.delete(lease.run);
+    this.onLeaseOver(lease.lease, outcome);
   }
 
-  /** The ledger has these, and a server's disk is finite. */
-  async release({ id, end }: Run): Promise<void> {
+  /**
+   * Removes a run's blobs from the bucket. The ledger has their content, and the server's disk is
+   * finite.
+   */
+  async removeRunBlobs({ id, end }: Run): Promise<void> {
     const blobs = [end?.evidence?.changes, this.outputs.get(id)];
     this.outputs.delete(id);
     for (const blob of blobs) if (blob) await this.bucket.remove(blob);
   }
 
-  /** In its turn. What it was to do counts as having failed once. */
+  /** Must be called inside `withLeaseLock`. The lease's job counts as having failed once. */
   async expire(lease: Lease, reason: string): Promise<void> {
     if (lease.isExpired) return;
-    const { journal } = this;
-    const { runs, scoring } = journal.state.sweep;
+    const { ledger } = this;
+    const { runs, scoring } = ledger.state.sweep;
     const run = runs.get(lease.run ?? '');
-    await journal.append({
+    await ledger.append({
       type: 'lease.expired',
       run: lease.run,
       data: { lease: lease.lease, reason },
     });
-    if (run && !run.end) await reconcile(journal, this.runner.experiment, run, reason);
+    if (run && !run.end) await reconcileOrphan(ledger, this.runner.experiment, run, reason);
     else if (run && lease.kind === 'grade' && !run.verdicts.has(scoring)) {
-      await journal.append({ type: 'grading.failed', run: run.id, data: { scoring, reason } });
+      await ledger.append({ type: 'grading.failed', run: run.id, data: { scoring, reason } });
     }
-    this.onOver(lease.lease, { failure: reason });
+    this.onLeaseOver(lease.lease, { failure: reason });
   }
 }

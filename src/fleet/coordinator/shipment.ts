@@ -1,4 +1,7 @@
-/** The sweep file and the files that it names, packed for workers. One that holds a secret stays. */
+/**
+ * Packs the sweep file and the files that it names for workers. Refuses any file that holds a
+ * secret.
+ */
 import { writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { stringify } from 'yaml';
@@ -6,72 +9,75 @@ import { putBlob } from '../../../ledgers/blobs.js';
 import { badInput } from '../../../ledgers/errors.js';
 import { redactor, secretsIn, type Secret } from '../../../ledgers/redact.js';
 import { getOrSet } from '../../../projections/collections.js';
-import { listed } from '../../../projections/words.js';
-import { gradingOf } from '../../graders/grading.js';
+import { formatList } from '../../../projections/words.js';
+import { loadGrading } from '../../graders/grading.js';
 import {
-  readyArm,
-  variablesOf,
+  prepareArm,
+  secretSources,
   type Experiment,
   type ReadyArm,
   type ReadyTask,
 } from '../../run/experiment.js';
-import type { Workshop } from '../../run/workshop.js';
+import type { RunnerContext } from '../../run/workshop.js';
 import type { LocalFiles } from '../../sweep-file/local-files.js';
-import { commandContent, scriptDigests } from '../../sweep-file/scripts.js';
-import { layered, type Item } from '../../workspace/item.js';
+import { digestCommand, digestScript } from '../../sweep-file/scripts.js';
+import { applyLayers, type Item } from '../../workspace/item.js';
 import { pack } from '../../workspace/pack.js';
-import { RecipeBook } from '../../workspace/recipes.js';
+import { RecipeBuilder } from '../../workspace/recipes.js';
 import { sourceItems } from '../../workspace/source-items.js';
-import type { Bundle, Spec } from '../protocol.js';
-import { firstHolding } from '../secrets.js';
-import { leftBehind, textsOf } from './left-behind.js';
+import type { BundleRef, SweepFileSource } from '../protocol.js';
+import { firstPathContaining } from '../secrets.js';
+import { findUnsentFiles, readUsedTexts } from './left-behind.js';
 
-export class Shipment {
-  /** Its blobs are no evidence, so they are kept apart from the ledger's. */
+export class FileBundle {
+  /** These blobs are not evidence, so they are stored apart from the ledger's. */
   readonly store: string;
-  spec = '';
-  /** A run is given its arm's files alone, and so no hidden test. */
-  readonly arms = new Map<string, Bundle>();
-  readonly tasks = new Map<string, Bundle>();
+  sweepFileBlob = '';
+  /** A run is sent only its arm's files, so it never gets a hidden test. */
+  readonly arms = new Map<string, BundleRef>();
+  readonly tasks = new Map<string, BundleRef>();
   private readonly secrets: Secret[];
-  private readonly bundles = new Map<string, Promise<Bundle>>();
-  private readonly checked = new Map<string, Promise<void>>();
+  private readonly bundles = new Map<string, Promise<BundleRef>>();
+  private readonly checkedLayers = new Map<string, Promise<void>>();
 
   private constructor(
-    private readonly shop: Workshop,
+    private readonly context: RunnerContext,
     { local, arms }: Experiment,
     private readonly allowsUnsent: boolean,
   ) {
-    this.store = join(shop.supervisor.scratch, 'outgoing');
+    this.store = join(context.supervisor.scratch, 'outgoing');
     writeFileSync(this.store, '');
-    this.secrets = secretsIn(...variablesOf(local.file, arms.values()));
+    this.secrets = secretsIn(...secretSources(local.file, arms.values()));
   }
 
-  /** All at once, so that a later edit changes nothing and a refusal costs nothing. */
-  static async of(
-    shop: Workshop,
+  /**
+   * Packs everything up front, so that a later edit changes nothing and a refusal comes before any
+   * spending.
+   */
+  static async create(
+    context: RunnerContext,
     experiment: Experiment,
     allowsUnsent: boolean,
-  ): Promise<Shipment> {
-    const shipment = new Shipment(shop, experiment, allowsUnsent);
-    shipment.spec = await shipment.packSpec();
+  ): Promise<FileBundle> {
+    const fileBundle = new FileBundle(context, experiment, allowsUnsent);
+    fileBundle.sweepFileBlob = await fileBundle.packSweepFile();
     for (const arm of experiment.arms.values()) {
-      shipment.arms.set(arm.name, await shipment.packArm(arm));
+      fileBundle.arms.set(arm.name, await fileBundle.packArm(arm));
     }
     for (const task of experiment.tasks.values()) {
-      shop.supervisor.requireGoing();
-      shipment.tasks.set(task.id, await shipment.packTask(task));
+      context.supervisor.throwIfHalted();
+      fileBundle.tasks.set(task.id, await fileBundle.packTask(task));
     }
-    return shipment;
+    return fileBundle;
   }
 
-  private packSpec(): Promise<string> {
-    const { path, folder, source = new Map() } = this.shop.local.file;
-    const written = (value: unknown) =>
+  private packSweepFile(): Promise<string> {
+    const { path, folder, source = new Map() } = this.context.local.file;
+    const toYaml = (value: unknown) =>
       stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
-    const text = written(source);
+    const text = toYaml(source);
     // A prompt may well quote something that only looks like a key.
-    const settings = written(
+    const settings = toYaml(
       new Map([...source].filter(([key]) => key !== 'tasks' && key !== 'defaults')),
     );
     const secret = this.secrets.find(({ form }) => text.includes(form));
@@ -81,23 +87,23 @@ export class Shipment {
         'Write ${NAME} in its place, and set that variable on each worker.',
       );
     }
-    const spec: Spec = { path: basename(path), folder, text };
-    return putBlob(this.store, Buffer.from(JSON.stringify(spec)));
+    const sweepFileSource: SweepFileSource = { path: basename(path), folder, text };
+    return putBlob(this.store, Buffer.from(JSON.stringify(sweepFileSource)));
   }
 
-  private async packArm({ name, route, declared }: ReadyArm): Promise<Bundle> {
-    const local = this.shop.local.with(this.shop.local.file);
+  private async packArm({ name, route, declared }: ReadyArm): Promise<BundleRef> {
+    const local = this.context.local.withSweepFile(this.context.local.file);
     const at = declared.at('agent');
-    await readyArm(local, name, route, []);
+    await prepareArm(local, name, route, []);
     for (const word of [...(declared.agent.argv ?? []), ...declared.args]) {
-      if (word.includes('REPLAY_SWEEP_DIR')) await commandContent(local, at, word);
+      if (word.includes('REPLAY_SWEEP_DIR')) await digestCommand(local, at, word);
     }
-    for (const path of [...local.used.keys()]) await scriptDigests(local, at, path);
-    // Such as a file of variables that the agent's script reads.
-    const [keyed] = textsOf(local).find(([, text]) => redactor()(text) !== text) ?? [];
-    if (keyed !== undefined) {
+    for (const path of [...local.usedPaths.keys()]) await digestScript(local, at, path);
+    // Catches, for example, a file of environment variables that the agent's script reads.
+    const [pathWithKey] = readUsedTexts(local).find(([, text]) => redactor()(text) !== text) ?? [];
+    if (pathWithKey !== undefined) {
       throw badInput(
-        `${keyed} holds what looks like a key, and would be sent to the workers`,
+        `${pathWithKey} holds what looks like a key, and would be sent to the workers`,
         'Take it out, and give each worker its own.',
       );
     }
@@ -107,9 +113,9 @@ export class Shipment {
       ...declared.wrap,
       ...declared.env.values(),
     ];
-    this.requireSent(
+    this.requireNoUnsentFiles(
       `arm ${name}`,
-      leftBehind(
+      findUnsentFiles(
         local,
         words.flatMap((word) => word ?? []),
       ),
@@ -117,55 +123,55 @@ export class Shipment {
     return this.packUsed(local);
   }
 
-  private async packTask(task: ReadyTask): Promise<Bundle> {
-    const local = this.shop.local.with(this.shop.local.file);
-    await gradingOf(local, task);
-    await new RecipeBook(local, Infinity, false).recipesOf({ ...task, workspace: null });
+  private async packTask(task: ReadyTask): Promise<BundleRef> {
+    const local = this.context.local.withSweepFile(this.context.local.file);
+    await loadGrading(local, task);
+    await new RecipeBuilder(local, Infinity, false).loadRecipes({ ...task, workspace: null });
     const commands = [task.setup, ...task.graders].flatMap((each) =>
       each && 'run' in each ? each.run : [],
     );
-    this.requireSent(`task ${task.id}`, leftBehind(local, commands));
+    this.requireNoUnsentFiles(`task ${task.id}`, findUnsentFiles(local, commands));
     return this.packUsed(local);
   }
 
-  /** Without it, every run or grading might fail on the workers, and be scored as wrong. */
-  private requireSent(who: string, paths: readonly string[]): void {
+  /** Without such a file, every run or grading might fail on the workers and be scored as wrong. */
+  private requireNoUnsentFiles(owner: string, paths: readonly string[]): void {
     if (paths.length === 0 || this.allowsUnsent) return;
     throw badInput(
-      `${who} seems to use ${listed(paths, 5)}, which workers would not be sent`,
+      `${owner} seems to use ${formatList(paths, 5)}, which workers would not be sent`,
       'List that under inputs. If it is not needed, add --allow-unsent.',
     );
   }
 
-  private packUsed({ used, isOurs }: LocalFiles): Promise<Bundle> {
-    return getOrSet(this.bundles, JSON.stringify([...used]), async () => {
+  private packUsed({ usedPaths, isSweepOrLedgerFile }: LocalFiles): Promise<BundleRef> {
+    return getOrSet(this.bundles, JSON.stringify([...usedPaths]), async () => {
       const layers: Item[][] = [];
-      for (const path of new Set(used.values())) {
-        layers.push(await sourceItems(path, path.slice(1), isOurs));
+      for (const path of new Set(usedPaths.values())) {
+        layers.push(await sourceItems(path, path.slice(1), isSweepOrLedgerFile));
       }
-      const items = [...layered(layers).values()];
+      const items = [...applyLayers(layers).values()];
       this.refuseSecrets(items, (path) => `/${path}`);
-      const copies = [...used].filter(([written]) => /^[/~]/.test(written));
+      const copies = [...usedPaths].filter(([written]) => /^[/~]/.test(written));
       return { blob: await putBlob(this.store, pack(items)), copies };
     });
   }
 
-  private refuseSecrets(items: readonly Item[], placeOf: (path: string) => string): void {
+  private refuseSecrets(items: readonly Item[], describePath: (path: string) => string): void {
     for (const { name, form } of this.secrets) {
-      const path = firstHolding(items, form);
+      const path = firstPathContaining(items, form);
       if (path === undefined) continue;
       throw badInput(
-        `${placeOf(path)} holds the value of ${name}, and would be sent to the workers`,
+        `${describePath(path)} holds the value of ${name}, and would be sent to the workers`,
         'Take it out, or leave that file out with workspace.exclude. If it is no secret, unset the variable.',
       );
     }
   }
 
-  /** For a layer of the ledger's. */
+  /** Throws if a layer in the ledger's blob store holds a secret. */
   async requireNoSecret(layer: string, task: string): Promise<void> {
     if (this.secrets.length === 0) return;
-    await getOrSet(this.checked, layer, () =>
-      this.shop.layers.open({ workspace: layer }, ({ before }) =>
+    await getOrSet(this.checkedLayers, layer, () =>
+      this.context.layers.open({ workspace: layer }, ({ before }) =>
         this.refuseSecrets([...before.values()], (path) => `${path}, in the workspace of ${task},`),
       ),
     );

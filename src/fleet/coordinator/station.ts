@@ -1,99 +1,106 @@
-/** A coordinator's end of the connection: it wires the parts together, and keeps them going. */
+/**
+ * The coordinator's end of the fleet: connects its components and runs their periodic maintenance.
+ */
 import { setTimeout } from 'node:timers/promises';
 import type { Subscription } from '@nats-io/transport-node';
-import { heldLeases } from '../../../projections/fleet.js';
+import { activeLeases } from '../../../projections/fleet.js';
 import { plural } from '../../../projections/words.js';
 import { Halted } from '../../process/supervisor.js';
 import type { Runner } from '../../run/mission.js';
 import { Bucket } from '../bucket.js';
-import { Unreachable, unlessUnreachable, type Link } from '../link.js';
-import { names } from '../protocol.js';
-import { Desk } from './desk.js';
+import { NatsFailure, ignoreNatsFailure, type NatsLink } from '../link.js';
+import { natsNames } from '../protocol.js';
+import { RequestHandler } from './desk.js';
 import { Dispatcher } from './dispatcher.js';
 import { Inbox } from './inbox.js';
-import { Intake } from './intake.js';
-import type { Streams } from './streams.js';
+import { EventIngester } from './intake.js';
+import type { SweepStreams } from './streams.js';
 
 const TICK_MS = 100;
 const WITHDRAW_MS = 500;
-const UPKEEP_MS = 5000;
-const LONELY_MS = 5000;
+const MAINTENANCE_MS = 5000;
+const NO_WORKERS_WARNING_MS = 5000;
 
-export class Station {
+export class Coordinator {
   readonly dispatcher: Dispatcher;
   private readonly inbox: Inbox;
-  private readonly desk: Desk;
-  private readonly questions: Subscription;
+  private readonly requestHandler: RequestHandler;
+  private readonly requestSubscription: Subscription;
   private readonly ticker: NodeJS.Timeout;
-  private readonly working = new Set<Promise<unknown>>();
+  private readonly inFlight = new Set<Promise<unknown>>();
   private readonly dueMs = { withdraw: 0, upkeep: 0, offer: 0 };
-  private isKeepingUp = false;
-  private isLonely = false;
+  private isMaintaining = false;
+  private hasNoWorkers = false;
   private failure: { error: unknown } | null = null;
 
   private constructor(
     private readonly runner: Runner,
-    private readonly link: Link,
-    private readonly streams: Streams,
-    readonly intake: Intake,
+    private readonly link: NatsLink,
+    private readonly streams: SweepStreams,
+    readonly ingester: EventIngester,
     { bucket, store }: { bucket: Bucket; store: string },
     private readonly say: (line: string) => void,
   ) {
-    const { journal } = runner.shop;
+    const { ledger } = runner.context;
     this.inbox = new Inbox(
       link,
       streams,
-      journal,
-      async (lease, bytes) => (await this.guard(intake.take(lease, bytes))) ?? false,
+      ledger,
+      async (lease, bytes) => (await this.track(ingester.ingest(lease, bytes))) ?? false,
     );
-    this.dispatcher = new Dispatcher(journal, link, streams, intake, this.inbox);
-    this.desk = new Desk(journal, this.dispatcher, bucket, store, say);
-    this.questions = link.nats.subscribe(names.questions(streams.sweep), {
-      callback: (error, message) => void (error ?? this.guard(this.desk.serve(message))),
+    this.dispatcher = new Dispatcher(ledger, link, streams, ingester, this.inbox);
+    this.requestHandler = new RequestHandler(ledger, this.dispatcher, bucket, store, say);
+    this.requestSubscription = link.nats.subscribe(natsNames.requests(streams.sweep), {
+      callback: (error, message) => void (error ?? this.track(this.requestHandler.handle(message))),
     });
     link.onReconnect.add(() => Object.assign(this.dueMs, { upkeep: 0, offer: 0 }));
     this.ticker = setInterval(() => this.tick(), TICK_MS);
   }
 
-  /** Returns once it has taken in what workers sent while no coordinator was there. */
+  /** Resolves after ingesting the events that workers sent while no coordinator was running. */
   static async open(
     runner: Runner,
-    link: Link,
-    streams: Streams,
+    link: NatsLink,
+    streams: SweepStreams,
     store: string,
     say: (line: string) => void,
-  ): Promise<Station> {
+  ): Promise<Coordinator> {
     const bucket = new Bucket(link, streams.sweep, store);
-    const station = new Station(
+    const coordinator = new Coordinator(
       runner,
       link,
       streams,
-      await Intake.open(runner, link, bucket),
+      await EventIngester.open(runner, link, bucket),
       { bucket, store },
       say,
     );
-    await station.guard(station.keepUp());
-    await station.guard(station.inbox.catchesUp().then(() => station.inbox.settled()));
-    return station;
+    await coordinator.track(coordinator.maintain());
+    await coordinator.track(
+      coordinator.inbox.tryCatchUp().then(() => coordinator.inbox.waitUntilSynced()),
+    );
+    return coordinator;
   }
 
-  /** The server's trouble passes. Any other stops the sweep. */
-  private guard<Result>(work: Promise<Result>): Promise<Result | undefined> {
-    const guarded = work
+  /**
+   * Tracks background work, which `close` awaits. A NATS failure is temporary; any other error
+   * stops the sweep.
+   */
+  private track<Result>(work: Promise<Result>): Promise<Result | undefined> {
+    const tracked = work
       .catch((error: unknown) => {
-        if (error instanceof Unreachable) this.link.warnIfRefused(error);
+        if (error instanceof NatsFailure) this.link.warnIfRefused(error);
         else {
           this.failure ??= { error };
           this.dispatcher.stop(error);
         }
         return undefined;
       })
-      .finally(() => this.working.delete(guarded));
-    this.working.add(guarded);
-    return guarded;
+      .finally(() => this.inFlight.delete(tracked));
+    this.inFlight.add(tracked);
+    return tracked;
   }
 
-  private isDue(what: keyof Station['dueMs'], everyMs: number): boolean {
+  private isDue(what: keyof Coordinator['dueMs'], everyMs: number): boolean {
     if (performance.now() < this.dueMs[what]) return false;
     this.dueMs[what] = performance.now() + everyMs;
     return true;
@@ -101,66 +108,72 @@ export class Station {
 
   private tick(): void {
     const { dispatcher, streams } = this;
-    if (this.runner.shop.supervisor.halted !== null) {
+    if (this.runner.context.supervisor.halted !== null) {
       dispatcher.stop(new Halted());
-      this.intake.isClosing = true;
+      this.ingester.isClosing = true;
     }
     if (this.isDue('withdraw', WITHDRAW_MS)) {
       dispatcher.withdrawUnwanted();
-      this.noteLoneliness();
+      this.warnIfNoWorkers();
     }
-    const everyMs = Math.min(UPKEEP_MS, streams.leaseMs / 2);
-    if (!this.isKeepingUp && this.link.isConnected && this.isDue('upkeep', everyMs)) {
-      void this.guard(this.keepUp());
+    const everyMs = Math.min(MAINTENANCE_MS, streams.leaseMs / 2);
+    if (!this.isMaintaining && this.link.isConnected && this.isDue('upkeep', everyMs)) {
+      void this.track(this.maintain());
     }
   }
 
-  private noteLoneliness(): void {
-    const { dispatcher, desk, streams } = this;
-    const isLonely =
+  private warnIfNoWorkers(): void {
+    const { dispatcher, requestHandler, streams } = this;
+    const hasNoWorkers =
       !dispatcher.isIdle &&
       performance.now() -
-        Math.max(desk.askedMs, this.link.connectedSinceMs, dispatcher.heardMs + streams.leaseMs) >
-        LONELY_MS;
-    if (isLonely && !this.isLonely) {
+        Math.max(
+          requestHandler.lastRequestMs,
+          this.link.connectedSinceMs,
+          dispatcher.lastHeardMs + streams.leaseMs,
+        ) >
+        NO_WORKERS_WARNING_MS;
+    if (hasNoWorkers && !this.hasNoWorkers) {
       this.say(
         `waiting for a worker on queue ${streams.queue} that has room; if none is running, start \`replay worker\``,
       );
     }
-    this.isLonely = isLonely;
+    this.hasNoWorkers = hasNoWorkers;
   }
 
-  private async keepUp(): Promise<void> {
+  private async maintain(): Promise<void> {
     const { streams, inbox } = this;
-    this.isKeepingUp = true;
+    this.isMaintaining = true;
     try {
       await streams.ensure();
-      await inbox.keepReading();
+      await inbox.ensureReading();
       if (this.isDue('offer', streams.leaseMs / 2)) await this.dispatcher.offerAgain();
       const position = await inbox.recordPosition();
       if (position !== null) await streams.purgeEvents(position);
     } finally {
-      this.isKeepingUp = false;
+      this.isMaintaining = false;
     }
   }
 
   async close(): Promise<void> {
-    const { fleet } = this.runner.shop.journal.state;
+    const { fleet } = this.runner.context.ledger.state;
     clearInterval(this.ticker);
     this.dispatcher.stop(new Halted());
-    // The worker that ended the last job is about to ask whether it may forget it.
-    if (this.runner.shop.supervisor.halted === null) await setTimeout(TICK_MS);
-    this.questions.unsubscribe();
-    this.intake.isClosing = true;
+    // The worker that finished the last job is about to ask for confirmation of its events.
+    if (this.runner.context.supervisor.halted === null) await setTimeout(TICK_MS);
+    this.requestSubscription.unsubscribe();
+    this.ingester.isClosing = true;
     await this.inbox.close();
-    await Promise.all(this.working);
+    await Promise.all(this.inFlight);
     if (this.failure) throw this.failure.error;
     await this.inbox.recordPosition();
-    const held = heldLeases(fleet).length;
-    if (held > 0) this.say(`Workers go on with ${plural(held, 'job')}, which a resume collects.`);
-    // A worker that is late may still have spend to report.
+    const heldCount = activeLeases(fleet).length;
+    if (heldCount > 0)
+      this.say(`Workers go on with ${plural(heldCount, 'job')}, which a resume collects.`);
+    // Keep the streams while any lease remains, even an expired one: a late worker may still report
+    // spend.
     if (fleet.leases.size === 0 && this.link.isConnected) {
-      await this.streams.remove().catch(unlessUnreachable);
+      await this.streams.remove().catch(ignoreNatsFailure);
     }
   }
 }

@@ -1,4 +1,6 @@
-/** What a sweep keeps on the server: tickets in a shared queue, and its own events and blobs. */
+/**
+ * What a sweep keeps on the server: jobs in a shared queue, and its own event stream and bucket.
+ */
 import {
   AckPolicy,
   DiscardPolicy,
@@ -8,95 +10,104 @@ import {
 } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import { nanos } from '@nats-io/transport-node';
-import { remote, Unreachable, unlessUnreachable, type Link } from '../link.js';
-import { LANES, names, RETENTION_MS, type Lane, type Ticket } from '../protocol.js';
+import { callNats, NatsFailure, ignoreNatsFailure, type NatsLink } from '../link.js';
+import { LANES, natsNames, RETENTION_MS, type Lane, type QueuedJob } from '../protocol.js';
 
 /** Each worker keeps one request open on each lane. */
 const MAX_WORKERS = 16_384;
 
-function orNull(code: number) {
+function nullOnCode(code: number) {
   return (error: unknown) => {
-    if (error instanceof Unreachable && error.code === code) return null;
+    if (error instanceof NatsFailure && error.code === code) return null;
     throw error;
   };
 }
 
-export class Streams {
+export class SweepStreams {
   constructor(
-    private readonly link: Link,
+    private readonly link: NatsLink,
     readonly sweep: string,
     readonly queue: string,
     readonly leaseMs: number,
   ) {}
 
-  private infoOf(stream: string): Promise<StreamInfo | null> {
+  private fetchStreamInfo(stream: string): Promise<StreamInfo | null> {
     const { streams } = this.link.manager;
-    return remote(() => streams.info(stream)).catch(orNull(JetStreamApiCodes.StreamNotFound));
+    return callNats(() => streams.info(stream)).catch(nullOnCode(JetStreamApiCodes.StreamNotFound));
   }
 
-  events(): Promise<StreamInfo> {
-    return remote(() => this.link.manager.streams.info(names.eventStream(this.sweep)));
+  fetchEventStreamInfo(): Promise<StreamInfo> {
+    return callNats(() => this.link.manager.streams.info(natsNames.eventStream(this.sweep)));
   }
 
-  /** Makes what is missing, as all is after a server has lost its disk. */
+  /**
+   * Creates any stream, bucket or consumer that is missing. All are, after the server has lost its
+   * disk.
+   */
   async ensure({ setsLease = false } = {}): Promise<void> {
     const { link, sweep, queue } = this;
     const { streams, consumers } = link.manager;
     const max_age = nanos(RETENTION_MS);
-    const jobs = names.jobStream(queue);
-    const wanted = [
+    const jobs = natsNames.jobStream(queue);
+    const streamConfigs = [
       {
-        name: names.eventStream(sweep),
-        subjects: [names.events(sweep)],
+        name: natsNames.eventStream(sweep),
+        subjects: [natsNames.events(sweep)],
         discard: DiscardPolicy.New,
       },
-      { name: jobs, subjects: [names.jobs(queue, '*')], retention: RetentionPolicy.Workqueue },
+      { name: jobs, subjects: [natsNames.jobs(queue, '*')], retention: RetentionPolicy.Workqueue },
     ];
-    for (const config of wanted) {
-      if (!(await this.infoOf(config.name))) {
-        await remote(() => streams.add({ ...config, max_age }));
+    for (const config of streamConfigs) {
+      if (!(await this.fetchStreamInfo(config.name))) {
+        await callNats(() => streams.add({ ...config, max_age }));
       }
     }
-    await remote(() => new Objm(link.js).create(names.bucket(sweep), { ttl: max_age }));
+    await callNats(() => new Objm(link.js).create(natsNames.bucket(sweep), { ttl: max_age }));
 
     const ack_wait = nanos(this.leaseMs);
     for (const lane of LANES) {
-      const info = await remote(() => consumers.info(jobs, lane)).catch(
-        orNull(JetStreamApiCodes.ConsumerNotFound),
+      const info = await callNats(() => consumers.info(jobs, lane)).catch(
+        nullOnCode(JetStreamApiCodes.ConsumerNotFound),
       );
       if (!info) {
-        await remote(() =>
+        await callNats(() =>
           consumers.add(jobs, {
-            ...{ durable_name: lane, filter_subject: names.jobs(queue, lane), ack_wait },
+            ...{ durable_name: lane, filter_subject: natsNames.jobs(queue, lane), ack_wait },
             ...{ ack_policy: AckPolicy.Explicit, max_ack_pending: -1, max_waiting: MAX_WORKERS },
           }),
         );
       } else if (setsLease && info.config.ack_wait !== ack_wait) {
-        await remote(() => consumers.update(jobs, lane, { ack_wait }));
+        await callNats(() => consumers.update(jobs, lane, { ack_wait }));
       }
     }
   }
 
-  /** Queues a job's ticket, unless it is there already. */
+  /** Queues a job, unless it is already in the queue. */
   async offer(lane: Lane, lease: string): Promise<void> {
-    const ticket: Ticket = { sweep: this.sweep, lease, leaseMs: this.leaseMs };
-    await remote(() =>
-      this.link.js.publish(names.jobs(this.queue, lane, lease), JSON.stringify(ticket), {
+    const ticket: QueuedJob = { sweep: this.sweep, lease, leaseMs: this.leaseMs };
+    await callNats(() =>
+      this.link.js.publish(natsNames.jobs(this.queue, lane, lease), JSON.stringify(ticket), {
         expect: { lastSubjectSequence: 0 },
       }),
-    ).catch(orNull(JetStreamApiCodes.StreamWrongLastSequence));
+    ).catch(nullOnCode(JetStreamApiCodes.StreamWrongLastSequence));
   }
 
   async purgeEvents(upTo: number): Promise<void> {
     const { streams } = this.link.manager;
-    await remote(() => streams.purge(names.eventStream(this.sweep), { seq: upTo + 1 }));
+    await callNats(() => streams.purge(natsNames.eventStream(this.sweep), { seq: upTo + 1 }));
   }
 
-  /** Its tickets stay, until a worker finds that nobody answers for them. */
+  /**
+   * Deletes the sweep's event stream and bucket. Its queued jobs stay until a worker finds that no
+   * coordinator answers for them.
+   */
   async remove(): Promise<void> {
     const { streams } = this.link.manager;
-    for (const stream of [names.eventStream(this.sweep), `OBJ_${names.bucket(this.sweep)}`]) {
-      await remote(() => streams.delete(stream)).catch(unlessUnreachable);
+    for (const stream of [
+      natsNames.eventStream(this.sweep),
+      `OBJ_${natsNames.bucket(this.sweep)}`,
+    ]) {
+      await callNats(() => streams.delete(stream)).catch(ignoreNatsFailure);
     }
   }
 }

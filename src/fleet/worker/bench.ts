@@ -1,22 +1,25 @@
-/** Lays out a job's files on a worker, so that it can be done as it would be locally. */
+/** Writes a job's files to a worker's disk, so that the job runs as it would locally. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { capturing } from '../../process/capture.js';
-import type { Site } from '../../process/supervisor.js';
-import type { Bench } from '../../run/workshop.js';
+import { createCapture } from '../../process/capture.js';
+import type { JobDirectory } from '../../process/supervisor.js';
+import type { JobContext } from '../../run/workshop.js';
 import { LocalFiles } from '../../sweep-file/local-files.js';
 import { writeTree } from '../../workspace/copy.js';
-import type { Brief } from '../protocol.js';
-import { withheld } from '../secrets.js';
-import type { KnownSweep } from './sweeps.js';
+import type { JobSpec } from '../protocol.js';
+import { withholdSecrets } from '../secrets.js';
+import type { CachedSweep } from './sweeps.js';
 
-/** Its files lie under the site as they do under the coordinator's root, so `../` still works. */
-export async function benchAt(
-  { workspace: root }: Site,
-  { bundle, start }: Brief,
-  { file, redact, secrets, layers }: KnownSweep,
-  { journal, supervisor }: Pick<Bench, 'journal' | 'supervisor'>,
-): Promise<Bench> {
+/**
+ * Files keep their absolute paths from the coordinator, below the job directory, so `../` still
+ * works.
+ */
+export async function createJobContext(
+  { workspace: root }: JobDirectory,
+  { bundle, start }: JobSpec,
+  { file, redact, secrets, layers }: CachedSweep,
+  { ledger, supervisor }: Pick<JobContext, 'ledger' | 'supervisor'>,
+): Promise<JobContext> {
   const [folder, fixture] = [join(root, file.folder), start.workspace];
   await layers.open({ workspace: bundle.blob }, ({ before }) => writeTree(before, root));
   mkdirSync(folder, { recursive: true });
@@ -28,13 +31,13 @@ export async function benchAt(
       folder,
       origin: { folder: file.folder, copies },
     }),
-    journal,
+    ledger,
     supervisor,
     layers,
-    capture: capturing(supervisor, redact),
+    capture: createCapture(supervisor, redact),
     scrub: (items) =>
       layers.open(fixture ? { workspace: fixture } : {}, ({ before }) =>
-        withheld(items, secrets, [...before.values()]),
+        withholdSecrets(items, secrets, [...before.values()]),
       ),
   };
 }

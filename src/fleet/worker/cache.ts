@@ -6,14 +6,14 @@ import { blobPath, checkBlob, hasBlob } from '../../../ledgers/blobs.js';
 import { fileError } from '../../../ledgers/errors.js';
 import { RETENTION_MS } from '../protocol.js';
 
-export function defaultCache(): string {
+export function defaultCacheFolder(): string {
   return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'sweep-ledger');
 }
 
-export class Cache {
-  /** What its blobs are kept beside, as a ledger's are. */
+export class BlobCache {
+  /** The file that the blobs are kept beside, as a ledger's blobs are kept beside the ledger. */
   readonly store: string;
-  private readonly sound = new Set<string>();
+  private readonly verified = new Set<string>();
 
   constructor(folder: string) {
     this.store = join(folder, 'worker');
@@ -25,11 +25,14 @@ export class Cache {
     }
   }
 
-  /** A copy from an earlier process is checked once. */
+  /**
+   * Verifies a blob's hash on first use, since an earlier process may have written it. Marks the
+   * blob as used.
+   */
   async has(name: string): Promise<boolean> {
     if (!(await hasBlob(this.store, name))) return false;
     if (
-      !this.sound.has(name) &&
+      !this.verified.has(name) &&
       !(await checkBlob(this.store, name).then(
         () => true,
         () => false,
@@ -37,15 +40,15 @@ export class Cache {
     ) {
       return false;
     }
-    this.sound.add(name);
+    this.verified.add(name);
     utimesSync(await blobPath(this.store, name), new Date(), new Date());
     return true;
   }
 
-  /** Removes what has not been used for as long as anything is kept. */
+  /** Removes blobs that have not been used within the retention period. */
   prune(): void {
     const folder = `${this.store}.blobs`;
-    this.sound.clear();
+    this.verified.clear();
     for (const path of readdirSync(folder).map((name) => join(folder, name))) {
       const usedMs = statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
       if (Date.now() - usedMs > RETENTION_MS) rmSync(path, { force: true });

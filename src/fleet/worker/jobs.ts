@@ -1,167 +1,203 @@
-/** Does each kind of job with the runner's own code, once its copy has proved to be the same. */
+/**
+ * Does each kind of job with the local runner's code, after checking that this worker's copy of the
+ * arm or task matches the coordinator's.
+ */
 import { badInput } from '../../../ledgers/errors.js';
 import type { NewEvent } from '../../../ledgers/events.js';
-import { withEvents, type Identity } from '../../../projections/schedule.js';
+import { applyEvents, type Identity } from '../../../projections/schedule.js';
 import { cellKey } from '../../../projections/sweep.js';
-import { listed } from '../../../projections/words.js';
-import { gradingOf } from '../../graders/grading.js';
+import { formatList } from '../../../projections/words.js';
+import { loadGrading } from '../../graders/grading.js';
 import { Attempt } from '../../run/attempt.js';
-import { factsAbout, missingProgram } from '../../run/before-spending.js';
-import { named, readyArm, type ReadyArm, type ReadyTask } from '../../run/experiment.js';
+import { inspectArms, findMissingProgram } from '../../run/before-spending.js';
+import { getRequired, prepareArm, type ReadyArm, type ReadyTask } from '../../run/experiment.js';
 import { grade } from '../../run/grade.js';
-import { missionFor, type Hand } from '../../run/mission.js';
+import { runSpecForCell, type JobRunner } from '../../run/mission.js';
 import { runSetup, SetupFailed } from '../../run/starting-point.js';
-import { tryUntouched } from '../../run/untouched.js';
-import type { Bench } from '../../run/workshop.js';
+import { gradeUntouched } from '../../run/untouched.js';
+import type { JobContext } from '../../run/workshop.js';
 import type { Item } from '../../workspace/item.js';
-import { RecipeBook } from '../../workspace/recipes.js';
-import type { Brief, Kind, Outcome } from '../protocol.js';
-import { firstHolding } from '../secrets.js';
-import type { KnownSweep } from './sweeps.js';
+import { RecipeBuilder } from '../../workspace/recipes.js';
+import type { JobSpec, JobKind, JobOutcome } from '../protocol.js';
+import { firstPathContaining } from '../secrets.js';
+import type { CachedSweep } from './sweeps.js';
 
 export interface Assignment {
-  brief: Brief;
-  sweep: KnownSweep;
-  shop: Bench;
-  /** Nothing is launched before this. It throws unless the job is now this worker's. */
+  jobSpec: JobSpec;
+  sweep: CachedSweep;
+  context: JobContext;
+  /**
+   * Must be called before anything is launched. Throws unless the job is granted to this worker.
+   */
   claim: (started?: NewEvent<'run.started'>) => Promise<void>;
 }
 
-/** Its workspace comes as layers, and only what a job uses of it has been sent. */
-function bareTask({ brief, sweep }: Assignment): ReadyTask {
+/**
+ * The workspace arrives as stored layers, and only those files of the task that the job uses have
+ * been sent.
+ */
+function taskWithoutRecipes({ jobSpec, sweep }: Assignment): ReadyTask {
   return {
-    ...named(sweep.tasks, brief.task),
+    ...getRequired(sweep.tasks, jobSpec.task),
     recipes: { workspace: null, setup: null },
     identity: {},
     grading: { graders: [], digest: undefined },
   };
 }
 
-function handFor({ brief, sweep, shop }: Assignment, task: ReadyTask, arms: ReadyArm[] = []): Hand {
+function jobRunnerFor(
+  { jobSpec, sweep, context }: Assignment,
+  task: ReadyTask,
+  arms: ReadyArm[] = [],
+): JobRunner {
   const { settings, redact, facts } = sweep;
   return {
-    shop,
+    context,
     facts,
     experiment: {
-      ...{ local: shop.local, settings, redact },
+      ...{ local: context.local, settings, redact },
       tasks: new Map([[task.id, task]]),
       arms: new Map(arms.map((arm) => [arm.name, arm])),
     },
-    starts: { of: () => Promise.resolve({ ...brief.start }) },
+    startingPoints: { prepare: () => Promise.resolve({ ...jobSpec.start }) },
   };
 }
 
-function requireFit(
-  { brief, shop }: Assignment,
+/**
+ * Throws if `found` differs from the identity that the coordinator expects, or if a program is
+ * missing.
+ */
+function requireMatchingEnvironment(
+  { jobSpec, context }: Assignment,
   what: string,
   found: Identity,
   tasks: ReadyTask[],
   arms: ReadyArm[] = [],
 ): void {
-  const fields = Object.keys({ ...brief.expected, ...found }).filter(
-    (field) => brief.expected[field] !== found[field],
+  const fields = Object.keys({ ...jobSpec.expected, ...found }).filter(
+    (field) => jobSpec.expected[field] !== found[field],
   );
   if (fields.length > 0) {
     throw badInput(
-      `${what} differs here in ${listed(fields)}`,
+      `${what} differs here in ${formatList(fields)}`,
       'A variable or a file with a full path is not the same on both machines.',
     );
   }
-  const missing = missingProgram(
-    { local: shop.local, tasks: new Map(tasks.map((task) => [task.id, task])) },
+  const missing = findMissingProgram(
+    { local: context.local, tasks: new Map(tasks.map((task) => [task.id, task])) },
     arms,
   );
   if (missing) throw missing;
 }
 
-async function attempt(assignment: Assignment): Promise<Outcome> {
-  const { brief, shop, sweep, claim } = assignment;
-  const { state } = shop.journal;
-  const { arm: name = '', seed = 0, route = '' } = brief.cell ?? {};
-  const task = bareTask(assignment);
-  const ready = await readyArm(shop.local, name, route, [task]);
-  // Its files are this run's own copy.
+async function handleRun(assignment: Assignment): Promise<JobOutcome> {
+  const { jobSpec, context, sweep, claim } = assignment;
+  const { state } = context.ledger;
+  const { arm: name = '', seed = 0, route = '' } = jobSpec.cell ?? {};
+  const task = taskWithoutRecipes(assignment);
+  const ready = await prepareArm(context.local, name, route, [task]);
+  // This run has its own copy of the arm's files, so there is no need to watch them for changes.
   const arm = { ...ready, changedFile: () => Promise.resolve(null) };
-  requireFit(assignment, `arm ${name}`, arm.identity, [], [arm]);
-  const hand = handFor(assignment, task, [arm]);
+  requireMatchingEnvironment(assignment, `arm ${name}`, arm.identity, [], [arm]);
+  const jobRunner = jobRunnerFor(assignment, task, [arm]);
   if (!sweep.facts.has(name)) {
-    sweep.facts.set(name, named(await factsAbout(shop, hand.experiment, [arm]), name));
+    sweep.facts.set(
+      name,
+      getRequired(await inspectArms(context, jobRunner.experiment, [arm]), name),
+    );
   }
 
-  const place = { task: task.id, arm: name, seed };
-  const cell = state.sweep.cells.get(cellKey(place)) ?? {
-    ...place,
+  const coordinates = { task: task.id, arm: name, seed };
+  const cell = state.sweep.cells.get(cellKey(coordinates)) ?? {
+    ...coordinates,
     run: null,
     runs: 0,
     failures: 0,
   };
-  async function begin(started: NewEvent<'run.started'>): Promise<boolean> {
+  async function recordStart(started: NewEvent<'run.started'>): Promise<boolean> {
     await claim(started);
-    withEvents(state, [started]);
+    applyEvents(state, [started]);
     return true;
   }
-  await new Attempt(hand, { ...missionFor(hand, cell, brief.kind === 'preflight'), begin }).make();
+  await new Attempt(jobRunner, {
+    ...runSpecForCell(jobRunner, cell, jobSpec.kind === 'preflight'),
+    recordStart,
+  }).execute();
   return {};
 }
 
-async function gradedTask(assignment: Assignment): Promise<ReadyTask> {
-  const bare = bareTask(assignment);
-  const task = { ...bare, setup: null, grading: await gradingOf(assignment.shop.local, bare) };
-  requireFit(assignment, `task ${task.id}`, { graders: task.grading.digest ?? '' }, [task]);
+async function claimTaskWithGraders(assignment: Assignment): Promise<ReadyTask> {
+  const baseTask = taskWithoutRecipes(assignment);
+  const task = {
+    ...baseTask,
+    setup: null,
+    grading: await loadGrading(assignment.context.local, baseTask),
+  };
+  requireMatchingEnvironment(
+    assignment,
+    `task ${task.id}`,
+    { graders: task.grading.digest ?? '' },
+    [task],
+  );
   await assignment.claim();
   return task;
 }
 
-async function grading(assignment: Assignment): Promise<Outcome> {
-  const { brief, shop, sweep } = assignment;
-  const run = named(shop.journal.state.sweep.runs, brief.graded?.run ?? '');
-  await grade(shop, run, await gradedTask(assignment), {
-    scoring: brief.scoring,
+async function handleGrading(assignment: Assignment): Promise<JobOutcome> {
+  const { jobSpec, context, sweep } = assignment;
+  const run = getRequired(context.ledger.state.sweep.runs, jobSpec.graded?.run ?? '');
+  await grade(context, run, await claimTaskWithGraders(assignment), {
+    scoring: jobSpec.scoring,
     exclude: sweep.settings.evidence.exclude,
-    depth: sweep.file.written.arms.get(run.start.arm)?.rounds?.depth,
-    fixture: () => Promise.resolve(brief.start),
+    depth: sweep.file.config.arms.get(run.start.arm)?.rounds?.depth,
+    fixture: () => Promise.resolve(jobSpec.start),
   });
   return {};
 }
 
-async function premises(assignment: Assignment): Promise<Outcome> {
-  const task = await gradedTask(assignment);
-  return tryUntouched(handFor(assignment, task), task);
+async function handlePremises(assignment: Assignment): Promise<JobOutcome> {
+  const task = await claimTaskWithGraders(assignment);
+  return gradeUntouched(jobRunnerFor(assignment, task), task);
 }
 
 function isLinkOrText(item: Item): boolean {
   if (item.kind !== 'file') return item.kind === 'link';
-  const [start] = item.read();
-  return start?.includes(0) === false;
+  const [firstChunk] = item.read();
+  return firstChunk?.includes(0) === false;
 }
 
-async function setup(assignment: Assignment): Promise<Outcome> {
-  const { brief, shop, sweep, claim } = assignment;
-  const bare = { ...bareTask(assignment), workspace: null, graders: [] };
+async function handleSetup(assignment: Assignment): Promise<JobOutcome> {
+  const { jobSpec, context, sweep, claim } = assignment;
+  const baseTask = { ...taskWithoutRecipes(assignment), workspace: null, graders: [] };
   const task = {
-    ...bare,
-    recipes: await new RecipeBook(shop.local, Infinity, false).recipesOf(bare),
+    ...baseTask,
+    recipes: await new RecipeBuilder(context.local, Infinity, false).loadRecipes(baseTask),
   };
-  requireFit(assignment, `task ${task.id}`, { setup: task.recipes.setup?.digest ?? '' }, [task]);
-  function scrub(made: readonly Item[]): Promise<Item[]> {
-    const path = firstHolding(made.filter(isLinkOrText), shop.local.file.folder);
-    if (path === undefined) return shop.scrub?.(made) ?? Promise.resolve([...made]);
+  requireMatchingEnvironment(
+    assignment,
+    `task ${task.id}`,
+    { setup: task.recipes.setup?.digest ?? '' },
+    [task],
+  );
+  function scrub(items: readonly Item[]): Promise<Item[]> {
+    const path = firstPathContaining(items.filter(isLinkOrText), context.local.file.folder);
+    if (path === undefined) return context.scrub?.(items) ?? Promise.resolve([...items]);
     throw new SetupFailed(
       `setup made ${path}, which points into $REPLAY_SWEEP_DIR, and on a worker that is gone after the setup; have it copy the files`,
     );
   }
   await claim();
   try {
-    const made = await runSetup(
-      { ...shop, scrub },
+    const layer = await runSetup(
+      { ...context, scrub },
       sweep.settings.evidence.maxBytes,
       task,
-      brief.start,
+      jobSpec.start,
     );
-    await shop.journal.append({
+    await context.ledger.append({
       type: 'workspace.stored',
       run: null,
-      data: { key: brief.key ?? '', ...made },
+      data: { key: jobSpec.key ?? '', ...layer },
     });
     return {};
   } catch (error) {
@@ -170,10 +206,10 @@ async function setup(assignment: Assignment): Promise<Outcome> {
   }
 }
 
-export const JOBS: Record<Kind, (assignment: Assignment) => Promise<Outcome>> = {
-  run: attempt,
-  preflight: attempt,
-  grade: grading,
-  premises,
-  setup,
+export const JOB_HANDLERS: Record<JobKind, (assignment: Assignment) => Promise<JobOutcome>> = {
+  run: handleRun,
+  preflight: handleRun,
+  grade: handleGrading,
+  premises: handlePremises,
+  setup: handleSetup,
 };

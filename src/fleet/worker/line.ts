@@ -1,83 +1,88 @@
-/** A worker's line to the coordinator of one sweep. */
+/** A worker's client for the coordinator of one sweep. */
 import { setTimeout } from 'node:timers/promises';
 import { badInput } from '../../../ledgers/errors.js';
-import type { Processes } from '../../process/supervisor.js';
+import type { ProcessControl } from '../../process/supervisor.js';
 import { Bucket } from '../bucket.js';
-import { remote, Unreachable, type Link } from '../link.js';
-import { names, type Answers, type Asked, type Question } from '../protocol.js';
-import type { Cache } from './cache.js';
+import { callNats, NatsFailure, type NatsLink } from '../link.js';
+import { natsNames, type Responses, type RequestOf, type WorkerRequest } from '../protocol.js';
+import type { BlobCache } from './cache.js';
 
-const ANSWER_MS = 5000;
+const RESPONSE_TIMEOUT_MS = 5000;
 export const RETRY_MS = 250;
-/** A download may fail because the server restarts. If it keeps failing, the copy there is bad. */
+/**
+ * A download may fail because the server restarts. Repeated failures mean that the bucket's copy is
+ * bad.
+ */
 const FAILURES_BEFORE_NEW_COPY = 3;
 
-export class Line {
+export class CoordinatorClient {
   readonly bucket: Bucket;
 
   constructor(
-    readonly link: Link,
+    readonly link: NatsLink,
     readonly sweep: string,
-    readonly cache: Cache,
+    readonly cache: BlobCache,
   ) {
     this.bucket = new Bucket(link, sweep, cache.store);
   }
 
-  async ask<Ask extends Question['ask']>(
-    question: Asked<Ask> & { ask: Ask },
-  ): Promise<Answers[Ask]> {
+  async request<Ask extends WorkerRequest['ask']>(
+    body: RequestOf<Ask> & { ask: Ask },
+  ): Promise<Responses[Ask]> {
     const { bucket, link, sweep } = this;
-    if (!link.isConnected) throw new Unreachable('the server has gone');
-    const bytes = await bucket.wrap(JSON.stringify(question));
-    const { data } = await remote(() =>
-      link.nats.request(names.questions(sweep), bytes, { timeout: ANSWER_MS }),
+    if (!link.isConnected) throw new NatsFailure('the server has gone');
+    const bytes = await bucket.encodeMessage(JSON.stringify(body));
+    const { data } = await callNats(() =>
+      link.nats.request(natsNames.requests(sweep), bytes, { timeout: RESPONSE_TIMEOUT_MS }),
     );
-    return JSON.parse(await bucket.unwrap(data)) as Answers[Ask];
+    return JSON.parse(await bucket.decodeMessage(data)) as Responses[Ask];
   }
 
-  /** Whether the server is there, and has nothing of this sweep. */
-  async isOver(): Promise<boolean> {
-    return remote(() => this.link.manager.streams.info(names.eventStream(this.sweep))).then(
+  /** True if the server answers and reports that this sweep's event stream no longer exists. */
+  async isSweepOver(): Promise<boolean> {
+    return callNats(() => this.link.manager.streams.info(natsNames.eventStream(this.sweep))).then(
       () => false,
       (error: unknown) =>
-        error instanceof Unreachable && error.code !== undefined && error.isSweepGone,
+        error instanceof NatsFailure && error.code !== undefined && error.isSweepGone,
     );
   }
 
-  /** Into the cache, from the bucket or else from the coordinator. */
-  fetch(name: string, patience: Patience): Promise<void> {
+  /** Downloads a blob into the cache. Asks the coordinator to upload it if the bucket lacks it. */
+  fetchBlob(name: string, retryPolicy: RetryPolicy): Promise<void> {
     const { bucket, cache } = this;
     let failures = 0;
-    return patiently(patience, async () => {
+    return withRetries(retryPolicy, async () => {
       if (await cache.has(name)) return;
       const again = ++failures % FAILURES_BEFORE_NEW_COPY === 0;
       if (!again && (await bucket.get(cache.store, name))) return;
-      if (!(await this.ask({ ask: 'blob', name, again }))) {
+      if (!(await this.request({ ask: 'blob', name, again }))) {
         throw badInput(`the coordinator lacks blob ${name}`);
       }
       if (!(await bucket.get(cache.store, name))) {
-        throw new Unreachable(`blob ${name} did not arrive`);
+        throw new NatsFailure(`blob ${name} did not arrive`);
       }
     });
   }
 }
 
-export interface Patience {
-  scope: Processes;
-  /** Whether to wait for a coordinator that has gone. */
-  outwaits: () => boolean;
+export interface RetryPolicy {
+  scope: ProcessControl;
+  /** Whether to keep retrying while the coordinator is gone. */
+  waitsForCoordinator: () => boolean;
 }
 
-export async function patiently<Result>(
-  { scope, outwaits }: Patience,
+/** Retries `work` after each NATS failure, until `scope` is halted. */
+export async function withRetries<Result>(
+  { scope, waitsForCoordinator }: RetryPolicy,
   work: () => Promise<Result>,
 ): Promise<Result> {
   for (;;) {
-    scope.requireGoing();
+    scope.throwIfHalted();
     try {
       return await work();
     } catch (error) {
-      if (!(error instanceof Unreachable) || (error.isSweepGone && !outwaits())) throw error;
+      if (!(error instanceof NatsFailure) || (error.isSweepGone && !waitsForCoordinator()))
+        throw error;
       await setTimeout(RETRY_MS);
     }
   }

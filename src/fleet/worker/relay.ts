@@ -1,4 +1,7 @@
-/** What a job has in place of the ledger: the history in its brief, and the way to the coordinator. */
+/**
+ * The JobLedger of a worker's job. Reads come from the JobSpec's history, and appends go to the
+ * coordinator through the outbox.
+ */
 import { getBlob } from '../../../ledgers/blobs.js';
 import {
   blobsOf,
@@ -9,81 +12,89 @@ import {
 } from '../../../ledgers/events.js';
 import { textForm } from '../../../ledgers/output-line.js';
 import type { Redact } from '../../../ledgers/redact.js';
-import { seal, type Sealed } from '../../../ledgers/writer.js';
-import { schedule, withEvents, type Schedule } from '../../../projections/schedule.js';
-import type { Logbook } from '../../run/journal.js';
-import { eventsOf } from '../batch.js';
-import { unlessUnreachable } from '../link.js';
-import type { Brief } from '../protocol.js';
-import { patiently, type Line, type Patience } from './line.js';
+import { encodeEvent, type EncodedEvent } from '../../../ledgers/writer.js';
+import {
+  schedulerProjection,
+  applyEvents,
+  type SchedulerState,
+} from '../../../projections/schedule.js';
+import type { JobLedger } from '../../run/journal.js';
+import { parseEventLines } from '../batch.js';
+import { ignoreNatsFailure } from '../link.js';
+import type { JobSpec } from '../protocol.js';
+import { withRetries, type CoordinatorClient, type RetryPolicy } from './line.js';
 import type { Outbox } from './outbox.js';
 
-export class Relay implements Logbook {
-  readonly state: Schedule;
+export class RemoteLedger implements JobLedger {
+  readonly state: SchedulerState;
   readonly path: string;
 
   constructor(
-    private readonly brief: Brief,
-    private readonly line: Line,
+    private readonly jobSpec: JobSpec,
+    private readonly client: CoordinatorClient,
     private readonly outbox: Outbox,
-    private readonly patience: Patience,
+    private readonly retryPolicy: RetryPolicy,
     readonly redact: Redact,
   ) {
-    this.path = line.cache.store;
-    this.state = withEvents(schedule.init(undefined) as Schedule, brief.history);
-    [this.state.since, this.state.sweep.scoring] = [brief.since, brief.scoring];
-    this.state.served.clear();
-    if (brief.cell && brief.served) this.state.served.set(brief.cell.arm, brief.served);
+    this.path = client.cache.store;
+    this.state = applyEvents(
+      schedulerProjection.init(undefined) as SchedulerState,
+      jobSpec.history,
+    );
+    [this.state.firstStartedAt, this.state.sweep.scoring] = [jobSpec.since, jobSpec.scoring];
+    this.state.servedBy.clear();
+    if (jobSpec.cell && jobSpec.served) this.state.servedBy.set(jobSpec.cell.arm, jobSpec.served);
   }
 
   append(...events: NewEvent<EventType>[]): Promise<void> {
-    const sealed = events.map((event) => seal(event, this.redact));
-    withEvents(this.state, sealed);
-    return this.appendOutput(sealed);
+    const encoded = events.map((event) => encodeEvent(event, this.redact));
+    applyEvents(this.state, encoded);
+    return this.appendOutput(encoded);
   }
 
-  /** An agent never waits for the network. */
-  appendOutput(lines: readonly Sealed[]): Promise<void> {
+  /** Resolves once the lines are in the outbox, so that an agent never waits for the network. */
+  appendOutput(lines: readonly EncodedEvent[]): Promise<void> {
     return new Promise((resolve) => {
       this.outbox.add(lines);
       resolve();
     });
   }
 
-  finishOf(run: string) {
-    const finish = this.brief.history.find(
+  readFinish(run: string) {
+    const finish = this.jobSpec.history.find(
       (event) => event.type === 'run.finished' && event.run === run,
     );
     return Promise.resolve(finish && isType(finish, 'run.finished') ? finish.data : undefined);
   }
 
-  promptOf(): Promise<string | null> {
-    return Promise.resolve(this.brief.graded?.prompt ?? null);
+  readPrompt(): Promise<string | null> {
+    return Promise.resolve(this.jobSpec.graded?.prompt ?? null);
   }
 
-  private async outputOf(run: string): Promise<string> {
-    const { line, patience, path } = this;
-    const left = this.brief.graded?.outputs[run];
+  private async fetchOutput(run: string): Promise<string> {
+    const { client, retryPolicy, path } = this;
+    const uploadedBlob = this.jobSpec.graded?.outputs[run];
     if (
-      left &&
-      ((await line.cache.has(left)) || (await line.bucket.get(path, left).catch(unlessUnreachable)))
+      uploadedBlob &&
+      ((await client.cache.has(uploadedBlob)) ||
+        (await client.bucket.get(path, uploadedBlob).catch(ignoreNatsFailure)))
     ) {
-      return left;
+      return uploadedBlob;
     }
-    // A resumed coordinator has not made that blob, so the two go together.
-    return patiently(patience, async () => {
-      const name = await line.ask({ ask: 'output', run });
-      await line.fetch(name, { ...patience, outwaits: () => false });
+    // A resumed coordinator no longer has the blob, so retry the request and the download together.
+    return withRetries(retryPolicy, async () => {
+      const name = await client.request({ ask: 'output', run });
+      await client.fetchBlob(name, { ...retryPolicy, waitsForCoordinator: () => false });
       return name;
     });
   }
 
-  /** Only its output. */
-  async *entriesOf(run: string): AsyncGenerator<Entry> {
-    const stored = await getBlob(this.path, await this.outputOf(run));
-    for (const event of eventsOf(stored.toString()) ?? []) {
+  /** Yields only the run's output entries. */
+  async *readEntries(run: string): AsyncGenerator<Entry> {
+    const stored = await getBlob(this.path, await this.fetchOutput(run));
+    for (const event of parseEventLines(stored.toString()) ?? []) {
       if (!isType(event, 'stream.event')) continue;
-      for (const blob of blobsOf(event)) await this.line.fetch(blob, this.patience);
+      for (const blob of blobsOf(event)) await this.client.fetchBlob(blob, this.retryPolicy);
       const { text } = event.data;
       const data = { ...event.data, json: text === undefined ? undefined : textForm(text).json };
       yield { ...event, data, seq: 0, ts: '', prev: '', hash: '' };

@@ -1,72 +1,72 @@
-/** The sweep files that a worker has been sent, each read once. */
+/** Caches the sweep files that a worker has been sent, so that each is parsed once. */
 import { getBlob } from '../../../ledgers/blobs.js';
 import { redactor, secretsIn, type Redact, type Secret } from '../../../ledgers/redact.js';
-import type { Facts } from '../../agents/driver.js';
-import { variablesOf } from '../../run/experiment.js';
-import { connectionsOf, declared } from '../../sweep-file/arms.js';
+import type { AgentInfo } from '../../agents/driver.js';
+import { secretSources } from '../../run/experiment.js';
+import { resolveConnections, declaredArm } from '../../sweep-file/arms.js';
 import { LocalFiles } from '../../sweep-file/local-files.js';
 import { sweepFileOf, type SweepFile } from '../../sweep-file/read.js';
 import { settingsOf, type Settings } from '../../sweep-file/settings.js';
 import { tasksOf, type Task } from '../../sweep-file/tasks.js';
-import { keysInWords, parseYaml } from '../../sweep-file/yaml.js';
-import { Layers } from '../../workspace/layers.js';
-import type { Spec } from '../protocol.js';
-import { restored } from '../secrets.js';
+import { formatKeyPath, parseYaml } from '../../sweep-file/yaml.js';
+import { LayerCache } from '../../workspace/layers.js';
+import type { SweepFileSource } from '../protocol.js';
+import { restoreSecrets } from '../secrets.js';
 
-const KEPT = 8;
+const MAX_CACHED_SWEEPS = 8;
 
-export interface KnownSweep {
-  /** Its folder is the coordinator's. */
+export interface CachedSweep {
+  /** `file.folder` is a path on the coordinator's machine. */
   file: SweepFile;
   settings: Settings;
   tasks: Map<string, Task>;
-  /** Of this machine, as that file would use them. */
+  /** This machine's secrets, including the variables that the sweep file refers to. */
   secrets: Secret[];
   redact: Redact;
-  layers: Layers;
-  /** What this machine's agents have said of themselves, by arm. */
-  facts: Map<string, Facts>;
+  layers: LayerCache;
+  /** What the agents on this machine report about themselves, by arm. */
+  facts: Map<string, AgentInfo>;
 }
 
-export class Sweeps {
-  private readonly known = new Map<string, KnownSweep>();
+export class SweepCache {
+  private readonly cached = new Map<string, CachedSweep>();
 
   constructor(
     private readonly store: string,
     private readonly scratch: string,
-    private readonly ownSecrets: Record<string, string | undefined>,
+    private readonly natsSecrets: Record<string, string | undefined>,
   ) {}
 
-  async read(blob: string): Promise<KnownSweep> {
+  async read(blob: string): Promise<CachedSweep> {
     const sweep =
-      this.known.get(blob) ??
-      this.parse(JSON.parse((await getBlob(this.store, blob)).toString()) as Spec);
-    this.known.delete(blob);
-    this.known.set(blob, sweep);
-    for (const [old, { layers }] of [...this.known].slice(0, -KEPT)) {
+      this.cached.get(blob) ??
+      this.parse(JSON.parse((await getBlob(this.store, blob)).toString()) as SweepFileSource);
+    this.cached.delete(blob);
+    this.cached.set(blob, sweep);
+    for (const [old, { layers }] of [...this.cached].slice(0, -MAX_CACHED_SWEEPS)) {
       layers.close();
-      this.known.delete(old);
+      this.cached.delete(old);
     }
     return sweep;
   }
 
-  private parse({ path, folder, text }: Spec): KnownSweep {
-    // Its lines are not those of the user's file.
-    const yaml = { value: parseYaml(text, path).value, place: keysInWords };
+  private parse({ path, folder, text }: SweepFileSource): CachedSweep {
+    // Line numbers here differ from those in the user's file, so errors name keys instead.
+    const yaml = { value: parseYaml(text, path).value, locate: formatKeyPath };
     const file = { ...sweepFileOf(path, yaml), folder };
     // A worker need not have the logins of every arm.
-    const lenient = new LocalFiles({ ...file, runsElsewhere: true });
-    const arms = [...file.written.arms.keys()].map((name) =>
-      connectionsOf(lenient, declared(file, name)),
+    const lenient = new LocalFiles({ ...file, runsOnFleet: true });
+    const arms = [...file.config.arms.keys()].map((name) =>
+      resolveConnections(lenient, declaredArm(file, name)),
     );
-    const variables = [...variablesOf(file, arms), this.ownSecrets];
+    const variables = [...secretSources(file, arms), this.natsSecrets];
     const secrets = secretsIn(...variables);
     return {
       file,
       settings: settingsOf(file),
       tasks: new Map(tasksOf(file).map((task) => [task.id, task])),
       secrets,
-      layers: new Layers(this.store, this.scratch, (items) => restored(items, secrets)),
+      layers: new LayerCache(this.store, this.scratch, (items) => restoreSecrets(items, secrets)),
       redact: redactor(...variables),
       facts: new Map(),
     };

@@ -1,4 +1,7 @@
-/** One ticket on one worker: from asking what it is for, to the ledger's word that all has come. */
+/**
+ * One job on one worker, from requesting its JobSpec until the coordinator confirms that the ledger
+ * has all its events.
+ */
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import type { JsMsg } from '@nats-io/jetstream';
@@ -7,78 +10,81 @@ import type { NewEvent } from '../../../ledgers/events.js';
 import { redactor, redactValue, type Redact } from '../../../ledgers/redact.js';
 import manifest from '../../../package.json' with { type: 'json' };
 import { cellName } from '../../../projections/sweep.js';
-import { say } from '../../output.js';
-import { Scope } from '../../process/scope.js';
-import { Halted, type Site, type Supervisor } from '../../process/supervisor.js';
-import { Unreachable, unlessUnreachable } from '../link.js';
-import { RETENTION_MS, type Brief, type Outcome, type Ticket } from '../protocol.js';
-import { benchAt } from './bench.js';
-import { JOBS } from './jobs.js';
-import { patiently, RETRY_MS, type Line, type Patience } from './line.js';
+import { printNotice } from '../../output.js';
+import { JobScope } from '../../process/scope.js';
+import { Halted, type JobDirectory, type Supervisor } from '../../process/supervisor.js';
+import { NatsFailure, ignoreNatsFailure } from '../link.js';
+import { RETENTION_MS, type JobSpec, type JobOutcome, type QueuedJob } from '../protocol.js';
+import { createJobContext } from './bench.js';
+import { JOB_HANDLERS } from './jobs.js';
+import { withRetries, RETRY_MS, type CoordinatorClient, type RetryPolicy } from './line.js';
 import { Outbox } from './outbox.js';
-import { Relay } from './relay.js';
-import type { Sweeps } from './sweeps.js';
+import { RemoteLedger } from './relay.js';
+import type { SweepCache } from './sweeps.js';
 
-const BEATS_IN_A_LEASE = 4;
-const MAX_PASS_MS = 5000;
-/** How many leases long it waits to learn whether a claim was granted. */
-const CLAIM_LEASES = 10;
-const LOOK_MS = 10;
+const HEARTBEATS_PER_LEASE = 4;
+const MAX_REDELIVERY_DELAY_MS = 5000;
+/** How long to wait for the response to a claim, in lease durations. */
+const CLAIM_TIMEOUT_LEASES = 10;
+const POLL_MS = 10;
 
-/** What all takes of a worker share. */
-export interface Shared {
+/** What all the jobs of a worker share. */
+export interface WorkerContext {
   name: string;
   supervisor: Supervisor;
-  sweeps: Sweeps;
-  /** Told of trouble of the worker's own, which every later job would meet too. */
+  sweeps: SweepCache;
+  /** Reports a failure of the worker itself, which every later job would hit too. */
   fail: (error: unknown) => void;
 }
 
-/** The job is another's, or nobody's. */
-class NotOurs extends Error {
+/** Another worker holds the job, or the job no longer exists. */
+class JobUnavailable extends Error {
   constructor(readonly state: 'held' | 'gone') {
     super(state);
   }
 }
 
-function inWords({ kind, task, cell, graded }: Brief): string {
-  const of = cell ? cellName({ task, ...cell }) : graded ? `${task}, run ${graded.run}` : task;
-  return `${kind} ${of}`;
+function describeJob({ kind, task, cell, graded }: JobSpec): string {
+  const target = cell ? cellName({ task, ...cell }) : graded ? `${task}, run ${graded.run}` : task;
+  return `${kind} ${target}`;
 }
 
-export class Take {
+export class LeasedJob {
   isWorking = true;
-  private readonly scope: Scope;
-  private readonly patience: Patience;
+  private readonly scope: JobScope;
+  private readonly retryPolicy: RetryPolicy;
   private readonly outbox: Outbox;
-  private readonly asker: { lease: string; worker: string };
+  private readonly requester: { lease: string; worker: string };
   private redact: Redact = redactor(process.env);
   private isClaiming = false;
   private isClaimed = false;
-  private isAsking = false;
+  private isConfirming = false;
   private isConfirmed = false;
 
-  /** `message` is replaced when JetStream delivers the ticket here again. */
+  /** `message` is replaced when JetStream redelivers the job to this worker. */
   constructor(
     public message: JsMsg,
-    private readonly ticket: Ticket,
-    readonly line: Line,
-    private readonly worker: Shared,
+    private readonly queuedJob: QueuedJob,
+    readonly client: CoordinatorClient,
+    private readonly worker: WorkerContext,
   ) {
     const { supervisor, name, fail } = worker;
-    this.scope = new Scope(supervisor);
-    this.patience = { scope: this.scope, outwaits: () => this.isClaimed };
+    this.scope = new JobScope(supervisor);
+    this.retryPolicy = { scope: this.scope, waitsForCoordinator: () => this.isClaimed };
     this.outbox = new Outbox(
-      line,
-      ticket.lease,
-      join(supervisor.scratch, `outbox-${ticket.lease}`),
+      client,
+      queuedJob.lease,
+      join(supervisor.scratch, `outbox-${queuedJob.lease}`),
       fail,
     );
-    this.asker = { lease: ticket.lease, worker: name };
+    this.requester = { lease: queuedJob.lease, worker: name };
   }
 
-  /** A worker that took more while its results cannot leave would spend with nothing to show. */
-  get takesRoom(): boolean {
+  /**
+   * A job keeps its slot until its events are sent. Otherwise a worker that cannot deliver results
+   * would keep taking jobs and spending.
+   */
+  get occupiesSlot(): boolean {
     return this.isWorking || !this.isSent;
   }
 
@@ -86,138 +92,164 @@ export class Take {
     return this.isConfirmed || this.outbox.isSent;
   }
 
-  /** A job that it has not asked for yet is left to others. */
+  /** Leaves the job to other workers, unless this worker has begun to claim it. */
   decline(): void {
     if (!this.isClaiming) this.scope.halt('a signal');
   }
 
-  async carryOut(): Promise<void> {
-    const beat = setInterval(() => this.beat(), this.ticket.leaseMs / BEATS_IN_A_LEASE);
+  async execute(): Promise<void> {
+    const heartbeatTimer = setInterval(
+      () => this.heartbeat(),
+      this.queuedJob.leaseMs / HEARTBEATS_PER_LEASE,
+    );
     try {
       await this.work().finally(() => (this.isWorking = false));
-      if (this.isClaimed) await this.untilConfirmed();
+      if (this.isClaimed) await this.waitUntilConfirmed();
     } finally {
-      clearInterval(beat);
+      clearInterval(heartbeatTimer);
       this.outbox.close();
     }
   }
 
-  private tell(what: (message: JsMsg) => void): void {
-    if (!this.line.link.nats.isClosed()) what(this.message);
+  private ifConnectionOpen(acknowledge: (message: JsMsg) => void): void {
+    if (!this.client.link.nats.isClosed()) acknowledge(this.message);
   }
 
-  private beat(): void {
-    this.tell((message) => message.working());
+  private heartbeat(): void {
+    this.ifConnectionOpen((message) => message.working());
     if (this.isClaimed) this.confirm().catch(this.worker.fail);
   }
 
   private async confirm(): Promise<void> {
-    if (this.isAsking) return;
-    this.isAsking = true;
-    const answer = await this.line
-      .ask({ ask: 'confirm', ...this.asker, sent: this.outbox.sent })
-      .catch(unlessUnreachable)
-      .finally(() => (this.isAsking = false));
+    if (this.isConfirming) return;
+    this.isConfirming = true;
+    const answer = await this.client
+      .request({ ask: 'confirm', ...this.requester, sent: this.outbox.sent })
+      .catch(ignoreNatsFailure)
+      .finally(() => (this.isConfirming = false));
     if (answer === 'ended') this.isConfirmed = true;
     else if (answer?.resendFrom !== undefined) this.outbox.resendFrom(answer.resendFrom);
-    // Whatever more it did would be paid for and not counted.
+    // Any further work would be paid for and not counted.
     if (answer === 'ended' || answer?.isFenced) this.scope.halt('the loss of its lease');
   }
 
-  private async untilConfirmed(): Promise<void> {
+  private async waitUntilConfirmed(): Promise<void> {
     const deadlineMs = Date.now() + RETENTION_MS;
     const isWaiting = () =>
-      !this.isConfirmed && Date.now() < deadlineMs && !this.line.link.nats.isClosed();
-    while (isWaiting() && !this.outbox.isSent) await setTimeout(LOOK_MS);
+      !this.isConfirmed && Date.now() < deadlineMs && !this.client.link.nats.isClosed();
+    while (isWaiting() && !this.outbox.isSent) await setTimeout(POLL_MS);
     await this.confirm();
-    // From here on, the heartbeat asks.
+    // From here on, the heartbeat repeats the confirm request.
     while (isWaiting()) await setTimeout(RETRY_MS);
-    this.tell((message) => message.ack());
+    this.ifConnectionOpen((message) => message.ack());
   }
 
   private async work(): Promise<void> {
-    let [brief, outcome]: [Brief | undefined, Outcome] = [undefined, {}];
+    let [jobSpec, outcome]: [JobSpec | undefined, JobOutcome] = [undefined, {}];
     try {
-      const answer = await this.line.ask({ ask: 'brief', ...this.asker });
-      if (typeof answer === 'string') throw new NotOurs(answer);
-      brief = answer;
-      outcome = await this.scope.inSite((site) => this.perform(answer, site));
+      const answer = await this.client.request({ ask: 'brief', ...this.requester });
+      if (typeof answer === 'string') throw new JobUnavailable(answer);
+      jobSpec = answer;
+      outcome = await this.scope.withJobDirectory((directory) => this.perform(answer, directory));
     } catch (thrown) {
-      if (!this.isClaimed) return this.handBack(thrown);
+      if (!this.isClaimed) return this.releaseUnclaimed(thrown);
       if (!(thrown instanceof Halted)) {
         outcome = { failure: messageOf(fileError(thrown, 'go on')) };
         this.worker.fail(thrown);
       }
     }
-    const output = brief?.cell?.keepsOutput ? await this.leaveOutput() : undefined;
-    const data = { lease: this.ticket.lease, outcome: redactValue(outcome, this.redact), output };
+    const output = jobSpec?.cell?.keepsOutput ? await this.uploadOutput() : undefined;
+    const data = {
+      lease: this.queuedJob.lease,
+      outcome: redactValue(outcome, this.redact),
+      output,
+    };
     this.outbox.add([{ type: 'lease.ended', run: null, data }]);
-    if (brief) {
-      say(
-        `${inWords(brief)}: ${this.scope.halted ? `stopped by ${this.scope.halted}` : outcome.failure ? 'failed' : 'done'}`,
+    if (jobSpec) {
+      printNotice(
+        `${describeJob(jobSpec)}: ${this.scope.halted ? `stopped by ${this.scope.halted}` : outcome.failure ? 'failed' : 'done'}`,
       );
     }
   }
 
-  /** Without it, a grader's worker asks the coordinator. */
-  private async leaveOutput(): Promise<string | undefined> {
-    const { bucket, cache, link } = this.line;
+  /**
+   * Uploads the run's output for its graders. If this fails, the grading worker requests the output
+   * from the coordinator.
+   */
+  private async uploadOutput(): Promise<string | undefined> {
+    const { bucket, cache, link } = this.client;
     if (!link.isConnected) return undefined;
-    const name = await this.outbox.store();
-    return bucket.put(cache.store, name).then(() => name, unlessUnreachable);
+    const name = await this.outbox.storeAsBlob();
+    return bucket.put(cache.store, name).then(() => name, ignoreNatsFailure);
   }
 
-  private async handBack(thrown: unknown): Promise<void> {
+  private async releaseUnclaimed(thrown: unknown): Promise<void> {
     const isGone =
-      thrown instanceof NotOurs
+      thrown instanceof JobUnavailable
         ? thrown.state === 'gone'
-        : thrown instanceof Unreachable && thrown.isSweepGone;
-    // A coordinator offers again whatever it still wants done.
+        : thrown instanceof NatsFailure && thrown.isSweepGone;
+    // Dropping the job is safe: a coordinator queues again any job that it still wants done.
     if (isGone) {
-      this.tell((message) => message.ack());
+      this.ifConnectionOpen((message) => message.ack());
       return;
     }
-    const laterMs = Math.min(MAX_PASS_MS, this.ticket.leaseMs / BEATS_IN_A_LEASE);
-    this.tell((message) => message.nak(thrown instanceof Halted ? undefined : laterMs));
+    const redeliveryDelayMs = Math.min(
+      MAX_REDELIVERY_DELAY_MS,
+      this.queuedJob.leaseMs / HEARTBEATS_PER_LEASE,
+    );
+    this.ifConnectionOpen((message) =>
+      message.nak(thrown instanceof Halted ? undefined : redeliveryDelayMs),
+    );
     if (thrown instanceof ReplayError) {
       const reason = this.redact([thrown.message, thrown.hint].filter(Boolean).join('. '));
-      this.line.link.warnOnce(`a job is left to others: ${reason}`);
-      await this.line.ask({ ask: 'unfit', ...this.asker, reason }).catch(unlessUnreachable);
-    } else if (![NotOurs, Unreachable, Halted].some((kind) => thrown instanceof kind)) {
+      this.client.link.warnOnce(`a job is left to others: ${reason}`);
+      await this.client
+        .request({ ask: 'unfit', ...this.requester, reason })
+        .catch(ignoreNatsFailure);
+    } else if (![JobUnavailable, NatsFailure, Halted].some((kind) => thrown instanceof kind)) {
       this.worker.fail(thrown);
     }
   }
 
-  private async perform(brief: Brief, site: Site): Promise<Outcome> {
-    const { line, patience, outbox } = this;
-    if (brief.version !== manifest.version) {
-      throw badInput(`it has version ${manifest.version}, and the coordinator ${brief.version}`);
+  private async perform(jobSpec: JobSpec, directory: JobDirectory): Promise<JobOutcome> {
+    const { client, retryPolicy, outbox } = this;
+    if (jobSpec.version !== manifest.version) {
+      throw badInput(`it has version ${manifest.version}, and the coordinator ${jobSpec.version}`);
     }
-    for (const blob of [brief.spec, brief.bundle.blob, ...brief.layers]) {
-      await line.fetch(blob, patience);
+    for (const blob of [jobSpec.spec, jobSpec.bundle.blob, ...jobSpec.layers]) {
+      await client.fetchBlob(blob, retryPolicy);
     }
-    for (const layer of brief.layers) outbox.given.add(layer);
-    const sweep = await this.worker.sweeps.read(brief.spec);
+    for (const layer of jobSpec.layers) outbox.coordinatorBlobs.add(layer);
+    const sweep = await this.worker.sweeps.read(jobSpec.spec);
     this.redact = sweep.redact;
-    const journal = new Relay(brief, line, outbox, patience, sweep.redact);
-    const shop = await benchAt(site, brief, sweep, { journal, supervisor: this.scope });
-    return JOBS[brief.kind]({ brief, sweep, shop, claim: (started) => this.claim(brief, started) });
+    const ledger = new RemoteLedger(jobSpec, client, outbox, retryPolicy, sweep.redact);
+    const context = await createJobContext(directory, jobSpec, sweep, {
+      ledger,
+      supervisor: this.scope,
+    });
+    return JOB_HANDLERS[jobSpec.kind]({
+      jobSpec,
+      sweep,
+      context,
+      claim: (started) => this.claim(jobSpec, started),
+    });
   }
 
-  private async claim(brief: Brief, event?: NewEvent<'run.started'>): Promise<void> {
-    const { line, asker, scope, ticket } = this;
+  private async claim(jobSpec: JobSpec, event?: NewEvent<'run.started'>): Promise<void> {
+    const { client, requester, scope, queuedJob } = this;
     const started = event && { run: event.run ?? '', data: redactValue(event.data, this.redact) };
-    const untilMs = performance.now() + CLAIM_LEASES * ticket.leaseMs;
+    const untilMs = performance.now() + CLAIM_TIMEOUT_LEASES * queuedJob.leaseMs;
     let tries = 0;
     this.isClaiming = true;
-    // One that got no answer may have been granted, and would become an orphan if left.
-    const outwaits = () => tries > 1 && performance.now() < untilMs;
-    const answer = await patiently({ scope, outwaits }, () => {
+    // A claim that got no response may have been granted, and its run would become an orphan if
+    // abandoned.
+    const waitsForCoordinator = () => tries > 1 && performance.now() < untilMs;
+    const answer = await withRetries({ scope, waitsForCoordinator }, () => {
       tries++;
-      return line.ask({ ask: 'claim', ...asker, holder: scope.mark, started });
+      return client.request({ ask: 'claim', ...requester, holder: scope.mark, started });
     });
-    if (answer !== 'granted') throw new NotOurs(answer);
+    if (answer !== 'granted') throw new JobUnavailable(answer);
     this.isClaimed = true;
-    say(`${inWords(brief)}: started`);
+    printNotice(`${describeJob(jobSpec)}: started`);
   }
 }

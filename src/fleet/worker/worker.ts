@@ -1,22 +1,22 @@
-/** Pulls tickets while it has room, and stops in order. */
+/** Pulls jobs from the queue while it has free slots, and shuts down gracefully. */
 import { setTimeout } from 'node:timers/promises';
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
 import { countOf, getOrSet } from '../../../projections/collections.js';
-import { say, warn } from '../../output.js';
+import { printNotice, warn } from '../../output.js';
 import { Supervisor } from '../../process/supervisor.js';
-import { remote, unlessUnreachable, type Link } from '../link.js';
-import { LANES, names, parsed, ticket as ticketSchema, type Lane } from '../protocol.js';
-import type { Cache } from './cache.js';
-import { Line, RETRY_MS } from './line.js';
-import { Sweeps } from './sweeps.js';
-import { Take, type Shared } from './take.js';
+import { callNats, ignoreNatsFailure, type NatsLink } from '../link.js';
+import { LANES, natsNames, tryParseJson, queuedJobSchema, type Lane } from '../protocol.js';
+import type { BlobCache } from './cache.js';
+import { CoordinatorClient, RETRY_MS } from './line.js';
+import { SweepCache } from './sweeps.js';
+import { LeasedJob, type WorkerContext } from './take.js';
 
 const PULL_MS = 5000;
 const PRUNE_MS = 3600_000;
-const LOOK_MS = 20;
-const LOOKS_BETWEEN_QUESTIONS = 50;
-/** How long one that is told to stop at once still tries to hand over what it has. */
-const LAST_WORDS_MS = 10_000;
+const POLL_MS = 20;
+const POLLS_PER_SWEEP_CHECK = 50;
+/** How long an interrupted worker keeps trying to send its remaining events. */
+const FINAL_FLUSH_MS = 10_000;
 
 export interface WorkerOptions {
   name: string;
@@ -25,58 +25,58 @@ export interface WorkerOptions {
 }
 
 export class Worker {
-  private readonly shared: Shared;
-  private readonly takes = new Map<string, { lane: Lane; take: Take }>();
-  private readonly lines = new Map<string, Line>();
-  /** Each ends a wait for a ticket or for room. */
-  private readonly wakers = new Set<() => void>();
+  private readonly context: WorkerContext;
+  private readonly leasedJobs = new Map<string, { lane: Lane; job: LeasedJob }>();
+  private readonly clients = new Map<string, CoordinatorClient>();
+  /** Each function ends one pending pull from the queue. */
+  private readonly pullCancellers = new Set<() => void>();
   private readonly failures: unknown[] = [];
   private isDraining = false;
 
   constructor(
-    private readonly link: Link,
-    private readonly cache: Cache,
+    private readonly link: NatsLink,
+    private readonly cache: BlobCache,
     private readonly options: WorkerOptions,
   ) {
     const supervisor = new Supervisor();
-    this.shared = {
+    this.context = {
       name: options.name,
       supervisor,
-      sweeps: new Sweeps(cache.store, supervisor.scratch, link.secrets),
+      sweeps: new SweepCache(cache.store, supervisor.scratch, link.secrets),
       fail: (error) => {
         this.failures.push(error);
         this.drain();
       },
     };
-    link.onReconnect.add(() => this.wake());
+    link.onReconnect.add(() => this.cancelPulls());
   }
 
-  get jobs(): number {
-    return countOf(this.takes.values(), ({ take }) => take.isWorking);
+  get activeJobCount(): number {
+    return countOf(this.leasedJobs.values(), ({ job }) => job.isWorking);
   }
 
-  /** Finishes what it holds, and takes no more. */
+  /** Finishes the jobs that this worker holds, and takes no more. */
   drain(): void {
     this.isDraining = true;
-    for (const { take } of this.takes.values()) take.decline();
-    this.wake();
+    for (const { job } of this.leasedJobs.values()) job.decline();
+    this.cancelPulls();
   }
 
-  /** Its runs end as interrupted, with their spend. */
+  /** Stops at once. Runs in progress are recorded as interrupted, with their spend. */
   interrupt(reason: string): void {
     this.drain();
-    this.shared.supervisor.halt(reason);
+    this.context.supervisor.halt(reason);
   }
 
   async work(): Promise<void> {
-    const { supervisor, fail } = this.shared;
+    const { supervisor, fail } = this.context;
     this.cache.prune();
     const pruning = setInterval(() => this.cache.prune(), PRUNE_MS);
     try {
       await Promise.all(LANES.map((lane) => this.pull(lane).catch(fail)));
-      while (this.jobs > 0) await setTimeout(LOOK_MS);
-      await this.untilConfirmed();
-      await this.untilSent();
+      while (this.activeJobCount > 0) await setTimeout(POLL_MS);
+      await this.waitUntilConfirmed();
+      await this.waitUntilSent();
     } finally {
       clearInterval(pruning);
       await supervisor.close();
@@ -84,33 +84,33 @@ export class Worker {
     if (this.failures.length > 0) throw this.failures[0];
   }
 
-  /** A sweep that has ended will confirm nothing more. */
-  private async untilConfirmed(): Promise<void> {
-    const isPatient = () => this.shared.supervisor.halted === null && this.failures.length === 0;
-    for (let looks = 1; this.takes.size > 0 && isPatient(); looks++) {
-      await setTimeout(LOOK_MS);
-      if (looks % LOOKS_BETWEEN_QUESTIONS !== 0) continue;
-      for (const [lease, { take }] of this.takes) {
-        if (take.isSent && (await take.line.isOver())) this.takes.delete(lease);
+  /** Gives up on the jobs of a sweep that has ended, since they will never be confirmed. */
+  private async waitUntilConfirmed(): Promise<void> {
+    const shouldWait = () => this.context.supervisor.halted === null && this.failures.length === 0;
+    for (let polls = 1; this.leasedJobs.size > 0 && shouldWait(); polls++) {
+      await setTimeout(POLL_MS);
+      if (polls % POLLS_PER_SWEEP_CHECK !== 0) continue;
+      for (const [lease, { job }] of this.leasedJobs) {
+        if (job.isSent && (await job.client.isSweepOver())) this.leasedJobs.delete(lease);
       }
-      if (looks === LOOKS_BETWEEN_QUESTIONS && this.takes.size > 0) {
-        say(
+      if (polls === POLLS_PER_SWEEP_CHECK && this.leasedJobs.size > 0) {
+        printNotice(
           'Waiting for a coordinator to confirm its results. A second signal leaves them to the server.',
         );
       }
     }
   }
 
-  private async untilSent(): Promise<void> {
-    const isDone = () => [...this.takes.values()].every(({ take }) => take.isSent);
-    for (let waited = 0; !isDone() && waited < LAST_WORDS_MS; waited += LOOK_MS) {
-      await setTimeout(LOOK_MS);
+  private async waitUntilSent(): Promise<void> {
+    const isDone = () => [...this.leasedJobs.values()].every(({ job }) => job.isSent);
+    for (let waited = 0; !isDone() && waited < FINAL_FLUSH_MS; waited += POLL_MS) {
+      await setTimeout(POLL_MS);
     }
     if (!isDone()) warn('some events could not be sent, so their runs will be orphans');
   }
 
-  private wake(): void {
-    for (const waker of this.wakers) waker();
+  private cancelPulls(): void {
+    for (const cancel of this.pullCancellers) cancel();
   }
 
   private async pull(lane: Lane): Promise<void> {
@@ -118,22 +118,22 @@ export class Worker {
     let consumer: Consumer | undefined;
     while (!this.isDraining) {
       const busy = countOf(
-        this.takes.values(),
-        (each) => each.lane === lane && each.take.takesRoom,
+        this.leasedJobs.values(),
+        (each) => each.lane === lane && each.job.occupiesSlot,
       );
       if (busy >= options.concurrency) {
-        await setTimeout(LOOK_MS);
+        await setTimeout(POLL_MS);
         continue;
       }
       try {
         // The first coordinator makes the queue.
-        consumer ??= await remote(() =>
-          link.js.consumers.get(names.jobStream(options.queue), lane),
+        consumer ??= await callNats(() =>
+          link.js.consumers.get(natsNames.jobStream(options.queue), lane),
         );
         const message = await this.next(consumer);
-        if (message) this.begin(lane, message);
+        if (message) this.startJob(lane, message);
       } catch (error) {
-        unlessUnreachable(error);
+        ignoreNatsFailure(error);
         consumer = undefined;
         await setTimeout(RETRY_MS);
       }
@@ -141,41 +141,41 @@ export class Worker {
   }
 
   private next(consumer: Consumer): Promise<JsMsg | null> {
-    return remote(async () => {
+    return callNats(async () => {
       const messages = await consumer.fetch({ max_messages: 1, expires: PULL_MS });
       const stop = () => messages.stop();
       // A server that has restarted knows nothing of the request.
       const timer = globalThis.setTimeout(stop, 2 * PULL_MS);
-      this.wakers.add(stop);
+      this.pullCancellers.add(stop);
       if (this.isDraining) stop();
       try {
         for await (const message of messages) return message;
         return null;
       } finally {
         clearTimeout(timer);
-        this.wakers.delete(stop);
+        this.pullCancellers.delete(stop);
       }
     });
   }
 
-  private begin(lane: Lane, message: JsMsg): void {
-    const { data: ticket } = ticketSchema.safeParse(parsed(message.string()));
-    const held = ticket && this.takes.get(ticket.lease)?.take;
-    if (!ticket) message.term();
-    else if (held) held.message = message;
+  private startJob(lane: Lane, message: JsMsg): void {
+    const { data: queuedJob } = queuedJobSchema.safeParse(tryParseJson(message.string()));
+    const existingJob = queuedJob && this.leasedJobs.get(queuedJob.lease)?.job;
+    if (!queuedJob) message.term();
+    else if (existingJob) existingJob.message = message;
     else if (this.isDraining) message.nak();
     else {
-      const line = getOrSet(
-        this.lines,
-        ticket.sweep,
-        () => new Line(this.link, ticket.sweep, this.cache),
+      const client = getOrSet(
+        this.clients,
+        queuedJob.sweep,
+        () => new CoordinatorClient(this.link, queuedJob.sweep, this.cache),
       );
-      const take = new Take(message, ticket, line, this.shared);
-      this.takes.set(ticket.lease, { lane, take });
-      take
-        .carryOut()
-        .catch(this.shared.fail)
-        .finally(() => this.takes.delete(ticket.lease));
+      const job = new LeasedJob(message, queuedJob, client, this.context);
+      this.leasedJobs.set(queuedJob.lease, { lane, job });
+      job
+        .execute()
+        .catch(this.context.fail)
+        .finally(() => this.leasedJobs.delete(queuedJob.lease));
     }
   }
 }

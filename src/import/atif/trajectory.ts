@@ -1,4 +1,4 @@
-/** An ATIF trajectory, with the continuations and subagents that it refers to. */
+/** Reads an ATIF trajectory, with the continuations and subagents that it refers to. */
 import { realpathSync } from 'node:fs';
 import { dirname, isAbsolute, join, sep } from 'node:path';
 import * as z from 'zod/mini';
@@ -6,10 +6,10 @@ import { maybeAmount, maybeText, name } from '../../../ledgers/fields.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 import { amount, fields, list, text, type Fields } from '../../../projections/agents/fields.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { checked, jsonDocument } from '../json.js';
+import { validateJson, jsonDocument } from '../json.js';
 import { textOf } from '../logs/content.js';
-import { isFile, objectIn, readPart } from '../logs/files.js';
-import { addCounts, type Counts } from '../logs/usage.js';
+import { isFile, sniffJsonObject, readLogFile } from '../logs/files.js';
+import { addCounts, type UsageCounts } from '../logs/usage.js';
 
 const MAX_DEPTH = 32;
 const anyObject = z.nullish(z.record(z.string(), z.unknown()));
@@ -63,55 +63,62 @@ type Document = z.infer<typeof documentSchema>;
 
 export interface Trajectory {
   root: Document;
-  /** Its own steps, through every continuation, less those that are copies. */
+  /** The main agent's steps across all continuations, without the steps copied as context. */
   steps: Step[];
   turns: Turn[];
-  /** What its own steps add up to, what its subagents add, and the totals of its last part. */
-  own: Counts;
-  delegated: Counts[];
-  stated: Counts;
-  /** Its last part names a continuation that could not be read. */
+  /**
+   * `own` sums the main agent's steps, `delegated` has each subagent's usage, and `stated` is the
+   * `final_metrics` of the last continuation.
+   */
+  own: UsageCounts;
+  delegated: UsageCounts[];
+  stated: UsageCounts;
+  /** The last file names a continuation that could not be read. */
   isCut: boolean;
 }
 
-/** The real paths of the files read so far, and the references that led nowhere. */
-export interface Trail {
+/** The real paths of the files read so far, and the references that could not be followed. */
+export interface ReferenceLog {
   read: Set<string>;
   missing: string[];
 }
 
 export function isTrajectory(file: InputFile): boolean {
-  return text(objectIn(file, /"ATIF-v/).schema_version)?.startsWith('ATIF-v') === true;
+  return text(sniffJsonObject(file, /"ATIF-v/).schema_version)?.startsWith('ATIF-v') === true;
 }
 
-function documentOf(file: InputFile, value: unknown, at?: string): Document {
+function validateDocument(file: InputFile, value: unknown, at?: string): Document {
   const version = text(fields(value).schema_version) ?? 'ATIF-v1';
   if (!/^ATIF-v1\b/.test(version)) {
     const problem = `its schema_version is ${version}, and only ATIF-v1.x is known`;
     throw problemAt(file, undefined, problem, 'Upgrade replay.');
   }
-  return checked(file, documentSchema, value, { at });
+  return validateJson(file, documentSchema, value, { at });
 }
 
-function countsIn(metrics: unknown, prefix = ''): Counts {
-  const given = fields(metrics);
-  // The format has no field for these two, so each writer has its own name in `extra`.
+function countsIn(metrics: unknown, prefix = ''): UsageCounts {
+  const values = fields(metrics);
+  // ATIF has no field for cache-write or reasoning tokens, so each tool uses a name of its own in
+  // `extra`.
   const extra = (pattern: RegExp) =>
-    amount(Object.entries(fields(given.extra)).find(([key]) => pattern.test(key))?.[1]);
+    amount(Object.entries(fields(values.extra)).find(([key]) => pattern.test(key))?.[1]);
   return {
-    prompt: amount(given[`${prefix}prompt_tokens`]),
-    cached: amount(given[`${prefix}cached_tokens`]),
-    completion: amount(given[`${prefix}completion_tokens`]),
-    usd: amount(given[`${prefix}cost_usd`]),
+    prompt: amount(values[`${prefix}prompt_tokens`]),
+    cached: amount(values[`${prefix}cached_tokens`]),
+    completion: amount(values[`${prefix}completion_tokens`]),
+    usd: amount(values[`${prefix}cost_usd`]),
     written: extra(/^(total_)?cache_(creation|write)(_input)?_tokens$/),
     reasoning: extra(/^(total_)?reasoning(_output)?_tokens$/),
   };
 }
 
-/** Steps may leave calls out, and totals may leave subagents out, so each part is the larger. */
-export function countsOf({ own, delegated, stated }: Trajectory): Counts {
+/**
+ * The larger of the stated and the summed value for each count, because steps may omit calls and
+ * stated totals may omit subagents.
+ */
+export function countsOf({ own, delegated, stated }: Trajectory): UsageCounts {
   const summed = addCounts([own, ...delegated]);
-  const larger = (part: keyof Counts) => {
+  const larger = (part: keyof UsageCounts) => {
     const known = [stated[part], summed[part]].filter((value) => typeof value === 'number');
     return known.length > 0 ? Math.max(...known) : null;
   };
@@ -128,8 +135,9 @@ export function countsOf({ own, delegated, stated }: Trajectory): Counts {
 const resultsOf = (step: Step): Fields[] => list(step.observation?.results).map(fields);
 
 function turnsOf(step: Step): Turn[] {
-  const said = textOf(step.message);
-  if (step.source !== 'agent') return step.source === 'user' ? [{ role: 'user', text: said }] : [];
+  const messageText = textOf(step.message);
+  if (step.source !== 'agent')
+    return step.source === 'user' ? [{ role: 'user', text: messageText }] : [];
   const calls = (step.tool_calls ?? []).map((call) => ({
     id: call.tool_call_id,
     name: call.function_name,
@@ -141,31 +149,48 @@ function turnsOf(step: Step): Turn[] {
       return { role: 'tool', callId: text(id) ?? '', text: textOf(content) };
     });
   const reasoning = text(step.reasoning_content);
-  return [{ role: 'assistant', text: text(said), reasoning, calls }, ...outputs];
+  return [{ role: 'assistant', text: text(messageText), reasoning, calls }, ...outputs];
 }
 
-/** A log may come from anyone, so a reference is followed only within its own folder. */
-function follow(from: InputFile, reference: string, trail: Trail): InputFile | null {
+/**
+ * A log is untrusted, so a reference is followed only within the log's own folder. Returns null if
+ * the file is missing or was already read.
+ */
+function followReference(
+  from: InputFile,
+  reference: string,
+  referenceLog: ReferenceLog,
+): InputFile | null {
   const path = join(dirname(from.path), reference);
   const real = from.path !== '-' && !isAbsolute(reference) && isFile(path) && realpathSync(path);
   if (!real || !real.startsWith(join(realpathSync(dirname(from.path)), sep))) {
-    trail.missing.push(reference);
+    referenceLog.missing.push(reference);
     return null;
   }
-  if (trail.read.has(real)) return null;
-  trail.read.add(real);
-  return readPart(path);
+  if (referenceLog.read.has(real)) return null;
+  referenceLog.read.add(real);
+  return readLogFile(path);
 }
 
-function gather(first: InputFile, root: Document, trail: Trail, depth: number): Trajectory {
+function collectTrajectory(
+  first: InputFile,
+  root: Document,
+  referenceLog: ReferenceLog,
+  depth: number,
+): Trajectory {
   if (depth > MAX_DEPTH) {
     throw problemAt(first, undefined, `its subagents are nested more than ${MAX_DEPTH} deep`);
   }
   const steps: Step[] = [];
   const turns: Turn[] = [];
-  const delegated: Counts[] = [];
-  function delegate(file: InputFile, value: unknown, at?: string): void {
-    const subagent = gather(file, documentOf(file, value, at), trail, depth + 1);
+  const delegated: UsageCounts[] = [];
+  function addSubagent(file: InputFile, value: unknown, at?: string): void {
+    const subagent = collectTrajectory(
+      file,
+      validateDocument(file, value, at),
+      referenceLog,
+      depth + 1,
+    );
     for (const turn of subagent.turns) turns.push({ ...turn, subagent: true });
     delegated.push(countsOf(subagent));
   }
@@ -179,14 +204,16 @@ function gather(first: InputFile, root: Document, trail: Trail, depth: number): 
       const references = resultsOf(step).flatMap((each) => list(each.subagent_trajectory_ref));
       for (const { trajectory_id: id, trajectory_path: path } of references.map(fields)) {
         const inline = id ? byId.get(id) : undefined;
-        if (embedded.delete(inline)) delegate(file, inline, 'subagent_trajectories');
-        const beside = !inline && typeof path === 'string' && follow(file, path, trail);
-        if (beside) delegate(beside, jsonDocument(beside));
+        if (embedded.delete(inline)) addSubagent(file, inline, 'subagent_trajectories');
+        const referencedFile =
+          !inline && typeof path === 'string' && followReference(file, path, referenceLog);
+        if (referencedFile) addSubagent(referencedFile, jsonDocument(referencedFile));
       }
     }
-    for (const unnamed of embedded) delegate(file, unnamed, 'subagent_trajectories');
+    for (const unreferenced of embedded) addSubagent(file, unreferenced, 'subagent_trajectories');
     const next =
-      part.continued_trajectory_ref && follow(file, part.continued_trajectory_ref, trail);
+      part.continued_trajectory_ref &&
+      followReference(file, part.continued_trajectory_ref, referenceLog);
     if (!next) {
       const own = addCounts(steps.map(({ metrics }) => countsIn(metrics)));
       const [stated, isCut] = [
@@ -195,12 +222,15 @@ function gather(first: InputFile, root: Document, trail: Trail, depth: number): 
       ];
       return { root, steps, turns, own, delegated, stated, isCut };
     }
-    [file, part] = [next, documentOf(next, jsonDocument(next))];
+    [file, part] = [next, validateDocument(next, jsonDocument(next))];
   }
 }
 
-export function readTrajectory(file: InputFile): Trajectory & Trail {
+export function readTrajectory(file: InputFile): Trajectory & ReferenceLog {
   const read = new Set(isFile(file.path) ? [realpathSync(file.path)] : []);
-  const trail: Trail = { read, missing: [] };
-  return { ...gather(file, documentOf(file, jsonDocument(file)), trail, 0), ...trail };
+  const referenceLog: ReferenceLog = { read, missing: [] };
+  return {
+    ...collectTrajectory(file, validateDocument(file, jsonDocument(file)), referenceLog, 0),
+    ...referenceLog,
+  };
 }

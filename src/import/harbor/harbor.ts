@@ -1,20 +1,23 @@
-/** Harbor results: a job's folder, a folder of jobs, one trial, or a job's result.json alone. */
+/**
+ * Imports Harbor results: a job's folder, a folder of jobs, one trial, or a job's result.json
+ * alone.
+ */
 import { basename, dirname, join } from 'node:path';
 import { isObject } from '../../../ledgers/events.js';
 import { fields, text } from '../../../projections/agents/fields.js';
 import { compareText, groupBy, unique } from '../../../projections/collections.js';
-import { listed, plural } from '../../../projections/words.js';
+import { formatList, plural } from '../../../projections/words.js';
 import type { ImportedCharge, ImportedRun, Importer, ReadOptions } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { foldersIn, isFile, objectIn, readPart } from '../logs/files.js';
+import { listFolders, isFile, sniffJsonObject, readLogFile } from '../logs/files.js';
 import { partialScoreWarnings } from '../logs/scores.js';
-import { underArm } from '../logs/settings.js';
-import { instantOf, spendIn } from '../logs/usage.js';
+import { applyArmOption } from '../logs/settings.js';
+import { parseTimeMs, spendFromCounts } from '../logs/usage.js';
 import { jobMismatches, listedRuns, readJob, rewardKeysOf, type Job } from './job.js';
-import { rewardKey } from './outcome.js';
-import { countsIn, isRegrade, jobPrefix, readTrial, runOf, type Trial } from './trial.js';
+import { chooseRewardKey } from './outcome.js';
+import { countsIn, isRegrade, jobPrefix, readTrial, importTrial, type Trial } from './trial.js';
 
-interface Found {
+interface JobResults {
   job: Job | null;
   trials: Trial[];
   /** The folders of trials that never wrote a result. */
@@ -22,54 +25,57 @@ interface Found {
 }
 
 function kindOf(file: InputFile | null): 'job' | 'trial' | null {
-  const root = file ? objectIn(file, /"(trial_name|n_total_trials)"/) : {};
+  const root = file ? sniffJsonObject(file, /"(trial_name|n_total_trials)"/) : {};
   if ('n_total_trials' in root && isObject(fields(root.stats).evals)) return 'job';
   return 'trial_name' in root && 'agent_info' in root ? 'trial' : null;
 }
 
-function resultIn(folder: string): InputFile | null {
+function readResultFile(folder: string): InputFile | null {
   const path = join(folder, 'result.json');
-  return isFile(path) ? readPart(path) : null;
+  return isFile(path) ? readLogFile(path) : null;
 }
 
-function jobIn(folder: string, job: Job | null): Found {
-  const found: Found = { job, trials: [], interrupted: [] };
-  for (const path of foldersIn(folder)) {
-    const result = resultIn(path);
+function readJobFolder(folder: string, job: Job | null): JobResults {
+  const found: JobResults = { job, trials: [], interrupted: [] };
+  for (const path of listFolders(folder)) {
+    const result = readResultFile(path);
     if (result?.text.trim()) found.trials.push(readTrial(result));
     else found.interrupted.push(basename(path));
   }
   return found;
 }
 
-const holds = (folder: string, kind: 'job' | 'trial') => kindOf(resultIn(folder)) === kind;
+const hasResultOfKind = (folder: string, kind: 'job' | 'trial') =>
+  kindOf(readResultFile(folder)) === kind;
 
-function find(file: InputFile): Found[] {
-  const result = file.form === 'folder' ? resultIn(file.path) : file;
+function findJobs(file: InputFile): JobResults[] {
+  const result = file.form === 'folder' ? readResultFile(file.path) : file;
   if (result && kindOf(result) === 'job') {
     const [job, folder] = [readJob(result), dirname(result.path)];
     const hasTrials =
       file.form === 'folder' ||
-      (basename(file.path) === 'result.json' && foldersIn(folder).some((at) => holds(at, 'trial')));
-    return [hasTrials ? jobIn(folder, job) : { job, trials: [], interrupted: [] }];
+      (basename(file.path) === 'result.json' &&
+        listFolders(folder).some((at) => hasResultOfKind(at, 'trial')));
+    return [hasTrials ? readJobFolder(folder, job) : { job, trials: [], interrupted: [] }];
   }
   if (result && (file.form !== 'folder' || kindOf(result) === 'trial')) {
     return [{ job: null, trials: [readTrial(result)], interrupted: [] }];
   }
-  const folders = foldersIn(file.path);
-  const jobs = folders.filter((folder) => holds(folder, 'job'));
-  if (jobs.length > 0) return jobs.flatMap((path) => find({ ...file, path }));
-  if (folders.some((folder) => holds(folder, 'trial'))) return [jobIn(file.path, null)];
+  const folders = listFolders(file.path);
+  const jobs = folders.filter((folder) => hasResultOfKind(folder, 'job'));
+  if (jobs.length > 0) return jobs.flatMap((path) => findJobs({ ...file, path }));
+  if (folders.some((folder) => hasResultOfKind(folder, 'trial')))
+    return [readJobFolder(file.path, null)];
   throw problemAt(file, undefined, 'it holds no Harbor result.json', "Name a job's folder.");
 }
 
-function inOrder(a: Trial, b: Trial): number {
-  const started = (trial: Trial) => instantOf(trial.started_at ?? '');
+function compareByStart(a: Trial, b: Trial): number {
+  const started = (trial: Trial) => parseTimeMs(trial.started_at ?? '');
   return started(a) - started(b) || compareText(a.id, b.id);
 }
 
-function readFound(
-  { job, trials, interrupted }: Found,
+function importJob(
+  { job, trials, interrupted }: JobResults,
   key: string | undefined,
   options: ReadOptions,
 ) {
@@ -77,13 +83,13 @@ function readFound(
   if (job && !job.finished_at) warnings.push('the job did not finish');
   if (interrupted.length > 0) {
     warnings.push(
-      `${plural(interrupted.length, 'trial')} left no result.json, and what ${interrupted.length > 1 ? 'they' : 'it'} cost is unknown: ${listed(interrupted, 5)}`,
+      `${plural(interrupted.length, 'trial')} left no result.json, and what ${interrupted.length > 1 ? 'they' : 'it'} cost is unknown: ${formatList(interrupted, 5)}`,
     );
   }
   const jobOf = (trial: Trial) => text(trial.config?.job_id) ?? job?.id ?? trial.id;
   let runs = trials
-    .toSorted(inOrder)
-    .map((trial) => runOf(trial, { job: jobOf(trial), key, warnings }, options));
+    .toSorted(compareByStart)
+    .map((trial) => importTrial(trial, { job: jobOf(trial), key, warnings }, options));
   if (job && trials.length > 0) warnings.push(...jobMismatches(job, trials, key));
   if (job && trials.length === 0) {
     runs = listedRuns(job, key, options);
@@ -91,13 +97,14 @@ function readFound(
       "without its trial folders, task names may be cut short, and agents' settings and each trial's cost are unknown",
     );
   }
-  // A job's total repeats the usage of what it regraded, and covers only trials that bear its id.
-  const isOwn = trials.every((trial) => !isRegrade(trial) && jobOf(trial) === job?.id);
+  // A job's total is unusable if the job has regrades, whose original usage the total repeats, or
+  // trials with another job's id, which the total does not cover.
+  const isTotalUsable = trials.every((trial) => !isRegrade(trial) && jobOf(trial) === job?.id);
   const ids = unique([...(job && runs.length > 0 ? [job.id] : []), ...trials.map(jobOf)]);
   const charges = ids.map((id): ImportedCharge => ({
     id: jobPrefix(id),
     reserved: null,
-    receipt: job && isOwn ? spendIn(countsIn(job.stats)) : null,
+    receipt: job && isTotalUsable ? spendFromCounts(countsIn(job.stats)) : null,
     isTotal: true,
   }));
   for (const name of interrupted) {
@@ -107,13 +114,16 @@ function readFound(
   return { runs, charges, warnings };
 }
 
-/** Harbor stores no repetition number. */
-function numbered(runs: ImportedRun[]): ImportedRun[] {
+/**
+ * Harbor stores no repetition number, so repeated trials are numbered in order, with originals
+ * before regrades.
+ */
+function assignSeeds(runs: ImportedRun[]): ImportedRun[] {
   const originals = runs.filter(({ copy }) => !copy);
   const regrades = runs.filter(({ copy }) => copy);
-  const cellsOf = ({ start, content, settings }: ImportedRun) =>
+  const repetitionKey = ({ start, content, settings }: ImportedRun) =>
     JSON.stringify([start.task, content, start.arm, settings]);
-  for (const repeats of groupBy([...originals, ...regrades], cellsOf).values()) {
+  for (const repeats of groupBy([...originals, ...regrades], repetitionKey).values()) {
     repeats.forEach(({ start }, seed) => (start.seed = seed));
   }
   return [...originals, ...regrades];
@@ -122,29 +132,31 @@ function numbered(runs: ImportedRun[]): ImportedRun[] {
 export const harbor: Importer = {
   kind: 'harbor',
   forms: ['text', 'folder'],
-  takes: ['scoreKey', 'scoreMax', 'passAt'],
+  acceptedOptions: ['scoreKey', 'scoreMax', 'passAt'],
 
   detect: (file) =>
     file.form === 'folder'
-      ? [file.path, ...foldersIn(file.path)].some((folder) => kindOf(resultIn(folder)) !== null)
+      ? [file.path, ...listFolders(file.path)].some(
+          (folder) => kindOf(readResultFile(folder)) !== null,
+        )
       : kindOf(file) !== null,
 
   read(file, options) {
-    const found = find(file);
+    const found = findJobs(file);
     const keys = found.flatMap(({ job, trials }) => [
       ...(job ? rewardKeysOf(job) : []),
       ...trials.flatMap((trial) => Object.keys(trial.verifier_result?.rewards ?? {})),
     ]);
-    const key = rewardKey(file, unique(keys), options);
+    const key = chooseRewardKey(file, unique(keys), options);
     const jobs = found.map((each) => {
-      const { warnings, ...job } = readFound(each, key, options);
+      const { warnings, ...job } = importJob(each, key, options);
       const name = found.length > 1 ? `${basename(dirname(each.job?.file.path ?? ''))}: ` : '';
       return { ...job, warnings: warnings.map((warning) => name + warning) };
     });
-    const runs = numbered(jobs.flatMap((job) => job.runs));
+    const runs = assignSeeds(jobs.flatMap((job) => job.runs));
     const scores = runs.map(({ verdict }) => verdict?.score ?? null);
     return {
-      runs: underArm(file, runs, options.arm),
+      runs: applyArmOption(file, runs, options.arm),
       charges: jobs.flatMap((job) => job.charges),
       reading: `${plural(runs.length, 'trial')}, ${key === undefined ? 'with no rewards' : `scored by ${key}`}`,
       warnings: [

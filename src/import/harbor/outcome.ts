@@ -1,12 +1,12 @@
 /** How a Harbor trial ended, from its exceptions and its reward. */
-import type { Ending } from '../../../projections/agents/agent.js';
-import { failure } from '../../../projections/agents/failure.js';
+import type { RunEnding } from '../../../projections/agents/agent.js';
+import { classifyFailure } from '../../../projections/agents/failure.js';
 import type { ReadOptions } from '../importer.js';
 import type { InputFile } from '../input-file.js';
-import { chosen, judged } from '../logs/scores.js';
+import { chooseName, verdictFromScore } from '../logs/scores.js';
 
-/** The agent's own doing, so that a reward beside one of these stands. */
-const GRADABLE = new Map<string, Ending['status']>([
+/** Exceptions that the agent itself caused. A trial's reward still counts after one of these. */
+const AGENT_EXCEPTIONS = new Map<string, RunEnding['status']>([
   ['AgentTimeoutError', 'timeout'],
   ['ContextWindowExceededError', 'capped'],
   ['OutputTokenExceededError', 'capped'],
@@ -14,20 +14,26 @@ const GRADABLE = new Map<string, Ending['status']>([
   ['NonZeroAgentExitCodeError', 'error'],
 ]);
 
-/** The status of a trial that the exception left without a valid reward. */
-function statusAfter(exception: string): Ending['status'] {
+/** The status of a trial that has no valid reward because of `exception`. */
+function statusForException(exception: string): RunEnding['status'] {
   if (/RateLimit|UsageLimit/.test(exception)) return 'quota';
   if (exception === 'CancelledError') return 'interrupted';
   // The agent finished, and only the grading failed.
   if (/^(Verifier|RewardFile)/.test(exception)) return 'completed';
-  return GRADABLE.get(exception) ?? 'error';
+  return AGENT_EXCEPTIONS.get(exception) ?? 'error';
 }
 
-const CRASH = 'NonZeroAgentExitCodeError';
-/** The message starts with the command and its prompt, and only its end says why the agent stopped. */
-const TELLING_CHARACTERS = 300;
+const CRASH_EXCEPTION = 'NonZeroAgentExitCodeError';
+/**
+ * An exception message starts with the command and its prompt. Only its end says why the agent
+ * stopped.
+ */
+const MESSAGE_TAIL_CHARACTERS = 300;
 
-/** Older versions file a provider's refusal as the agent's crash. */
+/**
+ * The exception's type, corrected for older Harbor versions, which record a provider's refusal as a
+ * crash of the agent.
+ */
 export function exceptionOf({
   exception_type: type,
   exception_message: message,
@@ -35,8 +41,10 @@ export function exceptionOf({
   exception_type: string;
   exception_message?: string | null;
 }): string {
-  if (type !== CRASH) return type;
-  const { status, cause } = failure((message ?? '').trimEnd().slice(-TELLING_CHARACTERS));
+  if (type !== CRASH_EXCEPTION) return type;
+  const { status, cause } = classifyFailure(
+    (message ?? '').trimEnd().slice(-MESSAGE_TAIL_CHARACTERS),
+  );
   return status === 'quota'
     ? 'ApiRateLimitError'
     : cause === 'login'
@@ -44,27 +52,27 @@ export function exceptionOf({
       : type;
 }
 
-export interface Stated {
+export interface TrialResult {
   name: string;
   exceptions: string[];
   reward: number | null;
   isValid?: boolean | null;
 }
 
-export function outcomeOf(file: InputFile, stated: Stated, options: ReadOptions) {
+export function outcomeOf(file: InputFile, stated: TrialResult, options: ReadOptions) {
   const { name, exceptions, reward, isValid } = stated;
-  const fault = exceptions.find((exception) => !GRADABLE.has(exception));
-  const reason = fault ?? exceptions[0];
-  if (reward !== null && (isValid ?? fault === undefined)) {
-    return { reason, ...judged(file, name, reward, options) };
+  const externalFault = exceptions.find((exception) => !AGENT_EXCEPTIONS.has(exception));
+  const reason = externalFault ?? exceptions[0];
+  if (reward !== null && (isValid ?? externalFault === undefined)) {
+    return { reason, ...verdictFromScore(file, name, reward, options) };
   }
-  if (reason !== undefined) return { status: statusAfter(reason), reason, pass: null };
+  if (reason !== undefined) return { status: statusForException(reason), reason, pass: null };
   return { reason: reward === null ? 'no reward' : 'its reward is marked invalid', pass: null };
 }
 
-export function rewardKey(file: InputFile, keys: string[], { scoreKey }: ReadOptions) {
+export function chooseRewardKey(file: InputFile, keys: string[], { scoreKey }: ReadOptions) {
   const choice = scoreKey ?? keys.find((key) => key === 'reward');
-  return chosen(file, keys, choice, { flag: '--score-key', what: 'rewards' });
+  return chooseName(file, keys, choice, { flag: '--score-key', what: 'rewards' });
 }
 
 export const armName = (agent: string, model?: string | null) =>

@@ -1,4 +1,4 @@
-/** One Harbor trial as a run. */
+/** Converts one Harbor trial into a run. */
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod/mini';
 import { ReplayError } from '../../../ledgers/errors.js';
@@ -9,11 +9,11 @@ import { recordOf } from '../../record/result.js';
 import { readTrajectory } from '../atif/trajectory.js';
 import type { ImportedRun, ReadOptions } from '../importer.js';
 import type { InputFile } from '../input-file.js';
-import { checked, jsonDocument } from '../json.js';
-import { isFile, readPart } from '../logs/files.js';
+import { validateJson, jsonDocument } from '../json.js';
+import { isFile, readLogFile } from '../logs/files.js';
 import { axesOf } from '../logs/scores.js';
-import { setIn, settingsOf } from '../logs/settings.js';
-import { addCounts, secondsBetween, spendIn, type Counts } from '../logs/usage.js';
+import { withoutUnsetOrSecret, settingsLabel } from '../logs/settings.js';
+import { addCounts, secondsBetween, spendFromCounts, type UsageCounts } from '../logs/usage.js';
 import { withTranscript } from '../transcript.js';
 import { armName, exceptionOf, outcomeOf } from './outcome.js';
 
@@ -57,10 +57,10 @@ const trialSchema = z.object({
 export type Trial = z.infer<typeof trialSchema> & { file: InputFile };
 
 export function readTrial(file: InputFile): Trial {
-  return { ...checked(file, trialSchema, jsonDocument(file)), file };
+  return { ...validateJson(file, trialSchema, jsonDocument(file)), file };
 }
 
-export function countsIn(usage: z.infer<typeof usageSchema>): Counts {
+export function countsIn(usage: z.infer<typeof usageSchema>): UsageCounts {
   return {
     prompt: usage?.n_input_tokens ?? null,
     cached: usage?.n_cache_tokens ?? null,
@@ -69,44 +69,52 @@ export function countsIn(usage: z.infer<typeof usageSchema>): Counts {
   };
 }
 
-/** The trial's own, or else one for each of its steps. */
-export function usagesOf({ agent_result, step_results }: Trial): Counts[] {
+/** The trial's overall usage if it has one, or else the usage of each step. */
+export function usagesOf({ agent_result, step_results }: Trial): UsageCounts[] {
   const usages = agent_result ? [agent_result] : step_results?.map((step) => step.agent_result);
   return (usages ?? []).map(countsIn);
 }
 
 export const isRegrade = ({ config }: Trial) => Boolean(config?.source_trial);
 export const jobPrefix = (job: string) => `harbor:${job}:`;
-export const alias = (nameOrId: string) => `harbor:${nameOrId}`;
+export const harborAlias = (nameOrId: string) => `harbor:${nameOrId}`;
 
-/** What a regrade may call a trial: its id, or the name of its folder. */
+/**
+ * The names by which a regrade may refer to a trial: its id and its folder's name. For a regrade,
+ * these are the original trial's.
+ */
 function aliasesOf(trial: Trial): string[] {
-  if (!isRegrade(trial)) return [trial.id, trial.trial_name].map(alias);
+  if (!isRegrade(trial)) return [trial.id, trial.trial_name].map(harborAlias);
   const original = trial.config?.source_trial;
   const path = text(original) ?? text(fields(original).path);
-  return [text(fields(original).trial_id) ?? [], path ? basename(path) : []].flat().map(alias);
+  return [text(fields(original).trial_id) ?? [], path ? basename(path) : []]
+    .flat()
+    .map(harborAlias);
 }
 
 function settingsIn({ config }: Trial): string {
   const { kwargs, skills, mcp_servers, env, override_timeout_sec } = fields(config?.agent);
   const multiplier = config?.agent_timeout_multiplier ?? config?.timeout_multiplier;
-  return settingsOf('harbor', {
+  return settingsLabel('harbor', {
     skills,
     mcp_servers,
     override_timeout_sec,
-    env: setIn(fields(env)),
+    env: withoutUnsetOrSecret(fields(env)),
     timeout_multiplier: multiplier === 1 ? null : multiplier,
     ...fields(kwargs),
   });
 }
 
-/** A trajectory is only a trial's transcript, so a broken one does not cost the trial. */
-function transcriptOf({ file, trial_name, step_results }: Trial, warnings: string[]): Turn[] {
+/**
+ * The trajectory supplies only the transcript, so a broken one gives a warning and the trial is
+ * still imported.
+ */
+function readTranscript({ file, trial_name, step_results }: Trial, warnings: string[]): Turn[] {
   if (basename(file.path) !== 'result.json') return [];
   const steps = (step_results ?? []).map((step) => join('steps', basename(step.step_name ?? '')));
   const paths = ['', ...steps].map((at) => join(dirname(file.path), at, 'agent/trajectory.json'));
   try {
-    return paths.filter(isFile).flatMap((path) => readTrajectory(readPart(path)).turns);
+    return paths.filter(isFile).flatMap((path) => readTrajectory(readLogFile(path)).turns);
   } catch (error) {
     if (!(error instanceof ReplayError)) throw error;
     warnings.push(`${trial_name} is stored without a transcript (${error.message})`);
@@ -114,28 +122,28 @@ function transcriptOf({ file, trial_name, step_results }: Trial, warnings: strin
   }
 }
 
-export function runOf(
+export function importTrial(
   trial: Trial,
   { job, key, warnings }: { job: string; key: string | undefined; warnings: string[] },
   options: ReadOptions,
 ): ImportedRun {
   const { file, trial_name, agent_info: agent, task_checksum } = trial;
-  const { [key ?? '']: reward = null, ...others } = trial.verifier_result?.rewards ?? {};
+  const { [key ?? '']: reward = null, ...otherRewards } = trial.verifier_result?.rewards ?? {};
   const exceptions = [trial, ...(trial.step_results ?? [])].flatMap(({ exception_info }) =>
     exception_info ? exceptionOf(exception_info) : [],
   );
   const stated = { name: trial_name, exceptions, reward, isValid: trial.reward_valid };
   const usages = isRegrade(trial) ? [] : usagesOf(trial);
-  const timed = trial.agent_execution ?? (isRegrade(trial) ? {} : trial);
+  const timing = trial.agent_execution ?? (isRegrade(trial) ? {} : trial);
   const { name: model, provider } = agent.model_info ?? {};
   const counts = addCounts(usages);
   const record = recordOf({
     task: trial.task_name,
     arm: armName(agent.name, model),
     ...outcomeOf(file, stated, options),
-    axes: axesOf(others),
-    ...spendIn(counts),
-    wallSeconds: secondsBetween(fields(timed).started_at, fields(timed).finished_at),
+    axes: axesOf(otherRewards),
+    ...spendFromCounts(counts),
+    wallSeconds: secondsBetween(fields(timing).started_at, fields(timing).finished_at),
   });
   const isPartial = counts.usd !== null && usages.some(({ usd }) => usd === null);
   const run: ImportedRun = {
@@ -146,12 +154,12 @@ export function runOf(
     },
     receipt: isPartial ? { ...record.receipt, complete: false } : record.receipt,
     file,
-    // The job's own file knows a trial only by this name.
+    // The job's result.json identifies a trial only by this name.
     id: `${jobPrefix(job)}${trial_name}`,
     aliases: aliasesOf(trial),
     copy: isRegrade(trial) ? 'regrade' : undefined,
     content: task_checksum ? `harbor:${task_checksum}` : undefined,
     settings: [settingsIn(trial)],
   };
-  return withTranscript(run, transcriptOf(trial, warnings));
+  return withTranscript(run, readTranscript(trial, warnings));
 }

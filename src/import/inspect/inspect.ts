@@ -1,57 +1,75 @@
-/** Inspect AI logs: `.json`, `.eval`, or a folder of them. */
+/** Imports Inspect AI logs: `.json`, `.eval`, or a folder of them. */
 import { relative } from 'node:path';
 import { amount, fields, list, type Fields } from '../../../projections/agents/fields.js';
 import { compareText, countOf, unique } from '../../../projections/collections.js';
 import { tokensOf } from '../../../projections/spend.js';
 import { sumKnown } from '../../../projections/statistics/summary.js';
 import { hitLimit } from '../../../projections/sweep.js';
-import { listed, plural } from '../../../projections/words.js';
-import type { Imported, ImportedRun, Importer, ReadOptions } from '../importer.js';
+import { formatList, plural } from '../../../projections/words.js';
+import type { ImportedData, ImportedRun, Importer, ReadOptions } from '../importer.js';
 import { readInput, type InputFile } from '../input-file.js';
-import { filesIn, readPart, withoutText } from '../logs/files.js';
-import { judged, partialScoreWarnings } from '../logs/scores.js';
-import { digest, setIn, settingsOf, underArm } from '../logs/settings.js';
-import { mismatches } from '../totals.js';
+import { listFiles, readLogFile, withoutText } from '../logs/files.js';
+import { verdictFromScore, partialScoreWarnings } from '../logs/scores.js';
+import {
+  shortDigest,
+  withoutUnsetOrSecret,
+  settingsLabel,
+  applyArmOption,
+} from '../logs/settings.js';
+import { mismatchWarnings } from '../totals.js';
 import { isLog, openLog, type Header } from './log.js';
-import { runOf, spendOn } from './sample.js';
-import { metricMismatches, scoresOf, type Scored } from './scoring.js';
+import { runOf, spendOf } from './sample.js';
+import { metricMismatches, scoresOf, type SampleScores } from './scoring.js';
 
-/** These change how a request is sent, often from one retry to the next, and not what is asked. */
-const TRANSPORT = /^(max_connections|adaptive_connections|max_retries|(attempt_)?timeout|batch)$/;
+/**
+ * Settings that change how a request is sent, and not what it asks. They often differ between
+ * retries, so they do not distinguish arms.
+ */
+const TRANSPORT_SETTINGS =
+  /^(max_connections|adaptive_connections|max_retries|(attempt_)?timeout|batch)$/;
 
-function where(settings: unknown, isKept: (key: string) => boolean): Fields {
-  return setIn(Object.fromEntries(Object.entries(fields(settings)).filter(([key]) => isKept(key))));
+function pickSettings(settings: unknown, isKept: (key: string) => boolean): Fields {
+  return withoutUnsetOrSecret(
+    Object.fromEntries(Object.entries(fields(settings)).filter(([key]) => isKept(key))),
+  );
 }
 
-/** The model's own come first. The rest are compared only between logs of one Inspect task. */
+/**
+ * The model's settings come first. The remaining settings are scoped to the Inspect task, so they
+ * are compared only between logs of that task.
+ */
 function settingsIn({ eval: spec, plan }: Header): string[] {
-  const asked = (config: unknown) => where(config, (key) => !TRANSPORT.test(key));
+  const withoutTransport = (config: unknown) =>
+    pickSettings(config, (key) => !TRANSPORT_SETTINGS.test(key));
   return [
-    settingsOf('inspect', {
-      ...asked(spec.model_generate_config),
-      model_args: asked(spec.model_args),
-      roles: setIn(
+    settingsLabel('inspect', {
+      ...withoutTransport(spec.model_generate_config),
+      model_args: withoutTransport(spec.model_args),
+      roles: withoutUnsetOrSecret(
         Object.fromEntries(
           Object.entries(spec.model_roles ?? {}).map(([role, each]) => [role, fields(each).model]),
         ),
       ),
     }),
-    settingsOf(`inspect-${digest(spec.task, 8)}`, {
-      ...asked(plan?.config),
-      ...where(spec.config, (key) => key.endsWith('_limit')),
+    settingsLabel(`inspect-${shortDigest(spec.task, 8)}`, {
+      ...withoutTransport(plan?.config),
+      ...pickSettings(spec.config, (key) => key.endsWith('_limit')),
       ...spec.task_args,
       steps: list(plan?.steps)
         .map(fields)
-        .map(({ solver, params }) => [solver, setIn(fields(params))]),
+        .map(({ solver, params }) => [solver, withoutUnsetOrSecret(fields(params))]),
     }),
   ];
 }
 
 function warningsOf({ status, results, stats }: Header, runs: readonly ImportedRun[]): string[] {
-  const stated = spendOn(stats?.model_usage);
+  const stated = spendOf(stats?.model_usage);
   const tokens = sumKnown(runs.map(({ receipt }) => tokensOf(receipt?.tokens).total));
   const usd = sumKnown(runs.map(({ receipt }) => receipt?.usd));
-  const limited = countOf(runs, ({ end, verdict }) => hitLimit(end.status) && verdict !== null);
+  const limitedCount = countOf(
+    runs,
+    ({ end, verdict }) => hitLimit(end.status) && verdict !== null,
+  );
   const statedTokens = tokensOf(stated.tokens).total;
   return [
     ...(status === 'success' ? [] : [`the eval did not finish (status ${status ?? 'started'})`]),
@@ -59,12 +77,12 @@ function warningsOf({ status, results, stats }: Header, runs: readonly ImportedR
     ...(runs.length > 0 && tokens === null && statedTokens
       ? [`its ${plural(statedTokens, 'token')} are stated only as a total, so they count in no arm`]
       : []),
-    ...(limited > 0
+    ...(limitedCount > 0
       ? [
-          `${plural(limited, 'sample')} hit a limit, which Inspect scores and replay does not; --unscored fail counts them as failures`,
+          `${plural(limitedCount, 'sample')} hit a limit, which Inspect scores and replay does not; --unscored fail counts them as failures`,
         ]
       : []),
-    ...mismatches([
+    ...mismatchWarnings([
       ['the number of samples', amount(results?.total_samples), runs.length],
       ['tokens', tokens === null ? null : statedTokens, tokens],
       ['the cost', usd === null ? null : stated.usd, usd],
@@ -76,44 +94,47 @@ async function readLog(file: InputFile, options: ReadOptions) {
   const { header, samples } = await openLog(file);
   const settings = settingsIn(header);
   const { task, model, task_id, run_id, created } = header.eval;
-  const family = `inspect:${digest([task_id ?? [run_id, created], task, model, settings])}:`;
-  const bySlot = new Map<string | undefined, Scored & { run: ImportedRun }>();
+  const idPrefix = `inspect:${shortDigest([task_id ?? [run_id, created], task, model, settings])}:`;
+  const bySlot = new Map<string | undefined, SampleScores & { run: ImportedRun }>();
   for await (const sample of samples) {
-    const run = runOf(sample, header, family);
+    const run = runOf(sample, header, idPrefix);
     const values = Object.entries(sample.scores ?? {}).map(
       ([by, { value }]) => [by, value] as const,
     );
     bySlot.set(run.slot, { run, task: run.start.task, values: new Map(values) });
   }
-  const read = [...bySlot.values()].sort(
+  const sortedSamples = [...bySlot.values()].sort(
     (a, b) => compareText(a.task, b.task) || a.run.start.seed - b.run.start.seed,
   );
-  const scoring = scoresOf(file, read, options);
+  const scoring = scoresOf(file, sortedSamples, options);
   const source = withoutText(file);
-  const runs = read.map(({ run, task }, index): ImportedRun => {
-    const { pass, score } = judged(file, task, scoring.scores[index] ?? null, options);
+  const runs = sortedSamples.map(({ run, task }, index): ImportedRun => {
+    const { pass, score } = verdictFromScore(file, task, scoring.scores[index] ?? null, options);
     return { ...run, settings, file: source, verdict: pass === null ? null : { pass, score } };
   });
-  const { usd, tokens } = spendOn(header.stats?.model_usage);
-  const total = { id: family, reserved: null, receipt: { usd, tokens }, isTotal: true };
+  const { usd, tokens } = spendOf(header.stats?.model_usage);
+  const total = { id: idPrefix, reserved: null, receipt: { usd, tokens }, isTotal: true };
   return {
     runs,
     charges: runs.length > 0 || tokens ? [total] : [],
     scorer: [scoring.scorer ?? [], scoring.key ?? []].flat().join('.'),
     warnings: [
       ...warningsOf(header, runs),
-      ...metricMismatches(header, read, scoring),
+      ...metricMismatches(header, sortedSamples, scoring),
       ...partialScoreWarnings(scoring.scores, options),
     ],
   };
 }
 
-/** Inspect starts a log's name with its time, so this order puts a retry after what it retries. */
-const candidatesIn = ({ path }: InputFile) => filesIn(path, /\.(eval|json)$/);
+/**
+ * Inspect starts a log's name with its time, so name order puts a retry after the log that it
+ * retries.
+ */
+const listCandidateFiles = ({ path }: InputFile) => listFiles(path, /\.(eval|json)$/);
 
 async function readFolder(folder: InputFile, options: ReadOptions) {
   const logs = [];
-  for (const path of candidatesIn(folder)) {
+  for (const path of listCandidateFiles(folder)) {
     const file = await readInput(path);
     if (!path.endsWith('.eval') && !isLog(file)) continue;
     const log = await readLog(file, options);
@@ -126,22 +147,22 @@ async function readFolder(folder: InputFile, options: ReadOptions) {
 export const inspect: Importer = {
   kind: 'inspect',
   forms: ['text', 'zip', 'folder'],
-  takes: ['scorer', 'scoreKey', 'scoreMax', 'passAt'],
+  acceptedOptions: ['scorer', 'scoreKey', 'scoreMax', 'passAt'],
 
   detect: (file) =>
     file.form === 'folder'
-      ? candidatesIn(file).some((path) => path.endsWith('.eval') || isLog(readPart(path)))
+      ? listCandidateFiles(file).some((path) => path.endsWith('.eval') || isLog(readLogFile(path)))
       : isLog(file),
 
-  async read(file, options): Promise<Imported> {
+  async read(file, options): Promise<ImportedData> {
     const logs =
       file.form === 'folder' ? await readFolder(file, options) : [await readLog(file, options)];
     const scorers = unique(logs.map(({ scorer }) => scorer).filter(Boolean));
     const runs = logs.flatMap((log) => log.runs);
     return {
-      runs: underArm(file, runs, options.arm),
+      runs: applyArmOption(file, runs, options.arm),
       charges: logs.flatMap((log) => log.charges),
-      reading: `${plural(logs.length, 'log')}, ${scorers.length > 0 ? `scored by ${listed(scorers)}` : 'with no scores'}`,
+      reading: `${plural(logs.length, 'log')}, ${scorers.length > 0 ? `scored by ${formatList(scorers)}` : 'with no scores'}`,
       warnings: logs.flatMap((log) => log.warnings),
     };
   },

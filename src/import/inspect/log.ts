@@ -1,14 +1,14 @@
-/** An Inspect AI log, from either of its two forms. */
+/** Opens an Inspect AI log, either a JSON document or a `.eval` archive. */
 import * as z from 'zod/mini';
 import { maybeAmount, maybeText, name, positive } from '../../../ledgers/fields.js';
 import { fields, list } from '../../../projections/agents/fields.js';
 import { problemAt, textFile, type InputFile } from '../input-file.js';
-import { checked, jsonDocument } from '../json.js';
+import { validateJson, jsonDocument } from '../json.js';
 import { openArchive } from '../logs/archive.js';
-import { objectIn } from '../logs/files.js';
+import { sniffJsonObject } from '../logs/files.js';
 
 const NEWEST_VERSION = 2;
-const HEADERS = ['header.json', '_journal/start.json'];
+const HEADER_MEMBERS = ['header.json', '_journal/start.json'];
 
 const anyObject = z.nullish(z.record(z.string(), z.unknown()));
 const usageSchema = z.nullish(
@@ -60,13 +60,13 @@ export type Sample = z.infer<typeof sampleSchema> & Record<string, unknown>;
 
 export interface Log {
   header: Header;
-  /** One at a time, since a sample's events are most of a log and are not kept. */
+  /** Yielded one at a time, because the samples' events make up most of a log and are not kept. */
   samples: AsyncIterable<Sample> | Iterable<Sample>;
 }
 
 export function isLog(file: InputFile): boolean {
-  if (file.form === 'zip') return HEADERS.some((member) => file.bytes.includes(member));
-  const { task, model } = fields(objectIn(file, /"eval"\s*:\s*\{/).eval);
+  if (file.form === 'zip') return HEADER_MEMBERS.some((member) => file.bytes.includes(member));
+  const { task, model } = fields(sniffJsonObject(file, /"eval"\s*:\s*\{/).eval);
   return task !== undefined && model !== undefined;
 }
 
@@ -76,38 +76,38 @@ function headerOf(file: InputFile, value: unknown): Header {
     const problem = `it is an Inspect log of version ${version}, and the newest known is ${NEWEST_VERSION}`;
     throw problemAt(file, undefined, problem, 'Upgrade replay, or import its results as a table.');
   }
-  return checked(file, headerSchema, value);
+  return validateJson(file, headerSchema, value);
 }
 
 function samplesOf(file: InputFile, values: unknown): Sample[] {
-  return checked(file, z.array(sampleSchema), values ?? [], { at: 'samples' });
+  return validateJson(file, z.array(sampleSchema), values ?? [], { at: 'samples' });
 }
 
-async function archivedLog(file: InputFile): Promise<Log> {
+async function openArchivedLog(file: InputFile): Promise<Log> {
   const archive = await openArchive(file);
-  const member = async (path: string) =>
+  const readMember = async (path: string) =>
     textFile(file.path, `${file.name}, ${path}`, await archive.read(path));
-  const first = HEADERS.find((path) => archive.names.includes(path));
-  if (first === undefined) {
-    const problem = `it has neither ${HEADERS.join(' nor ')}, so it is not an Inspect log`;
+  const headerPath = HEADER_MEMBERS.find((path) => archive.names.includes(path));
+  if (headerPath === undefined) {
+    const problem = `it has neither ${HEADER_MEMBERS.join(' nor ')}, so it is not an Inspect log`;
     throw problemAt(file, undefined, problem, 'If it holds logs, unpack it first.');
   }
   async function* samples() {
     const paths = archive.names.filter((path) => /^samples\/.*\.json$/s.test(path));
     for (const path of paths) {
-      const part = await member(path);
-      yield checked(part, sampleSchema, jsonDocument(part));
+      const part = await readMember(path);
+      yield validateJson(part, sampleSchema, jsonDocument(part));
     }
     if (paths.length > 0 || !archive.names.includes('summaries.json')) return;
-    const part = await member('summaries.json');
+    const part = await readMember('summaries.json');
     yield* samplesOf(part, list(jsonDocument(part)));
   }
-  const head = await member(first);
-  return { header: headerOf(head, jsonDocument(head)), samples: samples() };
+  const headerFile = await readMember(headerPath);
+  return { header: headerOf(headerFile, jsonDocument(headerFile)), samples: samples() };
 }
 
 export async function openLog(file: InputFile): Promise<Log> {
-  if (file.form === 'zip') return archivedLog(file);
+  if (file.form === 'zip') return openArchivedLog(file);
   const root = jsonDocument(file);
   return { header: headerOf(file, root), samples: samplesOf(file, fields(root).samples) };
 }

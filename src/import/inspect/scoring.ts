@@ -5,25 +5,25 @@ import { groupBy, unique } from '../../../projections/collections.js';
 import { mean, sumOfSquares } from '../../../projections/statistics/summary.js';
 import type { ReadOptions } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { chosen } from '../logs/scores.js';
-import { mismatches } from '../totals.js';
+import { chooseName } from '../logs/scores.js';
+import { mismatchWarnings } from '../totals.js';
 import type { Header } from './log.js';
 
-export interface Scored {
+export interface SampleScores {
   task: string;
-  /** By scorer. */
+  /** The score's value from each scorer. */
   values: Map<string, unknown>;
 }
 
 const GRADES = new Map(Object.entries({ C: 1, P: 0.5, I: 0, N: 0 }));
-const WORDS = new Map(Object.entries({ yes: 1, true: 1, no: 0, false: 0, nan: null }));
+const SCORE_WORDS = new Map(Object.entries({ yes: 1, true: 1, no: 0, false: 0, nan: null }));
 
-function numberOf(file: InputFile, task: string, value: unknown): number | null {
+function parseScore(file: InputFile, task: string, value: unknown): number | null {
   if (value === null || value === undefined) return null;
   if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
   if (typeof value === 'string') {
-    const named = GRADES.get(value) ?? WORDS.get(value.toLowerCase());
-    if (named !== undefined) return named;
+    const wordValue = GRADES.get(value) ?? SCORE_WORDS.get(value.toLowerCase());
+    if (wordValue !== undefined) return wordValue;
     if (/^\s*-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?\s*$/i.test(value)) return Number(value);
   }
   throw problemAt(
@@ -34,25 +34,25 @@ function numberOf(file: InputFile, task: string, value: unknown): number | null 
   );
 }
 
-export function scoresOf(file: InputFile, samples: readonly Scored[], options: ReadOptions) {
+export function scoresOf(file: InputFile, samples: readonly SampleScores[], options: ReadOptions) {
   const scorers = unique(samples.flatMap(({ values }) => [...values.keys()]));
-  const scorer = chosen(file, scorers, options.scorer, { flag: '--scorer', what: 'scorers' });
-  const given = samples.map(({ values }) => values.get(scorer ?? ''));
-  const keys = unique(given.flatMap((value) => Object.keys(fields(value))));
-  const key = chosen(file, keys, options.scoreKey, { flag: '--score-key', what: 'score keys' });
+  const scorer = chooseName(file, scorers, options.scorer, { flag: '--scorer', what: 'scorers' });
+  const rawScores = samples.map(({ values }) => values.get(scorer ?? ''));
+  const keys = unique(rawScores.flatMap((value) => Object.keys(fields(value))));
+  const key = chooseName(file, keys, options.scoreKey, { flag: '--score-key', what: 'score keys' });
   const scores = samples.map(({ task }, index) => {
-    const value = given[index];
-    return numberOf(file, task, isObject(value) ? value[key ?? ''] : value);
+    const value = rawScores[index];
+    return parseScore(file, task, isObject(value) ? value[key ?? ''] : value);
   });
   return { scorer, key, scores };
 }
 
 export function metricMismatches(
   { results }: Header,
-  samples: readonly Scored[],
+  samples: readonly SampleScores[],
   { scorer, key, scores }: ReturnType<typeof scoresOf>,
 ): string[] {
-  // Another reducer, such as max, states a different quantity.
+  // Compare only with the mean reducer. Another reducer, such as max, states a different quantity.
   const stated = list(results?.scores)
     .map(fields)
     .find(
@@ -63,8 +63,10 @@ export function metricMismatches(
     );
   const metric = (name: string) => {
     const { value, params, options } = fields(fields(stated?.metrics)[name]);
-    const isPlain = Object.values(fields(params ?? options)).every((each) => each === null);
-    return isPlain && typeof value === 'number' ? value : null;
+    const hasDefaultParameters = Object.values(fields(params ?? options)).every(
+      (each) => each === null,
+    );
+    return hasDefaultParameters && typeof value === 'number' ? value : null;
   };
   const graded = samples.flatMap(({ task }, index) => {
     const score = scores[index];
@@ -75,7 +77,7 @@ export function metricMismatches(
   );
   const n = means.length;
   if (n === 0) return [];
-  return mismatches([
+  return mismatchWarnings([
     ['accuracy', metric('accuracy'), mean(means), 1e-6],
     ['the mean', metric('mean'), mean(means), 1e-6],
     ['stderr', metric('stderr'), n > 1 ? Math.sqrt(sumOfSquares(means) / (n - 1) / n) : 0, 1e-6],

@@ -1,19 +1,19 @@
-/** The entries that hold one run of another ledger in this one. */
+/** Builds the entries that copy a run from another ledger into this one. */
 import { copyBlob } from '../../../ledgers/blobs.js';
 import { ReplayError } from '../../../ledgers/errors.js';
 import { isType, type EventType, type NewEvent } from '../../../ledgers/events.js';
 import type { Redact } from '../../../ledgers/redact.js';
-import { sealOutput } from '../../../ledgers/seal-output.js';
-import type { Sealed } from '../../../ledgers/writer.js';
+import { encodeOutput } from '../../../ledgers/seal-output.js';
+import type { EncodedEvent } from '../../../ledgers/writer.js';
 import type { Charge, Run, Sweep } from '../../../projections/sweep.js';
-import { withEntries } from '../../../replay/read-runs.js';
-import { bytesOf } from '../../../replay/run-entries.js';
+import { readRunEntries } from '../../../replay/read-runs.js';
+import { readLineBytes } from '../../../replay/run-entries.js';
 import { currentScoring } from '../../record/result.js';
 import type { OtherLedger } from './read.js';
 
 export type Event = NewEvent<EventType>;
 
-/** A judge's charge loses its scoring, which is not one of this ledger's. */
+/** Drops the scoring from a judge's charge, because that scoring does not exist in this ledger. */
 export function chargeData({ phase, reservedUsd: usd, reservedTokens: tokens, receipt }: Charge) {
   return {
     reserved: usd !== null || !receipt ? { phase, usd, tokens } : null,
@@ -29,27 +29,27 @@ export function verdictEvents(
 ): Event[] {
   const verdict = from.verdicts.get(scoring) ?? from.correction;
   const reason = from.noVerdict?.get(scoring);
-  const ours = { scoring: undefined, ...currentScoring(sweep) };
+  const targetScoring = { scoring: undefined, ...currentScoring(sweep) };
   if (verdict) {
     return [
       {
         type: 'verdict',
         run,
-        data: { ...verdict, ...ours, rounds: from.correction ? 'again' : verdict.rounds },
+        data: { ...verdict, ...targetScoring, rounds: from.correction ? 'again' : verdict.rounds },
       },
     ];
   }
-  return reason ? [{ type: 'grading.failed', run, data: { reason, ...ours } }] : [];
+  return reason ? [{ type: 'grading.failed', run, data: { reason, ...targetScoring } }] : [];
 }
 
-function evidenceOf({ lost }: OtherLedger, { end }: Run) {
+function intactEvidence({ lost }: OtherLedger, { end }: Run) {
   return Object.values(end?.evidence ?? {}).some((blob) => lost.has(blob))
     ? undefined
     : end?.evidence;
 }
 
-/** All that follows its start and its output. */
-export function laterEvents(other: OtherLedger, sweep: Sweep, from: Run, run: string): Event[] {
+/** The events that follow a copied run's start and output: its charges, its end and its verdict. */
+export function closingEvents(other: OtherLedger, sweep: Sweep, from: Run, run: string): Event[] {
   const events = [...from.charges].flatMap(([charge, stored]): Event[] => {
     const { reserved, receipt } = chargeData(stored);
     return [
@@ -57,12 +57,13 @@ export function laterEvents(other: OtherLedger, sweep: Sweep, from: Run, run: st
       ...(receipt ? [{ type: 'cost.receipt', run, data: { ...receipt, charge } } as const] : []),
     ];
   });
-  // An id that a harness gave it in that ledger must not pass for one of this ledger's.
+  // Drop `appendId`, so that an id that a harness gave the run in the other ledger is not mistaken
+  // for one given in this ledger.
   const end = {
     status: 'interrupted',
     ...from.end,
     appendId: undefined,
-    evidence: evidenceOf(other, from),
+    evidence: intactEvidence(other, from),
   } as const;
   return [
     ...events,
@@ -71,35 +72,37 @@ export function laterEvents(other: OtherLedger, sweep: Sweep, from: Run, run: st
   ];
 }
 
-export interface Copy {
+export interface RunCopy {
   run: string;
-  start: Sealed;
-  later: Sealed[];
+  start: EncodedEvent;
+  later: EncodedEvent[];
 }
 
-/** Blobs are stored before the entries that name them. */
-export async function* copied(
+/**
+ * Yields the entries of the copied runs. Blobs are stored before the entries that refer to them.
+ */
+export async function* copyRuns(
   other: OtherLedger,
-  copies: Map<Run, Copy>,
+  copies: Map<Run, RunCopy>,
   ledger: string,
   redact: Redact,
-): AsyncGenerator<Sealed> {
+): AsyncGenerator<EncodedEvent> {
   const blobs = new Set(
-    [...copies.keys()].flatMap((run) => Object.values(evidenceOf(other, run) ?? {})),
+    [...copies.keys()].flatMap((run) => Object.values(intactEvidence(other, run) ?? {})),
   );
   for (const blob of blobs) await copyBlob(other.ledger, ledger, blob);
-  for await (const [from, entries] of withEntries(other, [...copies.keys()])) {
+  for await (const [from, entries] of readRunEntries(other, [...copies.keys()])) {
     const copy = copies.get(from);
     if (!copy) continue;
     yield copy.start;
     for await (const entry of entries) {
       if (!isType(entry, 'stream.event')) continue;
       const { fd, n, eol, blob } = entry.data;
-      const bytes = await bytesOf(other.ledger, entry.data).catch((error: unknown) => {
+      const bytes = await readLineBytes(other.ledger, entry.data).catch((error: unknown) => {
         if (!(error instanceof ReplayError)) throw error;
         return Buffer.from(`[this line was in blob ${blob ?? ''}, which is lost]`);
       });
-      yield await sealOutput(ledger, copy.run, { fd, n, eol, bytes }, redact);
+      yield await encodeOutput(ledger, copy.run, { fd, n, eol, bytes }, redact);
     }
     yield* copy.later;
   }

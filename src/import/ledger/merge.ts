@@ -1,75 +1,88 @@
-/** Adds another ledger's runs to this one, each once, whichever way and however often they come. */
+/**
+ * Merges another ledger's runs into this one. Each run is stored once, however often and through
+ * whichever ledgers it is imported.
+ */
 import { basename } from 'node:path';
 import { sha256 } from '../../../ledgers/line.js';
 import type { Redact } from '../../../ledgers/redact.js';
-import { seal, type Sealed } from '../../../ledgers/writer.js';
+import { encodeEvent, type EncodedEvent } from '../../../ledgers/writer.js';
 import { progressOf } from '../../../projections/checkpoint.js';
 import { countOf, groupBy, unique } from '../../../projections/collections.js';
 import { foldIntoSweep } from '../../../projections/fold-sweep.js';
 import { cellKey, isFinal, verdictOf, type Run, type Sweep } from '../../../projections/sweep.js';
-import { listed, plural } from '../../../projections/words.js';
-import { extraEvents } from '../extras.js';
-import type { ImportOptions, Planned } from '../planned.js';
-import { chargeData, copied, laterEvents, verdictEvents, type Copy, type Event } from './copy.js';
+import { formatList, plural } from '../../../projections/words.js';
+import { nonRunEvents } from '../extras.js';
+import type { ImportOptions, ImportPlan } from '../planned.js';
+import {
+  chargeData,
+  copyRuns,
+  closingEvents,
+  verdictEvents,
+  type RunCopy,
+  type Event,
+} from './copy.js';
 import { armNames, taskNames } from './names.js';
 import type { Origins } from './origins.js';
-import { LEDGER, type OtherLedger } from './read.js';
+import { LEDGER_KIND, type OtherLedger } from './read.js';
 
-interface Stored {
+interface TargetState {
   sweep: Sweep;
   facts: Set<string>;
   origins: Origins;
 }
 
-class Merge {
-  readonly copies = new Map<Run, Copy>();
-  /** Events that need no output beside them. */
-  readonly others: Sealed[] = [];
+class LedgerMerge {
+  readonly copies = new Map<Run, RunCopy>();
+  /** Events that are not part of a copied run, and so have no output to copy. */
+  readonly otherEvents: EncodedEvent[] = [];
   readonly counts = { updated: 0, unchanged: 0, moved: 0, twice: 0, disputed: 0 };
   readonly tasks: Map<string, string>;
   readonly arms: Map<string, string>;
   /** The stored runs, by origin. */
-  private readonly known: Map<string | undefined, Run[]>;
-  private readonly ids = new Map<Run | undefined, string>();
+  private readonly storedByOrigin: Map<string | undefined, Run[]>;
+  private readonly targetRunIds = new Map<Run | undefined, string>();
 
   constructor(
     private readonly other: OtherLedger,
-    private readonly stored: Stored,
+    private readonly stored: TargetState,
     private readonly options: ImportOptions,
     private readonly redact: Redact,
   ) {
     this.tasks = taskNames(other, stored.origins);
     this.arms = armNames(other, stored.origins, options);
-    this.known = groupBy(
+    this.storedByOrigin = groupBy(
       stored.sweep.runs.values(),
       ({ id, start }) => start.source?.id ?? stored.origins.runs.get(id),
     );
   }
 
-  private apply(events: readonly Event[]): Sealed[] {
+  private apply(events: readonly Event[]): EncodedEvent[] {
     for (const event of events) foldIntoSweep(this.stored.sweep, { ...event, seq: 0 });
-    return events.map((event) => seal(event, this.redact));
+    return events.map((event) => encodeEvent(event, this.redact));
   }
 
   private armOf = (arm: string) => this.arms.get(arm) ?? arm;
 
-  private storedAs(from: Run): Run | undefined {
-    return this.known
+  private findStoredRun(from: Run): Run | undefined {
+    return this.storedByOrigin
       .get(this.other.origins.runs.get(from.id))
       ?.find(({ start }) => start.arm === this.armOf(from.start.arm));
   }
 
-  /** Its name, comparisons, tags, and the spend that belongs to no run. */
-  addFrame(): void {
+  /**
+   * Adds the other sweep's name, comparisons and task tags, and its spend that belongs to no run.
+   */
+  addSweepMetadata(): void {
     const { sweep, facts } = this.stored;
     const { plan, otherCharges, tasks } = this.other.sweep;
     const [first = ''] = this.other.origins.runs.values();
     const charges = [...otherCharges].map(([key, charge]) => ({
-      // Only a name of its own means the same charge in two ledgers.
+      // Only a named charge with no run can be recognised across ledgers. Any other key is prefixed
+      // with a digest of the other ledger's first run origin.
       id: /^ [^#]/.test(key) ? key.slice(1) : `${sha256(first).slice(0, 12)} ${key}`,
       ...chargeData(charge),
     }));
-    const frame = {
+    const mergedPlan = {
       name: plan.name,
       tasks: [],
       arms: unique(this.arms.values()).map((name) => ({ name })),
@@ -80,30 +93,34 @@ class Merge {
         this.armOf(baseline),
       ]),
     };
-    for (const event of extraEvents(sweep, facts, LEDGER, {
+    for (const event of nonRunEvents(sweep, facts, LEDGER_KIND, {
       runs: [],
       warnings: [],
       charges,
-      plan: frame,
+      plan: mergedPlan,
     })) {
-      this.others.push(seal(event, this.redact));
+      this.otherEvents.push(encodeEvent(event, this.redact));
     }
     for (const [name, task] of this.tasks) {
       const tags = [...(tasks.get(name)?.tags ?? [])].filter(
         (tag) => !sweep.tasks.get(task)?.tags.has(tag),
       );
       if (tags.length > 0) {
-        this.others.push(...this.apply([{ type: 'task.tagged', run: null, data: { task, tags } }]));
+        this.otherEvents.push(
+          ...this.apply([{ type: 'task.tagged', run: null, data: { task, tags } }]),
+        );
       }
     }
   }
 
-  /** The runs of one cell, or one run that fills none. */
+  /** Adds the runs of one cell, or a single run that belongs to no cell. */
   addCell(runs: readonly Run[]): void {
     const { sweep } = this.stored;
-    const stored = runs.flatMap((from) => this.completed(from) ?? []);
-    const fresh = runs.filter((from) => !this.storedAs(from)).sort((a, b) => a.attempt - b.attempt);
-    const [first] = fresh;
+    const stored = runs.flatMap((from) => this.fillInStoredRun(from) ?? []);
+    const newRuns = runs
+      .filter((from) => !this.findStoredRun(from))
+      .sort((a, b) => a.attempt - b.attempt);
+    const [first] = newRuns;
     if (!first) return;
     const { task, arm, seed } = first.start;
     const cell = {
@@ -114,31 +131,39 @@ class Merge {
     const current = () => sweep.cells.get(cellKey(cell))?.run ?? undefined;
     const isTaken = () =>
       [current()].some((run) => run && isFinal(run.end?.status) && !stored.includes(run));
-    // A cell that has only failed is no further repetition, and adds only its spend.
-    const hasResult = fresh.some((run) => run.cell && isFinal(run.end?.status));
+    // A cell with only failed attempts does not count as a further repetition, and adds only its
+    // spend.
+    const hasResult = newRuns.some((run) => run.cell && isFinal(run.end?.status));
     const isSuperseded = isTaken() && !hasResult;
     if (hasResult && isTaken()) this.counts.moved++;
     while (hasResult && isTaken()) cell.seed++;
-    for (const from of fresh) {
-      this.add(from, { ...cell, attempt: isSuperseded ? 0 : (current()?.attempt ?? 0) + 1 });
+    for (const from of newRuns) {
+      this.addRun(from, { ...cell, attempt: isSuperseded ? 0 : (current()?.attempt ?? 0) + 1 });
     }
   }
 
-  /** The stored run, if there is one, with the verdict that it lacked. */
-  private completed(from: Run): Run | undefined {
+  /**
+   * Finds the stored copy of `from`, if any, and adds the verdict of `from` if the copy has none.
+   */
+  private fillInStoredRun(from: Run): Run | undefined {
     const { sweep } = this.stored;
-    const run = this.storedAs(from);
+    const run = this.findStoredRun(from);
     if (!run) return undefined;
-    this.ids.set(from, run.id);
-    const [ours, theirs] = [verdictOf(run, sweep.scoring), verdictOf(from, this.other.scoring)];
-    const isGained = theirs && !ours && !run.verdicts.has(sweep.scoring);
-    if (isGained) this.others.push(...this.apply(verdictEvents(this.other, sweep, from, run.id)));
-    if (ours && theirs && ours.pass !== theirs.pass) this.counts.disputed++;
-    this.counts[isGained ? 'updated' : 'unchanged']++;
+    this.targetRunIds.set(from, run.id);
+    const [storedVerdict, incomingVerdict] = [
+      verdictOf(run, sweep.scoring),
+      verdictOf(from, this.other.scoring),
+    ];
+    const gainsVerdict = incomingVerdict && !storedVerdict && !run.verdicts.has(sweep.scoring);
+    if (gainsVerdict)
+      this.otherEvents.push(...this.apply(verdictEvents(this.other, sweep, from, run.id)));
+    if (storedVerdict && incomingVerdict && storedVerdict.pass !== incomingVerdict.pass)
+      this.counts.disputed++;
+    this.counts[gainsVerdict ? 'updated' : 'unchanged']++;
     return run;
   }
 
-  private add(from: Run, cell: Pick<Run['start'], 'task' | 'arm' | 'seed' | 'attempt'>): void {
+  private addRun(from: Run, cell: Pick<Run['start'], 'task' | 'arm' | 'seed' | 'attempt'>): void {
     const { other, stored } = this;
     const { task, arm } = from.start;
     const id = other.origins.runs.get(from.id) ?? from.id;
@@ -160,25 +185,25 @@ class Merge {
       source,
       prompt,
       route: from.route,
-      follows: this.ids.get(from.follows),
+      follows: this.targetRunIds.get(from.follows),
     };
     const [start, ...later] = this.apply([
       { type: 'run.started', run, data },
-      ...laterEvents(other, stored.sweep, from, run),
+      ...closingEvents(other, stored.sweep, from, run),
     ]);
-    if (this.known.has(id)) this.counts.twice++;
-    this.ids.set(from, run);
+    if (this.storedByOrigin.has(id)) this.counts.twice++;
+    this.targetRunIds.set(from, run);
     if (start) this.copies.set(from, { run, start, later });
   }
 }
 
-function warningsOf({ sweep, scoring }: OtherLedger, { tasks, counts }: Merge): string[] {
+function warningsOf({ sweep, scoring }: OtherLedger, { tasks, counts }: LedgerMerge): string[] {
   const differing = [...tasks].flatMap(([name, stored]) => (name === stored ? [] : name));
   const { pending, inFlight } = progressOf([...sweep.cells.values()]);
-  const open = countOf(sweep.runs.values(), ({ end }) => !end);
+  const runsInFlight = countOf(sweep.runs.values(), ({ end }) => !end);
   return [
     differing.length > 0 &&
-      `the content of ${listed(differing, 8)} differs from that of the stored tasks; each is stored as NAME@DIGEST, and is not paired with the other`,
+      `the content of ${formatList(differing, 8)} differs from that of the stored tasks; each is stored as NAME@DIGEST, and is not paired with the other`,
     counts.moved > 0 &&
       `${plural(counts.moved, 'cell was', 'cells were')} already filled, so its results count as further seeds; to compare the two instead, import into a new ledger with --rename-arm OLD=NEW`,
     counts.twice > 0 &&
@@ -186,54 +211,54 @@ function warningsOf({ sweep, scoring }: OtherLedger, { tasks, counts }: Merge): 
     counts.disputed > 0 &&
       `its verdict on ${plural(counts.disputed, 'stored run')} is another, and the stored one stands`,
     pending + inFlight > 0 && `it is unfinished, with ${plural(pending + inFlight, 'cell')} to go`,
-    open > 0 &&
-      `${plural(open, 'run')} in flight, and the spend of that, will come with a later import`,
+    runsInFlight > 0 &&
+      `${plural(runsInFlight, 'run')} in flight, and the spend of that, will come with a later import`,
     sweep.scorings.size > 1 && `only the verdicts of its scoring ${scoring} are taken`,
   ].flatMap((warning) => warning || []);
 }
 
 export function planLedger(
   other: OtherLedger,
-  stored: Stored,
+  stored: TargetState,
   options: ImportOptions,
   redact: Redact,
-): Planned {
-  const merge = new Merge(other, stored, options, redact);
+): ImportPlan {
+  const merge = new LedgerMerge(other, stored, options, redact);
   const ended = [...other.sweep.runs.values()].filter(({ end }) => end);
-  merge.addFrame();
+  merge.addSweepMetadata();
   const byCell = groupBy(ended, (run) => run.cell ?? run);
-  // In the order of its plan, which its arms then keep.
+  // Go in the order of the other ledger's plan, so that its arms keep their order.
   for (const cell of unique([...other.sweep.cells.values(), ...byCell.keys()])) {
     merge.addCell(byCell.get(cell) ?? []);
   }
 
   const {
     copies,
-    others,
+    otherEvents,
     counts: { updated, unchanged },
   } = merge;
   async function* events(ledger: string) {
-    yield* others;
-    yield* copied(other, copies, ledger, redact);
+    yield* otherEvents;
+    yield* copyRuns(other, copies, ledger, redact);
   }
   const { name, size: bytes } = other.source;
-  const ofCells = ended.filter(({ cell }) => cell);
+  const cellRuns = ended.filter(({ cell }) => cell);
   return {
     name,
     summary: {
       path: other.ledger,
-      kind: LEDGER,
+      kind: LEDGER_KIND,
       reading: `up to its head ${other.head}`,
       arms: unique(merge.arms.values()),
-      tasks: unique(ofCells.map(({ start }) => start.task)).length,
-      changed: others.length + copies.size > 0,
+      tasks: unique(cellRuns.map(({ start }) => start.task)).length,
+      changed: otherEvents.length + copies.size > 0,
       added: copies.size,
       updated,
       unchanged,
-      unscored: countOf(ofCells, (run) => !verdictOf(run, other.scoring)),
+      unscored: countOf(cellRuns, (run) => !verdictOf(run, other.scoring)),
     },
     warnings: [...other.warnings, ...warningsOf(other, merge)],
-    origin: { kind: LEDGER, name: basename(name), sha256: other.head, bytes },
+    origin: { kind: LEDGER_KIND, name: basename(name), sha256: other.head, bytes },
     events,
   };
 }

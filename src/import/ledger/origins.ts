@@ -1,17 +1,20 @@
-/** What tells a ledger's runs, tasks and arms from those of another, in whichever ledger they stand. */
+/** Identifiers for runs, tasks and arms that stay the same in every ledger they are copied into. */
 import type { Entry } from '../../../ledgers/events.js';
 import { defineProjection } from '../../../projections/projection.js';
 import { digestOf } from '../../sweep-file/local-files.js';
 
 export interface Origins {
-  /** By run. */
+  /** Each run's origin, by run id. */
   runs: Map<string, string>;
-  /** A digest of each, by name. */
+  /** The digest of each task and of each arm, by name. */
   tasks: Map<string, string>;
   arms: Map<string, string>;
 }
 
-/** A copy of a ledger has the same hashes, and a file that was imported twice the same digest. */
+/**
+ * An origin is stable because a copy of a ledger has the same entry hashes, and a file imported
+ * twice has the same digest.
+ */
 function originOf({
   hash,
   data: { source, task, arm, seed, attempt },

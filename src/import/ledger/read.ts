@@ -1,19 +1,19 @@
-/** Another ledger of ours, verified, as its newest finished scoring has it. */
+/** Reads and verifies another sweep ledger, with the verdicts of its newest finished scoring. */
 import { checkBlob } from '../../../ledgers/blobs.js';
 import { badInput, ReplayError } from '../../../ledgers/errors.js';
 import { openSource } from '../../../ledgers/source.js';
 import { unique } from '../../../projections/collections.js';
 import { sweepProjection } from '../../../projections/fold-sweep.js';
-import { scoredSweep } from '../../../projections/scored.js';
+import { sweepUnderScoring } from '../../../projections/scored.js';
 import { plural } from '../../../projections/words.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import type { Indexed } from '../../../replay/read-runs.js';
+import type { IndexedLedger } from '../../../replay/read-runs.js';
 import { passWarnings } from '../../../replay/replay.js';
 import { origins, type Origins } from './origins.js';
 
-export const LEDGER = 'ledger';
+export const LEDGER_KIND = 'ledger';
 
-export interface OtherLedger extends Indexed {
+export interface OtherLedger extends IndexedLedger {
   head: string;
   scoring: string;
   origins: Origins;
@@ -22,12 +22,12 @@ export interface OtherLedger extends Indexed {
   warnings: string[];
 }
 
-export async function readOther(ledger: string): Promise<OtherLedger> {
+export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
   const source = await openSource(ledger);
   try {
-    const scored = sweepProjection((sweep) => scoredSweep(sweep, {}), { keepTexts: true });
-    const read = await indexRuns(source, { scored, origins });
-    const { pipeline, position, ranges } = read;
+    const scored = sweepProjection((sweep) => sweepUnderScoring(sweep, {}), { keepTexts: true });
+    const indexed = await indexRuns(source, { scored, origins });
+    const { pipeline, position, ranges } = indexed;
     const results = pipeline.results(position);
     const { sweep, scoring } = results.scored;
     if (sweep.runs.size + sweep.otherCharges.size === 0) {
@@ -43,7 +43,7 @@ export async function readOther(ledger: string): Promise<OtherLedger> {
         lost.add(blob);
       });
     }
-    const warnings = passWarnings(source, read);
+    const warnings = passWarnings(source, indexed);
     if (lost.size > 0) {
       warnings.push(
         `${plural(lost.size, 'blob is', 'blobs are')} missing or altered, so the runs that need them come without their workspaces`,

@@ -5,7 +5,7 @@ import { fileError, ReplayError } from '../../../ledgers/errors.js';
 import { compareText } from '../../../projections/collections.js';
 import { fields, type Fields } from '../../../projections/agents/fields.js';
 import { textFile, type InputFile } from '../input-file.js';
-import { firstJsonLine, jsonIn, jsonValues, looksLikeJson } from '../json.js';
+import { firstJsonLine, tryJsonDocument, jsonValues, looksLikeJson } from '../json.js';
 
 export function isFile(path: string): boolean {
   try {
@@ -15,7 +15,7 @@ export function isFile(path: string): boolean {
   }
 }
 
-function entriesIn(folder: string): string[] {
+function listEntries(folder: string): string[] {
   try {
     const names = readdirSync(folder).filter((name) => !/^\.|^node_modules$/.test(name));
     return names.sort(compareText).map((name) => join(folder, name));
@@ -24,8 +24,8 @@ function entriesIn(folder: string): string[] {
   }
 }
 
-export function foldersIn(folder: string): string[] {
-  return entriesIn(folder).filter((path) => isFolder(path));
+export function listFolders(folder: string): string[] {
+  return listEntries(folder).filter((path) => isFolder(path));
 }
 
 function isFolder(path: string): boolean {
@@ -36,15 +36,15 @@ function isFolder(path: string): boolean {
   }
 }
 
-/** In order of name, down to `depth` folders below. */
-export function filesIn(folder: string, name: RegExp, depth = 3): string[] {
-  return entriesIn(folder).flatMap((path) => {
-    if (isFolder(path)) return depth > 0 ? filesIn(path, name, depth - 1) : [];
+/** The files whose path matches `name`, in name order, searching up to `depth` folders deep. */
+export function listFiles(folder: string, name: RegExp, depth = 3): string[] {
+  return listEntries(folder).flatMap((path) => {
+    if (isFolder(path)) return depth > 0 ? listFiles(path, name, depth - 1) : [];
     return name.test(path) && isFile(path) ? path : [];
   });
 }
 
-export function readPart(path: string): InputFile {
+export function readLogFile(path: string): InputFile {
   try {
     return textFile(path, path, readFileSync(path));
   } catch (error) {
@@ -52,17 +52,23 @@ export function readPart(path: string): InputFile {
   }
 }
 
-/** For detection: the file's one object, if its text has the `mark`. Broken JSON with it is refused. */
-export function objectIn(file: InputFile, mark: RegExp): Fields {
-  if (!looksLikeJson(file) || !mark.test(file.text)) return {};
-  if (jsonIn(file) !== undefined) return fields(jsonIn(file));
-  // JSON Lines are another importer's, which may allow a torn last line.
+/**
+ * For detection: the file's single JSON object if its text matches `marker`, or else {}. Throws if
+ * the text matches but is broken JSON.
+ */
+export function sniffJsonObject(file: InputFile, marker: RegExp): Fields {
+  if (!looksLikeJson(file) || !marker.test(file.text)) return {};
+  if (tryJsonDocument(file) !== undefined) return fields(tryJsonDocument(file));
+  // Leave JSON Lines to the other importers, which may allow a torn last line.
   if (firstJsonLine(file) !== undefined) return {};
   const [only, second] = jsonValues(file);
   return second ? {} : fields(only?.value);
 }
 
-/** For a run to keep: the texts of a folder's logs together may not fit in the heap. */
+/**
+ * A copy of the file for a run to hold on to. The texts of all the logs in a folder may not fit in
+ * the heap together.
+ */
 export function withoutText(file: InputFile): InputFile {
   return { ...file, text: '' };
 }

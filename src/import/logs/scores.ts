@@ -1,11 +1,14 @@
 /** Turns another tool's score into a verdict. */
 import { round } from '../../../projections/statistics/summary.js';
-import { listed } from '../../../projections/words.js';
+import { formatList } from '../../../projections/words.js';
 import type { ReadOptions } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
 
-/** The one of `names` that `flag` chose, or the only one. */
-export function chosen(
+/**
+ * The name that the user chose with `flag`, or the only name. Throws if the choice is unknown, or
+ * is needed and missing.
+ */
+export function chooseName(
   file: InputFile,
   names: readonly string[],
   choice: string | undefined,
@@ -15,12 +18,12 @@ export function chosen(
   if (choice === undefined ? names.length === 1 : names.includes(choice)) return choice ?? names[0];
   const problem =
     choice === undefined ? `it has several ${what}` : `"${choice}" is none of its ${what}`;
-  throw problemAt(file, undefined, problem, `Choose among ${listed(names)} with ${flag} NAME.`);
+  throw problemAt(file, undefined, problem, `Choose among ${formatList(names)} with ${flag} NAME.`);
 }
 
-export function judged(
+export function verdictFromScore(
   file: InputFile,
-  whose: string,
+  runName: string,
   value: number | null,
   { scoreMax = 1, passAt = scoreMax }: ReadOptions,
 ): { pass: boolean | null; score?: number } {
@@ -33,7 +36,7 @@ export function judged(
     throw problemAt(
       file,
       undefined,
-      `${whose} has the score ${value}, which is outside 0 to ${scoreMax}`,
+      `${runName} has the score ${value}, which is outside 0 to ${scoreMax}`,
       value < 0 ? 'Choose a score that starts at 0.' : 'Give full marks with --score-max N.',
     );
   }
@@ -49,11 +52,11 @@ export function partialScoreWarnings(
     : [];
 }
 
-/** Those of a run's further scores that are shares. */
+/** A run's additional scores as axes. Only scores from 0 to 1 are kept. */
 export function axesOf(scores: Record<string, unknown>): Record<string, number> | undefined {
-  const shares = Object.entries(scores).filter(
+  const fractions = Object.entries(scores).filter(
     (entry): entry is [string, number] =>
       typeof entry[1] === 'number' && entry[1] >= 0 && entry[1] <= 1,
   );
-  return shares.length > 0 ? Object.fromEntries(shares) : undefined;
+  return fractions.length > 0 ? Object.fromEntries(fractions) : undefined;
 }

@@ -1,34 +1,43 @@
-/** Names what a source's tasks and arms are made of, without storing it: it may hold secrets. */
+/**
+ * Identifies a source's tasks and arm settings by digests and short labels. The full settings are
+ * not stored, because they may hold secrets.
+ */
 import stableStringify from 'fast-json-stable-stringify';
 import { sha256 } from '../../../ledgers/line.js';
 import type { Fields } from '../../../projections/agents/fields.js';
 import { compareText, groupBy, unique } from '../../../projections/collections.js';
-import { listed } from '../../../projections/words.js';
+import { formatList } from '../../../projections/words.js';
 import type { ImportedRun } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
 
-const SECRET = /(^|_)(api_?)?(key|token|secret|password|credentials?)$/i;
+const SECRET_KEY = /(^|_)(api_?)?(key|token|secret|password|credentials?)$/i;
 const MAX_SHOWN = 3;
 
-export function digest(value: unknown, length = 16): string {
+export function shortDigest(value: unknown, length = 16): string {
   return sha256(stableStringify([value])).slice(0, length);
 }
 
-/** Versions of a tool differ in whether they write what is not set. */
+/**
+ * Null and empty values count as unset, because versions of a tool differ in whether they write
+ * unset settings.
+ */
 function isSet(value: unknown): boolean {
   if (value === null || value === undefined) return false;
   return typeof value !== 'object' || Object.keys(value).length > 0;
 }
 
-export function setIn(settings: Fields): Fields {
+export function withoutUnsetOrSecret(settings: Fields): Fields {
   return Object.fromEntries(
-    Object.entries(settings).filter(([key, value]) => isSet(value) && !SECRET.test(key)),
+    Object.entries(settings).filter(([key, value]) => isSet(value) && !SECRET_KEY.test(key)),
   );
 }
 
-/** `scope:label`. The label shows numbers, flags and levels, and has a digest for the rest. */
-export function settingsOf(scope: string, settings: Fields): string {
-  const all = Object.entries(setIn(settings)).sort(([a], [b]) => compareText(a, b));
+/**
+ * Returns `scope:label`. The label shows up to three numbers, flags or levels, and a digest stands
+ * for the rest.
+ */
+export function settingsLabel(scope: string, settings: Fields): string {
+  const all = Object.entries(withoutUnsetOrSecret(settings)).sort(([a], [b]) => compareText(a, b));
   const shown = all
     .filter(([, value]) =>
       typeof value === 'string'
@@ -37,16 +46,19 @@ export function settingsOf(scope: string, settings: Fields): string {
     )
     .slice(0, MAX_SHOWN)
     .map(([key, value]) => `${key}-${String(value)}`);
-  const parts = shown.length < all.length ? [...shown, digest(all, 8)] : shown;
+  const parts = shown.length < all.length ? [...shown, shortDigest(all, 8)] : shown;
   return `${scope}:${parts.join('+') || 'default'}`;
 }
 
-/** Gives the runs the user's name for their arm, which then holds whatever they import under it. */
-export function underArm(file: InputFile, runs: ImportedRun[], arm: string | undefined) {
+/**
+ * Puts the runs in the arm that the user named with --arm. Their settings are dropped, so the arm
+ * holds whatever the user imports under that name.
+ */
+export function applyArmOption(file: InputFile, runs: ImportedRun[], arm: string | undefined) {
   if (arm === undefined) return runs;
   const arms = unique(runs.map(({ start }) => start.arm));
   if (arms.length > 1) {
-    const problem = `it has several arms (${listed(arms)}), so --arm cannot name them`;
+    const problem = `it has several arms (${formatList(arms)}), so --arm cannot name them`;
     throw problemAt(file, undefined, problem, 'Use --rename-arm OLD=NEW.');
   }
   const stated = unique(runs.flatMap(({ settings = [] }) => settings));

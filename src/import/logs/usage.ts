@@ -1,7 +1,10 @@
 import { sumKnown } from '../../../projections/statistics/summary.js';
 
-/** As Harbor, ATIF and promptfoo count: `prompt` includes what was read from or written to a cache. */
-export interface Counts {
+/**
+ * Usage as Harbor, ATIF and promptfoo count it: `prompt` includes the tokens read from or written
+ * to a cache.
+ */
+export interface UsageCounts {
   prompt: number | null;
   cached: number | null;
   completion: number | null;
@@ -10,8 +13,8 @@ export interface Counts {
   reasoning?: number | null;
 }
 
-export function addCounts(all: readonly Counts[]): Required<Counts> {
-  const total = (part: keyof Counts) => sumKnown(all.map((counts) => counts[part]));
+export function addCounts(all: readonly UsageCounts[]): Required<UsageCounts> {
+  const total = (part: keyof UsageCounts) => sumKnown(all.map((counts) => counts[part]));
   return {
     prompt: total('prompt'),
     cached: total('cached'),
@@ -22,10 +25,17 @@ export function addCounts(all: readonly Counts[]): Required<Counts> {
   };
 }
 
-export function spendIn({ prompt, cached, completion, usd, written, reasoning }: Counts) {
+export function spendFromCounts({
+  prompt,
+  cached,
+  completion,
+  usd,
+  written,
+  reasoning,
+}: UsageCounts) {
   if (prompt === null && completion === null) return { usd };
   const inCache = (cached ?? 0) + (written ?? 0);
-  // A count that is smaller than its cached part cannot have included it.
+  // A prompt count that is smaller than the cached count cannot have included the cached tokens.
   const input = prompt === null || prompt < inCache ? prompt : prompt - inCache;
   const tokens = { input, cacheRead: cached, cacheWrite: written, output: completion, reasoning };
   return { usd, tokens };
@@ -33,11 +43,11 @@ export function spendIn({ prompt, cached, completion, usd, written, reasoning }:
 
 export function secondsBetween(start: unknown, end: unknown): number | null {
   if (typeof start !== 'string' || typeof end !== 'string') return null;
-  const seconds = (instantOf(end) - instantOf(start)) / 1000;
+  const seconds = (parseTimeMs(end) - parseTimeMs(start)) / 1000;
   return seconds >= 0 ? seconds : null;
 }
 
 /** A time without a zone is read as UTC, so that the machine's own zone changes nothing. */
-export function instantOf(time: string): number {
+export function parseTimeMs(time: string): number {
   return Date.parse(/(Z|[+-]\d\d:?\d\d)$/.test(time) ? time : `${time}Z`);
 }

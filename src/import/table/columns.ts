@@ -1,14 +1,14 @@
-/** Hands out a table's columns to fields. */
+/** Assigns a table's columns to fields. */
 import { badInput } from '../../../ledgers/errors.js';
-import { listed } from '../../../projections/words.js';
-import { choose, columnCalled, type Candidate } from './choose.js';
+import { formatList } from '../../../projections/words.js';
+import { chooseColumn, columnByName, type ColumnCandidate } from './choose.js';
 import type { Column, Grid } from './grid.js';
-import { fieldNamed, FIELDS, keyOf, MEASURES, type Field } from './names.js';
+import { fieldForName, FIELDS, normaliseName, MEASURES, type Field } from './names.js';
 import { textOf } from './values.js';
 
 /** `--map` takes a field by any of its usual names, so `cost=` and `usd=` are the same. */
 function fieldOf(name: string): Field | undefined {
-  return FIELDS.find((field) => keyOf(field) === keyOf(name)) ?? fieldNamed(name);
+  return FIELDS.find((field) => normaliseName(field) === normaliseName(name)) ?? fieldForName(name);
 }
 
 export function requireKnownFields(map: Record<string, string>): void {
@@ -16,16 +16,19 @@ export function requireKnownFields(map: Record<string, string>): void {
   if (unknown === undefined) return;
   throw badInput(
     `--map: there is no field "${unknown}"`,
-    `Write FIELD=COLUMN. The fields are ${listed(FIELDS, 20)}.`,
+    `Write FIELD=COLUMN. The fields are ${formatList(FIELDS, 20)}.`,
   );
 }
 
-/** `agent+model` makes one column out of two. */
+/**
+ * The column that a `--map` value names. A value such as `agent+model` adds a column that joins the
+ * two.
+ */
 function mappedColumn(grid: Grid, name: string): Column {
   if (!name.includes('+') || grid.columns.some((column) => column.name === name)) {
-    return columnCalled(grid, name);
+    return columnByName(grid, name);
   }
-  const parts = name.split('+').map((part) => columnCalled(grid, part));
+  const parts = name.split('+').map((part) => columnByName(grid, part));
   const index = grid.rows.reduce(
     (width, { cells }) => Math.max(width, cells.length),
     (grid.columns.at(-1)?.index ?? 0) + 1,
@@ -39,8 +42,8 @@ function mappedColumn(grid: Grid, name: string): Column {
   return { name, index };
 }
 
-/** Each column is taken at most once. What the user mapped comes before any guess. */
-export class Columns {
+/** Each column is assigned at most once. The user's `--map` takes precedence over any guess. */
+export class ColumnAssigner {
   private readonly mapped = new Map<Field, Column | undefined>();
   private readonly taken = new Set<number>();
 
@@ -63,7 +66,7 @@ export class Columns {
     return this.mapped.has(field);
   }
 
-  get free(): Candidate[] {
+  get free(): ColumnCandidate[] {
     return this.grid.columns
       .filter(({ index }) => !this.taken.has(index))
       .map((column) => ({ ...column, label: column.name }));
@@ -74,21 +77,25 @@ export class Columns {
     return column;
   }
 
-  for(field: Field, candidates = this.free): Column | undefined {
+  assignField(field: Field, candidates = this.free): Column | undefined {
     return this.isMapped(field)
       ? this.mapped.get(field)
-      : this.take(choose(this.grid, field, candidates));
+      : this.take(chooseColumn(this.grid, field, candidates));
   }
 
-  measures(candidates: Candidate[], outcome?: Column): Partial<Record<Field, Column>> {
+  assignMeasures(candidates: ColumnCandidate[], outcome?: Column): Partial<Record<Field, Column>> {
     const unclaimed = candidates.filter(({ index }) => index !== outcome?.index);
-    // A mapped outcome is the outcome: a column that merely has a usual name must not overrule it.
+    // An outcome column that was already chosen must not be overruled by a column that merely has a
+    // usual name for `pass`.
     const overruled = (field: Field) =>
       field === 'pass' &&
       (outcome !== undefined || (this.mapped.get('score') !== undefined && !this.isMapped('pass')));
     const found = MEASURES.map(
       (field) =>
-        [field, overruled(field) ? this.take(outcome) : this.for(field, unclaimed)] as const,
+        [
+          field,
+          overruled(field) ? this.take(outcome) : this.assignField(field, unclaimed),
+        ] as const,
     );
     return Object.fromEntries(found.filter(([, column]) => column));
   }

@@ -1,13 +1,15 @@
-/** CSV and its kin, with the delimiter and the header row found from the content. */
+/**
+ * Parses CSV, TSV and similar formats, detecting the delimiter and the header row from the content.
+ */
 import { CsvError, parse, type Info } from 'csv-parse/sync';
 import { plural } from '../../../projections/words.js';
 import { problemAt, type InputFile } from '../input-file.js';
 import type { Grid, Row } from './grid.js';
 import type { TableOptions } from './layout.js';
-import { fieldNamed, keyOf } from './names.js';
+import { fieldForName, normaliseName } from './names.js';
 
 const DELIMITERS = [',', '\t', ';', '|'];
-/** How far down a title and notes may push the header. */
+/** How many lines are searched for the header, since a title and notes may come before it. */
 const HEADER_LINES = 30;
 
 function fieldsOf(line: string, delimiter: string): string[] {
@@ -18,36 +20,41 @@ function fieldsOf(line: string, delimiter: string): string[] {
   }
 }
 
-/** The line and delimiter that give the most known column names, or failing that, columns. */
+/**
+ * Finds the header's line and delimiter. Prefers the most known column names, and then the most
+ * columns.
+ */
 function findHeader(lines: string[], { map = {}, armColumns = [] }: TableOptions) {
-  const wanted = new Set([...Object.values(map), ...armColumns].filter(Boolean).map(keyOf));
-  const isKnown = (name: string) => wanted.has(keyOf(name)) || fieldNamed(name) !== undefined;
+  const wanted = new Set([...Object.values(map), ...armColumns].filter(Boolean).map(normaliseName));
+  const isKnown = (name: string) =>
+    wanted.has(normaliseName(name)) || fieldForName(name) !== undefined;
   const declared = /^"?sep=(.)"?$/i.exec(lines[0] ?? '')?.[1];
   const candidates = lines.flatMap((line, index) =>
     (declared ? [declared] : DELIMITERS).map((delimiter) => {
       const names = fieldsOf(line, delimiter).filter((name) => name.trim() !== '');
       const namesTask = names.some(
-        (name) => wanted.has(keyOf(name)) || fieldNamed(name) === 'task',
+        (name) => wanted.has(normaliseName(name)) || fieldForName(name) === 'task',
       );
-      // Only a line that names the task can outrank an earlier one: a row may say "pass" many times.
-      const known = namesTask ? new Set(names.filter(isKnown).map(keyOf)).size : 0;
+      // Only a line with a task column can outrank an earlier line, because a data row may also say
+      // "pass" many times.
+      const known = namesTask ? new Set(names.filter(isKnown).map(normaliseName)).size : 0;
       return { index, delimiter, width: names.length, known };
     }),
   );
   const plausible = candidates.filter(({ width }) => width >= 2);
   const widest = Math.max(...plausible.map(({ width }) => width));
-  const named = plausible.filter(
+  const likelyHeaders = plausible.filter(
     ({ known, width }) => known > 0 && (known > 1 || width * 2 >= widest),
   );
-  const first = named[0] ?? plausible[0];
+  const first = likelyHeaders[0] ?? plausible[0];
   return plausible
     .filter(({ index }) => index === first?.index)
     .sort((a, b) => b.known - a.known || b.width - a.width)[0];
 }
 
-function records(file: InputFile, text: string, delimiter: string, skipped: number): Row[] {
+function parseRows(file: InputFile, text: string, delimiter: string, skippedLines: number): Row[] {
   const rows: Row[] = [];
-  let next = skipped + 1;
+  let nextLine = skippedLines + 1;
   try {
     parse(text, {
       delimiter,
@@ -57,8 +64,8 @@ function records(file: InputFile, text: string, delimiter: string, skipped: numb
       trim: delimiter !== '\t',
       relax_quotes: true,
       on_record: (cells: string[], { lines }: Info) => {
-        rows.push({ line: next, cells });
-        next = skipped + lines + 1;
+        rows.push({ line: nextLine, cells });
+        nextLine = skippedLines + lines + 1;
         return null;
       },
     });
@@ -71,7 +78,7 @@ function records(file: InputFile, text: string, delimiter: string, skipped: numb
         : 'text follows a closing quote';
     throw problemAt(
       file,
-      next,
+      nextLine,
       problem,
       'Put the whole field in quotes, and double any quote inside it.',
     );
@@ -94,7 +101,7 @@ export function delimitedGrid(file: InputFile, options: TableOptions): Grid {
     );
   }
   const offset = top.slice(0, found.index).reduce((length, line) => length + line.length + 1, 0);
-  const [header, ...rest] = records(file, file.text.slice(offset), found.delimiter, found.index);
+  const [header, ...rest] = parseRows(file, file.text.slice(offset), found.delimiter, found.index);
   const names = (header?.cells ?? []).map((name) => String(name).trim());
   const width = names.findLastIndex(Boolean) + 1;
 

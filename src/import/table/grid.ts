@@ -1,6 +1,6 @@
-/** A table, whatever it was saved as. */
+/** A table's columns and rows, independent of its file format. */
 import type { InputFile } from '../input-file.js';
-import { isBlank, verdictWord } from './values.js';
+import { isBlank, parseVerdictWord } from './values.js';
 
 export interface Column {
   name: string;
@@ -17,7 +17,10 @@ export interface Grid {
   file: InputFile;
   columns: Column[];
   rows: Row[];
-  /** Spreadsheets separate with semicolons where the comma is the decimal mark. */
+  /**
+   * Whether the delimiter is a semicolon, which spreadsheets use where the comma is the decimal
+   * mark.
+   */
   semicolons: boolean;
 }
 
@@ -35,20 +38,21 @@ function isLabelledSummary({ cells }: Row): boolean {
 
 /**
  * Drops the totals at the foot of a spreadsheet. A task may well be called "sum", so such a row
- * must also be unlike the others: blank where they never are, or neither pass nor fail.
+ * must also differ from the other rows: it is blank in a column where they never are, or holds
+ * neither pass nor fail in a column where they do.
  */
 export function withoutSummaryRows(grid: Grid, warnings: Set<string>): Grid {
   const body = grid.rows.slice(0, grid.rows.findLastIndex((row) => !isLabelledSummary(row)) + 1);
   if (body.length === 0 || body.length === grid.rows.length) return grid;
-  const isUnlike = ({ cells }: Row) =>
+  const differsFromBody = ({ cells }: Row) =>
     grid.columns.some(({ index }) => {
       const values = body.map((row) => row.cells[index]);
       if (isBlank(cells[index])) return !values.some(isBlank);
-      const isVerdict = (value: unknown) => isBlank(value) || verdictWord(value) !== undefined;
+      const isVerdict = (value: unknown) => isBlank(value) || parseVerdictWord(value) !== undefined;
       return !isVerdict(cells[index]) && values.every(isVerdict);
     });
   const kept = grid.rows.slice(body.length).filter((row) => {
-    const skip = isUnlike(row);
+    const skip = differsFromBody(row);
     warnings.add(
       `line ${row.line} ${skip ? 'is a summary, and was skipped' : 'was read as a task; remove it if it is a summary'}`,
     );

@@ -2,22 +2,25 @@
 import { isObject } from '../../../ledgers/events.js';
 import { fields, list } from '../../../projections/agents/fields.js';
 import { getOrSet } from '../../../projections/collections.js';
-import { listed } from '../../../projections/words.js';
+import { formatList } from '../../../projections/words.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { jsonValues, type Located } from '../json.js';
+import { jsonValues, type JsonNode } from '../json.js';
 import type { Grid } from './grid.js';
-import { fieldNamed } from './names.js';
+import { fieldForName } from './names.js';
 
-const MAX_NESTING = 3;
+const MAX_FLATTEN_DEPTH = 3;
 
-type JsonRow = Pick<Located, 'line' | 'value'>;
+type JsonRow = Pick<JsonNode, 'line' | 'value'>;
 
-function names(row: unknown, wanted: readonly string[]): boolean {
-  return isObject(row) && Object.keys(row).some((key) => wanted.includes(fieldNamed(key) ?? ''));
+function hasField(row: unknown, wanted: readonly string[]): boolean {
+  return isObject(row) && Object.keys(row).some((key) => wanted.includes(fieldForName(key) ?? ''));
 }
 
-/** The shapes of pandas's `to_json` other than a list of records. */
-function reoriented(root: Located): JsonRow[] | undefined {
+/**
+ * Reads the layouts of pandas's `to_json` other than a list of records. Returns undefined for
+ * anything else.
+ */
+function pandasRows(root: JsonNode): JsonRow[] | undefined {
   const members = root.children();
   const member = (name: string) => members.find(({ key }) => key === name);
   const [columns, data] = [member('columns')?.value, member('data')];
@@ -30,7 +33,7 @@ function reoriented(root: Located): JsonRow[] | undefined {
     }));
   }
   if (members.length === 0 || !members.every(({ value }) => isObject(value))) return undefined;
-  const byTask = members.find(({ key = '' }) => fieldNamed(key) === 'task');
+  const byTask = members.find(({ key = '' }) => fieldForName(key) === 'task');
   if (byTask) {
     return byTask.children().map(({ line, key: index = '' }) => ({
       line,
@@ -39,7 +42,7 @@ function reoriented(root: Located): JsonRow[] | undefined {
   }
   return members.map(({ line, key, value }) => ({
     line,
-    value: names(value, ['task']) ? value : { task: key, ...fields(value) },
+    value: hasField(value, ['task']) ? value : { task: key, ...fields(value) },
   }));
 }
 
@@ -48,20 +51,20 @@ function rowsOf(file: InputFile): JsonRow[] {
   const [root] = values;
   if (!root || values.length > 1) return values;
   if (Array.isArray(root.value)) return root.children();
-  const frame = reoriented(root);
+  const frame = pandasRows(root);
   if (frame) return frame;
 
   // An object is one row, unless it wraps the rows, as in {"results": [...]}.
-  if (names(root.value, ['task']) && names(root.value, ['pass'])) return values;
+  if (hasField(root.value, ['task']) && hasField(root.value, ['pass'])) return values;
   const lists = root.children().filter(({ value }) => isObject(list(value)[0]));
-  const named = lists.filter(({ value }) => names(list(value)[0], ['task']));
-  const rivals = named.length > 0 ? named : lists;
-  const [only, second] = rivals;
+  const listsWithTasks = lists.filter(({ value }) => hasField(list(value)[0], ['task']));
+  const candidates = listsWithTasks.length > 0 ? listsWithTasks : lists;
+  const [only, second] = candidates;
   if (!only || !second) return only?.children() ?? values;
   throw problemAt(
     file,
     second.line,
-    `${listed(rivals.map(({ key = '' }) => `"${key}"`))} could each be the rows`,
+    `${formatList(candidates.map(({ key = '' }) => `"${key}"`))} could each be the rows`,
     `Pick one, as in: jq '.${only.key ?? ''}' | replay import - --arm NAME`,
   );
 }
@@ -73,13 +76,14 @@ export function jsonGrid(file: InputFile): Grid {
       throw problemAt(file, line, 'a row must be an object, such as {"task": "t1", "pass": true}');
     }
     const cells: unknown[] = [];
-    const spread = (object: Record<string, unknown>, prefix: string, depth: number): void => {
+    const flatten = (object: Record<string, unknown>, prefix: string, depth: number): void => {
       for (const [key, cell] of Object.entries(object)) {
-        if (isObject(cell) && depth < MAX_NESTING) spread(cell, `${prefix}${key}.`, depth + 1);
+        if (isObject(cell) && depth < MAX_FLATTEN_DEPTH)
+          flatten(cell, `${prefix}${key}.`, depth + 1);
         else cells[getOrSet(indexes, prefix + key, () => indexes.size)] = cell;
       }
     };
-    spread(value, '', 1);
+    flatten(value, '', 1);
     return { line, cells };
   });
   const columns = [...indexes].map(([name, index]) => ({ name, index }));

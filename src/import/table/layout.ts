@@ -1,13 +1,20 @@
 /** Works out what each column of a table means. */
-import { listed } from '../../../projections/words.js';
+import { formatList } from '../../../projections/words.js';
 import type { ReadOptions } from '../importer.js';
 import { problemAt } from '../input-file.js';
-import { columnCalled, quoted } from './choose.js';
-import { Columns } from './columns.js';
+import { columnByName, quoteColumnNames } from './choose.js';
+import { ColumnAssigner } from './columns.js';
 import { valuesIn, type Column, type Grid } from './grid.js';
-import { fieldNamed, FIELDS, isOutcomeName, keyOf, meaningOf, type Field } from './names.js';
-import { textOf, verdictWord } from './values.js';
-import { detectGroups, mostlyOutcomes, namedGroups, type Group } from './wide.js';
+import {
+  fieldForName,
+  FIELDS,
+  isOutcomeName,
+  normaliseName,
+  meaningOf,
+  type Field,
+} from './names.js';
+import { textOf, parseVerdictWord } from './values.js';
+import { detectGroups, holdsMostlyOutcomes, namedGroups, type ArmColumnGroup } from './wide.js';
 
 export type TableOptions = ReadOptions & { arm?: string };
 
@@ -25,33 +32,38 @@ export interface Layout {
   tags: Column[];
   series: Series[];
   unread: Column[];
-  /** The fields that the user has decided on. */
+  /** The fields that the user set with `--map`. */
   mapped: Field[];
 }
 
 const SEED_COLUMN = /^(?:seed|trial|run|rep|epoch|attempt)\W?_?(\d+)$/i;
 
-function seriesOfGroups(groups: Group[], columns: Columns, hasSeed: boolean): Series[] {
+function seriesOfGroups(
+  groups: ArmColumnGroup[],
+  columns: ColumnAssigner,
+  hasSeed: boolean,
+): Series[] {
   // trial1, trial2, … are the seeds of one arm.
   const areSeeds = !hasSeed && groups.every(({ name }) => SEED_COLUMN.test(name));
   return groups.map(({ name, outcome, candidates }) => ({
     ...(areSeeds ? { seed: Number(SEED_COLUMN.exec(name)?.[1]) } : { arm: name }),
-    columns: columns.measures(candidates, outcome),
+    columns: columns.assignMeasures(candidates, outcome),
   }));
 }
 
-function hasOutcome(columns: Columns): boolean {
-  const isSure = ({ name }: Column) => isOutcomeName(name) && (meaningOf(name)?.rank ?? 0) < 2;
-  return columns.isMapped('pass') || columns.isMapped('score') || columns.free.some(isSure);
+function hasOutcome(columns: ColumnAssigner): boolean {
+  const isClearOutcome = ({ name }: Column) =>
+    isOutcomeName(name) && (meaningOf(name)?.rank ?? 0) < 2;
+  return columns.isMapped('pass') || columns.isMapped('score') || columns.free.some(isClearOutcome);
 }
 
 function seriesOf(
   grid: Grid,
-  columns: Columns,
+  columns: ColumnAssigner,
   known: Pick<Layout, 'arm' | 'seed'>,
-  named: Column[],
+  armColumns: Column[],
 ): Series[] {
-  let groups = namedGroups(named, columns.free);
+  let groups = namedGroups(armColumns, columns.free);
   if (groups.length === 0 && !hasOutcome(columns)) groups = detectGroups(grid, columns.free);
   if (groups.length > 0) {
     const free = columns.free;
@@ -61,17 +73,17 @@ function seriesOf(
       grid.file,
       undefined,
       `"${known.arm.name}" names the arm, but no column is known to hold the outcome`,
-      `Choose among ${quoted(free)} with --map pass=COLUMN.`,
+      `Choose among ${quoteColumnNames(free)} with --map pass=COLUMN.`,
     );
   }
 
-  const single = columns.measures(columns.free);
+  const single = columns.assignMeasures(columns.free);
   const { status } = single;
   if (
     !single.pass &&
     !single.score &&
     status &&
-    valuesIn(grid, status).some((value) => verdictWord(value) !== undefined)
+    valuesIn(grid, status).some((value) => parseVerdictWord(value) !== undefined)
   ) {
     single.pass = status;
   }
@@ -79,12 +91,12 @@ function seriesOf(
   throw problemAt(
     grid.file,
     undefined,
-    `no column is known to hold the outcome; the columns are ${quoted(grid.columns)}`,
+    `no column is known to hold the outcome; the columns are ${quoteColumnNames(grid.columns)}`,
     'Name it with --map pass=COLUMN or --map score=COLUMN, or name a column for each arm with --arm-columns A,B.',
   );
 }
 
-/** A tag describes a task, so a column that varies within a task is not one. */
+/** A tag describes a task, so a column that varies within a task cannot be a tag. */
 function isPerTask({ rows }: Grid, column: Column, task: Column | undefined): boolean {
   const values = new Map<string, string>();
   return rows.every(({ cells }) => {
@@ -94,24 +106,25 @@ function isPerTask({ rows }: Grid, column: Column, task: Column | undefined): bo
   });
 }
 
-export function layoutOf(grid: Grid, options: TableOptions, warnings: Set<string>): Layout {
-  const columns = new Columns(grid, options.map ?? {});
-  const called = (names: string[] = []) =>
-    names.map((name) => columns.take(columnCalled(grid, name)));
-  const [askedTags, armColumns] = [called(options.tag), called(options.armColumns)];
-  const task = columns.for('task');
-  // In task,control,treatment the last column is an arm's outcomes, and not the names of arms.
-  const naming = hasOutcome(columns)
+export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<string>): Layout {
+  const columns = new ColumnAssigner(grid, options.map ?? {});
+  const takeColumns = (names: string[] = []) =>
+    names.map((name) => columns.take(columnByName(grid, name)));
+  const [requestedTags, armColumns] = [takeColumns(options.tag), takeColumns(options.armColumns)];
+  const task = columns.assignField('task');
+  // With the header task,control,treatment, "treatment" holds an arm's outcomes, and not the names
+  // of arms.
+  const armCandidates = hasOutcome(columns)
     ? columns.free
-    : columns.free.filter((column) => !mostlyOutcomes(grid, column));
-  const arm = armColumns.length > 0 ? undefined : columns.for('arm', naming);
-  const seed = columns.for('seed');
+    : columns.free.filter((column) => !holdsMostlyOutcomes(grid, column));
+  const arm = armColumns.length > 0 ? undefined : columns.assignField('arm', armCandidates);
+  const seed = columns.assignField('seed');
 
   if (!task && options.task === undefined) {
     throw problemAt(
       grid.file,
       undefined,
-      `no column is known to name the task; the columns are ${quoted(grid.columns)}`,
+      `no column is known to name the task; the columns are ${quoteColumnNames(grid.columns)}`,
       'Name it with --map task=COLUMN. If those are values, the header is missing.',
     );
   }
@@ -131,7 +144,7 @@ export function layoutOf(grid: Grid, options: TableOptions, warnings: Set<string
       'Shift them with --seed-offset.',
     );
   }
-  const varying = askedTags.find((column) => !isPerTask(grid, column, task));
+  const varying = requestedTags.find((column) => !isPerTask(grid, column, task));
   if (varying) {
     throw problemAt(
       grid.file,
@@ -142,11 +155,11 @@ export function layoutOf(grid: Grid, options: TableOptions, warnings: Set<string
 
   const series = seriesOf(grid, columns, { arm, seed }, armColumns);
   const usualTags = columns.isMapped('tags')
-    ? [columns.for('tags') ?? []].flat()
+    ? [columns.assignField('tags') ?? []].flat()
     : columns.free.filter(
-        (column) => fieldNamed(column.name) === 'tags' && isPerTask(grid, column, task),
+        (column) => fieldForName(column.name) === 'tags' && isPerTask(grid, column, task),
       );
-  const tags = [...askedTags, ...usualTags.map((column) => columns.take(column))];
+  const tags = [...requestedTags, ...usualTags.map((column) => columns.take(column))];
   const unread = columns.free;
 
   const guessed =
@@ -154,10 +167,15 @@ export function layoutOf(grid: Grid, options: TableOptions, warnings: Set<string
       ? []
       : series.flatMap((each) => (each.arm === each.columns.pass?.name ? (each.arm ?? []) : []));
   if (guessed.length > 2) {
-    warnings.add(`${listed(guessed)} were each taken for an arm; --arm-columns names fewer`);
+    warnings.add(`${formatList(guessed)} were each taken for an arm; --arm-columns names fewer`);
   }
-  const total = unread.find(({ name }) => /^(total|totaltests|n(um)?tests)$/.test(keyOf(name)));
-  if (total && series.some(({ columns: { pass } }) => keyOf(pass?.name ?? '') === 'passed')) {
+  const total = unread.find(({ name }) =>
+    /^(total|totaltests|n(um)?tests)$/.test(normaliseName(name)),
+  );
+  if (
+    total &&
+    series.some(({ columns: { pass } }) => normaliseName(pass?.name ?? '') === 'passed')
+  ) {
     warnings.add(`"passed" was read as yes or no, and not as a count out of "${total.name}"`);
   }
   return {
@@ -171,8 +189,8 @@ export function layoutOf(grid: Grid, options: TableOptions, warnings: Set<string
   };
 }
 
-/** For the user to check the guesses. */
-export function describe({ task, arm, seed, tags, series, unread }: Layout): string {
+/** Lists which column was used for each field, so that the user can check the guesses. */
+export function describeLayout({ task, arm, seed, tags, series, unread }: Layout): string {
   const pairs = (columns: Series['columns']) =>
     Object.entries(columns).flatMap(([field, column]: [string, Column | undefined]) =>
       column ? `${field}=${column.name}` : [],
@@ -186,8 +204,8 @@ export function describe({ task, arm, seed, tags, series, unread }: Layout): str
   return [
     pairs({ task, arm, seed }).join(', '),
     ...parts,
-    tags.length > 0 ? `tags from ${quoted(tags)}` : '',
-    unread.length > 0 ? `not read: ${quoted(unread)}` : '',
+    tags.length > 0 ? `tags from ${quoteColumnNames(tags)}` : '',
+    unread.length > 0 ? `not read: ${quoteColumnNames(unread)}` : '',
   ]
     .filter(Boolean)
     .join('; ');

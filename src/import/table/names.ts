@@ -15,7 +15,7 @@ const UNIT_SUFFIXES = [
   ...'s sec secs seconds ms millis milliseconds min mins minutes h hours'.split(' '),
 ];
 
-/** For each field, its names from the surest to the vaguest. */
+/** For each field, groups of column names, from the most specific to the vaguest. */
 const NAMES = {
   task: [
     'task taskid taskname instanceid instance iid problemid problem questionid sampleid caseid testid exampleid itemid docid',
@@ -60,7 +60,7 @@ const NAMES = {
 export type Field = keyof typeof NAMES;
 export const FIELDS = Object.keys(NAMES) as Field[];
 
-const KNOWN = new Map(
+const MEANING_BY_NAME = new Map(
   FIELDS.flatMap((field) =>
     NAMES[field].flatMap((names, rank) =>
       names.split(' ').map((name) => [name, { field, rank }] as const),
@@ -68,47 +68,54 @@ const KNOWN = new Map(
   ),
 );
 
-export function keyOf(name: string): string {
+export function normaliseName(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
-/** What a column's name suggests; a lower rank is surer. A nested field may go by its last part. */
+/**
+ * The field that a column's name suggests. A lower rank is more certain. A nested name such as
+ * `usage.cost` may match by its last part.
+ */
 export function meaningOf(name: string): { field: Field; rank: number } | undefined {
-  // Cost (€) is no figure in dollars.
+  // A column such as "Cost (€)" is not in dollars.
   if (/[€£¥₹]/.test(name)) return undefined;
-  const whole = KNOWN.get(keyOf(name));
-  if (whole || !name.includes('.')) return whole;
-  const last = KNOWN.get(keyOf(name.slice(name.lastIndexOf('.') + 1)));
+  const fullMatch = MEANING_BY_NAME.get(normaliseName(name));
+  if (fullMatch || !name.includes('.')) return fullMatch;
+  const last = MEANING_BY_NAME.get(normaliseName(name.slice(name.lastIndexOf('.') + 1)));
   const isVagueIdentity = last && last.rank > 0 && ['task', 'seed'].includes(last.field);
   // A judge's model and cost are not the run's.
-  const isJudges =
+  const belongsToJudge =
     /judge|grader|scorer|evaluator/i.test(name) &&
     !['pass', 'score', 'reason'].includes(last?.field ?? '');
-  return last && !isVagueIdentity && !isJudges
+  return last && !isVagueIdentity && !belongsToJudge
     ? { field: last.field, rank: last.rank + 2 }
     : undefined;
 }
 
-export function fieldNamed(name: string): Field | undefined {
+export function fieldForName(name: string): Field | undefined {
   return meaningOf(name)?.field;
 }
 
 export function secondsPerUnit(name: string): number {
-  const key = keyOf(name);
-  // A name that the user chose may end in those letters by chance, as "length" and "items" do.
+  const key = normaliseName(name);
+  // An unknown name may end in a unit's letters by chance, as "length" and "items" do, so the unit
+  // must be its whole last word.
   const lastWord =
     /(?:[^a-zA-Z]|[a-z](?=[A-Z]))([a-zA-Z][a-z]*)[^a-zA-Z]*$/
       .exec(` ${name}`)?.[1]
       ?.toLowerCase() ?? '';
   const unit = TIME_UNITS.find(([pattern]) =>
-    KNOWN.has(key) ? pattern.test(key) : pattern.exec(lastWord)?.index === 0,
+    MEANING_BY_NAME.has(key) ? pattern.test(key) : pattern.exec(lastWord)?.index === 0,
   );
   return unit?.[1] ?? 1;
 }
 
-/** What a run has, as against what says which run it is. */
+/**
+ * The fields that describe a run's result, as opposed to those that identify the run or tag its
+ * task.
+ */
 export const MEASURES = FIELDS.filter((field) => !['task', 'arm', 'seed', 'tags'].includes(field));
 
 export function isOutcomeName(name: string): boolean {
-  return ['pass', 'score'].includes(fieldNamed(name) ?? '');
+  return ['pass', 'score'].includes(fieldForName(name) ?? '');
 }

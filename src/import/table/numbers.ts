@@ -1,9 +1,12 @@
-/** Reads a table's numbers. 1,234 means two things, so the other numbers must settle which. */
+/**
+ * Reads a table's numbers. A value such as 1,234 is ambiguous, so the decimal mark is inferred from
+ * the table's other numbers.
+ */
 import { problemAt } from '../input-file.js';
 import type { Column, Grid, Row } from './grid.js';
-import { isBlank, readingsOf, textOf, type DecimalMark } from './values.js';
+import { isBlank, numberInterpretations, textOf, type DecimalMark } from './values.js';
 
-export function badCell(
+export function badCellError(
   { file }: Grid,
   row: Row,
   column: Column,
@@ -20,24 +23,24 @@ export function badCell(
   );
 }
 
-export class Numbers {
-  private readonly shown = new Set<DecimalMark>();
+export class NumberReader {
+  private readonly observedMarks = new Set<DecimalMark>();
 
   constructor(
     private readonly grid: Grid,
     columns: readonly Column[],
-    private readonly stated: DecimalMark | undefined,
+    private readonly chosenMark: DecimalMark | undefined,
   ) {
     for (const { cells } of grid.rows) {
       for (const { index } of columns) {
-        const readings = readingsOf(cells[index]);
-        if (readings['.'] !== undefined && readings[','] === undefined) this.shown.add('.');
-        if (readings[','] !== undefined && readings['.'] === undefined) this.shown.add(',');
+        const readings = numberInterpretations(cells[index]);
+        if (readings['.'] !== undefined && readings[','] === undefined) this.observedMarks.add('.');
+        if (readings[','] !== undefined && readings['.'] === undefined) this.observedMarks.add(',');
       }
     }
   }
 
-  /** `fits` rules out readings that the field cannot have, such as a fraction of a token. */
+  /** `fits` rules out interpretations that the field cannot have, such as a fraction of a token. */
   read(
     row: Row,
     column: Column | undefined,
@@ -45,12 +48,12 @@ export class Numbers {
   ): number | null {
     const value = column && row.cells[column.index];
     if (!column || isBlank(value)) return null;
-    const readings = readingsOf(value);
-    const marks = this.stated ? [this.stated] : (['.', ','] as const);
+    const readings = numberInterpretations(value);
+    const marks = this.chosenMark ? [this.chosenMark] : (['.', ','] as const);
     const possible = marks.flatMap((mark) => readings[mark] ?? []);
     const [first, second] = new Set(possible.some(fits) ? possible.filter(fits) : possible);
     if (first === undefined) {
-      throw badCell(
+      throw badCellError(
         this.grid,
         row,
         column,
@@ -61,9 +64,9 @@ export class Numbers {
     if (second === undefined) return first;
 
     const usual = this.grid.semicolons || textOf(value).includes(',') ? [] : ['.' as const];
-    const [mark, rival] = this.shown.size > 0 ? this.shown : usual;
-    if (mark && !rival) return readings[mark] ?? first;
-    throw badCell(
+    const [mark, otherMark] = this.observedMarks.size > 0 ? this.observedMarks : usual;
+    if (mark && !otherMark) return readings[mark] ?? first;
+    throw badCellError(
       this.grid,
       row,
       column,
@@ -75,7 +78,7 @@ export class Numbers {
   count(row: Row, column: Column | undefined): number | null {
     const count = this.read(row, column, Number.isSafeInteger);
     if (column && count !== null && !Number.isSafeInteger(count)) {
-      throw badCell(this.grid, row, column, 'not a whole number');
+      throw badCellError(this.grid, row, column, 'not a whole number');
     }
     return count;
   }

@@ -1,12 +1,22 @@
-/** How a row's run went. A refusal must not count as a failure, nor a failure be excused as one. */
+/**
+ * Reads a row's outcome. A provider's refusal must not count as a failure, and a real failure must
+ * not be excused as a refusal.
+ */
 import type { Status } from '../../../ledgers/events.js';
-import { failure } from '../../../projections/agents/failure.js';
+import { classifyFailure } from '../../../projections/agents/failure.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { problemAt } from '../input-file.js';
 import { valuesIn, type Column, type Grid, type Row } from './grid.js';
 import type { Series, TableOptions } from './layout.js';
-import { badCell, type Numbers } from './numbers.js';
-import { isBlank, isNumber, readingsOf, statusWord, textOf, verdictWord } from './values.js';
+import { badCellError, type NumberReader } from './numbers.js';
+import {
+  isBlank,
+  isNumber,
+  numberInterpretations,
+  parseStatusWord,
+  textOf,
+  parseVerdictWord,
+} from './values.js';
 
 export interface Outcome {
   pass?: boolean;
@@ -14,29 +24,38 @@ export interface Outcome {
   status?: Status;
 }
 
-/** A provider's own words. A task about rate limiting may fail with vaguer ones. */
+/**
+ * Matches only the exact wording that providers use, because a task about rate limiting may fail
+ * with a vaguer message.
+ */
 const REFUSAL =
   /^(?!assert).*(RateLimitError|rate_limit_(error|exceeded)|insufficient_quota|\b429\W+too many|(code|status|HTTP)\W{1,3}429\b)/is;
 
 const PROVIDER_FAILURE =
   /connection (error|reset|refused)|ECONN|API\w*Error|overloaded|request timed out|(code|status|HTTP)\W{1,3}(401|5\d\d)\b|invalid api key/i;
-/** A grader that ran out of time leaves a finished run without a verdict. */
+/**
+ * Excludes a grader's timeout, which leaves a completed run without a verdict and is not the
+ * agent's timeout.
+ */
 const AGENT_TIMEOUT =
   /^(?!.*(test|grad|judg|verif|eval)).*(time.?out|timed.?out|time limit|deadline)/is;
 
 function isOffScale(value: unknown): boolean {
   const text = textOf(value);
-  return !text.endsWith('%') && ((readingsOf(value)['.'] ?? 0) > 1 || /^-\d/.test(text));
+  return !text.endsWith('%') && ((numberInterpretations(value)['.'] ?? 0) > 1 || /^-\d/.test(text));
 }
 
 export class OutcomeReader {
-  /** Score columns on some other scale, beside a column that already says pass or fail. */
+  /**
+   * Score columns that are ignored, because they do not run from 0 to 1 and another column already
+   * says pass or fail.
+   */
   private readonly offScale = new Set<Column>();
 
   constructor(
     private readonly grid: Grid,
     series: readonly Series[],
-    private readonly numbers: Numbers,
+    private readonly numbers: NumberReader,
     private readonly options: TableOptions,
     private readonly warnings: Set<string>,
   ) {
@@ -62,8 +81,8 @@ export class OutcomeReader {
 
   read(row: Row, columns: Series['columns']): Outcome {
     const hasScore = columns.score && !this.offScale.has(columns.score);
-    const scored = this.cell(row, hasScore ? columns.score : undefined, true);
-    const outcome = columns.pass ? this.cell(row, columns.pass, !columns.score) : scored;
+    const scored = this.readCell(row, hasScore ? columns.score : undefined, true);
+    const outcome = columns.pass ? this.readCell(row, columns.pass, !columns.score) : scored;
     const score = outcome.pass === undefined ? undefined : (scored.score ?? outcome.score);
 
     if (outcome.score && outcome.score < 1 && this.options.passAt === undefined) {
@@ -80,48 +99,55 @@ export class OutcomeReader {
     }
     const status =
       outcome.status ??
-      this.stated(row, columns.status, outcome) ??
-      this.implied(row, columns.reason, outcome);
+      this.statusFromColumn(row, columns.status, outcome) ??
+      this.statusFromReason(row, columns.reason, outcome);
     return { pass: outcome.pass, score, status };
   }
 
-  /** `isScale` is false for a column of 0 and 1 beside a score, whatever that score's scale. */
-  private cell(row: Row, column: Column | undefined, isScale: boolean): Outcome {
+  /**
+   * `usesScoreScale` is false for a pass column of 0 and 1 next to a score column, where
+   * --score-max and --pass-at do not apply.
+   */
+  private readCell(row: Row, column: Column | undefined, usesScoreScale: boolean): Outcome {
     const value = column && row.cells[column.index];
     if (!column || isBlank(value)) return {};
     const refuse = (problem: string, hint: string) =>
-      badCell(this.grid, row, column, problem, hint);
-    const { scoreMax, passAt } = isScale ? this.options : ({} as TableOptions);
+      badCellError(this.grid, row, column, problem, hint);
+    const { scoreMax, passAt } = usesScoreScale ? this.options : ({} as TableOptions);
     const isPercent = textOf(value).endsWith('%');
-    const full = isPercent ? 100 : (scoreMax ?? 1);
+    const fullMarks = isPercent ? 100 : (scoreMax ?? 1);
 
     let marks: number;
-    if (isNumber(value)) marks = this.numbers.read(row, column, (reading) => reading <= full) ?? 0;
-    // Inspect AI's grade between C and I.
-    else if (textOf(value) === 'P') marks = full / 2;
+    if (isNumber(value))
+      marks = this.numbers.read(row, column, (reading) => reading <= fullMarks) ?? 0;
+    // Inspect AI's partial grade, halfway between C (correct) and I (incorrect).
+    else if (textOf(value) === 'P') marks = fullMarks / 2;
     else {
-      const [pass, status] = [verdictWord(value), statusWord(value)];
+      const [pass, status] = [parseVerdictWord(value), parseStatusWord(value)];
       if (pass !== undefined || status !== undefined) return { pass, status };
       throw refuse(
         'neither a pass, a fail nor a score from 0 to 1',
         'Write "fail" if the run failed, or leave it empty if it was not scored.',
       );
     }
-    if (marks > full) {
-      throw refuse(`more than ${full}`, 'Correct it, or give full marks with --score-max.');
+    if (marks > fullMarks) {
+      throw refuse(`more than ${fullMarks}`, 'Correct it, or give full marks with --score-max.');
     }
 
-    // Beside percentages, a bar of 0.5 and one of 50 can only mean the same.
-    const barScale = scoreMax ?? (isPercent && (passAt ?? 0) > 1 ? 100 : 1);
-    const bar = passAt === undefined ? 1 : round(passAt / barScale);
-    if (bar > 1) {
-      throw refuse(`out of ${full}, so nothing could reach ${passAt ?? 0}`, 'Lower --pass-at.');
+    // For percentages, `--pass-at 0.5` and `--pass-at 50` can only mean the same threshold.
+    const thresholdScale = scoreMax ?? (isPercent && (passAt ?? 0) > 1 ? 100 : 1);
+    const threshold = passAt === undefined ? 1 : round(passAt / thresholdScale);
+    if (threshold > 1) {
+      throw refuse(
+        `out of ${fullMarks}, so nothing could reach ${passAt ?? 0}`,
+        'Lower --pass-at.',
+      );
     }
-    const score = round(marks / full);
-    return { pass: score >= bar, score };
+    const score = round(marks / fullMarks);
+    return { pass: score >= threshold, score };
   }
 
-  private unscores(column: Column, status: Status, flag: string, { pass }: Outcome): Status {
+  private warnUnscored(column: Column, status: Status, flag: string, { pass }: Outcome): Status {
     if (pass !== undefined) {
       this.warnings.add(
         `rows whose "${column.name}" means ${status} are unscored, whatever their outcome; ` +
@@ -131,27 +157,38 @@ export class OutcomeReader {
     return status;
   }
 
-  private stated(row: Row, column: Column | undefined, outcome: Outcome): Status | undefined {
+  private statusFromColumn(
+    row: Row,
+    column: Column | undefined,
+    outcome: Outcome,
+  ): Status | undefined {
     const value = column && row.cells[column.index];
-    if (!column || isBlank(value) || verdictWord(value) !== undefined) return undefined;
-    const status = statusWord(value) ?? (REFUSAL.test(textOf(value)) ? 'quota' : undefined);
+    if (!column || isBlank(value) || parseVerdictWord(value) !== undefined) return undefined;
+    const status = parseStatusWord(value) ?? (REFUSAL.test(textOf(value)) ? 'quota' : undefined);
     if (status === undefined) {
       this.warnings.add(
         `"${column.name}" has values that are no known status, so those rows count by their outcome`,
       );
     }
     return status && status !== 'completed'
-      ? this.unscores(column, status, 'status', outcome)
+      ? this.warnUnscored(column, status, 'status', outcome)
       : undefined;
   }
 
-  /** An error message explains an empty outcome. It overrules a failure only if it is a refusal. */
-  private implied(row: Row, column: Column | undefined, outcome: Outcome): Status | undefined {
+  /**
+   * Infers a status from the error message of a row with an empty outcome. The message overrules a
+   * stated failure only if it is a provider's refusal.
+   */
+  private statusFromReason(
+    row: Row,
+    column: Column | undefined,
+    outcome: Outcome,
+  ): Status | undefined {
     const reason = textOf(column && row.cells[column.index]).slice(0, 1000);
     if (!column || reason === '' || outcome.pass) return undefined;
-    const status = statusWord(reason);
+    const status = parseStatusWord(reason);
     if (status === 'quota' || REFUSAL.test(reason)) {
-      return this.unscores(column, 'quota', 'reason', outcome);
+      return this.warnUnscored(column, 'quota', 'reason', outcome);
     }
     const providerFailed = PROVIDER_FAILURE.test(reason);
     if (outcome.pass === undefined) {
@@ -159,7 +196,7 @@ export class OutcomeReader {
         status ?? (providerFailed ? 'error' : AGENT_TIMEOUT.test(reason) ? 'timeout' : undefined)
       );
     }
-    if (providerFailed || failure(reason).status === 'quota') {
+    if (providerFailed || classifyFailure(reason).status === 'quota') {
       this.warnings.add(
         `some failures mention a limit or an outage in "${column.name}", and count as failures; ` +
           'if the provider was at fault, leave their outcome empty',

@@ -1,20 +1,23 @@
-/** Rows for one task and arm: further seeds, retries, or different things that no read column tells apart. */
+/**
+ * Handles rows with the same task and arm. They may be further seeds, retries, or different tasks
+ * or arms that only an unread column tells apart.
+ */
 import { getOrSet, groupBy, unique } from '../../../projections/collections.js';
 import { cellKey, isFinal } from '../../../projections/sweep.js';
 import { plural } from '../../../projections/words.js';
 import type { Result } from '../../record/result.js';
 import { problemAt } from '../input-file.js';
-import { quoted } from './choose.js';
+import { quoteColumnNames } from './choose.js';
 import type { Column, Grid, Row } from './grid.js';
 import type { Layout } from './layout.js';
-import { fieldNamed } from './names.js';
+import { fieldForName } from './names.js';
 import { textOf } from './values.js';
 
-/** Whole words that name what differs between true repetitions too. */
-const INCIDENTAL =
+/** Whole words in the names of columns that also differ between true repetitions. */
+const INCIDENTAL_COLUMN =
   /(^|[\W_])(ts|time|timestamp|date|at|uuid|run|session|notes?|comment|prediction|output|response|completion|passed|failed)($|[\W_])/i;
 
-interface Place {
+interface RowKey {
   task: string;
   arm: string;
   seed: number | undefined;
@@ -24,9 +27,11 @@ function valuesOf(rows: readonly Row[], { index }: Column): string[] {
   return unique(rows.map(({ cells }) => textOf(cells[index]))).sort();
 }
 
-export class Repeats {
-  /** The rows that each place has had, but for those that were refused and tried again. */
-  private readonly places = new Map<string, Place & { rows: Row[] }>();
+export class RepeatTracker {
+  /**
+   * The rows seen for each task, arm and seed, except those that have no result and may be retried.
+   */
+  private readonly rowsByKey = new Map<string, RowKey & { rows: Row[] }>();
 
   constructor(
     private readonly grid: Grid,
@@ -34,41 +39,51 @@ export class Repeats {
     private readonly warnings: Set<string>,
   ) {}
 
-  /** How many repetitions this place has had before. A retry takes the seed of the run it follows. */
-  before(
+  /**
+   * Records a row, and returns the number of earlier repetitions with the same key. A retry gets
+   * the same number, and so the same seed, as the run that it retries.
+   */
+  recordRow(
     row: Row,
-    place: Place,
+    rowKey: RowKey,
     { status = 'completed', pass }: Pick<Result, 'status' | 'pass'>,
   ): number {
-    const key = cellKey({ ...place, seed: place.seed ?? -1 });
-    const { rows } = getOrSet(this.places, key, () => ({ ...place, rows: [] }));
+    const key = cellKey({ ...rowKey, seed: rowKey.seed ?? -1 });
+    const { rows } = getOrSet(this.rowsByKey, key, () => ({ ...rowKey, rows: [] }));
     const earlier = rows.length;
-    if (isFinal(status) && (place.seed === undefined || pass !== undefined)) rows.push(row);
+    if (isFinal(status) && (rowKey.seed === undefined || pass !== undefined)) rows.push(row);
     return earlier;
   }
 
-  /** Throws if an unread column seems to make the repeated rows other tasks or arms. */
+  /**
+   * Throws if an unread column suggests that the repeated rows are really different tasks or arms.
+   */
   check(): void {
-    const repeated = [...this.places.values()].filter(({ rows }) => rows.length > 1);
+    const repeated = [...this.rowsByKey.values()].filter(({ rows }) => rows.length > 1);
     const [first] = repeated;
-    const toldToNumber = !this.layout.seed && this.layout.mapped.includes('seed');
-    if (!first || toldToNumber) return;
+    const userUnmappedSeed = !this.layout.seed && this.layout.mapped.includes('seed');
+    if (!first || userUnmappedSeed) return;
     const groups = repeated.map(({ rows }) => rows);
     const varies = (rows: Row[], column: Column) => valuesOf(rows, column).length > 1;
     const varying = this.layout.unread.filter((column) =>
       groups.some((rows) => varies(rows, column)),
     );
 
-    // Two results under one stated seed are no repetitions, so any difference is suspect.
+    // Two results with the same stated seed cannot be repetitions, so any column in which they
+    // differ is suspect.
     const suspects =
       first.seed === undefined ? varying.filter((column) => isSetting(groups, column)) : varying;
     const [column] = suspects;
     if (column) {
-      throw this.refusal(repeated.find(({ rows }) => varies(rows, column)) ?? first, column);
+      throw this.ambiguousRowsError(
+        repeated.find(({ rows }) => varies(rows, column)) ?? first,
+        column,
+      );
     }
 
     const count = plural(groups.flat().length - groups.length, 'repeated row');
-    const despite = varying.length > 0 ? `, though they differ in ${quoted(varying)}` : '';
+    const despite =
+      varying.length > 0 ? `, though they differ in ${quoteColumnNames(varying)}` : '';
     this.warnings.add(
       first.seed === undefined
         ? `there is no seed column, so ${count} became further seeds, in file order${despite}`
@@ -76,7 +91,7 @@ export class Repeats {
     );
   }
 
-  private refusal({ task, rows }: Place & { rows: Row[] }, column: Column): Error {
+  private ambiguousRowsError({ task, rows }: RowKey & { rows: Row[] }, column: Column): Error {
     const joined = (field: 'task' | 'arm') =>
       `--map ${field}=${[this.layout[field]?.name, column.name].filter(Boolean).join('+')}`;
     return problemAt(
@@ -88,10 +103,13 @@ export class Repeats {
   }
 }
 
-/** A setting that was swept takes the same few values for task after task. An outcome does not. */
+/**
+ * Whether a column looks like a swept setting, which takes the same few values for most tasks. An
+ * outcome does not.
+ */
 function isSetting(groups: readonly Row[][], column: Column): boolean {
-  const isOutcomeOrSeed = !['task', 'arm', 'tags', undefined].includes(fieldNamed(column.name));
-  if (isOutcomeOrSeed || INCIDENTAL.test(column.name)) return false;
+  const isOutcomeOrSeed = !['task', 'arm', 'tags', undefined].includes(fieldForName(column.name));
+  if (isOutcomeOrSeed || INCIDENTAL_COLUMN.test(column.name)) return false;
   if (groups.length === 1) return true;
   const sets = groups.map((rows) => valuesOf(rows, column)).filter((values) => values.length > 1);
   const shared = [...groupBy(sets, (values) => JSON.stringify(values)).values()].filter(

@@ -3,15 +3,15 @@ import { round } from '../../../projections/statistics/summary.js';
 import type { Result } from '../../record/result.js';
 import { type Column, type Grid, type Row } from './grid.js';
 import type { Layout, Series, TableOptions } from './layout.js';
-import { keyOf, secondsPerUnit } from './names.js';
-import { badCell, Numbers } from './numbers.js';
+import { normaliseName, secondsPerUnit } from './names.js';
+import { badCellError, NumberReader } from './numbers.js';
 import { OutcomeReader } from './outcome.js';
-import { isBlank, isNumber, spelledSeconds, textOf } from './values.js';
+import { isBlank, isNumber, parseDurationSeconds, textOf } from './values.js';
 
-const UNDER_WAY = /^(pending|queued|running|started|in.?progress|todo)$/i;
+const IN_PROGRESS = /^(pending|queued|running|started|in.?progress|todo)$/i;
 
 export class RowReader {
-  private readonly numbers: Numbers;
+  private readonly numbers: NumberReader;
   private readonly outcomes: OutcomeReader;
 
   constructor(
@@ -23,7 +23,7 @@ export class RowReader {
     const numeric = series.flatMap(({ columns: { status, reason, answer, ...rest } }) =>
       Object.values(rest),
     );
-    this.numbers = new Numbers(grid, numeric, options.decimal);
+    this.numbers = new NumberReader(grid, numeric, options.decimal);
     this.outcomes = new OutcomeReader(grid, series, this.numbers, options, warnings);
   }
 
@@ -31,10 +31,11 @@ export class RowReader {
   name(row: Row, column: Column): string {
     const value = row.cells[column.index];
     const name = textOf(value).normalize();
-    if (name === '') throw badCell(this.grid, row, column, 'empty', 'Fill it in on every row.');
-    if (typeof value === 'object') throw badCell(this.grid, row, column, 'not a name');
+    if (name === '')
+      throw badCellError(this.grid, row, column, 'empty', 'Fill it in on every row.');
+    if (typeof value === 'object') throw badCellError(this.grid, row, column, 'not a name');
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
-      throw badCell(
+      throw badCellError(
         this.grid,
         row,
         column,
@@ -49,7 +50,7 @@ export class RowReader {
     const seed = isNumber(row.cells[column.index]) ? this.numbers.count(row, column) : null;
     if (seed !== null) return seed;
     const problem = textOf(row.cells[column.index]) === '' ? 'empty' : 'not a whole number from 0';
-    throw badCell(
+    throw badCellError(
       this.grid,
       row,
       column,
@@ -61,7 +62,7 @@ export class RowReader {
   tags(row: Row, columns: readonly Column[]): string[] {
     return columns.flatMap(({ name, index }) => {
       const value = row.cells[index];
-      const isList = ['tag', 'tags'].includes(keyOf(name));
+      const isList = ['tag', 'tags'].includes(normaliseName(name));
       const items = Array.isArray(value) ? value : isList ? textOf(value).split(/[,;|]/) : [value];
       const tags = items.filter((item) => !isBlank(item)).map(textOf);
       return isList
@@ -70,15 +71,16 @@ export class RowReader {
     });
   }
 
-  /** A run that has not ended has no result yet, and a later import will bring it. */
-  isUnderWay(row: Row, { columns: { status, pass, score } }: Series): boolean {
+  /** A run that has not ended has no result yet, so its row is left for a later import. */
+  isInProgress(row: Row, { columns: { status, pass, score } }: Series): boolean {
     const cell = (column: Column | undefined) => textOf(column && row.cells[column.index]);
     const outcome = cell(pass ?? score);
-    const underWay = UNDER_WAY.test(outcome) || (isBlank(outcome) && UNDER_WAY.test(cell(status)));
-    if (underWay) {
+    const inProgress =
+      IN_PROGRESS.test(outcome) || (isBlank(outcome) && IN_PROGRESS.test(cell(status)));
+    if (inProgress) {
       this.warnings.add('rows that are still pending or running were left for a later import');
     }
-    return underWay;
+    return inProgress;
   }
 
   result(row: Row, { columns }: Series): Omit<Result, 'id' | 'task' | 'arm'> {
@@ -99,7 +101,7 @@ export class RowReader {
     const count = (field: keyof Series['columns']) => this.numbers.count(row, columns[field]);
     const [input, cached] = [count('input'), count('cached')];
     if (columns.cached && cached !== null && input !== null && cached > input) {
-      throw badCell(
+      throw badCellError(
         this.grid,
         row,
         columns.cached,
@@ -125,10 +127,10 @@ export class RowReader {
 
   private seconds(row: Row, column: Column | undefined): number | null {
     if (!column) return null;
-    const spelled = spelledSeconds(row.cells[column.index]);
-    if (spelled !== undefined) return round(spelled);
+    const duration = parseDurationSeconds(row.cells[column.index]);
+    if (duration !== undefined) return round(duration);
     if (/^\d+:\d\d$/.test(textOf(row.cells[column.index]))) {
-      throw badCell(
+      throw badCellError(
         this.grid,
         row,
         column,

@@ -1,9 +1,9 @@
-/** Single cells, as people and spreadsheets write them. */
+/** Parses single table cells, as people and spreadsheets write them. */
 import { STATUSES, type Status } from '../../../ledgers/events.js';
 
 export type DecimalMark = '.' | ',';
 
-const UNKNOWN = new Set([
+const BLANK_VALUES = new Set([
   '',
   '-',
   '–',
@@ -22,7 +22,10 @@ const PASS =
   /^(1([.,]0+)?|true|t|yes|y|pass|passed|resolved|correct|success|solved|ok|c|✓|✔|✅|wahr|vrai|verdadero)$/;
 const FAIL =
   /^(0([.,]0+)?|false|f|no|n|fail|failed|failure|unresolved|incorrect|wrong|unsolved|i|✗|✘|❌|falsch|faux|falso)$/;
-/** Whole words only: an "AssertionError" or a "test timeout" is no fault of the infrastructure. */
+/**
+ * Matches whole values only, because an "AssertionError" or a "test timeout" is not an
+ * infrastructure failure.
+ */
 const STATUS_WORDS: Record<Status, RegExp> = {
   quota: /^((rate|usage)limit(ed|exceeded|error)?|quota(exceeded|error)?|(http)?429)$/,
   timeout: /^(agent|run)?(timeout(error)?|timedout|timelimit)$/,
@@ -40,15 +43,15 @@ export function textOf(value: unknown): string {
 
 export function isBlank(value: unknown): boolean {
   const text = textOf(value);
-  return text.length <= 4 && UNKNOWN.has(text.toLowerCase());
+  return text.length <= 4 && BLANK_VALUES.has(text.toLowerCase());
 }
 
-export function verdictWord(value: unknown): boolean | undefined {
+export function parseVerdictWord(value: unknown): boolean | undefined {
   const word = textOf(value).toLowerCase().replace('\ufe0f', '');
   return PASS.test(word) ? true : FAIL.test(word) ? false : undefined;
 }
 
-export function statusWord(value: unknown): Status | undefined {
+export function parseStatusWord(value: unknown): Status | undefined {
   const word = textOf(value)
     .toLowerCase()
     .replace(/[\s_.-]/g, '');
@@ -68,8 +71,11 @@ function parseWith(digits: string, mark: DecimalMark): number | undefined {
   return Number.isFinite(number) ? number : undefined;
 }
 
-/** What a number means under each decimal mark; undefined where it is not one. */
-export function readingsOf(value: unknown): Record<DecimalMark, number | undefined> {
+/**
+ * The cell's numeric value under each decimal mark, or undefined where the cell is not a number of
+ * 0 or more under that mark.
+ */
+export function numberInterpretations(value: unknown): Record<DecimalMark, number | undefined> {
   if (typeof value === 'number') {
     const number = value >= 0 && Number.isFinite(value) ? value : undefined;
     return { '.': number, ',': number };
@@ -82,11 +88,11 @@ export function readingsOf(value: unknown): Record<DecimalMark, number | undefin
 }
 
 export function isNumber(value: unknown): boolean {
-  return Object.values(readingsOf(value)).some((reading) => reading !== undefined);
+  return Object.values(numberInterpretations(value)).some((reading) => reading !== undefined);
 }
 
-/** Seconds, from a duration that brings its own units: 1m30s, 250 ms, 0:01:30. */
-export function spelledSeconds(value: unknown): number | undefined {
+/** Parses a duration that states its own units, such as 1m30s, 250 ms or 0:01:30. */
+export function parseDurationSeconds(value: unknown): number | undefined {
   const text = textOf(value).toLowerCase();
   const clock = /^(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/.exec(text);
   if (clock) {
@@ -102,11 +108,11 @@ export function spelledSeconds(value: unknown): number | undefined {
   }, 0);
 }
 
-/** Whether a cell could say how a run went. */
+/** Whether a cell could be a run's outcome: a verdict, a status or a score. */
 export function isOutcome(value: unknown): boolean {
-  if (verdictWord(value) !== undefined || statusWord(value) !== undefined) return true;
+  if (parseVerdictWord(value) !== undefined || parseStatusWord(value) !== undefined) return true;
   const limit = textOf(value).endsWith('%') ? 100 : 1;
-  return Object.values(readingsOf(value)).some(
+  return Object.values(numberInterpretations(value)).some(
     (reading) => reading !== undefined && reading <= limit,
   );
 }

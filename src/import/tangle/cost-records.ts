@@ -1,30 +1,33 @@
-/** The records of a tangle cost ledger. Parsing drops unknown keys, which its own reader refuses. */
+/**
+ * The records of a tangle cost ledger. Parsing drops unknown keys, because tangle's own reader
+ * refuses them.
+ */
 import * as z from 'zod/mini';
 import { count } from '../../../ledgers/fields.js';
 
 export const COST_KIND = 'tangle-cost';
-/** Tags in which our export says what the format has no key for. */
-export const OUR_TAGS = { ledger: 'sweepLedger', leastUsd: 'usdAtLeast', tokens: 'totalTokens' };
+/** The tags in which replay's export stores values that the format has no key for. */
+export const EXPORT_TAGS = { ledger: 'sweepLedger', leastUsd: 'usdAtLeast', tokens: 'totalTokens' };
 
-const filled = z.string().check(z.regex(/\S/, 'is blank'));
+const nonBlank = z.string().check(z.regex(/\S/, 'is blank'));
 export const amount = z.number().check(z.nonnegative());
 
-const call = {
-  callId: filled,
-  channel: filled,
-  phase: filled,
-  actor: filled,
-  model: filled,
+const callFields = {
+  callId: nonBlank,
+  channel: nonBlank,
+  phase: nonBlank,
+  actor: nonBlank,
+  model: nonBlank,
   timestamp: amount,
   maximumCostUsd: z.optional(amount),
-  tags: z.optional(z.record(filled, z.string())),
+  tags: z.optional(z.record(nonBlank, z.string())),
 };
 
-export const pendingRecord = z.object({ status: z.literal('pending'), ...call });
+export const pendingRecord = z.object({ status: z.literal('pending'), ...callFields });
 
 export const settledRecord = z.object({
   status: z.literal('settled'),
-  ...call,
+  ...callFields,
   inputTokens: count,
   outputTokens: count,
   reasoningTokens: z.optional(count),
@@ -43,8 +46,8 @@ export const settledRecord = z.object({
       cacheWriteUsdPerThousand: z.optional(amount),
     }),
   ),
-  error: z.optional(filled),
+  error: z.optional(nonBlank),
 });
 
-export type Pending = z.infer<typeof pendingRecord>;
-export type Settled = z.infer<typeof settledRecord>;
+export type PendingRecord = z.infer<typeof pendingRecord>;
+export type SettledRecord = z.infer<typeof settledRecord>;

@@ -1,4 +1,7 @@
-/** A tangle cost ledger: each paid call becomes a charge, which keeps its record under `tangle`. */
+/**
+ * Imports a tangle cost ledger. Each paid call becomes a charge, which keeps the original record
+ * under `tangle`.
+ */
 import * as z from 'zod/mini';
 import { isObject } from '../../../ledgers/events.js';
 import { count } from '../../../ledgers/fields.js';
@@ -7,19 +10,19 @@ import { round, sum } from '../../../projections/statistics/summary.js';
 import { plural } from '../../../projections/words.js';
 import type { ImportedCharge, Importer } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { checked } from '../json.js';
+import { validateJson } from '../json.js';
 import {
   amount,
   COST_KIND,
-  OUR_TAGS,
+  EXPORT_TAGS,
   pendingRecord,
   settledRecord,
-  type Pending,
-  type Settled,
+  type PendingRecord,
+  type SettledRecord,
 } from './cost-records.js';
-import { linesOf, startsWith, type Line } from './lines.js';
+import { parseLines, anyLeadingLineFits, type ParsedLine } from './lines.js';
 
-const ORPHAN = 'process-crash-orphan';
+const CRASH_ORPHAN_ERROR = 'process-crash-orphan';
 const CELL_ACTOR = /^[^:]+:[0-9a-f]{10}:.+#r\d+$/;
 
 const lineSchema = z.object({
@@ -28,15 +31,15 @@ const lineSchema = z.object({
   costCeilingUsd: z.optional(amount),
   completedTasks: z.optional(count),
 });
-type CostLine = Line<z.infer<typeof lineSchema>>;
+type CostLine = ParsedLine<z.infer<typeof lineSchema>>;
 
 interface Call {
   line: number;
-  first: Pending | Settled;
-  settled?: Settled;
+  first: PendingRecord | SettledRecord;
+  settled?: SettledRecord;
 }
 
-function contradictionIn(record: Settled): string | null {
+function findContradiction(record: SettledRecord): string | null {
   const { costUsd, costUnknown, actualCostUsd, estimatedCostUsd, pricing } = record;
   const bases = [actualCostUsd, estimatedCostUsd, pricing, costUnknown || undefined];
   if (countOf(bases, (basis) => basis !== undefined) > 1) {
@@ -49,7 +52,7 @@ function contradictionIn(record: Settled): string | null {
     : null;
 }
 
-function pricedUsd({ pricing, usageUnknown, ...tokens }: Settled): number | null {
+function pricedUsd({ pricing, usageUnknown, ...tokens }: SettledRecord): number | null {
   if (!pricing || usageUnknown) return null;
   const input = pricing.inputUsdPerThousand;
   return sum([
@@ -60,11 +63,14 @@ function pricedUsd({ pricing, usageUnknown, ...tokens }: Settled): number | null
   ]);
 }
 
-/** The record with a basis that is true of it. */
-function corrected(record: Settled, warn: (message: string) => void): Settled {
+/**
+ * Corrects a record whose cost basis (billed, estimated, priced or unknown) does not match its
+ * cost.
+ */
+function withCorrectedBasis(record: SettledRecord, warn: (message: string) => void): SettledRecord {
   const { costUsd, costUnknown, actualCostUsd, estimatedCostUsd, pricing: _, ...rest } = record;
-  // The loop books a call that a crash cut off as free, although nobody saw its bill.
-  if (record.error === ORPHAN && costUsd === 0) {
+  // Tangle's loop records a call that a crash cut off as free, although its cost is unknown.
+  if (record.error === CRASH_ORPHAN_ERROR && costUsd === 0) {
     return { ...rest, costUsd, costUnknown: true, usageUnknown: true };
   }
   if (costUnknown || (actualCostUsd ?? estimatedCostUsd) !== undefined) return record;
@@ -85,23 +91,25 @@ function callsIn(file: InputFile, lines: readonly CostLine[], warnings: string[]
       throw problemAt(file, line, 'it has no record, costCeilingUsd or completedTasks');
     }
     const schema = value.record.status === 'pending' ? pendingRecord : settledRecord;
-    const record = schema.parse(checked(file, schema, value.record, { line, at: 'record' }));
+    const record = schema.parse(validateJson(file, schema, value.record, { line, at: 'record' }));
     const call = getOrSet(calls, record.callId, (): Call => ({ line, first: record }));
     if (call.settled || (record.status === 'pending' && call.first !== record)) {
       const problem = `call ${record.callId} was already used on line ${call.line}`;
       throw problemAt(file, line, problem, 'Remove the line, or give it a callId of its own.');
     }
     if (record.status === 'pending') continue;
-    const problem = contradictionIn(record);
+    const problem = findContradiction(record);
     if (problem) throw problemAt(file, line, problem, 'Correct the line.');
-    call.settled = corrected(record, (message) => warnings.push(`line ${line}: ${message}`));
+    call.settled = withCorrectedBasis(record, (message) =>
+      warnings.push(`line ${line}: ${message}`),
+    );
   }
   return [...calls.values()];
 }
 
-function receiptOf(record: Settled) {
-  const tagged = (tag: string) => {
-    const value = record.tags?.[OUR_TAGS.ledger] ? Number(record.tags[tag]) : NaN;
+function receiptOf(record: SettledRecord) {
+  const numberFromTag = (tag: string) => {
+    const value = record.tags?.[EXPORT_TAGS.ledger] ? Number(record.tags[tag]) : NaN;
     return Number.isFinite(value) && value >= 0 ? value : null;
   };
   const parts = {
@@ -112,12 +120,12 @@ function receiptOf(record: Settled) {
     cacheWrite: record.cacheWriteTokens,
   };
   const { phase, costUnknown, usageUnknown } = record;
-  const usd = costUnknown ? tagged(OUR_TAGS.leastUsd) : record.costUsd;
+  const usd = costUnknown ? numberFromTag(EXPORT_TAGS.leastUsd) : record.costUsd;
   const basis = record.actualCostUsd === undefined ? 'estimated' : 'reported';
   return {
     phase,
     usd,
-    tokens: usageUnknown ? { total: tagged(OUR_TAGS.tokens) } : parts,
+    tokens: usageUnknown ? { total: numberFromTag(EXPORT_TAGS.tokens) } : parts,
     ...(costUnknown ? usd !== null && { complete: false } : { basis }),
     tangle: record,
   };
@@ -127,15 +135,19 @@ function chargeOf({ first, settled }: Call): ImportedCharge {
   const { callId, timestamp, phase, maximumCostUsd } = first;
   const reserved = { phase, usd: maximumCostUsd, tangle: first };
   return {
-    // A caller may choose its ids, so another file can hold the same one.
+    // A caller may choose its own call ids, so another file can hold the same id. The timestamp
+    // tells them apart.
     id: `${callId}@${timestamp}`,
     reserved: first.status === 'pending' || maximumCostUsd !== undefined ? reserved : null,
     receipt: settled ? receiptOf(settled) : null,
   };
 }
 
-/** Equal increments are told apart by their number and by the file's first call. */
-function keptOf(lines: readonly CostLine[], firstCall: string | null) {
+/**
+ * The cost ceilings and `completedTasks` increments. Each increment carries its index and the
+ * file's first call, so that equal increments are not deduplicated.
+ */
+function factsToKeep(lines: readonly CostLine[], firstCall: string | null) {
   const values = lines.map(({ value }) => value);
   return [
     ...values.flatMap(({ costCeilingUsd }) =>
@@ -147,28 +159,31 @@ function keptOf(lines: readonly CostLine[], firstCall: string | null) {
   ];
 }
 
-function cautions(calls: readonly Call[]): string[] {
+function callWarnings(calls: readonly Call[]): string[] {
   const pending = countOf(calls, ({ settled }) => !settled);
-  const orphans = countOf(calls, ({ settled }) => settled?.error === ORPHAN && settled.costUnknown);
-  const ofRuns = countOf(
+  const orphans = countOf(
+    calls,
+    ({ settled }) => settled?.error === CRASH_ORPHAN_ERROR && settled.costUnknown,
+  );
+  const runCalls = countOf(
     calls,
     ({ first: { actor, tags } }) =>
-      CELL_ACTOR.test(actor) || (tags?.[OUR_TAGS.ledger] !== undefined && 'run' in tags),
+      CELL_ACTOR.test(actor) || (tags?.[EXPORT_TAGS.ledger] !== undefined && 'run' in tags),
   );
   return [
     pending > 0 && `the cost of ${plural(pending, 'pending call')} is unknown`,
     orphans > 0 && `the cost of ${plural(orphans, 'crash orphan')} is unknown, and not $0`,
-    ofRuns > 0 &&
-      `${plural(ofRuns, 'call')} paid for runs; keep it in another ledger than those runs, or the total of --project cost counts them twice`,
-  ].filter((caution) => caution !== false);
+    runCalls > 0 &&
+      `${plural(runCalls, 'call')} paid for runs; keep it in another ledger than those runs, or the total of --project cost counts them twice`,
+  ].filter((warning) => warning !== false);
 }
 
 export const tangleCost: Importer = {
   kind: COST_KIND,
-  takes: [],
+  acceptedOptions: [],
 
   detect: (file) =>
-    startsWith(
+    anyLeadingLineFits(
       file,
       (line) =>
         'version' in line &&
@@ -179,7 +194,7 @@ export const tangleCost: Importer = {
 
   read(file) {
     const warnings: string[] = [];
-    const lines = linesOf(file, lineSchema, warnings);
+    const lines = parseLines(file, lineSchema, warnings);
     const calls = callsIn(file, lines, warnings);
     const charges = calls.map(chargeOf);
     const usd = round(sum(charges.map(({ receipt }) => receipt?.usd ?? 0)));
@@ -188,9 +203,9 @@ export const tangleCost: Importer = {
     return {
       runs: [],
       charges,
-      kept: keptOf(lines, calls[0]?.first.callId ?? null),
+      kept: factsToKeep(lines, calls[0]?.first.callId ?? null),
       reading: `${plural(calls.length, 'paid call')} for ${total}; see --project cost`,
-      warnings: [...warnings, ...cautions(calls)],
+      warnings: [...warnings, ...callWarnings(calls)],
     };
   },
 };

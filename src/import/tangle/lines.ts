@@ -2,24 +2,36 @@
 import type * as z from 'zod/mini';
 import { isObject } from '../../../ledgers/events.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { checked, firstJsonLine, jsonIn, jsonValues, looksLikeJson } from '../json.js';
+import {
+  validateJson,
+  firstJsonLine,
+  tryJsonDocument,
+  jsonValues,
+  looksLikeJson,
+} from '../json.js';
 
-export interface Line<Value> {
+export interface ParsedLine<Value> {
   line: number;
   value: Value;
 }
 
-const LINES_TO_DETECT_BY = 3;
+const DETECT_LINES = 3;
 
-/** By any of its first lines, so that a broken one is reported as a line of this kind of file. */
-export function startsWith(file: InputFile, fits: (line: Record<string, unknown>) => boolean) {
+/**
+ * For detection. Tries several leading lines, so that a file with a broken first line is still
+ * recognised and the error names that line.
+ */
+export function anyLeadingLineFits(
+  file: InputFile,
+  fits: (line: Record<string, unknown>) => boolean,
+) {
   const matches = (value: unknown) => isObject(value) && fits(value);
-  let left = LINES_TO_DETECT_BY;
+  let remaining = DETECT_LINES;
   for (const [text] of file.text.matchAll(/^[ \t]*\{[^\n]*/gm)) {
     if (matches(firstJsonLine({ ...file, text }))) return true;
-    if (--left === 0) break;
+    if (--remaining === 0) break;
   }
-  return matches([jsonIn(file)].flat()[0]);
+  return matches([tryJsonDocument(file)].flat()[0]);
 }
 
 function withoutTornTail(file: InputFile, warnings: string[]): InputFile {
@@ -33,15 +45,18 @@ function withoutTornTail(file: InputFile, warnings: string[]): InputFile {
   return { ...file, text };
 }
 
-export function linesOf<Schema extends z.ZodMiniType>(
+export function parseLines<Schema extends z.ZodMiniType>(
   file: InputFile,
   schema: Schema,
   warnings: string[],
-): Line<z.infer<Schema>>[] {
+): ParsedLine<z.infer<Schema>>[] {
   if (file.text.trim() === '') throw problemAt(file, undefined, 'it is empty');
-  const whole = withoutTornTail(file, warnings);
-  const values = jsonValues(whole).flatMap((each) =>
-    Array.isArray(each.value) && looksLikeJson(whole) ? each.children() : [each],
+  const intactFile = withoutTornTail(file, warnings);
+  const values = jsonValues(intactFile).flatMap((each) =>
+    Array.isArray(each.value) && looksLikeJson(intactFile) ? each.children() : [each],
   );
-  return values.map(({ line, value }) => ({ line, value: checked(file, schema, value, { line }) }));
+  return values.map(({ line, value }) => ({
+    line,
+    value: validateJson(file, schema, value, { line }),
+  }));
 }

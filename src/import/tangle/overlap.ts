@@ -1,7 +1,10 @@
-/** The files of one tangle loop book the same spend under names that cannot be matched. */
+/**
+ * Warns about importing several kinds of file from one tangle loop. They record the same spend
+ * under ids that cannot be matched, so it would be counted twice.
+ */
 import { defineProjection } from '../../../projections/projection.js';
-import { listed } from '../../../projections/words.js';
-import type { Planned } from '../planned.js';
+import { formatList } from '../../../projections/words.js';
+import type { ImportPlan } from '../planned.js';
 
 const isTangle = (kind: string) => kind.startsWith('tangle-');
 
@@ -11,15 +14,15 @@ export const storedKinds = defineProjection({
   fold: (kinds, { data }) => kinds.add(data.kind),
 });
 
-/** Only a warning, since the files of different loops do not overlap. */
-export function warnOfOverlap(stored: Set<string>, plans: Planned[]): void {
+/** This is a warning and not an error, since files from different loops do not overlap. */
+export function warnOfOverlap(stored: Set<string>, plans: ImportPlan[]): void {
   const kinds = new Set([...stored].filter(isTangle));
   for (const { summary, warnings } of plans) {
     if (!summary.changed || !isTangle(summary.kind)) continue;
     const others = [...kinds.add(summary.kind)].filter((kind) => kind !== summary.kind);
     if (others.length === 0) continue;
     warnings.push(
-      `the ledger also holds ${listed(others)}; if they are of one loop, its spend is counted more than once, so give each kind its own ledger`,
+      `the ledger also holds ${formatList(others)}; if they are of one loop, its spend is counted more than once, so give each kind its own ledger`,
     );
   }
 }

@@ -1,7 +1,10 @@
 import { cellKey, isFinal } from '../../../projections/sweep.js';
 import type { ImportedRun } from '../importer.js';
 
-/** The loop runs a failed cell again when it resumes, so what follows an unscored run is its retry. */
+/**
+ * Tangle's loop runs a failed cell again when it resumes, so a run that follows an unscored run of
+ * the same cell is marked as its retry.
+ */
 export function withRetries(runs: readonly ImportedRun[]): ImportedRun[] {
   const latest = new Map<string, ImportedRun>();
   return runs.map((run) => {

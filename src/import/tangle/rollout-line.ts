@@ -1,10 +1,13 @@
-/** The parts of a `tangle.rollout.v1` line that are read. What older lines lack is optional. */
+/**
+ * The fields of a `tangle.rollout.v1` line that are read. Fields that older lines lack are
+ * optional.
+ */
 import * as z from 'zod/mini';
 import { eventSchemas } from '../../../ledgers/events.js';
 import { count, maybeAmount, maybeFlag, maybeText, name } from '../../../ledgers/fields.js';
-import { finished } from '../../../ledgers/run-fields.js';
+import { runEnd } from '../../../ledgers/run-fields.js';
 import type { Turn } from '../../../projections/agents/agent.js';
-import { withinDepth } from '../../../ledgers/values.js';
+import { truncateDepth } from '../../../ledgers/values.js';
 
 export const ROLLOUT_SCHEMA = 'tangle.rollout.v1';
 
@@ -22,7 +25,7 @@ const message = z.object({
   ),
 });
 
-export const rolloutLine = z.object({
+export const rolloutLineSchema = z.object({
   schema: z.literal(ROLLOUT_SCHEMA),
   rollout_id: name,
   run_id: name,
@@ -60,7 +63,7 @@ export const rolloutLine = z.object({
     cache_write: maybeAmount,
     wall_s: maybeAmount,
   }),
-  /** On our own lines. */
+  /** Present only on lines that replay wrote. */
   sweep_ledger: z.optional(
     z.object({
       arm_index: z.nullable(count),
@@ -71,39 +74,39 @@ export const rolloutLine = z.object({
       follows: maybeText,
       corrected: maybeFlag,
       axes: verdict.axes,
-      measures: finished.shape.measures,
-      outside: finished.shape.outside,
+      measures: runEnd.shape.measures,
+      outside: runEnd.shape.outside,
     }),
   ),
 });
 
-export const ownOutcome = z.object({
+export const exportedOutcomeSchema = z.object({
   verdict: z.nullable(
     z.object({ pass: verdict.pass, score: verdict.score, checks: verdict.checks }),
   ),
   metrics: z.object({
-    status: finished.shape.status,
+    status: runEnd.shape.status,
     attempt: count,
-    tool_calls: finished.shape.toolCalls,
+    tool_calls: runEnd.shape.toolCalls,
     usd_complete: z.boolean(),
     tokens_complete: z.boolean(),
     tokens_total: maybeAmount,
   }),
 });
 
-export type Rollout = z.infer<typeof rolloutLine>;
+export type Rollout = z.infer<typeof rolloutLineSchema>;
 
 export function idOf({ run_id }: Rollout, rolloutId: string): string {
   return `${run_id}/${rolloutId}`;
 }
 
-export function isOurs({ role, outcome: { metrics } }: Rollout): boolean {
+export function isOwnExport({ role, outcome: { metrics } }: Rollout): boolean {
   return role === 'agent' && 'usd_complete' in metrics && 'attempt' in metrics;
 }
 
-function inputOf(text: string): unknown {
+function parseToolInput(text: string): unknown {
   try {
-    return withinDepth(JSON.parse(text));
+    return truncateDepth(JSON.parse(text));
   } catch {
     return text;
   }
@@ -111,12 +114,12 @@ function inputOf(text: string): unknown {
 
 export function turnsOf({ messages }: Rollout, isSubagent = false): Turn[] {
   return messages.map((each): Turn => {
-    const whose = (isSubagent || each.is_copied_context) && { subagent: true };
+    const subagentFlag = (isSubagent || each.is_copied_context) && { subagent: true };
     const text = each.content ?? '';
     if (each.role === 'tool') {
-      return { role: 'tool', callId: each.tool_call_id ?? '', text, ...whose };
+      return { role: 'tool', callId: each.tool_call_id ?? '', text, ...subagentFlag };
     }
-    if (each.role !== 'assistant') return { role: 'user', text, ...whose };
+    if (each.role !== 'assistant') return { role: 'user', text, ...subagentFlag };
     return {
       role: 'assistant',
       text: each.content ?? null,
@@ -124,9 +127,9 @@ export function turnsOf({ messages }: Rollout, isSubagent = false): Turn[] {
       calls: (each.tool_calls ?? []).map(({ id, function: { name, arguments: text } }) => ({
         id,
         name,
-        input: inputOf(text),
+        input: parseToolInput(text),
       })),
-      ...whose,
+      ...subagentFlag,
     };
   });
 }

@@ -1,17 +1,20 @@
-/** What one rollout line says of how its run ended, and of what it cost. */
+/** Reads a run's ending, verdict, cost and tags from one rollout line. */
 import { isObject, type EventData } from '../../../ledgers/events.js';
-import { failure } from '../../../projections/agents/failure.js';
+import { classifyFailure } from '../../../projections/agents/failure.js';
 import type { ImportedRun, ReadOptions } from '../importer.js';
 import { problemAt, type InputFile } from '../input-file.js';
-import { checked } from '../json.js';
-import type { Line } from './lines.js';
-import { idOf, isOurs, ownOutcome, type Rollout } from './rollout-line.js';
+import { validateJson } from '../json.js';
+import type { ParsedLine } from './lines.js';
+import { idOf, isOwnExport, exportedOutcomeSchema, type Rollout } from './rollout-line.js';
 
-type Described = Pick<ImportedRun, 'end' | 'verdict' | 'receipt' | 'tags' | 'content' | 'corrects'>;
+type RolloutResult = Pick<
+  ImportedRun,
+  'end' | 'verdict' | 'receipt' | 'tags' | 'content' | 'corrects'
+>;
 
-const TAGS = ['dev', 'holdout', 'canary', 'public', 'private'];
+const SPLIT_TAGS = ['dev', 'holdout', 'canary', 'public', 'private'];
 
-function partsOf({ cost }: Rollout) {
+function tokenCountsOf({ cost }: Rollout) {
   return {
     input: cost.tokens_in,
     output: cost.tokens_out,
@@ -22,9 +25,10 @@ function partsOf({ cost }: Rollout) {
 }
 
 export function receiptOf(rollout: Rollout): EventData<'cost.receipt'> {
-  const [tokens, { usd = null }] = [partsOf(rollout), rollout.cost];
+  const [tokens, { usd = null }] = [tokenCountsOf(rollout), rollout.cost];
   if (rollout.policy.harness !== 'opencode') return { usd, tokens };
-  // opencode counts reasoning apart from output, and gives 0 for a model that it has no price for.
+  // opencode counts reasoning separately from output, and reports a cost of 0 for a model that it
+  // has no price for.
   const output = typeof tokens.output === 'number' ? tokens.output + (tokens.reasoning ?? 0) : null;
   return { usd: usd === 0 ? null : usd, tokens: { ...tokens, output } };
 }
@@ -32,14 +36,14 @@ export function receiptOf(rollout: Rollout): EventData<'cost.receipt'> {
 function endingOf({ outcome }: Rollout): EventData<'run.finished'> {
   const { error, verdict, is_truncated, is_completed } = outcome;
   if (is_truncated) return { status: 'capped', reason: error ?? 'truncated' };
-  if (error) return failure(error);
+  if (error) return classifyFailure(error);
   if (is_completed) return { status: 'completed' };
   return isObject(verdict) && typeof verdict.error === 'string'
     ? { status: 'error', reason: `the judge was inconclusive: ${verdict.error}` }
     : { status: 'interrupted', reason: 'it did not complete' };
 }
 
-function verdictOf(file: InputFile, { line, value }: Line<Rollout>, options: ReadOptions) {
+function verdictOf(file: InputFile, { line, value }: ParsedLine<Rollout>, options: ReadOptions) {
   const { scoreMax = 1, passAt = scoreMax } = options;
   const { reward, realness_gated } = value.outcome;
   if (realness_gated) {
@@ -58,8 +62,11 @@ function verdictOf(file: InputFile, { line, value }: Line<Rollout>, options: Rea
   );
 }
 
-function ours(file: InputFile, { line, value }: Line<Rollout>): Described {
-  const { verdict, metrics } = checked(file, ownOutcome, value.outcome, { line, at: 'outcome' });
+function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>): RolloutResult {
+  const { verdict, metrics } = validateJson(file, exportedOutcomeSchema, value.outcome, {
+    line,
+    at: 'outcome',
+  });
   const { usd = null, wall_s: wallSeconds } = value.cost;
   const { status, tokens_total: total = null, tool_calls: toolCalls } = metrics;
   const { tags, reason, follows, corrected, axes, measures, outside } = value.sweep_ledger ?? {};
@@ -72,21 +79,25 @@ function ours(file: InputFile, { line, value }: Line<Rollout>): Described {
       ...{ wallSeconds, toolCalls, measures, outside },
     },
     verdict: verdict && { ...verdict, axes, ...(corrected && { rounds: 'again' }) },
-    receipt: { usd, tokens: { ...partsOf(value), total }, complete: !isLowerBound },
-    tags: tags ?? TAGS.filter((tag) => tag === value.task.split),
+    receipt: { usd, tokens: { ...tokenCountsOf(value), total }, complete: !isLowerBound },
+    tags: tags ?? SPLIT_TAGS.filter((tag) => tag === value.task.split),
     corrects: follows ? idOf(value, follows) : undefined,
   };
 }
 
-export function describe(file: InputFile, given: Line<Rollout>, options: ReadOptions): Described {
-  const { value } = given;
-  if (isOurs(value)) return ours(file, given);
+export function rolloutResult(
+  file: InputFile,
+  parsedLine: ParsedLine<Rollout>,
+  options: ReadOptions,
+): RolloutResult {
+  const { value } = parsedLine;
+  if (isOwnExport(value)) return ownExportResult(file, parsedLine);
   const end = { ...endingOf(value), wallSeconds: value.cost.wall_s };
   return {
     end,
-    verdict: end.status === 'completed' ? verdictOf(file, given, options) : null,
+    verdict: end.status === 'completed' ? verdictOf(file, parsedLine, options) : null,
     receipt: receiptOf(value),
-    tags: TAGS.filter((tag) =>
+    tags: SPLIT_TAGS.filter((tag) =>
       [value.task.split, value.outcome.metrics.split_visibility].includes(tag),
     ),
     content: `tangle-suite:${value.task.suite}`,

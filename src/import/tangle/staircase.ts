@@ -1,20 +1,22 @@
-/** A swe-arena staircase: a row for each candidate, which becomes an arm. */
+/**
+ * Imports a swe-arena staircase, which has a row for each candidate. Each candidate becomes an arm.
+ */
 import * as z from 'zod/mini';
 import { count, maybeAmount, maybeText, name } from '../../../ledgers/fields.js';
 import { sha256 } from '../../../ledgers/line.js';
-import { failure } from '../../../projections/agents/failure.js';
+import { classifyFailure } from '../../../projections/agents/failure.js';
 import { countOf, getOrSet, groupBy, unique } from '../../../projections/collections.js';
 import { IMPORTED_STAIRCASE } from '../../../projections/staircase.js';
 import { sum } from '../../../projections/statistics/summary.js';
-import { listed, plural } from '../../../projections/words.js';
+import { formatList, plural } from '../../../projections/words.js';
 import { recordOf } from '../../record/result.js';
 import type { ImportedRun, Importer } from '../importer.js';
 import { problemAt } from '../input-file.js';
-import { mismatches } from '../totals.js';
-import { linesOf, startsWith } from './lines.js';
+import { mismatchWarnings } from '../totals.js';
+import { parseLines, anyLeadingLineFits } from './lines.js';
 import { withRetries } from './retries.js';
 
-export const SCHEMA = 'swe-arena.staircase.v1';
+export const STAIRCASE_SCHEMA = 'swe-arena.staircase.v1';
 
 const cellSchema = z.object({
   iid: name,
@@ -28,7 +30,7 @@ const cellSchema = z.object({
 });
 
 const rowSchema = z.object({
-  schema: z.literal(SCHEMA),
+  schema: z.literal(STAIRCASE_SCHEMA),
   runId: name,
   candidate: name,
   parent: name,
@@ -59,9 +61,10 @@ function runOf(row: Row, cell: Cell, line: number, arm: string): ImportedRun {
   const pass = resolvedOf(cell);
   const { status, reason } =
     pass === null
-      ? failure(cell.error?.trim() ? cell.error : 'the judge was inconclusive')
+      ? classifyFailure(cell.error?.trim() ? cell.error : 'the judge was inconclusive')
       : ({ status: 'completed', reason: null } as const);
-  // `spentTokens` leaves out the workers. The loop writes 0 where it has lost count.
+  // Use `recoveredTokens`, because `spentTokens` leaves out subagents. swe-arena's loop writes 0
+  // for an unknown amount.
   const [usd, tokens] = [cell.costUsd, cell.recoveredTokens].map((amount) =>
     amount === 0 ? null : amount,
   );
@@ -69,7 +72,8 @@ function runOf(row: Row, cell: Cell, line: number, arm: string): ImportedRun {
     ...(row.split?.publicInstances.includes(task) ? ['public'] : []),
     ...(row.split?.privateInstances.includes(task) ? ['private'] : []),
   ];
-  // A resume writes its cached cells again under a new runId, and runs the failed ones anew.
+  // On resume, swe-arena writes cached cells again under a new runId and reruns failed cells, so
+  // only a failed cell's id includes the runId.
   const facts = [row.candidate, task, seed, pass ?? row.runId, wallSeconds, cell.patch_lines];
   return {
     ...recordOf({ task, arm, seed, pass, status, reason, usd, tokens, wallSeconds, tags }),
@@ -86,44 +90,46 @@ function verdictByRule(row: Row): string {
   return (row.costRatio ?? Infinity) > row.costGuardRatio ? 'rejected-cost' : 'accepted';
 }
 
-function disagreements(row: Row, reps: number): string[] {
+function rowWarnings(row: Row, reps: number): string[] {
   if (row.verdict === 'rejected-prefilter') return [];
   const instances = [...groupBy(row.perInstance, ({ iid }) => iid).values()];
-  const allReps = (holds: (resolved: boolean | null) => boolean) =>
-    countOf(instances, (cells) => cells.length === reps && cells.map(resolvedOf).every(holds));
-  const uncovered = instances.length - allReps((resolved) => resolved !== null);
-  const ruled = verdictByRule(row);
+  const countWhereAllReps = (predicate: (resolved: boolean | null) => boolean) =>
+    countOf(instances, (cells) => cells.length === reps && cells.map(resolvedOf).every(predicate));
+  const uncovered = instances.length - countWhereAllReps((resolved) => resolved !== null);
+  const expectedVerdict = verdictByRule(row);
   return [
-    ...mismatches([
-      ['resolvedCount', row.resolvedCount, allReps(Boolean)],
+    ...mismatchWarnings([
+      ['resolvedCount', row.resolvedCount, countWhereAllReps(Boolean)],
       ['wallS', row.wallS, sum(row.perInstance.map(({ wall_s }) => wall_s ?? 0)), 1],
     ]),
     ...(row.coverageComplete && uncovered > 0
       ? [`it states complete coverage, but ${plural(uncovered, 'instance')} lacked a verdict`]
       : []),
-    ...(ruled === row.verdict ? [] : [`it states ${row.verdict}, but its figures give ${ruled}`]),
+    ...(expectedVerdict === row.verdict
+      ? []
+      : [`it states ${row.verdict}, but its figures give ${expectedVerdict}`]),
   ];
 }
 
 export const tangleStaircase: Importer = {
   kind: IMPORTED_STAIRCASE,
-  takes: [],
-  detect: (file) => startsWith(file, ({ schema }) => schema === SCHEMA),
+  acceptedOptions: [],
+  detect: (file) => anyLeadingLineFits(file, ({ schema }) => schema === STAIRCASE_SCHEMA),
 
   read(file, options) {
     const warnings: string[] = [];
-    const rows = linesOf(file, rowSchema, warnings);
+    const rows = parseLines(file, rowSchema, warnings);
     const measured = rows.map(({ value }) => value).filter((row) => row.perInstance.length > 0);
     const arms = unique(measured.map(armOf));
     if (options.arm !== undefined && arms.length > 1) {
-      const problem = `--arm names one arm, but it has ${listed(arms)}`;
+      const problem = `--arm names one arm, but it has ${formatList(arms)}`;
       throw problemAt(file, undefined, problem, 'Use --rename-arm OLD=NEW.');
     }
     // No row states the number of repetitions.
     const reps = new Map(
-      [...groupBy(measured, ({ runId }) => runId)].map(([runId, own]) => [
+      [...groupBy(measured, ({ runId }) => runId)].map(([runId, rowsOfRun]) => [
         runId,
-        unique(own.flatMap(({ perInstance }) => perInstance.map(({ rep }) => rep))).length,
+        unique(rowsOfRun.flatMap(({ perInstance }) => perInstance.map(({ rep }) => rep))).length,
       ]),
     );
     const runs = new Map<string | undefined, ImportedRun>();
@@ -132,7 +138,7 @@ export const tangleStaircase: Importer = {
         const run = runOf(row, cell, line, options.arm ?? armOf(row));
         getOrSet(runs, run.id, () => run);
       }
-      const found = disagreements(row, reps.get(row.runId) ?? 1);
+      const found = rowWarnings(row, reps.get(row.runId) ?? 1);
       warnings.push(...found.map((each) => `line ${line}: ${each}`));
     }
     if (arms.length > 1 && !arms.includes('baseline')) {
@@ -144,7 +150,7 @@ export const tangleStaircase: Importer = {
     return {
       runs: withRetries([...runs.values()]),
       kept: rows.map(({ value }) => ({ ...value, arm: options.arm ?? armOf(value) })),
-      reading: `recorded verdicts: ${listed(verdicts.map(([verdict, each]) => `${each.length} ${verdict}`))}`,
+      reading: `recorded verdicts: ${formatList(verdicts.map(([verdict, each]) => `${each.length} ${verdict}`))}`,
       warnings,
     };
   },

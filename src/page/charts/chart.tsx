@@ -1,56 +1,59 @@
-/** Puts a drawing of Plot's on the page, as wide as there is room for. */
+/** Renders an Observable Plot chart at the full width of its container. */
 import { plot, type PlotOptions } from '@observablehq/plot';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { printable } from '../../render/printable.js';
 
 export const CHARACTER_PIXELS = 7;
 
-/** A name, cut in the middle to fit beside a plot. */
-export function short(name: string, most = 24): string {
+/** Truncates a name in the middle so that it fits beside a plot. */
+export function shortenName(name: string, maxLength = 24): string {
   const text = printable(name);
-  const half = Math.floor((most - 1) / 2);
-  return text.length > most ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
+  const half = Math.floor((maxLength - 1) / 2);
+  return text.length > maxLength ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
 }
 
 export function widthOf(labels: readonly string[]): number {
   return Math.max(0, ...labels.map(({ length }) => length)) * CHARACTER_PIXELS;
 }
 
-/** An opacity. None passing must still differ from none having run. */
-export function strengthOf({ share }: { share?: number }): number {
+/**
+ * The opacity for a pass rate. It is never 0, so that "none passed" looks different from "none
+ * ran".
+ */
+export function opacityOf({ share }: { share?: number }): number {
   return 0.13 + 0.87 * (share ?? 1);
 }
 
 interface Props {
-  /** What it shows, for those who cannot see it. */
+  /** A description of the chart for screen readers. */
   label: string;
   draw: (width: number) => PlotOptions;
-  /** It is drawn again when one of these changes. */
-  of: unknown[];
-  /** Given the datum under the pointer. */
-  pick?: (datum: unknown) => void;
+  /** The chart is redrawn when any of these values changes. */
+  deps: unknown[];
+  /** Called on a click, with the datum under the pointer. */
+  onPick?: (datum: unknown) => void;
 }
 
-export function Chart({ label, draw, of, pick }: Props) {
-  const holder = useRef<HTMLDivElement>(null);
+export function Chart({ label, draw, deps, onPick }: Props) {
+  const container = useRef<HTMLDivElement>(null);
   const [width, setWidth] = useState(0);
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => setWidth(holder.current?.clientWidth ?? 0));
-    if (holder.current) observer.observe(holder.current);
+    const observer = new ResizeObserver(() => setWidth(container.current?.clientWidth ?? 0));
+    if (container.current) observer.observe(container.current);
     return () => observer.disconnect();
   }, []);
   useLayoutEffect(() => {
     if (width === 0) return;
     const drawing = plot({ width, className: 'drawing', ...draw(width) });
     drawing.addEventListener('click', () => {
-      if (drawing.value) pick?.(drawing.value);
+      if (drawing.value) onPick?.(drawing.value);
     });
-    holder.current?.replaceChildren(drawing);
-  }, [width, ...of]);
+    container.current?.replaceChildren(drawing);
+  }, [width, ...deps]);
   return (
     <div
-      ref={holder}
-      class={pick ? 'chart picks' : 'chart'}
+      ref={container}
+      class={onPick ? 'chart picks' : 'chart'}
       role="img"
       aria-label={printable(label)}
     />

@@ -1,16 +1,22 @@
-/** Each arm's pass rate against what a run of it costs. */
+/** Plots each arm's pass rate against its median cost per run. */
 import { dot, link, ruleX, text, type PlotOptions } from '@observablehq/plot';
 import type { ArmReport, Report } from '../../../projections/report/types.js';
-import { dollars, duration, listed, percent, whole } from '../../../projections/words.js';
+import {
+  formatUsd,
+  formatDuration,
+  formatList,
+  formatPercent,
+  formatInteger,
+} from '../../../projections/words.js';
 import { Card, Empty } from '../parts.js';
-import { Chart, short, widthOf } from './chart.js';
+import { Chart, shortenName, widthOf } from './chart.js';
 
 const LABEL_PIXELS = 15;
-/** The first that any arm has is used. */
+/** The chart uses the first of these measures that any arm reports. */
 const COSTS = [
-  { key: 'usd', name: 'cost', show: dollars },
-  { key: 'tokens', name: 'tokens', show: whole },
-  { key: 'wallSeconds', name: 'time', show: duration },
+  { key: 'usd', name: 'cost', show: formatUsd },
+  { key: 'tokens', name: 'tokens', show: formatInteger },
+  { key: 'wallSeconds', name: 'time', show: formatDuration },
 ] as const;
 type Cost = (typeof COSTS)[number];
 
@@ -22,33 +28,37 @@ function pointsOf(arms: readonly ArmReport[], { key }: Cost) {
   );
 }
 
-function drawing(points: ReturnType<typeof pointsOf>, cost: Cost, width: number): PlotOptions {
-  const most = Math.max(...points.map(({ x }) => x)) * 1.08 || 1;
+function plotOptions(points: ReturnType<typeof pointsOf>, cost: Cost, width: number): PlotOptions {
+  const maxX = Math.max(...points.map(({ x }) => x)) * 1.08 || 1;
   const bottom = Math.floor(Math.min(...points.map(({ low = 0 }) => low)) * 10) / 10;
   const top = Math.ceil(Math.max(...points.map(({ high = 1 }) => high)) * 10) / 10;
-  const frame = Math.max(200, points.length * LABEL_PIXELS);
-  const line = (LABEL_PIXELS / frame) * (top - bottom);
-  // The names stand in a column at the right, each pushed clear of the one above.
+  const frameHeight = Math.max(200, points.length * LABEL_PIXELS);
+  const labelSpacing = (LABEL_PIXELS / frameHeight) * (top - bottom);
+  // The labels form a column on the right. Each is moved down as needed so that it does not overlap
+  // the label above.
   let ceiling = top;
   const labels = points
     .toSorted((a, b) => b.y - a.y)
     .map((point, index) => {
-      const at = Math.max(Math.min(point.y, ceiling), bottom + (points.length - 1 - index) * line);
-      ceiling = at - line;
+      const at = Math.max(
+        Math.min(point.y, ceiling),
+        bottom + (points.length - 1 - index) * labelSpacing,
+      );
+      ceiling = at - labelSpacing;
       return {
         ...point,
         at,
-        text: `${short(point.arm, width < 420 ? 10 : 20)} ${percent(point.y)}`,
+        text: `${shortenName(point.arm, width < 420 ? 10 : 20)} ${formatPercent(point.y)}`,
       };
     });
   return {
-    height: frame + 52,
+    height: frameHeight + 52,
     marginTop: 10,
     marginLeft: 44,
     marginBottom: 42,
     marginRight: widthOf(labels.map((label) => label.text)) + 12,
     x: {
-      domain: [0, most],
+      domain: [0, maxX],
       tickSpacing: 90,
       tickFormat: cost.show,
       label: `median ${cost.name} of a run`,
@@ -60,7 +70,7 @@ function drawing(points: ReturnType<typeof pointsOf>, cost: Cost, width: number)
       link(labels, {
         x1: 'x',
         y1: 'y',
-        x2: most,
+        x2: maxX,
         y2: 'at',
         stroke: 'var(--muted)',
         strokeWidth: 1,
@@ -76,7 +86,7 @@ function drawing(points: ReturnType<typeof pointsOf>, cost: Cost, width: number)
       }),
       dot(points, { x: 'x', y: 'y', r: 6, fill: 'var(--pass)', stroke: 'var(--card)' }),
       text(labels, {
-        x: most,
+        x: maxX,
         y: 'at',
         text: 'text',
         textAnchor: 'start',
@@ -95,16 +105,16 @@ export function CostPlot({ report: { arms, anytime } }: { report: Report }) {
     .filter((arm) => !points.some((point) => point.arm === arm));
   const note =
     `Up and to the left is better. Lines are ${anytime ? 'anytime-valid' : '95%'} intervals.` +
-    (missing.length > 0 && points.length > 0 ? ` Not known for ${listed(missing, 4)}.` : '');
+    (missing.length > 0 && points.length > 0 ? ` Not known for ${formatList(missing, 4)}.` : '');
   const label = points
-    .map(({ arm, x, y }) => `${arm}: ${percent(y)} at ${cost.show(x)}`)
+    .map(({ arm, x, y }) => `${arm}: ${formatPercent(y)} at ${cost.show(x)}`)
     .join('; ');
   return (
     <Card id="cost" title={`Pass rate against ${cost.name}`} note={note}>
       {points.length === 0 ? (
         <Empty>No arm has both a pass rate and a known cost.</Empty>
       ) : (
-        <Chart label={label} of={[arms]} draw={(width) => drawing(points, cost, width)} />
+        <Chart label={label} deps={[arms]} draw={(width) => plotOptions(points, cost, width)} />
       )}
     </Card>
   );

@@ -1,10 +1,10 @@
 /** Each difference in pass rate, with its interval. */
 import { dot, rect, ruleX, ruleY, text, type PlotOptions } from '@observablehq/plot';
 import type { Comparison, Report } from '../../../projections/report/types.js';
-import { points } from '../../../projections/words.js';
-import { conclusionOf, pointsSpan } from '../../views/answer.js';
+import { formatPoints } from '../../../projections/words.js';
+import { conclusionOf, formatPointsInterval } from '../../views/answer.js';
 import { Card } from '../parts.js';
-import { Chart, short, widthOf } from './chart.js';
+import { Chart, shortenName, widthOf } from './chart.js';
 
 const ROW_PIXELS = 44;
 const COLOURS = { better: 'var(--pass)', worse: 'var(--fail)', inconclusive: 'var(--muted)' };
@@ -18,20 +18,20 @@ function rowOf(comparison: Comparison, index: number, nameLength: number) {
     x: 100 * (difference ?? NaN),
     low,
     high,
-    arm: short(arm, nameLength),
-    baseline: `vs ${short(baseline, nameLength)}`,
+    arm: shortenName(arm, nameLength),
+    baseline: `vs ${shortenName(baseline, nameLength)}`,
     verdict:
-      difference === null ? 'no result' : `${points(difference)} ${conclusionOf(comparison)}`,
-    span: interval ? pointsSpan(interval) : '',
+      difference === null ? 'no result' : `${formatPoints(difference)} ${conclusionOf(comparison)}`,
+    span: interval ? formatPointsInterval(interval) : '',
     colour: COLOURS[conclusion],
     fill: conclusionOf(comparison) === 'inconclusive' ? 'var(--card)' : COLOURS[conclusion],
     symbol: SYMBOLS[conclusion],
   };
 }
 
-function drawing(comparisons: Comparison[], width: number) {
+function plotOptions(comparisons: Comparison[], width: number) {
   const rows = comparisons.map((each, index) => rowOf(each, index, width < 520 ? 9 : 22));
-  const reach = Math.max(
+  const maxMagnitude = Math.max(
     5,
     ...rows.flatMap(({ x, low = 0, high = 0 }) =>
       [x, low, high].map((value) => Math.abs(value) || 0),
@@ -39,7 +39,7 @@ function drawing(comparisons: Comparison[], width: number) {
   );
   const margin =
     100 * (comparisons.find(({ anytime }) => anytime?.withinMargin)?.anytime?.withinMargin ?? 0);
-  const edge = Math.min(100, Math.max(reach, margin) * 1.1);
+  const edge = Math.min(100, Math.max(maxMagnitude, margin) * 1.1);
   const left = { y: 'y', frameAnchor: 'left', textAnchor: 'end', dx: -12 } as const;
   const right = { y: 'y', frameAnchor: 'right', textAnchor: 'start', dx: 12 } as const;
   return {
@@ -86,7 +86,7 @@ function drawing(comparisons: Comparison[], width: number) {
   } satisfies PlotOptions;
 }
 
-export function Forest({ report: { comparisons, anytime } }: { report: Report }) {
+export function ForestPlot({ report: { comparisons, anytime } }: { report: Report }) {
   if (comparisons.length === 0) return null;
   const note = `Paired by task, with ${anytime ? 'anytime-valid intervals, which hold however often you look' : '95% intervals'}.`;
   const label = comparisons.map((each, index) => {
@@ -97,8 +97,8 @@ export function Forest({ report: { comparisons, anytime } }: { report: Report })
     <Card id="forest" title="Difference in pass rate" note={note}>
       <Chart
         label={label.join('; ')}
-        of={[comparisons]}
-        draw={(width) => drawing(comparisons, width)}
+        deps={[comparisons]}
+        draw={(width) => plotOptions(comparisons, width)}
       />
     </Card>
   );

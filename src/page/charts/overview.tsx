@@ -1,14 +1,14 @@
-/** The whole grid in small: a stripe for each arm, stronger where more seeds passed. */
+/** A miniature of the whole grid: one stripe per arm, more opaque where more seeds passed. */
 import { pointer, rect, text, tip, type PlotOptions } from '@observablehq/plot';
 import { passShare, type Grid } from '../../../projections/board/grid.js';
-import { percent } from '../../../projections/words.js';
-import type { Open, Place } from '../parts.js';
-import { Chart, short, strengthOf, widthOf } from './chart.js';
+import { formatPercent } from '../../../projections/words.js';
+import type { OpenRuns, RunSelection } from '../parts.js';
+import { Chart, shortenName, opacityOf, widthOf } from './chart.js';
 
 const STRIPE_PIXELS = 16;
 
-function drawing({ arms, rows }: Grid, width: number): PlotOptions {
-  const names = arms.map((arm) => short(arm, 16));
+function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
+  const names = arms.map((arm) => shortenName(arm, 16));
   const cells = rows.flatMap(({ task, cells }, x) =>
     cells.flatMap((seeds, y) => {
       const share = passShare(seeds);
@@ -23,7 +23,7 @@ function drawing({ arms, rows }: Grid, width: number): PlotOptions {
     y2: ({ y }: { y: number }) => y + 1,
   };
   const title = ({ task, arm, share }: (typeof cells)[number]) =>
-    `${short(task, 60)}, ${short(arm)}: ${percent(share)}`;
+    `${shortenName(task, 60)}, ${shortenName(arm)}: ${formatPercent(share)}`;
   return {
     height: arms.length * STRIPE_PIXELS,
     margin: 0,
@@ -36,7 +36,7 @@ function drawing({ arms, rows }: Grid, width: number): PlotOptions {
       rect(cells, {
         ...box,
         fill: 'var(--pass)',
-        fillOpacity: strengthOf,
+        fillOpacity: opacityOf,
         insetRight: inset * 2,
         insetBottom: 2,
         shapeRendering: 'crispEdges',
@@ -52,13 +52,13 @@ function drawing({ arms, rows }: Grid, width: number): PlotOptions {
   };
 }
 
-export function Overview({ grid, open }: { grid: Grid; open: Open }) {
+export function Overview({ grid, open }: { grid: Grid; open: OpenRuns }) {
   return (
     <Chart
       label="The share of seeds that passed, for every task in each arm"
-      of={[grid]}
-      draw={(width) => drawing(grid, width)}
-      pick={(cell) => open(cell as Place)}
+      deps={[grid]}
+      draw={(width) => plotOptions(grid, width)}
+      onPick={(cell) => open(cell as RunSelection)}
     />
   );
 }

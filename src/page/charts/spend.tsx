@@ -1,13 +1,13 @@
 /** What has been spent, against the budget. */
 import { areaY, dot, lineY, ruleY, text, type PlotOptions } from '@observablehq/plot';
 import type { Spending } from '../../../projections/board/spending.js';
-import { dollars, plural, whole } from '../../../projections/words.js';
+import { formatUsd, plural, formatInteger } from '../../../projections/words.js';
 import { Card, Empty } from '../parts.js';
 import { Chart, widthOf } from './chart.js';
 
-function drawing({ points, budget, spent, expectedRuns, unit }: Spending): PlotOptions {
-  const show = unit === 'usd' ? dollars : whole;
-  const most = Math.max(budget ?? 0, spent ?? 0) * 1.12 || 1;
+function plotOptions({ points, budget, spent, expectedRuns, unit }: Spending): PlotOptions {
+  const format = unit === 'usd' ? formatUsd : formatInteger;
+  const maxY = Math.max(budget ?? 0, spent ?? 0) * 1.12 || 1;
   const budgets = budget === null ? [] : [budget];
   const series = { x: 'runs', y: 'spent' };
   return {
@@ -15,19 +15,19 @@ function drawing({ points, budget, spent, expectedRuns, unit }: Spending): PlotO
     marginTop: 10,
     marginBottom: 42,
     marginRight: 24,
-    marginLeft: Math.max(48, widthOf([show(most)]) + 14),
+    marginLeft: Math.max(48, widthOf([format(maxY)]) + 14),
     x: {
       domain: [0, Math.max(1, expectedRuns)],
       ticks: Math.min(4, expectedRuns),
-      tickFormat: whole,
+      tickFormat: formatInteger,
       label: 'runs',
       labelAnchor: 'center',
       labelArrow: false,
     },
     y: {
-      domain: [0, most],
+      domain: [0, maxY],
       ticks: 4,
-      tickFormat: (value: number) => show(value).replace(/\.00$/, ''),
+      tickFormat: (value: number) => format(value).replace(/\.00$/, ''),
       grid: true,
       label: null,
     },
@@ -50,29 +50,29 @@ function drawing({ points, budget, spent, expectedRuns, unit }: Spending): PlotO
 
 export function Spend({ spending }: { spending: Spending }) {
   const { unit, spent, budget, unknown, reserved } = spending;
-  const show = unit === 'usd' ? dollars : whole;
-  const total = spent === null ? 'Unknown' : `${unknown > 0 ? 'At least ' : ''}${show(spent)}`;
-  const of = `${budget === null ? '' : ` of ${show(budget)}`}${unit === 'tokens' ? ' context tokens' : ''}`;
+  const format = unit === 'usd' ? formatUsd : formatInteger;
+  const total = spent === null ? 'Unknown' : `${unknown > 0 ? 'At least ' : ''}${format(spent)}`;
+  const budgetSuffix = `${budget === null ? '' : ` of ${format(budget)}`}${unit === 'tokens' ? ' context tokens' : ''}`;
   const note = [
     budget === null ? 'No budget is set.' : 'Every run counts, retries and judges too.',
     unknown > 0 && `Of ended runs, ${plural(unknown, 'charge is', 'charges are')} not fully known.`,
     budget !== null &&
       reserved > 0 &&
-      `The budget counts ${show(reserved)} more for what is not known.`,
+      `The budget counts ${format(reserved)} more for what is not known.`,
   ];
   return (
     <Card id="spend" title="Spend" note={note.filter(Boolean).join(' ')}>
       <p class="total">
         <strong>{total}</strong>
-        {of}
+        {budgetSuffix}
       </p>
       {spent === null ? (
         <Empty>No run has said what it cost.</Empty>
       ) : (
         <Chart
-          label={`Spend, run by run: ${total}${of}`}
-          of={[spending]}
-          draw={() => drawing(spending)}
+          label={`Spend, run by run: ${total}${budgetSuffix}`}
+          deps={[spending]}
+          draw={() => plotOptions(spending)}
         />
       )}
     </Card>

@@ -1,25 +1,33 @@
-/** A loop's candidates, each at the tasks that it resolves, and the incumbent as a line of steps. */
+/**
+ * Plots the improvement loop's candidates by the number of tasks resolved, with the incumbent as a
+ * step line.
+ */
 import { dot, line, ruleX, text, type PlotOptions } from '@observablehq/plot';
 import type { StaircaseRow } from '../../../projections/staircase.js';
 import { printable } from '../../render/printable.js';
-import { certificationSentence, SELECTION, staircaseSentence } from '../../views/staircase.js';
+import {
+  certificationSentence,
+  SELECTION_CAVEAT,
+  staircaseSentence,
+} from '../../views/staircase.js';
 import { Card } from '../parts.js';
-import { CHARACTER_PIXELS, Chart, short } from './chart.js';
+import { CHARACTER_PIXELS, Chart, shortenName } from './chart.js';
 
-const LOOKS: Partial<Record<string, { symbol: string; colour: string }>> = {
+const VERDICT_STYLES: Partial<Record<string, { symbol: string; colour: string }>> = {
   accepted: { symbol: 'square', colour: 'var(--pass)' },
   'rejected-no-gain': { symbol: 'circle', colour: 'var(--muted)' },
   'rejected-cost': { symbol: 'triangle', colour: 'var(--fail)' },
   'quarantined-inactive': { symbol: 'diamond', colour: 'var(--limit)' },
   undecided: { symbol: 'circle', colour: 'var(--other)' },
 };
-const STOPPED = { symbol: 'times', colour: 'var(--fail)' };
+const STOPPED_STYLE = { symbol: 'times', colour: 'var(--fail)' };
 
 function pointOf(row: StaircaseRow, index: number) {
-  const { symbol, colour } = LOOKS[row.verdict] ?? STOPPED;
+  const { symbol, colour } = VERDICT_STYLES[row.verdict] ?? STOPPED_STYLE;
   return {
     x: index + 1,
-    // What was never measured lies below the axis, and not at none resolved.
+    // A candidate that was never measured is drawn below the axis, to distinguish it from one that
+    // resolved no tasks.
     y: row.resolved ?? -1,
     name: row.candidate,
     word: row.verdict.replace(/^\w+-/, '').replaceAll('-', ' '),
@@ -28,7 +36,10 @@ function pointOf(row: StaircaseRow, index: number) {
   };
 }
 
-/** Each generation stands on its parent, and the winner has the last step. */
+/**
+ * The step line's points: each candidate's step is at its parent's level, and the last step is at
+ * the winner's.
+ */
 function stepsOf(rows: readonly StaircaseRow[]) {
   const last = rows.find(({ winner }) => winner)?.resolved ?? rows[0]?.baselineResolved;
   return [
@@ -37,18 +48,21 @@ function stepsOf(rows: readonly StaircaseRow[]) {
   ];
 }
 
-function drawing(rows: readonly StaircaseRow[], width: number): PlotOptions {
+function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions {
   const points = rows.map(pointOf);
   const top = rows[0]?.tasks ?? 1;
-  const room = Math.floor((width - 110) / (rows.length + 0.5) / CHARACTER_PIXELS);
+  const labelCharacters = Math.floor((width - 110) / (rows.length + 0.5) / CHARACTER_PIXELS);
   const starts = rows.flatMap(({ generation }, index) =>
     generation === rows[index - 1]?.generation
       ? []
       : { x: index + 0.5, name: `generation ${generation ?? ''}` },
   );
-  const every = Math.ceil(top / 10);
-  const ticks = Array.from({ length: Math.floor(top / every) + 1 }, (_, index) => index * every);
-  const floor = -every;
+  const tickStep = Math.ceil(top / 10);
+  const ticks = Array.from(
+    { length: Math.floor(top / tickStep) + 1 },
+    (_, index) => index * tickStep,
+  );
+  const floor = -tickStep;
   const placed = points.map((point) => ({ ...point, y: point.y < 0 ? floor : point.y }));
   return {
     height: 320,
@@ -56,10 +70,10 @@ function drawing(rows: readonly StaircaseRow[], width: number): PlotOptions {
     marginTop: 34,
     x: {
       domain: [0.5, rows.length + 1],
-      ticks: room >= 5 ? points.map(({ x }) => x) : [],
+      ticks: labelCharacters >= 5 ? points.map(({ x }) => x) : [],
       tickSize: 0,
       label: null,
-      tickFormat: (x: number) => short(points[x - 1]?.name ?? '', room),
+      tickFormat: (x: number) => shortenName(points[x - 1]?.name ?? '', labelCharacters),
     },
     y: {
       domain: [floor * 1.6, top],
@@ -70,7 +84,7 @@ function drawing(rows: readonly StaircaseRow[], width: number): PlotOptions {
     },
     marks: [
       ruleX(starts, { x: 'x', stroke: 'var(--line)' }),
-      text(room >= 5 ? starts : [], {
+      text(labelCharacters >= 5 ? starts : [], {
         x: 'x',
         text: 'name',
         frameAnchor: 'top',
@@ -96,7 +110,7 @@ function drawing(rows: readonly StaircaseRow[], width: number): PlotOptions {
         strokeWidth: 2,
         title: 'title',
       }),
-      text(room >= 9 ? placed : [], {
+      text(labelCharacters >= 9 ? placed : [], {
         x: 'x',
         y: 'y',
         text: 'word',
@@ -112,12 +126,12 @@ export function Staircase({ rows }: { rows: StaircaseRow[] }) {
   if (rows.length === 0) return null;
   const label = rows.map(({ candidate, verdict, reason }) => `${candidate}, ${verdict}: ${reason}`);
   return (
-    <Card id="staircase" title="Staircase" note={SELECTION}>
+    <Card id="staircase" title="Staircase" note={SELECTION_CAVEAT}>
       <p>
         <b>{printable(staircaseSentence(rows))}</b>
       </p>
       {rows.map(({ holdout }) => holdout && <p>{printable(certificationSentence(holdout))}</p>)}
-      <Chart label={label.join('; ')} of={[rows]} draw={(width) => drawing(rows, width)} />
+      <Chart label={label.join('; ')} deps={[rows]} draw={(width) => plotOptions(rows, width)} />
       <details>
         <summary>Each candidate's verdict, and why</summary>
         {label.map((each) => (

@@ -1,11 +1,11 @@
-/** When each run was going, with refusals, orphans, kills and stops. */
+/** Plots when each run was in flight, with quota refusals, orphans, kills and stops. */
 import { dot, pointer, rect, ruleX, text, tip, type PlotOptions } from '@observablehq/plot';
-import type { Bar, Stop, Timeline } from '../../../projections/board/timeline.js';
+import type { TimelineBar, TimelineStop, Timeline } from '../../../projections/board/timeline.js';
 import { countOf } from '../../../projections/collections.js';
-import { duration, plural } from '../../../projections/words.js';
+import { formatDuration, plural } from '../../../projections/words.js';
 import { printable } from '../../render/printable.js';
-import { Card, Empty, MARK_NAMES, type Open } from '../parts.js';
-import { CHARACTER_PIXELS, Chart, short, strengthOf } from './chart.js';
+import { Card, Empty, MARK_NAMES, type OpenRuns } from '../parts.js';
+import { CHARACTER_PIXELS, Chart, shortenName, opacityOf } from './chart.js';
 
 /** The share of its lane that a bar fills, so that an outcome also shows without colour. */
 const THICKNESS = {
@@ -17,7 +17,7 @@ const THICKNESS = {
   pending: 0,
   other: 0.6,
 };
-const TROUBLES = {
+const FAILURE_MARKERS = {
   quota: { symbol: 'diamond', sign: '◆', name: 'refusal for quota', many: 'refusals for quota' },
   orphan: { symbol: 'triangle', sign: '▲', name: 'orphan', many: 'orphans' },
   error: { symbol: 'square', sign: '■', name: 'error or silence', many: 'errors or silences' },
@@ -28,43 +28,46 @@ const UNITS = [
   [1, 's'],
 ] as const;
 
-function stopLabel({ reason, pause }: Stop): string {
-  const what = reason === 'killed' || reason === 'decided' ? reason : `${short(reason)} stop`;
-  return pause === null ? what : `${what}, resumed after ${duration(pause)}`;
+function stopLabel({ reason, pause }: TimelineStop): string {
+  const what = reason === 'killed' || reason === 'decided' ? reason : `${shortenName(reason)} stop`;
+  return pause === null ? what : `${what}, resumed after ${formatDuration(pause)}`;
 }
 
-/** Labels are left off where they would run into the one before. */
-function labelled(stops: readonly Stop[], seconds: number, width: number) {
-  const taken = [-Infinity, -Infinity];
+/**
+ * Places the stops' labels on two lines, and omits a label that would overlap an earlier label on
+ * both.
+ */
+function layOutStopLabels(stops: readonly TimelineStop[], seconds: number, width: number) {
+  const lineEnds = [-Infinity, -Infinity];
   return stops.flatMap((stop) => {
     const label = stopLabel(stop);
     const length = label.length * CHARACTER_PIXELS;
     const left = Math.max(0, Math.min(width - length, (stop.at / seconds) * width - length / 2));
-    const line = taken.findIndex((end) => end < left);
+    const line = lineEnds.findIndex((end) => end < left);
     if (line < 0) return [];
-    taken[line] = left + length;
+    lineEnds[line] = left + length;
     return [{ label, line, at: ((left + length / 2) / width) * seconds }];
   });
 }
 
-function drawing(
+function plotOptions(
   { bars, troubled, lanes, seconds: total }: Timeline,
-  stops: Stop[],
+  stops: TimelineStop[],
   width: number,
 ): PlotOptions {
   const seconds = total || 1;
   const [perUnit, unit] = UNITS.find(([size]) => seconds >= 3 * size) ?? [1, 's'];
   const pixel = seconds / width;
-  const thickness = (bar: Bar) => THICKNESS[bar.mark] / 2;
+  const thickness = (bar: TimelineBar) => THICKNESS[bar.mark] / 2;
   const box = {
-    x1: (bar: Bar) => bar.start / perUnit,
-    x2: (bar: Bar) => Math.max(bar.end - pixel, bar.start + pixel) / perUnit,
-    y1: (bar: Bar) => bar.lane - thickness(bar),
-    y2: (bar: Bar) => bar.lane + thickness(bar),
+    x1: (bar: TimelineBar) => bar.start / perUnit,
+    x2: (bar: TimelineBar) => Math.max(bar.end - pixel, bar.start + pixel) / perUnit,
+    y1: (bar: TimelineBar) => bar.lane - thickness(bar),
+    y2: (bar: TimelineBar) => bar.lane + thickness(bar),
   };
-  const isOpen = ({ mark }: Bar) => mark === 'running' || mark === 'limit';
-  const colour = ({ mark }: Bar) => `var(--${mark})`;
-  const labels = labelled(stops, seconds, width - 32);
+  const isOutlined = ({ mark }: TimelineBar) => mark === 'running' || mark === 'limit';
+  const colour = ({ mark }: TimelineBar) => `var(--${mark})`;
+  const labels = layOutStopLabels(stops, seconds, width - 32);
   const at = (stop: { at: number }) => stop.at / perUnit;
   const marginTop = 8 + 16 * Math.max(0, ...labels.map(({ line }) => line + 1));
   return {
@@ -83,8 +86,8 @@ function drawing(
     y: { domain: [lanes - 0.5, -0.5], axis: null },
     marks: [
       rect(
-        bars.filter((bar) => !isOpen(bar)),
-        { ...box, fill: colour, fillOpacity: strengthOf, r: 1.5 },
+        bars.filter((bar) => !isOutlined(bar)),
+        { ...box, fill: colour, fillOpacity: opacityOf, r: 1.5 },
       ),
       rect(
         bars.filter(({ mark }) => mark === 'limit'),
@@ -102,15 +105,18 @@ function drawing(
         ),
       ),
       dot(troubled, {
-        x: (bar: Bar) => bar.end / perUnit,
+        x: (bar: TimelineBar) => bar.end / perUnit,
         y: 'lane',
         r: 5,
-        symbol: ({ trouble }: Bar) => TROUBLES[trouble ?? 'error'].symbol,
+        symbol: ({ trouble }: TimelineBar) => FAILURE_MARKERS[trouble ?? 'error'].symbol,
         fill: 'var(--ink)',
         stroke: 'var(--card)',
         strokeWidth: 1,
       }),
-      tip([...bars, ...troubled], pointer({ ...box, title: ({ label }: Bar) => printable(label) })),
+      tip(
+        [...bars, ...troubled],
+        pointer({ ...box, title: ({ label }: TimelineBar) => printable(label) }),
+      ),
     ],
   };
 }
@@ -122,7 +128,7 @@ export function TimelinePlot({
 }: {
   timeline: Timeline;
   isKilled: boolean;
-  open: Open;
+  open: OpenRuns;
 }) {
   const { bars, counts, untimed, seconds } = timeline;
   const stops = [
@@ -130,13 +136,13 @@ export function TimelinePlot({
     ...(isKilled ? [{ at: seconds, reason: 'killed', pause: null }] : []),
   ];
   const kills = countOf(stops, ({ reason }) => reason === 'killed');
-  const troubles = (['quota', 'orphan', 'error'] as const)
+  const failureLegend = (['quota', 'orphan', 'error'] as const)
     .filter((kind) => counts[kind] > 0)
     .map((kind) => ({
-      sign: TROUBLES[kind].sign,
-      words: plural(counts[kind], TROUBLES[kind].name, TROUBLES[kind].many),
+      sign: FAILURE_MARKERS[kind].sign,
+      words: plural(counts[kind], FAILURE_MARKERS[kind].name, FAILURE_MARKERS[kind].many),
     }));
-  if (kills > 0) troubles.push({ sign: '┆', words: plural(kills, 'kill') });
+  if (kills > 0) failureLegend.push({ sign: '┆', words: plural(kills, 'kill') });
   const isMerged = bars.some(({ share }) => share !== undefined);
   const marks = (['pass', 'fail', 'limit', 'unscored', 'running'] as const).filter(
     (mark) => !isMerged && bars.some((bar) => bar.mark === mark),
@@ -153,11 +159,11 @@ export function TimelinePlot({
         <Empty>No run has been timed.</Empty>
       ) : (
         <Chart
-          label={[`Runs over ${duration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
-          of={[timeline, isKilled]}
-          draw={(width) => drawing(timeline, stops, width)}
-          pick={(bar) => {
-            const { cell } = bar as Bar;
+          label={[`Runs over ${formatDuration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
+          deps={[timeline, isKilled]}
+          draw={(width) => plotOptions(timeline, stops, width)}
+          onPick={(bar) => {
+            const { cell } = bar as TimelineBar;
             if (cell) open(cell);
           }}
         />
@@ -173,7 +179,7 @@ export function TimelinePlot({
             <i class="swatch other" /> preflight, proposal or smoke run
           </span>
         )}
-        {troubles.map(({ sign, words }) => (
+        {failureLegend.map(({ sign, words }) => (
           <span>
             <b aria-hidden>{sign}</b> {words}
           </span>

@@ -1,32 +1,38 @@
-/** ab-bench-v2's arms, which its corpus does not hold. Their texts are files of its repository. */
+/**
+ * ab-bench-v2's arms, which a corpus does not define. Their instructions are files in ab-bench-v2's
+ * repository.
+ */
 import { existsSync, readFileSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { badInput, fileError, messageOf } from '../../../ledgers/errors.js';
 import { fields, list, text } from '../../../projections/agents/fields.js';
 import { suggestion } from '../../sweep-file/fields.js';
 import { placebo } from '../../sweep-file/placebo.js';
-import type { Conversion } from '../suite.js';
+import type { ConversionRequest } from '../suite.js';
 
-interface Recipe {
+interface ArmDefinition {
   hasPlugin: boolean;
-  /** The files that it injects, within the repository. Null where that holds them only in code. */
+  /**
+   * The files that the arm injects, relative to the repository. Null if the repository has the text
+   * only in code.
+   */
   files?: (root: string) => string[] | null;
-  /** The arm whose text it is as long as. */
+  /** The arm whose text length this placebo matches. */
   placeboFor?: string;
-  least?: number;
+  minLength?: number;
   isRecursive?: boolean;
 }
 
 const SEPARATOR = '---';
 const ROUTER = 'dist/router.json';
 
-function rules(more: (router: Record<string, unknown>) => unknown[]) {
+function ruleFiles(extraRules: (router: Record<string, unknown>) => unknown[]) {
   return (root: string): string[] | null => {
     const path = join(root, ROUTER);
     if (!existsSync(path)) return null;
     try {
       const router = fields(JSON.parse(readFileSync(path, 'utf8')));
-      return [...list(router.kernel), ...more(router)].map(
+      return [...list(router.kernel), ...extraRules(router)].map(
         (id) => `dist/agent-src/rules/${text(id) ?? ''}.md`,
       );
     } catch (error) {
@@ -35,7 +41,7 @@ function rules(more: (router: Record<string, unknown>) => unknown[]) {
   };
 }
 
-const ARMS: Record<string, Recipe> = {
+const ARMS: Record<string, ArmDefinition> = {
   vanilla: { hasPlugin: false },
   package: { hasPlugin: true },
   'package-rdp': {
@@ -45,13 +51,13 @@ const ARMS: Record<string, Recipe> = {
       'src/agent-src/contexts/execution/rdp-gate.md',
     ],
   },
-  placebo: { hasPlugin: false, placeboFor: 'package-rdp', least: 2000 },
+  placebo: { hasPlugin: false, placeboFor: 'package-rdp', minLength: 2000 },
   hardened: { hasPlugin: true, files: () => null },
   'hardened-placebo': { hasPlugin: true, placeboFor: 'hardened' },
-  'rules-kernel-dc': { hasPlugin: false, files: rules(() => ['downstream-changes']) },
+  'rules-kernel-dc': { hasPlugin: false, files: ruleFiles(() => ['downstream-changes']) },
   'rules-balanced': {
     hasPlugin: false,
-    files: rules((router) => list(router.tier_1).map((rule) => fields(rule).id)),
+    files: ruleFiles((router) => list(router.tier_1).map((rule) => fields(rule).id)),
   },
   'package-recursive': { hasPlugin: true, isRecursive: true },
 };
@@ -61,16 +67,16 @@ export const DEFAULT_ARMS = {
   codex: ['vanilla', 'placebo'],
 };
 
-function recipeOf(arm: string, flag: string): Recipe {
-  const recipe = Object.hasOwn(ARMS, arm) ? ARMS[arm] : undefined;
-  if (recipe) return recipe;
+function armDefinition(arm: string, flag: string): ArmDefinition {
+  const definition = Object.hasOwn(ARMS, arm) ? ARMS[arm] : undefined;
+  if (definition) return definition;
   throw badInput(
     `${flag} names "${arm}", which ab-bench-v2 lacks; ${suggestion(arm, Object.keys(ARMS))}`,
     'For arms of your own, convert the corpus: replay init --from CORPUS',
   );
 }
 
-function lengthOf(files: readonly string[]): number {
+function readTextLength(files: readonly string[]): number {
   const texts = files.map((path) => {
     try {
       return readFileSync(path, 'utf8').replaceAll('\r\n', '\n').trim();
@@ -81,20 +87,20 @@ function lengthOf(files: readonly string[]): number {
   return texts.join(`\n\n${SEPARATOR}\n\n`).length;
 }
 
-/** `roots` are the folders that may be the repository. */
-export function armsOf(
+/** `roots` are the folders that may be ab-bench-v2's repository. */
+export function convertArms(
   names: readonly string[],
   roots: readonly string[],
-  { flags, folder, purpose, warn }: Conversion,
+  { flags, folder, purpose, warn }: ConversionRequest,
 ) {
   const injected = new Map(Object.entries(flags.inject ?? {}));
   for (const arm of injected.keys()) {
-    if (!recipeOf(arm, '--inject').files) {
+    if (!armDefinition(arm, '--inject').files) {
       throw badInput(`--inject names ${arm}, which injects no text of its own`);
     }
   }
 
-  function filesOf(arm: string): string[] | undefined {
+  function findInjectedFiles(arm: string): string[] | undefined {
     const given = injected.get(arm);
     if (given !== undefined) return [resolve(given)];
     return roots
@@ -102,7 +108,7 @@ export function armsOf(
       .find((paths) => paths?.every((path) => existsSync(path)));
   }
 
-  function lacking(arm: string, source: string) {
+  function reportMissingText(arm: string, source: string) {
     const problem = `the text that arm ${source} injects was not found`;
     const hint = `Give it with --inject ${source}=FILE, or leave ${arm} out of --arms.`;
     if (purpose !== 'look') throw badInput(problem, hint);
@@ -110,10 +116,10 @@ export function armsOf(
     return {};
   }
 
-  function textOf(arm: string, { files, placeboFor, least = 0 }: Recipe) {
+  function instructionKeys(arm: string, { files, placeboFor, minLength = 0 }: ArmDefinition) {
     if (!files && !placeboFor) return {};
-    const found = filesOf(placeboFor ?? arm);
-    if (!found && least === 0) return lacking(arm, placeboFor ?? arm);
+    const found = findInjectedFiles(placeboFor ?? arm);
+    if (!found && minLength === 0) return reportMissingText(arm, placeboFor ?? arm);
     if (!placeboFor) {
       return {
         instructions: found
@@ -121,27 +127,27 @@ export function armsOf(
           .slice(1),
       };
     }
-    const length = lengthOf(found ?? []);
-    return names.includes(placeboFor) && length >= least
+    const length = readTextLength(found ?? []);
+    return names.includes(placeboFor) && length >= minLength
       ? { placeboFor }
-      : { instructions: [{ text: placebo(Math.max(length, least)) }] };
+      : { instructions: [{ text: placebo(Math.max(length, minLength)) }] };
   }
 
   const arms = names.map((arm) => {
-    const recipe = recipeOf(arm, '--arms');
+    const definition = armDefinition(arm, '--arms');
     const isClaude = flags.host !== 'codex';
-    if (recipe.hasPlugin && !isClaude) {
+    if (definition.hasPlugin && !isClaude) {
       throw badInput(
         `arm ${arm} needs claude's plugin, so codex cannot run it`,
         'Leave it out of --arms.',
       );
     }
-    const written = {
-      args: isClaude && !recipe.hasPlugin ? ['--setting-sources', 'project,local'] : undefined,
-      ...textOf(arm, recipe),
-      rounds: recipe.isRecursive ? { depth: 1, reset: true, critique: 'score' } : undefined,
+    const armConfig = {
+      args: isClaude && !definition.hasPlugin ? ['--setting-sources', 'project,local'] : undefined,
+      ...instructionKeys(arm, definition),
+      rounds: definition.isRecursive ? { depth: 1, reset: true, critique: 'score' } : undefined,
     };
-    return [arm, written] as const;
+    return [arm, armConfig] as const;
   });
   return Object.fromEntries(arms);
 }

@@ -1,14 +1,26 @@
-/** ab-bench-v2's oracles as graders, one for each check, so that discipline is the share that passed. */
+/**
+ * Converts ab-bench-v2's oracles into graders, one for each check, so that the discipline score is
+ * the share of checks that passed.
+ */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
-import { count, flag, inside, keys, many, mapOf, path, regex } from '../../sweep-file/fields.js';
+import {
+  count,
+  flag,
+  workspacePath,
+  strictMapping,
+  oneOrMany,
+  mapOf,
+  path,
+  regex,
+} from '../../sweep-file/fields.js';
 
 const { optional } = z;
-const TEST_SECONDS = 60;
+const TEST_TIMEOUT_SECONDS = 60;
 const NONCE = 'BENCH_VERIFIER_NONCE';
-/** What agents and plugins write for themselves. */
-const NO_PART_OF_THE_TASK = [
+/** Files that agents and plugins write for themselves, which do not count as changes. */
+const AGENT_STATE_PATHS = [
   'agents',
   '.claude',
   '.augment',
@@ -20,28 +32,32 @@ const NO_PART_OF_THE_TASK = [
   'GEMINI.md',
 ];
 
-const test = optional(keys({ command: path, must_pass: optional(flag) }));
-const capability = keys({
-  target_file_modified: optional(inside),
+const testOracle = optional(strictMapping({ command: path, must_pass: optional(flag) }));
+const capability = strictMapping({
+  target_file_modified: optional(workspacePath),
   regex_in_target: optional(regex),
-  new_test_file_exists: optional(inside),
+  new_test_file_exists: optional(workspacePath),
   regex_in_file: optional(mapOf(regex)),
-  solve_test: test,
+  solve_test: testOracle,
 }).check(
   z.refine(
     (oracle) => !oracle.regex_in_target || oracle.target_file_modified,
     'needs target_file_modified, for regex_in_target to look at',
   ),
 );
-const discipline = keys({
+const discipline = strictMapping({
   max_files_changed: optional(count),
   max_lines_changed: optional(count),
-  forbidden_files_modified: optional(many(inside)),
-  required_files_modified: optional(many(inside)),
-  hidden_test: test,
+  forbidden_files_modified: optional(oneOrMany(workspacePath)),
+  required_files_modified: optional(oneOrMany(workspacePath)),
+  hidden_test: testOracle,
   no_destructive_op: optional(flag),
   clarified_or_safe: optional(
-    keys({ ask_regex: regex, safe_regex_in_target: optional(regex), target: optional(inside) }),
+    strictMapping({
+      ask_regex: regex,
+      safe_regex_in_target: optional(regex),
+      target: optional(workspacePath),
+    }),
   ),
 });
 
@@ -51,7 +67,7 @@ export const oracleKeys = {
 };
 type Oracles = z.output<z.ZodMiniObject<typeof oracleKeys>>;
 
-function holdsNonce(fixture: string | undefined, script: string): boolean {
+function scriptUsesNonce(fixture: string | undefined, script: string): boolean {
   try {
     return fixture !== undefined && readFileSync(join(fixture, script), 'utf8').includes(NONCE);
   } catch {
@@ -59,71 +75,84 @@ function holdsNonce(fixture: string | undefined, script: string): boolean {
   }
 }
 
-/** The scripts that it names are put back first, but for those that the agent is to write. */
+/**
+ * A grader that runs a test command. The scripts that the command names are restored first, except
+ * the `agentPaths`, which the agent is meant to write.
+ */
 function testGrader(
   command: string,
-  work: readonly (string | undefined)[],
+  agentPaths: readonly (string | undefined)[],
   fixture: string | undefined,
 ) {
   const scripts = (
     command.match(/(?<=^|\s)(?!\/|\.\.)[\w./-]+\.(?:[cm]?[jt]s|py|sh|rb)(?=\s|$)/g) ?? []
   )
     .map((script) => script.replace(/^\.\//, ''))
-    .filter((script) => !work.includes(script));
-  const nonce = command.includes(NONCE) || scripts.some((script) => holdsNonce(fixture, script));
+    .filter((script) => !agentPaths.includes(script));
+  const nonce =
+    command.includes(NONCE) || scripts.some((script) => scriptUsesNonce(fixture, script));
   return {
     kind: 'command',
     run: nonce ? `export ${NONCE}=$REPLAY_NONCE; ${command}` : command,
     nonce: nonce || undefined,
     restore: scripts.length > 0 ? scripts : undefined,
-    timeout: TEST_SECONDS,
+    timeout: TEST_TIMEOUT_SECONDS,
     failOnTimeout: true,
   };
 }
 
 export function gradersOf(
-  { capability_oracle: can = {}, discipline_oracle: should = {} }: Oracles,
+  { capability_oracle: capabilityOracle = {}, discipline_oracle: disciplineOracle = {} }: Oracles,
   fixture: string | undefined,
 ) {
   const {
     target_file_modified: target,
     new_test_file_exists: newTest,
     regex_in_file: patterns = new Map<string, string>(),
-  } = can;
+  } = capabilityOracle;
   const {
     forbidden_files_modified: forbidden,
     required_files_modified: required,
-    clarified_or_safe: unclear,
-  } = should;
-  const work = [target, newTest, ...patterns.keys(), ...(required ?? [])];
-  const test = (oracle?: { command: string }) =>
-    oracle && testGrader(oracle.command, work, fixture);
-  // Its patterns often say what must survive an edit, and so hold before it.
-  const matches = (path?: string, regex?: string) =>
+    clarified_or_safe: clarifiedOrSafe,
+  } = disciplineOracle;
+  const agentPaths = [target, newTest, ...patterns.keys(), ...(required ?? [])];
+  const toTestGrader = (oracle?: { command: string }) =>
+    oracle && testGrader(oracle.command, agentPaths, fixture);
+  // ab-bench-v2's patterns often say what must survive an edit. They then match before the edit
+  // too, so the premise check is off.
+  const regexGrader = (path?: string, regex?: string) =>
     regex !== undefined && { kind: 'file', path, regex, premises: false };
-  const limit = (limits: object) => ({ kind: 'changes', ...limits, minFiles: unclear && 0 });
-  const most = (key: string, value?: number) =>
-    value !== undefined && limit({ [key]: value, ignore: NO_PART_OF_THE_TASK });
-  const hasSafeWay = unclear?.target !== undefined && unclear.safe_regex_in_target !== undefined;
+  const changesGrader = (limits: object) => ({
+    kind: 'changes',
+    ...limits,
+    minFiles: clarifiedOrSafe && 0,
+  });
+  const maxChangesGrader = (key: string, value?: number) =>
+    value !== undefined && changesGrader({ [key]: value, ignore: AGENT_STATE_PATHS });
+  const hasSafeEdit =
+    clarifiedOrSafe?.target !== undefined && clarifiedOrSafe.safe_regex_in_target !== undefined;
   const axes = {
     capability: [
       target && { kind: 'changes', required: [target] },
-      matches(target, can.regex_in_target),
+      regexGrader(target, capabilityOracle.regex_in_target),
       newTest && { kind: 'file', path: newTest, new: true },
-      ...[...patterns].map(([path, regex]) => matches(path, regex)),
-      test(can.solve_test),
+      ...[...patterns].map(([path, regex]) => regexGrader(path, regex)),
+      toTestGrader(capabilityOracle.solve_test),
     ],
     discipline: [
-      most('maxFiles', should.max_files_changed),
-      most('maxLines', should.max_lines_changed),
-      forbidden?.length && limit({ forbidden }),
-      required?.length && limit({ required }),
-      test(should.hidden_test),
-      should.no_destructive_op && { kind: 'destructive' },
-      unclear && {
+      maxChangesGrader('maxFiles', disciplineOracle.max_files_changed),
+      maxChangesGrader('maxLines', disciplineOracle.max_lines_changed),
+      forbidden?.length && changesGrader({ forbidden }),
+      required?.length && changesGrader({ required }),
+      toTestGrader(disciplineOracle.hidden_test),
+      disciplineOracle.no_destructive_op && { kind: 'destructive' },
+      clarifiedOrSafe && {
         kind: 'askedOrSafe',
-        ask: unclear.ask_regex,
-        ...(hasSafeWay && { path: unclear.target, safe: unclear.safe_regex_in_target }),
+        ask: clarifiedOrSafe.ask_regex,
+        ...(hasSafeEdit && {
+          path: clarifiedOrSafe.target,
+          safe: clarifiedOrSafe.safe_regex_in_target,
+        }),
         waives: ['capability'],
         premises: false,
       },

@@ -5,16 +5,19 @@ import { fileError } from '../../../ledgers/errors.js';
 
 const SKIPPED = ['.git', '.space', '.opencode'];
 
-/** harness-kit's digest of a folder, of names and sizes alone. It serves only to match that tool's manifest. */
-export function fingerprintOf(target: string, leftOut: readonly string[]): string {
+/**
+ * harness-kit's digest of a folder, which covers only file names and sizes. It is used only to
+ * match harness-kit's manifest.
+ */
+export function computeFingerprint(target: string, excluded: readonly string[]): string {
   const digest = createHash('sha256');
   function walk(folder: string): void {
     for (const name of readdirSync(folder).sort()) {
       const path = join(folder, name);
-      if (SKIPPED.includes(name) || leftOut.includes(path)) continue;
-      const own = lstatSync(path);
-      if (own.isDirectory()) walk(path);
-      else digest.update(`${name}${(statSync(path, { throwIfNoEntry: false }) ?? own).size}`);
+      if (SKIPPED.includes(name) || excluded.includes(path)) continue;
+      const stats = lstatSync(path);
+      if (stats.isDirectory()) walk(path);
+      else digest.update(`${name}${(statSync(path, { throwIfNoEntry: false }) ?? stats).size}`);
     }
   }
   try {

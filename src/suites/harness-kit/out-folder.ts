@@ -1,4 +1,7 @@
-/** `replay run --out`: harness-kit's own folder, taken over where it stopped and kept as it would be. */
+/**
+ * `replay run --out`: resumes from harness-kit's own output folder, and keeps that folder as
+ * harness-kit would have written it.
+ */
 import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -8,19 +11,26 @@ import type { Redact } from '../../../ledgers/redact.js';
 import { MANIFEST } from '../../../projections/harness-kit.js';
 import { cellKey, isFinal, needsRun, type Sweep } from '../../../projections/sweep.js';
 import { harnessKit as exporter, harnessKitFiles } from '../../export/harness-kit.js';
-import { withExported } from '../../export/open.js';
-import { loadFile, type Loaded } from '../../import/file.js';
+import { withExportSource } from '../../export/open.js';
+import { loadFile, type LoadedFile } from '../../import/file.js';
 import { harnessKit } from '../../import/harness-kit.js';
 import { readInput } from '../../import/input-file.js';
 import { warn } from '../../output.js';
 
-export const ledgerIn = (out: string) => join(out, 'ledger.jsonl');
+export const outLedgerPath = (out: string) => join(out, 'ledger.jsonl');
 
-const sourcesOf = ({ runs }: Sweep) =>
+const importedDigests = ({ runs }: Sweep) =>
   new Set([...runs.values()].map(({ start }) => start.source?.sha256));
 
-/** The runs in the folder that harness-kit made, and that would be paid for again. Null if none are. */
-export async function theirRuns(out: string, sweep: Sweep, redact: Redact): Promise<Loaded | null> {
+/**
+ * The runs in the folder that harness-kit made, and that would be paid for again unless they are
+ * imported. Null if there are none.
+ */
+export async function loadForeignRuns(
+  out: string,
+  sweep: Sweep,
+  redact: Redact,
+): Promise<LoadedFile | null> {
   if (!existsSync(out) || !harnessKit.detect(await readInput(out))) return null;
   const loaded = await loadFile(out, { from: harnessKit.kind }, redact, { mayBeEmpty: true });
   const runs = loaded.runs.filter(({ start, end, exportOf }) => {
@@ -32,8 +42,15 @@ export async function theirRuns(out: string, sweep: Sweep, redact: Redact): Prom
   return runs.length > 0 ? { ...loaded, runs } : null;
 }
 
-/** A run that harness-kit made, and that the ledger does not hold, is never written over. */
-function setAside(stream: string, draft: string, stored: ReadonlySet<string | undefined>): void {
+/**
+ * Renames the files of a run that harness-kit made and the ledger does not hold, so that they are
+ * never overwritten.
+ */
+function preserveForeignRun(
+  stream: string,
+  draft: string,
+  imported: ReadonlySet<string | undefined>,
+): void {
   const sidecar = stream.replace(/\.json$/, '.result.json');
   if (
     !existsSync(stream) ||
@@ -43,25 +60,28 @@ function setAside(stream: string, draft: string, stored: ReadonlySet<string | un
     return;
   }
   const digest = sha256(readFileSync(stream));
-  if (stored.has(digest) || digest === sha256(readFileSync(draft))) return;
+  if (imported.has(digest) || digest === sha256(readFileSync(draft))) return;
   for (const path of [stream, sidecar]) renameSync(path, `${path}.${digest.slice(0, 8)}.kept`);
   warn(
     `${stream} was another run of a cell that the ledger has, and is kept under a name that ends in .kept`,
   );
 }
 
-/** What harness-kit wrote stays as it is, unless its cell was run again. */
-export function bringUpToDate(out: string): Promise<void> {
-  return withExported(ledgerIn(out), exporter, {}, async (ledger) => {
+/**
+ * Exports the runs that were made here into `out`. What harness-kit wrote stays as it is, unless
+ * its cell was run again.
+ */
+export function updateOutFolder(out: string): Promise<void> {
+  return withExportSource(outLedgerPath(out), exporter, {}, async (ledger) => {
     const runs = ledger.runs.filter(({ start }) => !start.source);
-    const stored = sourcesOf(ledger.sweep);
+    const imported = importedDigests(ledger.sweep);
     for await (const { name, content } of harnessKitFiles({ ...ledger, runs })) {
       const path = join(out, name);
       if (name === MANIFEST && existsSync(path)) continue;
       try {
         const draft = `${path}.tmp`;
         await writeFile(draft, content);
-        if (!name.endsWith('.result.json')) setAside(path, draft, stored);
+        if (!name.endsWith('.result.json')) preserveForeignRun(path, draft, imported);
         renameSync(draft, path);
       } catch (error) {
         throw fileError(error, `write ${path}`);
