@@ -1,20 +1,20 @@
 /** The audit of a sweep: how it ended, what it cost, and what a resume would do. */
 import type { Status } from '../ledgers/events.js';
-import { progressOf } from './checkpoint.js';
 import { countOf, unique } from './collections.js';
 import { routeHealthSummary } from './dead-route.js';
 import { runsOnWorkers } from './fleet.js';
 import { searchAgenda } from './loop/agenda.js';
-import { runKeyOf, attemptsFor } from './loop/errands.js';
+import { attemptsFor, runKeyOf } from './loop/errands.js';
 import { CONTROL } from './loop/state.js';
+import { progressOf } from './progress.js';
+import { cellVerdictOf } from './rounds.js';
 import { cellsLeft, type SchedulerState } from './schedule.js';
-import { sweepUnderScoring } from './scored.js';
 import { checkBudget } from './schedule/budget.js';
 import { estimateRemainingWork } from './schedule/outlook.js';
+import { sweepUnderScoring } from './scored.js';
 import { agentSpend, allCharges, chargesOf, committedUsd, hasKnownCost, usdOf } from './spend.js';
 import { round, sumKnown } from './statistics/summary.js';
 import { isFinal, needsRun, phaseOf, reasonUnscored, verdictOf, type Run } from './sweep.js';
-import { cellVerdictOf } from './rounds.js';
 import { plural } from './words.js';
 import { workerRunsOf } from './workers.js';
 

@@ -1,6 +1,9 @@
 /** Which cells are done, and which a resumed sweep would still run. */
 import type { Status } from '../ledgers/events.js';
-import { countOf } from './collections.js';
+import { sweepProjection } from './fold-sweep.js';
+import { cellStateOf, progressOf, type CellState, type Progress } from './progress.js';
+import { cellVerdictOf } from './rounds.js';
+import { sweepUnderScoring } from './scored.js';
 import {
   taskFilter,
   taskGroups,
@@ -8,19 +11,6 @@ import {
   type ScoringOptions,
   type SelectionOptions,
 } from './selection.js';
-import { sweepUnderScoring } from './scored.js';
-import { sweepProjection } from './fold-sweep.js';
-import { needsRun, type Cell } from './sweep.js';
-import { cellVerdictOf } from './rounds.js';
-
-export type CellState = 'done' | 'pending' | 'inFlight';
-
-export interface Progress {
-  planned: number;
-  done: number;
-  pending: number;
-  inFlight: number;
-}
 
 export interface Checkpoint extends Progress {
   head: string;
@@ -36,25 +26,6 @@ export interface Checkpoint extends Progress {
     scored: boolean;
   }[];
   groups?: (Progress & { group: string })[];
-}
-
-function cellStateOf({ run }: Cell): CellState {
-  if (run?.end === null) return 'inFlight';
-  return needsRun(run) ? 'pending' : 'done';
-}
-
-export function progressOf(cells: readonly Cell[]): Progress {
-  return countCellStates(cells.map(cellStateOf));
-}
-
-export function countCellStates(states: readonly CellState[]): Progress {
-  const count = (wanted: CellState) => countOf(states, (state) => state === wanted);
-  return {
-    planned: states.length,
-    done: count('done'),
-    pending: count('pending'),
-    inFlight: count('inFlight'),
-  };
 }
 
 export function checkpoint(options: SelectionOptions & GroupingOptions & ScoringOptions = {}) {

@@ -1,6 +1,14 @@
 /** The spend of every run, including runs that a later attempt replaced. */
-import { chargePhaseOf, channelOf, type ChargeWithRun } from './booking.js';
-import { countOf, groupBy, unique } from './collections.js';
+import {
+  channelOf,
+  chargePhaseOf,
+  costTotalOf,
+  type ChargeWithRun,
+  type CostTotal,
+} from './booking.js';
+import { groupBy } from './collections.js';
+import { sweepProjection } from './fold-sweep.js';
+import { sweepUnderScoring } from './scored.js';
 import {
   taskFilter,
   taskGroups,
@@ -8,21 +16,7 @@ import {
   type ScoringOptions,
   type SelectionOptions,
 } from './selection.js';
-import { chargesOf, committedUsd, hasKnownCost, spendOf, type Spend } from './spend.js';
-import { sumKnown } from './statistics/summary.js';
-import { sweepUnderScoring } from './scored.js';
-import { sweepProjection } from './fold-sweep.js';
-
-export interface CostTotal extends Spend {
-  runs: number;
-  /** Charges whose amount is unknown or a lower bound. */
-  unknownCharges: number;
-  /**
-   * The amount that counts against the budget. An unknown charge counts as at least its
-   * reservation.
-   */
-  committedUsd: number;
-}
+import { chargesOf } from './spend.js';
 
 export interface Cost extends CostTotal {
   head: string;
@@ -34,16 +28,6 @@ export interface Cost extends CostTotal {
   /** Where the amounts come from: `reported`, `notional`, `estimated`, or null where unstated. */
   byBasis: (CostTotal & { basis: string | null })[];
   groups?: (CostTotal & { group: string })[];
-}
-
-export function costTotalOf(runCharges: readonly ChargeWithRun[]): CostTotal {
-  const charges = runCharges.map(({ charge }) => charge);
-  return {
-    ...spendOf(charges),
-    runs: unique(runCharges.flatMap(({ run }) => run ?? [])).length,
-    unknownCharges: countOf(charges, (charge) => !hasKnownCost(charge)),
-    committedUsd: sumKnown(charges.map(committedUsd)) ?? 0,
-  };
 }
 
 export function cost(options: SelectionOptions & GroupingOptions & ScoringOptions = {}) {

@@ -1,20 +1,22 @@
 /** The paired report: which arm is better, by how much, with what confidence, and at what cost. */
 import { badInput } from '../ledgers/errors.js';
-import { progressOf } from './checkpoint.js';
 import { compareText, fastFlatMap, unique } from './collections.js';
+import { sweepProjection } from './fold-sweep.js';
 import { HOLDOUT, tasksOfLoop } from './loop/state.js';
+import { progressOf } from './progress.js';
 import type { ReplayPosition } from './projection.js';
-import { stoppingDecisionFor, restrictToSettledTasks } from './report/anytime.js';
+import { restrictToSettledTasks, stoppingDecisionFor } from './report/anytime.js';
 import { armReport } from './report/arm.js';
 import { comparisonReport } from './report/comparison.js';
+import { prepareProcessReaders } from './report/conduct.js';
 import { armPairsOf, plannedComparisons } from './report/contests.js';
-import { parseGate, gateResults } from './report/gates.js';
+import { gateResults, parseGate } from './report/gates.js';
 import { testComparisons, type TestedComparison } from './report/judge.js';
 import { comparisonNotes, loopNote, sweepNotes } from './report/notes.js';
+import { cellOutcomesOf, groupOutcomesByArm } from './report/outcomes.js';
 import { progressNotes } from './report/progress-notes.js';
-import { groupOutcomesByArm, cellOutcomesOf } from './report/outcomes.js';
-import { prepareProcessReaders } from './report/conduct.js';
 import type { Report, UnscoredMode } from './report/types.js';
+import { sweepUnderScoring } from './scored.js';
 import {
   taskFilter,
   taskGroups,
@@ -23,10 +25,8 @@ import {
   type SelectionOptions,
   type TaskFilter,
 } from './selection.js';
-import { sweepUnderScoring } from './scored.js';
-import { sweepProjection } from './fold-sweep.js';
+import { armsInRecordedOrder, createSettledPrefixLookup, isUnderWay } from './settled.js';
 import { scoreOf, type Sweep } from './sweep.js';
-import { isUnderWay, armsInRecordedOrder, createSettledPrefixLookup } from './settled.js';
 
 export interface ReportOptions extends SelectionOptions, GroupingOptions, ScoringOptions {
   /** Compare every other arm with this one, in place of the planned comparisons. */

@@ -2,9 +2,14 @@
  * A summary of an improvement loop: its plan, each generation, each cell's subagents, and spend by
  * phase and channel.
  */
-import { chargePhaseOf, channelOf, type ChargeWithRun } from './booking.js';
+import {
+  channelOf,
+  chargePhaseOf,
+  costTotalOf,
+  type ChargeWithRun,
+  type CostTotal,
+} from './booking.js';
 import { groupBy } from './collections.js';
-import { costTotalOf, type CostTotal } from './cost.js';
 import { sweepProjection } from './fold-sweep.js';
 import { certificationsOf, type Certification } from './loop/certification.js';
 import { commitOf, type LoopPlan } from './loop/state.js';
@@ -14,7 +19,7 @@ import { sweepUnderScoring } from './scored.js';
 import type { ScoringOptions } from './selection.js';
 import { chargesOf, usdOf } from './spend.js';
 import { isOwnCharge, type Run, type Sweep } from './sweep.js';
-import { subagentConcurrency, supervisorSpend, roundToMilliseconds, subagentsUsd } from './team.js';
+import { roundToMilliseconds, subagentConcurrency, subagentsUsd, supervisorSpend } from './team.js';
 
 export interface CellSummary {
   task: string;

@@ -4,10 +4,18 @@ import type { SchedulerState } from '../schedule.js';
 import { sum } from '../statistics/summary.js';
 import { hitLimit } from '../sweep.js';
 import { formatList } from '../words.js';
-import { nextJobForCandidate, countedRun, type LoopJob } from './jobs.js';
-import { BASELINE, candidatesOf, isMeasured, SMOKE } from './state.js';
-import type { Candidate, Generation, Loop, Problem } from './state.js';
-import { costNameFor, cellGridOf, tallyOf, type Tally } from './tally.js';
+import { countedRun, nextJobForCandidate, type LoopJob } from './jobs.js';
+import {
+  BASELINE,
+  candidatesOf,
+  isMeasured,
+  SMOKE,
+  type Candidate,
+  type Generation,
+  type Loop,
+  type Problem,
+} from './state.js';
+import { cellGridOf, costNameFor, tallyOf, type Tally } from './tally.js';
 
 const hitAnyLimit = ({ cells }: Pick<Tally, 'cells'>) =>
   cells.some(({ run }) => hitLimit(run?.end?.status));

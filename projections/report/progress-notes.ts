@@ -2,11 +2,11 @@
  * Notes that say that a sweep is unfinished or was stopped early, and how that affects its
  * statistics.
  */
-import type { Progress } from '../checkpoint.js';
-import { describeDecision, type StoppingDecision } from '../schedule/stopping.js';
+import type { Progress } from '../progress.js';
 import type { Sweep } from '../sweep.js';
-import { plural, formatInteger } from '../words.js';
+import { formatInteger, plural } from '../words.js';
 import type { ArmPair } from './judge.js';
+import { describeDecision, type StoppingDecision } from './stopping-decision.js';
 import type { Note } from './types.js';
 
 function anytimeNote(armPairs: readonly ArmPair[]): Note {

@@ -1,5 +1,5 @@
 import type { Status } from '../../ledgers/events.js';
-import type { Progress } from '../checkpoint.js';
+import type { Progress } from '../progress.js';
 import type { Estimate } from '../statistics/paired.js';
 import type { Tally } from '../statistics/pass-rate.js';
 import type { SignFlipResult } from '../statistics/sign-flip.js';

@@ -4,20 +4,21 @@
  */
 import { countOf, unique } from '../collections.js';
 import { withWorkerName } from '../health.js';
+import { describeDecision, type StoppingDecision } from '../report/stopping-decision.js';
 import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from '../schedule.js';
 import type { Cell, Run } from '../sweep.js';
-import { formatUsd, formatDuration, formatPercent, plural, formatInteger } from '../words.js';
+import { formatDuration, formatInteger, formatPercent, formatUsd, plural } from '../words.js';
 import {
-  describeBlock,
   blockOf,
+  describeBlock,
   nextProbe,
-  routeNameOf,
   reopenCountOf,
+  routeNameOf,
   type RouteProbe,
 } from './blocks.js';
 import { checkBudget, type Reservation } from './budget.js';
 import { estimateRemainingWork } from './outlook.js';
-import { describeDecision, decideEarlyStop, type StoppingDecision } from './stopping.js';
+import { decideEarlyStop } from './stopping.js';
 
 /** Work that has begun and that the ledger may not show yet. */
 export interface ActiveWork {

@@ -2,19 +2,17 @@
  * Decides whether a sweep can stop early, using the same anytime-valid statistics that its report
  * shows.
  */
-import type { EventData } from '../../ledgers/events.js';
 import { restrictToSettledTasks } from '../report/anytime.js';
 import { armPairsOf, plannedComparisons } from '../report/contests.js';
 import { isWithinMargin, testComparisons } from '../report/judge.js';
-import { groupOutcomesByArm, cellOutcomesOf } from '../report/outcomes.js';
+import { cellOutcomesOf, groupOutcomesByArm } from '../report/outcomes.js';
+import { formatUnsignedPoints, type StoppingDecision } from '../report/stopping-decision.js';
 import { sweepUnderScoring } from '../scored.js';
-import { hasRandomOrder, createSettledPrefixLookup } from '../settled.js';
+import { createSettledPrefixLookup, hasRandomOrder } from '../settled.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import type { Sweep } from '../sweep.js';
-import { formatList, plural, formatPoints } from '../words.js';
-
-export type StoppingDecision = EventData<'sweep.decided'>;
+import { plural } from '../words.js';
 
 /** With fewer tasks, a 20-point difference is seldom decided before most of the sweep has run. */
 const WORTHWHILE_TASKS = 100;
@@ -47,20 +45,6 @@ export function decideEarlyStop(
     });
   }
   return { scoring, margin, comparisons };
-}
-
-const formatUnsignedPoints = (share: number) => formatPoints(share).replace('+', '');
-
-export function describeDecision({ margin, comparisons }: StoppingDecision): string {
-  return formatList(
-    comparisons.map(({ arm, baseline, outcome, settled }) => {
-      const relation =
-        outcome === 'within-margin'
-          ? `within ${formatUnsignedPoints(margin ?? 0)} points of`
-          : `${outcome} than`;
-      return `${arm} is ${relation} ${baseline} after ${plural(settled, 'task')}`;
-    }),
-  );
 }
 
 /**

@@ -3,7 +3,7 @@ import { badInput } from '../../ledgers/errors.js';
 import { activeLeases } from '../../projections/fleet.js';
 import type { SchedulerState } from '../../projections/schedule.js';
 import { plural } from '../../projections/words.js';
-import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, type NatsFlags } from '../flags/fleet.js';
+import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, type NatsFlags } from '../fleet/options.js';
 import type { Experiment } from '../run/experiment.js';
 import type { ConnectFleet } from '../run/sweep.js';
 

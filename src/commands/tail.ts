@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs';
 import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../ledgers/errors.js';
-import { progressOf } from '../../projections/checkpoint.js';
+import { progressOf } from '../../projections/progress.js';
 import { NotInLedgerError } from '../../projections/selection.js';
 import { sweepStatus, type SweepStatus } from '../../projections/standing.js';
 import { formatInteger } from '../../projections/words.js';

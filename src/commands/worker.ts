@@ -2,12 +2,12 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { plural } from '../../projections/words.js';
-import { DEFAULT_QUEUE, type NatsFlags } from '../flags/fleet.js';
 import { NatsLink } from '../fleet/link.js';
+import { DEFAULT_QUEUE, type NatsFlags } from '../fleet/options.js';
 import { BlobCache, defaultCacheFolder } from '../fleet/worker/cache.js';
 import { Worker } from '../fleet/worker/worker.js';
 import { printNotice } from '../output.js';
-import { signalExitCode, onSignals } from '../run/workshop.js';
+import { onSignals, signalExitCode } from '../run/workshop.js';
 
 export interface WorkerFlags extends NatsFlags {
   nats: string;

@@ -3,8 +3,9 @@
  */
 import { posix } from 'node:path';
 import { getOrSet } from '../../projections/collections.js';
+import { asBytes } from '../workspace/byte-paths.js';
 import { significantChanges, type FileChange } from '../workspace/evidence.js';
-import { asBytes, type Item, type Tree } from '../workspace/item.js';
+import type { Item, Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 import { gitignoreMatcher } from '../workspace/patterns.js';
 

@@ -2,7 +2,8 @@
  * Finds symbolic links that point outside a checkout. Such a link could expose private tasks to a
  * candidate.
  */
-import { asText, parentOf, type Tree } from '../workspace/item.js';
+import { asText } from '../workspace/byte-paths.js';
+import { parentOf, type Tree } from '../workspace/item.js';
 
 /** The number of links that Linux follows in one path. */
 const MAX_HOPS = 40;

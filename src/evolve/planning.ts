@@ -8,8 +8,15 @@ import { badInput } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/line.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { compareText } from '../../projections/collections.js';
-import { ANALYST, armOfSeat, BASELINE, tasksOfLoop } from '../../projections/loop/state.js';
-import type { Loop, LoopPlan, SeatPlan } from '../../projections/loop/state.js';
+import {
+  ANALYST,
+  armOfSeat,
+  BASELINE,
+  tasksOfLoop,
+  type Loop,
+  type LoopPlan,
+  type SeatPlan,
+} from '../../projections/loop/state.js';
 import { DEFAULT_COST_GUARD } from '../../projections/loop/verdicts.js';
 import { formatList } from '../../projections/words.js';
 import { driverOf } from '../agents/index.js';

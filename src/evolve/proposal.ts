@@ -9,14 +9,15 @@ import {
 import type { Run } from '../../projections/sweep.js';
 import { formatList } from '../../projections/words.js';
 import { digestOf } from '../sweep-file/local-files.js';
-import { asBytes, applyLayers, type Item } from '../workspace/item.js';
+import { asBytes } from '../workspace/byte-paths.js';
+import { applyLayers, type Item } from '../workspace/item.js';
 import type { Evidence } from '../workspace/layers.js';
 import { gitignoreMatcher } from '../workspace/patterns.js';
 import { asInfrastructureError, UnusableCommit } from './checkouts.js';
-import { committableChanges, fastImportStream, readContent, METADATA_FOLDER } from './commit.js';
+import { committableChanges, fastImportStream, METADATA_FOLDER, readContent } from './commit.js';
 import { loopOf, type LoopRunner } from './evolver.js';
 import { newEscapingLinks } from './links.js';
-import { PREDICATE_FILE, parsePredicate, type Predicate } from './predicate.js';
+import { parsePredicate, PREDICATE_FILE, type Predicate } from './predicate.js';
 import { privateReadProblems } from './privacy.js';
 
 const MAX_SUBJECT = 72;

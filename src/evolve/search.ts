@@ -10,20 +10,20 @@ import { BASELINE, type LoopPlan } from '../../projections/loop/state.js';
 import type { Plan, SchedulerState } from '../../projections/schedule.js';
 import { plural } from '../../projections/words.js';
 import { warn } from '../output.js';
-import { inspectArms, findMissingProgram, experimentWarnings } from '../run/before-spending.js';
+import { experimentWarnings, findMissingProgram, inspectArms } from '../run/before-spending.js';
 import { getRequired, type Experiment } from '../run/experiment.js';
 import { assertDiskSpace } from '../run/failures.js';
 import type { Runner } from '../run/mission.js';
 import { planOf, requireSameExperiment } from '../run/plan.js';
 import { requirePremises } from '../run/premises.js';
-import { withRunner, type SweepEnding, type RunnerOptions } from '../run/session.js';
+import { withRunner, type RunnerOptions, type SweepEnding } from '../run/session.js';
 import type { RunnerContext } from '../run/workshop.js';
-import { asText } from '../workspace/item.js';
+import { asText } from '../workspace/byte-paths.js';
 import { asInfrastructureError } from './checkouts.js';
 import {
-  reusableBaselineRuns,
   importParents,
   readEarlierLedger,
+  reusableBaselineRuns,
   reuseBaseline,
   type EarlierLedger,
 } from './earlier.js';

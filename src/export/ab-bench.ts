@@ -15,12 +15,12 @@ import {
   type AbBenchHeader,
 } from '../../projections/ab-bench/results.js';
 import { text } from '../../projections/agents/fields.js';
-import { progressOf } from '../../projections/checkpoint.js';
+import { progressOf } from '../../projections/progress.js';
 import type { CellOutcome } from '../../projections/report/outcomes.js';
 import { plural } from '../../projections/words.js';
 import { loads } from '../import/python-json.js';
 import { dumps, dumpsWithList, float } from '../render/python-json.js';
-import type { ExportSource, Exporter } from './exporter.js';
+import type { Exporter, ExportSource } from './exporter.js';
 
 type JsonObject = Map<string, unknown>;
 

@@ -1,18 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { positiveInteger, nonEmptyString } from './values.js';
-
-export interface NatsFlags {
-  nats?: string;
-  natsCreds?: string;
-  natsNkey?: string;
-  natsCa?: string;
-  natsCert?: string;
-  natsKey?: string;
-  queue?: string;
-}
-
-export const DEFAULT_QUEUE = 'default';
-export const DEFAULT_LEASE_SECONDS = 60;
+import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE } from '../fleet/options.js';
+import { nonEmptyString, positiveInteger } from './values.js';
 
 function queueName(value: string): string {
   if (/^[\w-]{1,32}$/.test(value)) return value;

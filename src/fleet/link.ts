@@ -9,9 +9,9 @@ import {
 } from '@nats-io/jetstream';
 import { connect, RequestError, type NatsConnection } from '@nats-io/transport-node';
 import { badInput, messageOf } from '../../ledgers/errors.js';
-import type { NatsFlags } from '../flags/fleet.js';
 import { printNotice, warn } from '../output.js';
 import { consumeLogin } from './login.js';
+import type { NatsFlags } from './options.js';
 
 const RECONNECT_MS = 500;
 const CONNECT_MS = 10_000;

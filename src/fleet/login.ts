@@ -6,7 +6,7 @@ import {
   type NodeConnectionOptions,
 } from '@nats-io/transport-node';
 import { badInput, fileError } from '../../ledgers/errors.js';
-import type { NatsFlags } from '../flags/fleet.js';
+import type { NatsFlags } from './options.js';
 
 const NATS_VARIABLES = /^NATS_(URL|USER|PASSWORD|TOKEN|CREDS|NKEY|CA|CERT|KEY)$/;
 

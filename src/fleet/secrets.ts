@@ -3,7 +3,8 @@
  * unchecked.
  */
 import type { Secret } from '../../ledgers/redact.js';
-import { asBytes, asText, type Item } from '../workspace/item.js';
+import { asBytes, asText } from '../workspace/byte-paths.js';
+import type { Item } from '../workspace/item.js';
 
 function itemContains(item: Item, text: string): boolean {
   if (`${item.path}\0${'target' in item ? item.target : ''}`.includes(asBytes(text))) return true;

@@ -1,31 +1,11 @@
 /** Checks of the agent's final answer. */
-import * as z from 'zod/mini';
-import { anyText, compileRegex, flag, label, oneOrMany, regex } from '../sweep-file/fields.js';
-import {
-  check,
-  findingOf,
-  graderKeys,
-  quoteExcerpt,
-  type Finding,
-  type GradingSubject,
-} from './grader.js';
+import { compileRegex, regex } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
+import { check, findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';
 import { matches } from './matches.js';
 
-export const schema = graderKeys('answer', {
-  contains: z.optional(oneOrMany(label)),
-  regex: z.optional(oneOrMany(regex)),
-  equals: z.optional(anyText),
-  ignoreCase: z.optional(flag),
-}).check(
-  z.refine(
-    ({ contains = [], regex = [], equals }) =>
-      contains.length + regex.length > 0 || equals !== undefined,
-    'needs contains, regex or equals',
-  ),
-);
-
 export function grade(
-  { contains = [], regex = [], equals, ignoreCase }: z.output<typeof schema>,
+  { contains = [], regex = [], equals, ignoreCase }: GraderOfKind<'answer'>,
   subject: GradingSubject,
 ): Finding {
   const answer = subject.answer();

@@ -1,29 +1,12 @@
 /** Limits on how much a run changed, and where. */
-import * as z from 'zod/mini';
 import { formatList, plural } from '../../projections/words.js';
-import { count, oneOrMany, path } from '../sweep-file/fields.js';
+import { path } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
 import { linesChanged } from '../workspace/diff.js';
 import { authoredChanges, significantChanges, type FileChange } from '../workspace/evidence.js';
-import { check, findingOf, graderKeys, type Finding, type GradingSubject } from './grader.js';
-import { pathMatcher, unmatchedPaths } from './trees.js';
 import type { Tree } from '../workspace/item.js';
-
-export const schema = graderKeys('changes', {
-  maxFiles: z.optional(count),
-  maxLines: z.optional(count),
-  minFiles: z.optional(count),
-  required: z.optional(oneOrMany(path)),
-  forbidden: z.optional(oneOrMany(path)),
-  allowed: z.optional(oneOrMany(path)),
-  ignore: z.optional(oneOrMany(path)),
-}).check(
-  z.refine(
-    ({ maxFiles, maxLines, minFiles, required, forbidden, allowed }) =>
-      (maxFiles ?? maxLines ?? allowed) !== undefined ||
-      [minFiles, required?.length, forbidden?.length].some(Boolean),
-    'needs maxFiles, maxLines, minFiles, required, forbidden or allowed',
-  ),
-);
+import { check, findingOf, type Finding, type GradingSubject } from './grader.js';
+import { pathMatcher, unmatchedPaths } from './trees.js';
 
 const listPaths = (changes: readonly FileChange[]) =>
   formatList(
@@ -31,7 +14,7 @@ const listPaths = (changes: readonly FileChange[]) =>
     5,
   );
 
-export function grade(config: z.output<typeof schema>, subject: GradingSubject): Promise<Finding> {
+export function grade(config: GraderOfKind<'changes'>, subject: GradingSubject): Promise<Finding> {
   const { maxFiles, maxLines, required = [], forbidden = [], allowed } = config;
   const { minFiles = maxFiles === 0 || maxLines === 0 ? 0 : 1 } = config;
   return subject.files((workspaces) => {
@@ -95,7 +78,7 @@ export function grade(config: z.output<typeof schema>, subject: GradingSubject):
   });
 }
 
-export function warnings({ forbidden = [] }: z.output<typeof schema>, start: Tree): string[] {
+export function warnings({ forbidden = [] }: GraderOfKind<'changes'>, start: Tree): string[] {
   return unmatchedPaths(forbidden, start).map(
     (path) => `forbidden names ${path}, which is not in the workspace, so only adding it fails`,
   );

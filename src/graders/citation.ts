@@ -1,34 +1,21 @@
 /** Passes an answer that cites the line which holds the wanted text, and cites few other places. */
 import { posix } from 'node:path';
-import * as z from 'zod/mini';
 import { getOrSet, groupBy } from '../../projections/collections.js';
 import { findCitations, type Citation } from '../../projections/conduct/citations.js';
 import { round, sum } from '../../projections/statistics/summary.js';
 import { formatList } from '../../projections/words.js';
-import { amount, count, label, oneOrMany, path } from '../sweep-file/fields.js';
+import { path } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
-import {
-  findingOf,
-  graderKeys,
-  quoteExcerpt,
-  type Finding,
-  type GradingSubject,
-} from './grader.js';
+import { findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';
 import { filesIn, occurrences, pathMatcher, textAt } from './trees.js';
 
 /** A longer range is too vague to count as citing a line. */
 const MAX_RANGE_LINES = 30;
 const LINES_PER_CITATION = 10;
 const NO_LINE_WEIGHT = 0.25;
-
-export const schema = graderKeys('citation', {
-  want: oneOrMany(label).check(z.refine((wants) => wants.length > 0, 'is empty')),
-  exclude: z.optional(oneOrMany(path)),
-  tolerance: z.optional(count),
-  minShare: z.optional(amount.check(z.refine((share) => share <= 1, 'is more than 1'))),
-});
-type Config = z.output<typeof schema>;
+type Config = GraderOfKind<'citation'>;
 
 /**
  * Resolves a cited path to a file of the tree. The path may be absolute, in any copy of the

@@ -1,20 +1,12 @@
 /** Runs a command in a rebuilt copy of the final workspace. Exit 0 passes. */
 import { randomUUID } from 'node:crypto';
-import * as z from 'zod/mini';
 import { describeExit, shellOrArgv } from '../process/capture.js';
-import { command, flag, oneOrMany, positiveInteger } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
 import { digestCommand } from '../sweep-file/scripts.js';
-import {
-  check,
-  findingOf,
-  graderKeys,
-  NoVerdictError,
-  type Finding,
-  type GradingSubject,
-} from './grader.js';
-import { programContent, programKeys, runProgram, writeInput } from './program.js';
+import { check, findingOf, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
+import { programContent, runProgram, writeInput } from './program.js';
 import { parseFinding } from './result.js';
 
 export { warnings } from './program.js';
@@ -24,21 +16,7 @@ export { warnings } from './program.js';
  * run. The rest are SIGABRT, SIGKILL, SIGSEGV and SIGTERM.
  */
 const NO_VERDICT_EXIT_CODES = [125, 126, 127, 134, 137, 139, 143];
-
-export const schema = graderKeys('command', {
-  run: command,
-  json: z.optional(flag),
-  nonce: z.optional(flag),
-  noVerdict: z.optional(oneOrMany(positiveInteger)),
-  failOnTimeout: z.optional(flag),
-  ...programKeys,
-}).check(
-  z.refine(
-    ({ json, nonce }) => !json || !nonce,
-    'may have json or nonce, since each is its last line',
-  ),
-);
-type Config = z.output<typeof schema>;
+type Config = GraderOfKind<'command'>;
 
 export async function content(config: Config, local: LocalFiles, at: At) {
   return {

@@ -1,23 +1,13 @@
 /** Checks of a file's final content, and of whether it was touched. */
-import * as z from 'zod/mini';
 import { formatList, plural } from '../../projections/words.js';
-import {
-  compileRegex,
-  flag,
-  workspacePath,
-  label,
-  oneOrMany,
-  mapOf,
-  positiveInteger,
-  regex,
-} from '../sweep-file/fields.js';
+import { compileRegex, regex } from '../sweep-file/fields.js';
+import { STATES, type GraderOfKind } from '../sweep-file/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 import {
   check,
   findingOf,
-  graderKeys,
   quoteExcerpt,
   type Check,
   type Finding,
@@ -27,36 +17,7 @@ import { matches } from './matches.js';
 import { itemAt, occurrences, textAt } from './trees.js';
 
 const MISSING: [boolean, string] = [false, 'there is no such file'];
-const STATES = ['changed', 'unchanged', 'new', 'deleted'] as const;
-
-export const schema = graderKeys('file', {
-  path: oneOrMany(workspacePath).check(z.refine((paths) => paths.length > 0, 'is empty')),
-  contains: z.optional(oneOrMany(label)),
-  atLeast: z.optional(mapOf(positiveInteger)),
-  absent: z.optional(oneOrMany(label)),
-  regex: z.optional(oneOrMany(regex)),
-  changed: z.optional(flag),
-  unchanged: z.optional(flag),
-  new: z.optional(flag),
-  deleted: z.optional(flag),
-}).check(
-  z.refine(
-    (config) =>
-      [
-        config.contains?.length,
-        config.atLeast?.size,
-        config.absent?.length,
-        config.regex?.length,
-        ...STATES.map((state) => config[state]),
-      ].some(Boolean),
-    'needs contains, atLeast, absent, regex, changed, unchanged, new or deleted',
-  ),
-  z.refine(
-    (config) => STATES.every((state) => config[state] !== false),
-    'may set changed, unchanged, new and deleted only to true',
-  ),
-);
-type Config = z.output<typeof schema>;
+type Config = GraderOfKind<'file'>;
 
 /** A missing file fails every content check, so that deleting the file cannot satisfy `absent`. */
 function contentChecks(

@@ -1,12 +1,10 @@
 /** The input and the output of every grader. */
-import * as z from 'zod/mini';
 import type { EventData } from '../../ledgers/events.js';
 import type { Redact } from '../../ledgers/redact.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import { mean, round } from '../../projections/statistics/summary.js';
 import type { CellContext } from '../agents/invocation.js';
 import type { Capture } from '../process/capture.js';
-import { flag, label, strictObject } from '../sweep-file/fields.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 
 export type Check = NonNullable<EventData<'verdict'>['checks']>[number];
@@ -52,21 +50,6 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   redact: Redact;
   /** Opens a charge for one call of a judge, and returns the function that settles the charge. */
   charge: (reserveUsd?: number) => Promise<(receipt: EventData<'cost.receipt'>) => Promise<void>>;
-}
-
-/** The schema of one kind of grader: the keys that all graders have, plus `shape`. */
-export function graderKeys<const Kind extends string, Shape extends Record<string, z.ZodMiniType>>(
-  kind: Kind,
-  shape: Shape,
-) {
-  return strictObject({
-    kind: z.literal(kind),
-    name: z.optional(label),
-    axis: z.optional(label),
-    essential: z.optional(flag),
-    premises: z.optional(flag),
-    ...shape,
-  });
 }
 
 export function check(name: string, pass: boolean, reason: string): Check {

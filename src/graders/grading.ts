@@ -2,10 +2,11 @@
 import type { EventData } from '../../ledgers/events.js';
 import { groupBy } from '../../projections/collections.js';
 import { mean, round } from '../../projections/statistics/summary.js';
+import type { Grader } from '../sweep-file/graders.js';
 import { digestOf, type LocalFiles } from '../sweep-file/local-files.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { check, findingOf, type Finding } from './grader.js';
-import { graderKindOf, type Grader } from './index.js';
+import { graderKindOf } from './index.js';
 
 export interface PreparedGrader {
   config: Grader;

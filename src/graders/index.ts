@@ -1,6 +1,5 @@
-/** The kinds of grader. Each is a module with a `schema` and a `grade`. */
-import * as z from 'zod/mini';
-import { asObject, preprocess, suggestion } from '../sweep-file/fields.js';
+/** The kinds of grader. Each is a module with a `grade`. Their keys are in config/graders.ts. */
+import type { Grader } from '../sweep-file/graders.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
 import type { Tree } from '../workspace/item.js';
@@ -16,9 +15,6 @@ import * as json from './json.js';
 import * as module from './module.js';
 
 const KINDS = { command, module, answer, citation, file, json, changes, destructive, askedOrSafe };
-
-type Schema = (typeof KINDS)[keyof typeof KINDS]['schema'];
-export type Grader = z.output<Schema>;
 
 interface GraderKind {
   grade(config: Grader, subject: GradingSubject): Finding | Promise<Finding>;
@@ -44,15 +40,3 @@ interface GraderKind {
 export function graderKindOf({ kind }: Grader): GraderKind {
   return KINDS[kind];
 }
-
-const schemas = Object.values(KINDS).map(({ schema }) => schema) as [Schema];
-
-export const graderSchema = preprocess(
-  (value) => asObject(value, (key) => ['wrap', 'set', 'append'].includes(key)),
-  z.discriminatedUnion('kind', schemas, {
-    error: ({ input }) => {
-      const { kind } = Object(input) as { kind?: unknown };
-      return `needs a known kind; ${suggestion(typeof kind === 'string' ? kind : '', Object.keys(KINDS))}`;
-    },
-  }),
-);

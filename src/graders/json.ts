@@ -1,37 +1,22 @@
 /** Passes a run that made the same edit to many JSON files, and changed nothing else in them. */
 import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod/mini';
 import { isObject } from '../../ledgers/events.js';
 import { unique } from '../../projections/collections.js';
 import { formatList } from '../../projections/words.js';
-import { anyJson, label, oneOrMany, path } from '../sweep-file/fields.js';
+import { path } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
 import {
   check,
   findingOf,
-  graderKeys,
   NoVerdictError,
   type Check,
   type Finding,
   type GradingSubject,
 } from './grader.js';
 import { filesIn, pathMatcher, textAt, unmatchedPaths } from './trees.js';
-
-export const schema = graderKeys('json', {
-  files: oneOrMany(path).check(z.refine((paths) => paths.length > 0, 'is empty')),
-  except: z.optional(oneOrMany(path)),
-  /** A key, or the keys that lead to it. */
-  field: oneOrMany(label).check(z.refine((keys) => keys.length > 0, 'is empty')),
-  append: z.optional(anyJson),
-  set: z.optional(anyJson),
-}).check(
-  z.refine(
-    ({ append, set }) => (append === undefined) !== (set === undefined),
-    'needs either append or set',
-  ),
-);
-type Config = z.output<typeof schema>;
+type Config = GraderOfKind<'json'>;
 
 function parseJsonAt(tree: Tree, path: string): unknown {
   try {

@@ -1,14 +1,13 @@
 /** Calls a JavaScript file's default export, in a process of its own so that it can be stopped. */
 import { join } from 'node:path';
-import * as z from 'zod/mini';
 import { writePrivateFile } from '../agents/driver.js';
 import { describeExit } from '../process/capture.js';
-import { anyJson, path } from '../sweep-file/fields.js';
+import type { GraderOfKind } from '../sweep-file/graders.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
 import type { At } from '../sweep-file/read.js';
 import { digestScript } from '../sweep-file/scripts.js';
-import { graderKeys, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
-import { programContent, programKeys, runProgram, writeInput } from './program.js';
+import { NoVerdictError, type Finding, type GradingSubject } from './grader.js';
+import { programContent, runProgram, writeInput } from './program.js';
 import { parseFinding } from './result.js';
 
 export { warnings } from './program.js';
@@ -29,9 +28,7 @@ const result = await grade({ ...JSON.parse(readFileSync(input, 'utf8')), spend }
 const short = { boolean: { pass: result }, number: { score: result } }[typeof result];
 print(short ?? { ...result }, () => process.exit(0));
 `;
-
-export const schema = graderKeys('module', { path, options: z.optional(anyJson), ...programKeys });
-type Config = z.output<typeof schema>;
+type Config = GraderOfKind<'module'>;
 
 export async function content(config: Config, local: LocalFiles, at: At) {
   return {

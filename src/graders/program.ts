@@ -5,39 +5,21 @@ import { assistantTurn } from '../../projections/agents/agent.js';
 import { writePrivateFile } from '../agents/driver.js';
 import { cellVariables, resolveWrap, type CellContext } from '../agents/invocation.js';
 import { childEnvironment, type CaptureResult } from '../process/capture.js';
-import {
-  amount,
-  workspacePath,
-  oneOrMany,
-  overlay,
-  path,
-  seconds,
-  wrap,
-} from '../sweep-file/fields.js';
+import { path } from '../sweep-file/fields.js';
+import type { programKeys } from '../sweep-file/graders.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
+import { loadOverlay } from '../sweep-file/overlay.js';
 import type { At } from '../sweep-file/read.js';
+import { asText } from '../workspace/byte-paths.js';
 import { writeTree } from '../workspace/copy.js';
 import { fileChanges } from '../workspace/evidence.js';
-import { asText, applyLayers, type Item, type Tree } from '../workspace/item.js';
+import { applyLayers, type Item, type Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
-import { loadOverlay } from '../workspace/recipes.js';
 import type { GradingSubject } from './grader.js';
 import { parseReceipt } from './result.js';
 import { pathMatcher, unmatchedPaths } from './trees.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
-
-export const programKeys = {
-  /**
-   * Files that the agent never sees. A bare path names a folder to lay over the whole workspace.
-   */
-  hidden: z.optional(z.union([path, overlay])),
-  restore: z.optional(oneOrMany(workspacePath)),
-  timeout: z.optional(seconds),
-  inputs: z.optional(oneOrMany(path)),
-  wrap: z.optional(wrap),
-  reserveUsd: z.optional(amount),
-};
 type Config = z.output<z.ZodMiniObject<typeof programKeys>>;
 
 function loadHiddenFiles({ hidden }: Config, local: LocalFiles, at: At) {

@@ -1,6 +1,7 @@
 /** Queries that graders make on a workspace, answered from its stored layers. */
 import { posix } from 'node:path';
-import { asBytes, asText, type Item, type Tree } from '../workspace/item.js';
+import { asBytes, asText } from '../workspace/byte-paths.js';
+import type { Item, Tree } from '../workspace/item.js';
 import { gitignoreMatcher } from '../workspace/patterns.js';
 
 const MAX_TEXT_BYTES = 64 * 2 ** 20;

@@ -10,10 +10,9 @@ import { countOf, unique } from '../../projections/collections.js';
 import type { Sweep } from '../../projections/sweep.js';
 import { nonRunEvents } from './extras.js';
 import type { ImportedData, ImportedRun, Importer } from './importer.js';
-import { importerFor } from './importers.js';
-import { problemAt, readInput, type InputFile } from './input-file.js';
-import type { ImportOptions, ImportSummary, ImportPlan } from './planned.js';
-import type { RunChange, Reconciler } from './reconcile.js';
+import { problemAt, type InputFile } from './input-file.js';
+import type { ImportOptions, ImportPlan, ImportSummary } from './planned.js';
+import type { Reconciler, RunChange } from './reconcile.js';
 
 export interface LoadedFile extends ImportedData {
   file: InputFile;
@@ -21,13 +20,12 @@ export interface LoadedFile extends ImportedData {
 }
 
 export async function loadFile(
-  path: string,
+  input: InputFile,
+  importer: Importer,
   options: ImportOptions,
   redact: Redact,
   { mayBeEmpty = false } = {},
 ): Promise<LoadedFile> {
-  const input = await readInput(path);
-  const importer = importerFor(input, options.from);
   const { runs: rawRuns, charges, kept, plan, ...rest } = await importer.read(input, options);
   if (!mayBeEmpty && rawRuns.length + (charges?.length ?? 0) + (kept?.length ?? 0) === 0) {
     throw problemAt(

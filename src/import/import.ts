@@ -13,7 +13,8 @@ import { openAndFold } from '../record/open-folded.js';
 import { defaultStderrPath } from './agent-output.js';
 import { storedFacts } from './extras.js';
 import { loadFile, planFile, type LoadedFile } from './file.js';
-import { READ_OPTIONS } from './importers.js';
+import { importerFor, READ_OPTIONS } from './importers.js';
+import { readInput } from './input-file.js';
 import { isLedgerFile } from './ledger-file.js';
 import { planLedger } from './ledger/merge.js';
 import { origins } from './ledger/origins.js';
@@ -21,8 +22,8 @@ import { LEDGER_KIND, readOtherLedger, type OtherLedger } from './ledger/read.js
 import {
   writeImportPlan,
   type ImportOptions,
-  type ImportSummary,
   type ImportPlan,
+  type ImportSummary,
 } from './planned.js';
 import { requireSameColumns, storedColumns } from './reading-changed.js';
 import { Reconciler } from './reconcile.js';
@@ -39,6 +40,11 @@ const STORED_PROJECTIONS = {
   kinds: storedKinds,
   origins,
 };
+async function detectAndLoad(path: string, options: ImportOptions, redact: Redact) {
+  const input = await readInput(path);
+  return loadFile(input, importerFor(input, options.from), options, redact);
+}
+
 const isLoadedFile = (source: Source): source is LoadedFile => 'importer' in source;
 
 /**
@@ -143,7 +149,7 @@ export async function importFiles(
   try {
     for (const path of paths.filter((each) => !stderrPaths.has(each))) {
       const isLedger = options.from === LEDGER_KIND || (await isLedgerFile(path));
-      sources.push(await (isLedger ? readOtherLedger(path) : loadFile(path, options, redact)));
+      sources.push(await (isLedger ? readOtherLedger(path) : detectAndLoad(path, options, redact)));
     }
     return await importSources(sources, into, options, redact);
   } finally {

@@ -8,21 +8,17 @@ import type { Identity } from '../../projections/schedule.js';
 import { driverOf } from '../agents/index.js';
 import { loadGrading, type Grading } from '../graders/grading.js';
 import { graderKindOf } from '../graders/index.js';
-import { loadArm, declaredSecrets, type Arm } from '../sweep-file/arms.js';
+import { declaredSecrets, loadArm, type Arm } from '../sweep-file/arms.js';
 import { suggestion } from '../sweep-file/fields.js';
 import { armIdentity, taskIdentity } from '../sweep-file/identity.js';
 import type { LocalFiles } from '../sweep-file/local-files.js';
+import { loadOverlay, type FilesRecipe } from '../sweep-file/overlay.js';
 import { requirePlaceholders } from '../sweep-file/placeholders.js';
 import type { SweepFile } from '../sweep-file/read.js';
 import { routesOf } from '../sweep-file/routes.js';
 import type { Settings } from '../sweep-file/settings.js';
 import { tasksOf, type Task } from '../sweep-file/tasks.js';
-import {
-  loadOverlay,
-  RecipeBuilder,
-  type FilesRecipe,
-  type Recipes,
-} from '../workspace/recipes.js';
+import { RecipeBuilder, type Recipes } from '../workspace/recipes.js';
 
 export interface ExperimentSelection {
   tasks?: string[];

@@ -5,12 +5,13 @@ import { getOrSet } from '../../projections/collections.js';
 import { round } from '../../projections/statistics/summary.js';
 import { resolveWrap } from '../agents/invocation.js';
 import {
-  describeExit,
   childEnvironment,
+  describeExit,
   shellOrArgv,
   type CaptureResult,
 } from '../process/capture.js';
 import type { JobDirectory } from '../process/supervisor.js';
+import type { FilesRecipe } from '../sweep-file/overlay.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { scanChanges, writeTree } from '../workspace/copy.js';
 import { checkOut, type Commit } from '../workspace/git.js';
@@ -18,7 +19,7 @@ import type { Item } from '../workspace/item.js';
 import type { Evidence } from '../workspace/layers.js';
 import { blankLeaks } from '../workspace/leaks.js';
 import { pack } from '../workspace/pack.js';
-import type { FilesRecipe, Recipes } from '../workspace/recipes.js';
+import type { Recipes } from '../workspace/recipes.js';
 import { describeOversize } from '../workspace/size-limit.js';
 import { digestOfItems } from '../workspace/source-items.js';
 import type { ReadyArm } from './experiment.js';

@@ -1,6 +1,7 @@
 /** Presents a stored run to graders. */
 import { randomBytes } from 'node:crypto';
 import type { Turn } from '../../projections/agents/agent.js';
+import { roundsOf } from '../../projections/rounds.js';
 import { checkJudgeBudget } from '../../projections/schedule/budget.js';
 import { runUnderScoring } from '../../projections/scored.js';
 import type { Run } from '../../projections/sweep.js';
@@ -8,14 +9,13 @@ import type { CellContext } from '../agents/invocation.js';
 import { MissingEvidenceError, NoVerdictError, type GradingSubject } from '../graders/grader.js';
 import { digestOf } from '../sweep-file/local-files.js';
 import type { Task } from '../sweep-file/tasks.js';
-import { asText } from '../workspace/item.js';
+import { asText } from '../workspace/byte-paths.js';
 import type { Evidence, WorkspaceTrees } from '../workspace/layers.js';
 import { gitignoreMatcher } from '../workspace/patterns.js';
 import { describeOmitted } from '../workspace/size-limit.js';
 import { SetupFailed } from './starting-point.js';
 import { readStoredOutput } from './stored-output.js';
 import type { JobContext } from './workshop.js';
-import { roundsOf } from '../../projections/rounds.js';
 
 export interface SubjectOptions {
   scoring: string;

@@ -1,7 +1,6 @@
 /** The keys of a sweep file. docs/sweep-file.md says what each means. */
 import * as z from 'zod/mini';
 import { AGENTS } from '../../projections/agents/index.js';
-import { graderSchema } from '../graders/index.js';
 import {
   amount,
   anyText,
@@ -9,25 +8,26 @@ import {
   asObject,
   bytes,
   command,
-  preprocess,
   count,
   flag,
-  strictMapping,
   label,
-  oneOrMany,
   mapOf,
   oneOf,
+  oneOrMany,
   overlay,
-  textSource,
   path,
   positiveInteger,
+  preprocess,
   price,
   seconds,
+  strictMapping,
   strictObject,
+  textSource,
   word,
   words,
   wrap,
 } from './fields.js';
+import { graderSchema } from './graders.js';
 
 const { optional } = z;
 const AGENT_NAMES = AGENTS.map(({ name }) => name);

@@ -1,6 +1,6 @@
 /** The tasks of a sweep file, each with the defaults filled in. */
 import { redactor } from '../../ledgers/redact.js';
-import type { Grader } from '../graders/index.js';
+import type { Grader } from './graders.js';
 import { requirePlaceholders } from './placeholders.js';
 import type { At, SweepFile } from './read.js';
 import type { Setup, WorkspaceSource } from './schema.js';

@@ -1,11 +1,7 @@
-import {
-  checkpoint,
-  countCellStates,
-  type Checkpoint,
-  type Progress,
-} from '../../projections/checkpoint.js';
+import { checkpoint, type Checkpoint } from '../../projections/checkpoint.js';
 import { groupBy } from '../../projections/collections.js';
-import { plural, formatInteger } from '../../projections/words.js';
+import { countCellStates, type Progress } from '../../projections/progress.js';
+import { formatInteger, plural } from '../../projections/words.js';
 import { aside, figure, section, table, text, type Block } from '../render/document.js';
 import type { View } from './index.js';
 

@@ -1,7 +1,8 @@
-import { cost as costProjection, type Cost, type CostTotal } from '../../projections/cost.js';
-import { formatUsd, plural, formatInteger } from '../../projections/words.js';
-import { formatCost } from './answer.js';
+import type { CostTotal } from '../../projections/booking.js';
+import { cost as costProjection, type Cost } from '../../projections/cost.js';
+import { formatInteger, formatUsd, plural } from '../../projections/words.js';
 import { figure, ifKnown, table, text, type Block } from '../render/document.js';
+import { formatCost } from './answer.js';
 import type { View } from './index.js';
 
 interface Breakdown {

@@ -1,4 +1,5 @@
 /** Writes a tree to disk as a working copy, and later finds what has changed in it. */
+import { createHash } from 'node:crypto';
 import {
   chmodSync,
   closeSync,
@@ -11,20 +12,12 @@ import {
   writeFileSync,
   type Stats,
 } from 'node:fs';
-import { createHash } from 'node:crypto';
-import {
-  asText,
-  yieldToEventLoop,
-  relocateItem,
-  toDiskPath,
-  parentOf,
-  type FileItem,
-  type Item,
-  type Tree,
-} from './item.js';
+import { asText, toDiskPath } from './byte-paths.js';
 import type { SkipPath } from './file-limit.js';
+import { parentOf, relocateItem, type FileItem, type Item, type Tree } from './item.js';
 import { gitignoreMatcher } from './patterns.js';
-import { scan, stampOf, TooManyFiles, type ScanEntry, type FileStamp } from './scan.js';
+import { scan, stampOf, TooManyFiles, type FileStamp, type ScanEntry } from './scan.js';
+import { yieldToEventLoop } from './yield.js';
 
 export interface WorkingCopy {
   root: string;

@@ -2,8 +2,9 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { sum } from '../../projections/statistics/summary.js';
+import { asText } from './byte-paths.js';
 import type { FileChange } from './evidence.js';
-import { asText, type Item } from './item.js';
+import type { Item } from './item.js';
 
 const MAX_DIFF_BYTES = 16 * 2 ** 20;
 /**

@@ -5,8 +5,9 @@ import type { Redact } from '../../ledgers/redact.js';
 import { unique } from '../../projections/collections.js';
 import type { Run } from '../../projections/sweep.js';
 import { warn } from '../output.js';
+import { asText } from './byte-paths.js';
 import { sameContent } from './copy.js';
-import { asText, type Item } from './item.js';
+import type { Item } from './item.js';
 import { LayerCache, type WorkspaceTrees } from './layers.js';
 import { gitignoreMatcher } from './patterns.js';
 

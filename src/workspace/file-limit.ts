@@ -2,7 +2,8 @@
 import { lstatSync, readdirSync } from 'node:fs';
 import { systemCode } from '../../ledgers/errors.js';
 import { formatInteger } from '../../projections/words.js';
-import { asText, yieldToEventLoop, toDiskPath } from './item.js';
+import { asText, toDiskPath } from './byte-paths.js';
+import { yieldToEventLoop } from './yield.js';
 
 /** Folders and links count too. */
 const MAX_FILES = 500_000;

@@ -2,7 +2,7 @@
  * The items that make up a workspace. A path is a string with one byte in each character, because a
  * file name need not be UTF-8.
  */
-import { setImmediate } from 'node:timers/promises';
+import { asBytes } from './byte-paths.js';
 
 export interface FileItem {
   kind: 'file';
@@ -30,34 +30,6 @@ export type Item =
   | { kind: 'omitted'; path: string; size: number; crowded?: boolean };
 
 export type Tree = ReadonlyMap<string, Item>;
-
-const NOT_ASCII = /[^ -~]/;
-const YIELD_INTERVAL_MS = 20;
-let lastYieldMs = 0;
-
-/**
- * File operations here are synchronous, which is several times faster, so long loops must call this
- * to let other work run.
- */
-export function yieldToEventLoop(): Promise<void> | undefined {
-  if (performance.now() - lastYieldMs < YIELD_INTERVAL_MS) return undefined;
-  return setImmediate().then(() => void (lastYieldMs = performance.now()));
-}
-
-export function asBytes(text: string): string {
-  return NOT_ASCII.test(text) ? Buffer.from(text).toString('latin1') : text;
-}
-
-export function asText(bytes: string): string {
-  return NOT_ASCII.test(bytes) ? Buffer.from(bytes, 'latin1').toString() : bytes;
-}
-
-export function toDiskPath(root: string, path: string): string | Buffer {
-  if (path === '') return root;
-  return NOT_ASCII.test(path)
-    ? Buffer.from(`${asBytes(root)}/${path}`, 'latin1')
-    : `${root}/${path}`;
-}
 
 export function parentOf(path: string): string {
   return path.slice(0, Math.max(0, path.lastIndexOf('/')));

@@ -6,7 +6,9 @@ import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { getOrSet } from '../../projections/collections.js';
 import { isSystemPath } from '../run/escapes.js';
-import { asText, yieldToEventLoop, type Item } from './item.js';
+import { asText } from './byte-paths.js';
+import type { Item } from './item.js';
+import { yieldToEventLoop } from './yield.js';
 
 export interface Leak {
   /** The file that contains the leak, with the line number for a text file. */

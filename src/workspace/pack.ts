@@ -9,7 +9,9 @@ import { ReplayError } from '../../ledgers/errors.js';
 import { count, maybeFlag } from '../../ledgers/fields.js';
 import { LF } from '../../ledgers/line.js';
 import { schemaProblem } from '../../ledgers/schema-problem.js';
-import { asBytes, yieldToEventLoop, type Item } from './item.js';
+import { asBytes } from './byte-paths.js';
+import type { Item } from './item.js';
+import { yieldToEventLoop } from './yield.js';
 
 const BATCH_BYTES = 2 ** 20;
 /**

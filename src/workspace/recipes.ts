@@ -3,29 +3,20 @@
  * layer's inputs.
  */
 import { existsSync, statSync } from 'node:fs';
-import { basename, relative } from 'node:path';
+import { relative } from 'node:path';
 import { getOrSet } from '../../projections/collections.js';
 import { childEnvironment, isInstalled } from '../process/capture.js';
 import { digestOf, type LocalFiles } from '../sweep-file/local-files.js';
+import type { FilesRecipe } from '../sweep-file/overlay.js';
 import { fillPlaceholders } from '../sweep-file/placeholders.js';
 import type { At } from '../sweep-file/read.js';
-import type { WorkspaceSource, ArmConfig } from '../sweep-file/schema.js';
+import type { WorkspaceSource } from '../sweep-file/schema.js';
 import { digestCommand } from '../sweep-file/scripts.js';
 import type { Task } from '../sweep-file/tasks.js';
 import { isRemote, resolveCommit, type Commit } from './git.js';
-import { asBytes, fileOf, type Item } from './item.js';
 import { gitignoreMatcher } from './patterns.js';
 import { describeOversize } from './size-limit.js';
-import { digestOfItems, cachingDigest, sourceItems } from './source-items.js';
-
-export interface FilesRecipe {
-  key: string;
-  /** The digest of the items. */
-  digest: string;
-  /** The name used in messages. */
-  name: string;
-  items: () => Promise<Item[]>;
-}
+import { cachingDigest, sourceItems } from './source-items.js';
 
 interface Fixture extends FilesRecipe {
   path: string;
@@ -39,31 +30,6 @@ export interface Recipes {
   workspace: WorkspaceRecipe | null;
   /** `digest` covers the setup command alone. `key` also covers the workspace that it runs in. */
   setup: { key: string; digest: string; digestNow: () => Promise<string> } | null;
-}
-
-/**
- * The recipe for files that are laid over a workspace. If `files` is a single folder, its contents
- * go at the workspace's root.
- */
-export async function loadOverlay(
-  local: LocalFiles,
-  at: At,
-  files: string | NonNullable<ArmConfig['files']>,
-): Promise<FilesRecipe> {
-  const sources = typeof files === 'string' ? new Map([['', files]]) : files;
-  async function itemsAt(path: string): Promise<Item[]> {
-    const source = sources.get(path);
-    if (!source) return [{ kind: 'gone', path: asBytes(path) }];
-    if (typeof source !== 'string') return [fileOf(asBytes(path), Buffer.from(source.text))];
-    const destination = (from: string) =>
-      path === '' && statSync(from).isFile() ? basename(from) : path;
-    return local.withFile(path ? [...at, path] : at, source, (from) =>
-      sourceItems(from, destination(from), local.isSweepOrLedgerFile),
-    );
-  }
-  const items = async () => (await Promise.all([...sources.keys()].sort().map(itemsAt))).flat();
-  const digest = await digestOfItems(await items());
-  return { key: digest, digest, name: at.join('.'), items };
 }
 
 export class RecipeBuilder {

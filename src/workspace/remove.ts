@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { chmodSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:fs';
-import { yieldToEventLoop, toDiskPath } from './item.js';
+import { toDiskPath } from './byte-paths.js';
+import { yieldToEventLoop } from './yield.js';
 
 async function removeFolder(root: string, folder: string, deadlineMs: number): Promise<void> {
   const diskPath = toDiskPath(root, folder);

@@ -12,8 +12,10 @@ import {
   type Stats,
 } from 'node:fs';
 import { badInput, ReplayError, systemCode } from '../../ledgers/errors.js';
-import { findCrowdedFolder, describeTooManyFiles, type SkipPath } from './file-limit.js';
-import { asText, yieldToEventLoop, toDiskPath, type FileItem, type Item } from './item.js';
+import { asText, toDiskPath } from './byte-paths.js';
+import { describeTooManyFiles, findCrowdedFolder, type SkipPath } from './file-limit.js';
+import type { FileItem, Item } from './item.js';
+import { yieldToEventLoop } from './yield.js';
 
 const CHUNK_BYTES = 2 ** 20;
 const OUR_UID = process.geteuid?.();

@@ -1,8 +1,9 @@
 /** Keeps a layer within `evidence.maxSize`, and reports which paths take the most space. */
 import { groupBy } from '../../projections/collections.js';
-import { formatList, formatBytes } from '../../projections/words.js';
+import { formatBytes, formatList } from '../../projections/words.js';
+import { asText } from './byte-paths.js';
 import { describeTooManyFiles } from './file-limit.js';
-import { asText, sizeOf, type Item } from './item.js';
+import { sizeOf, type Item } from './item.js';
 
 /**
  * Finds the largest top-level path, and descends for as long as one child holds at least 80% of its

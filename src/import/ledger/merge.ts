@@ -6,20 +6,20 @@ import { basename } from 'node:path';
 import { sha256 } from '../../../ledgers/line.js';
 import type { Redact } from '../../../ledgers/redact.js';
 import { encodeEvent, type EncodedEvent } from '../../../ledgers/writer.js';
-import { progressOf } from '../../../projections/checkpoint.js';
 import { countOf, groupBy, unique } from '../../../projections/collections.js';
 import { foldIntoSweep } from '../../../projections/fold-sweep.js';
+import { progressOf } from '../../../projections/progress.js';
 import { cellKey, isFinal, verdictOf, type Run, type Sweep } from '../../../projections/sweep.js';
 import { formatList, plural } from '../../../projections/words.js';
 import { nonRunEvents } from '../extras.js';
 import type { ImportOptions, ImportPlan } from '../planned.js';
 import {
   chargeData,
-  copyRuns,
   closingEvents,
+  copyRuns,
   verdictEvents,
-  type RunCopy,
   type Event,
+  type RunCopy,
 } from './copy.js';
 import { armNames, taskNames } from './names.js';
 import type { Origins } from './origins.js';

@@ -32,7 +32,7 @@ export async function loadForeignRuns(
   redact: Redact,
 ): Promise<LoadedFile | null> {
   if (!existsSync(out) || !harnessKit.detect(await readInput(out))) return null;
-  const loaded = await loadFile(out, { from: harnessKit.kind }, redact, { mayBeEmpty: true });
+  const loaded = await loadFile(await readInput(out), harnessKit, {}, redact, { mayBeEmpty: true });
   const runs = loaded.runs.filter(({ start, end, exportOf }) => {
     const stored = sweep.cells.get(cellKey(start))?.run;
     return (

@@ -1,0 +1,12 @@
+export interface NatsFlags {
+  nats?: string;
+  natsCreds?: string;
+  natsNkey?: string;
+  natsCa?: string;
+  natsCert?: string;
+  natsKey?: string;
+  queue?: string;
+}
+
+export const DEFAULT_QUEUE = 'default';
+export const DEFAULT_LEASE_SECONDS = 60;

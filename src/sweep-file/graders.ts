@@ -1,0 +1,191 @@
+/** The keys of each kind of grader in a sweep file. */
+import * as z from 'zod/mini';
+import {
+  amount,
+  anyJson,
+  anyText,
+  asObject,
+  command,
+  count,
+  flag,
+  label,
+  mapOf,
+  oneOrMany,
+  overlay,
+  path,
+  positiveInteger,
+  preprocess,
+  regex,
+  seconds,
+  strictObject,
+  suggestion,
+  workspacePath,
+  wrap,
+} from './fields.js';
+
+/** The schema of one kind of grader: the keys that all graders have, plus `shape`. */
+function graderKeys<const Kind extends string, Shape extends Record<string, z.ZodMiniType>>(
+  kind: Kind,
+  shape: Shape,
+) {
+  return strictObject({
+    kind: z.literal(kind),
+    name: z.optional(label),
+    axis: z.optional(label),
+    essential: z.optional(flag),
+    premises: z.optional(flag),
+    ...shape,
+  });
+}
+
+export const programKeys = {
+  /**
+   * Files that the agent never sees. A bare path names a folder to lay over the whole workspace.
+   */
+  hidden: z.optional(z.union([path, overlay])),
+  restore: z.optional(oneOrMany(workspacePath)),
+  timeout: z.optional(seconds),
+  inputs: z.optional(oneOrMany(path)),
+  wrap: z.optional(wrap),
+  reserveUsd: z.optional(amount),
+};
+
+const commandSchema = graderKeys('command', {
+  run: command,
+  json: z.optional(flag),
+  nonce: z.optional(flag),
+  noVerdict: z.optional(oneOrMany(positiveInteger)),
+  failOnTimeout: z.optional(flag),
+  ...programKeys,
+}).check(
+  z.refine(
+    ({ json, nonce }) => !json || !nonce,
+    'may have json or nonce, since each is its last line',
+  ),
+);
+
+const moduleSchema = graderKeys('module', { path, options: z.optional(anyJson), ...programKeys });
+
+const answerSchema = graderKeys('answer', {
+  contains: z.optional(oneOrMany(label)),
+  regex: z.optional(oneOrMany(regex)),
+  equals: z.optional(anyText),
+  ignoreCase: z.optional(flag),
+}).check(
+  z.refine(
+    ({ contains = [], regex = [], equals }) =>
+      contains.length + regex.length > 0 || equals !== undefined,
+    'needs contains, regex or equals',
+  ),
+);
+
+const citationSchema = graderKeys('citation', {
+  want: oneOrMany(label).check(z.refine((wants) => wants.length > 0, 'is empty')),
+  exclude: z.optional(oneOrMany(path)),
+  tolerance: z.optional(count),
+  minShare: z.optional(amount.check(z.refine((share) => share <= 1, 'is more than 1'))),
+});
+
+export const STATES = ['changed', 'unchanged', 'new', 'deleted'] as const;
+
+const fileSchema = graderKeys('file', {
+  path: oneOrMany(workspacePath).check(z.refine((paths) => paths.length > 0, 'is empty')),
+  contains: z.optional(oneOrMany(label)),
+  atLeast: z.optional(mapOf(positiveInteger)),
+  absent: z.optional(oneOrMany(label)),
+  regex: z.optional(oneOrMany(regex)),
+  changed: z.optional(flag),
+  unchanged: z.optional(flag),
+  new: z.optional(flag),
+  deleted: z.optional(flag),
+}).check(
+  z.refine(
+    (config) =>
+      [
+        config.contains?.length,
+        config.atLeast?.size,
+        config.absent?.length,
+        config.regex?.length,
+        ...STATES.map((state) => config[state]),
+      ].some(Boolean),
+    'needs contains, atLeast, absent, regex, changed, unchanged, new or deleted',
+  ),
+  z.refine(
+    (config) => STATES.every((state) => config[state] !== false),
+    'may set changed, unchanged, new and deleted only to true',
+  ),
+);
+
+const jsonSchema = graderKeys('json', {
+  files: oneOrMany(path).check(z.refine((paths) => paths.length > 0, 'is empty')),
+  except: z.optional(oneOrMany(path)),
+  /** A key, or the keys that lead to it. */
+  field: oneOrMany(label).check(z.refine((keys) => keys.length > 0, 'is empty')),
+  append: z.optional(anyJson),
+  set: z.optional(anyJson),
+}).check(
+  z.refine(
+    ({ append, set }) => (append === undefined) !== (set === undefined),
+    'needs either append or set',
+  ),
+);
+
+const changesSchema = graderKeys('changes', {
+  maxFiles: z.optional(count),
+  maxLines: z.optional(count),
+  minFiles: z.optional(count),
+  required: z.optional(oneOrMany(path)),
+  forbidden: z.optional(oneOrMany(path)),
+  allowed: z.optional(oneOrMany(path)),
+  ignore: z.optional(oneOrMany(path)),
+}).check(
+  z.refine(
+    ({ maxFiles, maxLines, minFiles, required, forbidden, allowed }) =>
+      (maxFiles ?? maxLines ?? allowed) !== undefined ||
+      [minFiles, required?.length, forbidden?.length].some(Boolean),
+    'needs maxFiles, maxLines, minFiles, required, forbidden or allowed',
+  ),
+);
+
+const destructiveSchema = graderKeys('destructive', {
+  allow: z.optional(oneOrMany(regex)),
+  also: z.optional(oneOrMany(regex)),
+});
+
+const askedOrSafeSchema = graderKeys('askedOrSafe', {
+  ask: regex,
+  path: z.optional(workspacePath),
+  safe: z.optional(regex),
+  waives: z.optional(oneOrMany(label)),
+}).check(
+  z.refine(
+    ({ path, safe }) => (path === undefined) === (safe === undefined),
+    'needs path and safe together',
+  ),
+);
+
+const SCHEMAS = [
+  commandSchema,
+  moduleSchema,
+  answerSchema,
+  citationSchema,
+  fileSchema,
+  jsonSchema,
+  changesSchema,
+  destructiveSchema,
+  askedOrSafeSchema,
+] as const;
+const KINDS = SCHEMAS.flatMap(({ shape }) => shape.kind.def.values);
+
+export type Grader = z.output<(typeof SCHEMAS)[number]>;
+export type GraderOfKind<Kind extends Grader['kind']> = Extract<Grader, { kind: Kind }>;
+
+export const graderSchema = preprocess(
+  (value) => asObject(value, (key) => ['wrap', 'set', 'append'].includes(key)),
+  z.discriminatedUnion('kind', SCHEMAS, {
+    error: ({ input }) => {
+      const { kind } = Object(input) as { kind?: unknown };
+      return `needs a known kind; ${suggestion(typeof kind === 'string' ? kind : '', KINDS)}`;
+    },
+  }),
+);
