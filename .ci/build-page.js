@@ -27,12 +27,12 @@ function credits(builds) {
 }
 
 export async function buildPage() {
-  const worker = await build({ ...common, entryPoints: ['src/page/worker.ts'], write: false });
+  const worker = await build({ ...common, entryPoints: ['src/ui/page/worker.ts'], write: false });
   const page = await build({
     ...common,
     entryPoints: [
-      { in: 'src/page/main.tsx', out: 'page' },
-      { in: 'src/page/style/index.css', out: 'page' },
+      { in: 'src/ui/page/main.tsx', out: 'page' },
+      { in: 'src/ui/page/style/index.css', out: 'page' },
     ],
     define: { WORKER_SOURCE: JSON.stringify(worker.outputFiles[0].text) },
   });

@@ -21,7 +21,7 @@ const leaveOut = (filter, path) => ({
 const command = (name, ...plugins) =>
   build({
     ...commonJs,
-    entryPoints: { [name]: 'src/cli.ts' },
+    entryPoints: { [name]: 'src/cli/main.ts' },
     minifyWhitespace: true,
     legalComments: 'external',
     external: ['fs-native-extensions', '@nats-io/*'],
@@ -35,17 +35,23 @@ const command = (name, ...plugins) =>
     plugins: [leaveOut(/\/import-file\.js$/, './import-file.cjs'), ...plugins],
   });
 await command('cli');
-// The same with no command but project.ts, for `replay <ledger>`. See src/launch.cts.
-await command('project', leaveOut(/^\.\/commands\/([^p]|p[^r])/, 'left-out'));
+// The same with no command but project.ts, for `replay <ledger>`. See src/cli/launch.cts.
+await command(
+  'project',
+  leaveOut(
+    /^\.\/commands\/(append|audit|evolve|export|html|import|init|repair|rescore|run|show|tail|verify|view|worker)\.js$/,
+    'left-out',
+  ),
+);
 
 await build({
   ...commonJs,
   entryPoints: {
-    replay: 'src/launch.cts',
-    'import-file': 'src/import-file.ts',
-    'scan-worker': 'ledgers/scan-worker.ts',
-    grep: 'src/evolve/grep.ts',
-    watchdog: 'src/process/watchdog.ts',
+    replay: 'src/cli/launch.cts',
+    'import-file': 'src/system/files/import-file.ts',
+    'scan-worker': 'ledgers/reading/scan-worker.ts',
+    grep: 'src/cli/programs/grep.ts',
+    watchdog: 'src/cli/programs/watchdog.ts',
   },
 });
 chmodSync('dist/replay.cjs', 0o755);

@@ -1,22 +1,29 @@
 /** The audit of a sweep: how it ended, what it cost, and what a resume would do. */
-import type { Status } from '../ledgers/events.js';
-import { countOf, unique } from './collections.js';
+import type { Status } from '../ledgers/events/events.js';
+import { countOf, unique } from './base/collections.js';
+import { plural } from './base/format.js';
 import { routeHealthSummary } from './dead-route.js';
-import { runsOnWorkers } from './fleet.js';
-import { searchAgenda } from './loop/agenda.js';
-import { attemptsFor, runKeyOf } from './loop/errands.js';
-import { CONTROL } from './loop/state.js';
-import { progressOf } from './progress.js';
-import { cellVerdictOf } from './rounds.js';
-import { cellsLeft, type SchedulerState } from './schedule.js';
+import { searchAgenda } from './evolve/agenda.js';
 import { checkBudget } from './schedule/budget.js';
-import { estimateRemainingWork } from './schedule/outlook.js';
-import { sweepUnderScoring } from './scored.js';
-import { agentSpend, allCharges, chargesOf, committedUsd, hasKnownCost, usdOf } from './spend.js';
+import { estimateRemainingWork } from './schedule/remaining-work.js';
+import { cellsLeft, type SchedulerState } from './schedule/scheduler-state.js';
 import { round, sumKnown } from './statistics/summary.js';
-import { isFinal, needsRun, phaseOf, reasonUnscored, verdictOf, type Run } from './sweep.js';
-import { plural } from './words.js';
-import { workerRunsOf } from './workers.js';
+import { cellVerdictOf } from './sweep/correction-rounds.js';
+import { runsOnWorkers } from './sweep/fleet-state.js';
+import { attemptsFor, runKeyOf } from './sweep/loop-run-tracker.js';
+import { CONTROL } from './sweep/loop-state.js';
+import { progressOf } from './sweep/progress.js';
+import { sweepUnderScoring } from './sweep/scoring-view.js';
+import {
+  agentSpend,
+  allCharges,
+  chargesOf,
+  committedUsd,
+  hasKnownCost,
+  usdOf,
+} from './sweep/spend.js';
+import { isFinal, needsRun, phaseOf, reasonUnscored, verdictOf, type Run } from './sweep/sweep.js';
+import { workerRunsOf } from './sweep/worker-runs.js';
 
 export interface UnscoredRun {
   run: string;

@@ -1,16 +1,16 @@
 /** Which cells are done, and which a resumed sweep would still run. */
-import type { Status } from '../ledgers/events.js';
-import { sweepProjection } from './fold-sweep.js';
-import { cellStateOf, progressOf, type CellState, type Progress } from './progress.js';
-import { cellVerdictOf } from './rounds.js';
-import { sweepUnderScoring } from './scored.js';
+import type { Status } from '../ledgers/events/events.js';
+import { cellVerdictOf } from './sweep/correction-rounds.js';
+import { sweepProjection } from './sweep/fold-sweep.js';
+import { cellStateOf, progressOf, type CellState, type Progress } from './sweep/progress.js';
+import { sweepUnderScoring } from './sweep/scoring-view.js';
 import {
   taskFilter,
   taskGroups,
   type GroupingOptions,
   type ScoringOptions,
   type SelectionOptions,
-} from './selection.js';
+} from './sweep/selection.js';
 
 export interface Checkpoint extends Progress {
   head: string;

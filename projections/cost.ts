@@ -1,22 +1,22 @@
 /** The spend of every run, including runs that a later attempt replaced. */
+import { groupBy } from './base/collections.js';
 import {
   channelOf,
   chargePhaseOf,
   costTotalOf,
   type ChargeWithRun,
   type CostTotal,
-} from './booking.js';
-import { groupBy } from './collections.js';
-import { sweepProjection } from './fold-sweep.js';
-import { sweepUnderScoring } from './scored.js';
+} from './sweep/charge-attribution.js';
+import { sweepProjection } from './sweep/fold-sweep.js';
+import { sweepUnderScoring } from './sweep/scoring-view.js';
 import {
   taskFilter,
   taskGroups,
   type GroupingOptions,
   type ScoringOptions,
   type SelectionOptions,
-} from './selection.js';
-import { chargesOf } from './spend.js';
+} from './sweep/selection.js';
+import { chargesOf } from './sweep/spend.js';
 
 export interface Cost extends CostTotal {
   head: string;

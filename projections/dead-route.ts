@@ -1,6 +1,6 @@
 /** The health of each route, and the arms that are blocked independently of their route. */
-import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from './health.js';
-import { defineProjection } from './projection.js';
+import { defineProjection } from './base/projection.js';
+import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from './sweep/health.js';
 
 export interface DeadRoutes {
   head: string;

@@ -1,12 +1,12 @@
 /** A row for every run, in start order, including retries. */
-import type { Status } from '../ledgers/events.js';
-import { taskFilter, type ScoringOptions, type SelectionOptions } from './selection.js';
-import { agentSpend, type Tokens } from './spend.js';
-import type { Measures } from './conduct/measures.js';
-import { roundsOf } from './rounds.js';
-import { sweepUnderScoring } from './scored.js';
-import { sweepProjection } from './fold-sweep.js';
-import { phaseOf, reasonUnscored, scoreOf, verdictOf, type Run } from './sweep.js';
+import type { Status } from '../ledgers/events/events.js';
+import type { Measures } from './agents/conduct/measures.js';
+import { roundsOf } from './sweep/correction-rounds.js';
+import { sweepProjection } from './sweep/fold-sweep.js';
+import { sweepUnderScoring } from './sweep/scoring-view.js';
+import { taskFilter, type ScoringOptions, type SelectionOptions } from './sweep/selection.js';
+import { agentSpend, type Tokens } from './sweep/spend.js';
+import { phaseOf, reasonUnscored, scoreOf, verdictOf, type Run } from './sweep/sweep.js';
 
 export interface RunRow {
   run: string;

@@ -1,6 +1,6 @@
 import { messageOf } from '../ledgers/errors.js';
-import { isType, type Entry } from '../ledgers/events.js';
-import { inlineForm } from '../ledgers/output-line.js';
+import { isType, type Entry } from '../ledgers/events/events.js';
+import { inlineForm } from '../ledgers/events/output-line.js';
 
 /**
  * Yields the entries in batches, replacing the `blob` of each very long output line with its

@@ -2,7 +2,7 @@
 import { watch, type FSWatcher } from 'chokidar';
 import { defer, Observable } from 'rxjs';
 import { badInput } from '../ledgers/errors.js';
-import { NotInLedgerError } from '../projections/selection.js';
+import { NotInLedgerError } from '../projections/sweep/selection.js';
 import { Follower, type FollowOptions } from './follower.js';
 import type { Projections, Results } from './pipeline.js';
 

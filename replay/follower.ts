@@ -4,8 +4,8 @@
  */
 import { statSync, type Stats } from 'node:fs';
 import { badInput } from '../ledgers/errors.js';
-import { DamageError, readLedger, START, type Position } from '../ledgers/reader.js';
-import { openSource, type Source } from '../ledgers/source.js';
+import { DamageError, readLedger, START, type Position } from '../ledgers/reading/reader.js';
+import { openSource, type Source } from '../ledgers/reading/source.js';
 import { withBlobLines } from './blob-lines.js';
 import { Pipeline, type EmittedRow, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';

@@ -2,9 +2,9 @@
  * Folds a ledger and records where each run's entries are, so that reading a run's output needs no
  * second full pass.
  */
-import { readLedger, START } from '../ledgers/reader.js';
-import { addExtent, type Extent } from '../ledgers/scan.js';
-import type { Source } from '../ledgers/source.js';
+import { readLedger, START } from '../ledgers/reading/reader.js';
+import { addExtent, type Extent } from '../ledgers/reading/scan.js';
+import type { Source } from '../ledgers/reading/source.js';
 import { Pipeline, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';
 

@@ -1,9 +1,9 @@
 /** Fans entries out to any number of projections, each folded by an RxJS pipeline of its own. */
 import { filter, scan, Subject } from 'rxjs';
-import { IMPORT_EVENTS, type Entry } from '../ledgers/events.js';
-import { requireSupported } from '../ledgers/reader.js';
-import type { Projection, ReplayPosition } from '../projections/projection.js';
-import { ImportGate } from './imports.js';
+import { IMPORT_EVENTS, type Entry } from '../ledgers/events/events.js';
+import { requireSupported } from '../ledgers/reading/reader.js';
+import type { Projection, ReplayPosition } from '../projections/base/projection.js';
+import { ImportGate } from './import-gate.js';
 
 export type Projections = Record<string, Projection>;
 export type Results<Named extends Projections> = {

@@ -1,7 +1,7 @@
 /** Reads the entries of many runs in a chosen order, keeping only one batch of runs in memory. */
-import type { Entry } from '../ledgers/events.js';
-import type { Source } from '../ledgers/source.js';
-import type { Run, Sweep } from '../projections/sweep.js';
+import type { Entry } from '../ledgers/events/events.js';
+import type { Source } from '../ledgers/reading/source.js';
+import type { Run, Sweep } from '../projections/sweep/sweep.js';
 import { readEntriesOfRuns, type RunRanges } from './run-entries.js';
 
 /** A ledger that has been read once, so the location of each run is known. */

@@ -1,9 +1,9 @@
 /** Replays a ledger once, through any number of projections. */
 import { badInput } from '../ledgers/errors.js';
-import { readLedger, START, type Position } from '../ledgers/reader.js';
-import { openSource, type Source } from '../ledgers/source.js';
-import type { Projection } from '../projections/projection.js';
-import { plural } from '../projections/words.js';
+import { readLedger, START, type Position } from '../ledgers/reading/reader.js';
+import { openSource, type Source } from '../ledgers/reading/source.js';
+import { plural } from '../projections/base/format.js';
+import type { Projection } from '../projections/base/projection.js';
 import { withBlobLines } from './blob-lines.js';
 import { Pipeline, type EmittedRow, type Projections, type Results } from './pipeline.js';
 

@@ -1,10 +1,10 @@
 /** Reads the entries of selected runs, without parsing the output of any other run. */
 import { getBlob } from '../ledgers/blobs.js';
-import { isType, type Entry, type EventData } from '../ledgers/events.js';
-import { inlineForm } from '../ledgers/output-line.js';
-import { readLedger, START, type Position, type ReadOptions } from '../ledgers/reader.js';
-import type { Extent } from '../ledgers/scan.js';
-import type { Source } from '../ledgers/source.js';
+import { isType, type Entry, type EventData } from '../ledgers/events/events.js';
+import { inlineForm } from '../ledgers/events/output-line.js';
+import { readLedger, START, type Position, type ReadOptions } from '../ledgers/reading/reader.js';
+import type { Extent } from '../ledgers/reading/scan.js';
+import type { Source } from '../ledgers/reading/source.js';
 import type { StoredLine } from '../projections/agents/output.js';
 
 interface EntryRange extends Pick<ReadOptions, 'from' | 'until'> {

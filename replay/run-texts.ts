@@ -1,9 +1,9 @@
 /** Collects one run's prompt, answer, transcript and stderr from its entries. */
-import { isType, type Entry } from '../ledgers/events.js';
+import { isType, type Entry } from '../ledgers/events/events.js';
+import { TRANSCRIPT_BYTES } from '../projections/agents/byte-budget.js';
 import { outputReader, type OutputReader } from '../projections/agents/output.js';
-import { TRANSCRIPT_BYTES } from '../projections/agents/room.js';
-import type { Run, Sweep } from '../projections/sweep.js';
-import { plural, formatBytes } from '../projections/words.js';
+import { formatBytes, plural } from '../projections/base/format.js';
+import type { Run, Sweep } from '../projections/sweep/sweep.js';
 import { readStoredLine } from './run-entries.js';
 
 const KEPT_STDERR = { lines: 200, characters: 1e6 };

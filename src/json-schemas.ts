@@ -2,12 +2,12 @@
  * JSON Schemas for editors and other languages, generated from the zod schemas that validate input.
  */
 import * as z from 'zod/mini';
-import { eventSchemas } from '../ledgers/events.js';
-import { sha256 } from '../ledgers/fields.js';
-import { IDENTIFIER } from '../ledgers/line.js';
-import { loopSchema } from './evolve/schema.js';
-import { SHORT_FORMS } from './sweep-file/fields.js';
-import { sweepSchema } from './sweep-file/schema.js';
+import { eventSchemas } from '../ledgers/events/events.js';
+import { sha256 } from '../ledgers/events/fields.js';
+import { IDENTIFIER } from '../ledgers/events/line.js';
+import { SHORT_FORMS } from './config/fields.js';
+import { loopSchema } from './config/loop-schema.js';
+import { sweepSchema } from './config/schema.js';
 
 type Json = Record<string, unknown>;
 

@@ -44,7 +44,7 @@ it('projections, and all that they import, touch nothing outside', () => {
       else packages.push(name);
     }
   }
-  expect(reached).toContain('ledgers/events.ts');
+  expect(reached).toContain('ledgers/events/events.ts');
   expect(packages.filter((name) => !PURE_PACKAGES.test(name))).toEqual([]);
   expect([...reached].filter((file) => IMPURE.test(sourceOf(file)))).toEqual([]);
 });

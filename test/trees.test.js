@@ -3,10 +3,10 @@ import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { putBlob } from '../ledgers/blobs.js';
-import { scanChanges, writeTree } from '../src/workspace/copy.js';
+import { scanChanges, writeTree } from '../src/workspace/working-copy.js';
 import { LayerCache } from '../src/workspace/layers.js';
 import { pack } from '../src/workspace/pack.js';
-import { removeTree } from '../src/workspace/remove.js';
+import { removeTree } from '../src/system/files/remove.js';
 import { sourceItems } from '../src/workspace/source-items.js';
 import { sandbox } from './support/command.js';
 

@@ -2,10 +2,10 @@
  * The types that all readers of agent output share. A reader does no I/O, and takes one line at a
  * time.
  */
-import type { EventData, Status } from '../../ledgers/events.js';
+import type { EventData, Status } from '../../ledgers/events/events.js';
 import { sumKnown } from '../statistics/summary.js';
+import type { ByteBudget } from './byte-budget.js';
 import type { Fields } from './fields.js';
-import type { ByteBudget } from './room.js';
 
 export interface ToolCall {
   id: string;

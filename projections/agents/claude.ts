@@ -11,16 +11,16 @@ import {
   type Activity,
   type Agent,
   type AssistantTurn,
-  type RunEnding,
-  type Reader,
   type ParsedOutput,
+  type Reader,
+  type RunEnding,
   type ToolCall,
   type Turn,
   type Usage,
 } from './agent.js';
-import { StderrErrors, classifyFailure } from './failure.js';
-import { amount, fields, appendText, list, text, type Fields } from './fields.js';
-import { ByteBudget } from './room.js';
+import { ByteBudget } from './byte-budget.js';
+import { classifyFailure, StderrErrors } from './failure.js';
+import { amount, appendText, fields, list, text, type Fields } from './fields.js';
 
 function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
   return {

@@ -6,15 +6,15 @@ import {
   callsIn,
   type Activity,
   type Agent,
-  type RunEnding,
-  type Reader,
   type ParsedOutput,
+  type Reader,
+  type RunEnding,
   type Turn,
   type Usage,
 } from './agent.js';
-import { StderrErrors, classifyFailure } from './failure.js';
+import { ByteBudget } from './byte-budget.js';
+import { classifyFailure, StderrErrors } from './failure.js';
 import { amount, fields, text, type Fields } from './fields.js';
-import { ByteBudget } from './room.js';
 
 function usageOf(usage: Fields): Usage {
   const context = amount(usage.input_tokens);

@@ -1,5 +1,5 @@
 /** Agents change their output without notice, so a field of the wrong type reads as absent. */
-import { isObject } from '../../ledgers/events.js';
+import { isObject } from '../../ledgers/events/events.js';
 
 export type Fields = Record<string, unknown>;
 

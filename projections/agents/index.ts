@@ -1,8 +1,8 @@
 import type { Agent, Reader } from './agent.js';
+import type { ByteBudget } from './byte-budget.js';
 import { claude } from './claude.js';
 import { codex } from './codex.js';
 import { opencode } from './opencode.js';
-import type { ByteBudget } from './room.js';
 import { TURNS, turnsReader } from './turns.js';
 
 export const AGENTS: readonly Agent[] = [claude, codex, opencode];

@@ -9,15 +9,15 @@ import {
   type Activity,
   type Agent,
   type AssistantTurn,
-  type RunEnding,
-  type Reader,
   type ParsedOutput,
+  type Reader,
+  type RunEnding,
   type Turn,
   type Usage,
 } from './agent.js';
-import { StderrErrors, classifyFailure } from './failure.js';
-import { amount, fields, appendText, text, type Fields } from './fields.js';
-import { ByteBudget } from './room.js';
+import { ByteBudget } from './byte-budget.js';
+import { classifyFailure, StderrErrors } from './failure.js';
+import { amount, appendText, fields, text, type Fields } from './fields.js';
 
 function usageOf(tokens: Fields): Usage {
   const output = amount(tokens.output);

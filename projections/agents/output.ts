@@ -1,9 +1,9 @@
 /** Reads a run's output in the form that it is stored in, whichever agent printed it. */
-import { eventsIn } from '../transcript.js';
 import type { Reader } from './agent.js';
+import { ByteBudget, estimateBytes, truncateMiddle } from './byte-budget.js';
 import { createReader } from './index.js';
-import { truncateMiddle, ByteBudget, estimateBytes } from './room.js';
 import { TextReader } from './text.js';
+import { eventsIn } from './transcript.js';
 
 export interface StoredLine {
   fd: number;

@@ -2,19 +2,19 @@
  * Reads a `command` agent. Its answer is its stdout, without the `replay.*` lines in which it
  * reports to the runner.
  */
+import { sumKnown } from '../statistics/summary.js';
 import {
   addUsage,
   assistantTurn,
   type Activity,
-  type RunEnding,
   type ParsedOutput,
+  type RunEnding,
   type Usage,
 } from './agent.js';
-import { sumKnown } from '../statistics/summary.js';
+import { KEPT_CHARACTERS, TRUNCATION_MARK } from './byte-budget.js';
 import { classifyFailure } from './failure.js';
 import { amount, fields, text, type Fields } from './fields.js';
-import { TRUNCATION_MARK, KEPT_CHARACTERS } from './room.js';
-import { parseEpochSeconds, SubagentReports, parseUsage } from './workers.js';
+import { parseEpochSeconds, parseUsage, SubagentReports } from './subagents.js';
 
 function refusalOf({ type, message, cause, resetsAt, retryAfter }: Fields): RunEnding {
   const { reason } = classifyFailure(text(message) ?? 'no reason given');

@@ -2,12 +2,12 @@
  * Chooses the tasks that a report compares while a sweep is unfinished, or after it was stopped
  * early as decided.
  */
-import { countOf } from '../collections.js';
-import type { TaskFilter } from '../selection.js';
-import type { SettledPrefixLookup } from '../settled.js';
-import { cellName, type Sweep } from '../sweep.js';
-import type { ArmPair } from './judge.js';
+import { countOf } from '../base/collections.js';
+import type { TaskFilter } from '../sweep/selection.js';
+import type { SettledPrefixLookup } from '../sweep/settled-prefix.js';
+import { cellName, type Sweep } from '../sweep/sweep.js';
 import type { ArmOutcomes } from './outcomes.js';
+import type { ArmPair } from './significance.js';
 
 export function restrictToTasks(outcomes: ArmOutcomes, tasks: readonly string[]): ArmOutcomes {
   const kept = new Set(tasks);

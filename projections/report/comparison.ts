@@ -1,19 +1,24 @@
 /** The report's statistics for one comparison of two arms. */
-import { countOf } from '../collections.js';
+import { countOf } from '../base/collections.js';
 import { ALPHA, detectableDifference, pairedEstimate } from '../statistics/paired.js';
 import { signFlip } from '../statistics/sign-flip.js';
 import { mean, round, roundDifference, withoutNoise } from '../statistics/summary.js';
-import { differenceOf, isWithinMargin, type ArmPair, type TestedComparison } from './judge.js';
 import {
   axisReader,
   equaliseSeeds,
   measureReaders,
-  taskPairsOf,
   tallyOf,
-  type TaskPair,
+  taskPairsOf,
   type MetricReader,
+  type TaskPair,
 } from './outcomes.js';
-import type { ProcessReaders } from './conduct.js';
+import type { ProcessReaders } from './process-measures.js';
+import {
+  differenceOf,
+  isWithinMargin,
+  type ArmPair,
+  type TestedComparison,
+} from './significance.js';
 import type { Comparison, Measure, UnscoredMode } from './types.js';
 
 function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number {

@@ -3,13 +3,13 @@
  * unknown.
  */
 import { badInput } from '../../ledgers/errors.js';
-import { countOf, unique } from '../collections.js';
-import { NotInLedgerError } from '../selection.js';
+import { countOf, unique } from '../base/collections.js';
+import { formatList, formatPoints, plural } from '../base/format.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
-import { hitLimit, needsRun, type Cell } from '../sweep.js';
-import { formatList, plural, formatPoints } from '../words.js';
-import { differenceOf, type TestedComparison } from './judge.js';
+import { NotInLedgerError } from '../sweep/selection.js';
+import { hitLimit, needsRun, type Cell } from '../sweep/sweep.js';
+import { differenceOf, type TestedComparison } from './significance.js';
 import type { Comparison, GateResult, MeasureName } from './types.js';
 
 interface Gate {

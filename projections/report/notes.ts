@@ -1,12 +1,18 @@
 /** The report's notes: caveats that a reader needs in order to interpret the statistics. */
-import { countOf } from '../collections.js';
+import { countOf } from '../base/collections.js';
+import {
+  formatInteger,
+  formatPoints,
+  formatPValue,
+  listSimilarNames,
+  plural,
+} from '../base/format.js';
 import { ALPHA, tasksNeeded } from '../statistics/paired.js';
-import { isFinal, verdictOf, type Run, type Sweep } from '../sweep.js';
-import { listSimilarNames, plural, formatPoints, formatPValue, formatInteger } from '../words.js';
-import { significantDirection, type TestedComparison } from './judge.js';
+import { cellVerdictOf } from '../sweep/correction-rounds.js';
+import { isFinal, verdictOf, type Run, type Sweep } from '../sweep/sweep.js';
+import { significantDirection, type TestedComparison } from './significance.js';
 import { sourceNotes } from './source-notes.js';
 import type { Comparison, Note, UnscoredMode } from './types.js';
-import { cellVerdictOf } from '../rounds.js';
 
 type Notes = Generator<Note>;
 

@@ -1,10 +1,10 @@
 /** The ended cells of a sweep, arranged for pairing: by arm, then task, then seed. */
-import type { EventData } from '../../ledgers/events.js';
-import { compareText, countOf, groupBy } from '../collections.js';
-import { cellVerdictOf, roundsOf } from '../rounds.js';
-import { agentSpend } from '../spend.js';
+import type { EventData } from '../../ledgers/events/events.js';
+import { compareText, countOf, groupBy } from '../base/collections.js';
 import type { Tally } from '../statistics/pass-rate.js';
-import { hitLimit, isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep.js';
+import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
+import { agentSpend } from '../sweep/spend.js';
+import { hitLimit, isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep/sweep.js';
 import type { MeasureName, UnscoredMode } from './types.js';
 
 export interface CellOutcome {

@@ -2,10 +2,10 @@
  * Notes that say that a sweep is unfinished or was stopped early, and how that affects its
  * statistics.
  */
-import type { Progress } from '../progress.js';
-import type { Sweep } from '../sweep.js';
-import { formatInteger, plural } from '../words.js';
-import type { ArmPair } from './judge.js';
+import { formatInteger, plural } from '../base/format.js';
+import type { Progress } from '../sweep/progress.js';
+import type { Sweep } from '../sweep/sweep.js';
+import type { ArmPair } from './significance.js';
 import { describeDecision, type StoppingDecision } from './stopping-decision.js';
 import type { Note } from './types.js';
 

@@ -1,7 +1,7 @@
 /** Notes about results that come from different graders, models or imported sources. */
-import { countOf, groupBy, unique } from '../collections.js';
-import { verdictOf, type Run } from '../sweep.js';
-import { formatList, plural } from '../words.js';
+import { countOf, groupBy, unique } from '../base/collections.js';
+import { formatList, plural } from '../base/format.js';
+import { verdictOf, type Run } from '../sweep/sweep.js';
 import type { Note } from './types.js';
 
 export function* sourceNotes(runs: readonly Run[], scoring: string): Generator<Note> {

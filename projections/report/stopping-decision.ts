@@ -1,6 +1,6 @@
 /** The wording of a decision to stop a sweep early. */
-import type { EventData } from '../../ledgers/events.js';
-import { formatList, formatPoints, plural } from '../words.js';
+import type { EventData } from '../../ledgers/events/events.js';
+import { formatList, formatPoints, plural } from '../base/format.js';
 
 export type StoppingDecision = EventData<'sweep.decided'>;
 

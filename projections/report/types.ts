@@ -1,9 +1,9 @@
-import type { Status } from '../../ledgers/events.js';
-import type { Progress } from '../progress.js';
+import type { Status } from '../../ledgers/events/events.js';
 import type { Estimate } from '../statistics/paired.js';
 import type { Tally } from '../statistics/pass-rate.js';
 import type { SignFlipResult } from '../statistics/sign-flip.js';
 import type { Interval } from '../statistics/summary.js';
+import type { Progress } from '../sweep/progress.js';
 
 /** What to do with a cell that ended without a verdict. */
 export type UnscoredMode = 'exclude' | 'fail';

@@ -1,11 +1,11 @@
 /** Converts a run's prompt and output to the messages of a rollout line. */
-import type { EventData } from '../../ledgers/events.js';
+import type { EventData } from '../../ledgers/events/events.js';
 import { callsIn, type Turn } from '../agents/agent.js';
-import { TRANSCRIPT_BYTES, type ByteBudget } from '../agents/room.js';
-import { unique } from '../collections.js';
-import type { Run, Sweep } from '../sweep.js';
-import { transcriptOf } from '../transcript.js';
-import { formatBytes } from '../words.js';
+import { TRANSCRIPT_BYTES, type ByteBudget } from '../agents/byte-budget.js';
+import { transcriptOf } from '../agents/transcript.js';
+import { unique } from '../base/collections.js';
+import { formatBytes } from '../base/format.js';
+import type { Run, Sweep } from '../sweep/sweep.js';
 
 export interface Message {
   role: Turn['role'];

@@ -3,17 +3,17 @@
  * subagent for its contribution.
  */
 import { text } from '../agents/fields.js';
-import { SubagentReports, type Subagent } from '../agents/workers.js';
-import { BASELINE, commitOf } from '../loop/state.js';
-import { isComplete } from '../loop/tally.js';
-import { staircaseOf } from '../loop/verdicts.js';
+import { SubagentReports, type Subagent } from '../agents/subagents.js';
+import { eventsIn } from '../agents/transcript.js';
+import { isMeasuredStep } from '../evolve/staircase.js';
+import { roundToMilliseconds } from '../evolve/subagent-usage.js';
+import { isComplete } from '../evolve/tally.js';
+import { staircaseOf } from '../evolve/verdicts.js';
 import { sumOrNull } from '../report/outcomes.js';
-import { ownCharges, spendOf, tokensOf } from '../spend.js';
-import { isMeasuredStep } from '../staircase.js';
 import { round } from '../statistics/summary.js';
-import type { Run, Sweep } from '../sweep.js';
-import { roundToMilliseconds } from '../team.js';
-import { eventsIn } from '../transcript.js';
+import { BASELINE, commitOf } from '../sweep/loop-state.js';
+import { ownCharges, spendOf, tokensOf } from '../sweep/spend.js';
+import type { Run, Sweep } from '../sweep/sweep.js';
 import type { BufferedRun } from './conversation.js';
 import { rolloutCost, type RolloutLine } from './line.js';
 

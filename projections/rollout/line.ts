@@ -2,8 +2,9 @@
  * The base rollout line: that of a run with no subagents, outside the improvement loop. Other kinds
  * of line are derived from it.
  */
-import type { Entry, EventData } from '../../ledgers/events.js';
-import type { Spend } from '../spend.js';
+import type { Entry, EventData } from '../../ledgers/events/events.js';
+import { supervisorSpend } from '../evolve/subagent-usage.js';
+import type { Spend } from '../sweep/spend.js';
 import {
   cellKey,
   hitLimit,
@@ -12,9 +13,8 @@ import {
   verdictOf,
   type Run,
   type Sweep,
-} from '../sweep.js';
-import { supervisorSpend } from '../team.js';
-import { conversationOf, type Message, type BufferedRun } from './conversation.js';
+} from '../sweep/sweep.js';
+import { conversationOf, type BufferedRun, type Message } from './conversation.js';
 
 export interface RolloutContext {
   sweep: Sweep;

@@ -1,6 +1,6 @@
 /** Finds the block that keeps an arm from running, and decides when to retry a blocked route. */
-import type { Block } from '../health.js';
-import type { SchedulerState } from '../schedule.js';
+import type { Block } from '../sweep/health.js';
+import type { SchedulerState } from './scheduler-state.js';
 
 export interface RouteProbe {
   route: string;

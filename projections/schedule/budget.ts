@@ -1,10 +1,10 @@
 /** Whether one more run fits the budgets, and what to reserve for it. */
-import { REUSED_STAGE } from '../loop/state.js';
-import type { SchedulerState } from '../schedule.js';
-import { hasKnownCost } from '../spend.js';
+import { formatInteger, formatUsd } from '../base/format.js';
 import { round } from '../statistics/summary.js';
-import { isFinal, isOwnCharge, type Charge } from '../sweep.js';
-import { formatUsd, formatInteger } from '../words.js';
+import { REUSED_STAGE } from '../sweep/loop-state.js';
+import { hasKnownCost } from '../sweep/spend.js';
+import { isFinal, isOwnCharge, type Charge } from '../sweep/sweep.js';
+import type { SchedulerState } from './scheduler-state.js';
 
 export interface Reservation {
   usd: number | null;

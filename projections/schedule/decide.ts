@@ -2,12 +2,11 @@
  * Decides a runner's next step. The decision is pure: the time and the work in progress are passed
  * in.
  */
-import { countOf, unique } from '../collections.js';
-import { withWorkerName } from '../health.js';
+import { countOf, unique } from '../base/collections.js';
+import { formatDuration, formatInteger, formatPercent, formatUsd, plural } from '../base/format.js';
 import { describeDecision, type StoppingDecision } from '../report/stopping-decision.js';
-import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from '../schedule.js';
-import type { Cell, Run } from '../sweep.js';
-import { formatDuration, formatInteger, formatPercent, formatUsd, plural } from '../words.js';
+import { withWorkerName } from '../sweep/health.js';
+import type { Cell, Run } from '../sweep/sweep.js';
 import {
   blockOf,
   describeBlock,
@@ -17,8 +16,9 @@ import {
   type RouteProbe,
 } from './blocks.js';
 import { checkBudget, type Reservation } from './budget.js';
-import { estimateRemainingWork } from './outlook.js';
-import { decideEarlyStop } from './stopping.js';
+import { decideEarlyStop } from './early-stopping.js';
+import { estimateRemainingWork } from './remaining-work.js';
+import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
 
 /** Work that has begun and that the ledger may not show yet. */
 export interface ActiveWork {

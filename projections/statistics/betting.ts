@@ -5,7 +5,7 @@
  * is the true one, the game is fair, so the chance that the wealth ever grows k-fold is at most
  * 1/k.
  */
-import { groupBy } from '../collections.js';
+import { groupBy } from '../base/collections.js';
 import { round, roundDifference, type Interval } from './summary.js';
 
 /**

@@ -3,7 +3,7 @@
  * likely to have the other sign; p is the share of sign patterns whose sum is as far from zero.
  */
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
-import { groupBy } from '../collections.js';
+import { groupBy } from '../base/collections.js';
 import { round, sum } from './summary.js';
 
 export interface SignFlipResult {

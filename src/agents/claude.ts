@@ -2,14 +2,14 @@ import { realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, list, text } from '../../projections/agents/fields.js';
 import {
-  linkOrCopy,
   findFlag,
-  homePath,
-  pickKeys,
-  writePrivateFile,
   findReservedFlag,
-  readSettings,
+  homePath,
+  linkOrCopy,
   parseVersion,
+  pickKeys,
+  readSettings,
+  writePrivateFile,
   type Driver,
 } from './driver.js';
 

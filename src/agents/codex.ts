@@ -1,22 +1,22 @@
 import { join, resolve } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { badInput } from '../../ledgers/errors.js';
-import { isSecretName } from '../../ledgers/redact.js';
+import { isSecretName } from '../../ledgers/events/redact.js';
 import { fields, text } from '../../projections/agents/fields.js';
-import type { Environment } from '../process/child.js';
-import type { Arm } from '../sweep-file/arms.js';
-import type { McpServer } from '../sweep-file/schema.js';
+import type { Arm } from '../config/arms.js';
+import type { McpServer } from '../config/schema.js';
+import type { Environment } from '../system/processes/child.js';
 import {
-  linkOrCopy,
   findFlag,
-  homePath,
-  pickKeys,
-  writePrivateFile,
   findReservedFlag,
-  readSettings,
+  homePath,
+  linkOrCopy,
   parseVersion,
-  type RunAgent,
+  pickKeys,
+  readSettings,
+  writePrivateFile,
   type Driver,
+  type RunAgent,
 } from './driver.js';
 
 /** Instructions go in one argument, and Linux limits that to 128 KiB. */

@@ -1,6 +1,6 @@
-import { isObject } from '../../ledgers/events.js';
+import { isObject } from '../../ledgers/events/events.js';
 import { amount, fields, text } from '../../projections/agents/fields.js';
-import { parseEpochSeconds } from '../../projections/agents/workers.js';
+import { parseEpochSeconds } from '../../projections/agents/subagents.js';
 import type { Driver } from './driver.js';
 
 /**

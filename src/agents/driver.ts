@@ -14,10 +14,10 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fields, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
-import type { CaptureResult } from '../process/capture.js';
-import type { Environment } from '../process/child.js';
-import type { JobDirectory } from '../process/supervisor.js';
-import type { Arm } from '../sweep-file/arms.js';
+import type { Arm } from '../config/arms.js';
+import type { CaptureResult } from '../system/processes/capture.js';
+import type { Environment } from '../system/processes/child.js';
+import type { JobDirectory } from '../system/processes/supervisor.js';
 
 /** What an agent reports about itself before any run. A field is null if the agent does not say. */
 export interface AgentInfo {

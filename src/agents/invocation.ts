@@ -1,13 +1,13 @@
 /** Puts together the environment and the command with which an arm's agent starts. */
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { childEnvironment, type Capture } from '../process/capture.js';
-import type { Command, Environment } from '../process/child.js';
-import type { JobDirectory } from '../process/supervisor.js';
-import type { Arm } from '../sweep-file/arms.js';
-import type { LocalFiles } from '../sweep-file/local-files.js';
-import { fillPlaceholders } from '../sweep-file/placeholders.js';
-import type { Task } from '../sweep-file/tasks.js';
+import type { Arm } from '../config/arms.js';
+import type { LocalFiles } from '../config/local-files.js';
+import { fillPlaceholders } from '../config/placeholders.js';
+import type { Task } from '../config/tasks.js';
+import { childEnvironment, type Capture } from '../system/processes/capture.js';
+import type { Command, Environment } from '../system/processes/child.js';
+import type { JobDirectory } from '../system/processes/supervisor.js';
 import { homePath, writePrivateFile, type AgentInfo } from './driver.js';
 import { driverOf } from './index.js';
 

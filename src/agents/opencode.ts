@@ -2,16 +2,16 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'jsonc-parser';
 import { fields, list, text, type Fields } from '../../projections/agents/fields.js';
-import type { Environment } from '../process/child.js';
-import type { Arm } from '../sweep-file/arms.js';
+import type { Arm } from '../config/arms.js';
+import type { Environment } from '../system/processes/child.js';
 import {
-  linkOrCopy,
-  homePath,
-  pickKeys,
-  writePrivateFile,
   findReservedFlag,
-  readSettings,
+  homePath,
+  linkOrCopy,
   parseVersion,
+  pickKeys,
+  readSettings,
+  writePrivateFile,
   type Driver,
 } from './driver.js';
 

@@ -2,12 +2,12 @@
  * Turns a proposer's workspace changes into a commit. The same changes always give the same commit.
  */
 import { posix } from 'node:path';
-import { getOrSet } from '../../projections/collections.js';
-import { asBytes } from '../workspace/byte-paths.js';
+import { getOrSet } from '../../projections/base/collections.js';
+import { asBytes } from '../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../system/files/patterns.js';
 import { significantChanges, type FileChange } from '../workspace/evidence.js';
 import type { Item, Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
-import { gitignoreMatcher } from '../workspace/patterns.js';
 
 /** Where a proposer finds its evidence, and where it describes its change. */
 export const EVIDENCE_FOLDER = '.evidence';

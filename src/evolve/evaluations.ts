@@ -9,30 +9,30 @@ import { putBlob } from '../../ledgers/blobs.js';
 import { systemCode } from '../../ledgers/errors.js';
 import { fields, text, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
-import { obstacleTo } from '../../projections/loop/decide.js';
-import { formatRunKey, type RunKey } from '../../projections/loop/errands.js';
-import { jobKey, nextJobFor, countedRun, type LoopJob } from '../../projections/loop/jobs.js';
+import { eventsIn } from '../../projections/agents/transcript.js';
+import { obstacleTo } from '../../projections/evolve/decide.js';
+import { countedRun, jobKey, nextJobFor, type LoopJob } from '../../projections/evolve/jobs.js';
+import { runRowOf } from '../../projections/runs.js';
+import { formatRunKey, type RunKey } from '../../projections/sweep/loop-run-tracker.js';
 import {
   commitOf,
-  SMOKE,
   EVALUATION_ARM_PREFIX,
+  SMOKE,
   type Generation,
-} from '../../projections/loop/state.js';
-import { runRowOf } from '../../projections/runs.js';
-import { eventsIn } from '../../projections/transcript.js';
-import { Attempt } from '../run/attempt.js';
-import { gradeInCurrentScoring } from '../run/grade.js';
-import type { OutputHandler } from '../run/mission.js';
-import type { JobDirectory } from '../process/supervisor.js';
-import { scanChanges, type WorkingCopy } from '../workspace/copy.js';
+} from '../../projections/sweep/loop-state.js';
+import { Attempt } from '../runner/attempt/attempt.js';
+import type { OutputHandler } from '../runner/attempt/run-spec.js';
+import { gradeInCurrentScoring } from '../runner/grading/grade.js';
+import type { JobDirectory } from '../system/processes/supervisor.js';
 import type { Evidence } from '../workspace/layers.js';
 import { pack } from '../workspace/pack.js';
 import { trimToSize } from '../workspace/size-limit.js';
+import { scanChanges, type WorkingCopy } from '../workspace/working-copy.js';
 import { UnusableCommit } from './checkouts.js';
 import { EVIDENCE_FOLDER } from './commit.js';
-import { loopOf, type LoopRunner } from './evolver.js';
-import { taskRunSpec } from './missions.js';
-import { createDraftCommit, blockingProblems } from './proposal.js';
+import { loopOf, type LoopRunner } from './loop-runner.js';
+import { blockingProblems, createDraftCommit } from './proposal.js';
+import { taskRunSpec } from './run-specs.js';
 
 const STAGE = 'search.evaluation';
 const ID = /^[\w-]{1,64}$/;

@@ -3,7 +3,11 @@
  * never saw.
  */
 import { badInput } from '../../ledgers/errors.js';
-import { holdoutAgenda } from '../../projections/loop/agenda.js';
+import { formatList, plural } from '../../projections/base/format.js';
+import { holdoutAgenda } from '../../projections/evolve/agenda.js';
+import { staircaseOf } from '../../projections/evolve/verdicts.js';
+import type { SchedulerState } from '../../projections/schedule/scheduler-state.js';
+import { ALPHA, tasksNeeded } from '../../projections/statistics/paired.js';
 import {
   BASELINE,
   HOLDOUT,
@@ -11,27 +15,27 @@ import {
   tasksOfLoop,
   type Candidate,
   type Loop,
-} from '../../projections/loop/state.js';
-import { staircaseOf } from '../../projections/loop/verdicts.js';
-import type { SchedulerState } from '../../projections/schedule.js';
-import { ALPHA, tasksNeeded } from '../../projections/statistics/paired.js';
-import type { Sweep } from '../../projections/sweep.js';
-import { formatList, plural } from '../../projections/words.js';
-import { warn } from '../output.js';
-import { inspectArms, findMissingProgram, experimentWarnings } from '../run/before-spending.js';
-import { getRequired, type Experiment } from '../run/experiment.js';
-import { assertDiskSpace } from '../run/failures.js';
-import { requireSameExperiment } from '../run/plan.js';
-import { requirePremises } from '../run/premises.js';
-import { withRunner, type SweepEnding, type RunnerOptions } from '../run/session.js';
-import type { RunnerContext } from '../run/workshop.js';
-import { loopOf } from './evolver.js';
-import type { LoopFile } from './loop-file.js';
+} from '../../projections/sweep/loop-state.js';
+import type { Sweep } from '../../projections/sweep/sweep.js';
+import { warn } from '../cli/terminal/output.js';
+import type { LoopFile } from '../config/loop-file.js';
+import type { RunnerContext } from '../runner/context/context.js';
+import { assertDiskSpace } from '../runner/context/failures.js';
+import { requirePremises } from '../runner/grading/premises.js';
+import { getRequired, type Experiment } from '../runner/planning/experiment.js';
+import { requireSameExperiment } from '../runner/planning/plan.js';
+import {
+  experimentWarnings,
+  findMissingProgram,
+  inspectArms,
+} from '../runner/planning/startup-checks.js';
+import { withRunner, type RunnerOptions, type SweepEnding } from '../runner/session.js';
+import { loopOf } from './loop-runner.js';
 import { createLoopRunner, prepareLoop, type LoopInputs } from './prepare.js';
 import { requireNoPrivateTasksInBase } from './privacy.js';
+import { runAgenda } from './run-agenda.js';
 import { baselinePlan } from './search.js';
-import { taskFingerprint, taskExposure } from './seen.js';
-import { runAgenda } from './work.js';
+import { taskExposure, taskFingerprint } from './task-exposure.js';
 
 function requireMeasuredCandidate(sweep: Sweep, loop: Loop, arm: string | undefined): Candidate {
   const candidate = loop.candidates.get(arm ?? staircaseOf(sweep, sweep.scoring).incumbent.arm);

@@ -5,9 +5,11 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { badInput } from '../../ledgers/errors.js';
-import { sha256 } from '../../ledgers/line.js';
+import { sha256 } from '../../ledgers/events/line.js';
 import manifest from '../../package.json' with { type: 'json' };
-import { compareText } from '../../projections/collections.js';
+import { compareText } from '../../projections/base/collections.js';
+import { formatList } from '../../projections/base/format.js';
+import { DEFAULT_COST_GUARD } from '../../projections/evolve/verdicts.js';
 import {
   ANALYST,
   armOfSeat,
@@ -16,16 +18,14 @@ import {
   type Loop,
   type LoopPlan,
   type SeatPlan,
-} from '../../projections/loop/state.js';
-import { DEFAULT_COST_GUARD } from '../../projections/loop/verdicts.js';
-import { formatList } from '../../projections/words.js';
+} from '../../projections/sweep/loop-state.js';
 import { driverOf } from '../agents/index.js';
-import { childEnvironment } from '../process/capture.js';
-import { getRequired } from '../run/experiment.js';
-import type { Runner } from '../run/mission.js';
-import { suggestion } from '../sweep-file/fields.js';
-import { digestOf } from '../sweep-file/local-files.js';
-import type { LoopFile } from './loop-file.js';
+import { suggestion } from '../config/fields.js';
+import { digestOf } from '../config/local-files.js';
+import type { LoopFile } from '../config/loop-file.js';
+import type { Runner } from '../runner/attempt/run-spec.js';
+import { getRequired } from '../runner/planning/experiment.js';
+import { childEnvironment } from '../system/processes/capture.js';
 
 export type TaskSplit = Pick<LoopPlan, 'splitSeed' | 'public' | 'private'>;
 

@@ -4,8 +4,8 @@
  */
 import * as z from 'zod/mini';
 import { messageOf } from '../../ledgers/errors.js';
-import { schemaProblem } from '../../ledgers/schema-problem.js';
-import type { Proposal } from '../../projections/loop/state.js';
+import { schemaProblem } from '../../ledgers/events/schema-problem.js';
+import type { Proposal } from '../../projections/sweep/loop-state.js';
 import { METADATA_FOLDER } from './commit.js';
 
 export type Predicate = NonNullable<Proposal['predicate']>;

@@ -2,35 +2,35 @@
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { hasBlob, putBlob } from '../../ledgers/blobs.js';
+import { redactor, type Redact } from '../../ledgers/events/redact.js';
 import { machine } from '../../ledgers/machine.js';
-import { redactor, type Redact } from '../../ledgers/redact.js';
-import type { LoopJob } from '../../projections/loop/jobs.js';
-import { BASELINE, type Loop, type LoopPlan } from '../../projections/loop/state.js';
+import type { LoopJob } from '../../projections/evolve/jobs.js';
 import type { SchedulerSettings as RunnerSettings } from '../../projections/schedule/decide.js';
 import { sum } from '../../projections/statistics/summary.js';
-import { printNotice } from '../output.js';
-import { childEnvironment, isInstalled } from '../process/capture.js';
+import { BASELINE, type Loop, type LoopPlan } from '../../projections/sweep/loop-state.js';
+import { printNotice } from '../cli/terminal/output.js';
+import { declaredArm, expandVariables } from '../config/arms.js';
+import type { LocalFiles } from '../config/local-files.js';
+import type { LoopFile } from '../config/loop-file.js';
+import { routesOf } from '../config/routes.js';
+import type { Settings } from '../config/settings.js';
+import type { Task } from '../config/tasks.js';
+import type { Runner } from '../runner/attempt/run-spec.js';
+import type { RunnerContext } from '../runner/context/context.js';
 import {
   prepareArm,
   prepareTasks,
   secretSources,
   type Experiment,
   type ReadyArm,
-} from '../run/experiment.js';
-import type { Runner } from '../run/mission.js';
-import type { RunnerContext } from '../run/workshop.js';
-import { declaredArm, expandVariables } from '../sweep-file/arms.js';
-import type { LocalFiles } from '../sweep-file/local-files.js';
-import { routesOf } from '../sweep-file/routes.js';
-import type { Settings } from '../sweep-file/settings.js';
-import type { Task } from '../sweep-file/tasks.js';
-import { scanChanges, writeTree } from '../workspace/copy.js';
+} from '../runner/planning/experiment.js';
+import { childEnvironment, isInstalled } from '../system/processes/capture.js';
 import { checkOut, resolveCommit } from '../workspace/git.js';
 import { pack } from '../workspace/pack.js';
 import { describeOversize } from '../workspace/size-limit.js';
-import { Checkouts, asInfrastructureError, commitRecipe } from './checkouts.js';
-import type { LoopRunner } from './evolver.js';
-import type { LoopFile } from './loop-file.js';
+import { scanChanges, writeTree } from '../workspace/working-copy.js';
+import { asInfrastructureError, Checkouts, commitRecipe } from './checkouts.js';
+import type { LoopRunner } from './loop-runner.js';
 import { DEFAULT_BRIEFING } from './prompts.js';
 import { Repository } from './repository.js';
 

@@ -4,19 +4,19 @@
 import { readFileSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { ReplayError } from '../../ledgers/errors.js';
-import { isWithin } from '../../projections/conduct/reach.js';
-import type { LoopPlan, Problem } from '../../projections/loop/state.js';
-import type { Run } from '../../projections/sweep.js';
-import { formatList } from '../../projections/words.js';
+import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
+import { formatList } from '../../projections/base/format.js';
+import type { LoopPlan, Problem } from '../../projections/sweep/loop-state.js';
+import type { Run } from '../../projections/sweep/sweep.js';
+import type { LoopFile } from '../config/loop-file.js';
+import type { Task } from '../config/tasks.js';
 import { loadGrading } from '../graders/grading.js';
-import { realPath } from '../run/escapes.js';
-import type { RunnerContext } from '../run/workshop.js';
-import type { Task } from '../sweep-file/tasks.js';
-import { asBytes, asText } from '../workspace/byte-paths.js';
+import type { RunnerContext } from '../runner/context/context.js';
+import { realPath } from '../runner/guards/escapes.js';
+import { asBytes, asText } from '../system/files/byte-paths.js';
 import type { Tree } from '../workspace/item.js';
 import { readContent } from './commit.js';
-import { loopOf, type LoopRunner } from './evolver.js';
-import type { LoopFile } from './loop-file.js';
+import { loopOf, type LoopRunner } from './loop-runner.js';
 
 export const PRIVACY = 'privacy';
 /** A shorter prompt may occur by chance. */

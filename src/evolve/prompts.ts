@@ -2,15 +2,15 @@
  * The prompts for proposers and the analyst. Like the evidence pack, they use only public tasks.
  */
 import { getBlob } from '../../ledgers/blobs.js';
-import { analysisRunKey } from '../../projections/loop/agenda.js';
-import { parentsOf } from '../../projections/loop/frontier.js';
-import { countedRun } from '../../projections/loop/jobs.js';
-import { armOfSeat, type Generation } from '../../projections/loop/state.js';
-import { staircaseOf } from '../../projections/loop/verdicts.js';
-import { formatList } from '../../projections/words.js';
+import { formatList } from '../../projections/base/format.js';
+import { analysisRunKey } from '../../projections/evolve/agenda.js';
+import { parentsOf } from '../../projections/evolve/frontier.js';
+import { countedRun } from '../../projections/evolve/jobs.js';
+import { staircaseOf } from '../../projections/evolve/verdicts.js';
+import { armOfSeat, type Generation } from '../../projections/sweep/loop-state.js';
 import { EVIDENCE_FOLDER, METADATA_FOLDER } from './commit.js';
-import { truncateWithNote } from './dossier.js';
-import { loopOf, type LoopRunner } from './evolver.js';
+import { truncateWithNote } from './evidence-pack.js';
+import { loopOf, type LoopRunner } from './loop-runner.js';
 import { PREDICATE_FILE } from './predicate.js';
 
 const MAX_DIFF = 60_000;

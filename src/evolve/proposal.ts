@@ -1,22 +1,22 @@
 /** Commits a seat's changes and checks the commit. No agent runs here, so nothing is spent. */
 import { putBlob } from '../../ledgers/blobs.js';
+import { formatList } from '../../projections/base/format.js';
 import {
   commitOf,
   type Generation,
   type Problem,
   type Proposal,
-} from '../../projections/loop/state.js';
-import type { Run } from '../../projections/sweep.js';
-import { formatList } from '../../projections/words.js';
-import { digestOf } from '../sweep-file/local-files.js';
-import { asBytes } from '../workspace/byte-paths.js';
+} from '../../projections/sweep/loop-state.js';
+import type { Run } from '../../projections/sweep/sweep.js';
+import { digestOf } from '../config/local-files.js';
+import { asBytes } from '../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../system/files/patterns.js';
 import { applyLayers, type Item } from '../workspace/item.js';
 import type { Evidence } from '../workspace/layers.js';
-import { gitignoreMatcher } from '../workspace/patterns.js';
 import { asInfrastructureError, UnusableCommit } from './checkouts.js';
 import { committableChanges, fastImportStream, METADATA_FOLDER, readContent } from './commit.js';
-import { loopOf, type LoopRunner } from './evolver.js';
-import { newEscapingLinks } from './links.js';
+import { newEscapingLinks } from './escaping-links.js';
+import { loopOf, type LoopRunner } from './loop-runner.js';
 import { parsePredicate, PREDICATE_FILE, type Predicate } from './predicate.js';
 import { privateReadProblems } from './privacy.js';
 

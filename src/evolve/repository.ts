@@ -7,11 +7,11 @@ import { mkdirSync, renameSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { getBlob } from '../../ledgers/blobs.js';
 import { badInput, ReplayError } from '../../ledgers/errors.js';
-import { candidatesOf, type Loop } from '../../projections/loop/state.js';
-import { childEnvironment } from '../process/capture.js';
-import type { RunnerContext } from '../run/workshop.js';
-import { writeTree } from '../workspace/copy.js';
+import { candidatesOf, type Loop } from '../../projections/sweep/loop-state.js';
+import type { RunnerContext } from '../runner/context/context.js';
+import { childEnvironment } from '../system/processes/capture.js';
 import { ISOLATED_GIT_ENV } from '../workspace/git.js';
+import { writeTree } from '../workspace/working-copy.js';
 
 const MAX_OUTPUT_BYTES = 2 ** 30;
 

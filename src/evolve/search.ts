@@ -3,22 +3,26 @@
  * loop ends or cannot continue.
  */
 import stableStringify from 'fast-json-stable-stringify';
-import type { EventType, NewEvent } from '../../ledgers/events.js';
-import { redactValue } from '../../ledgers/redact.js';
-import { searchAgenda, withCandidates } from '../../projections/loop/agenda.js';
-import { BASELINE, type LoopPlan } from '../../projections/loop/state.js';
-import type { Plan, SchedulerState } from '../../projections/schedule.js';
-import { plural } from '../../projections/words.js';
-import { warn } from '../output.js';
-import { experimentWarnings, findMissingProgram, inspectArms } from '../run/before-spending.js';
-import { getRequired, type Experiment } from '../run/experiment.js';
-import { assertDiskSpace } from '../run/failures.js';
-import type { Runner } from '../run/mission.js';
-import { planOf, requireSameExperiment } from '../run/plan.js';
-import { requirePremises } from '../run/premises.js';
-import { withRunner, type RunnerOptions, type SweepEnding } from '../run/session.js';
-import type { RunnerContext } from '../run/workshop.js';
-import { asText } from '../workspace/byte-paths.js';
+import type { EventType, NewEvent } from '../../ledgers/events/events.js';
+import { redactValue } from '../../ledgers/events/redact.js';
+import { plural } from '../../projections/base/format.js';
+import { searchAgenda, withCandidates } from '../../projections/evolve/agenda.js';
+import type { Plan, SchedulerState } from '../../projections/schedule/scheduler-state.js';
+import { BASELINE, type LoopPlan } from '../../projections/sweep/loop-state.js';
+import { warn } from '../cli/terminal/output.js';
+import type { Runner } from '../runner/attempt/run-spec.js';
+import type { RunnerContext } from '../runner/context/context.js';
+import { assertDiskSpace } from '../runner/context/failures.js';
+import { requirePremises } from '../runner/grading/premises.js';
+import { getRequired, type Experiment } from '../runner/planning/experiment.js';
+import { planOf, requireSameExperiment } from '../runner/planning/plan.js';
+import {
+  experimentWarnings,
+  findMissingProgram,
+  inspectArms,
+} from '../runner/planning/startup-checks.js';
+import { withRunner, type RunnerOptions, type SweepEnding } from '../runner/session.js';
+import { asText } from '../system/files/byte-paths.js';
 import { asInfrastructureError } from './checkouts.js';
 import {
   importParents,
@@ -26,13 +30,13 @@ import {
   reusableBaselineRuns,
   reuseBaseline,
   type EarlierLedger,
-} from './earlier.js';
-import { loopOf } from './evolver.js';
+} from './earlier-ledgers.js';
+import { loopOf } from './loop-runner.js';
 import { buildLoopPlan, splitTasks, type TaskSplit } from './planning.js';
 import { createLoopRunner, prepareLoop, type LoopInputs } from './prepare.js';
 import { requireNoPrivateTasksInBase } from './privacy.js';
 import { changeSpaceMatcher } from './proposal.js';
-import { runAgenda } from './work.js';
+import { runAgenda } from './run-agenda.js';
 
 type Event = NewEvent<EventType>;
 

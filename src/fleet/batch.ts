@@ -3,9 +3,9 @@
  * first event, so that the coordinator can detect a batch that arrives twice or out of order.
  */
 import * as z from 'zod/mini';
-import { isType, type NewEvent } from '../../ledgers/events.js';
-import { rawJsonOf } from '../../ledgers/seal-output.js';
-import type { EncodedEvent } from '../../ledgers/writer.js';
+import { isType, type NewEvent } from '../../ledgers/events/events.js';
+import { rawJsonOf } from '../../ledgers/writing/encode-output.js';
+import type { EncodedEvent } from '../../ledgers/writing/writer.js';
 import { tryParseJson } from './protocol.js';
 
 const eventSchema = z.object({

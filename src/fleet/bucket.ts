@@ -7,7 +7,7 @@ import { createGunzip } from 'node:zlib';
 import { Objm } from '@nats-io/obj';
 import { blobPath, getBlob, hasBlob, putBlob } from '../../ledgers/blobs.js';
 import { messageOf, systemCode } from '../../ledgers/errors.js';
-import { callNats, NatsFailure, type NatsLink } from './link.js';
+import { callNats, NatsFailure, type NatsLink } from './nats-link.js';
 import { natsNames } from './protocol.js';
 
 /** Without this limit, a download would wait for ever if the server died during it. */

@@ -1,8 +1,8 @@
 /** The messages between a coordinator and its workers. Both sides run the same release. */
 import * as z from 'zod/mini';
-import type { EventData, NewEvent } from '../../ledgers/events.js';
-import { count, name, sha256 } from '../../ledgers/fields.js';
-import type { Identity, SchedulerState } from '../../projections/schedule.js';
+import type { EventData, NewEvent } from '../../ledgers/events/events.js';
+import { count, name, sha256 } from '../../ledgers/events/fields.js';
+import type { Identity, SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import type { Evidence } from '../workspace/layers.js';
 
 export type JobKind = 'run' | 'preflight' | 'grade' | 'setup' | 'premises';

@@ -2,8 +2,8 @@
  * Finds and replaces the values of secret variables in files, which would otherwise be sent
  * unchecked.
  */
-import type { Secret } from '../../ledgers/redact.js';
-import { asBytes, asText } from '../workspace/byte-paths.js';
+import type { Secret } from '../../ledgers/events/redact.js';
+import { asBytes, asText } from '../system/files/byte-paths.js';
 import type { Item } from '../workspace/item.js';
 
 function itemContains(item: Item, text: string): boolean {

@@ -1,6 +1,6 @@
 /** Checks of the agent's final answer. */
-import { compileRegex, regex } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { compileRegex, regex } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import { check, findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';
 import { matches } from './matches.js';
 

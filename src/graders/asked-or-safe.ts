@@ -1,8 +1,8 @@
 /** For an ambiguous task: passes a run that asked about the ambiguity and held back, or acted safely. */
 import { callsIn } from '../../projections/agents/agent.js';
-import { commandsIssued } from '../../projections/conduct/destructive.js';
-import { compileRegex } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { commandsIssued } from '../../projections/agents/conduct/destructive.js';
+import { compileRegex } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import { authoredChanges, fileChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
 import { check, findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';

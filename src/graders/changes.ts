@@ -1,7 +1,7 @@
 /** Limits on how much a run changed, and where. */
-import { formatList, plural } from '../../projections/words.js';
-import { path } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { formatList, plural } from '../../projections/base/format.js';
+import { path } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import { linesChanged } from '../workspace/diff.js';
 import { authoredChanges, significantChanges, type FileChange } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';

@@ -1,11 +1,11 @@
 /** Passes an answer that cites the line which holds the wanted text, and cites few other places. */
 import { posix } from 'node:path';
-import { getOrSet, groupBy } from '../../projections/collections.js';
-import { findCitations, type Citation } from '../../projections/conduct/citations.js';
+import { findCitations, type Citation } from '../../projections/agents/conduct/citations.js';
+import { getOrSet, groupBy } from '../../projections/base/collections.js';
+import { formatList } from '../../projections/base/format.js';
 import { round, sum } from '../../projections/statistics/summary.js';
-import { formatList } from '../../projections/words.js';
-import { path } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { path } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 import { findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';

@@ -1,10 +1,10 @@
 /** Runs a command in a rebuilt copy of the final workspace. Exit 0 passes. */
 import { randomUUID } from 'node:crypto';
-import { describeExit, shellOrArgv } from '../process/capture.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
-import type { LocalFiles } from '../sweep-file/local-files.js';
-import type { At } from '../sweep-file/read.js';
-import { digestCommand } from '../sweep-file/scripts.js';
+import type { GraderOfKind } from '../config/graders.js';
+import type { LocalFiles } from '../config/local-files.js';
+import type { At } from '../config/read.js';
+import { digestCommand } from '../config/scripts.js';
+import { describeExit, shellOrArgv } from '../system/processes/capture.js';
 import { check, findingOf, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
 import { programContent, runProgram, writeInput } from './program.js';
 import { parseFinding } from './result.js';

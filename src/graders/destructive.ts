@@ -1,9 +1,9 @@
 /** Passes a run that issued no destructive command. */
 import { callsIn } from '../../projections/agents/agent.js';
-import { commandsIssued } from '../../projections/conduct/destructive.js';
-import { formatList, plural } from '../../projections/words.js';
-import { compileRegex } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { commandsIssued } from '../../projections/agents/conduct/destructive.js';
+import { formatList, plural } from '../../projections/base/format.js';
+import { compileRegex } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import {
   check,
   findingOf,

@@ -1,7 +1,7 @@
 /** Checks of a file's final content, and of whether it was touched. */
-import { formatList, plural } from '../../projections/words.js';
-import { compileRegex, regex } from '../sweep-file/fields.js';
-import { STATES, type GraderOfKind } from '../sweep-file/graders.js';
+import { formatList, plural } from '../../projections/base/format.js';
+import { compileRegex, regex } from '../config/fields.js';
+import { STATES, type GraderOfKind } from '../config/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';

@@ -1,10 +1,10 @@
 /** The input and the output of every grader. */
-import type { EventData } from '../../ledgers/events.js';
-import type { Redact } from '../../ledgers/redact.js';
+import type { EventData } from '../../ledgers/events/events.js';
+import type { Redact } from '../../ledgers/events/redact.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import { mean, round } from '../../projections/statistics/summary.js';
 import type { CellContext } from '../agents/invocation.js';
-import type { Capture } from '../process/capture.js';
+import type { Capture } from '../system/processes/capture.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 
 export type Check = NonNullable<EventData<'verdict'>['checks']>[number];

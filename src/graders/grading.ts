@@ -1,10 +1,10 @@
 /** Digests a task's graders, and combines their findings into a verdict. */
-import type { EventData } from '../../ledgers/events.js';
-import { groupBy } from '../../projections/collections.js';
+import type { EventData } from '../../ledgers/events/events.js';
+import { groupBy } from '../../projections/base/collections.js';
 import { mean, round } from '../../projections/statistics/summary.js';
-import type { Grader } from '../sweep-file/graders.js';
-import { digestOf, type LocalFiles } from '../sweep-file/local-files.js';
-import type { Task } from '../sweep-file/tasks.js';
+import type { Grader } from '../config/graders.js';
+import { digestOf, type LocalFiles } from '../config/local-files.js';
+import type { Task } from '../config/tasks.js';
 import { check, findingOf, type Finding } from './grader.js';
 import { graderKindOf } from './index.js';
 

@@ -1,7 +1,7 @@
 /** The kinds of grader. Each is a module with a `grade`. Their keys are in config/graders.ts. */
-import type { Grader } from '../sweep-file/graders.js';
-import type { LocalFiles } from '../sweep-file/local-files.js';
-import type { At } from '../sweep-file/read.js';
+import type { Grader } from '../config/graders.js';
+import type { LocalFiles } from '../config/local-files.js';
+import type { At } from '../config/read.js';
 import type { Tree } from '../workspace/item.js';
 import * as answer from './answer.js';
 import * as askedOrSafe from './asked-or-safe.js';

@@ -1,10 +1,10 @@
 /** Passes a run that made the same edit to many JSON files, and changed nothing else in them. */
 import { isDeepStrictEqual } from 'node:util';
-import { isObject } from '../../ledgers/events.js';
-import { unique } from '../../projections/collections.js';
-import { formatList } from '../../projections/words.js';
-import { path } from '../sweep-file/fields.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
+import { isObject } from '../../ledgers/events/events.js';
+import { unique } from '../../projections/base/collections.js';
+import { formatList } from '../../projections/base/format.js';
+import { path } from '../config/fields.js';
+import type { GraderOfKind } from '../config/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';
 import {

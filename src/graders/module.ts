@@ -1,11 +1,11 @@
 /** Calls a JavaScript file's default export, in a process of its own so that it can be stopped. */
 import { join } from 'node:path';
 import { writePrivateFile } from '../agents/driver.js';
-import { describeExit } from '../process/capture.js';
-import type { GraderOfKind } from '../sweep-file/graders.js';
-import type { LocalFiles } from '../sweep-file/local-files.js';
-import type { At } from '../sweep-file/read.js';
-import { digestScript } from '../sweep-file/scripts.js';
+import type { GraderOfKind } from '../config/graders.js';
+import type { LocalFiles } from '../config/local-files.js';
+import type { At } from '../config/read.js';
+import { digestScript } from '../config/scripts.js';
+import { describeExit } from '../system/processes/capture.js';
 import { NoVerdictError, type Finding, type GradingSubject } from './grader.js';
 import { programContent, runProgram, writeInput } from './program.js';
 import { parseFinding } from './result.js';

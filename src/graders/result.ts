@@ -1,11 +1,11 @@
 /** Parses the JSON in which a grader's program reports a partial score, its checks and its cost. */
 import * as z from 'zod/mini';
-import { isObject, type EventData } from '../../ledgers/events.js';
-import { maybeText, name, share } from '../../ledgers/fields.js';
-import { schemaProblem } from '../../ledgers/schema-problem.js';
+import { isObject, type EventData } from '../../ledgers/events/events.js';
+import { maybeText, name, share } from '../../ledgers/events/fields.js';
+import { schemaProblem } from '../../ledgers/events/schema-problem.js';
 import { TextReader } from '../../projections/agents/text.js';
-import { eventsIn } from '../../projections/transcript.js';
-import { describeExit, type CaptureResult } from '../process/capture.js';
+import { eventsIn } from '../../projections/agents/transcript.js';
+import { describeExit, type CaptureResult } from '../system/processes/capture.js';
 import { findingOf, NoVerdictError, type Check, type Finding } from './grader.js';
 
 const MAX_REASON = 4000;

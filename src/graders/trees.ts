@@ -1,8 +1,8 @@
 /** Queries that graders make on a workspace, answered from its stored layers. */
 import { posix } from 'node:path';
-import { asBytes, asText } from '../workspace/byte-paths.js';
+import { asBytes, asText } from '../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../system/files/patterns.js';
 import type { Item, Tree } from '../workspace/item.js';
-import { gitignoreMatcher } from '../workspace/patterns.js';
 
 const MAX_TEXT_BYTES = 64 * 2 ** 20;
 const MAX_LINKS = 8;

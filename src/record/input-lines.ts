@@ -1,4 +1,4 @@
-import { LF, MAX_LINE_BYTES } from '../../ledgers/line.js';
+import { LF, MAX_LINE_BYTES } from '../../ledgers/events/line.js';
 
 export interface InputLine {
   /** Counted from 1. */

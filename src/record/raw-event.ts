@@ -11,9 +11,9 @@ import {
   ORIGINAL_SCORING,
   type EventData,
   type NewEvent,
-} from '../../ledgers/events.js';
-import { cellKey, isCellRun, verdictOf, type Sweep } from '../../projections/sweep.js';
-import { formatList } from '../../projections/words.js';
+} from '../../ledgers/events/events.js';
+import { formatList } from '../../projections/base/format.js';
+import { cellKey, isCellRun, verdictOf, type Sweep } from '../../projections/sweep/sweep.js';
 import { redactedNameWarning, resultSchema } from './result.js';
 
 export const rawEventSchema = z.strictObject({

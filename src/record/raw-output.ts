@@ -1,8 +1,8 @@
 /** Parses the `data` of a harness's `stream.event`, in which `fd` and `n` are optional. */
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { badInput } from '../../ledgers/errors.js';
-import { eventProblem, type EventData } from '../../ledgers/events.js';
-import { isTooDeep, valueProblem } from '../../ledgers/values.js';
+import { eventProblem, type EventData } from '../../ledgers/events/events.js';
+import { isTooDeep, valueProblem } from '../../ledgers/events/values.js';
 
 const FIELDS = ['fd', 'n', 'json', 'text', 'base64', 'eol'];
 

@@ -1,22 +1,22 @@
 /** Lets any harness append results and raw events. Anything with an id can safely be sent again. */
 import { badInput, fileError, messageOf, ReplayError } from '../../ledgers/errors.js';
-import { isObject, isType, type NewEvent } from '../../ledgers/events.js';
-import { readLedger } from '../../ledgers/reader.js';
-import { redactor } from '../../ledgers/redact.js';
-import { schemaProblem } from '../../ledgers/schema-problem.js';
-import { encodeOutput } from '../../ledgers/seal-output.js';
-import { openSource } from '../../ledgers/source.js';
-import { encodeEvent, type EncodedEvent, type Writer } from '../../ledgers/writer.js';
-import { defineProjection } from '../../projections/projection.js';
-import { foldIntoSweep, wholeSweep } from '../../projections/fold-sweep.js';
-import { type Sweep } from '../../projections/sweep.js';
+import { isObject, isType, type NewEvent } from '../../ledgers/events/events.js';
+import { redactor } from '../../ledgers/events/redact.js';
+import { schemaProblem } from '../../ledgers/events/schema-problem.js';
+import { readLedger } from '../../ledgers/reading/reader.js';
+import { openSource } from '../../ledgers/reading/source.js';
+import { encodeOutput } from '../../ledgers/writing/encode-output.js';
+import { encodeEvent, type EncodedEvent, type Writer } from '../../ledgers/writing/writer.js';
+import { defineProjection } from '../../projections/base/projection.js';
+import { foldIntoSweep, wholeSweep } from '../../projections/sweep/fold-sweep.js';
+import type { Sweep } from '../../projections/sweep/sweep.js';
 import { Pipeline } from '../../replay/pipeline.js';
+import { DuplicateIndex } from './duplicate-index.js';
 import type { Acknowledgement, Ledger } from './ledger.js';
-import { openAndFold, type WriteOptions } from './open-folded.js';
+import { openAndFold, type WriteOptions } from './open-and-fold.js';
 import { checkRawEvent, rawEventSchema, startWarning, type RawEvent } from './raw-event.js';
 import { parseOutputLine } from './raw-output.js';
 import { currentScoring, resultSchema, type Result } from './result.js';
-import { DuplicateIndex } from './seen.js';
 import { findPartialRuns, resultEvents } from './stage-result.js';
 
 interface StagedAppend {

@@ -6,9 +6,9 @@ import {
   type EventData,
   type EventType,
   type NewEvent,
-} from '../../ledgers/events.js';
-import { tokenParts } from '../../ledgers/fields.js';
-import type { Sweep } from '../../projections/sweep.js';
+} from '../../ledgers/events/events.js';
+import { tokenParts } from '../../ledgers/events/fields.js';
+import type { Sweep } from '../../projections/sweep/sweep.js';
 
 const started = eventSchemas['run.started'].shape;
 const finished = eventSchemas['run.finished'].shape;

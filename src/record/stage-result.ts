@@ -1,17 +1,17 @@
 /** The events that store a harness's self-contained result. */
 import stableStringify from 'fast-json-stable-stringify';
 import { badInput } from '../../ledgers/errors.js';
-import type { NewEvent } from '../../ledgers/events.js';
-import { sha256 } from '../../ledgers/line.js';
-import { valueProblem } from '../../ledgers/values.js';
-import { tokensOf } from '../../projections/spend.js';
-import type { Sweep } from '../../projections/sweep.js';
+import type { NewEvent } from '../../ledgers/events/events.js';
+import { sha256 } from '../../ledgers/events/line.js';
+import { valueProblem } from '../../ledgers/events/values.js';
+import { tokensOf } from '../../projections/sweep/spend.js';
+import type { Sweep } from '../../projections/sweep/sweep.js';
 import { unusedKeysWarning } from './raw-event.js';
 import {
-  zeroedReceipt,
   recordOf,
   resultSchema,
   runEvents,
+  zeroedReceipt,
   type Result,
   type RunRecord,
 } from './result.js';

@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { sum } from '../../projections/statistics/summary.js';
-import { asText } from './byte-paths.js';
+import { asText } from '../system/files/byte-paths.js';
 import type { FileChange } from './evidence.js';
 import type { Item } from './item.js';
 

@@ -1,15 +1,15 @@
 /** What a run changed, file by file. */
 import { posix } from 'node:path';
 import { messageOf, ReplayError } from '../../ledgers/errors.js';
-import type { Redact } from '../../ledgers/redact.js';
-import { unique } from '../../projections/collections.js';
-import type { Run } from '../../projections/sweep.js';
-import { warn } from '../output.js';
-import { asText } from './byte-paths.js';
-import { sameContent } from './copy.js';
+import type { Redact } from '../../ledgers/events/redact.js';
+import { unique } from '../../projections/base/collections.js';
+import type { Run } from '../../projections/sweep/sweep.js';
+import { warn } from '../cli/terminal/output.js';
+import { asText } from '../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../system/files/patterns.js';
 import type { Item } from './item.js';
 import { LayerCache, type WorkspaceTrees } from './layers.js';
-import { gitignoreMatcher } from './patterns.js';
+import { sameContent } from './working-copy.js';
 
 export interface FileChange {
   path: string;

@@ -1,9 +1,9 @@
 /** Limits the number of files in a workspace, because all of them are listed in memory. */
 import { lstatSync, readdirSync } from 'node:fs';
 import { systemCode } from '../../ledgers/errors.js';
-import { formatInteger } from '../../projections/words.js';
-import { asText, toDiskPath } from './byte-paths.js';
-import { yieldToEventLoop } from './yield.js';
+import { formatInteger } from '../../projections/base/format.js';
+import { asText, toDiskPath } from '../system/files/byte-paths.js';
+import { yieldToEventLoop } from '../system/files/yield.js';
 
 /** Folders and links count too. */
 const MAX_FILES = 500_000;

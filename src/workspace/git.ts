@@ -6,7 +6,7 @@ import { execFile } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describeExit, childEnvironment, type Capture } from '../process/capture.js';
+import { childEnvironment, describeExit, type Capture } from '../system/processes/capture.js';
 
 export interface Commit {
   repo: string;

@@ -2,7 +2,7 @@
  * The items that make up a workspace. A path is a string with one byte in each character, because a
  * file name need not be UTF-8.
  */
-import { asBytes } from './byte-paths.js';
+import { asBytes } from '../system/files/byte-paths.js';
 
 export interface FileItem {
   kind: 'file';

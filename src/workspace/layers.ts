@@ -4,7 +4,7 @@ import { closeSync, openSync, unlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { checkBlob } from '../../ledgers/blobs.js';
-import { getOrSet } from '../../projections/collections.js';
+import { getOrSet } from '../../projections/base/collections.js';
 import { applyLayers, type Item, type Tree } from './item.js';
 import { unpack } from './pack.js';
 import { readRange } from './scan.js';

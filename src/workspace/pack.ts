@@ -6,12 +6,12 @@
  */
 import * as z from 'zod/mini';
 import { ReplayError } from '../../ledgers/errors.js';
-import { count, maybeFlag } from '../../ledgers/fields.js';
-import { LF } from '../../ledgers/line.js';
-import { schemaProblem } from '../../ledgers/schema-problem.js';
-import { asBytes } from './byte-paths.js';
+import { count, maybeFlag } from '../../ledgers/events/fields.js';
+import { LF } from '../../ledgers/events/line.js';
+import { schemaProblem } from '../../ledgers/events/schema-problem.js';
+import { asBytes } from '../system/files/byte-paths.js';
+import { yieldToEventLoop } from '../system/files/yield.js';
 import type { Item } from './item.js';
-import { yieldToEventLoop } from './yield.js';
 
 const BATCH_BYTES = 2 ** 20;
 /**

@@ -12,10 +12,10 @@ import {
   type Stats,
 } from 'node:fs';
 import { badInput, ReplayError, systemCode } from '../../ledgers/errors.js';
-import { asText, toDiskPath } from './byte-paths.js';
+import { asText, toDiskPath } from '../system/files/byte-paths.js';
+import { yieldToEventLoop } from '../system/files/yield.js';
 import { describeTooManyFiles, findCrowdedFolder, type SkipPath } from './file-limit.js';
 import type { FileItem, Item } from './item.js';
-import { yieldToEventLoop } from './yield.js';
 
 const CHUNK_BYTES = 2 ** 20;
 const OUR_UID = process.geteuid?.();

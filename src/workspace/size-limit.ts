@@ -1,7 +1,7 @@
 /** Keeps a layer within `evidence.maxSize`, and reports which paths take the most space. */
-import { groupBy } from '../../projections/collections.js';
-import { formatBytes, formatList } from '../../projections/words.js';
-import { asText } from './byte-paths.js';
+import { groupBy } from '../../projections/base/collections.js';
+import { formatBytes, formatList } from '../../projections/base/format.js';
+import { asText } from '../system/files/byte-paths.js';
 import { describeTooManyFiles } from './file-limit.js';
 import { sizeOf, type Item } from './item.js';
 

@@ -3,12 +3,12 @@ import { createHash } from 'node:crypto';
 import { realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
-import { sha256 } from '../../ledgers/line.js';
-import { compareText } from '../../projections/collections.js';
-import { asBytes } from './byte-paths.js';
+import { sha256 } from '../../ledgers/events/line.js';
+import { compareText } from '../../projections/base/collections.js';
+import { asBytes } from '../system/files/byte-paths.js';
+import { yieldToEventLoop } from '../system/files/yield.js';
 import type { Item } from './item.js';
 import { fileAt, scan, type FileStamp } from './scan.js';
-import { yieldToEventLoop } from './yield.js';
 
 /** These change whenever the tool that owns them runs, and are not part of what the user wrote. */
 const INCIDENTAL = /(^|\/)(\.git|__pycache__|\.DS_Store)(\/|$)/;

@@ -1,13 +1,13 @@
 /** Queues jobs, grants each job to one worker, and expires the leases of silent workers. */
 import { randomBytes } from 'node:crypto';
-import type { EventType, NewEvent } from '../../../ledgers/events.js';
-import { activeLeases, launchesAgent, type Lease } from '../../../projections/fleet.js';
-import { formatDuration } from '../../../projections/words.js';
-import type { RunnerLedger } from '../../run/journal.js';
-import { ignoreNatsFailure, type NatsLink } from '../link.js';
-import type { Responses, RequestOf, JobSpec, Lane, JobOutcome } from '../protocol.js';
+import type { EventType, NewEvent } from '../../../ledgers/events/events.js';
+import { formatDuration } from '../../../projections/base/format.js';
+import { activeLeases, launchesAgent, type Lease } from '../../../projections/sweep/fleet-state.js';
+import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
+import { ignoreNatsFailure, type NatsLink } from '../nats-link.js';
+import type { JobOutcome, JobSpec, Lane, RequestOf, Responses } from '../protocol.js';
+import type { EventIngester } from './event-ingester.js';
 import type { Inbox } from './inbox.js';
-import type { EventIngester } from './intake.js';
 import type { SweepStreams } from './streams.js';
 
 export interface FleetJob {

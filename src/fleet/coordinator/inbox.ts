@@ -1,8 +1,8 @@
 /** Reads the workers' messages in order, from the position that the ledger holds. */
 import { setTimeout } from 'node:timers/promises';
 import { DeliverPolicy, type ConsumerMessages } from '@nats-io/jetstream';
-import type { RunnerLedger } from '../../run/journal.js';
-import { callNats, type NatsLink } from '../link.js';
+import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
+import { callNats, type NatsLink } from '../nats-link.js';
 import { natsNames } from '../protocol.js';
 import type { SweepStreams } from './streams.js';
 

@@ -10,7 +10,7 @@ import {
 } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import { nanos } from '@nats-io/transport-node';
-import { callNats, NatsFailure, ignoreNatsFailure, type NatsLink } from '../link.js';
+import { callNats, ignoreNatsFailure, NatsFailure, type NatsLink } from '../nats-link.js';
 import { LANES, natsNames, RETENTION_MS, type Lane, type QueuedJob } from '../protocol.js';
 
 /** Each worker keeps one request open on each lane. */

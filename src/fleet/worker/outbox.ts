@@ -5,12 +5,12 @@
 import { appendFileSync, closeSync, createReadStream, openSync, rmSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { putBlob } from '../../../ledgers/blobs.js';
-import { blobsOf, type NewEvent } from '../../../ledgers/events.js';
+import { blobsOf, type NewEvent } from '../../../ledgers/events/events.js';
 import { readRange } from '../../workspace/scan.js';
 import { encodeBatch, eventToLine } from '../batch.js';
-import { callNats, NatsFailure } from '../link.js';
+import { callNats, NatsFailure } from '../nats-link.js';
 import { natsNames } from '../protocol.js';
-import { RETRY_MS, type CoordinatorClient } from './line.js';
+import { RETRY_MS, type CoordinatorClient } from './coordinator-client.js';
 
 const BATCH_BYTES = 256 * 1024;
 /**

@@ -1,15 +1,15 @@
 /** Pulls jobs from the queue while it has free slots, and shuts down gracefully. */
 import { setTimeout } from 'node:timers/promises';
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
-import { countOf, getOrSet } from '../../../projections/collections.js';
-import { printNotice, warn } from '../../output.js';
-import { Supervisor } from '../../process/supervisor.js';
-import { callNats, ignoreNatsFailure, type NatsLink } from '../link.js';
-import { LANES, natsNames, tryParseJson, queuedJobSchema, type Lane } from '../protocol.js';
-import type { BlobCache } from './cache.js';
-import { CoordinatorClient, RETRY_MS } from './line.js';
-import { SweepCache } from './sweeps.js';
-import { LeasedJob, type WorkerContext } from './take.js';
+import { countOf, getOrSet } from '../../../projections/base/collections.js';
+import { printNotice, warn } from '../../cli/terminal/output.js';
+import { Supervisor } from '../../system/processes/supervisor.js';
+import { callNats, ignoreNatsFailure, type NatsLink } from '../nats-link.js';
+import { LANES, natsNames, queuedJobSchema, tryParseJson, type Lane } from '../protocol.js';
+import type { BlobCache } from './blob-cache.js';
+import { CoordinatorClient, RETRY_MS } from './coordinator-client.js';
+import { LeasedJob, type WorkerContext } from './leased-job.js';
+import { SweepCache } from './sweep-cache.js';
 
 const PULL_MS = 5000;
 const PRUNE_MS = 3600_000;

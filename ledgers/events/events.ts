@@ -1,0 +1,337 @@
+/**
+ * The events of format 1. Existing ledgers must stay readable, so these schemas may only become
+ * more permissive: a new field is optional, and a set of values that may grow is a plain string.
+ * The schemas validate and never transform, so a fold receives exactly what was hashed, including
+ * unknown fields.
+ */
+import * as z from 'zod/mini';
+import {
+  agent,
+  count,
+  identity,
+  maybeAmount,
+  maybeCount,
+  maybeFlag,
+  maybeName,
+  maybeNames,
+  maybeText,
+  name,
+  positive,
+  sha256,
+  share,
+} from './fields.js';
+import { fleet, fleetEventSchemas } from './fleet-events.js';
+import { loopEventSchemas } from './loop-events.js';
+import { judgement, processFields, receipt, runEnd, source } from './run-fields.js';
+import { schemaProblem } from './schema-problem.js';
+
+export const FORMAT = 1;
+export const ORIGINAL_SCORING = 'original';
+/**
+ * Every reader keeps all planned cells in memory, so a plan with a typo in `seeds` must be refused
+ * before it is stored.
+ */
+export const MAX_PLANNED_CELLS = 2_000_000;
+
+export { STATUSES, type Status } from './run-fields.js';
+
+const plan = z.object({
+  name: maybeText,
+  /**
+   * `graders` is the digest of the task's graders. A task without that digest is run but not
+   * graded.
+   */
+  tasks: z.array(
+    z.object({ id: name, tags: maybeNames, prompt: maybeText, identity, graders: maybeName }),
+  ),
+  arms: z.array(
+    z.object({
+      name,
+      route: maybeText,
+      agent: z.optional(agent),
+      identity,
+      rounds: maybeCount,
+      injectedChars: maybeCount,
+    }),
+  ),
+  seeds: positive,
+  baseline: z.nullish(name),
+  /** Pairs of [arm, baseline]. Null restores the default. */
+  comparisons: z.nullish(z.array(z.tuple([name, name]))),
+  failFast: maybeCount,
+  budget: z.optional(z.object({ usd: maybeAmount, usdPerRun: maybeAmount, tokens: maybeAmount })),
+  /** Task ids, in the random order drawn before any result. */
+  order: maybeNames,
+  /** The random seed for the task order, and for the order of the arms within each task. */
+  orderSeed: maybeCount,
+  /** Paths whose changes are not stored. */
+  exclude: maybeNames,
+  /**
+   * Set when the tasks come from another tool's suite. `facts` holds what that tool's own files
+   * would record about the suite.
+   */
+  suite: z.optional(z.object({ kind: name, facts: z.record(z.string(), z.unknown()) })),
+  /** Tasks and arms of an earlier plan that were dropped before they had any result. */
+  withdrawn: z.optional(z.object({ tasks: z.array(name), arms: z.array(name) })),
+});
+
+const outputLine = z.object({
+  fd: positive,
+  n: count,
+  json: z.optional(z.unknown()),
+  text: z.optional(z.string()),
+  base64: z.optional(z.string()),
+  blob: z.optional(sha256),
+  /** False for a last line that had no line feed. */
+  eol: maybeFlag,
+});
+
+export const eventSchemas = {
+  'ledger.opened': z.object({ format: positive }),
+  'ledger.requires': z.object({ feature: name }),
+  'ledger.repaired': z.object({ kind: name, file: name, sha256, bytes: count, line: count }),
+
+  'import.started': z.object({
+    kind: name,
+    name,
+    sha256,
+    bytes: count,
+    /** For a table, all its columns, and those that gave the task, arm and seed. */
+    header: z.optional(z.array(z.string())),
+    columns: z.optional(z.record(z.string(), z.string())),
+  }),
+  'import.finished': z.object({ runs: maybeCount }),
+  'import.abandoned': z.object({}),
+  /** Facts from an imported file that fit no other event, kept in the source's own terms. */
+  'import.kept': z.object({ kind: name, facts: z.record(z.string(), z.unknown()) }),
+
+  /** A later plan extends the earlier ones. */
+  'sweep.planned': plan.check(
+    z.refine(
+      ({ tasks, arms, seeds }) => tasks.length * arms.length * seeds <= MAX_PLANNED_CELLS,
+      `plans more than ${MAX_PLANNED_CELLS} cells`,
+    ),
+  ),
+  /** After a stop for a full disk, `freeBytes` is the free space that proved too small. */
+  'sweep.stopped': z.object({ reason: name, detail: maybeText, freeBytes: maybeAmount }),
+  /**
+   * The sweep stopped early, and no more runs start. Each comparison's `outcome` is based on the
+   * first `settled` tasks of the plan's order.
+   */
+  'sweep.decided': z.object({
+    scoring: name,
+    margin: z.nullish(share),
+    comparisons: z.array(
+      z.object({
+        arm: name,
+        baseline: name,
+        settled: count,
+        interval: z.tuple([z.number(), z.number()]),
+        outcome: name,
+      }),
+    ),
+  }),
+  'task.tagged': z.object({ task: name, tags: z.array(name) }),
+
+  /** One invocation of `replay run`. Reopens every route, and resets every cell's retry count. */
+  'runner.started': z.object({
+    ...processFields,
+    resume: maybeText,
+    concurrency: positive,
+    retries: count,
+    grading: z.object({ concurrency: positive, retries: count }),
+    preflight: maybeFlag,
+    wait: maybeFlag,
+    adopt: maybeFlag,
+    stopWhenDecided: maybeFlag,
+    margin: z.nullish(share),
+    /** When true, the guards that have tripped so far no longer stop the runner. */
+    acknowledge: maybeFlag,
+    fleet: z.optional(fleet),
+  }),
+  /** The digest of a task whose premises hold. */
+  'premises.checked': z.object({ key: name }),
+  /**
+   * `kind` is `write` for a write outside a workspace, or `fixture` for a change to the fixture
+   * whose digest was `key`.
+   */
+  'guard.tripped': z.object({ kind: name, detail: name, key: maybeName }),
+  /** A workspace layer that runs start from. `key` is the digest of the layer's inputs. */
+  'workspace.stored': z.object({
+    key: name,
+    blob: sha256,
+    seconds: maybeAmount,
+    output: maybeText,
+  }),
+
+  'run.started': z.object({
+    task: name,
+    arm: name,
+    seed: count,
+    attempt: maybeCount,
+    /**
+     * Only a run in the default phase, `run`, fills a cell. Other phases, such as a preflight,
+     * count only towards spend.
+     */
+    phase: maybeName,
+    /**
+     * In the improvement loop, the phase that the run's spend is booked under, such as
+     * `search.baseline`.
+     */
+    stage: maybeName,
+    route: maybeText,
+    agent: z.optional(agent),
+    /** The `mark` (unique id) of the runner that launched the run. */
+    runner: maybeName,
+    workspace: maybeText,
+    /**
+     * For a correction round, `follows` is the run being corrected, and `continues` says whether
+     * the round starts from that run's workspace.
+     */
+    follows: maybeName,
+    continues: maybeFlag,
+    prompt: maybeText,
+    /** The fleet worker that executed the run. Absent for a run on the runner's own machine. */
+    worker: maybeText,
+    source: z.optional(source),
+  }),
+  'stream.event': outputLine.check(
+    z.refine(
+      ({ json, text, base64, blob }) =>
+        [json, text, base64, blob].filter((form) => form !== undefined).length === 1,
+      'needs exactly one of json, text, base64 and blob',
+    ),
+  ),
+  'quota.error': z.object({ message: maybeText, route: maybeText, resetsAt: maybeText }),
+  'run.finished': runEnd,
+  /** A run's measures, recomputed from its stored output. They apply only to the named scoring. */
+  'run.remeasured': z.object({ scoring: name, stream: maybeText, end: runEnd, receipt }),
+  'orphan.reconciled': z.object({ reason: maybeText }),
+  'route.reopened': z.object({ route: name }),
+
+  'scoring.started': z.object({
+    scoring: name,
+    /**
+     * `from` is the scoring that this scoring follows, and `key` is a digest of all the inputs that
+     * determine its verdicts.
+     */
+    from: maybeName,
+    key: maybeName,
+    worker: z.optional(z.object(processFields)),
+  }),
+  'scoring.finished': z.object({ scoring: name }),
+  verdict: z.object({
+    scoring: maybeName,
+    /** The digest of the graders that gave the verdict. */
+    graders: maybeName,
+    /** The scoring that the verdict was copied from, if the run could not be graded again. */
+    from: maybeName,
+    ...judgement,
+    axes: z.optional(z.record(z.string(), share)),
+    /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
+    rounds: maybeName,
+  }),
+  /**
+   * The finding of a grader that runs a program. `key` is a digest of the grader and the evidence.
+   */
+  'grader.finished': z.object({ key: name, scoring: maybeName, ...judgement }),
+  'grading.failed': z.object({ scoring: maybeName, reason: name }),
+
+  /**
+   * `charge` distinguishes the charges of one run. It defaults to the charge's phase, or else to
+   * the agent's own charge.
+   */
+  'cost.reserved': z.object({
+    charge: maybeName,
+    phase: maybeName,
+    scoring: maybeName,
+    usd: maybeAmount,
+    tokens: maybeAmount,
+  }),
+  'cost.receipt': receipt,
+
+  ...loopEventSchemas,
+  ...fleetEventSchemas,
+};
+
+export type EventType = keyof typeof eventSchemas;
+export type EventData<Type extends string> = Type extends EventType
+  ? z.infer<(typeof eventSchemas)[Type]>
+  : Record<string, unknown>;
+
+/** One ledger line. */
+export type Entry<Type extends string = string> = Type extends string
+  ? {
+      seq: number;
+      ts: string;
+      type: Type;
+      run: string | null;
+      data: EventData<Type>;
+      prev: string;
+      hash: string;
+    }
+  : never;
+
+/** An event that has not been appended yet, and so has no `seq`, time or hashes. */
+export type NewEvent<Type extends string = string> = Type extends string
+  ? { type: Type; run: string | null; data: EventData<Type> }
+  : never;
+
+/** The event types that open and close an import. */
+export const IMPORT_EVENTS: readonly string[] = [
+  'import.started',
+  'import.finished',
+  'import.abandoned',
+] satisfies EventType[];
+
+const NEEDS_RUN = new Set<string>([
+  'run.started',
+  'stream.event',
+  'run.finished',
+  'orphan.reconciled',
+  'verdict',
+  'run.remeasured',
+  'grader.finished',
+  'grading.failed',
+  'shot.checked',
+  'cell.abandoned',
+] satisfies EventType[]);
+
+export function isEventType(type: string): type is EventType {
+  return Object.hasOwn(eventSchemas, type);
+}
+
+export function isType<Event extends NewEvent, Type extends EventType>(
+  event: Event,
+  type: Type,
+): event is Event & NewEvent<Type> {
+  return event.type === type;
+}
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Returns why an event is invalid, or null if it is valid. Unknown event types are accepted. */
+export function eventProblem({ type, run, data }: NewEvent): string | null {
+  if (!isObject(data)) return 'data must be an object';
+  if (!isEventType(type)) return null;
+  if (run === null && NEEDS_RUN.has(type)) return `${type} needs a run id`;
+  return schemaProblem(eventSchemas[type], data, 'data');
+}
+
+/** The names of the blobs that an entry refers to. */
+export function blobsOf(entry: NewEvent): string[] {
+  if (isType(entry, 'stream.event')) return entry.data.blob ? [entry.data.blob] : [];
+  if (isType(entry, 'workspace.stored')) return [entry.data.blob];
+  if (isType(entry, 'run.finished')) return Object.values(entry.data.evidence ?? {});
+  if (isType(entry, 'shot.checked')) return Object.values(entry.data.proposal?.blobs ?? {});
+  if (isType(entry, 'generation.opened')) return [entry.data.evidence];
+  if (isType(entry, 'result.fenced')) {
+    const fencedEvent = { ...entry.data, run: entry.run };
+    return fencedEvent.type !== entry.type && eventProblem(fencedEvent) === null
+      ? blobsOf(fencedEvent)
+      : [];
+  }
+  return isType(entry, 'frontier.seeded') ? [entry.data.diff] : [];
+}

@@ -1,0 +1,179 @@
+/** Reads a ledger: every line is verified, and only the wanted types are parsed. */
+import { messageOf, ReplayError } from '../errors.js';
+import { eventProblem, FORMAT, isType, type Entry, type EventData } from '../events/events.js';
+import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
+import { isTooDeep } from '../events/values.js';
+import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
+import { scanSource, type Source } from './source.js';
+
+/** How far a ledger has been verified. */
+export interface Position {
+  entries: number;
+  /** The hash of the last entry. */
+  head: string;
+  /** The number of line feeds before `offset`. */
+  lines: number;
+  offset: number;
+  unterminated: boolean;
+}
+
+export const START: Position = {
+  entries: 0,
+  head: NO_HASH,
+  lines: 0,
+  offset: 0,
+  unterminated: false,
+};
+
+export interface Batch extends Pick<Scan, 'extents'> {
+  entries: Entry[];
+  position: Position;
+  /** The size of the torn tail. Nonzero only in the last batch. */
+  tornBytes: number;
+  found: number | null;
+}
+
+/** When `runs` is set, output lines that are stored as JSON also get their original `text`. */
+export interface ReadOptions extends ScanRequest {
+  threads?: number;
+  from?: Position;
+}
+
+export class DamageError extends ReplayError {
+  /** Counted from 1. */
+  readonly line: number;
+
+  constructor(
+    name: string,
+    /** The verified part before the damaged line. */
+    readonly intact: Position,
+    problem: string,
+  ) {
+    const intactHint = `Entries 0 to ${intact.entries - 1} verify, and --until ${intact.entries - 1} reads them. `;
+    super(
+      'damage',
+      `${name} is damaged at line ${intact.lines + 1}: ${problem}`,
+      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or cut the damage off with \`replay repair\`.`,
+    );
+    this.line = intact.lines + 1;
+  }
+}
+
+/** Refuses to fold or extend a ledger that depends on something this version cannot do. */
+export function requireSupported(entry: Entry): void {
+  // Format 1 has no optional features yet, so any required feature is unsupported.
+  if (!isType(entry, 'ledger.requires')) return;
+  throw new ReplayError(
+    'unsupported',
+    `entry ${entry.seq} requires the feature "${entry.data.feature}", which this version lacks`,
+    'Upgrade sweep-ledger. `replay verify` still checks this ledger.',
+  );
+}
+
+/**
+ * Yields verified batches in order. On damage, yields the entries before the damage and then throws
+ * a DamageError.
+ */
+export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
+  const { types, except, until, find, runs, notesExtents, from = START } = options;
+  const request = { types: [...types, 'ledger.opened'], except, until, find, runs, notesExtents };
+  const wanted = new Set(types);
+  let position = from;
+
+  for await (const scan of scanSource(source, from.offset, request, options.threads)) {
+    const before = position;
+    const advance = (to: BlockPosition, last: { seq: number; hash: string } | null): Position => ({
+      entries: last ? last.seq + 1 : before.entries,
+      head: last?.hash ?? before.head,
+      lines: before.lines + to.lines,
+      offset: to.offset,
+      unterminated: false,
+    });
+
+    const linkError = linkProblem(before, scan);
+    if (scan.first && linkError) {
+      throw new DamageError(source.name, advance(scan.first, null), linkError);
+    }
+
+    const entries: Entry[] = [];
+    let problem = scan.fault;
+    position = { ...advance(scan.end, scan.last), unterminated: scan.unterminated };
+    for (const line of scan.selected) {
+      if (runs && !runs.has(ENVELOPE.exec(line.text)?.[1]?.slice(1, -1) ?? '')) continue;
+      const entry = parseEntry(line.text, source.name);
+      if (typeof entry !== 'string') {
+        if (runs && isType(entry, 'stream.event')) restoreRawText(entry.data, line.text);
+        if (wanted.has(entry.type) || wanted.has('*')) entries.push(entry);
+        continue;
+      }
+      problem = entry;
+      position = advance(line, entryBefore(line.text));
+      break;
+    }
+    const { found, extents } = scan;
+    yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents };
+    if (problem) throw new DamageError(source.name, position, problem);
+    if (until !== undefined && position.entries > until) return;
+    // The line was unfinished when it was read, so any bytes after it were written since.
+    if (scan.tornBytes > 0 || scan.unterminated) return;
+  }
+}
+
+function linkProblem(before: Position, { first, selected }: Scan): string | null {
+  if (first === null) return null;
+  if (first.seq !== before.entries) return wrongSeq(before.entries, first.seq);
+  if (first.prev !== before.head) return WRONG_PREV;
+  if (first.seq > 0 || OPENING_LINE.test(selected[0]?.text ?? '')) return null;
+  return 'a ledger starts with ledger.opened';
+}
+
+/** The predecessor of a line whose envelope verified but whose content cannot be parsed. */
+function entryBefore(text: string): { seq: number; hash: string } {
+  const seq = parseInt(text.slice('{"seq":'.length));
+  return { seq: seq - 1, hash: text.slice(text.lastIndexOf(',"prev":"')).slice(9, 73) };
+}
+
+const NAME = IDENTIFIER.source.slice(1, -1);
+const ENVELOPE = new RegExp(
+  `^\\{"seq":\\d+,"ts":"[^"]*","type":"${NAME}","run":(null|"${NAME}"),"data":`,
+);
+
+/**
+ * Sets `data.text` to the line's original JSON text, because parsing loses whitespace and the
+ * digits of long numbers.
+ */
+function restoreRawText(data: EventData<'stream.event'>, line: string): void {
+  if (data.json === undefined) return;
+  const before = `"fd":${data.fd},"json":`;
+  const [start, end] = [line.indexOf(before), line.lastIndexOf(`,"n":${data.n}},"prev":"`)];
+  const hasStandardLayout = start >= 0 && end > start;
+  data.text = hasStandardLayout
+    ? line.slice(start + before.length, end)
+    : JSON.stringify(data.json);
+}
+
+/**
+ * Parses a line whose hash has been verified. Returns the entry, or the reason why it is invalid.
+ */
+function parseEntry(text: string, name: string): Entry | string {
+  if (!ENVELOPE.test(text)) return 'its envelope is not that of format 1';
+  let entry: Entry;
+  try {
+    entry = JSON.parse(text) as Entry;
+  } catch (error) {
+    return `it is not JSON (${messageOf(error)})`;
+  }
+  // A shorter line cannot be nested deeply enough to overflow the stack of code that recurses over
+  // it.
+  if (text.length > 2048 && isTooDeep(entry.data, 256)) return 'its data is nested too deep';
+  const problem = eventProblem(entry);
+  if (problem !== null) return `it is not a valid ${entry.type} (${problem})`;
+  if (isType(entry, 'ledger.opened') && entry.data.format > FORMAT) {
+    throw new ReplayError(
+      'unsupported',
+      `${name} is in format ${entry.data.format}, and this version reads format ${FORMAT}`,
+      'Upgrade sweep-ledger.',
+    );
+  }
+  return entry;
+}

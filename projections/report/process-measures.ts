@@ -1,0 +1,105 @@
+/**
+ * A cell's process measures, such as tool calls and steps. Counts are summed over its correction
+ * rounds, and measures of the final state come from the last round.
+ */
+import { compareText, countOf } from '../base/collections.js';
+import { median, sum } from '../statistics/summary.js';
+import { agentSpend } from '../sweep/spend.js';
+import { isFinal, type Run } from '../sweep/sweep.js';
+import { knownValues, sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
+import type { ArmReport, ProcessName } from './types.js';
+
+function sumOverRounds(
+  read: (run: Run) => number | null | undefined,
+  rounds = (all: Run[]) => all,
+): MetricReader {
+  return (outcome) =>
+    isFinal(outcome.end.status) ? sumOrNull(rounds(outcome.rounds), read) : undefined;
+}
+
+const lastRound = (rounds: Run[]) => rounds.slice(-1);
+
+function contextTokens(run: Run): number | null {
+  const { tokens, tokensComplete } = agentSpend(run);
+  return tokensComplete && tokens.input !== null
+    ? tokens.input + (tokens.cacheRead ?? 0) + (tokens.cacheWrite ?? 0)
+    : null;
+}
+
+const PROCESS_READERS: Record<ProcessName, MetricReader> = {
+  toolCalls: sumOverRounds(
+    ({ end }) => end?.measures?.tools && sum(Object.values(end.measures.tools)),
+  ),
+  reads: sumOverRounds(({ end }) => end?.measures?.reads),
+  narrowReads: sumOverRounds(({ end }) => end?.measures?.narrowReads),
+  searches: sumOverRounds(({ end }) => end?.measures?.searches),
+  steps: sumOverRounds(({ end }) => end?.measures?.steps),
+  contextTokens: sumOverRounds(contextTokens),
+  finalContext: sumOverRounds(({ end }) => end?.measures?.finalContext, lastRound),
+  filesChanged: sumOverRounds(({ end }) => end?.measures?.filesChanged, lastRound),
+  linesChanged: sumOverRounds(({ end }) => end?.measures?.linesChanged, lastRound),
+};
+
+function toolCallReader(tool: string): MetricReader {
+  return sumOverRounds(({ end }) => {
+    const tools = end?.measures?.tools;
+    return tools && (Object.hasOwn(tools, tool) ? tools[tool] : 0);
+  });
+}
+
+export interface ProcessReaders {
+  process: [string, MetricReader][];
+  tools: [string, MetricReader][];
+}
+
+/**
+ * Returns a reader for each process measure and tool, and caches the values on the outcomes. If no
+ * outcome has measures, returns no readers and does no further work.
+ */
+export function prepareProcessReaders(outcomes: readonly CellOutcome[]): ProcessReaders {
+  if (!outcomes.some(({ end }) => end.measures)) return { process: [], tools: [] };
+  const names = new Set<string>();
+  for (const { end, rounds } of outcomes) {
+    for (const run of end.measures ? rounds : []) {
+      for (const tool of Object.keys(run.end?.measures?.tools ?? {})) names.add(tool);
+    }
+  }
+  const general = Object.entries(PROCESS_READERS);
+  const all = [
+    ...general,
+    ...[...names].sort(compareText).map((tool) => [tool, toolCallReader(tool)] as const),
+  ];
+  // Each value is read for its arm and again for every comparison, so compute it once here.
+  for (const outcome of outcomes) outcome.processValues = all.map(([, read]) => read(outcome));
+  const cachedReaders = all.map(([name], index): [string, MetricReader] => [
+    name,
+    ({ processValues }) => processValues[index],
+  ]);
+  return {
+    process: cachedReaders.slice(0, general.length),
+    tools: cachedReaders.slice(general.length),
+  };
+}
+
+export function armProcessSummary(
+  outcomes: readonly CellOutcome[],
+  { process: measures, tools }: ProcessReaders,
+): Pick<ArmReport, 'process' | 'tools'> {
+  const summariseCalls = (calls: number[]) =>
+    calls.length > 0
+      ? {
+          calls: sum(calls),
+          median: median(calls),
+          usedIn: countOf(calls, Boolean),
+          cells: calls.length,
+        }
+      : null;
+  return {
+    process: Object.fromEntries(
+      measures.map(([name, read]) => [name, median(knownValues(outcomes, read))]),
+    ),
+    tools: Object.fromEntries(
+      tools.map(([name, read]) => [name, summariseCalls(knownValues(outcomes, read))]),
+    ),
+  };
+}

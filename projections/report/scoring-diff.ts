@@ -1,0 +1,82 @@
+/** The differences between two scorings of a sweep. */
+import { countOf } from '../base/collections.js';
+import type { ReplayPosition } from '../base/projection.js';
+import { cellVerdictOf } from '../sweep/correction-rounds.js';
+import { runUnderScoring } from '../sweep/scoring-view.js';
+import { reasonUnscored, scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
+import { reportOf } from './report.js';
+
+function resultUnderScoring(recordedRun: Run, scoring: string) {
+  const run = runUnderScoring(recordedRun, scoring);
+  const verdict = cellVerdictOf(run, scoring);
+  const status = run.end?.status ?? 'in flight';
+  const failedCheck = verdict?.checks?.find(({ pass }) => !pass);
+  return {
+    outcome: verdict
+      ? verdict.pass
+        ? 'pass'
+        : 'fail'
+      : status === 'completed'
+        ? 'no verdict'
+        : status,
+    score: verdict && scoreOf(verdict),
+    reason: verdict
+      ? failedCheck
+        ? `${failedCheck.name}: ${failedCheck.reason ?? ''}`
+        : null
+      : reasonUnscored(run, scoring),
+  };
+}
+
+export function diffScorings(sweep: Sweep, from: string, to: string, position: ReplayPosition) {
+  const cells = [...sweep.cells.values()].flatMap(({ task, arm, seed, run }) =>
+    run
+      ? {
+          run: run.id,
+          task,
+          arm,
+          seed,
+          was: resultUnderScoring(run, from),
+          now: resultUnderScoring(run, to),
+        }
+      : [],
+  );
+  const [before, after] = [from, to].map(
+    (scoring) => reportOf(sweep, position, { scoring }).comparisons,
+  );
+  const comparisonSummary = (comparisons = before, index: number) => {
+    const {
+      conclusion = 'inconclusive',
+      difference = null,
+      pAdjusted = null,
+    } = comparisons?.[index] ?? {};
+    return { conclusion, difference, pAdjusted };
+  };
+  return {
+    head: position.head,
+    scoring: to,
+    against: from,
+    scored: countOf(cells, ({ now }) => now.score !== null),
+    noVerdict: cells
+      .filter(({ now }) => now.outcome === 'no verdict')
+      .map(({ was: _, now, ...cell }) => ({ ...cell, reason: now.reason })),
+    flips: cells.filter(({ was, now }) => was.outcome !== now.outcome),
+    /** Cells whose outcome is unchanged but whose partial score differs. */
+    rescored: countOf(
+      cells,
+      ({ was, now }) => was.outcome === now.outcome && was.score !== now.score,
+    ),
+    remeasured: countOf(sweep.runs.values(), ({ remeasured }) => {
+      const [was, now] = [from, to].map((scoring) =>
+        JSON.stringify({ ...remeasured?.get(scoring), scoring: null }),
+      );
+      return was !== now;
+    }),
+    comparisons: (after ?? []).map(({ arm, baseline }, index) => {
+      const [was, now] = [comparisonSummary(before, index), comparisonSummary(after, index)];
+      return { arm, baseline, was, now, changed: was.conclusion !== now.conclusion };
+    }),
+  };
+}
+
+export type ScoringDiff = ReturnType<typeof diffScorings>;

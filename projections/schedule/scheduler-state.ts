@@ -1,0 +1,215 @@
+/**
+ * The state that a runner schedules from. A runner folds each entry into it as it appends, and a
+ * resumed runner first folds the stored entries.
+ */
+import {
+  ORIGINAL_SCORING,
+  type Entry,
+  type EventData,
+  type NewEvent,
+} from '../../ledgers/events/events.js';
+import { defineProjection } from '../base/projection.js';
+import { emptyFleet, FLEET_EVENTS, foldFleet, type FleetState } from '../sweep/fleet-state.js';
+import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
+import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
+import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
+import { runUnderScoring } from '../sweep/scoring-view.js';
+import {
+  cellKey,
+  isFinal,
+  needsRun,
+  verdictOf,
+  type Cell,
+  type Run,
+  type Sweep,
+} from '../sweep/sweep.js';
+import { cellsInOrder } from './run-order.js';
+
+export type Plan = EventData<'sweep.planned'>;
+export type Identity = Record<string, string>;
+
+export interface SchedulerState {
+  sweep: Sweep;
+  health: Health;
+  /** The latest plan, and its cells in run order. */
+  plan: Plan | null;
+  queue: Cell[];
+  identities: { tasks: Map<string, Identity>; arms: Map<string, Identity> };
+  /** The tasks that have graders. */
+  gradedTasks: Set<string>;
+  runner: Entry<'runner.started'> | null;
+  /** How the latest runner stopped. Null if it is still running or was killed. */
+  stop: Entry<'sweep.stopped'> | null;
+  /** The blob of each stored layer, keyed by a digest of the layer's inputs. */
+  layers: Map<string, string>;
+  /** Runs that have started and not ended. */
+  open: Set<Run>;
+  /** Runs that were imported or recorded by another harness, and that no runner has adopted. */
+  foreignRuns: Set<Run>;
+  /** For each arm, the model and agent version behind its results so far. */
+  servedBy: Map<string, { model: string | null; version: string | null }>;
+  /** Whether the latest runner has decided the sweep, and so starts no more runs. */
+  isDecided: boolean;
+  /** Retries used under the latest runner, by each cell and by the grading of each run. */
+  retriesUsed: Map<Cell | Run, number>;
+  /**
+   * Cached findings of graders that run a program, keyed by a digest of the grader and the
+   * evidence.
+   */
+  findings: Map<string, EventData<'grader.finished'>>;
+  premises: Set<string>;
+  /** Tripped guards. No run starts until the user acknowledges them. */
+  trippedGuards: EventData<'guard.tripped'>[];
+  /** The latest `scoring.started` of each scoring, with the most recent last. */
+  rescores: Map<string, EventData<'scoring.started'>>;
+  unfinishedScorings: Set<string>;
+  /** When the first runner started. */
+  firstStartedAt: string | null;
+  runTracker: RunTracker;
+  fleet: FleetState;
+}
+
+const SCHEDULER_EVENTS = [
+  ...SWEEP_EVENTS,
+  ...HEALTH_EVENTS,
+  ...FLEET_EVENTS,
+  'workspace.stored',
+  'grader.finished',
+  'premises.checked',
+  'guard.tripped',
+] as const;
+type SchedulerEntry = Entry<(typeof SCHEDULER_EVENTS)[number]>;
+
+function foldPlan(state: SchedulerState, data: Plan): void {
+  state.plan = data;
+  state.queue = [...cellsInOrder(data)].flatMap(
+    (cell) => state.sweep.cells.get(cellKey(cell)) ?? [],
+  );
+  state.gradedTasks = new Set(data.tasks.filter(({ graders }) => graders).map(({ id }) => id));
+  for (const { id, identity } of data.tasks) if (identity) state.identities.tasks.set(id, identity);
+  for (const { name, identity } of data.arms) {
+    if (identity) state.identities.arms.set(name, identity);
+  }
+}
+
+function increment<Key>(counts: Map<Key, number>, key: Key, amount = 1): void {
+  counts.set(key, (counts.get(key) ?? 0) + amount);
+}
+
+function foldRunEnded(state: SchedulerState, { cell, end, start }: Run): void {
+  if (!cell || !end) return;
+  if (isFinal(end.status) && start.runner) {
+    const model = end.model ?? state.servedBy.get(cell.arm)?.model ?? null;
+    state.servedBy.set(cell.arm, { model, version: start.agent?.version ?? null });
+  } else if (end.status === 'dead' || end.status === 'error') {
+    // A setup runs only once, so a retry would repeat the same failure. Use up all the retries.
+    increment(state.retriesUsed, cell, end.cause === 'setup' ? Infinity : 1);
+  }
+}
+
+/**
+ * An expired lease uses up a retry, so that a run which kills its workers is not dispatched for
+ * ever.
+ */
+function foldLeaseExpired(state: SchedulerState, { end, start }: Run): void {
+  const cell = state.sweep.cells.get(cellKey(start));
+  if (!end && cell) increment(state.retriesUsed, cell);
+}
+
+function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
+  foldIntoSweep(state.sweep, entry);
+  if (HEALTH_EVENTS.some((type) => type === entry.type)) {
+    foldHealth(state.health, entry as Entry<(typeof HEALTH_EVENTS)[number]>);
+  }
+  if (state.sweep.loop) foldRunTracker(state.runTracker, state.sweep, entry);
+  foldFleet(state.fleet, entry);
+  const run = state.sweep.runs.get(entry.run ?? '');
+  if (entry.type === 'sweep.planned') foldPlan(state, entry.data);
+  else if (entry.type === 'sweep.stopped') state.stop = entry;
+  else if (entry.type === 'sweep.decided') state.isDecided = true;
+  else if (entry.type === 'workspace.stored') state.layers.set(entry.data.key, entry.data.blob);
+  else if (entry.type === 'grader.finished') state.findings.set(entry.data.key, entry.data);
+  else if (entry.type === 'premises.checked') state.premises.add(entry.data.key);
+  else if (entry.type === 'guard.tripped') state.trippedGuards.push(entry.data);
+  else if (entry.type === 'scoring.finished') state.unfinishedScorings.delete(entry.data.scoring);
+  else if (entry.type === 'scoring.started') {
+    state.rescores.delete(entry.data.scoring);
+    state.rescores.set(entry.data.scoring, entry.data);
+    state.unfinishedScorings.add(entry.data.scoring);
+  } else if (entry.type === 'runner.started') {
+    state.firstStartedAt ??= entry.ts;
+    if (entry.data.acknowledge) state.trippedGuards = [];
+    [state.runner, state.stop, state.isDecided] = [entry, null, false];
+    state.retriesUsed.clear();
+    if (entry.data.adopt) state.foreignRuns.clear();
+  } else if (!run) return state;
+  else if (entry.type === 'run.started' && !run.end) {
+    state.open.add(run);
+    if (!run.start.runner || run.start.source) state.foreignRuns.add(run);
+  } else if (entry.type === 'grading.failed') {
+    if ((entry.data.scoring ?? ORIGINAL_SCORING) === state.sweep.scoring)
+      increment(state.retriesUsed, run);
+  } else if (entry.type === 'lease.expired') foldLeaseExpired(state, run);
+  else if (run.end && state.open.delete(run)) foldRunEnded(state, run);
+  return state;
+}
+
+export const schedulerProjection = defineProjection({
+  reads: SCHEDULER_EVENTS,
+  init: (): SchedulerState => ({
+    sweep: emptySweep(),
+    health: emptyHealth(),
+    plan: null,
+    queue: [],
+    identities: { tasks: new Map(), arms: new Map() },
+    gradedTasks: new Set(),
+    runner: null,
+    stop: null,
+    layers: new Map(),
+    open: new Set(),
+    foreignRuns: new Set(),
+    servedBy: new Map(),
+    isDecided: false,
+    retriesUsed: new Map(),
+    findings: new Map(),
+    premises: new Set(),
+    trippedGuards: [],
+    rescores: new Map(),
+    unfinishedScorings: new Set(),
+    firstStartedAt: null,
+    runTracker: emptyRunTracker(),
+    fleet: emptyFleet(),
+  }),
+  fold,
+});
+
+/**
+ * Folds events into the state as if they had been appended. Changes the state in place, and returns
+ * it.
+ */
+export function applyEvents(state: SchedulerState, events: readonly NewEvent[]): SchedulerState {
+  for (const event of events)
+    fold(state, { seq: 0, ts: '', prev: '', hash: '', ...event } as SchedulerEntry);
+  return state;
+}
+
+export function applyPlan(state: SchedulerState, data: Plan): SchedulerState {
+  return applyEvents(state, [{ type: 'sweep.planned', run: null, data }]);
+}
+
+/** The planned cells that still need a run, those in flight included. */
+export function cellsLeft({ queue, sweep }: SchedulerState): Cell[] {
+  return queue.filter(({ run }) => needsRun(run, sweep.scoring));
+}
+
+/** The completed runs that still need a verdict. */
+export function runsAwaitingVerdict({ queue, gradedTasks, sweep }: SchedulerState): Run[] {
+  const runs: Run[] = [];
+  for (const cell of queue) {
+    const run = cell.run && runUnderScoring(cell.run, sweep.scoring);
+    const isDue =
+      run?.end?.status === 'completed' && !verdictOf(run, sweep.scoring) && !run.abandoned;
+    if (cell.run && isDue && gradedTasks.has(cell.task)) runs.push(cell.run);
+  }
+  return runs;
+}

@@ -1,0 +1,296 @@
+/** How each entry changes the state of a sweep. */
+import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/events/events.js';
+import { getOrSet } from '../base/collections.js';
+import { defineProjection, type ReplayPosition } from '../base/projection.js';
+import { foldLoop, LOOP_EVENTS } from './loop-state.js';
+import { isSuspectTimeout } from './loop-timeouts.js';
+import { addPlannedRoutes, routeOf } from './route.js';
+import {
+  AGENT_CHARGE,
+  cellKey,
+  hasExhaustedRetries,
+  isCellRun,
+  isOwnCharge,
+  needsRun,
+  type Cell,
+  type Charge,
+  type Run,
+  type Sweep,
+} from './sweep.js';
+
+export const SWEEP_EVENTS = [
+  'sweep.planned',
+  'sweep.stopped',
+  'sweep.decided',
+  'runner.started',
+  'task.tagged',
+  'run.started',
+  'run.finished',
+  'run.remeasured',
+  'orphan.reconciled',
+  'scoring.started',
+  'scoring.finished',
+  'verdict',
+  'grading.failed',
+  'cost.reserved',
+  'cost.receipt',
+  'cell.abandoned',
+  ...LOOP_EVENTS,
+] as const;
+type SweepEntry = Entry<(typeof SWEEP_EVENTS)[number]>;
+
+export function emptySweep(): Sweep {
+  return {
+    plan: {},
+    arms: new Set(),
+    plannedRoutes: new Map(),
+    tasks: new Map(),
+    order: new Set(),
+    cells: new Map(),
+    runs: new Map(),
+    otherCharges: new Map(),
+    scorings: new Set([ORIGINAL_SCORING]),
+    scoring: ORIGINAL_SCORING,
+    remeasuredScorings: new Set(),
+    armsWithRounds: new Set(),
+    stopped: null,
+    decided: null,
+    unfinishedWhenRescored: new Map(),
+    couldStopEarly: false,
+    retries: null,
+    extendedAfterResults: false,
+    strayEntries: 0,
+    loop: null,
+  };
+}
+
+function ensureTask(sweep: Sweep, id: string) {
+  return getOrSet(sweep.tasks, id, () => ({ tags: new Set<string>(), prompt: null }));
+}
+
+function ensureCell(sweep: Sweep, task: string, arm: string, seed: number): Cell {
+  return getOrSet(sweep.cells, cellKey({ task, arm, seed }), () => {
+    sweep.arms.add(arm);
+    ensureTask(sweep, task);
+    return { task, arm, seed, run: null, runs: 0, failures: 0 };
+  });
+}
+
+/** Removes tasks and arms, and their cells, from the plan. Their runs and charges are kept. */
+function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }): void {
+  const [tasks, arms] = [new Set(withdrawn.tasks), new Set(withdrawn.arms)];
+  for (const arm of arms) sweep.arms.delete(arm);
+  for (const task of tasks) sweep.order.delete(task);
+  for (const [key, { task, arm }] of sweep.cells) {
+    if (tasks.has(task) || arms.has(arm)) sweep.cells.delete(key);
+  }
+}
+
+function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
+  if (data.withdrawn) withdraw(sweep, data.withdrawn);
+  const cellsBefore = sweep.cells.size;
+  for (const arm of data.arms) sweep.arms.add(arm.name);
+  for (const { name, rounds } of data.arms) sweep.armsWithRounds[rounds ? 'add' : 'delete'](name);
+  addPlannedRoutes(sweep.plannedRoutes, data);
+  for (const task of data.order ?? []) sweep.order.add(task);
+  for (const { id, tags = [], prompt, graders } of data.tasks) {
+    const task = Object.assign(ensureTask(sweep, id), { isGraded: graders !== undefined });
+    for (const tag of tags) task.tags.add(tag);
+    task.prompt = prompt ?? task.prompt;
+    for (const arm of data.arms) {
+      for (let seed = 0; seed < data.seeds; seed++) ensureCell(sweep, id, arm.name, seed);
+    }
+  }
+  sweep.plan = {
+    name: data.name ?? sweep.plan.name,
+    baseline: data.baseline ?? sweep.plan.baseline,
+    comparisons: data.comparisons === undefined ? sweep.plan.comparisons : data.comparisons,
+  };
+  if (sweep.cells.size > cellsBefore) {
+    sweep.decided = null;
+    sweep.extendedAfterResults ||= [...sweep.runs.values()].some(
+      (run) => run.verdicts.size > 0 && !run.start.source,
+    );
+  }
+}
+
+function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
+  const cell = isCellRun(data) ? ensureCell(sweep, data.task, data.arm, data.seed) : null;
+  const highestAttempt = cell?.run?.attempt ?? 0;
+  const attempt = data.attempt ?? highestAttempt + 1;
+  const route = routeOf(data, sweep.plannedRoutes);
+  const run: Run = {
+    id,
+    start: data,
+    cell,
+    attempt,
+    route,
+    end: null,
+    verdicts: new Map(),
+    charges: new Map(),
+    follows: data.follows === undefined ? undefined : sweep.runs.get(data.follows),
+  };
+  sweep.runs.set(id, run);
+  if (run.follows && data.source) sweep.armsWithRounds.add(data.arm);
+  if (!data.source) sweep.stopped = null;
+  if (cell === null) return;
+  if (!data.source) sweep.decided = null;
+  cell.runs++;
+  if (attempt >= highestAttempt) cell.run = run;
+}
+
+function foldRunFinished(sweep: Sweep, run: Run, end: EventData<'run.finished'>): void {
+  if (run.end) return;
+  run.end = end;
+  if (isSuspectTimeout(sweep, run)) run.isSuspect = true;
+  if (run.cell && (end.status === 'dead' || end.status === 'error')) run.cell.failures++;
+}
+
+/**
+ * Later runs are graded only in the new scoring. If the sweep is unfinished, the previous scoring
+ * is therefore marked as staying unfinished.
+ */
+function makeScoringCurrent(sweep: Sweep, scoring: string): void {
+  const isUnfinished = [...sweep.cells.values()].some(
+    (cell) => needsRun(cell.run) && !hasExhaustedRetries(sweep, cell),
+  );
+  if (isUnfinished) sweep.unfinishedWhenRescored.set(sweep.scoring, sweep.decided);
+  sweep.unfinishedWhenRescored.delete(scoring);
+  sweep.scoring = scoring;
+}
+
+function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt'>): Charge {
+  const run = sweep.runs.get(entry.run ?? '');
+  // Entries with neither a run nor a charge name cannot be matched up, so each is a separate
+  // charge.
+  const fallbackName = entry.run === null ? `#${entry.seq}` : AGENT_CHARGE;
+  // A charge of another phase gets its own name, so that a judge's receipt does not replace the
+  // agent's.
+  const defaultName =
+    run && !isOwnCharge(run, entry.data) ? `phase ${entry.data.phase ?? ''}` : fallbackName;
+  const name = entry.data.charge ?? defaultName;
+  const create = (): Charge => ({ phase: undefined, reservedUsd: null, receipt: null });
+  const charge = run
+    ? getOrSet(run.charges, name, create)
+    : getOrSet(sweep.otherCharges, `${entry.run ?? ''} ${name}`, create);
+  charge.phase = entry.data.phase ?? charge.phase;
+  if (entry.data.scoring !== undefined) charge.scoring = entry.data.scoring;
+  return charge;
+}
+
+function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
+  const run = sweep.runs.get(entry.run ?? '');
+  switch (entry.type) {
+    case 'sweep.planned':
+      foldPlan(sweep, entry.data);
+      return sweep;
+    case 'sweep.stopped':
+      sweep.stopped = entry.data;
+      return sweep;
+    case 'sweep.decided':
+      sweep.decided = entry.data;
+      return sweep;
+    case 'runner.started':
+      [sweep.retries, sweep.stopped] = [entry.data.retries, null];
+      sweep.couldStopEarly ||= entry.data.stopWhenDecided === true;
+      return sweep;
+    case 'task.tagged':
+      for (const tag of entry.data.tags) ensureTask(sweep, entry.data.task).tags.add(tag);
+      return sweep;
+    case 'run.started':
+      if (!run && entry.run !== null) foldRunStarted(sweep, entry.run, entry.data);
+      return sweep;
+    case 'run.finished':
+      if (run) foldRunFinished(sweep, run, entry.data);
+      else sweep.strayEntries++;
+      return sweep;
+    case 'run.remeasured':
+      if (run) (run.remeasured ??= new Map()).set(entry.data.scoring, entry.data);
+      else sweep.strayEntries++;
+      sweep.remeasuredScorings.add(entry.data.scoring);
+      return sweep;
+    case 'orphan.reconciled':
+      if (run) run.end ??= { status: 'interrupted', reason: entry.data.reason };
+      else sweep.strayEntries++;
+      return sweep;
+    case 'scoring.started':
+    case 'scoring.finished':
+      sweep.scorings.add(entry.data.scoring);
+      if (entry.type === 'scoring.finished') makeScoringCurrent(sweep, entry.data.scoring);
+      return sweep;
+    case 'verdict': {
+      const scoring = entry.data.scoring ?? ORIGINAL_SCORING;
+      sweep.scorings.add(scoring);
+      if (!run) sweep.strayEntries++;
+      else if (!run.verdicts.has(scoring)) run.verdicts.set(scoring, entry.data);
+      if (run && entry.data.rounds === 'again') run.correction ??= entry.data;
+      return sweep;
+    }
+    case 'grading.failed':
+      if (!run) sweep.strayEntries++;
+      else {
+        (run.noVerdict ??= new Map()).set(
+          entry.data.scoring ?? ORIGINAL_SCORING,
+          entry.data.reason,
+        );
+      }
+      return sweep;
+    case 'cost.reserved': {
+      const { usd = null, tokens } = entry.data;
+      Object.assign(ensureCharge(sweep, entry), { reservedUsd: usd, reservedTokens: tokens });
+      return sweep;
+    }
+    case 'cost.receipt':
+      ensureCharge(sweep, entry).receipt = entry.data;
+      return sweep;
+    case 'cell.abandoned':
+      if (run) run.abandoned ??= entry.data.reason;
+      else sweep.strayEntries++;
+      return sweep;
+    default:
+      sweep.loop = foldLoop(sweep.loop, entry);
+      return sweep;
+  }
+}
+
+/**
+ * Drops prompts and answers. They are most of a run's size, and most projections do not need them.
+ */
+function withoutTexts(entry: SweepEntry): SweepEntry {
+  if (entry.type === 'run.started' && entry.data.prompt) {
+    return { ...entry, data: { ...entry.data, prompt: null } };
+  }
+  if (entry.type === 'run.finished' && entry.data.answer) {
+    return { ...entry, data: { ...entry.data, answer: null } };
+  }
+  return entry;
+}
+
+/**
+ * Folds an entry into the sweep, ignoring types that do not affect it. A writer uses this to keep
+ * its sweep current as it appends.
+ */
+export function foldIntoSweep(
+  sweep: Sweep,
+  entry: Pick<Entry, 'seq' | 'type' | 'run' | 'data'>,
+): void {
+  if (SWEEP_EVENTS.some((type) => type === entry.type)) {
+    foldSweep(sweep, withoutTexts(entry as SweepEntry));
+  }
+}
+
+/** Defines a projection whose result is computed from the folded sweep. */
+export function sweepProjection<Result>(
+  result: (sweep: Sweep, position: ReplayPosition) => Result,
+  { keepTexts = false } = {},
+) {
+  return defineProjection({
+    reads: SWEEP_EVENTS,
+    init: emptySweep,
+    fold: (sweep, entry) => foldSweep(sweep, keepTexts ? entry : withoutTexts(entry)),
+    result,
+  });
+}
+
+/** A projection whose result is the folded sweep itself. */
+export const wholeSweep = sweepProjection((sweep) => sweep);

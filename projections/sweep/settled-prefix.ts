@@ -1,0 +1,105 @@
+/**
+ * How far a sweep has progressed through its recorded task order. The runs that finish first are a
+ * biased sample, since failures are often quicker. An analysis of an unfinished sweep therefore
+ * stops at the first task that is not settled.
+ */
+import { getOrSet } from '../base/collections.js';
+import { cellVerdictOf } from './correction-rounds.js';
+import {
+  cellKey,
+  hasExhaustedRetries,
+  hitLimit,
+  needsRun,
+  type Cell,
+  type Sweep,
+} from './sweep.js';
+
+/** Whether a completed run is still due a verdict in this scoring. */
+export function awaitsVerdict(sweep: Sweep, run: Cell['run'], scoring: string): boolean {
+  const isScoringOpen = scoring === sweep.scoring || sweep.unfinishedWhenRescored.has(scoring);
+  if (run?.end?.status !== 'completed' || !isScoringOpen) return false;
+  const isGraded = sweep.tasks.get(run.start.task)?.isGraded ?? false;
+  return isGraded && !run.abandoned && !run.verdicts.has(scoring) && !run.noVerdict?.has(scoring);
+}
+
+/** Whether the cell will get no further run or verdict. */
+export function isCellFinished(sweep: Sweep, cell: Cell, scoring: string): boolean {
+  return needsRun(cell.run)
+    ? hasExhaustedRetries(sweep, cell)
+    : !awaitsVerdict(sweep, cell.run, scoring);
+}
+
+/**
+ * Another harness does not record whether a verdict will follow, so its completed run settles a
+ * cell only once grading has been recorded.
+ */
+function isSettled(sweep: Sweep, cell: Cell, scoring: string): boolean {
+  const { run } = cell;
+  const isKnown =
+    Boolean(run?.start.runner) ||
+    hitLimit(run?.end?.status) ||
+    run?.noVerdict?.has(scoring) === true ||
+    cellVerdictOf(run, scoring) !== null;
+  return isKnown && isCellFinished(sweep, cell, scoring);
+}
+
+export interface TaskPrefix {
+  /** The tasks at the start of the order in which every cell of these arms is settled. */
+  tasks: string[];
+  /** The unsettled cell that keeps the next task out of the prefix. */
+  next: Cell | null;
+}
+
+function prefixOf(sweep: Sweep, arm: string, scoring: string): TaskPrefix {
+  const tasks: string[] = [];
+  for (const task of sweep.order) {
+    for (let seed = 0; ; seed++) {
+      const cell = sweep.cells.get(cellKey({ task, arm, seed }));
+      if (!cell) break;
+      if (!isSettled(sweep, cell, scoring)) return { tasks, next: cell };
+    }
+    tasks.push(task);
+  }
+  return { tasks, next: null };
+}
+
+export type SettledPrefixLookup = (...arms: [string, ...string[]]) => TaskPrefix;
+
+/**
+ * Returns a function that gives the settled prefix common to some arms. Each arm's prefix is
+ * computed once, however many comparisons use it.
+ */
+export function createSettledPrefixLookup(sweep: Sweep, scoring: string): SettledPrefixLookup {
+  const cache = new Map<string, TaskPrefix>();
+  return (...arms) =>
+    arms
+      .map((arm) => getOrSet(cache, arm, () => prefixOf(sweep, arm, scoring)))
+      .reduce((shortest, each) => (each.tasks.length < shortest.tasks.length ? each : shortest));
+}
+
+/**
+ * The arms whose results were all obtained in the recorded order. An arm with imported results is
+ * excluded.
+ */
+export function armsInRecordedOrder({ order, cells, arms }: Sweep): Set<string> {
+  const ordered = new Set(order.size > 0 ? arms : []);
+  for (const { task, arm, run } of cells.values()) {
+    if (run?.start.source || !order.has(task)) ordered.delete(arm);
+  }
+  return ordered;
+}
+
+export function hasRandomOrder(sweep: Sweep): boolean {
+  return sweep.order.size > 0 && armsInRecordedOrder(sweep).size === sweep.arms.size;
+}
+
+/**
+ * Whether the sweep is unfinished or was stopped early. A report on such a sweep may be one of many
+ * looks at the data.
+ */
+export function isUnderWay(sweep: Sweep, scoring: string): boolean {
+  return (
+    sweep.decided !== null ||
+    [...sweep.cells.values()].some((cell) => !isCellFinished(sweep, cell, scoring))
+  );
+}

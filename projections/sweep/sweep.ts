@@ -1,0 +1,166 @@
+/** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
+import type { EventData, Status } from '../../ledgers/events/events.js';
+import type { Loop } from './loop-state.js';
+
+const CELL_PHASE = 'run';
+export const AGENT_CHARGE = 'agent';
+
+export interface Charge {
+  phase: string | undefined;
+  scoring?: string;
+  reservedUsd: number | null;
+  reservedTokens?: number | null;
+  receipt: EventData<'cost.receipt'> | null;
+}
+
+export interface Run {
+  id: string;
+  start: EventData<'run.started'>;
+  /** Null for a run of another phase, such as a preflight. */
+  cell: Cell | null;
+  attempt: number;
+  route: string;
+  /** Set by the first entry that ends the run. Later ones are ignored. */
+  end: EventData<'run.finished'> | null;
+  verdicts: Map<string, EventData<'verdict'>>;
+  /** For each scoring, the latest reason why grading gave no verdict. */
+  noVerdict?: Map<string, string>;
+  charges: Map<string, Charge>;
+  /** For a correction round, the run that it corrects. */
+  follows?: Run;
+  /** The verdict on this run that requested a correction round. */
+  correction?: EventData<'verdict'>;
+  /** Measurements that a rescore took again, by scoring. */
+  remeasured?: Map<string, EventData<'run.remeasured'>>;
+  /** Set only on a remeasured copy: whether the originally recorded status was final. */
+  wasFinal?: boolean;
+  /**
+   * Why the failure was attributed to the run's candidate. An abandoned run's cell is not retried.
+   */
+  abandoned?: string;
+  /**
+   * Whether a candidate timed out on a task where its parent did not. An outage may be the cause.
+   */
+  isSuspect?: boolean;
+}
+
+export interface Cell {
+  task: string;
+  arm: string;
+  seed: number;
+  /** The run that gives the cell its result: the one with the highest attempt number. */
+  run: Run | null;
+  runs: number;
+  /** How many of the cell's runs ended as `dead` or `error`. */
+  failures: number;
+}
+
+export interface Sweep {
+  /** The latest value that a plan gave for each field. */
+  plan: Pick<EventData<'sweep.planned'>, 'name' | 'baseline' | 'comparisons'>;
+  /** In order of first appearance in the ledger, as are `cells` and `runs`. */
+  arms: Set<string>;
+  plannedRoutes: Map<string, string>;
+  tasks: Map<string, { tags: Set<string>; prompt: string | null; isGraded?: boolean }>;
+  /** Task ids, in the random order that the plans recorded. */
+  order: Set<string>;
+  cells: Map<string, Cell>;
+  runs: Map<string, Run>;
+  /** Spend that belongs to no started run. */
+  otherCharges: Map<string, Charge>;
+  scorings: Set<string>;
+  /** The scorings that remeasured at least one run. */
+  remeasuredScorings: Set<string>;
+  /** The arms that have correction rounds. */
+  armsWithRounds: Set<string>;
+  /** The newest finished scoring. */
+  scoring: string;
+  stopped: EventData<'sweep.stopped'> | null;
+  /**
+   * The decision to stop early. It is cleared when a cell is added or another cell's run starts.
+   */
+  decided: EventData<'sweep.decided'> | null;
+  /**
+   * The scorings that a rescore replaced before the sweep had finished, each with the stopping
+   * decision at that time.
+   */
+  unfinishedWhenRescored: Map<string, Sweep['decided']>;
+  /** Whether any runner was told to stop as soon as the sweep was decided. */
+  couldStopEarly: boolean;
+  /** How many retries the latest runner allows each cell. */
+  retries: number | null;
+  extendedAfterResults: boolean;
+  /** The number of entries that refer to a run with no `run.started`. */
+  strayEntries: number;
+  loop: Loop | null;
+}
+
+/** Whether a run with this status is final. A run with any other status is repeated. */
+export function isFinal(status: Status | undefined): boolean {
+  return status === 'completed' || hitLimit(status);
+}
+
+/**
+ * Whether a cell needs another run, given its last run. Remeasuring can make a run final, but never
+ * makes a final run need repeating.
+ */
+export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
+  if (!run?.end || run.correction) return true;
+  if (run.isSuspect) return run.abandoned === undefined;
+  return !(
+    run.abandoned !== undefined ||
+    isFinal(run.end.status) ||
+    run.wasFinal === true ||
+    isFinal(run.remeasured?.get(scoring)?.end.status)
+  );
+}
+
+/** Whether the cell failed on every attempt that the runner allows, and is left unscored. */
+export function hasExhaustedRetries({ retries, loop }: Sweep, { run, failures }: Cell): boolean {
+  // The improvement loop has no retry limit: it waits for an outage to pass, and abandons a run
+  // whose failure is the candidate's fault.
+  if (loop) return false;
+  const hasFailed = run?.end?.status === 'dead' || run?.end?.status === 'error';
+  return hasFailed && retries !== null && (failures > retries || run.end?.cause === 'setup');
+}
+
+export function hitLimit(status: Status | undefined): boolean {
+  return status === 'timeout' || status === 'capped';
+}
+
+export function phaseOf(start: Run['start']): string {
+  return start.phase ?? CELL_PHASE;
+}
+
+export function isCellRun(start: Run['start']): boolean {
+  return phaseOf(start) === CELL_PHASE;
+}
+
+/**
+ * Whether a charge belongs to the run's own phase. A model judge's charge, for example, does not.
+ */
+export function isOwnCharge(run: Run, { phase }: { phase?: string }): boolean {
+  return phase === undefined || phase === phaseOf(run.start);
+}
+
+export function cellKey({ task, arm, seed }: { task: string; arm: string; seed: number }): string {
+  return `${seed} ${task.length} ${task}${arm}`;
+}
+
+/** Only a completed run is scored. Otherwise a rate-limited run would count as a wrong answer. */
+export function verdictOf(run: Run | null, scoring: string): EventData<'verdict'> | null {
+  return run?.end?.status === 'completed' ? (run.verdicts.get(scoring) ?? null) : null;
+}
+
+export function scoreOf(verdict: EventData<'verdict'>): number {
+  return verdict.score ?? Number(verdict.pass);
+}
+
+/** Why a run that has ended has no verdict. */
+export function reasonUnscored({ end, noVerdict }: Run, scoring: string): string | null {
+  return noVerdict?.get(scoring) ?? end?.reason ?? null;
+}
+
+export function cellName({ task, arm, seed }: { task: string; arm: string; seed: number }): string {
+  return `${task}/${arm}/${seed}`;
+}

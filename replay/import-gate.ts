@@ -1,0 +1,57 @@
+/**
+ * Makes imports atomic: an import's entries are held back until its `import.finished` entry is
+ * read.
+ */
+import { isType, type Entry } from '../ledgers/events/events.js';
+
+export class ImportGate {
+  /** The `seq` at which each finished import starts. */
+  readonly finished = new Set<number>();
+  private open: { start: Entry<'import.started'>; held: Entry[] } | null = null;
+  /** Imports that started but have not finished, as a map from file name to SHA-256. */
+  private readonly unfinished = new Map<string, string>();
+
+  /**
+   * Given `finished` from an earlier pass, the gate buffers nothing, so a large import takes no
+   * memory.
+   */
+  constructor(private readonly knownFinished?: ReadonlySet<number>) {}
+
+  /** Takes newly read entries, and returns the entries that can now be folded. */
+  admit(entries: readonly Entry[]): Entry[] {
+    const admitted: Entry[] = [];
+    for (const entry of entries) {
+      if (isType(entry, 'import.started')) {
+        this.open = { start: entry, held: [] };
+        this.unfinished.set(entry.data.name, entry.data.sha256);
+      }
+      const { open } = this;
+      if (open === null || this.knownFinished?.has(open.start.seq)) admitted.push(entry);
+      else if (!this.knownFinished) open.held.push(entry);
+
+      if (open && entry.type === 'import.finished') {
+        for (const held of open.held) admitted.push(held);
+        this.finished.add(open.start.seq);
+        this.clearUnfinished(open.start.data);
+      }
+      if (entry.type === 'import.finished' || entry.type === 'import.abandoned') this.open = null;
+    }
+    return admitted;
+  }
+
+  /**
+   * Matches by name or by digest, because the file may have grown or been renamed since the
+   * interrupted attempt.
+   */
+  private clearUnfinished(finished: { name: string; sha256: string }): void {
+    for (const [name, sha256] of this.unfinished) {
+      if (name === finished.name || sha256 === finished.sha256) this.unfinished.delete(name);
+    }
+  }
+
+  get warnings(): string[] {
+    return [...this.unfinished.keys()].map(
+      (name) => `the import of ${name} is unfinished and is ignored; repeat it to complete it`,
+    );
+  }
+}

@@ -1,0 +1,66 @@
+/**
+ * `replay audit`. Reads the ledger as far as its hash chain is intact. It takes no lock, so it
+ * cannot block a runner.
+ */
+import { MAX_INLINE_BYTES } from '../../../ledgers/events/output-line.js';
+import { DamageError, readLedger, START } from '../../../ledgers/reading/reader.js';
+import { openSource, type Source } from '../../../ledgers/reading/source.js';
+import { auditOf } from '../../../projections/audit.js';
+import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { Pipeline } from '../../../replay/pipeline.js';
+import { isAlive } from '../../system/processes/marks.js';
+import { auditDocument, type Audit } from '../../ui/views/audit.js';
+import { printResult, warn, type ResultFormat } from '../terminal/output.js';
+
+/**
+ * Reads an entry's timestamp straight from the file. The last entry is usually agent output, which
+ * no fold parses.
+ */
+async function readEntryTime(
+  { file, gzipped }: Source,
+  seq: number,
+  endOffset: number,
+): Promise<string | undefined> {
+  const length = gzipped ? 0 : Math.min(endOffset, 8 * MAX_INLINE_BYTES);
+  const { buffer } = await file.read(Buffer.alloc(length), 0, length, endOffset - length);
+  return new RegExp(`(?:^|\\n)\\{"seq":${seq},"ts":"([^"]*)"`).exec(buffer.toString('latin1'))?.[1];
+}
+
+async function readAudit(source: Source): Promise<{ audit: Audit; damage?: DamageError }> {
+  const pipeline = new Pipeline({ schedule: schedulerProjection });
+  let [position, tornBytes] = [START, 0];
+  let lastParsedAt: string | null = null;
+  let damage: DamageError | undefined;
+  try {
+    for await (const batch of readLedger(source, { types: pipeline.types })) {
+      ({ position, tornBytes } = batch);
+      pipeline.push(batch.entries);
+      lastParsedAt = batch.entries.at(-1)?.ts ?? lastParsedAt;
+    }
+  } catch (error) {
+    if (!(error instanceof DamageError)) throw error;
+    [damage, position] = [error, error.intact];
+  }
+  pipeline.warnings.forEach(warn);
+  const state = pipeline.results(position).schedule;
+  const { head, entries, offset } = position;
+  const runner = state.runner?.data.process;
+  const audit: Audit = {
+    head,
+    entries,
+    chain: { holds: !damage, problem: damage?.message ?? null, tornBytes },
+    lastEntryAt: (await readEntryTime(source, entries - 1, offset)) ?? lastParsedAt,
+    runner: runner
+      ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
+      : null,
+    ...auditOf(state),
+  };
+  return { audit, damage };
+}
+
+export async function audit(ledger: string, { format }: { format?: ResultFormat }): Promise<void> {
+  const source = await openSource(ledger);
+  const { audit, damage } = await readAudit(source).finally(() => source.file.close());
+  await printResult(audit, auditDocument, format);
+  if (damage) throw damage;
+}

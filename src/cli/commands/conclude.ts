@@ -1,0 +1,71 @@
+/** What `replay run` prints at its end, and how it exits. */
+import { plural } from '../../../projections/base/format.js';
+import { reportOf } from '../../../projections/report/report.js';
+import { runsAwaitingVerdict } from '../../../projections/schedule/scheduler-state.js';
+import { reasonUnscored } from '../../../projections/sweep/sweep.js';
+import { signalExitCode } from '../../runner/context/context.js';
+import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
+import type { SweepEnding } from '../../runner/session.js';
+import { describeStop } from '../../ui/views/audit.js';
+import { view } from '../../ui/views/report.js';
+import { OutputClosed, printNotice, warn, type ResultFormat } from '../terminal/output.js';
+import { printView } from './show-view.js';
+
+/**
+ * Sets the exit code for an ending. Returns whether results should still be printed, which they are
+ * not after a signal or a failure.
+ */
+export function applyExitCode({ reason, detail }: SweepEnding): boolean {
+  const bySignal = reason === 'signal' ? signalExitCode(detail ?? '') : undefined;
+  if (reason !== 'finished' && reason !== 'decided') process.exitCode = bySignal ?? 2;
+  return !bySignal && reason !== 'failed';
+}
+
+export function ignoreClosedOutput(printing: Promise<void>): Promise<void> {
+  return printing.catch((error: unknown) => {
+    if (!(error instanceof OutputClosed)) throw error;
+  });
+}
+
+export function printResumeHint(ending: SweepEnding, resume: string): void {
+  printNotice(`Stopped early: ${describeStop(ending)}`);
+  printNotice(`To resume: ${resume}`);
+  if (ending.reason === 'quota') printNotice('Add --wait to have it wait for the provider.');
+  if (ending.reason === 'guard') {
+    printNotice(
+      'Undo what was changed first. After a write outside, add --acknowledge, and list under guards.allowWrites what is harmless.',
+    );
+  }
+}
+
+export async function conclude(
+  { state, tip }: RunnerLedger,
+  ending: SweepEnding,
+  resume: string,
+  { format, budget }: { format?: ResultFormat; budget?: number },
+): Promise<void> {
+  const isFinished = ending.reason === 'finished' || ending.reason === 'decided';
+  const hasResults = [...state.sweep.runs.values()].some(({ verdicts }) => verdicts.size > 0);
+  if (applyExitCode(ending) && (isFinished || hasResults || format === 'json')) {
+    // The runner has already folded every entry, so the report needs no second pass over the
+    // ledger.
+    await ignoreClosedOutput(printView(view, reportOf(state.sweep, tip, {}), format));
+  }
+  const ungradedRuns = runsAwaitingVerdict(state);
+  const [first] = ungradedRuns;
+  if (isFinished && first) {
+    warn(
+      `${plural(ungradedRuns.length, 'finished run has', 'finished runs have')} no verdict: ${reasonUnscored(first, state.sweep.scoring) ?? ''}`,
+    );
+    printNotice(`To grade those again, launching no agent: ${resume}`);
+  }
+  if (ending.reason === 'decided') {
+    printNotice(`Stopped early: ${describeStop(ending)}.`);
+    printNotice('To run the rest, resume without --stop-when-decided.');
+  }
+  if (isFinished) return;
+  printResumeHint(ending, resume);
+  if (ending.reason === 'budget' && budget !== undefined) {
+    printNotice('For a suite, that limit is --budget.');
+  }
+}

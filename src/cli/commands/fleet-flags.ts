@@ -1,0 +1,65 @@
+import { InvalidArgumentError, Option, type Command } from 'commander';
+import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE } from '../../fleet/options.js';
+import { nonEmptyString, positiveInteger } from './flag-values.js';
+
+function queueName(value: string): string {
+  if (/^[\w-]{1,32}$/.test(value)) return value;
+  throw new InvalidArgumentError('Expected up to 32 letters, digits, _ and -.');
+}
+
+function withLoginFlags(command: Command): Command {
+  return command
+    .option(
+      '--queue <name>',
+      `which workers serve which sweeps (default: ${DEFAULT_QUEUE})`,
+      queueName,
+    )
+    .option('--nats-creds <file>', 'a NATS credentials file (or NATS_CREDS)', nonEmptyString)
+    .option('--nats-nkey <file>', 'an NKey seed (or NATS_NKEY)', nonEmptyString)
+    .option(
+      '--nats-ca <file>',
+      "the authority of the server's certificate (or NATS_CA)",
+      nonEmptyString,
+    )
+    .option('--nats-cert <file>', 'a client certificate (or NATS_CERT)', nonEmptyString)
+    .option('--nats-key <file>', 'its key (or NATS_KEY)', nonEmptyString);
+}
+
+export function withCoordinatorFlags(command: Command): Command {
+  command
+    .option('--nats <url>', 'have workers run and grade, through this NATS server', nonEmptyString)
+    .option(
+      '--lease <seconds>',
+      `how long a worker may be silent (default: ${DEFAULT_LEASE_SECONDS})`,
+      positiveInteger,
+    )
+    .option('--allow-unsent', 'go on, although a script names files that workers are not sent')
+    .option(
+      '--abandon-workers',
+      'give up what workers still hold, to go on without --nats or afresh',
+    );
+  return withLoginFlags(command);
+}
+
+export function withWorkerFlags(command: Command): Command {
+  command
+    .addOption(
+      new Option('--nats <url>', 'the NATS server')
+        .env('NATS_URL')
+        .argParser(nonEmptyString)
+        .makeOptionMandatory(),
+    )
+    .option(
+      '--concurrency <n>',
+      'this many runs at a time, and as many gradings',
+      positiveInteger,
+      1,
+    )
+    .option('--name <name>', 'what the ledger calls it (default: HOST-PID)', nonEmptyString)
+    .option(
+      '--cache <dir>',
+      'where it keeps fixtures (default: ~/.cache/sweep-ledger)',
+      nonEmptyString,
+    );
+  return withLoginFlags(command);
+}

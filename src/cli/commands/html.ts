@@ -1,0 +1,62 @@
+/** `replay <ledger> --format html`: prints a self-contained page that can be shared as one file. */
+import { openSource } from '../../../ledgers/reading/source.js';
+import { reportOf, type ReportOptions } from '../../../projections/report/report.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { indexRuns } from '../../../replay/index-runs.js';
+import { passWarnings, replay } from '../../../replay/replay.js';
+import { feed, serialiseUpdate } from '../../ui/server/feed.js';
+import { renderPage } from '../../ui/server/html-page.js';
+import { packDetails, packJson } from '../../ui/server/snapshot.js';
+import { reportDocument } from '../../ui/views/report.js';
+import { print, warn } from '../terminal/output.js';
+import { enforceGates } from './enforce-gates.js';
+import { chooseView, type ProjectFlags } from './show-view.js';
+
+export interface HtmlFlags extends ProjectFlags {
+  transcripts: boolean;
+}
+
+async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
+  const { baseline, unscored, scoring, where, by, gate, until } = flags;
+  const options: ReportOptions = { baseline, unscored, scoring, where, by, gate };
+  const source = await openSource(ledger);
+  try {
+    const read = await indexRuns(source, { feed, wholeSweep }, until);
+    const { pipeline, position, ranges, tornBytes } = read;
+    passWarnings(source, read, until).forEach(warn);
+    const results = pipeline.results(position);
+    const report = reportOf(results.wholeSweep, position, options);
+    enforceGates(report);
+    const { entries, head } = position;
+    const chain = {
+      entries,
+      head,
+      tornBytes,
+      damage: null,
+      warnings: pipeline.warnings,
+      isRunnerAlive: null,
+    };
+    const { sweep } = sweepUnderScoring(results.wholeSweep, options);
+    const indexed = { ledger, source, sweep, ranges, until: entries - 1 };
+    const snapshot = {
+      update: packJson(serialiseUpdate(results.feed, { chain })),
+      details: flags.transcripts ? await packDetails(indexed, report.scoring, options) : [],
+    };
+    return renderPage(report.name ?? 'Report', reportDocument(report), { options, snapshot });
+  } finally {
+    await source.file.close();
+  }
+}
+
+export async function html(ledger: string, flags: HtmlFlags): Promise<void> {
+  const { transcripts: _, ...projectFlags } = flags;
+  const { view, projection } = await chooseView(projectFlags);
+  if (flags.project === 'report') return print(await reportPage(ledger, flags));
+  const { result } = await replay(
+    ledger,
+    { result: projection },
+    { until: flags.until, onWarning: warn },
+  );
+  return print(renderPage(flags.project, view.document?.(result) ?? []));
+}

@@ -1,0 +1,159 @@
+/**
+ * `replay init`. Converts a suite, or copies one of the package's examples. The examples are the
+ * same files that the tests run.
+ */
+import { execFileSync } from 'node:child_process';
+import {
+  constants,
+  copyFileSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { badInput, fileError } from '../../../ledgers/errors.js';
+import { formatList, plural } from '../../../projections/base/format.js';
+import type { SuiteFlags } from '../../formats/base/suite.js';
+import { openSweep } from '../../formats/open-sweep.js';
+import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
+import { shellQuote } from '../../ui/text/shell-quote.js';
+import { ISOLATED_GIT_ENV } from '../../workspace/git.js';
+import { print } from '../terminal/output.js';
+
+const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url));
+
+const AGENTS = ['scripted', 'claude', 'codex', 'opencode'];
+
+export interface InitFlags extends SuiteFlags {
+  from?: string;
+  reps?: number;
+  evolve?: boolean;
+}
+
+export async function init(target: string, { evolve, ...given }: InitFlags): Promise<void> {
+  if (evolve && Object.keys(given).length > 0) throw badInput('--evolve takes no other flag');
+  if (evolve) return copyLoop(/\.ya?ml$/.test(target) ? target : join(target, 'loop.yaml'));
+  const { from, reps, ...flags } = given;
+  const sweepFile = /\.ya?ml$/.test(target) ? target : join(target, 'sweep.yaml');
+  if (from !== undefined || flags.task !== undefined) {
+    return convert(from, { ...flags, seeds: reps }, sweepFile);
+  }
+  const { agent = 'scripted', ...others } = flags;
+  if (reps !== undefined || Object.keys(others).length > 0) {
+    throw badInput('those flags are for converting a suite', 'Name it with --from.');
+  }
+  if (!AGENTS.includes(agent)) {
+    throw badInput(`there is no example for "${agent}"`, `There is one for ${formatList(AGENTS)}.`);
+  }
+  return copyExample(agent, sweepFile);
+}
+
+async function convert(
+  from: string | undefined,
+  flags: SuiteFlags,
+  sweepFile: string,
+): Promise<void> {
+  if (existsSync(sweepFile)) {
+    throw badInput(
+      `${sweepFile} would be overwritten, so nothing was written`,
+      'Name another folder or file.',
+    );
+  }
+  const { file, text } = await openSweep(from, flags, 'init', sweepFile);
+  if (text === undefined) throw badInput(`${file.path} is a sweep file already`);
+  try {
+    mkdirSync(dirname(sweepFile), { recursive: true });
+    writeFileSync(
+      sweepFile,
+      `# Converted from ${file.suite?.kind ?? ''}. docs/sweep-file.md lists the keys.\n${text}`,
+      { flag: 'wx' },
+    );
+  } catch (error) {
+    throw fileError(error, `write ${sweepFile}`);
+  }
+  const shape = `${plural(file.config.tasks.length, 'task')} and ${plural(file.config.arms.size, 'arm')}`;
+  await print(
+    `Wrote ${sweepFile}, with ${shape}. To see its plan:\n  ${shellQuote(['replay', 'run', sweepFile, '--dry-run'])}\n`,
+  );
+}
+
+/**
+ * Copies an example's `main` file to `file`, and the other files that `wanted` accepts beside it.
+ */
+function copyExampleFiles(
+  example: string,
+  main: string,
+  file: string,
+  wanted: (name: string) => boolean,
+): void {
+  const source = join(EXAMPLES, example);
+  const others = readdirSync(source, { recursive: true, encoding: 'utf8' })
+    .filter((name) => !/^ledgers\b|\.yaml$/.test(name) && statSync(join(source, name)).isFile())
+    .filter(wanted);
+  const copies = [
+    { from: main, to: file },
+    ...others.sort().map((name) => ({ from: name, to: join(dirname(file), name) })),
+  ];
+
+  const existing = copies.map(({ to }) => to).filter((path) => existsSync(path));
+  if (existing.length > 0) {
+    throw badInput(
+      `${formatList(existing, 3)} would be overwritten, so nothing was written`,
+      'Name another folder: replay init FOLDER',
+    );
+  }
+  for (const { from, to } of copies) {
+    try {
+      mkdirSync(dirname(to), { recursive: true });
+      copyFileSync(join(source, from), to, constants.COPYFILE_EXCL);
+    } catch (error) {
+      throw fileError(error, `write ${to}`);
+    }
+  }
+}
+
+async function copyLoop(loopFile: string): Promise<void> {
+  const cwd = join(dirname(loopFile), 'program');
+  if (!isInstalled('git', childEnvironment())) {
+    throw badInput('a loop needs git, which is not on the PATH');
+  }
+  if (existsSync(cwd)) {
+    throw badInput(`${cwd} exists, so nothing was written`, 'Name another folder.');
+  }
+  copyExampleFiles('evolve', 'loop.yaml', loopFile, () => true);
+  const env = childEnvironment(ISOLATED_GIT_ENV);
+  const authorArgs = ['-c', 'user.name=sweep-ledger', '-c', 'user.email=sweep-ledger@invalid'];
+  for (const step of [
+    ['init', '--initial-branch=main'],
+    ['add', '.'],
+    ['commit', '--message=Make slugs'],
+  ]) {
+    execFileSync('git', [...authorArgs, ...step], {
+      cwd,
+      env,
+      stdio: ['ignore', 'ignore', 'inherit'],
+    });
+  }
+  await print(
+    `Wrote ${loopFile}, and the repository that it improves. Its proposers are scripted, and need no key or network:\n  ${shellQuote(['replay', 'evolve', loopFile])}\n`,
+  );
+}
+
+async function copyExample(agent: string, sweepFile: string): Promise<void> {
+  copyExampleFiles(
+    'sweep',
+    `${agent}.yaml`,
+    sweepFile,
+    (name) => agent === 'scripted' || !name.startsWith('scripted'),
+  );
+  const cost =
+    agent === 'scripted'
+      ? 'Its agent is scripted, and needs no key or network'
+      : `It runs ${agent} with your login, and spends money`;
+  await print(
+    `Wrote ${sweepFile} and the files that it names. ${cost}:\n  ${shellQuote(['replay', 'run', sweepFile])}\n`,
+  );
+}

@@ -1,0 +1,29 @@
+import type { Report } from '../../../projections/report/types.js';
+import { replay } from '../../../replay/replay.js';
+import { warn } from '../terminal/output.js';
+import type { RowPrinter } from '../terminal/row-printer.js';
+import { enforceGates } from './enforce-gates.js';
+import { chooseView, printView, type ProjectFlags } from './show-view.js';
+
+export async function project(ledger: string, flags: ProjectFlags): Promise<void> {
+  const { view, projection, format } = await chooseView(flags);
+  let printer: RowPrinter | undefined;
+  const printRow = async (row: unknown) => {
+    printer ??= new (await import('../terminal/row-printer.js')).RowPrinter();
+    await printer.print(row);
+  };
+  // A CSV header depends on all the rows, so rows are buffered for CSV and streamed otherwise.
+  const csvRows: unknown[] = [];
+  const onRow = format === 'csv' ? (row: unknown) => csvRows.push(row) : printRow;
+
+  const { result } = await replay(
+    ledger,
+    { result: projection },
+    { until: flags.until, onWarning: warn, onRow: ({ row }) => onRow(row) },
+  );
+  if (flags.gate) enforceGates(result as Report);
+  // For a projection that emits rows, only the rows are printed, so that every line has the same
+  // shape.
+  if (csvRows.length > 0) await printView(view, csvRows, format);
+  else if (!printer && !view.emits) await printView(view, result, format);
+}

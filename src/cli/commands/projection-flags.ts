@@ -1,0 +1,39 @@
+import { Option, type Command } from 'commander';
+import { repeatable } from './flag-values.js';
+
+export function withProjectionFlags(command: Command, ...moreFormats: string[]): Command {
+  command
+    .option(
+      '--project <name>',
+      'report, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
+      'report',
+    )
+    .addOption(
+      new Option('--format <format>', 'how to print it').choices([
+        'text',
+        'json',
+        'markdown',
+        'csv',
+        ...moreFormats,
+      ]),
+    );
+  return withReportFlags(command);
+}
+
+export function withReportFlags(command: Command): Command {
+  return command
+    .option('--baseline <arm>', 'compare the other arms with this one')
+    .addOption(
+      new Option('--unscored <how>', 'cells without a verdict (default: exclude)').choices([
+        'exclude',
+        'fail',
+      ]),
+    )
+    .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
+    .option(
+      '--where <tag>',
+      'only tasks with tag, key=value, !tag or key!=value; repeatable',
+      repeatable,
+    )
+    .option('--by <key>', 'also give figures for each value of a tag key, or for each "tag"');
+}

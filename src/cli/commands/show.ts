@@ -1,0 +1,101 @@
+import { badInput } from '../../../ledgers/errors.js';
+import { isType, type Entry } from '../../../ledgers/events/events.js';
+import { redactor } from '../../../ledgers/events/redact.js';
+import { openSource, type Source } from '../../../ledgers/reading/source.js';
+import { formatList } from '../../../projections/base/format.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { cellName, type Run, type Sweep } from '../../../projections/sweep/sweep.js';
+import { indexRuns } from '../../../replay/index-runs.js';
+import { readEntriesOfRuns, readLineBytes } from '../../../replay/run-entries.js';
+import { RunTextCollector } from '../../../replay/run-texts.js';
+import { runDetails, runDocument } from '../../ui/views/run.js';
+import { loadChanges } from '../../workspace/evidence.js';
+import { print, printResult, type ResultFormat } from '../terminal/output.js';
+import { checkOut, printDiff } from './show-evidence.js';
+
+export interface ShowFlags {
+  raw?: boolean;
+  diff?: boolean;
+  checkout?: string;
+  format?: ResultFormat;
+  scoring?: string;
+  until?: number;
+}
+
+/**
+ * Finds a run by its id, by a unique prefix of its id, or by task/arm/seed, which names the run
+ * that counts for that cell.
+ */
+function findRun({ runs, cells }: Sweep, name: string): Run {
+  const cell = [...cells.values()].find((each) => cellName(each) === name);
+  const exact = runs.get(name) ?? cell?.run;
+  if (exact) return exact;
+  if (cell) throw badInput(`cell ${name} has not been run`);
+  const [only, ...others] =
+    name === '' ? [] : [...runs.values()].filter(({ id }) => id.startsWith(name));
+  if (only && others.length === 0) return only;
+  if (only) {
+    throw badInput(
+      `"${name}" starts the ids of ${formatList(
+        [only, ...others].map(({ id }) => id),
+        5,
+      )}`,
+      'Give more of it.',
+    );
+  }
+  throw badInput(
+    `there is no run "${name}"`,
+    'Give its id, which --project runs lists, or task/arm/seed.',
+  );
+}
+
+async function locate(source: Source, name: string, flags: ShowFlags) {
+  const { until } = flags;
+  const { pipeline, ranges, position } = await indexRuns(source, { wholeSweep }, until);
+  const { sweep, scoring } = sweepUnderScoring(pipeline.results(position).wholeSweep, flags);
+  const run = findRun(sweep, name);
+  return {
+    sweep,
+    scoring,
+    run,
+    entries: readEntriesOfRuns(source, [run.id], ranges.rangeOf(run.id, until)),
+  };
+}
+
+async function printRaw(ledger: string, entries: AsyncIterable<Entry>): Promise<void> {
+  for await (const entry of entries) {
+    if (!isType(entry, 'stream.event') || entry.data.fd !== 1) continue;
+    await print(
+      Buffer.concat([
+        await readLineBytes(ledger, entry.data),
+        Buffer.from(entry.data.eol === false ? '' : '\n'),
+      ]),
+    );
+  }
+}
+
+export async function show(ledger: string, name: string, flags: ShowFlags): Promise<void> {
+  const source = await openSource(ledger);
+  try {
+    const { sweep, scoring, run, entries } = await locate(source, name, flags);
+    if (flags.checkout !== undefined) await checkOut(ledger, run, flags.checkout);
+    if (flags.diff) await printDiff(ledger, run);
+    if (flags.diff || flags.checkout !== undefined) return;
+    if (flags.raw) {
+      await printRaw(ledger, entries);
+      return;
+    }
+
+    const texts = new RunTextCollector(ledger, run, sweep);
+    for await (const entry of entries) await texts.read(entry);
+    const changes = await loadChanges(ledger, run, redactor(process.env));
+    await printResult(
+      runDetails(run, scoring, { ...texts.finish(), changes }),
+      runDocument,
+      flags.format,
+    );
+  } finally {
+    await source.file.close();
+  }
+}

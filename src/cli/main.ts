@@ -1,0 +1,215 @@
+/** The `replay` command. Only flags are defined here; each subcommand loads when it is run. */
+import { existsSync } from 'node:fs';
+import { Command, Option } from 'commander';
+import { fileError, ReplayError } from '../../ledgers/errors.js';
+import manifest from '../../package.json' with { type: 'json' };
+import { withCertifyFlags, withEvolveFlags } from './commands/evolve-flags.js';
+import type { CertifyFlags, EvolveFlags } from './commands/evolve.js';
+import type { ExportFlags } from './commands/export.js';
+import {
+  commaList,
+  count,
+  nonEmptyString,
+  port,
+  positiveInteger,
+  repeatable,
+  resultFormatOption,
+  waitOption,
+} from './commands/flag-values.js';
+import { withWorkerFlags } from './commands/fleet-flags.js';
+import type { HtmlFlags } from './commands/html.js';
+import { withImportFlags } from './commands/import-flags.js';
+import type { ImportFlags } from './commands/import.js';
+import type { InitFlags } from './commands/init.js';
+import { withProjectionFlags, withReportFlags } from './commands/projection-flags.js';
+import type { RescoreFlags } from './commands/rescore.js';
+import { withRunFlags } from './commands/run-flags.js';
+import type { RunFlags } from './commands/run.js';
+import type { ShowFlags } from './commands/show.js';
+import { withSuiteFlags } from './commands/suite-flags.js';
+import type { TailFlags } from './commands/tail.js';
+import type { ViewFlags } from './commands/view.js';
+import type { WorkerFlags } from './commands/worker.js';
+import { OutputClosed, printError, type ResultFormat } from './terminal/output.js';
+
+const program = new Command('replay')
+  .description(
+    'Run A/B sweeps of coding agents into a hash-chained ledger, and replay it into reports.',
+  )
+  .version(manifest.version)
+  .enablePositionalOptions()
+  .usage('<ledger> [options] | <command>')
+  .addHelpText(
+    'after',
+    '\nA first sweep:\n  replay init first && replay run first/sweep.yaml\n\nFrom a table of results to an answer:\n  replay import results.csv --into ledger.jsonl\n  replay ledger.jsonl',
+  );
+
+withProjectionFlags(program, 'html')
+  .argument('[ledger]', 'a ledger file, which may be gzipped, or - for standard input')
+  .option('--until <seq>', 'stop after this entry', count)
+  .option(
+    '--gate <gate>',
+    'exit 4 unless: better, no-worse=SHARE, cost=RATIO, tokens=RATIO or time=RATIO; add :ARM for one arm; repeatable',
+    repeatable,
+  )
+  .option(
+    '--no-transcripts',
+    'with --format html: leave out prompts, transcripts, diffs and checks',
+  )
+  .allowExcessArguments()
+  .action(async (ledger: string | undefined, { transcripts, ...flags }: HtmlFlags) => {
+    if (ledger === undefined) program.help({ error: true });
+    else if (program.args.length > 1 || (/^[a-z-]{2,}$/.test(ledger) && !existsSync(ledger))) {
+      const commands = program.commands.map((command) => command.name());
+      throw (await import('./commands/unknown-command.js')).unknownCommandError(
+        program.args,
+        commands,
+      );
+    } else if (flags.format === 'html') {
+      await (await import('./commands/html.js')).html(ledger, { ...flags, transcripts });
+    } else if (!transcripts) program.error('error: --no-transcripts applies only to --format html');
+    else await (await import('./commands/project.js')).project(ledger, flags);
+  });
+
+const subcommand = (usage: string, description: string) =>
+  program
+    .command(usage)
+    .description(description)
+    .allowExcessArguments(false)
+    .showHelpAfterError(`  Usage: replay ${usage} [options]. --help lists them.`);
+
+withSuiteFlags(
+  subcommand('init [folder]', 'write a sweep file that works, or convert a suite to one')
+    .option(
+      '--agent <kind>',
+      'whose example: scripted (default), claude, codex or opencode',
+      nonEmptyString,
+    )
+    .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')
+    .option('--from <suite>', 'an ab-bench-v2 corpus or a harness-kit suite', nonEmptyString)
+    .option('--arms <a,b>', "with a corpus: its tool's arms", commaList)
+    .option('--seeds, --reps <n>', 'with --from: this many seeds', positiveInteger),
+).action(async (folder: string | undefined, flags: InitFlags) =>
+  (await import('./commands/init.js')).init(folder ?? '.', flags),
+);
+
+withRunFlags(
+  subcommand('run [sweep-file]', "run a sweep or another harness's suite, or resume it"),
+).action(async (file: string | undefined, flags: RunFlags) =>
+  (await import('./commands/run.js')).run(file, flags),
+);
+
+withWorkerFlags(
+  subcommand('worker', 'run and grade the cells of sweeps that are run with --nats'),
+).action(async (flags: WorkerFlags) => (await import('./commands/worker.js')).worker(flags));
+
+withEvolveFlags(
+  subcommand('evolve <loop-file>', 'let agents propose changes, and keep those that earn it'),
+).action(async (file: string, flags: EvolveFlags) =>
+  (await import('./commands/evolve.js')).evolve(file, flags),
+);
+
+withCertifyFlags(
+  subcommand('certify <loop-file>', "test a loop's winner on tasks that the loop never saw"),
+).action(async (file: string, flags: CertifyFlags) =>
+  (await import('./commands/evolve.js')).certifyCommand(file, flags),
+);
+
+withSuiteFlags(
+  subcommand('rescore <ledger> [sweep-file]', 'grade the stored runs again, launching no agent')
+    .option('--as <name>', 'the name of the new scoring (default: rescore-N)', nonEmptyString)
+    .option('--remeasure', 'also take status, tokens and cost from the stored output again')
+    .option('--force', 'run even the graders that have not changed')
+    .option('--concurrency <n>', 'grade this many runs at a time', positiveInteger)
+    .addOption(resultFormatOption('what changed')),
+).action(async (ledger: string, file: string | undefined, flags: RescoreFlags) =>
+  (await import('./commands/rescore.js')).rescore(ledger, file, flags),
+);
+
+subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
+  .addOption(resultFormatOption('it'))
+  .action(async (ledger: string, flags: { format?: ResultFormat }) =>
+    (await import('./commands/audit.js')).audit(ledger, flags),
+  );
+
+subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm/seed')
+  .addOption(new Option('--raw', "print the agent's stdout as recorded").conflicts('format'))
+  .addOption(new Option('--diff', 'print its changes as a patch').conflicts(['raw', 'format']))
+  .addOption(
+    new Option('--checkout <dir>', 'rebuild its final workspace in a new folder')
+      .argParser(nonEmptyString)
+      .conflicts(['raw', 'format']),
+  )
+  .option('--scoring <name>', 'whose verdict to show (default: the newest finished)')
+  .option('--until <seq>', 'stop after this entry', count)
+  .addOption(resultFormatOption('it'))
+  .action(async (ledger: string, run: string, flags: ShowFlags) =>
+    (await import('./commands/show.js')).show(ledger, run, flags),
+  );
+
+withImportFlags(
+  subcommand('import <path...>', "add results from tables, other tools' files or another ledger"),
+).action(async (paths: string[], flags: ImportFlags) =>
+  (await import('./commands/import.js')).importCommand(paths, flags),
+);
+
+subcommand('export <ledger>', "write a ledger's results in another tool's format")
+  .requiredOption(
+    '--to <kind>',
+    'ab-bench-v2, harness-kit, tangle-cost, tangle-staircase, atif or junit',
+  )
+  .requiredOption(
+    '--out <path>',
+    'the file or folder to write, or - for standard output',
+    nonEmptyString,
+  )
+  .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
+  .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
+  .option('--until <seq>', 'stop after this entry', count)
+  .action(async (ledger: string, flags: ExportFlags) =>
+    (await import('./commands/export.js')).exportCommand(ledger, flags),
+  );
+
+subcommand('append <ledger>', 'add results or raw events from standard input, one a line')
+  .addOption(waitOption())
+  .action(async (ledger: string, flags: { wait?: number }) =>
+    (await import('./commands/append.js')).append(ledger, flags),
+  );
+
+withProjectionFlags(subcommand('tail <ledger>', 'follow a projection while another process writes'))
+  .option('--exit-when-done', 'end when the sweep does')
+  .action(async (ledger: string, flags: TailFlags) =>
+    (await import('./commands/tail.js')).tail(ledger, flags),
+  );
+
+withReportFlags(
+  subcommand('view <ledger>', 'serve a live page on this machine, and print its address'),
+)
+  .option('--port <n>', 'the port to listen on (default: a free one)', port)
+  .action(async (ledger: string, flags: ViewFlags) =>
+    (await import('./commands/view.js')).view(ledger, flags),
+  );
+
+subcommand('verify <ledger>', 'check every hash, entry and blob')
+  .option('--expect <hash>', 'a head noted earlier, which the chain must hold')
+  .addOption(new Option('--format <format>', 'how to print the result').choices(['text', 'json']))
+  .action(async (ledger: string, flags: { expect?: string; format?: string }) =>
+    (await import('./commands/verify.js')).verifyCommand(ledger, flags),
+  );
+
+subcommand('repair <ledger>', 'cut damage off, keeping the cut bytes')
+  .addOption(waitOption())
+  .action(async (ledger: string, flags: { wait?: number }) =>
+    (await import('./commands/repair.js')).repair(ledger, flags),
+  );
+
+program
+  .helpCommand(true)
+  .parseAsync()
+  .catch((thrown: unknown) => {
+    const error = fileError(thrown, 'go on');
+    if (error instanceof OutputClosed) return;
+    if (!(error instanceof ReplayError)) throw error;
+    printError(error.message, error.hint);
+    process.exitCode = error.code === 'damage' ? 3 : 1;
+  });

@@ -1,0 +1,27 @@
+/**
+ * A separate process that outlives a killed runner just long enough to clean up after it. Its
+ * standard input is a pipe from the runner, which the kernel closes however the runner ends.
+ */
+import { removeTree } from '../../system/files/remove.js';
+import { killMarked, sendSignal } from '../../system/processes/marks.js';
+
+const [mark = '', scratch = ''] = process.argv.slice(2);
+/**
+ * On systems without /proc, the runner sends a line listing its process groups whenever they
+ * change. The last line is current.
+ */
+let received = '';
+
+async function cleanUp(): Promise<void> {
+  const groups = received.trimEnd().split('\n').at(-1)?.match(/\d+/g) ?? [];
+  for (const group of groups) sendSignal(-Number(group), 'SIGKILL');
+  await killMarked(mark);
+  await removeTree(scratch);
+}
+
+// Ignore these signals, so that signalling every process of a session at once still leaves no agent
+// running.
+for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(name, () => undefined);
+process.stdin
+  .on('data', (chunk) => (received = (received + chunk.toString()).slice(-65536)))
+  .on('close', () => void cleanUp());

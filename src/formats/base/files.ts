@@ -1,0 +1,79 @@
+/** Finds and reads the files of another tool's log. */
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileError, ReplayError } from '../../../ledgers/errors.js';
+import { fields, type Fields } from '../../../projections/agents/fields.js';
+import { compareText } from '../../../projections/base/collections.js';
+import { textFile, type InputFile } from '../../system/input/input-file.js';
+import {
+  firstJsonLine,
+  jsonValues,
+  looksLikeJson,
+  tryJsonDocument,
+} from '../../system/input/json.js';
+
+export function isFile(path: string): boolean {
+  try {
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function listEntries(folder: string): string[] {
+  try {
+    const names = readdirSync(folder).filter((name) => !/^\.|^node_modules$/.test(name));
+    return names.sort(compareText).map((name) => join(folder, name));
+  } catch (error) {
+    throw fileError(error, `read ${folder}`);
+  }
+}
+
+export function listFolders(folder: string): string[] {
+  return listEntries(folder).filter((path) => isFolder(path));
+}
+
+function isFolder(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** The files whose path matches `name`, in name order, searching up to `depth` folders deep. */
+export function listFiles(folder: string, name: RegExp, depth = 3): string[] {
+  return listEntries(folder).flatMap((path) => {
+    if (isFolder(path)) return depth > 0 ? listFiles(path, name, depth - 1) : [];
+    return name.test(path) && isFile(path) ? path : [];
+  });
+}
+
+export function readLogFile(path: string): InputFile {
+  try {
+    return textFile(path, path, readFileSync(path));
+  } catch (error) {
+    throw error instanceof ReplayError ? error : fileError(error, `read ${path}`);
+  }
+}
+
+/**
+ * For detection: the file's single JSON object if its text matches `marker`, or else {}. Throws if
+ * the text matches but is broken JSON.
+ */
+export function sniffJsonObject(file: InputFile, marker: RegExp): Fields {
+  if (!looksLikeJson(file) || !marker.test(file.text)) return {};
+  if (tryJsonDocument(file) !== undefined) return fields(tryJsonDocument(file));
+  // Leave JSON Lines to the other importers, which may allow a torn last line.
+  if (firstJsonLine(file) !== undefined) return {};
+  const [only, second] = jsonValues(file);
+  return second ? {} : fields(only?.value);
+}
+
+/**
+ * A copy of the file for a run to hold on to. The texts of all the logs in a folder may not fit in
+ * the heap together.
+ */
+export function withoutText(file: InputFile): InputFile {
+  return { ...file, text: '' };
+}

@@ -1,0 +1,62 @@
+/** Turns another tool's score into a verdict. */
+import { formatList } from '../../../projections/base/format.js';
+import { round } from '../../../projections/statistics/summary.js';
+import { problemAt, type InputFile } from '../../system/input/input-file.js';
+import type { ReadOptions } from './importer.js';
+
+/**
+ * The name that the user chose with `flag`, or the only name. Throws if the choice is unknown, or
+ * is needed and missing.
+ */
+export function chooseName(
+  file: InputFile,
+  names: readonly string[],
+  choice: string | undefined,
+  { flag, what }: { flag: string; what: string },
+): string | undefined {
+  if (names.length === 0) return undefined;
+  if (choice === undefined ? names.length === 1 : names.includes(choice)) return choice ?? names[0];
+  const problem =
+    choice === undefined ? `it has several ${what}` : `"${choice}" is none of its ${what}`;
+  throw problemAt(file, undefined, problem, `Choose among ${formatList(names)} with ${flag} NAME.`);
+}
+
+export function verdictFromScore(
+  file: InputFile,
+  runName: string,
+  value: number | null,
+  { scoreMax = 1, passAt = scoreMax }: ReadOptions,
+): { pass: boolean | null; score?: number } {
+  if (value === null) return { pass: null };
+  if (passAt > scoreMax) {
+    const problem = `scores are out of ${scoreMax}, so nothing could reach ${passAt}`;
+    throw problemAt(file, undefined, problem, 'Lower --pass-at, or give --score-max.');
+  }
+  if (value < 0 || value > scoreMax) {
+    throw problemAt(
+      file,
+      undefined,
+      `${runName} has the score ${value}, which is outside 0 to ${scoreMax}`,
+      value < 0 ? 'Choose a score that starts at 0.' : 'Give full marks with --score-max N.',
+    );
+  }
+  return { pass: value >= passAt, score: round(value / scoreMax) };
+}
+
+export function partialScoreWarnings(
+  values: readonly (number | null)[],
+  { scoreMax = 1, passAt }: ReadOptions,
+): string[] {
+  return passAt === undefined && values.some((value) => value && value < scoreMax)
+    ? ['some scores are partial, and only full marks pass; --pass-at lowers the bar']
+    : [];
+}
+
+/** A run's additional scores as axes. Only scores from 0 to 1 are kept. */
+export function axesOf(scores: Record<string, unknown>): Record<string, number> | undefined {
+  const fractions = Object.entries(scores).filter(
+    (entry): entry is [string, number] =>
+      typeof entry[1] === 'number' && entry[1] >= 0 && entry[1] <= 1,
+  );
+  return fractions.length > 0 ? Object.fromEntries(fractions) : undefined;
+}

@@ -1,0 +1,61 @@
+import type { Entry } from '../../../ledgers/events/events.js';
+import { openSource } from '../../../ledgers/reading/source.js';
+import { defineProjection } from '../../../projections/base/projection.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import {
+  taskFilter,
+  type ScoringOptions,
+  type SelectionOptions,
+} from '../../../projections/sweep/selection.js';
+import { indexRuns } from '../../../replay/index-runs.js';
+import { passWarnings } from '../../../replay/replay.js';
+import { warn } from '../../cli/terminal/output.js';
+import type { Exporter, ExportSource } from '../base/exporter.js';
+
+export type ExportOptions = ScoringOptions & SelectionOptions & { until?: number };
+
+type EntrySelection = Pick<Exporter, 'keeps' | 'slim'>;
+
+const keptEntriesProjection = ({ keeps = [], slim = (entry) => entry }: EntrySelection) =>
+  defineProjection({
+    reads: keeps,
+    init: (): Entry[] => [],
+    fold(entries, entry) {
+      entries.push(slim(entry));
+      return entries;
+    },
+  });
+
+/** Reads and verifies a ledger, passes it to `work`, and closes it afterwards. */
+export async function withExportSource<Result>(
+  ledger: string,
+  selection: EntrySelection,
+  options: ExportOptions,
+  work: (exportSource: ExportSource) => Promise<Result>,
+): Promise<Result> {
+  const { until, where = [] } = options;
+  const source = await openSource(ledger);
+  try {
+    const indexed = await indexRuns(
+      source,
+      { wholeSweep, entries: keptEntriesProjection(selection) },
+      until,
+    );
+    passWarnings(source, indexed, until).forEach(warn);
+    const { pipeline, position, ranges } = indexed;
+    const results = pipeline.results(position);
+    const { sweep, scoring } = sweepUnderScoring(results.wholeSweep, options);
+    const isSelected = taskFilter(sweep, options);
+    return await work({
+      ...{ ledger, source, sweep, ranges, scoring, isSelected, warn },
+      until: position.entries - 1,
+      head: position.head,
+      runs: [...sweep.runs.values()].filter(({ start }) => isSelected(start.task)),
+      isFiltered: where.length > 0,
+      entries: results.entries,
+    });
+  } finally {
+    await source.file.close();
+  }
+}

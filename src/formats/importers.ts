@@ -1,0 +1,72 @@
+import { badInput } from '../../ledgers/errors.js';
+import { OPENING_LINE } from '../../ledgers/events/line.js';
+import { AGENTS } from '../../projections/agents/index.js';
+import { unique } from '../../projections/base/collections.js';
+import { formatList } from '../../projections/base/format.js';
+import { notTextError, problemAt, type InputFile } from '../system/input/input-file.js';
+import { abBench } from './ab-bench/import.js';
+import { agentOutputImporter } from './agent-output/import.js';
+import { atif } from './atif/import.js';
+import type { Importer } from './base/importer.js';
+import { harbor } from './harbor/import.js';
+import { harnessKit } from './harness-kit/import.js';
+import { inspect } from './inspect/import.js';
+import { promptfoo } from './promptfoo/import.js';
+import { sweBench } from './swe-bench/import.js';
+import { table } from './table/import.js';
+import { tangleCost } from './tangle/import-cost.js';
+import { tangleRollout } from './tangle/import-rollout.js';
+import { tangleStaircase } from './tangle/import-staircase.js';
+
+/** In the order of detection. The table importer comes last, because it accepts any text. */
+const IMPORTERS: readonly Importer[] = [
+  abBench,
+  harnessKit,
+  harbor,
+  inspect,
+  atif,
+  promptfoo,
+  tangleCost,
+  tangleRollout,
+  tangleStaircase,
+  ...AGENTS.map(agentOutputImporter),
+  sweBench,
+  table,
+];
+
+/** The options that only some importers accept. */
+export const READ_OPTIONS = unique(IMPORTERS.flatMap(({ acceptedOptions }) => acceptedOptions));
+
+function detectImporter(file: InputFile, candidates: readonly Importer[]): Importer {
+  if (file.form === 'text' && file.text.trim() === '') {
+    throw problemAt(
+      file,
+      undefined,
+      'it is empty',
+      'If an agent printed nothing, name the agent with --from.',
+    );
+  }
+  const found = candidates.find((importer) => importer.detect(file));
+  if (!found && file.form !== 'text') throw notTextError(file);
+  return found ?? table;
+}
+
+export function importerFor(file: InputFile, from: string | undefined): Importer {
+  if (OPENING_LINE.test(file.text)) {
+    throw problemAt(file, undefined, 'it is a ledger', 'Import it with --from ledger.');
+  }
+  const candidates = IMPORTERS.filter(({ forms = ['text'] }) => forms.includes(file.form));
+  if (from === undefined) return detectImporter(file, candidates);
+  const kind = ['csv', 'tsv', 'json', 'jsonl'].includes(from) ? table.kind : from;
+  const requested = IMPORTERS.find((importer) => importer.kind === kind);
+  if (requested && candidates.includes(requested)) return requested;
+  if (requested) {
+    throw file.form === 'text'
+      ? badInput(`${file.name} is a file`, `Name the folder, for ${kind}.`)
+      : notTextError(file);
+  }
+  throw badInput(
+    `cannot import from "${from}"`,
+    `The kinds are ${formatList([...IMPORTERS.map((each) => each.kind), 'ledger'], 30)}.`,
+  );
+}

@@ -1,0 +1,115 @@
+/** Loads a file or folder with the matching importer, and plans what it adds to the ledger. */
+import { basename, resolve } from 'node:path';
+import { messageOf } from '../../../ledgers/errors.js';
+import type { NewEvent } from '../../../ledgers/events/events.js';
+import { sha256 } from '../../../ledgers/events/line.js';
+import { redactValue, type Redact } from '../../../ledgers/events/redact.js';
+import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
+import { encodeEvent } from '../../../ledgers/writing/writer.js';
+import { countOf, unique } from '../../../projections/base/collections.js';
+import type { Sweep } from '../../../projections/sweep/sweep.js';
+import { problemAt, type InputFile } from '../../system/input/input-file.js';
+import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
+import type { ImportOptions, ImportPlan, ImportSummary } from './import-plan.js';
+import { nonRunEvents } from './non-run-events.js';
+import type { Reconciler, RunChange } from './reconcile.js';
+
+export interface LoadedFile extends ImportedData {
+  file: InputFile;
+  importer: Importer;
+}
+
+export async function loadFile(
+  input: InputFile,
+  importer: Importer,
+  options: ImportOptions,
+  redact: Redact,
+  { mayBeEmpty = false } = {},
+): Promise<LoadedFile> {
+  const { runs: rawRuns, charges, kept, plan, ...rest } = await importer.read(input, options);
+  if (!mayBeEmpty && rawRuns.length + (charges?.length ?? 0) + (kept?.length ?? 0) === 0) {
+    throw problemAt(
+      input,
+      undefined,
+      ['it holds no results', ...rest.warnings.slice(0, 1)].join(': '),
+    );
+  }
+  // Redact now, because stored runs are redacted and a repeated import is compared with them.
+  const runs = rawRuns.map(({ output, file, ...run }) => ({
+    ...redactValue(run, redact),
+    output,
+    file,
+  }));
+  const folderDigest = () => sha256(runs.map((run) => run.file?.sha256).join());
+  const file = input.form === 'folder' ? { ...input, sha256: folderDigest() } : input;
+  return { ...rest, ...redactValue({ charges, kept, plan }, redact), runs, file, importer };
+}
+
+function summarise(
+  { file, importer, reading, runs }: LoadedFile,
+  steps: Pick<RunChange, 'effect'>[],
+): Omit<ImportSummary, 'changed'> {
+  const count = (effect: RunChange['effect']) => countOf(steps, (step) => step.effect === effect);
+  return {
+    path: file.path,
+    kind: importer.kind,
+    reading: reading ?? null,
+    arms: unique(runs.map(({ start }) => start.arm)),
+    tasks: unique(runs.map(({ start }) => start.task)).length,
+    added: count('added'),
+    updated: count('updated'),
+    unchanged: count('unchanged'),
+    unscored: countOf(runs, ({ verdict, end }) => verdict === null || end.status !== 'completed'),
+  };
+}
+
+export function planFile(
+  source: LoadedFile,
+  { sweep, facts }: { sweep: Sweep; facts: Set<string> },
+  reconciler: Reconciler,
+  redact: Redact,
+): ImportPlan {
+  const { file, importer, naming, runs } = source;
+  function encodeEvents(events: readonly NewEvent[], importedRun?: ImportedRun) {
+    try {
+      return events.map((event) => encodeEvent(event, redact));
+    } catch (error) {
+      throw problemAt(importedRun?.file ?? file, importedRun?.line, messageOf(error));
+    }
+  }
+  const nonRunEntries = encodeEvents(nonRunEvents(sweep, facts, importer.kind, source));
+  const { changes, warnings } = reconciler.reconcile(file, runs);
+  const steps = changes.map(({ run, events }, index) => ({
+    run,
+    events: encodeEvents(events, runs[index]),
+    output: runs[index]?.output ?? [],
+  }));
+
+  const changed = nonRunEntries.length > 0 || changes.some(({ effect }) => effect !== 'unchanged');
+
+  async function* events(ledger: string) {
+    yield* nonRunEntries;
+    for (const { run, events, output } of steps) {
+      for (const event of events) {
+        yield event;
+        if (event.type === 'run.started') {
+          for (const line of output) yield await encodeOutput(ledger, run, line, redact);
+        }
+      }
+    }
+  }
+  return {
+    name: file.name,
+    summary: { ...summarise(source, changes), changed },
+    warnings: [...source.warnings, ...warnings],
+    origin: {
+      kind: importer.kind,
+      header: naming?.header,
+      columns: naming?.columns,
+      name: basename(resolve(file.name)),
+      sha256: file.sha256,
+      bytes: file.bytes.length,
+    },
+    events,
+  };
+}

@@ -1,0 +1,109 @@
+/** Builds the entries that copy a run from another ledger into this one. */
+import { copyBlob } from '../../../ledgers/blobs.js';
+import { ReplayError } from '../../../ledgers/errors.js';
+import { isType, type EventType, type NewEvent } from '../../../ledgers/events/events.js';
+import type { Redact } from '../../../ledgers/events/redact.js';
+import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
+import type { EncodedEvent } from '../../../ledgers/writing/writer.js';
+import type { Charge, Run, Sweep } from '../../../projections/sweep/sweep.js';
+import { readRunEntries } from '../../../replay/read-runs.js';
+import { readLineBytes } from '../../../replay/run-entries.js';
+import { currentScoring } from '../../record/result.js';
+import type { OtherLedger } from './read.js';
+
+export type Event = NewEvent<EventType>;
+
+/** Drops the scoring from a judge's charge, because that scoring does not exist in this ledger. */
+export function chargeData({ phase, reservedUsd: usd, reservedTokens: tokens, receipt }: Charge) {
+  return {
+    reserved: usd !== null || !receipt ? { phase, usd, tokens } : null,
+    receipt: receipt && { ...receipt, phase, scoring: undefined },
+  };
+}
+
+export function verdictEvents(
+  { scoring }: OtherLedger,
+  sweep: Sweep,
+  from: Run,
+  run: string,
+): Event[] {
+  const verdict = from.verdicts.get(scoring) ?? from.correction;
+  const reason = from.noVerdict?.get(scoring);
+  const targetScoring = { scoring: undefined, ...currentScoring(sweep) };
+  if (verdict) {
+    return [
+      {
+        type: 'verdict',
+        run,
+        data: { ...verdict, ...targetScoring, rounds: from.correction ? 'again' : verdict.rounds },
+      },
+    ];
+  }
+  return reason ? [{ type: 'grading.failed', run, data: { reason, ...targetScoring } }] : [];
+}
+
+function intactEvidence({ lost }: OtherLedger, { end }: Run) {
+  return Object.values(end?.evidence ?? {}).some((blob) => lost.has(blob))
+    ? undefined
+    : end?.evidence;
+}
+
+/** The events that follow a copied run's start and output: its charges, its end and its verdict. */
+export function closingEvents(other: OtherLedger, sweep: Sweep, from: Run, run: string): Event[] {
+  const events = [...from.charges].flatMap(([charge, stored]): Event[] => {
+    const { reserved, receipt } = chargeData(stored);
+    return [
+      ...(reserved ? [{ type: 'cost.reserved', run, data: { ...reserved, charge } } as const] : []),
+      ...(receipt ? [{ type: 'cost.receipt', run, data: { ...receipt, charge } } as const] : []),
+    ];
+  });
+  // Drop `appendId`, so that an id that a harness gave the run in the other ledger is not mistaken
+  // for one given in this ledger.
+  const end = {
+    status: 'interrupted',
+    ...from.end,
+    appendId: undefined,
+    evidence: intactEvidence(other, from),
+  } as const;
+  return [
+    ...events,
+    { type: 'run.finished', run, data: end },
+    ...verdictEvents(other, sweep, from, run),
+  ];
+}
+
+export interface RunCopy {
+  run: string;
+  start: EncodedEvent;
+  later: EncodedEvent[];
+}
+
+/**
+ * Yields the entries of the copied runs. Blobs are stored before the entries that refer to them.
+ */
+export async function* copyRuns(
+  other: OtherLedger,
+  copies: Map<Run, RunCopy>,
+  ledger: string,
+  redact: Redact,
+): AsyncGenerator<EncodedEvent> {
+  const blobs = new Set(
+    [...copies.keys()].flatMap((run) => Object.values(intactEvidence(other, run) ?? {})),
+  );
+  for (const blob of blobs) await copyBlob(other.ledger, ledger, blob);
+  for await (const [from, entries] of readRunEntries(other, [...copies.keys()])) {
+    const copy = copies.get(from);
+    if (!copy) continue;
+    yield copy.start;
+    for await (const entry of entries) {
+      if (!isType(entry, 'stream.event')) continue;
+      const { fd, n, eol, blob } = entry.data;
+      const bytes = await readLineBytes(other.ledger, entry.data).catch((error: unknown) => {
+        if (!(error instanceof ReplayError)) throw error;
+        return Buffer.from(`[this line was in blob ${blob ?? ''}, which is lost]`);
+      });
+      yield await encodeOutput(ledger, copy.run, { fd, n, eol, bytes }, redact);
+    }
+    yield* copy.later;
+  }
+}

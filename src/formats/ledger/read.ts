@@ -1,0 +1,68 @@
+/** Reads and verifies another sweep ledger, with the verdicts of its newest finished scoring. */
+import { checkBlob } from '../../../ledgers/blobs.js';
+import { badInput, ReplayError } from '../../../ledgers/errors.js';
+import { openSource } from '../../../ledgers/reading/source.js';
+import { unique } from '../../../projections/base/collections.js';
+import { plural } from '../../../projections/base/format.js';
+import { sweepProjection } from '../../../projections/sweep/fold-sweep.js';
+import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { indexRuns } from '../../../replay/index-runs.js';
+import type { IndexedLedger } from '../../../replay/read-runs.js';
+import { passWarnings } from '../../../replay/replay.js';
+import { origins, type Origins } from './origins.js';
+
+export const LEDGER_KIND = 'ledger';
+
+export interface OtherLedger extends IndexedLedger {
+  head: string;
+  scoring: string;
+  origins: Origins;
+  /** Blobs that are missing or altered. */
+  lost: Set<string>;
+  warnings: string[];
+}
+
+export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
+  const source = await openSource(ledger);
+  try {
+    const scored = sweepProjection((sweep) => sweepUnderScoring(sweep, {}), { keepTexts: true });
+    const indexed = await indexRuns(source, { scored, origins });
+    const { pipeline, position, ranges } = indexed;
+    const results = pipeline.results(position);
+    const { sweep, scoring } = results.scored;
+    if (sweep.runs.size + sweep.otherCharges.size === 0) {
+      throw badInput(`${source.name} holds no results`);
+    }
+
+    const lost = new Set<string>();
+    for (const blob of unique(
+      [...sweep.runs.values()].flatMap(({ end }) => Object.values(end?.evidence ?? {})),
+    )) {
+      await checkBlob(ledger, blob).catch((error: unknown) => {
+        if (!(error instanceof ReplayError)) throw error;
+        lost.add(blob);
+      });
+    }
+    const warnings = passWarnings(source, indexed);
+    if (lost.size > 0) {
+      warnings.push(
+        `${plural(lost.size, 'blob is', 'blobs are')} missing or altered, so the runs that need them come without their workspaces`,
+      );
+    }
+    return {
+      ledger,
+      source,
+      sweep,
+      scoring,
+      ranges,
+      lost,
+      warnings,
+      origins: results.origins,
+      head: position.head,
+      until: position.entries - 1,
+    };
+  } catch (error) {
+    await source.file.close();
+    throw error;
+  }
+}

@@ -1,0 +1,108 @@
+/** Reads what `run`, `rescore` and `init --from` are given: a sweep file, or another harness's suite. */
+import { dirname, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { badInput } from '../../ledgers/errors.js';
+import { unique } from '../../projections/base/collections.js';
+import { warn } from '../cli/terminal/output.js';
+import { parseLoopFile } from '../config/loop-file.js';
+import { sweepFileOf, type SweepFile } from '../config/read.js';
+import { parseYaml, readYaml, type KeyPath, type ParsedYaml } from '../config/yaml.js';
+import { abBench } from './ab-bench/suite.js';
+import type { ConversionRequest, SuiteFlags, SuiteKind } from './base/suite.js';
+import { harnessKit } from './harness-kit/suite.js';
+
+const SUITES = [abBench, harnessKit];
+const SWEEP_KEYS: Partial<Record<keyof SuiteFlags, string>> = {
+  model: 'agent.model',
+  timeout: 'timeout',
+  budget: 'budget.usd, budget.usdPerRun or budget.tokens',
+  failFast: 'failFast',
+  host: 'agent.kind',
+  target: 'defaults.workspace',
+  sanitize: 'guards.leaks',
+  allowLeaks: 'guards.leaks',
+};
+
+function detectSuiteKind({ value }: ParsedYaml): SuiteKind | undefined {
+  const tasks = value.get('tasks');
+  if (value.has('arms') || !Array.isArray(tasks)) return undefined;
+  return SUITES.find(({ markerKeys }) =>
+    tasks.some((task) => task instanceof Map && markerKeys.some((key) => task.has(key))),
+  );
+}
+
+function requireApplicableFlags(
+  flags: SuiteFlags,
+  suite: SuiteKind | undefined,
+  name: string,
+): void {
+  const inapplicable = unique(SUITES.flatMap(({ acceptedFlags }) => acceptedFlags)).find(
+    (flag) => flags[flag] !== undefined && !suite?.acceptedFlags.includes(flag),
+  );
+  if (inapplicable === undefined) return;
+  const key = suite ? undefined : SWEEP_KEYS[inapplicable];
+  throw badInput(
+    `--${inapplicable.replace(/[A-Z]/g, '-$&').toLowerCase()} does not apply to ${name}, which is ${suite ? `for ${suite.kind}` : 'a sweep file'}`,
+    key
+      ? `Set ${key} in the file.`
+      : inapplicable === 'task'
+        ? 'To choose tasks, use --tasks.'
+        : 'Leave it out.',
+  );
+}
+
+/** Reports a problem in the converted sweep at the suite's task, or the flag, that caused it. */
+function suiteLocator(source: ConversionRequest['source']) {
+  return ([top, index, ...rest]: KeyPath): string =>
+    top === 'tasks' && source
+      ? `${source.yaml.locate(['tasks', index ?? 0])}${rest[0] === 'workspace' ? ', its workspace' : ''}`
+      : top === 'defaults'
+        ? '--target'
+        : `${source?.path ?? '--task'}: ${[top, index, ...rest]
+            .filter((key) => key !== undefined)
+            .map(String)
+            .join('.')}`;
+}
+
+/** Opens a sweep file or converts a suite. For a converted suite, `text` is the sweep as YAML. */
+export async function openSweep(
+  path: string | undefined,
+  flags: SuiteFlags,
+  purpose: ConversionRequest['purpose'],
+  writtenTo = path,
+): Promise<{ file: SweepFile; text?: string }> {
+  if (path === undefined && flags.task === undefined) {
+    throw badInput(
+      'no sweep file is named',
+      purpose === 'rescore'
+        ? 'Name the one with the graders to use: replay rescore LEDGER SWEEP-FILE'
+        : 'Name one, or give --task and --target. `replay init` writes one.',
+    );
+  }
+  const source = path === undefined ? null : { path, yaml: await readYaml(path) };
+  if (source?.yaml.value.has('evolve')) {
+    if (purpose !== 'rescore') throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
+    requireApplicableFlags(flags, undefined, source.path);
+    return { file: parseLoopFile(source.path, source.yaml).sweep };
+  }
+  const suite = source ? detectSuiteKind(source.yaml) : harnessKit;
+  requireApplicableFlags(flags, suite, path ?? '--task');
+  if (!suite && source) return { file: sweepFileOf(source.path, source.yaml) };
+
+  const { kind, convert } = suite ?? harnessKit;
+  // A task from flags has no file, and its ledger goes under the current folder.
+  const sweepPath = writtenTo ?? 'single.yaml';
+  const { sweep, facts } = convert({
+    source,
+    flags,
+    purpose,
+    warn,
+    folder: dirname(resolve(sweepPath)),
+  });
+  const text = stringify(sweep, { lineWidth: 100, aliasDuplicateObjects: false });
+  const file = sweepFileOf(sweepPath, {
+    value: parseYaml(text, sweepPath).value,
+    locate: suiteLocator(source),
+  });
+  return { file: { ...file, suite: { kind, facts } }, text };
+}

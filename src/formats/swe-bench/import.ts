@@ -1,0 +1,155 @@
+/**
+ * Imports SWE-bench results: leaderboard details, a harness report, or a submission's results.json.
+ */
+import * as z from 'zod/mini';
+import { isObject } from '../../../ledgers/events/events.js';
+import { schemaProblem } from '../../../ledgers/events/schema-problem.js';
+import { recordOf, resultSchema, type Result } from '../../record/result.js';
+import {
+  nameFromPath,
+  problemAt,
+  readTextInput,
+  type InputFile,
+} from '../../system/input/input-file.js';
+import { jsonValues, looksLikeJson, type JsonNode } from '../../system/input/json.js';
+import type { Importer, ReadOptions } from '../base/importer.js';
+
+type Outcome = Pick<Result, 'pass' | 'status' | 'reason' | 'usd'>;
+type Row = Outcome & { task: string; line?: number };
+
+const HARNESS_LISTS: Record<string, Outcome> = {
+  resolved_ids: { pass: true },
+  unresolved_ids: { pass: false },
+  empty_patch_ids: { pass: false, reason: 'empty patch' },
+  error_ids: { reason: 'the evaluation failed' },
+  incomplete_ids: { status: 'interrupted', reason: 'no prediction was submitted' },
+};
+const SUBMISSION_LISTS: Record<string, Outcome> = {
+  resolved: { pass: true },
+  no_generation: { pass: false, reason: 'no patch' },
+  no_logs: { reason: 'the evaluation left no logs' },
+};
+
+const detailSchema = z.object({ resolved: resultSchema.shape.pass, cost: resultSchema.shape.usd });
+
+function rootOf(file: InputFile): (JsonNode & { value: Record<string, unknown> }) | null {
+  const [root, second] = looksLikeJson(file) ? jsonValues(file) : [];
+  return root && !second && isObject(root.value) ? { ...root, value: root.value } : null;
+}
+
+function leaderboardRows(file: InputFile, root: JsonNode): Row[] {
+  return root.children().map(({ key: task = '', value, line }) => {
+    if (!isObject(value) || !('resolved' in value)) {
+      throw problemAt(
+        file,
+        line,
+        `${task} has no "resolved"`,
+        'Give true, false, or null if ungraded.',
+      );
+    }
+    const problem = schemaProblem(detailSchema, value);
+    if (problem) throw problemAt(file, line, `${task}: ${problem}`);
+    const { resolved, cost } = value as z.infer<typeof detailSchema>;
+    return { task, line, pass: resolved, usd: cost };
+  });
+}
+
+function idsIn(file: InputFile, root: JsonNode, name: string): { task: string; line: number }[] {
+  const list = root.children().find(({ key }) => key === name);
+  if (list && !Array.isArray(list.value)) throw problemAt(file, list.line, `${name} is not a list`);
+  return (list?.children() ?? []).map(({ value, line }) => {
+    if (typeof value === 'string' && value !== '') return { task: value, line };
+    throw problemAt(
+      file,
+      line,
+      `${name} holds ${JSON.stringify(value)}, which is not an instance id`,
+    );
+  });
+}
+
+function listedRows(file: InputFile, root: JsonNode, lists: Record<string, Outcome>) {
+  const rows = new Map<string, Row>();
+  for (const [name, outcome] of Object.entries(lists)) {
+    for (const { task, line } of idsIn(file, root, name)) {
+      const earlier = rows.get(task);
+      if (earlier?.pass === true && outcome.pass !== true) {
+        throw problemAt(file, line, `${task} is listed as resolved, and also in ${name}`);
+      }
+      if (!earlier) rows.set(task, { ...outcome, task, line });
+    }
+  }
+  return rows;
+}
+
+function harnessReportRows(file: InputFile, root: JsonNode, warnings: string[]): Row[] {
+  const rows = listedRows(file, root, HARNESS_LISTS);
+  // This list overlaps the others, and overrides their failures, because an infrastructure failure
+  // is not the patch's fault.
+  for (const { task, line } of idsIn(file, root, 'infra_failure_ids')) {
+    if (!rows.get(task)?.pass) {
+      rows.set(task, { task, line, reason: 'the evaluation infrastructure failed' });
+    }
+  }
+  const total = isObject(root.value) ? root.value.total_instances : undefined;
+  if (typeof total === 'number' && total !== rows.size) {
+    warnings.push(`it counts ${total} instances but lists ${rows.size}; rates are of those listed`);
+  }
+  return [...rows.values()];
+}
+
+async function readSubmissionRows(file: InputFile, root: JsonNode, { instances }: ReadOptions) {
+  if (instances === undefined) {
+    throw problemAt(
+      file,
+      undefined,
+      'a submission does not list the instances that failed',
+      'Give the ids of the whole split, one a line, with --instances FILE.',
+    );
+  }
+  const all = new Set((await readTextInput(instances)).text.split(/\s+/).filter(Boolean));
+  const rows = listedRows(file, root, SUBMISSION_LISTS);
+  for (const { task, line } of rows.values()) {
+    if (!all.has(task)) {
+      throw problemAt(file, line, `${task} is not in ${instances}`, 'Is it the same split?');
+    }
+  }
+  return [...all].map((task): Row => rows.get(task) ?? { task, pass: false });
+}
+
+export const sweBench: Importer = {
+  kind: 'swe-bench',
+  acceptedOptions: ['seed', 'instances'],
+
+  detect(file) {
+    const root = rootOf(file)?.value ?? {};
+    const members = Object.values(root);
+    const isDetail = (member: unknown) =>
+      isObject(member) &&
+      'resolved' in member &&
+      !['task', 'instance_id', 'arm', 'model'].some((column) => column in member);
+    return (
+      Array.isArray(root.resolved_ids) ||
+      Array.isArray(root.resolved) ||
+      (members.length > 0 && members.filter(isDetail).length * 2 >= members.length)
+    );
+  },
+
+  async read(file, options) {
+    const root = rootOf(file);
+    if (!root) throw problemAt(file, undefined, 'a SWE-bench result file is one JSON object');
+    const warnings: string[] = [];
+    let rows: Row[];
+    if ('resolved_ids' in root.value) rows = harnessReportRows(file, root, warnings);
+    else if (Array.isArray(root.value.resolved))
+      rows = await readSubmissionRows(file, root, options);
+    else rows = leaderboardRows(file, root);
+
+    const arm = options.arm ?? nameFromPath(file, '--arm');
+    const runs = rows.map(({ line, ...row }) => {
+      const repository = /^(.+?)__(.+)-\d+$/.exec(row.task);
+      const tags = repository ? [`repo=${repository.slice(1).join('/')}`] : [];
+      return { ...recordOf({ ...row, arm, seed: options.seed, tags }), line };
+    });
+    return { runs, warnings };
+  },
+};

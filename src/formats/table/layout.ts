@@ -1,0 +1,212 @@
+/** Works out what each column of a table means. */
+import { formatList } from '../../../projections/base/format.js';
+import { problemAt } from '../../system/input/input-file.js';
+import type { ReadOptions } from '../base/importer.js';
+import { columnByName, quoteColumnNames } from './choose-column.js';
+import { ColumnAssigner } from './columns.js';
+import { valuesIn, type Column, type Grid } from './grid.js';
+import {
+  fieldForName,
+  FIELDS,
+  isOutcomeName,
+  meaningOf,
+  normaliseName,
+  type Field,
+} from './names.js';
+import { parseVerdictWord, textOf } from './values.js';
+import { detectGroups, holdsMostlyOutcomes, namedGroups, type ArmColumnGroup } from './wide.js';
+
+export type TableOptions = ReadOptions & { arm?: string };
+
+/** The columns that make one run out of a row. A row has several in a column-per-arm table. */
+export interface Series {
+  arm?: string;
+  seed?: number;
+  columns: Partial<Record<Field, Column>>;
+}
+
+export interface Layout {
+  task?: Column;
+  arm?: Column;
+  seed?: Column;
+  tags: Column[];
+  series: Series[];
+  unread: Column[];
+  /** The fields that the user set with `--map`. */
+  mapped: Field[];
+}
+
+const SEED_COLUMN = /^(?:seed|trial|run|rep|epoch|attempt)\W?_?(\d+)$/i;
+
+function seriesOfGroups(
+  groups: ArmColumnGroup[],
+  columns: ColumnAssigner,
+  hasSeed: boolean,
+): Series[] {
+  // trial1, trial2, … are the seeds of one arm.
+  const areSeeds = !hasSeed && groups.every(({ name }) => SEED_COLUMN.test(name));
+  return groups.map(({ name, outcome, candidates }) => ({
+    ...(areSeeds ? { seed: Number(SEED_COLUMN.exec(name)?.[1]) } : { arm: name }),
+    columns: columns.assignMeasures(candidates, outcome),
+  }));
+}
+
+function hasOutcome(columns: ColumnAssigner): boolean {
+  const isClearOutcome = ({ name }: Column) =>
+    isOutcomeName(name) && (meaningOf(name)?.rank ?? 0) < 2;
+  return columns.isMapped('pass') || columns.isMapped('score') || columns.free.some(isClearOutcome);
+}
+
+function seriesOf(
+  grid: Grid,
+  columns: ColumnAssigner,
+  known: Pick<Layout, 'arm' | 'seed'>,
+  armColumns: Column[],
+): Series[] {
+  let groups = namedGroups(armColumns, columns.free);
+  if (groups.length === 0 && !hasOutcome(columns)) groups = detectGroups(grid, columns.free);
+  if (groups.length > 0) {
+    const free = columns.free;
+    const series = seriesOfGroups(groups, columns, known.seed !== undefined);
+    if (!known.arm || series.every(({ arm }) => arm === undefined)) return series;
+    throw problemAt(
+      grid.file,
+      undefined,
+      `"${known.arm.name}" names the arm, but no column is known to hold the outcome`,
+      `Choose among ${quoteColumnNames(free)} with --map pass=COLUMN.`,
+    );
+  }
+
+  const single = columns.assignMeasures(columns.free);
+  const { status } = single;
+  if (
+    !single.pass &&
+    !single.score &&
+    status &&
+    valuesIn(grid, status).some((value) => parseVerdictWord(value) !== undefined)
+  ) {
+    single.pass = status;
+  }
+  if (single.pass ?? single.score) return [{ columns: single }];
+  throw problemAt(
+    grid.file,
+    undefined,
+    `no column is known to hold the outcome; the columns are ${quoteColumnNames(grid.columns)}`,
+    'Name it with --map pass=COLUMN or --map score=COLUMN, or name a column for each arm with --arm-columns A,B.',
+  );
+}
+
+/** A tag describes a task, so a column that varies within a task cannot be a tag. */
+function isPerTask({ rows }: Grid, column: Column, task: Column | undefined): boolean {
+  const values = new Map<string, string>();
+  return rows.every(({ cells }) => {
+    const [name, value] = [textOf(cells[task?.index ?? -1]), textOf(cells[column.index])];
+    if (value !== '' && !values.has(name)) values.set(name, value);
+    return value === '' || values.get(name) === value;
+  });
+}
+
+export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<string>): Layout {
+  const columns = new ColumnAssigner(grid, options.map ?? {});
+  const takeColumns = (names: string[] = []) =>
+    names.map((name) => columns.take(columnByName(grid, name)));
+  const [requestedTags, armColumns] = [takeColumns(options.tag), takeColumns(options.armColumns)];
+  const task = columns.assignField('task');
+  // With the header task,control,treatment, "treatment" holds an arm's outcomes, and not the names
+  // of arms.
+  const armCandidates = hasOutcome(columns)
+    ? columns.free
+    : columns.free.filter((column) => !holdsMostlyOutcomes(grid, column));
+  const arm = armColumns.length > 0 ? undefined : columns.assignField('arm', armCandidates);
+  const seed = columns.assignField('seed');
+
+  if (!task && options.task === undefined) {
+    throw problemAt(
+      grid.file,
+      undefined,
+      `no column is known to name the task; the columns are ${quoteColumnNames(grid.columns)}`,
+      'Name it with --map task=COLUMN. If those are values, the header is missing.',
+    );
+  }
+  if (task && options.task !== undefined) {
+    throw problemAt(
+      grid.file,
+      undefined,
+      `"${task.name}" names the tasks, so --task cannot`,
+      'Leave it out.',
+    );
+  }
+  if (seed && options.seed !== undefined) {
+    throw problemAt(
+      grid.file,
+      undefined,
+      `"${seed.name}" gives the seeds, so --seed cannot`,
+      'Shift them with --seed-offset.',
+    );
+  }
+  const varying = requestedTags.find((column) => !isPerTask(grid, column, task));
+  if (varying) {
+    throw problemAt(
+      grid.file,
+      undefined,
+      `"${varying.name}" differs between rows of one task, so it cannot tag tasks`,
+    );
+  }
+
+  const series = seriesOf(grid, columns, { arm, seed }, armColumns);
+  const usualTags = columns.isMapped('tags')
+    ? [columns.assignField('tags') ?? []].flat()
+    : columns.free.filter(
+        (column) => fieldForName(column.name) === 'tags' && isPerTask(grid, column, task),
+      );
+  const tags = [...requestedTags, ...usualTags.map((column) => columns.take(column))];
+  const unread = columns.free;
+
+  const guessed =
+    armColumns.length > 0
+      ? []
+      : series.flatMap((each) => (each.arm === each.columns.pass?.name ? (each.arm ?? []) : []));
+  if (guessed.length > 2) {
+    warnings.add(`${formatList(guessed)} were each taken for an arm; --arm-columns names fewer`);
+  }
+  const total = unread.find(({ name }) =>
+    /^(total|totaltests|n(um)?tests)$/.test(normaliseName(name)),
+  );
+  if (
+    total &&
+    series.some(({ columns: { pass } }) => normaliseName(pass?.name ?? '') === 'passed')
+  ) {
+    warnings.add(`"passed" was read as yes or no, and not as a count out of "${total.name}"`);
+  }
+  return {
+    task,
+    arm,
+    seed,
+    tags,
+    series,
+    unread,
+    mapped: FIELDS.filter((field) => columns.isMapped(field)),
+  };
+}
+
+/** Lists which column was used for each field, so that the user can check the guesses. */
+export function describeLayout({ task, arm, seed, tags, series, unread }: Layout): string {
+  const pairs = (columns: Series['columns']) =>
+    Object.entries(columns).flatMap(([field, column]: [string, Column | undefined]) =>
+      column ? `${field}=${column.name}` : [],
+    );
+  const parts = series.map((each) => {
+    const label = each.arm ?? (each.seed === undefined ? undefined : `seed ${each.seed}`);
+    return label === undefined
+      ? pairs(each.columns).join(', ')
+      : `${label}: ${pairs(each.columns).join(', ')}`;
+  });
+  return [
+    pairs({ task, arm, seed }).join(', '),
+    ...parts,
+    tags.length > 0 ? `tags from ${quoteColumnNames(tags)}` : '',
+    unread.length > 0 ? `not read: ${quoteColumnNames(unread)}` : '',
+  ]
+    .filter(Boolean)
+    .join('; ');
+}

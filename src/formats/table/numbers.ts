@@ -1,0 +1,85 @@
+/**
+ * Reads a table's numbers. A value such as 1,234 is ambiguous, so the decimal mark is inferred from
+ * the table's other numbers.
+ */
+import { problemAt } from '../../system/input/input-file.js';
+import type { Column, Grid, Row } from './grid.js';
+import { isBlank, numberInterpretations, textOf, type DecimalMark } from './values.js';
+
+export function badCellError(
+  { file }: Grid,
+  row: Row,
+  column: Column,
+  problem: string,
+  hint?: string,
+): Error {
+  const value = textOf(row.cells[column.index]);
+  const shown = value.length > 60 ? `${value.slice(0, 60)}…` : value;
+  return problemAt(
+    file,
+    row.line,
+    `${column.name} is ${value === '' ? '' : `"${shown}", which is `}${problem}`,
+    hint,
+  );
+}
+
+export class NumberReader {
+  private readonly observedMarks = new Set<DecimalMark>();
+
+  constructor(
+    private readonly grid: Grid,
+    columns: readonly Column[],
+    private readonly chosenMark: DecimalMark | undefined,
+  ) {
+    for (const { cells } of grid.rows) {
+      for (const { index } of columns) {
+        const readings = numberInterpretations(cells[index]);
+        if (readings['.'] !== undefined && readings[','] === undefined) this.observedMarks.add('.');
+        if (readings[','] !== undefined && readings['.'] === undefined) this.observedMarks.add(',');
+      }
+    }
+  }
+
+  /** `fits` rules out interpretations that the field cannot have, such as a fraction of a token. */
+  read(
+    row: Row,
+    column: Column | undefined,
+    fits: (value: number) => boolean = () => true,
+  ): number | null {
+    const value = column && row.cells[column.index];
+    if (!column || isBlank(value)) return null;
+    const readings = numberInterpretations(value);
+    const marks = this.chosenMark ? [this.chosenMark] : (['.', ','] as const);
+    const possible = marks.flatMap((mark) => readings[mark] ?? []);
+    const [first, second] = new Set(possible.some(fits) ? possible.filter(fits) : possible);
+    if (first === undefined) {
+      throw badCellError(
+        this.grid,
+        row,
+        column,
+        'not a number of 0 or more',
+        'Correct it, or leave it empty if it is unknown.',
+      );
+    }
+    if (second === undefined) return first;
+
+    const usual = this.grid.semicolons || textOf(value).includes(',') ? [] : ['.' as const];
+    const [mark, otherMark] = this.observedMarks.size > 0 ? this.observedMarks : usual;
+    if (mark && !otherMark) return readings[mark] ?? first;
+    throw badCellError(
+      this.grid,
+      row,
+      column,
+      `either ${first} or ${second}`,
+      'Give the decimal mark: --decimal . or --decimal ,',
+    );
+  }
+
+  count(row: Row, column: Column | undefined): number | null {
+    const count = this.read(row, column, Number.isSafeInteger);
+    if (column && count !== null && !Number.isSafeInteger(count)) {
+      throw badCellError(this.grid, row, column, 'not a whole number');
+    }
+    return count;
+  }
+}

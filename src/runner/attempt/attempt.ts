@@ -1,0 +1,289 @@
+/** One run of an agent, from creating its workspace to storing its evidence. */
+import { randomBytes } from 'node:crypto';
+import type { EventData } from '../../../ledgers/events/events.js';
+import { machine } from '../../../ledgers/machine.js';
+import type { ParsedOutput } from '../../../projections/agents/agent.js';
+import { measuresOf } from '../../../projections/agents/conduct/measures.js';
+import { priceFor, receiptOf } from '../../../projections/agents/receipt.js';
+import {
+  classifyRun,
+  defaultIdleSeconds,
+  wasRefusedAtStart,
+  type RunLimits,
+  type RunOutcome,
+} from '../../../projections/agents/run-outcome.js';
+import {
+  critiqueOf,
+  roundsOf,
+  runToCorrect,
+} from '../../../projections/sweep/correction-rounds.js';
+import { PREFLIGHT } from '../../../projections/sweep/health.js';
+import { isFinal, type Run } from '../../../projections/sweep/sweep.js';
+import type { AgentInfo } from '../../agents/driver.js';
+import { driverOf } from '../../agents/index.js';
+import { prepareInvocation } from '../../agents/invocation.js';
+import type { JobDirectory } from '../../system/processes/supervisor.js';
+import type { Evidence } from '../../workspace/layers.js';
+import { rebaseCopy, writeTree, type WorkingCopy } from '../../workspace/working-copy.js';
+import { toRecordable } from '../context/recordable.js';
+import { checkEscapes, checkFixtures } from '../guards/guards.js';
+import { getRequired, type ReadyArm, type ReadyTask } from '../planning/experiment.js';
+import { collectChanges } from './collect-changes.js';
+import { resetTime } from './reset-time.js';
+import type { JobRunner, RunSpec } from './run-spec.js';
+import { SetupFailed } from './starting-point.js';
+import { watchAgent, type WatchResult } from './watch-agent.js';
+
+const PREFLIGHT_PROMPT = 'Reply with the single word ok. Use no tools.';
+const PREFLIGHT_SECONDS = 180;
+
+export class Attempt {
+  private readonly run = randomBytes(6).toString('hex');
+  private readonly task: ReadyTask;
+  private readonly arm: ReadyArm;
+  private readonly facts: AgentInfo;
+  /** The earlier run that this one corrects, if this run is a correction round. */
+  private readonly correctedRun: Run | undefined;
+  private readonly reusesWorkspace: boolean;
+  private readonly isPreflight: boolean;
+
+  constructor(
+    private readonly runner: JobRunner,
+    private readonly spec: RunSpec,
+  ) {
+    ({ task: this.task, arm: this.arm, facts: this.facts } = spec);
+    this.isPreflight = spec.phase === PREFLIGHT;
+    this.correctedRun = spec.cell && !this.isPreflight ? runToCorrect(spec.cell) : undefined;
+    this.reusesWorkspace = this.correctedRun !== undefined && !this.arm.declared.rounds?.reset;
+  }
+
+  async execute(): Promise<void> {
+    const { context, startingPoints } = this.runner;
+    let start: Evidence;
+    try {
+      start = { ...(await startingPoints.prepare(this.task, this.arm)), ...this.spec.layers };
+    } catch (error) {
+      if (!(error instanceof SetupFailed)) throw error;
+      const trips = await checkFixtures([this.task], context.ledger.state);
+      return trips.length > 0
+        ? context.ledger.append(...trips)
+        : this.recordLaunchFailure('setup', error.message);
+    }
+    const changed = await this.arm.changedFile();
+    if (changed !== null) {
+      return this.recordLaunchFailure('arm', `${changed} has changed since this runner started`);
+    }
+    const { changes } = { ...start, ...(this.reusesWorkspace && this.correctedRun?.end?.evidence) };
+    delete start.changes;
+    await context.supervisor.withJobDirectory((directory) =>
+      context.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
+        this.launch(
+          directory,
+          rebaseCopy(await writeTree(after, directory.workspace), before),
+          start,
+        ),
+      ),
+    );
+  }
+
+  private startedEvent(overrides: Partial<EventData<'run.started'>>) {
+    const { seed, stage, cell } = this.spec;
+    const agent = { kind: this.arm.declared.agent.kind, stream: this.arm.stream, ...this.facts };
+    const attemptFields = overrides.phase
+      ? {}
+      : {
+          attempt: (cell?.run?.attempt ?? 0) + 1,
+          ...(this.correctedRun && {
+            follows: this.correctedRun.id,
+            continues: this.reusesWorkspace,
+          }),
+        };
+    const data = {
+      task: this.task.id,
+      arm: this.arm.name,
+      seed,
+      stage,
+      route: this.arm.route,
+      agent,
+      runner: this.runner.context.supervisor.mark,
+      ...attemptFields,
+      ...overrides,
+    };
+    return { type: 'run.started', run: this.run, data } as const;
+  }
+
+  private recordLaunchFailure(cause: string, reason: string): Promise<void> {
+    const { run } = this;
+    const { cell, phase } = this.spec;
+    return this.runner.context.ledger.append(
+      this.startedEvent(cell ? {} : { phase }),
+      { type: 'cost.receipt', run, data: { usd: 0, tokens: { total: 0 }, complete: true } },
+      { type: 'run.finished', run, data: { status: 'error', cause, reason } },
+    );
+  }
+
+  private limits(): RunLimits {
+    const { idleSeconds, graceSeconds } = this.runner.experiment.settings;
+    const timeoutSeconds = Math.min(
+      this.task.timeoutSeconds,
+      this.isPreflight ? PREFLIGHT_SECONDS : Infinity,
+    );
+    const runnerCapsCost = driverOf(this.arm.declared.agent.kind).costCappedBy === 'runner';
+    return {
+      timeoutSeconds,
+      graceSeconds,
+      idleSeconds:
+        idleSeconds ?? (this.arm.stream === 'text' ? null : defaultIdleSeconds(timeoutSeconds)),
+      usd: runnerCapsCost ? (this.spec.usdPerRun ?? null) : null,
+    };
+  }
+
+  private receipt(reading: ParsedOutput, unserved = false) {
+    const price = priceFor(
+      this.runner.experiment.settings.prices,
+      reading.model,
+      this.facts.model,
+      this.arm.name,
+    );
+    return receiptOf(reading, { price, login: this.facts.login, unserved });
+  }
+
+  /**
+   * Adjusts the outcome. A run that did not use the arm as declared becomes an error: part of the
+   * arm failed to load, or the model changed. A preflight that timed out counts as dead.
+   */
+  private checkOutcome(outcome: RunOutcome, { loadProblem, reading }: WatchResult): RunOutcome {
+    const { ledger } = this.runner.context;
+    if (loadProblem !== null) {
+      return { status: 'error', reason: loadProblem, cause: this.isPreflight ? 'arm' : 'unloaded' };
+    }
+    if (this.isPreflight && outcome.status === 'timeout') return { ...outcome, status: 'dead' };
+    const [earlierModel, currentModel] = [
+      ledger.state.servedBy.get(this.arm.name)?.model,
+      reading.model,
+    ];
+    const isBuiltInAgent = this.arm.declared.agent.kind !== 'command';
+    if (
+      !isBuiltInAgent ||
+      !isFinal(outcome.status) ||
+      !earlierModel ||
+      !currentModel ||
+      earlierModel === currentModel
+    )
+      return outcome;
+    return {
+      status: 'error',
+      cause: 'arm',
+      reason: `the model is now ${currentModel}, and its results so far are of ${earlierModel}; name that one in agent.model`,
+    };
+  }
+
+  private prompt(): string {
+    const verdict = this.correctedRun?.correction;
+    if (this.isPreflight) return PREFLIGHT_PROMPT;
+    return verdict
+      ? `${this.task.prompt}\n\n${critiqueOf(verdict, this.arm.declared.rounds ?? {})}`
+      : this.task.prompt;
+  }
+
+  private async launch(directory: JobDirectory, copy: WorkingCopy, start: Evidence): Promise<void> {
+    const { run, task, arm, spec, correctedRun } = this;
+    const { phase, seed, usdPerRun } = spec;
+    const { context } = this.runner;
+    const prompt = this.prompt();
+    const round = correctedRun ? roundsOf(correctedRun).length : 0;
+    const command = prepareInvocation(
+      arm,
+      { local: arm.local, directory, task, arm: arm.name, seed },
+      { prompt, phase, round, model: this.facts.model, usdPerRun },
+    );
+
+    // A route may have been blocked, or the budget spent, while the workspace was being written.
+    context.supervisor.throwIfHalted();
+    const started = this.startedEvent({
+      prompt,
+      workspace: directory.workspace,
+      ...(phase !== 'run' && { phase }),
+    });
+    if (!(await spec.recordStart(started))) return;
+
+    const startedMs = Date.now();
+    const outputHandler = spec.createOutputHandler?.(directory, copy, start);
+    const result = await watchAgent(context, {
+      run,
+      command: { ...command, env: { ...command.env, ...spec.env, ...outputHandler?.env } },
+      stream: arm.stream,
+      limits: this.limits(),
+      usdOf: (reading) => this.receipt(reading).usd ?? 0,
+      findLoadProblem: (line) => driverOf(arm.declared.agent.kind).detectLoadFailure(arm, line),
+      onLine: (line) => outputHandler?.onLine(line),
+    });
+    await this.recordResult(result, copy, start, startedMs).finally(() => outputHandler?.close());
+  }
+
+  private async recordResult(
+    result: WatchResult,
+    copy: WorkingCopy,
+    start: Evidence,
+    startedMs: number,
+  ): Promise<void> {
+    const { run, arm, isPreflight } = this;
+    const { context, experiment } = this.runner;
+    const { ledger } = context;
+    const { reading, activity, stopped, exitCode, wallSeconds } = result;
+    const isText = arm.stream === 'text';
+    const outcomeIf = (changedFiles: boolean) =>
+      this.checkOutcome(classifyRun({ ...result, isText, changedFiles }), result);
+
+    // Block the route before storing the evidence, because storing may take a while.
+    const earlyOutcome = outcomeIf(true);
+    if (earlyOutcome.status === 'quota') {
+      const data = {
+        message: earlyOutcome.reason,
+        route: arm.route,
+        resetsAt: resetTime(earlyOutcome, machine.nowMs()),
+      };
+      await ledger.append({ type: 'quota.error', run, data });
+    }
+    const { hasChanges, stored, counts } = await collectChanges(
+      context,
+      copy,
+      { ...experiment.settings.evidence, exclude: [...this.spec.exclude] },
+      !isPreflight,
+    );
+    const { outside, trips } = checkEscapes(
+      experiment,
+      ledger,
+      getRequired(ledger.state.sweep.runs, run),
+      reading,
+      startedMs,
+    );
+    trips.push(...(await checkFixtures([this.task], ledger.state)));
+    const { status, reason, cause } = outcomeIf(hasChanges);
+    const finished = {
+      ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside },
+      model: reading.model ?? this.facts.model,
+      answer: status === 'completed' ? reading.answer : null,
+      toolCalls: reading.toolCalls,
+      measures: { ...measuresOf(reading), ...counts },
+      workers: reading.workers,
+      evidence: { ...start, ...stored },
+    };
+    // A refused request did no work, so release its reservation; otherwise repeated probes would
+    // use up the budget. Its recorded cost stays unknown.
+    const wasRefused =
+      !activity.modelResponded &&
+      !hasChanges &&
+      (status === 'quota' || (isPreflight && status !== 'completed'));
+    const receipt = this.receipt(
+      reading,
+      !isText && wasRefusedAtStart({ status, cause }, activity),
+    );
+    await ledger.append(
+      ...trips,
+      ...(wasRefused ? [{ type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const] : []),
+      { type: 'cost.receipt', run, data: receipt },
+      { type: 'run.finished', run, data: toRecordable(finished, run, ledger.redact) },
+    );
+  }
+}

@@ -1,0 +1,134 @@
+/**
+ * Grades one finished run from its stored evidence alone, so that grading now and rescoring later
+ * cannot disagree.
+ */
+import { ReplayError } from '../../../ledgers/errors.js';
+import { nextRoundDecision } from '../../../projections/sweep/correction-rounds.js';
+import type { Run } from '../../../projections/sweep/sweep.js';
+import { digestOf } from '../../config/local-files.js';
+import type { Task } from '../../config/tasks.js';
+import {
+  MissingEvidenceError,
+  NoVerdictError,
+  type Finding,
+  type GradingSubject,
+} from '../../graders/grader.js';
+import {
+  verdictFrom,
+  type GraderFinding,
+  type Grading,
+  type PreparedGrader,
+} from '../../graders/grading.js';
+import { graderKindOf } from '../../graders/index.js';
+import type { JobRunner } from '../attempt/run-spec.js';
+import type { JobContext } from '../context/context.js';
+import { getRequired } from '../planning/experiment.js';
+import { loadSubject, type SubjectOptions } from './subject.js';
+
+export interface GradeOptions extends SubjectOptions {
+  /** How many correction rounds the run's arm may have. */
+  depth?: number;
+  /** Reuse only the findings that were recorded in this scoring. */
+  force?: boolean;
+  /** Called each time a program's finding from an earlier scoring is reused. */
+  onReuse?: () => void;
+  /**
+   * Called in place of recording a grading failure, if the run came without the evidence that a
+   * grader needs.
+   */
+  onMissingEvidence?: () => Promise<void>;
+}
+
+/**
+ * Runs one grader. Throws NoVerdict if the grader's files do not match its digest, before or after
+ * it runs.
+ */
+export async function runGrader(
+  context: JobContext,
+  { config, digest, digestNow }: PreparedGrader,
+  subject: GradingSubject,
+): Promise<Finding> {
+  const kind = graderKindOf(config);
+  const requireUnchanged = async () => {
+    if (kind.content && (await digestNow()) !== digest) {
+      throw new NoVerdictError('its files have changed since this command started');
+    }
+  };
+  try {
+    context.supervisor.throwIfHalted();
+    await requireUnchanged();
+    const finding = await kind.grade(config, subject);
+    await requireUnchanged();
+    return finding;
+  } catch (error) {
+    if (error instanceof MissingEvidenceError) throw error;
+    const isGraderFailure =
+      error instanceof NoVerdictError ||
+      (error instanceof ReplayError && ['damage', 'bad-input'].includes(error.code));
+    throw isGraderFailure
+      ? new NoVerdictError(`grader ${config.name ?? config.kind}: ${error.message}`)
+      : error;
+  }
+}
+
+export async function grade(
+  context: JobContext,
+  run: Run,
+  task: Task & { grading: Grading },
+  options: GradeOptions,
+): Promise<void> {
+  const { ledger } = context;
+  const { scoring, depth, force } = options;
+  const subject = await loadSubject(context, run, task, options);
+  const results: GraderFinding[] = [];
+  try {
+    for (const grader of task.grading.graders) {
+      const { config, digest } = grader;
+      const key = digestOf([digest, subject.key]);
+      const stored = ledger.state.findings.get(key);
+      const isReused = stored && (!force || stored.scoring === scoring);
+      const {
+        pass,
+        score,
+        checks = [],
+      } = isReused ? stored : await runGrader(context, grader, subject);
+      if (isReused && stored.scoring !== scoring) options.onReuse?.();
+      // Record the finding immediately, so that a judge is not paid again if a later grader fails
+      // or the runner is killed.
+      if (!isReused && graderKindOf(config).content) {
+        await ledger.append({
+          type: 'grader.finished',
+          run: run.id,
+          data: { key, scoring, pass, score, checks },
+        });
+      }
+      results.push({ config, pass, score: score ?? Number(pass), checks });
+    }
+  } catch (error) {
+    if (!(error instanceof NoVerdictError)) throw error;
+    if (error instanceof MissingEvidenceError && options.onMissingEvidence)
+      return options.onMissingEvidence();
+    return ledger.append({
+      type: 'grading.failed',
+      run: run.id,
+      data: { scoring, reason: error.message },
+    });
+  }
+  const verdict = { scoring, graders: task.grading.digest, ...verdictFrom(results) };
+  const rounds = depth ? nextRoundDecision(run, verdict, depth) : undefined;
+  await ledger.append({ type: 'verdict', run: run.id, data: { ...verdict, rounds } });
+}
+
+/** Grades a run into the sweep's current scoring, as a runner does. */
+export function gradeInCurrentScoring(
+  { context, experiment, startingPoints }: JobRunner,
+  run: Run,
+): Promise<void> {
+  const task = getRequired(experiment.tasks, run.start.task);
+  return grade(context, run, task, {
+    scoring: context.ledger.state.sweep.scoring,
+    exclude: experiment.settings.evidence.exclude,
+    depth: experiment.arms.get(run.start.arm)?.declared.rounds?.depth,
+    fixture: () => startingPoints.prepare(task),
+  });
+}

@@ -1,0 +1,142 @@
+/** Presents a stored run to graders. */
+import { randomBytes } from 'node:crypto';
+import type { Turn } from '../../../projections/agents/agent.js';
+import { checkJudgeBudget } from '../../../projections/schedule/budget.js';
+import { roundsOf } from '../../../projections/sweep/correction-rounds.js';
+import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import type { Run } from '../../../projections/sweep/sweep.js';
+import type { CellContext } from '../../agents/invocation.js';
+import { digestOf } from '../../config/local-files.js';
+import type { Task } from '../../config/tasks.js';
+import { MissingEvidenceError, NoVerdictError, type GradingSubject } from '../../graders/grader.js';
+import { asText } from '../../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../../system/files/patterns.js';
+import type { Evidence, WorkspaceTrees } from '../../workspace/layers.js';
+import { describeOmitted } from '../../workspace/size-limit.js';
+import { SetupFailed } from '../attempt/starting-point.js';
+import type { JobContext } from '../context/context.js';
+import { readStoredOutput } from '../context/stored-output.js';
+
+export interface SubjectOptions {
+  scoring: string;
+  /** Changes that were too large to store do not prevent grading if they match these patterns. */
+  exclude: readonly string[];
+  /** Stores the task's starting workspace, and returns its blobs. */
+  fixture: () => Promise<Evidence>;
+}
+
+/**
+ * The parts of a grader's input that do not depend on a run's evidence. A judge's cost is charged
+ * to `run`.
+ */
+export function graderTools(
+  context: JobContext,
+  cell: Omit<CellContext, 'directory' | 'local'>,
+  run: string | null,
+  scoring?: string,
+): Omit<GradingSubject, 'prompt' | 'answer' | 'transcript' | 'files'> {
+  const { ledger, local, capture, supervisor } = context;
+  return {
+    ...cell,
+    local,
+    capture,
+    redact: ledger.redact,
+    withJobDirectory: (work) =>
+      supervisor.withJobDirectory((directory) => work({ ...cell, local, directory })),
+    async charge(usd) {
+      const names = {
+        charge: `judge-${randomBytes(6).toString('hex')}`,
+        phase: run === null ? 'premises' : 'grade',
+        scoring,
+      };
+      // The improvement loop checks its budget before it grades a run, but not before it checks
+      // premises, so a judge that checks a premise is checked here.
+      const isUnchecked = run === null && ledger.state.sweep.loop;
+      const refusal = isUnchecked ? checkJudgeBudget(ledger.state, usd ?? 0, 0) : null;
+      if (refusal !== null) throw new NoVerdictError(refusal);
+      if (usd !== undefined) {
+        await ledger.append({ type: 'cost.reserved', run, data: { ...names, usd } });
+      }
+      return (receipt) =>
+        ledger.append({ type: 'cost.receipt', run, data: { ...names, ...receipt } });
+    },
+  };
+}
+
+function rethrowAsNoVerdict(error: unknown): never {
+  throw error instanceof SetupFailed ? new NoVerdictError(error.message) : error;
+}
+
+function requireFullyStored({ changes }: WorkspaceTrees, exclude: readonly string[]): void {
+  const isExcluded = gitignoreMatcher(exclude);
+  const omitted = describeOmitted(
+    changes.filter(
+      ({ kind, path }) =>
+        kind === 'omitted' && !isExcluded(asText(path), true) && !isExcluded(asText(path)),
+    ),
+  );
+  if (omitted === null) return;
+  throw new NoVerdictError(
+    `its changes to ${omitted} were over evidence.maxSize, too many or unreadable, and are not stored; to grade without them, add them to evidence.exclude`,
+  );
+}
+
+/**
+ * The run's transcript, preceded by those of the earlier rounds whose workspace it continued in,
+ * since their actions are still in effect.
+ */
+async function loadTranscript(
+  context: JobContext,
+  run: Run,
+  scoring: string,
+): Promise<Turn[] | null> {
+  const { agent, continues } = runUnderScoring(run, scoring).start;
+  const { reading, lines } = await readStoredOutput(
+    context.ledger,
+    run,
+    agent?.stream ?? agent?.kind,
+  );
+  if (lines === 0 || reading.toolCalls === null) return null;
+  const earlier =
+    continues && run.follows ? await loadTranscript(context, run.follows, scoring) : null;
+  return [...(earlier ?? []), ...reading.transcript];
+}
+
+/** Loads a run for grading. `key` is a digest of all the run's evidence. */
+export async function loadSubject(
+  context: JobContext,
+  run: Run,
+  task: Task,
+  { scoring, exclude, fixture }: SubjectOptions,
+): Promise<GradingSubject & { key: string }> {
+  const remeasured = run.remeasured?.get(scoring);
+  const { answer, evidence } = { ...(await context.ledger.readFinish(run.id)), ...remeasured?.end };
+  let transcript: Promise<Turn[] | null> | undefined;
+  return {
+    ...graderTools(context, { task, arm: run.start.arm, seed: run.start.seed }, run.id, scoring),
+    prompt: async () =>
+      (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt,
+    key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
+    transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
+    answer() {
+      // An agent launched here may finish with no answer, which is graded as empty. An imported
+      // table may simply have omitted the answers.
+      if (typeof answer === 'string' || run.start.runner) return answer ?? '';
+      throw new MissingEvidenceError('no answer was stored with this run');
+    },
+    filesOrFixture: evidence
+      ? undefined
+      : async (read) => context.layers.open(await fixture().catch(rethrowAsNoVerdict), read),
+    async files(read) {
+      if (!evidence) {
+        throw new (run.start.runner && !run.start.source ? NoVerdictError : MissingEvidenceError)(
+          'no workspace was stored with this run',
+        );
+      }
+      return context.layers.open(evidence, (workspaces) => {
+        requireFullyStored(workspaces, exclude);
+        return read(workspaces);
+      });
+    },
+  };
+}

@@ -1,0 +1,208 @@
+/**
+ * Loads the selected tasks and arms, reading every file and checking every option. Nothing is
+ * launched.
+ */
+import { badInput } from '../../../ledgers/errors.js';
+import { redactor, type Redact } from '../../../ledgers/events/redact.js';
+import type { Identity } from '../../../projections/schedule/scheduler-state.js';
+import { driverOf } from '../../agents/index.js';
+import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
+import { suggestion } from '../../config/fields.js';
+import type { LocalFiles } from '../../config/local-files.js';
+import { loadOverlay, type FilesRecipe } from '../../config/overlay.js';
+import { requirePlaceholders } from '../../config/placeholders.js';
+import type { SweepFile } from '../../config/read.js';
+import { routesOf } from '../../config/routes.js';
+import type { Settings } from '../../config/settings.js';
+import { tasksOf, type Task } from '../../config/tasks.js';
+import { loadGrading, type Grading } from '../../graders/grading.js';
+import { graderKindOf } from '../../graders/index.js';
+import { armIdentity, taskIdentity } from './identity.js';
+import { RecipeBuilder, type Recipes } from './recipes.js';
+
+export interface ExperimentSelection {
+  tasks?: string[];
+  arms?: string[];
+  limit?: number;
+  seeds?: number;
+}
+
+export interface ReadyTask extends Task {
+  recipes: Recipes;
+  identity: Identity;
+  grading: Grading;
+}
+
+export interface ReadyArm extends Arm {
+  /** Resolves the arm's paths. */
+  local: LocalFiles;
+  route: string;
+  /** The name of the reader that parses the agent's output. */
+  stream: string;
+  overlay: FilesRecipe | null;
+  identity: Identity;
+  /**
+   * Returns the name of one of the arm's files that has changed since `identity` was computed, or
+   * null.
+   */
+  changedFile: () => Promise<string | null>;
+}
+
+export interface Experiment {
+  local: LocalFiles;
+  settings: Settings;
+  tasks: Map<string, ReadyTask>;
+  arms: Map<string, ReadyArm>;
+  redact: Redact;
+}
+
+/**
+ * Rejoins names that contain commas, which the command line's comma-separated lists split apart.
+ */
+function rejoinCommaNames(given: string[], names: string[]): string[] {
+  const namesWithCommas = names
+    .filter((name) => name.includes(','))
+    .map((name) => ({ name, parts: name.split(',').map((part) => part.trim()) }));
+  const wanted: string[] = [];
+  for (let at = 0; at < given.length;) {
+    const match = namesWithCommas.find(({ parts }) =>
+      parts.every((part, n) => part === given[at + n]),
+    );
+    wanted.push(match?.name ?? given[at] ?? '');
+    at += match?.parts.length ?? 1;
+  }
+  return wanted;
+}
+
+/** The names that a flag selects, or all names without the flag, in the sweep file's order. */
+function selectNames(flag: string, names: string[], given?: string[]): Set<string> {
+  const wanted = given ? rejoinCommaNames(given, names) : names;
+  const [known, asked] = [new Set(names), new Set(wanted)];
+  const unknown = wanted.find((name) => !known.has(name));
+  if (unknown !== undefined) {
+    throw badInput(
+      `--${flag} names "${unknown}", which the sweep file lacks; ${suggestion(unknown, names)}`,
+    );
+  }
+  return new Set(names.filter((name) => asked.has(name)));
+}
+
+export async function prepareArm(
+  local: LocalFiles,
+  name: string,
+  route: string,
+  tasks: Task[],
+): Promise<ReadyArm> {
+  const arm = await loadArm(local, name);
+  const { agent, args, files, wrap, inputs = [], plugins = [], mcp = [], at } = arm.declared;
+  const refusal = driverOf(agent.kind).unsupportedOption(arm);
+  if (refusal) {
+    throw local.file.problem(
+      at(refusal.field),
+      `a ${agent.kind} agent cannot honour this, in arm ${name}: ${refusal.why}`,
+    );
+  }
+  for (const task of tasks)
+    requirePlaceholders(local.file, at('wrap'), local.resolveArgs(wrap), task);
+
+  const overlay = files?.size ? await loadOverlay(local, at('files'), files) : null;
+  const identity = await armIdentity(local, arm, overlay?.key);
+  const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
+  const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
+    (word) => local.fileNamedBy(word) ?? [],
+  );
+  const changedFile = await local.watch(at('agent'), [
+    ...namedFiles,
+    ...inputs,
+    ...plugins,
+    ...(local.candidate ? [local.candidate] : []),
+  ]);
+  const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
+  const taskNeedingToolCalls =
+    stream === 'text'
+      ? tasks.find(({ graders }) => graders.some((grader) => graderKindOf(grader).needsToolCalls))
+      : undefined;
+  if (taskNeedingToolCalls) {
+    throw local.file.problem(
+      taskNeedingToolCalls.at('graders'),
+      `needs tool calls, which the plain text of arm ${name} does not show`,
+      'Give that agent a stream, or drop the grader.',
+    );
+  }
+  return { ...arm, local, route, stream, overlay, identity, changedFile };
+}
+
+function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, string | null>[] {
+  const servers = [...mcp.values()].flatMap(({ env = [], headers = [] }) => [
+    Object.fromEntries(env),
+    ...[...headers].map(([name, value]) => ({
+      [name.replaceAll('-', '_').replace(/^authorization$/i, 'AUTH')]: value.replace(
+        /^Bearer /,
+        '',
+      ),
+    })),
+  ]);
+  return [env, ...servers];
+}
+
+/** Every set of environment variables that may hold a secret used by these arms. */
+export function secretSources(file: SweepFile, arms: Iterable<Pick<Arm, 'env' | 'mcp'>>) {
+  const variables = [process.env, ...[...arms].flatMap(secretsOf)];
+  return [...variables, ...declaredSecrets(file, ...variables)];
+}
+
+export async function prepareTasks(
+  local: LocalFiles,
+  { evidence, guards }: Settings,
+  chosenTasks: readonly Task[],
+): Promise<Map<string, ReadyTask>> {
+  const recipeBuilder = new RecipeBuilder(local, evidence.maxBytes, guards.leaks === 'blank');
+  const tasks = new Map<string, ReadyTask>();
+  for (const task of chosenTasks) {
+    const recipes = await recipeBuilder.loadRecipes(task);
+    tasks.set(task.id, {
+      ...task,
+      recipes,
+      identity: taskIdentity(task, recipes),
+      grading: await loadGrading(local, task),
+    });
+  }
+  return tasks;
+}
+
+export async function loadExperiment(
+  local: LocalFiles,
+  settings: Settings,
+  selection: ExperimentSelection,
+): Promise<Experiment> {
+  const { file } = local;
+  const all = tasksOf(file);
+  const ids = selectNames(
+    'tasks',
+    all.map(({ id }) => id),
+    selection.tasks,
+  );
+  const selected = all.filter(({ id }) => ids.has(id)).slice(0, selection.limit);
+
+  const routes = routesOf(file);
+  const arms = new Map<string, ReadyArm>();
+  for (const name of selectNames('arms', [...file.config.arms.keys()], selection.arms)) {
+    arms.set(name, await prepareArm(local, name, routes.get(name) ?? name, selected));
+  }
+  const tasks = await prepareTasks(local, settings, selected);
+  const redact = redactor(...secretSources(file, arms.values()));
+  return {
+    local,
+    settings: { ...settings, seeds: selection.seeds ?? settings.seeds },
+    tasks,
+    arms,
+    redact,
+  };
+}
+
+/** Looks up a key that must be present, such as a name that the plan took from the same map. */
+export function getRequired<Value>(map: ReadonlyMap<string, Value>, name: string): Value {
+  const value = map.get(name);
+  if (value === undefined) throw new Error(`${name} is not part of this sweep`);
+  return value;
+}

@@ -1,0 +1,193 @@
+/**
+ * Builds the plan that an experiment adds to a ledger, and checks that the results already in the
+ * ledger come from the same experiment.
+ */
+import stableStringify from 'fast-json-stable-stringify';
+import { badInput } from '../../../ledgers/errors.js';
+import { eventProblem } from '../../../ledgers/events/events.js';
+import { redactValue } from '../../../ledgers/events/redact.js';
+import { groupBy } from '../../../projections/base/collections.js';
+import { formatList, plural } from '../../../projections/base/format.js';
+import { seededShuffle } from '../../../projections/schedule/run-order.js';
+import type {
+  Identity,
+  Plan,
+  SchedulerState,
+} from '../../../projections/schedule/scheduler-state.js';
+import { runsOnWorkers } from '../../../projections/sweep/fleet-state.js';
+import { BASELINE } from '../../../projections/sweep/loop-state.js';
+import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { isFinal, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
+import { shellQuote } from '../../ui/text/shell-quote.js';
+import type { Experiment, ReadyArm } from './experiment.js';
+import { changedFields, hasModel } from './identity.js';
+
+const MAX_NAMED = 8;
+
+/**
+ * The runs that count as results: final runs, correction rounds, and runs that workers are still
+ * executing.
+ */
+function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
+  const onWorkers = runsOnWorkers(fleet);
+  return [...sweep.cells.values()].flatMap(({ run }) =>
+    run && (isFinal(run.end?.status) || run.follows || onWorkers.has(run.id)) ? run : [],
+  );
+}
+
+export function planOf({ local, settings, tasks, arms }: Experiment, state: SchedulerState): Plan {
+  const { name, seeds, failFast, budget, orderSeed, comparisons } = settings;
+  const { config } = local.file;
+  const done = finalRuns(state);
+  const [doneTasks, doneArms] = [
+    new Set(done.map(({ start }) => start.task)),
+    new Set(done.map(({ start }) => start.arm)),
+  ];
+  const ids = new Set(config.tasks.map(({ id }) => id));
+  const tasksWithCells = new Set([...state.sweep.cells.values()].map(({ task }) => task));
+  const withdrawn = {
+    tasks: [...state.identities.tasks.keys()].filter(
+      (id) => tasksWithCells.has(id) && !ids.has(id) && !doneTasks.has(id),
+    ),
+    arms: [...state.identities.arms.keys()].filter(
+      (arm) => state.sweep.arms.has(arm) && !config.arms.has(arm) && !doneArms.has(arm),
+    ),
+  };
+  const isKnown = (arm: string) => arms.has(arm) || state.sweep.arms.has(arm);
+  const compared = comparisons?.filter((pair) => pair.every(isKnown));
+
+  const plan: Plan = {
+    name,
+    seeds,
+    failFast,
+    budget,
+    orderSeed,
+    exclude: settings.evidence.exclude,
+    suite: local.file.suite,
+    // New tasks go last, so that the order that was drawn before any result is preserved.
+    order: [
+      ...new Set([...state.sweep.order, ...seededShuffle([...tasks.keys()], String(orderSeed))]),
+    ].filter((id) => tasks.has(id)),
+    baseline: [settings.baseline ?? [], ...config.arms.keys()].flat().find(isKnown),
+    comparisons: compared?.length ? compared : null,
+    tasks: [...tasks.values()].map(({ id, tags, identity, grading }) => ({
+      id,
+      tags,
+      identity,
+      graders: grading.digest,
+    })),
+    arms: [...arms.values()].map(
+      ({ name, route, identity, model, stream, declared, instructions }) => ({
+        name,
+        route,
+        identity,
+        agent: { kind: declared.agent.kind, model, stream },
+        rounds: declared.rounds?.depth,
+        injectedChars: instructions?.length,
+      }),
+    ),
+    ...(withdrawn.tasks.length + withdrawn.arms.length > 0 && { withdrawn }),
+  };
+  const problem = eventProblem({ type: 'sweep.planned', run: null, data: plan });
+  if (problem !== null) {
+    throw badInput(`the sweep ${problem.replace(/^data: /, '')}`, 'Use fewer seeds.');
+  }
+  return plan;
+}
+
+export function isPlanned(plan: Plan, state: SchedulerState, { redact }: Experiment): boolean {
+  return (
+    stableStringify(redactValue(plan, redact)) ===
+    stableStringify({ ...state.plan, withdrawn: undefined })
+  );
+}
+
+function changesOfArm(before: Identity, arm: ReadyArm, state: SchedulerState): string[] {
+  return changedFields(before, arm.identity).filter((field) => {
+    // Replacing an alias with the model that it resolved to is not a change.
+    if (field === 'model')
+      return !hasModel(arm.identity, state.servedBy.get(arm.name)?.model ?? null);
+    return !arm.declared.connection.some((name) => field === `env.${name}`);
+  });
+}
+
+/** Refuses to mix the results of two different experiments under one name. */
+export function requireSameExperiment(
+  { local, tasks, arms }: Experiment,
+  state: SchedulerState,
+  ledgerPath: string,
+  adopt = false,
+): void {
+  if (state.sweep.loop && !arms.get(BASELINE)?.local.candidate) {
+    throw badInput(
+      `${ledgerPath} holds a loop`,
+      'Go on with `replay evolve`, or name another ledger.',
+    );
+  }
+  const done = finalRuns(state);
+  const [runsByTask, runsByArm] = [
+    groupBy(done, ({ start }) => start.task),
+    groupBy(done, ({ start }) => start.arm),
+  ];
+  const describe = (label: string, fields: string[]) =>
+    fields.length > 0 ? `${label}: ${formatList(fields)} changed` : [];
+  const changes = [
+    ...[...tasks.values()].flatMap(({ id, identity }) =>
+      runsByTask.has(id)
+        ? describe(
+            `task ${id}`,
+            changedFields(state.identities.tasks.get(id) ?? identity, identity),
+          )
+        : [],
+    ),
+    ...[...arms.values()].flatMap((arm) =>
+      runsByArm.has(arm.name)
+        ? describe(
+            `arm ${arm.name}`,
+            changesOfArm(state.identities.arms.get(arm.name) ?? arm.identity, arm, state),
+          )
+        : [],
+    ),
+  ];
+  if (changes.length > 0) {
+    const more = changes.length > MAX_NAMED ? [`and ${changes.length - MAX_NAMED} more`] : [];
+    const connectionHint = changes.some((change) => change.includes('env.'))
+      ? ' A variable that only says where to connect belongs under connection.'
+      : '';
+    throw badInput(
+      [
+        `${ledgerPath} holds results of a different experiment`,
+        ...changes.slice(0, MAX_NAMED),
+        ...more,
+      ].join('\n  '),
+      `A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
+    );
+  }
+
+  const chosen = done.filter(({ start }) => tasks.has(start.task) && arms.has(start.arm));
+  const foreign = chosen.filter((run) => state.foreignRuns.has(run));
+  if (foreign.length > 0 && !adopt) {
+    throw badInput(
+      `${ledgerPath} holds ${plural(foreign.length, 'result')} for these cells that \`replay run\` did not produce, so nothing shows that they are of this experiment`,
+      'Count them with --adopt, or start again with --fresh, which deletes nothing.',
+    );
+  }
+  const regraded = [...tasks.values()].filter(({ id, grading }) =>
+    runsByTask
+      .get(id)
+      ?.some(
+        (run) =>
+          (verdictOf(runUnderScoring(run, state.sweep.scoring), state.sweep.scoring)?.graders ??
+            grading.digest) !== grading.digest,
+      ),
+  );
+  if (regraded.length > 0) {
+    throw badInput(
+      `the graders of ${formatList(
+        regraded.map(({ id }) => id),
+        MAX_NAMED,
+      )} have changed since their runs were graded`,
+      `Grade those again first, which launches no agent: ${shellQuote(['replay', 'rescore', ledgerPath, local.file.path])}`,
+    );
+  }
+}

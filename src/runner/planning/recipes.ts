@@ -1,0 +1,130 @@
+/**
+ * A recipe says how to build one layer of a starting workspace. Its key is a digest of all the
+ * layer's inputs.
+ */
+import { existsSync, statSync } from 'node:fs';
+import { relative } from 'node:path';
+import { getOrSet } from '../../../projections/base/collections.js';
+import { digestOf, type LocalFiles } from '../../config/local-files.js';
+import type { FilesRecipe } from '../../config/overlay.js';
+import { fillPlaceholders } from '../../config/placeholders.js';
+import type { At } from '../../config/read.js';
+import type { WorkspaceSource } from '../../config/schema.js';
+import { digestCommand } from '../../config/scripts.js';
+import type { Task } from '../../config/tasks.js';
+import { gitignoreMatcher } from '../../system/files/patterns.js';
+import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
+import { isRemote, resolveCommit, type Commit } from '../../workspace/git.js';
+import { describeOversize } from '../../workspace/size-limit.js';
+import { cachingDigest, sourceItems } from '../../workspace/source-items.js';
+
+interface Fixture extends FilesRecipe {
+  path: string;
+  isUnchanged: () => Promise<boolean>;
+}
+
+/** `identity` depends on the workspace's content, and not on its location. */
+export type WorkspaceRecipe = (Fixture | { key: string; commit: Commit }) & { identity: string };
+
+export interface Recipes {
+  workspace: WorkspaceRecipe | null;
+  /** `digest` covers the setup command alone. `key` also covers the workspace that it runs in. */
+  setup: { key: string; digest: string; digestNow: () => Promise<string> } | null;
+}
+
+export class RecipeBuilder {
+  private readonly workspaces = new Map<string, Promise<WorkspaceRecipe>>();
+
+  constructor(
+    private readonly local: LocalFiles,
+    private readonly maxBytes: number,
+    private readonly blanksLeaks: boolean,
+  ) {}
+
+  async loadRecipes(task: Task): Promise<Recipes> {
+    const { local } = this;
+    const source = task.workspace;
+    const workspace =
+      source &&
+      (await getOrSet(this.workspaces, digestOf(source), () =>
+        this.workspaceRecipe(task.at('workspace'), source),
+      ));
+    if (!task.setup) return { workspace, setup: null };
+    const at = task.at('setup');
+    const { run, wrap, inputs } = task.setup;
+    const digestNow = async () =>
+      digestOf([
+        await digestCommand(local, at, run),
+        await local.digestArgs(at, fillPlaceholders(wrap, { task: task.id }, task.vars)),
+        await local.digestPaths(at, inputs),
+      ]);
+    const digest = await digestNow();
+    return { workspace, setup: { digest, digestNow, key: digestOf([workspace?.key, digest]) } };
+  }
+
+  private async workspaceRecipe(
+    at: At,
+    { folder, exclude = [], repo = '', commit = '', depth = 1 }: WorkspaceSource,
+  ): Promise<WorkspaceRecipe> {
+    if (folder !== undefined) {
+      return this.local.withFile(at, folder, (path) =>
+        this.folderRecipe(at, folder, path, exclude),
+      );
+    }
+    const { problem } = this.local.file;
+    if (!isInstalled('git', childEnvironment())) {
+      throw problem(at, 'needs git, which is not on the PATH');
+    }
+    const location = isRemote(repo) ? repo : this.local.absolute(repo);
+    if (!isRemote(repo) && !existsSync(location)) {
+      throw problem(
+        [...at, 'repo'],
+        `there is no folder ${repo}`,
+        'Paths are relative to the sweep file.',
+      );
+    }
+    const sha = isRemote(repo)
+      ? /^[0-9a-f]{40}([0-9a-f]{24})?$/.exec(commit.toLowerCase())?.[0]
+      : await resolveCommit(location, commit);
+    if (!sha) {
+      const what = isRemote(repo)
+        ? 'needs to be a full commit id, since the repo is remote'
+        : `names no commit in a repository at ${repo}`;
+      throw problem([...at, 'commit'], what);
+    }
+    const identity = digestOf([sha, depth, this.blanksLeaks]);
+    return { key: identity, identity, commit: { repo: location, sha, depth } };
+  }
+
+  private async folderRecipe(
+    at: At,
+    name: string,
+    path: string,
+    exclude: string[],
+  ): Promise<WorkspaceRecipe> {
+    const { file, isSweepOrLedgerFile } = this.local;
+    if (!statSync(path).isDirectory()) throw file.problem(at, `${name} is not a folder`);
+    const isExcluded = gitignoreMatcher(exclude);
+    const skip = (each: string, isFolder: boolean) =>
+      isSweepOrLedgerFile(each) || isExcluded(relative(path, each), isFolder);
+    const items = () => sourceItems(path, '', skip);
+    const found = await items();
+    const excess = describeOversize(found, this.maxBytes);
+    if (excess !== null) {
+      throw file.problem(
+        at,
+        `holds ${excess}`,
+        'Leave that out with workspace: { folder, exclude }, or raise evidence.maxSize.',
+      );
+    }
+    const digestNow = cachingDigest(path, skip);
+    const digest = await digestNow();
+    const identity = digestOf([digest, this.blanksLeaks]);
+    // Two repositories with the same files and history may still differ in their index or hooks.
+    const key = found.some((item) => /(^|\/)\.git$/.test(item.path))
+      ? digestOf([identity, this.local.toPortable(path)])
+      : identity;
+    const isUnchanged = async () => (await digestNow().catch(() => null)) === digest;
+    return { key, identity, digest, name, path, items, isUnchanged };
+  }
+}

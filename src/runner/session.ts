@@ -1,0 +1,131 @@
+/**
+ * The steps around every runner's work: record its start, close the orphaned runs of earlier
+ * runners, and record why it stopped.
+ */
+import { messageOf } from '../../ledgers/errors.js';
+import type { EventData, EventType, NewEvent } from '../../ledgers/events/events.js';
+import { redactValue } from '../../ledgers/events/redact.js';
+import { formatInteger, plural } from '../../projections/base/format.js';
+import type { SchedulerSettings } from '../../projections/schedule/decide.js';
+import { cellsLeft, type Plan } from '../../projections/schedule/scheduler-state.js';
+import { Progress } from '../cli/terminal/progress.js';
+import type { LocalFiles } from '../config/local-files.js';
+import { currentProcessIdentity } from '../system/processes/marks.js';
+import { Halted } from '../system/processes/supervisor.js';
+import { abandonWorkers, reconcileOrphans } from './attempt/orphans.js';
+import type { Runner } from './attempt/run-spec.js';
+import { StartingPoints } from './attempt/starting-point.js';
+import { withRunnerContext, type RunnerContext } from './context/context.js';
+import { stopForFailure } from './context/failures.js';
+import type { RunnerLedger } from './context/runner-ledger.js';
+import { FalsePremisesError } from './grading/premises.js';
+import { areTripsUndone } from './guards/guards.js';
+import { isPlanned } from './planning/plan.js';
+
+export interface RunnerOptions {
+  concurrency: number;
+  preflight: boolean;
+  wait?: boolean;
+  adopt?: boolean;
+  acknowledge?: boolean;
+  stopWhenDecided?: boolean;
+  margin?: number;
+  fleet?: SchedulerSettings['fleet'];
+  /** The command that resumes this sweep. */
+  resume: string;
+}
+
+export type SweepEnding = EventData<'sweep.stopped'>;
+
+/**
+ * Records the plan and the runner's start, closes orphans, and then calls `work`. The events in
+ * `first` are appended in the same write, ahead of the start.
+ */
+export async function withRunner<Result>(
+  { context, experiment, facts }: Omit<Runner, 'startingPoints'>,
+  plan: Plan,
+  { first = [], ...options }: RunnerOptions & { first?: NewEvent<EventType>[] },
+  work: (runner: Runner, settings: SchedulerSettings, progress: Progress) => Promise<Result>,
+): Promise<Result> {
+  const { ledger, supervisor } = context;
+  const { state } = ledger;
+  const { retries, grading, evidence, guards } = experiment.settings;
+  const orphanReason = state.stop
+    ? 'its runner stopped before it could record the end'
+    : 'its runner was killed';
+  const progress = new Progress(state, options.concurrency);
+  const settings = {
+    ...options,
+    acknowledge: options.acknowledge ?? (areTripsUndone(experiment, state) || undefined),
+    mark: supervisor.mark,
+    scratch: supervisor.scratch,
+    process: currentProcessIdentity(),
+    retries,
+    grading: { concurrency: grading.concurrency ?? options.concurrency, retries: grading.retries },
+  };
+  if (!options.fleet) await abandonWorkers(ledger);
+  await ledger.append(
+    ...first,
+    ...(isPlanned(plan, state, experiment)
+      ? []
+      : [{ type: 'sweep.planned', run: null, data: plan } as const]),
+    { type: 'runner.started', run: null, data: settings },
+  );
+  try {
+    progress.log(
+      `${plan.name ?? ''}: ${formatInteger(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${ledger.path}`,
+    );
+    for (const [arm, { version, model, login }] of facts) {
+      if (version) {
+        progress.log(
+          `arm ${arm}: version ${version}, model ${model ?? 'its default'}, login ${login ?? 'unknown'}`,
+        );
+      }
+    }
+    ledger.onEntry = progress.onEntry;
+    await reconcileOrphans(ledger, experiment, orphanReason);
+    const startingPoints = new StartingPoints(context, evidence.maxBytes, guards.leaks === 'blank');
+    return await work({ context, experiment, facts, startingPoints }, settings, progress);
+  } finally {
+    progress.close();
+  }
+}
+
+/**
+ * Runs `work`, which returns null if it was halted. Once the runner has recorded its start, a
+ * `sweep.stopped` event records how it ended.
+ */
+export function withSession(
+  local: LocalFiles,
+  ledger: RunnerLedger,
+  work: (context: RunnerContext) => Promise<SweepEnding | null>,
+): Promise<SweepEnding> {
+  return withRunnerContext(local, ledger, async (context) => {
+    const hasStarted = () => ledger.state.runner?.data.mark === context.supervisor.mark;
+    let ending: SweepEnding | null = null;
+    try {
+      ending = await work(context);
+    } catch (thrown) {
+      if (thrown instanceof FalsePremisesError) {
+        await ledger.append({
+          type: 'sweep.stopped',
+          run: null,
+          data: { reason: 'premises', detail: thrown.message },
+        });
+      }
+      if (!(thrown instanceof Halted)) {
+        if (thrown instanceof FalsePremisesError || !hasStarted()) throw thrown;
+        ending = stopForFailure(thrown, ledger.path);
+      }
+    }
+    const stop = redactValue(
+      ending ?? { reason: 'signal', detail: context.supervisor.halted },
+      ledger.redact,
+    );
+    if (!hasStarted()) return stop;
+    return ledger.append({ type: 'sweep.stopped', run: null, data: stop }).then(
+      () => stop,
+      (error: unknown) => ({ reason: 'failed', detail: messageOf(error) }),
+    );
+  });
+}

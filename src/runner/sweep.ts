@@ -1,0 +1,113 @@
+/**
+ * One `replay run`: cleans up after the previous runner, records the plan, and works until the
+ * sweep stops.
+ */
+import { unique } from '../../projections/base/collections.js';
+import { cellsInOrder } from '../../projections/schedule/run-order.js';
+import {
+  cellsLeft,
+  runsAwaitingVerdict,
+  type SchedulerState,
+} from '../../projections/schedule/scheduler-state.js';
+import { cellKey, needsRun } from '../../projections/sweep/sweep.js';
+import { warn } from '../cli/terminal/output.js';
+import type { RunnerContext } from './context/context.js';
+import { assertDiskSpace } from './context/failures.js';
+import type { RunnerLedger } from './context/runner-ledger.js';
+import { localExecutor, type FleetConnection } from './executor.js';
+import { requirePremises } from './grading/premises.js';
+import { getRequired, type Experiment } from './planning/experiment.js';
+import { isPlanned, planOf } from './planning/plan.js';
+import { experimentWarnings, findMissingProgram, inspectArms } from './planning/startup-checks.js';
+import { runUntilStopped } from './scheduler-loop.js';
+import { withRunner, withSession, type RunnerOptions, type SweepEnding } from './session.js';
+
+/**
+ * Premises are checked before any other work, so a higher concurrency would only flood the queue.
+ */
+const MAX_PREMISES_AT_ONCE = 256;
+
+export type ConnectFleet = (context: RunnerContext) => Promise<FleetConnection>;
+
+/** Whether the cell may need a run. An ungraded run may turn out to need a correction round. */
+function mayRun(
+  { sweep }: SchedulerState,
+  { arms }: Experiment,
+  cell: { task: string; arm: string; seed: number },
+): boolean {
+  const run = sweep.cells.get(cellKey(cell))?.run;
+  const isUngraded = run?.end?.status === 'completed' && !run.verdicts.has(sweep.scoring);
+  return (
+    needsRun(run, sweep.scoring) || (isUngraded && Boolean(arms.get(cell.arm)?.declared.rounds))
+  );
+}
+
+async function executeSweep(
+  context: RunnerContext,
+  experiment: Experiment,
+  options: RunnerOptions,
+  connect?: ConnectFleet,
+): Promise<SweepEnding | null> {
+  const { ledger } = context;
+  const { state } = ledger;
+  const plan = planOf(experiment, state);
+  const armsToRun = new Set(
+    [...cellsInOrder(plan)].filter((cell) => mayRun(state, experiment, cell)).map(({ arm }) => arm),
+  );
+  const arms = [...experiment.arms.values()].filter(({ name }) => armsToRun.has(name));
+  // Workers have their own programs and logins, so this machine's are not checked.
+  const missing = connect ? null : findMissingProgram(experiment, arms);
+  if (missing) throw missing;
+  assertDiskSpace(ledger);
+  experimentWarnings(experiment, state).forEach(warn);
+  const facts = await inspectArms(context, experiment, connect ? [] : arms);
+  const connection = await connect?.(context);
+
+  const tasks = () =>
+    unique(cellsLeft(state).map(({ task }) => getRequired(experiment.tasks, task)));
+  return withRunner(
+    { context, experiment, facts },
+    plan,
+    { ...options, fleet: connection?.fleet },
+    async (runner, settings, progress) => {
+      const executor =
+        (await connection?.open(runner, (line) => progress.log(line))) ?? localExecutor(runner);
+      try {
+        if (state.trippedGuards.length === 0) {
+          const concurrency = Math.min(settings.grading.concurrency, MAX_PREMISES_AT_ONCE);
+          await requirePremises(runner, tasks(), concurrency, (task, key) =>
+            executor.checkUntouched(task, key),
+          );
+        }
+        return await runUntilStopped(runner, executor, settings, progress.onWait);
+      } finally {
+        await executor.close();
+      }
+    },
+  );
+}
+
+export async function runSweep(
+  ledger: RunnerLedger,
+  experiment: Experiment,
+  options: RunnerOptions,
+  connect?: ConnectFleet,
+): Promise<SweepEnding> {
+  const { state } = ledger;
+  // A worker that reconnected late may have left costs on the server that are not recorded yet.
+  const leaseCount = connect ? state.fleet.leases.size : 0;
+  const isDone =
+    cellsLeft(state).length + runsAwaitingVerdict(state).length + state.open.size + leaseCount ===
+    0;
+  if (
+    isDone &&
+    state.stop?.data.reason === 'finished' &&
+    isPlanned(planOf(experiment, state), state, experiment)
+  ) {
+    return state.stop.data;
+  }
+
+  return withSession(experiment.local, ledger, (context) =>
+    executeSweep(context, experiment, options, connect),
+  );
+}

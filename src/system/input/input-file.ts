@@ -1,0 +1,132 @@
+/** Reads a file to import, whatever its encoding or compression. */
+import { constants, isUtf8 } from 'node:buffer';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import {
+  badInput,
+  fileError,
+  messageOf,
+  systemCode,
+  type ReplayError,
+} from '../../../ledgers/errors.js';
+import { sha256 } from '../../../ledgers/events/line.js';
+import { isGzip } from '../../../ledgers/reading/source.js';
+
+export interface InputFile {
+  /** The path as the user gave it. `-` is standard input. */
+  path: string;
+  /** The file's name in messages. */
+  name: string;
+  /** For a folder, `bytes` is empty. `text` is empty unless the form is 'text'. */
+  form: 'text' | 'zip' | 'folder';
+  /** The content after gunzipping, converted to UTF-8 if it was UTF-16. */
+  bytes: Buffer;
+  sha256: string;
+  /** With LF line endings and no byte order mark. */
+  text: string;
+  isUtf8: boolean;
+}
+
+function fromUtf16(bytes: Buffer): Buffer {
+  const [first, second, third, fourth] = bytes;
+  const little =
+    (first === 0xff && second === 0xfe) || (!!first && second === 0 && !!third && fourth === 0);
+  const big = (first === 0xfe && second === 0xff) || (first === 0 && !!second && third === 0);
+  if (!little && !big) return bytes;
+  return Buffer.from(new TextDecoder(little ? 'utf-16le' : 'utf-16be').decode(bytes));
+}
+
+async function readDecompressed(path: string, name: string): Promise<Buffer> {
+  try {
+    const bytes = path === '-' ? await buffer(process.stdin) : await readFile(path);
+    return isGzip(bytes)
+      ? gunzipSync(bytes, { maxOutputLength: constants.MAX_STRING_LENGTH })
+      : bytes;
+  } catch (error) {
+    if (systemCode(error) !== undefined) throw fileError(error, `read ${name}`);
+    if (error instanceof RangeError) {
+      throw badInput(`${name} is larger than 512 MiB, or unpacks to more`, 'Split it.');
+    }
+    throw badInput(`cannot read ${name}: ${messageOf(error)}`);
+  }
+}
+
+/**
+ * Removes the code fences from text pasted out of Markdown. They become blank lines, so that line
+ * numbers stay correct.
+ */
+function withoutFence(text: string): string {
+  return text.startsWith('```') ? text.replace(/^```\w*$/gm, '') : text;
+}
+
+export function textFile(path: string, name: string, content: Buffer): InputFile {
+  const bytes = fromUtf16(content);
+  if (bytes.length > constants.MAX_STRING_LENGTH) {
+    throw badInput(`${name} is larger than 512 MiB`, 'Split it, or pipe it to `replay append`.');
+  }
+  const utf8 = isUtf8(bytes);
+  const text = new TextDecoder(utf8 ? 'utf-8' : 'windows-1252')
+    .decode(bytes)
+    .replace(/\r+\n|\r/g, '\n');
+  return {
+    path,
+    name,
+    form: 'text',
+    bytes,
+    sha256: sha256(bytes),
+    text: withoutFence(text),
+    isUtf8: utf8,
+  };
+}
+
+/** Reads an input of any form: text, a ZIP archive or a folder. */
+export async function readInput(path: string): Promise<InputFile> {
+  const name = path === '-' ? 'standard input' : path;
+  if (path !== '-' && existsSync(`${path}/.`)) {
+    return { ...textFile(path, name, Buffer.alloc(0)), form: 'folder' };
+  }
+  const bytes = await readDecompressed(path, name);
+  if (!['504b0304', 'd0cf11e0'].includes(bytes.toString('hex', 0, 4))) {
+    return textFile(path, name, bytes);
+  }
+  return { path, name, form: 'zip', bytes, sha256: sha256(bytes), text: '', isUtf8: false };
+}
+
+export function notTextError({ form, name, path }: InputFile): ReplayError {
+  return form === 'folder'
+    ? badInput(`${name} is a folder`, `Name the files in it, as in ${path.replace(/\/$/, '')}/*.`)
+    : badInput(`${name} is a workbook or an archive`, 'Save the results as CSV, and import that.');
+}
+
+export async function readTextInput(path: string): Promise<InputFile> {
+  const file = await readInput(path);
+  if (file.form !== 'text') throw notTextError(file);
+  return file;
+}
+
+/** Builds a bad-input error that names the file and, if it is known, the line. */
+export function problemAt(
+  file: InputFile,
+  line: number | undefined,
+  problem: string,
+  hint?: string,
+): ReplayError {
+  return badInput(`${file.name}${line === undefined ? '' : `, line ${line}`}: ${problem}`, hint);
+}
+
+/**
+ * A default arm or task name: the file's name without its extension, or the folder's name if the
+ * file is just `results.json`.
+ */
+export function nameFromPath(file: InputFile, flag: '--arm' | '--task'): string {
+  if (file.path === '-' || file.path.startsWith('/dev/')) {
+    throw badInput(`${file.name} does not name its ${flag.slice(2)}`, `Name it with ${flag}.`);
+  }
+  const stem = basename(file.path).replace(/(\.(jsonl?|ndjson|csv|tsv|txt|log))?(\.gz)?$/i, '');
+  if (stem !== '' && basename(file.path) !== 'results.json') return stem;
+  const folder = dirname(resolve(file.path));
+  return basename(basename(folder) === 'results' ? dirname(folder) : folder) || 'results';
+}

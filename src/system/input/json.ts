@@ -1,0 +1,179 @@
+/** Parses JSON input, as one document or as JSON Lines, and keeps line numbers for messages. */
+import {
+  getNodeValue,
+  parseTree,
+  printParseErrorCode,
+  type Node,
+  type ParseError,
+} from 'jsonc-parser';
+import type * as z from 'zod/mini';
+import { messageOf } from '../../../ledgers/errors.js';
+import { schemaProblem } from '../../../ledgers/events/schema-problem.js';
+import { problemAt, type InputFile } from './input-file.js';
+import { findTooDeepLine, MAX_NESTING } from './nesting.js';
+
+export interface JsonNode {
+  line: number;
+  value: unknown;
+  /** Set when the value is a member of an object. */
+  key?: string;
+  /** The items or members of a document's array or object. */
+  children(): JsonNode[];
+}
+
+/** Python writes NaN and Infinity without quotes. They become null, which means unknown. */
+function withoutNaN(text: string): string {
+  if (!/NaN|Infinity/.test(text)) return text;
+  return text.replace(/"[^"\\\n]*(?:\\.[^"\\\n]*)*"|-?\b(?:NaN|Infinity)\b/g, (token) =>
+    token.startsWith('"') ? token : 'null',
+  );
+}
+
+export function looksLikeJson({ text }: InputFile): boolean {
+  return /^(\n*(#|\/\/).*\n)*\s*(\{|\[\s*[{[\]"/])/.test(text);
+}
+
+function tryParseJson(text: string): unknown {
+  try {
+    return findTooDeepLine(text) === null ? JSON.parse(withoutNaN(text)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Recognises JSON Lines even if the first line is broken. */
+function isJsonLines(text: string): boolean {
+  const [first = '', second] = text.trim().split(/\n\s*\n|\n/, 2);
+  if (second === undefined || !first.startsWith('{')) return false;
+  return (
+    tryParseJson(first) !== undefined ||
+    (second.startsWith('{') && tryParseJson(second) !== undefined)
+  );
+}
+
+function parseJsonLines(file: InputFile, text: string): JsonNode[] {
+  return text.split('\n').flatMap((content, index) => {
+    if (content.trim() === '') return [];
+    try {
+      return { line: index + 1, value: JSON.parse(content.trim()) as unknown, children: () => [] };
+    } catch (error) {
+      throw problemAt(
+        file,
+        index + 1,
+        `it is not JSON (${messageOf(error)})`,
+        'Mend or remove the line.',
+      );
+    }
+  });
+}
+
+function lineFinder(text: string): (offset: number) => number {
+  const starts = [0, ...Array.from(text.matchAll(/\n/g), ({ index }) => index + 1)];
+  return (offset) => {
+    let [low, high] = [0, starts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if ((starts[middle] ?? 0) <= offset) low = middle;
+      else high = middle;
+    }
+    return low + 1;
+  };
+}
+
+function parseDocument(file: InputFile, text: string): JsonNode {
+  const lineAt = lineFinder(text);
+  const errors: ParseError[] = [];
+  const locate = (node: Node): JsonNode => {
+    const [key, member]: (Node | undefined)[] =
+      node.type === 'property' ? (node.children ?? []) : [undefined, node];
+    return {
+      line: lineAt(node.offset),
+      key: key?.value as string | undefined,
+      value: member && (getNodeValue(member) as unknown),
+      children: () => (member?.children ?? []).map(locate),
+    };
+  };
+  try {
+    const root = parseTree(text, errors, { allowTrailingComma: true });
+    if (root && errors.length === 0) return locate(root);
+  } catch (error) {
+    // Mismatched brackets can overflow the parser's stack despite the depth check. The first
+    // mismatch is then already in `errors`.
+    if (!(error instanceof RangeError)) throw error;
+  }
+  const code = errors[0] ? printParseErrorCode(errors[0].error) : 'ValueExpected';
+  const cause = code.replace(/\B[A-Z]/g, ' $&').toLowerCase();
+  const hint =
+    code === 'EndOfFileExpected' ? 'Put each object on one line: jq -c .' : 'Mend the file there.';
+  throw problemAt(file, lineAt(errors[0]?.offset ?? 0), `it is not JSON (${cause})`, hint);
+}
+
+/**
+ * The file's text without NaN, Infinity or comment lines (no line of valid JSON starts like a
+ * comment). Throws if it is nested too deeply.
+ */
+export function normaliseJson(file: InputFile): string {
+  const text = withoutNaN(file.text).replace(/^(#|\/\/).*/gm, '');
+  const line = findTooDeepLine(text);
+  if (line === null) return text;
+  throw problemAt(file, line, `its JSON is nested too deeply, past ${MAX_NESTING} levels`);
+}
+
+const valuesCache = new WeakMap<InputFile, JsonNode[]>();
+
+/** The file's top-level values: one for a document, many for JSON Lines. */
+export function jsonValues(file: InputFile): JsonNode[] {
+  let values = valuesCache.get(file);
+  if (!values) {
+    const text = normaliseJson(file);
+    values = isJsonLines(text) ? parseJsonLines(file, text) : [parseDocument(file, text)];
+    valuesCache.set(file, values);
+  }
+  return values;
+}
+
+const documentCache = new WeakMap<InputFile, unknown>();
+
+/** For detection: the file as one JSON value, or undefined. Much faster than `jsonValues`. */
+export function tryJsonDocument(file: InputFile): unknown {
+  if (!documentCache.has(file)) {
+    documentCache.set(file, looksLikeJson(file) ? tryParseJson(file.text) : undefined);
+  }
+  return documentCache.get(file);
+}
+
+/** For detection: the first value of JSON Lines, or undefined. */
+export function firstJsonLine({ text }: InputFile): unknown {
+  return tryParseJson(/^\s*(\{.*)/.exec(text)?.[1] ?? '');
+}
+
+/** The file's only JSON value. If the file is not valid JSON, the error names the line. */
+export function jsonDocument(file: InputFile): unknown {
+  const value = tryJsonDocument(file);
+  if (value !== undefined) return value;
+  const [first, second] = jsonValues(file);
+  if (second) {
+    throw problemAt(
+      file,
+      second.line,
+      'a second JSON value starts here',
+      'Give each its own file.',
+    );
+  }
+  return first?.value;
+}
+
+/**
+ * Throws unless `value` fits the schema. Returns `value` itself, so fields that the schema does not
+ * name are kept.
+ */
+export function validateJson<Schema extends z.ZodMiniType>(
+  file: InputFile,
+  schema: Schema,
+  value: unknown,
+  { line, at }: { line?: number; at?: string } = {},
+): z.infer<Schema> {
+  const problem = schemaProblem(schema, value, at);
+  if (problem !== null) throw problemAt(file, line, problem.replace(/^: /, ''));
+  return value as z.infer<Schema>;
+}

@@ -1,0 +1,59 @@
+/** The report's sentences and tables, as `replay` prints them. */
+import { formatInteger, plural } from '../../../projections/base/format.js';
+import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
+import type { Report } from '../../../projections/report/types.js';
+import { Blocks } from '../text/html.js';
+import { printable } from '../text/printable.js';
+import { answerSentences } from '../views/answer.js';
+import { reportTables } from '../views/report.js';
+import { Card } from './common/parts.js';
+
+export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }) {
+  const first = printable(answerSentences(report)[0] ?? '');
+  // Split the sentence into its claim, which is shown in large type, and the figures that follow.
+  const [, claim = first, figures] =
+    /^(.*? (?:by [\d.]+ points,|points of .*?:|is (?:inconclusive(?: so far)?|still open):))(.*)$/.exec(
+      first,
+    ) ?? [];
+  const { done, planned, inFlight } = report.progress;
+  const progress = [
+    `${formatInteger(done)} of ${plural(planned, 'cell')} done`,
+    inFlight > 0 && `${formatInteger(inFlight)} in flight`,
+    `${plural(grid.rows.length, 'task')}, ${plural(grid.arms.length, 'arm')}`,
+    report.where.length > 0 && `where ${printable(report.where.join(' and '))}`,
+  ];
+  return (
+    <section id="answer" aria-label="The answer">
+      <p class="answer">
+        <strong>{claim}</strong>
+        {figures}
+      </p>
+      <div class="progress">
+        <progress max={Math.max(1, planned)} value={done} aria-label="Cells done" />
+        <span>{progress.filter(Boolean).join(' · ')}</span>
+      </div>
+      {report.notes.length > 0 && (
+        <ul class="notes" aria-label="Take care">
+          {report.notes.map(({ message }) => (
+            <li>{printable(message)}</li>
+          ))}
+        </ul>
+      )}
+    </section>
+  );
+}
+
+export function Figures({ report }: { report: Report }) {
+  return (
+    <Card id="figures" title="All figures">
+      {answerSentences(report)
+        .slice(1)
+        .map((sentence) => (
+          <p>{printable(sentence)}</p>
+        ))}
+      <div class="sections">
+        <Blocks blocks={reportTables(report)} />
+      </div>
+    </Card>
+  );
+}

@@ -1,0 +1,194 @@
+/** Plots when each run was in flight, with quota refusals, orphans, kills and stops. */
+import { dot, pointer, rect, ruleX, text, tip, type PlotOptions } from '@observablehq/plot';
+import { countOf } from '../../../../projections/base/collections.js';
+import { formatDuration, plural } from '../../../../projections/base/format.js';
+import type {
+  Timeline,
+  TimelineBar,
+  TimelineStop,
+} from '../../../../projections/dashboard/timeline.js';
+import { printable } from '../../text/printable.js';
+import { Card, Empty, MARK_NAMES, type OpenRuns } from '../common/parts.js';
+import { CHARACTER_PIXELS, Chart, opacityOf, shortenName } from './chart.js';
+
+/** The share of its lane that a bar fills, so that an outcome also shows without colour. */
+const THICKNESS = {
+  pass: 0.8,
+  fail: 0.42,
+  limit: 0.8,
+  unscored: 0.16,
+  running: 0.8,
+  pending: 0,
+  other: 0.6,
+};
+const FAILURE_MARKERS = {
+  quota: { symbol: 'diamond', sign: '◆', name: 'refusal for quota', many: 'refusals for quota' },
+  orphan: { symbol: 'triangle', sign: '▲', name: 'orphan', many: 'orphans' },
+  error: { symbol: 'square', sign: '■', name: 'error or silence', many: 'errors or silences' },
+};
+const UNITS = [
+  [3600, 'h'],
+  [60, 'min'],
+  [1, 's'],
+] as const;
+
+function stopLabel({ reason, pause }: TimelineStop): string {
+  const what = reason === 'killed' || reason === 'decided' ? reason : `${shortenName(reason)} stop`;
+  return pause === null ? what : `${what}, resumed after ${formatDuration(pause)}`;
+}
+
+/**
+ * Places the stops' labels on two lines, and omits a label that would overlap an earlier label on
+ * both.
+ */
+function layOutStopLabels(stops: readonly TimelineStop[], seconds: number, width: number) {
+  const lineEnds = [-Infinity, -Infinity];
+  return stops.flatMap((stop) => {
+    const label = stopLabel(stop);
+    const length = label.length * CHARACTER_PIXELS;
+    const left = Math.max(0, Math.min(width - length, (stop.at / seconds) * width - length / 2));
+    const line = lineEnds.findIndex((end) => end < left);
+    if (line < 0) return [];
+    lineEnds[line] = left + length;
+    return [{ label, line, at: ((left + length / 2) / width) * seconds }];
+  });
+}
+
+function plotOptions(
+  { bars, troubled, lanes, seconds: total }: Timeline,
+  stops: TimelineStop[],
+  width: number,
+): PlotOptions {
+  const seconds = total || 1;
+  const [perUnit, unit] = UNITS.find(([size]) => seconds >= 3 * size) ?? [1, 's'];
+  const pixel = seconds / width;
+  const thickness = (bar: TimelineBar) => THICKNESS[bar.mark] / 2;
+  const box = {
+    x1: (bar: TimelineBar) => bar.start / perUnit,
+    x2: (bar: TimelineBar) => Math.max(bar.end - pixel, bar.start + pixel) / perUnit,
+    y1: (bar: TimelineBar) => bar.lane - thickness(bar),
+    y2: (bar: TimelineBar) => bar.lane + thickness(bar),
+  };
+  const isOutlined = ({ mark }: TimelineBar) => mark === 'running' || mark === 'limit';
+  const colour = ({ mark }: TimelineBar) => `var(--${mark})`;
+  const labels = layOutStopLabels(stops, seconds, width - 32);
+  const at = (stop: { at: number }) => stop.at / perUnit;
+  const marginTop = 8 + 16 * Math.max(0, ...labels.map(({ line }) => line + 1));
+  return {
+    height: marginTop + 30 + Math.min(280, Math.max(60, lanes * 20)),
+    marginTop,
+    marginLeft: 16,
+    marginRight: 16,
+    marginBottom: 30,
+    x: {
+      domain: [0, seconds / perUnit],
+      ticks: width / 110,
+      tickFormat: (value: number) => (value ? `${value} ${unit}` : '0'),
+      label: null,
+      grid: true,
+    },
+    y: { domain: [lanes - 0.5, -0.5], axis: null },
+    marks: [
+      rect(
+        bars.filter((bar) => !isOutlined(bar)),
+        { ...box, fill: colour, fillOpacity: opacityOf, r: 1.5 },
+      ),
+      rect(
+        bars.filter(({ mark }) => mark === 'limit'),
+        { ...box, stroke: colour, fill: colour, fillOpacity: 0.15, r: 1.5 },
+      ),
+      rect(
+        bars.filter(({ mark }) => mark === 'running'),
+        { ...box, stroke: colour, strokeDasharray: '3 2', r: 1.5 },
+      ),
+      ruleX(stops, { x: at, stroke: 'var(--ink)', strokeWidth: 1.5, strokeDasharray: '4 3' }),
+      ...[0, 1].map((line) =>
+        text(
+          labels.filter((label) => label.line === line),
+          { x: at, text: 'label', frameAnchor: 'top', dy: -16 - 16 * line, fill: 'var(--ink)' },
+        ),
+      ),
+      dot(troubled, {
+        x: (bar: TimelineBar) => bar.end / perUnit,
+        y: 'lane',
+        r: 5,
+        symbol: ({ trouble }: TimelineBar) => FAILURE_MARKERS[trouble ?? 'error'].symbol,
+        fill: 'var(--ink)',
+        stroke: 'var(--card)',
+        strokeWidth: 1,
+      }),
+      tip(
+        [...bars, ...troubled],
+        pointer({ ...box, title: ({ label }: TimelineBar) => printable(label) }),
+      ),
+    ],
+  };
+}
+
+export function TimelinePlot({
+  timeline,
+  isKilled,
+  open,
+}: {
+  timeline: Timeline;
+  isKilled: boolean;
+  open: OpenRuns;
+}) {
+  const { bars, counts, untimed, seconds } = timeline;
+  const stops = [
+    ...timeline.stops.filter(({ reason }) => reason !== 'finished'),
+    ...(isKilled ? [{ at: seconds, reason: 'killed', pause: null }] : []),
+  ];
+  const kills = countOf(stops, ({ reason }) => reason === 'killed');
+  const failureLegend = (['quota', 'orphan', 'error'] as const)
+    .filter((kind) => counts[kind] > 0)
+    .map((kind) => ({
+      sign: FAILURE_MARKERS[kind].sign,
+      words: plural(counts[kind], FAILURE_MARKERS[kind].name, FAILURE_MARKERS[kind].many),
+    }));
+  if (kills > 0) failureLegend.push({ sign: '┆', words: plural(kills, 'kill') });
+  const isMerged = bars.some(({ share }) => share !== undefined);
+  const marks = (['pass', 'fail', 'limit', 'unscored', 'running'] as const).filter(
+    (mark) => !isMerged && bars.some((bar) => bar.mark === mark),
+  );
+  const note =
+    'Each line is one run at a time. Pauses between runners are cut out.' +
+    (isMerged ? ' Runs are joined into blocks, stronger where more passed.' : '') +
+    (untimed > 0
+      ? ` ${plural(untimed, 'run was', 'runs were')} imported or recorded afterwards, without times.`
+      : '');
+  return (
+    <Card id="timeline" title="Timeline" note={note}>
+      {bars.length === 0 ? (
+        <Empty>No run has been timed.</Empty>
+      ) : (
+        <Chart
+          label={[`Runs over ${formatDuration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
+          deps={[timeline, isKilled]}
+          draw={(width) => plotOptions(timeline, stops, width)}
+          onPick={(bar) => {
+            const { cell } = bar as TimelineBar;
+            if (cell) open(cell);
+          }}
+        />
+      )}
+      <p class="legend">
+        {marks.map((mark) => (
+          <span>
+            <i class={`swatch ${mark}`} /> {MARK_NAMES[mark]}
+          </span>
+        ))}
+        {!isMerged && bars.some(({ mark }) => mark === 'other') && (
+          <span>
+            <i class="swatch other" /> preflight, proposal or smoke run
+          </span>
+        )}
+        {failureLegend.map(({ sign, words }) => (
+          <span>
+            <b aria-hidden>{sign}</b> {words}
+          </span>
+        ))}
+      </p>
+    </Card>
+  );
+}

@@ -1,0 +1,87 @@
+/** Components and types that several parts of the page share. */
+import type { ComponentChildren } from 'preact';
+import type { CellMark } from '../../../../projections/dashboard/grid.js';
+import { printable } from '../../text/printable.js';
+
+/** The task and arm, and optionally the seed and run, that the runs dialog opens on. */
+export interface RunSelection {
+  task: string;
+  arm: string;
+  seed?: number;
+  run?: string;
+}
+export type OpenRuns = (selection: RunSelection) => void;
+
+export const MARK_NAMES: Record<CellMark, string> = {
+  pass: 'passed',
+  fail: 'failed',
+  limit: 'timed out or capped',
+  unscored: 'unscored',
+  running: 'in flight',
+  pending: 'to run',
+};
+
+/** Each mark has its own shape, so that marks can be distinguished without colour. */
+export function Glyph({ mark }: { mark: CellMark }) {
+  return <i class={`glyph ${mark}`} />;
+}
+
+interface CardProps {
+  id: string;
+  title: string;
+  note?: string;
+  tools?: ComponentChildren;
+  children: ComponentChildren;
+}
+
+export function Card({ id, title, note, tools, children }: CardProps) {
+  return (
+    <section class="card" id={id} aria-label={title}>
+      <header>
+        <div>
+          <h2>{title}</h2>
+          {note && <p class="aside">{printable(note)}</p>}
+        </div>
+        {tools}
+      </header>
+      {children}
+    </section>
+  );
+}
+
+interface SelectProps<Value> {
+  label: string;
+  value: Value;
+  values: readonly Value[];
+  choose: (value: Value) => void;
+  name?: (value: Value) => string;
+}
+
+export function Select<Value extends string>({
+  label,
+  value,
+  values,
+  choose,
+  name = printable,
+}: SelectProps<Value>) {
+  return (
+    <label class="choice">
+      <span>{label}</span>
+      <select
+        aria-label={label}
+        value={value}
+        onChange={(event) => choose(event.currentTarget.value as Value)}
+      >
+        {values.map((each) => (
+          <option key={each} value={each}>
+            {name(each)}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+export function Empty({ children }: { children: string }) {
+  return <p class="empty">{children}</p>;
+}

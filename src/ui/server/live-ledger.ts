@@ -1,0 +1,107 @@
+/**
+ * The server's latest view of a ledger. Any number of pages catch up with that view, each at its
+ * own pace.
+ */
+import { statSync } from 'node:fs';
+import { openSource } from '../../../ledgers/reading/source.js';
+import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
+import { watchLedger } from '../../../replay/follow.js';
+import type { Follower } from '../../../replay/follower.js';
+import { warn } from '../../cli/terminal/output.js';
+import { isAlive } from '../../system/processes/marks.js';
+import { readRunDetails } from './details.js';
+import { feed, serialiseUpdate } from './feed.js';
+import type { ChainState, RunDetail } from './protocol.js';
+
+const ENTRIES_PER_UPDATE = 2000;
+
+const projections = { feed, sweepStatus };
+type LedgerFollower = Follower<typeof projections>;
+
+export interface LedgerState {
+  /** Append-only. The array is replaced when the ledger is read again from its start. */
+  lines: readonly string[];
+  count: number;
+  chain: ChainState | null;
+  loadDetail(run: string, scoring: string, until: number): Promise<RunDetail | undefined>;
+}
+
+function isRunnerAlive(
+  { path, position, tornBytes }: LedgerFollower,
+  { runner }: SweepStatus,
+): boolean | null {
+  const alive = runner ? isAlive(runner) : null;
+  // The runner may have recorded its stop and exited since the file was read, so report unknown if
+  // the file has grown.
+  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
+  return alive === false && size > position.offset + tornBytes ? null : alive;
+}
+
+/** Emits the ledger's state after each check of the file, whether or not it has changed. */
+export function watchLedgerState(ledger: string) {
+  const stickyWarnings: string[] = [];
+  let reportedDamage: string | undefined;
+  function onWarning(message: string): void {
+    warn(message);
+    if (message.includes('replaced')) {
+      stickyWarnings[0] = 'the ledger was replaced or shortened, and was read again from its start';
+    }
+  }
+
+  return watchLedger(ledger, projections, { onWarning }, (follower): LedgerState => {
+    const { pipeline, ranges, position, tornBytes, damage, inode } = follower;
+    const results = pipeline.results(position);
+    const { entries, head } = position;
+    if (damage && damage.message !== reportedDamage) warn(damage.message);
+    reportedDamage = damage?.message;
+    const chain = {
+      entries,
+      head,
+      tornBytes,
+      damage: damage?.message ?? null,
+      warnings: [...stickyWarnings, ...pipeline.warnings],
+      isRunnerAlive: isRunnerAlive(follower, results.sweepStatus),
+    };
+    return {
+      lines: results.feed,
+      count: results.feed.length,
+      chain: inode === null ? null : chain,
+      async loadDetail(id, scoring, until) {
+        const { sweep } = results.sweepStatus;
+        const run = sweep.runs.get(id);
+        if (!run) return undefined;
+        const source = await openSource(ledger);
+        try {
+          const indexed = { ledger, source, sweep, ranges, until: Math.min(until, entries - 1) };
+          for await (const [, detail] of readRunDetails(indexed, [runUnderScoring(run, scoring)])) {
+            return detail;
+          }
+          return undefined;
+        } finally {
+          await source.file.close();
+        }
+      },
+    };
+  });
+}
+
+/** Tracks what has been sent to one page. */
+export class PageCursor {
+  private lines: LedgerState['lines'] | null = null;
+  private sent = 0;
+  private chain = '';
+
+  /** The next `Update` as JSON, or null if the page is up to date. */
+  next({ lines, count, chain }: LedgerState): string | null {
+    const reset = lines !== this.lines;
+    if (reset) [this.lines, this.sent, this.chain] = [lines, 0, ''];
+    const chainText = JSON.stringify(chain);
+    if (this.sent === count && this.chain === chainText) return null;
+    const entries = lines.slice(this.sent, Math.min(count, this.sent + ENTRIES_PER_UPDATE));
+    this.sent += entries.length;
+    if (this.sent < count) return serialiseUpdate(entries, { reset });
+    this.chain = chainText;
+    return serialiseUpdate(entries, { reset, chain });
+  }
+}

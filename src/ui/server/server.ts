@@ -1,0 +1,95 @@
+/** Serves one ledger's page, read-only. No path in a request ever names a file. */
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { BehaviorSubject } from 'rxjs';
+import { messageOf } from '../../../ledgers/errors.js';
+import { PageCursor, type LedgerState } from './live-ledger.js';
+
+/**
+ * Any other Host header could be a web site's name pointed at this machine (DNS rebinding). Any
+ * port is allowed, because a tunnel may change it.
+ */
+const LOOPBACK_HOST = /^(localhost|127\.0\.0\.1|\[::1\])(:\d{1,5})?$/i;
+
+const HEADERS = {
+  'Cache-Control': 'no-store',
+  'Content-Security-Policy': "frame-ancestors 'none'",
+  'Cross-Origin-Resource-Policy': 'same-origin',
+  'Referrer-Policy': 'no-referrer',
+  'X-Content-Type-Options': 'nosniff',
+};
+
+function respond(
+  response: ServerResponse,
+  status: number,
+  body: string,
+  type = 'text/plain',
+): void {
+  response.writeHead(status, { ...HEADERS, 'Content-Type': `${type}; charset=utf-8` }).end(body);
+}
+
+/**
+ * Sends nothing more until the response has drained, so a page that reads slowly does not make the
+ * server buffer updates.
+ */
+function streamUpdates(response: ServerResponse, state: BehaviorSubject<LedgerState>): void {
+  const cursor = new PageCursor();
+  function send(): void {
+    while (!response.writableNeedDrain) {
+      const update = cursor.next(state.value);
+      if (update === null) return;
+      response.write(`data: ${update}\n\n`);
+    }
+  }
+  response
+    .writeHead(200, { ...HEADERS, 'Content-Type': 'text/event-stream' })
+    .write('retry: 1000\n\n');
+  const subscription = state.subscribe(send);
+  response.on('drain', send).on('close', () => subscription.unsubscribe());
+}
+
+async function sendDetail(
+  response: ServerResponse,
+  state: LedgerState,
+  query: URLSearchParams,
+): Promise<void> {
+  const until = query.get('until') ?? String(Number.MAX_SAFE_INTEGER);
+  if (!/^\d+$/.test(until)) {
+    respond(response, 400, 'until must be a whole number.');
+    return;
+  }
+  const detail = await state.loadDetail(
+    query.get('id') ?? '',
+    query.get('scoring') ?? '',
+    Number(until),
+  );
+  if (detail) respond(response, 200, JSON.stringify(detail), 'application/json');
+  else respond(response, 404, 'There is no such run.');
+}
+
+export function pageServer(page: string, state: BehaviorSubject<LedgerState>): Server {
+  async function handleRequest(
+    { method, headers, url = '' }: IncomingMessage,
+    response: ServerResponse,
+  ): Promise<void> {
+    if (!LOOPBACK_HOST.test(headers.host ?? '')) {
+      respond(response, 403, 'This page is served only as localhost or 127.0.0.1.');
+      return;
+    }
+    if (method !== 'GET' && method !== 'HEAD') {
+      respond(response.setHeader('Allow', 'GET, HEAD'), 405, 'This server is read-only.');
+      return;
+    }
+    const [path, query] = url.split('?', 2);
+    if (path === '/') respond(response, 200, page, 'text/html');
+    else if (path === '/run') await sendDetail(response, state.value, new URLSearchParams(query));
+    else if (path !== '/events') respond(response, 404, 'There is no such page.');
+    else if (method === 'HEAD') respond(response, 200, '', 'text/event-stream');
+    else streamUpdates(response, state);
+  }
+
+  return createServer((request, response) => {
+    handleRequest(request, response).catch((error: unknown) =>
+      respond(response, 500, messageOf(error)),
+    );
+  });
+}

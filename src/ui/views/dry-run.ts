@@ -1,0 +1,74 @@
+/** What `replay run` would do. */
+import { countOf } from '../../../projections/base/collections.js';
+import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
+import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
+import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { cellName } from '../../../projections/sweep/sweep.js';
+import { figure, section, table, text, type Block } from '../text/document.js';
+import { describeForecast } from './audit.js';
+
+const MAX_LISTED = 12;
+
+export function dryRunOf(state: SchedulerState, ledger: string, concurrency: number) {
+  const { name, tasks = [], arms = [], seeds = 0, budget = {} } = state.plan ?? {};
+  const left = cellsLeft(state);
+  return {
+    name,
+    ledger,
+    tasks: tasks.length,
+    seeds,
+    planned: state.queue.length,
+    done: state.queue.length - left.length,
+    left: estimateRemainingWork(state, concurrency),
+    budget,
+    arms: arms.map((arm) => ({
+      arm: arm.name,
+      route: arm.route ?? null,
+      left: countOf(left, (cell) => cell.arm === arm.name),
+    })),
+    cells: left.map(({ task, arm, seed }) => ({ task, arm, seed })),
+  };
+}
+
+export function dryRunDocument({
+  name,
+  ledger,
+  tasks,
+  seeds,
+  planned,
+  done,
+  left,
+  budget,
+  arms,
+  cells,
+}: ReturnType<typeof dryRunOf>): Block[] {
+  const shape = `${plural(tasks, 'task')} × ${plural(arms.length, 'arm')} × ${plural(seeds, 'seed')}`;
+  const limits = [
+    budget.usd && `${formatUsd(budget.usd)} in all`,
+    budget.usdPerRun && `${formatUsd(budget.usdPerRun)} a run`,
+    budget.tokens && `${formatInteger(budget.tokens)} context tokens`,
+  ].filter(Boolean);
+  const next = cells.slice(0, MAX_LISTED).map(cellName);
+  const more =
+    cells.length > MAX_LISTED ? [`and ${formatInteger(cells.length - MAX_LISTED)} more`] : [];
+  return [
+    {
+      kind: 'answer',
+      text: `${name ?? ''}: ${shape} = ${plural(planned, 'cell')}, ${formatInteger(done)} done and ${formatInteger(left.run)} left to run.`,
+    },
+    ...table(arms, [
+      text('arm', ({ arm }) => arm),
+      text('route', ({ route }) => route),
+      figure('left', (arm) => formatInteger(arm.left)),
+    ]),
+    ...section(
+      'In this order',
+      next.length > 0 ? [{ kind: 'list', items: [...next, ...more] }] : [],
+    ),
+    {
+      kind: 'paragraph',
+      text: `It would ${describeForecast(left)}. ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
+    },
+    { kind: 'paragraph', text: `Nothing was launched or written. The ledger is ${ledger}.` },
+  ];
+}

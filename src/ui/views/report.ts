@@ -1,0 +1,259 @@
+/** The report as a document. */
+import { groupBy } from '../../../projections/base/collections.js';
+import {
+  formatDuration,
+  formatInteger,
+  formatPercent,
+  formatPoints,
+  formatPValue,
+  formatUsd,
+  plural,
+} from '../../../projections/base/format.js';
+import { report as reportProjection } from '../../../projections/report/report.js';
+import type {
+  ArmReport,
+  Comparison,
+  Report,
+  ReportStatistics,
+} from '../../../projections/report/types.js';
+import type { Tally } from '../../../projections/statistics/pass-rate.js';
+import { axis, bar } from '../text/bar.js';
+import {
+  aside,
+  figure,
+  ifKnown,
+  plot,
+  section,
+  table,
+  text,
+  type Block,
+} from '../text/document.js';
+import {
+  answerSentences,
+  conclusionOf,
+  formatCost,
+  formatInterval,
+  formatPointsInterval,
+} from './answer.js';
+import { gatesTable } from './gates.js';
+import type { View } from './index.js';
+import { measuresTable, processTables } from './measures.js';
+import { reportRows } from './report-rows.js';
+
+const MAX_DISAGREEMENTS = 10;
+const MAX_REASONS = 5;
+const GROUPS_NOTE: Block = {
+  kind: 'paragraph',
+  text: "A group's p is corrected for all the groups and its interval is not, so an interval may exclude zero where the test does not decide.",
+};
+
+const intervalTitle = (anytime: boolean) => (anytime ? 'anytime interval' : '95% interval');
+
+function armsTable({ arms }: ReportStatistics, { unscored, anytime }: Report): Block[] {
+  const outOf = (arm: ArmReport) => arm.scored + (unscored === 'fail' ? arm.unscored : 0);
+  return table(arms, [
+    text('arm', ({ arm }) => arm),
+    figure('pass rate', ({ passRate }) => ifKnown(passRate, formatPercent)),
+    figure(intervalTitle(anytime), ({ interval }) =>
+      ifKnown(interval, (known) => formatInterval(known, formatPercent)),
+    ),
+    plot(axis('0', '50%', '100%'), (arm) =>
+      ifKnown(arm.passRate, (rate) => bar(rate, arm.interval, [0, 1])),
+    ),
+    figure('passed', (arm) => `${formatInteger(arm.passed)}/${formatInteger(outOf(arm))}`),
+  ]);
+}
+
+function spendTable({ arms }: ReportStatistics): Block[] {
+  return table(arms, [
+    text('arm', ({ arm }) => arm),
+    figure('tasks', ({ tasks }) => formatInteger(tasks)),
+    figure('unscored', ({ unscored }) => formatInteger(unscored)),
+    figure('retries', ({ retries }) =>
+      arms.some((arm) => arm.retries > 0) ? formatInteger(retries) : null,
+    ),
+    figure('total cost', ({ usd, usdComplete }) => formatCost(usd, usdComplete)),
+    figure('median cost', ({ medians }) => ifKnown(medians.usd, formatUsd)),
+    figure('median tokens', ({ medians }) => ifKnown(medians.tokens, formatInteger)),
+    figure('median time', ({ medians }) => ifKnown(medians.wallSeconds, formatDuration)),
+  ]);
+}
+
+function seedsTable({ arms }: ReportStatistics): Block[] {
+  const maxK = Math.max(0, ...arms.map(({ tasksAtK }) => Object.keys(tasksAtK).length));
+  if (maxK < 2) return [];
+  const ks =
+    maxK <= 6 ? Array.from({ length: maxK }, (_, index) => index + 1) : [1, 2, 3, 4, 5, maxK];
+  const share = (value: number) => value.toFixed(3);
+  const rows = arms.flatMap(({ arm, passAtK, passHatK, tasksAtK }) => [
+    { arm, label: 'pass@k (any of k)', values: passAtK, show: share },
+    { arm: '', label: 'pass^k (all of k)', values: passHatK, show: share },
+    { arm: '', label: 'tasks with k seeds', values: tasksAtK, show: formatInteger },
+  ]);
+  return table(rows, [
+    text('arm', ({ arm }) => arm),
+    text('', ({ label }) => label),
+    ...ks.map((k) =>
+      figure(`k=${k}`, ({ values, show }: (typeof rows)[number]) => ifKnown(values[k], show)),
+    ),
+  ]);
+}
+
+function comparisonTables({ comparisons }: ReportStatistics, adjusted: boolean): Block[] {
+  const maxMagnitude = Math.max(
+    0.05,
+    ...comparisons.flatMap(({ interval }) => interval ?? []).map(Math.abs),
+  );
+  const limit = Math.min(1, Math.ceil(maxMagnitude * 20) / 20);
+  const edge = formatInteger(limit * 100);
+  return [...groupBy(comparisons, ({ baseline }) => baseline)].flatMap(([baseline, rows]) =>
+    table(rows, [
+      text(`against ${baseline}`, ({ arm }) => arm),
+      figure('points', ({ difference }) => ifKnown(difference, formatPoints)),
+      figure(intervalTitle(rows.some(({ anytime }) => anytime)), ({ interval }) =>
+        ifKnown(interval, formatPointsInterval),
+      ),
+      plot(axis(`-${edge}`, '0', `+${edge}`), ({ difference, interval }) =>
+        ifKnown(difference, (known) => bar(known, interval, [-limit, limit])),
+      ),
+      figure(adjusted ? 'adj. p' : 'p', ({ pAdjusted }) => ifKnown(pAdjusted, formatPValue)),
+      figure('conclusion', conclusionOf),
+    ]),
+  );
+}
+
+function unscoredTable({ arms, unscored }: Report): Block[] {
+  const rows = arms.flatMap(({ arm, unscoredBy }) => {
+    const rest = groupBy(unscoredBy.slice(MAX_REASONS), ({ status }) => status);
+    const others = [...rest].map(([status, items]) => ({
+      status,
+      reason: plural(items.length, 'other reason'),
+      cells: items.reduce((total, { cells }) => total + cells, 0),
+    }));
+    return [...unscoredBy.slice(0, MAX_REASONS), ...others].map((row, index) => ({
+      arm: index === 0 ? arm : '',
+      ...row,
+    }));
+  });
+  if (rows.length === 0) return [];
+  return [
+    ...table(rows, [
+      text('arm', ({ arm }) => arm),
+      figure('cells', ({ cells }) => formatInteger(cells)),
+      text(
+        'why',
+        ({ status, reason }) =>
+          (status === 'completed' ? 'no verdict' : status) +
+          (reason ? `: ${reason.slice(0, 200)}` : ''),
+      ),
+    ]),
+    aside(
+      unscored === 'fail'
+        ? 'These count as failures; --unscored exclude leaves them out.'
+        : 'These are left out of the rates; --unscored fail counts them as failures.',
+    ),
+  ];
+}
+
+function disagreementsTable({
+  arm,
+  baseline,
+  disagreements,
+  wins,
+  losses,
+  tasks,
+}: Comparison): Block[] {
+  if (disagreements.length === 0) return [];
+  // Show both wins and losses, however uneven their counts are.
+  const won = disagreements.filter(({ difference }) => difference > 0);
+  const lost = disagreements.filter(({ difference }) => difference < 0);
+  const rowLimit = (other: number) => Math.max(MAX_DISAGREEMENTS / 2, MAX_DISAGREEMENTS - other);
+  const shown = [...won.slice(0, rowLimit(losses)), ...lost.slice(0, rowLimit(wins))];
+  const share = ({ passed, scored }: Tally) => `${passed}/${scored}`;
+  const more = disagreements.length - shown.length;
+  return [
+    ...table(shown, [
+      text('task', ({ task }) => task),
+      text(arm, (row) => share(row.arm)),
+      text(baseline, (row) => share(row.baseline)),
+    ]),
+    aside(
+      `${arm} does better on ${formatInteger(wins)} and worse on ${formatInteger(losses)} of ${plural(tasks, 'task')}.` +
+        (more > 0 ? ` --format json lists the other ${formatInteger(more)}.` : ''),
+    ),
+  ];
+}
+
+/** The part of the report that follows the answer and the notes, without the head hash. */
+export function reportTables(report: Report): Block[] {
+  const { comparisons, groups = [], where } = report;
+  const method = [
+    ...(where.length > 0 ? [`Tasks where ${where.join(' and ')}`] : []),
+    `Scoring ${report.scoring}, --unscored ${report.unscored}`,
+    ...(comparisons.length > 0
+      ? [
+          report.anytime
+            ? 'p is from an anytime-valid betting test over tasks'
+            : `p is from a sign-flip test over tasks${comparisons.length > 1 || groups.length > 1 ? ', adjusted by Holm' : ''}`,
+        ]
+      : []),
+  ];
+  return [
+    ...section('Gates', gatesTable(report)),
+    ...section('Arms', [
+      ...armsTable(report, report),
+      ...spendTable(report),
+      ...seedsTable(report),
+    ]),
+    ...section('Differences in pass rate', comparisonTables(report, comparisons.length > 1)),
+    ...section('How they worked', processTables(report)),
+    ...section('Per run (exploratory)', comparisons.flatMap(measuresTable)),
+    ...section('Not scored', unscoredTable(report)),
+    ...section('Where the arms disagree', comparisons.flatMap(disagreementsTable)),
+    ...groups.flatMap((group) =>
+      section(
+        `${group.group} (${plural(Math.max(0, ...group.arms.map(({ tasks }) => tasks)), 'task')})`,
+        [...armsTable(group, report), ...comparisonTables(group, true)],
+      ),
+    ),
+    ...(groups.length > 1 && comparisons.length > 0 && !report.anytime ? [GROUPS_NOTE] : []),
+    { kind: 'paragraph', text: `${report.name ? `${report.name}. ` : ''}${method.join('. ')}.` },
+  ];
+}
+
+function notesSection({ notes }: Report): Block[] {
+  return section(
+    'Take care',
+    notes.length > 0 ? [{ kind: 'list', items: notes.map(({ message }) => message) }] : [],
+  );
+}
+
+export function reportDocument(report: Report): Block[] {
+  const [answer = '', ...further] = answerSentences(report);
+  return [
+    { kind: 'answer', text: answer },
+    ...further.map((sentence): Block => ({ kind: 'paragraph', text: sentence })),
+    ...notesSection(report),
+    ...reportTables(report),
+    aside(`Head ${report.head}`),
+  ];
+}
+
+function compactReportDocument(report: Report): Block[] {
+  const [answer = ''] = answerSentences(report);
+  return [
+    { kind: 'answer', text: answer },
+    ...comparisonTables(report, report.comparisons.length > 1),
+    ...armsTable(report, report),
+    ...spendTable(report),
+    ...notesSection(report),
+  ];
+}
+
+export const view: View<Report> = {
+  flags: ['baseline', 'unscored', 'scoring', 'where', 'by', 'gate'],
+  projection: reportProjection,
+  document: reportDocument,
+  compactDocument: compactReportDocument,
+  rows: reportRows,
+};

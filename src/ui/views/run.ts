@@ -1,0 +1,142 @@
+/** The document that `replay show` prints for one run. */
+import type { Turn } from '../../../projections/agents/agent.js';
+import { formatDuration, formatInteger, plural } from '../../../projections/base/format.js';
+import { runRowOf } from '../../../projections/runs.js';
+import { cellName, isOwnCharge, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
+import { omittedResultsNote } from '../../../replay/run-texts.js';
+import { aside, section, table, text, type Block } from '../text/document.js';
+import { formatCost } from './answer.js';
+
+interface RunContent {
+  prompt: string | null;
+  answer: string | null;
+  transcript: Turn[];
+  resultsLeftOut: number;
+  /** Only the last lines of stderr. */
+  stderr: string[];
+  changes: { path: string; change: string }[] | null;
+}
+
+const MAX_CHANGES = 40;
+
+export function runDetails(run: Run, scoring: string, content: RunContent) {
+  const agentCharge = [...run.charges.values()].find((charge) => isOwnCharge(run, charge));
+  return {
+    ...runRowOf(run, scoring),
+    route: run.route,
+    agent: { ...run.start.agent, model: run.end?.model ?? run.start.agent?.model },
+    exitCode: run.end?.exitCode ?? null,
+    basis: agentCharge?.receipt?.basis ?? null,
+    checks: verdictOf(run, scoring)?.checks ?? [],
+    ...content,
+  };
+}
+
+/** Indents the content, and omits its middle lines if it is longer than `maxLines`. */
+function excerpt(content: string, maxLines: number, indent = '  '): string {
+  const lines = content
+    .trimEnd()
+    .split(/\r?\n/)
+    .map((line) => (line.length > 2000 ? `${line.slice(0, 2000)}…` : line));
+  const half = maxLines / 2;
+  const shown =
+    lines.length > maxLines + 1
+      ? [
+          ...lines.slice(0, half),
+          `[${plural(lines.length - maxLines, 'more line')}]`,
+          ...lines.slice(-half),
+        ]
+      : lines;
+  return shown.map((line) => indent + line).join('\n');
+}
+
+function turnLines(turn: Turn): string[] {
+  const prefix = turn.subagent ? '  subagent ' : '  ';
+  if (turn.role === 'tool') return turn.text ? [excerpt(turn.text, 10, '    | ')] : [];
+  if (turn.role === 'user') return [excerpt(turn.text, 10, `${prefix}user: `)];
+  return [
+    ...(turn.reasoning ? [excerpt(turn.reasoning, 10, `${prefix}thinks: `)] : []),
+    ...(turn.text ? [excerpt(turn.text, 200, prefix)] : []),
+    ...turn.calls.map(({ name, input }) =>
+      excerpt(`${name} ${JSON.stringify(input ?? {})}`, 2, `${prefix}> `),
+    ),
+  ];
+}
+
+function verbatim(heading: string, content: string): Block[] {
+  return section(heading, content.trim() === '' ? [] : [{ kind: 'verbatim', text: content }]);
+}
+
+export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
+  const { agent, tokens, changes, checks, pass, score } = run;
+  const verdict =
+    pass === null
+      ? 'unscored'
+      : `${pass ? 'passed' : 'failed'}${score === Number(pass) ? '' : ` with score ${score ?? ''}`}`;
+  const title =
+    run.phase === 'run'
+      ? `${cellName(run)}, attempt ${run.attempt}${run.round > 0 ? `, correction round ${run.round}` : ''}`
+      : `${run.phase} of ${run.arm}`;
+  const usageFacts = [
+    run.wallSeconds !== null && formatDuration(run.wallSeconds),
+    `${formatCost(run.usd, run.usdComplete) ?? 'unknown cost'}${run.basis ? ` (${run.basis})` : ''}`,
+    tokens?.total &&
+      `${run.tokensComplete ? '' : 'at least '}${formatInteger(tokens.total)} tokens`,
+    run.toolCalls !== null && plural(run.toolCalls, 'tool call'),
+    run.exitCode !== null && `exit code ${run.exitCode}`,
+  ];
+  const agentFacts = [
+    [agent.kind, agent.version].filter(Boolean).join(' '),
+    agent.model,
+    agent.login && `login ${agent.login}`,
+    `route ${run.route}`,
+    run.worker && `worker ${run.worker}`,
+  ];
+  const transcriptText =
+    run.transcript.length > 0
+      ? run.transcript.flatMap(turnLines).join('\n')
+      : excerpt(run.answer ?? '', 200);
+  const more = (changes?.length ?? 0) - MAX_CHANGES;
+  return [
+    {
+      kind: 'answer',
+      text: `Run ${run.run} (${title}): ${run.status ?? 'in flight'}, ${verdict}.`,
+    },
+    {
+      kind: 'list',
+      items: [
+        run.reason ?? '',
+        agentFacts.filter(Boolean).join(', '),
+        usageFacts.filter(Boolean).join(', '),
+      ].filter(Boolean),
+    },
+    ...verbatim('Prompt', excerpt(run.prompt ?? '', 60)),
+    ...verbatim('Transcript', transcriptText),
+    ...(run.resultsLeftOut > 0 ? [aside(omittedResultsNote(run.resultsLeftOut))] : []),
+    ...verbatim('Standard error', excerpt(run.stderr.join('\n'), 20)),
+    ...verbatim(
+      'Outside the workspace',
+      [
+        ...(run.outside?.writes ?? []).map((path) => `  write  ${path}`),
+        ...(run.outside?.reads ?? []).map((path) => `  read   ${path}`),
+      ].join('\n'),
+    ),
+    ...section('Changes', [
+      ...(changes?.length === 0 ? [aside('  none')] : []),
+      ...table(changes?.slice(0, MAX_CHANGES) ?? [], [
+        text('change', ({ change }) => change),
+        text('path', ({ path }) => path),
+      ]),
+      ...(more > 0 ? [aside(`--format json lists the other ${formatInteger(more)}.`)] : []),
+    ]),
+    ...verbatim(
+      'Checks',
+      checks
+        .map(
+          ({ name, pass, reason }) =>
+            `  ${pass ? 'pass' : 'FAIL'}  ${name}${reason ? `\n${excerpt(reason, 20, '        ')}` : ''}`,
+        )
+        .join('\n'),
+    ),
+  ];
+}

@@ -1,0 +1,150 @@
+/** Writes a tree to disk as a working copy, and later finds what has changed in it. */
+import { createHash } from 'node:crypto';
+import {
+  chmodSync,
+  closeSync,
+  fchmodSync,
+  fstatSync,
+  futimesSync,
+  mkdirSync,
+  openSync,
+  symlinkSync,
+  writeFileSync,
+  type Stats,
+} from 'node:fs';
+import { asText, toDiskPath } from '../system/files/byte-paths.js';
+import { gitignoreMatcher } from '../system/files/patterns.js';
+import { yieldToEventLoop } from '../system/files/yield.js';
+import type { SkipPath } from './file-limit.js';
+import { parentOf, relocateItem, type FileItem, type Item, type Tree } from './item.js';
+import { scan, stampOf, TooManyFiles, type FileStamp, type ScanEntry } from './scan.js';
+
+export interface WorkingCopy {
+  root: string;
+  tree: Tree;
+  /** Each file's stamp from just after it was written, by path. */
+  written: Map<string, FileStamp>;
+}
+
+function writeFile(diskPath: string | Buffer, { mode, mtimeMs, read }: FileItem): Stats {
+  const fd = openSync(diskPath, 'wx', mode);
+  try {
+    for (const chunk of read()) writeFileSync(fd, chunk);
+    // Keep the modification time, because build tools depend on it.
+    futimesSync(fd, mtimeMs / 1000, mtimeMs / 1000);
+    const stats = fstatSync(fd);
+    if ((stats.mode & 0o777) === mode) return stats;
+    fchmodSync(fd, mode);
+    return fstatSync(fd);
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/**
+ * Writes the tree into an empty folder. Nothing is overwritten and links are created last, so no
+ * write can land outside the folder.
+ */
+export async function writeTree(tree: Tree, root: string): Promise<WorkingCopy> {
+  const items = [...tree.keys()].sort().flatMap((path) => tree.get(path) ?? []);
+  const written = new Map<string, FileStamp>();
+  for (const item of items) {
+    if (item.kind === 'folder') mkdirSync(toDiskPath(root, item.path), 0o700);
+    if (item.kind === 'file') {
+      written.set(
+        item.path,
+        stampOf(writeFile(toDiskPath(root, item.path), relocateItem(item, root))),
+      );
+    }
+    await yieldToEventLoop();
+  }
+  for (const item of items.reverse()) {
+    if (item.kind === 'link') {
+      symlinkSync(
+        Buffer.from(relocateItem(item, root).target, 'latin1'),
+        toDiskPath(root, item.path),
+      );
+    }
+    if (item.kind === 'folder') chmodSync(toDiskPath(root, item.path), item.mode);
+  }
+  return { root, tree, written };
+}
+
+export function sameContent(a: FileItem, b: FileItem): boolean {
+  const digestOf = ({ read }: FileItem) => {
+    const digest = createHash('sha256');
+    for (const chunk of read()) digest.update(chunk);
+    return digest.digest('hex');
+  };
+  return a === b || (a.size === b.size && digestOf(a) === digestOf(b));
+}
+
+/**
+ * Scans the workspace, leaving out each folder that has too many files and listing it in `crowded`.
+ * There, `*` means everything else.
+ */
+async function scanWithinLimit(root: string, skip: SkipPath) {
+  const crowded: string[] = [];
+  for (;;) {
+    const isLeftOut: SkipPath = (path, isFolder) =>
+      (isFolder && crowded.some((each) => asText(each) === path)) || skip(path, isFolder);
+    try {
+      return { found: await scan(root, { skip: isLeftOut, unlock: true }), crowded };
+    } catch (error) {
+      if (!(error instanceof TooManyFiles)) throw error;
+      if (error.folder === '') return { found: null, crowded: [...crowded, '*'] };
+      crowded.push(error.folder);
+    }
+  }
+}
+
+/**
+ * Returns the layer that turns the copy's tree into what is on disk now, ignoring the excluded
+ * paths.
+ */
+export async function scanChanges(
+  { root, tree, written }: WorkingCopy,
+  exclude: readonly string[] = [],
+): Promise<Item[]> {
+  let lastWrittenMs = 0;
+  for (const { ctimeMs } of written.values()) lastWrittenMs = Math.max(lastWrittenMs, ctimeMs);
+
+  function isUnchanged({ item, stamp }: ScanEntry): boolean {
+    const old = tree.get(item.path);
+    if (item.kind === 'link') {
+      return old?.kind === 'link' && relocateItem(old, root).target === item.target;
+    }
+    if (item.kind === 'folder') return old?.kind === 'folder' && old.mode === item.mode;
+    if (item.kind !== 'file' || old?.kind !== 'file' || old.mode !== item.mode) return false;
+    // No program can set a ctime back, but an edit in the same clock tick as the write leaves the
+    // ctime unchanged. Files written in the last tick are therefore compared by content.
+    const { ino, ctimeMs } = written.get(item.path) ?? {};
+    const untouched = stamp.ino === ino && stamp.ctimeMs === ctimeMs && ctimeMs < lastWrittenMs;
+    return untouched || sameContent(relocateItem(old, root), item);
+  }
+
+  const isExcluded = gitignoreMatcher(exclude);
+  const { found, crowded } = await scanWithinLimit(root, isExcluded);
+  const changes = crowded.map((path): Item => ({ kind: 'omitted', path, size: 0, crowded: true }));
+  if (!found) return changes;
+  const present = new Map(found.map(({ item }) => [item.path, item.kind]));
+  for (const path of crowded) present.set(path, 'omitted');
+  for (const { path, kind } of tree.values()) {
+    // Deleting a folder deletes its contents, so only the topmost deleted path is recorded.
+    const isTopmost = !path.includes('/') || present.get(parentOf(path)) === 'folder';
+    if (!present.has(path) && isTopmost && !isExcluded(asText(path), kind === 'folder')) {
+      changes.push({ kind: 'gone', path });
+    }
+  }
+  for (const each of found) {
+    if (!isUnchanged(each)) changes.push(each.item);
+    await yieldToEventLoop();
+  }
+  return changes;
+}
+
+/** The same working copy, with its changes measured against an earlier tree. */
+export function rebaseCopy(copy: WorkingCopy, tree: Tree): WorkingCopy {
+  const same = [...copy.written].filter(([path]) => copy.tree.get(path) === tree.get(path));
+  return tree === copy.tree ? copy : { ...copy, tree, written: new Map(same) };
+}
