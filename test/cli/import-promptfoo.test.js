@@ -1,0 +1,110 @@
+// Every file here is made up, from the description of promptfoo's format.
+import { expect, it } from 'vitest';
+import { withFiles } from '../support/importing.js';
+
+const row = (testIdx, question, success, more) => ({
+  testIdx,
+  promptIdx: 0,
+  provider: { id: 'lab:m', label: '' },
+  vars: { question },
+  success,
+  score: Number(success),
+  failureReason: success ? 0 : 1,
+  cost: 1,
+  response: { output: 'x', tokenUsage: { prompt: 10, cached: 4, completion: 1, total: 11 } },
+  ...more,
+});
+const prompts = [
+  { label: 'terse', raw: 'Say {{question}}' },
+  { label: 'kind', raw: 'Please {{question}}' },
+];
+const file = (results, { evalId = 'one', config, ...more } = {}) => ({
+  evalId,
+  config,
+  results: { version: 3, prompts, results, ...more },
+});
+const cached = { response: { output: 'x', cached: true } };
+
+it('pairs rows by their vars, and numbers repeats by testIdx', () => {
+  const box = withFiles({
+    'a.json': file([
+      row(1, 'hello', false, { error: 'Expected no rate limit' }),
+      row(0, 'hello', true),
+      row(0, 'hello', true, { promptIdx: 1 }),
+      row(2, 'hello', true, { testCase: { assert: [{ type: 'equals' }] } }),
+    ]),
+  });
+  box.bring('a.json');
+  const runs = box.lines('runs');
+  expect(runs).toMatchObject([
+    {
+      arm: 'lab:m/terse',
+      seed: 0,
+      pass: true,
+      usd: 1,
+      tokens: { input: 6, cacheRead: 4, total: 11 },
+    },
+    { task: runs[0].task, seed: 1, status: 'completed', pass: false },
+    { seed: 0 },
+    { task: runs[0].task, arm: 'lab:m/kind', seed: 0 },
+  ]);
+  expect(runs[2].task).not.toBe(runs[0].task);
+  box.expectRepeatable('a.json');
+  expect(box.refusal('a.json --arm one')).toContain('--rename-arm');
+});
+
+it('leaves errors unscored and a cost of 0 unknown, and checks the stats', () => {
+  const failed = (error) => ({ failureReason: 2, error, cost: 0, response: null });
+  const rows = [row(0, 'a', false, failed('API error: 429')), row(1, 'b', false, failed('reset'))];
+  const box = withFiles({
+    'a.json': file(rows, { stats: { successes: 0, failures: 1, errors: 2 } }),
+  });
+  expect(box.bring('a.json').stderr).toBe(
+    'warning: a.json: it states failures as 1, but its runs give 0\n',
+  );
+  expect(box.lines('runs')).toMatchObject([
+    { status: 'quota', pass: null, usd: null },
+    { status: 'error', pass: null },
+  ]);
+});
+
+it('counts a cached answer neither as a repetition nor as spend', () => {
+  const box = withFiles({
+    'a.json': file([row(0, 'a', true), row(1, 'a', true, cached)]),
+    'b.json': file(
+      [row(0, 'a', true, cached), row(1, 'b', true, cached), row(2, 'b', true, cached)],
+      { evalId: 'two' },
+    ),
+  });
+  expect(box.bring('a.json b.json').stderr).toContain('--no-cache');
+  expect(box.lines('runs')).toMatchObject([
+    { seed: 0, usd: 1 },
+    { seed: 0, usd: null },
+  ]);
+  box.expectRepeatable('b.json', 'a.json');
+});
+
+it('keeps apart one provider with two configs', () => {
+  const at = (temperature) =>
+    file([row(0, 'a', true)], {
+      evalId: `at ${temperature}`,
+      config: { providers: [{ id: 'lab:m', config: { temperature } }] },
+    });
+  const box = withFiles({ 'a.json': at(0), 'b.json': at(1) });
+  box.bring('a.json b.json');
+  expect(box.json().arms).toMatchObject([
+    { arm: 'lab:m/terse' },
+    { arm: expect.stringContaining('@temperature-1') },
+  ]);
+});
+
+it('refuses other versions, and names a bad row', () => {
+  const box = withFiles({
+    'old.json': { version: 1, results: [], stats: { successes: 0 } },
+    'new.json': file([row(0, 'a', true)], { version: 4 }),
+    'bad.json': file([row(0, 'a', 'maybe')]),
+  });
+  expect(box.refusal('old.json')).toContain('version 1, and only version 3');
+  expect(box.refusal('new.json')).toContain('version 4, and only version 3');
+  expect(box.refusal('bad.json')).toContain('results.results.0.success');
+});
