@@ -1,25 +1,40 @@
 import { defineConfig } from 'vitest/config';
 
-const project = (name, folder) => ({
-  test: { name, include: [`${folder}/*.test.js`], testTimeout: 120_000, hookTimeout: 120_000 },
+const project = (name, options) => ({
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.js`],
+    exclude: ['**/node_modules/**'],
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    ...options,
+  },
 });
 
 export default defineConfig({
   test: {
     maxWorkers: '100%',
+    coverage: {
+      include: ['{ledgers,projections,replay,src}/**/*.{ts,tsx}'],
+      reporter: ['text-summary', 'html'],
+    },
     projects: [
-      project('product', 'test'),
+      // These import the source and need no build. They share modules, so each is compiled once.
+      project('unit', { isolate: false }),
+      // These run the built command: `cli` in `npm test`, and `slow` in CI.
+      project('cli'),
+      project('slow'),
       // These take minutes, and gigabytes of disk.
-      project('floods', 'test/floods'),
+      project('floods'),
       // These need more than Node: Chromium, Python, nats-server, jq and DuckDB, and ../shared.
-      project('browser', 'test/browser'),
-      project('python', 'test/python'),
-      project('fleet', 'test/fleet'),
-      project('install', 'test/install'),
-      project('queries', 'test/queries'),
-      project('conformance', 'test/conformance'),
+      project('browser'),
+      project('python'),
+      project('fleet'),
+      project('install'),
+      project('queries'),
+      project('conformance'),
       // This one starts real agents, and refuses to outside the isolation of `npm run test:agents`.
-      project('agents', 'test/agents'),
+      project('agents'),
     ],
   },
 });
