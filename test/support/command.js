@@ -1,13 +1,12 @@
 // Runs the built command as a user would, in a folder of its own and an empty environment.
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { checkedEntries } from './chain.js';
+import { tempFolder } from './folder.js';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const BIN = join(ROOT, JSON.parse(readFileSync(join(ROOT, 'package.json'))).bin.replay);
@@ -24,9 +23,8 @@ export const parseLines = (text) =>
 const words = (args) => (typeof args === 'string' ? args.split(' ').filter(Boolean) : args);
 
 export function sandbox() {
-  const cwd = mkdtempSync(join(tmpdir(), 'replay-test-'));
-  onTestFinished(() => rmSync(cwd, { recursive: true, force: true }));
-  const path = (name) => join(cwd, name);
+  const folder = tempFolder();
+  const { cwd } = folder;
 
   function run(args, { input = '', env = {} } = {}) {
     const options = { cwd, env, input, encoding: 'utf8', maxBuffer: 1e9 };
@@ -58,25 +56,15 @@ export function sandbox() {
     };
   }
 
-  const read = (name) => readFileSync(path(name), 'utf8');
   return {
-    cwd,
-    path,
+    ...folder,
     run,
     ok,
     start,
-    read,
-    exists: (name) => existsSync(path(name)),
-    write(name, content) {
-      mkdirSync(dirname(path(name)), { recursive: true });
-      writeFileSync(path(name), content);
-      return path(name);
-    },
     // The rest work on l.jsonl.
     append: (values, options) => ok('append l.jsonl', { input: jsonLines(values), ...options }),
     json: (args = '') => JSON.parse(ok(['l.jsonl', '--format', 'json', ...words(args)]).stdout),
     lines: (project, args = '') =>
       parseLines(ok(['l.jsonl', '--project', project, '--format', 'json', ...words(args)]).stdout),
-    entries: () => checkedEntries(read('l.jsonl')),
   };
 }
