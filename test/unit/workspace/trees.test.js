@@ -2,13 +2,13 @@
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { putBlob } from '../../ledgers/blobs.js';
-import { scanChanges, writeTree } from '../../src/workspace/working-copy.js';
-import { LayerCache } from '../../src/workspace/layers.js';
-import { pack } from '../../src/workspace/pack.js';
-import { removeTree } from '../../src/system/files/remove.js';
-import { sourceItems } from '../../src/workspace/source-items.js';
-import { sandbox } from '../support/command.js';
+import { putBlob } from '../../../ledgers/blobs.js';
+import { scanChanges, writeTree } from '../../../src/workspace/working-copy.js';
+import { LayerCache } from '../../../src/workspace/layers.js';
+import { pack } from '../../../src/workspace/pack.js';
+import { removeTree } from '../../../src/system/files/remove.js';
+import { sourceItems } from '../../../src/workspace/source-items.js';
+import { tempFolder } from '../../support/folder.js';
 
 const bytes = (text) => Buffer.from(text, 'latin1');
 // Few names, so that two trees meet; Linux also takes those that are not UTF-8 or differ in case.
@@ -83,7 +83,7 @@ function listing(root) {
 }
 
 it('rebuilds any start, and any change to it, exactly', async () => {
-  const box = sandbox();
+  const box = tempFolder();
   const ledger = box.write('l.jsonl', '');
   const property = fc.asyncProperty(folder, folder, async (start, end) => {
     const [source, work, rebuilt] = ['source', 'work', 'rebuilt'].map((each) =>
@@ -114,7 +114,7 @@ it('rebuilds any start, and any change to it, exactly', async () => {
 it.each(['../out', '/out', 'a/../../out', 'a//b', '.'])(
   'refuses to rebuild the path %s',
   async (path) => {
-    const ledger = sandbox().write('l.jsonl', '');
+    const ledger = tempFolder().write('l.jsonl', '');
     const workspace = await putBlob(
       ledger,
       Buffer.from(`${JSON.stringify({ kind: 'folder', path, mode: 0 })}\n`),
