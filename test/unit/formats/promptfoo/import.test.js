@@ -1,6 +1,6 @@
 // Every file here is made up, from the description of promptfoo's format.
 import { expect, it } from 'vitest';
-import { withFiles } from '../support/importing.js';
+import { ledgerBeside } from '../../../support/formats.js';
 
 const row = (testIdx, question, success, more) => ({
   testIdx,
@@ -25,8 +25,8 @@ const file = (results, { evalId = 'one', config, ...more } = {}) => ({
 });
 const cached = { response: { output: 'x', cached: true } };
 
-it('pairs rows by their vars, and numbers repeats by testIdx', () => {
-  const box = withFiles({
+it('pairs rows by their vars, and numbers repeats by testIdx', async () => {
+  const box = ledgerBeside({
     'a.json': file([
       row(1, 'hello', false, { error: 'Expected no rate limit' }),
       row(0, 'hello', true),
@@ -34,8 +34,8 @@ it('pairs rows by their vars, and numbers repeats by testIdx', () => {
       row(2, 'hello', true, { testCase: { assert: [{ type: 'equals' }] } }),
     ]),
   });
-  box.bring('a.json');
-  const runs = box.lines('runs');
+  await box.import('a.json');
+  const runs = await box.runs();
   expect(runs).toMatchObject([
     {
       arm: 'lab:m/terse',
@@ -49,62 +49,62 @@ it('pairs rows by their vars, and numbers repeats by testIdx', () => {
     { task: runs[0].task, arm: 'lab:m/kind', seed: 0 },
   ]);
   expect(runs[2].task).not.toBe(runs[0].task);
-  box.expectRepeatable('a.json');
-  expect(box.refusal('a.json --arm one')).toContain('--rename-arm');
+  await box.expectRepeatable('a.json');
+  expect(await box.refusal('a.json', { arm: 'one' })).toContain('--rename-arm');
 });
 
-it('leaves errors unscored and a cost of 0 unknown, and checks the stats', () => {
+it('leaves errors unscored and a cost of 0 unknown, and checks the stats', async () => {
   const failed = (error) => ({ failureReason: 2, error, cost: 0, response: null });
   const rows = [row(0, 'a', false, failed('API error: 429')), row(1, 'b', false, failed('reset'))];
-  const box = withFiles({
+  const box = ledgerBeside({
     'a.json': file(rows, { stats: { successes: 0, failures: 1, errors: 2 } }),
   });
-  expect(box.bring('a.json').stderr).toBe(
-    'warning: a.json: it states failures as 1, but its runs give 0\n',
+  expect(await box.importWarnings('a.json')).toBe(
+    'a.json: it states failures as 1, but its runs give 0',
   );
-  expect(box.lines('runs')).toMatchObject([
+  expect(await box.runs()).toMatchObject([
     { status: 'quota', pass: null, usd: null },
     { status: 'error', pass: null },
   ]);
 });
 
-it('counts a cached answer neither as a repetition nor as spend', () => {
-  const box = withFiles({
+it('counts a cached answer neither as a repetition nor as spend', async () => {
+  const box = ledgerBeside({
     'a.json': file([row(0, 'a', true), row(1, 'a', true, cached)]),
     'b.json': file(
       [row(0, 'a', true, cached), row(1, 'b', true, cached), row(2, 'b', true, cached)],
       { evalId: 'two' },
     ),
   });
-  expect(box.bring('a.json b.json').stderr).toContain('--no-cache');
-  expect(box.lines('runs')).toMatchObject([
+  expect(await box.importWarnings(['a.json', 'b.json'])).toContain('--no-cache');
+  expect(await box.runs()).toMatchObject([
     { seed: 0, usd: 1 },
     { seed: 0, usd: null },
   ]);
-  box.expectRepeatable('b.json', 'a.json');
+  await box.expectRepeatable('b.json', 'a.json');
 });
 
-it('keeps apart one provider with two configs', () => {
+it('keeps apart one provider with two configs', async () => {
   const at = (temperature) =>
     file([row(0, 'a', true)], {
       evalId: `at ${temperature}`,
       config: { providers: [{ id: 'lab:m', config: { temperature } }] },
     });
-  const box = withFiles({ 'a.json': at(0), 'b.json': at(1) });
-  box.bring('a.json b.json');
-  expect(box.json().arms).toMatchObject([
+  const box = ledgerBeside({ 'a.json': at(0), 'b.json': at(1) });
+  await box.import(['a.json', 'b.json']);
+  expect((await box.report()).arms).toMatchObject([
     { arm: 'lab:m/terse' },
     { arm: expect.stringContaining('@temperature-1') },
   ]);
 });
 
-it('refuses other versions, and names a bad row', () => {
-  const box = withFiles({
+it('refuses other versions, and names a bad row', async () => {
+  const box = ledgerBeside({
     'old.json': { version: 1, results: [], stats: { successes: 0 } },
     'new.json': file([row(0, 'a', true)], { version: 4 }),
     'bad.json': file([row(0, 'a', 'maybe')]),
   });
-  expect(box.refusal('old.json')).toContain('version 1, and only version 3');
-  expect(box.refusal('new.json')).toContain('version 4, and only version 3');
-  expect(box.refusal('bad.json')).toContain('results.results.0.success');
+  expect(await box.refusal('old.json')).toContain('version 1, and only version 3');
+  expect(await box.refusal('new.json')).toContain('version 4, and only version 3');
+  expect(await box.refusal('bad.json')).toContain('results.results.0.success');
 });

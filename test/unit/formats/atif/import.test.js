@@ -1,6 +1,6 @@
 // Every trajectory here is made up, from the description of ATIF.
 import { expect, it } from 'vitest';
-import { withFiles } from '../support/importing.js';
+import { ledgerBeside } from '../../../support/formats.js';
 
 const said = (message, usd, more) => ({
   source: 'agent',
@@ -50,14 +50,14 @@ const PARTS = {
 
 it.each(['fix', ...Object.keys(PARTS)])(
   'reads continuations and subagents as one run, from %s',
-  (path) => {
-    const box = withFiles(PARTS);
+  async (path) => {
+    const box = ledgerBeside(PARTS);
     box.put('fix/trajectory.cont-1.json', {
       ...PARTS['fix/trajectory.cont-1.json'],
       continued_trajectory_ref: null,
     });
-    expect(box.bring(path).stderr).toBe('');
-    expect(box.lines('runs')).toMatchObject([
+    expect(await box.importWarnings(path)).toBe('');
+    expect(await box.runs()).toMatchObject([
       {
         task: 'fix',
         arm: 'coder/m',
@@ -69,35 +69,35 @@ it.each(['fix', ...Object.keys(PARTS)])(
       },
     ]);
     expect(box.entries().filter(({ type }) => type === 'stream.event')).toHaveLength(7);
-    box.expectRepeatable(Object.keys(PARTS).join(' '));
+    await box.expectRepeatable(Object.keys(PARTS));
   },
 );
 
-it('stops at a continuation that leads back', () => {
-  const box = withFiles(PARTS);
-  box.bring('fix/trajectory.json');
-  expect(box.cost().usd).toBe(31);
+it('stops at a continuation that leads back', async () => {
+  const box = ledgerBeside(PARTS);
+  await box.import('fix/trajectory.json');
+  expect((await box.cost()).usd).toBe(31);
 });
 
-it('follows no reference out of its folder, and then calls the cost a lower bound', () => {
-  const box = withFiles({
+it('follows no reference out of its folder, and then calls the cost a lower bound', async () => {
+  const box = ledgerBeside({
     'in/a.json': trajectory([said('a', 1)], { continued_trajectory_ref: '../b.json' }),
     'b.json': trajectory([said('b', 2)]),
   });
-  expect(box.bring('in/a.json').stderr).toContain('../b.json, which its folder lacks');
-  expect(box.cost()).toMatchObject({ usd: 1, complete: false });
+  expect(await box.importWarnings('in/a.json')).toContain('../b.json, which its folder lacks');
+  expect(await box.cost()).toMatchObject({ usd: 1, complete: false });
 });
 
-it('warns of totals that differ, and takes a verdict later', () => {
-  const box = withFiles({
+it('warns of totals that differ, and takes a verdict later', async () => {
+  const box = ledgerBeside({
     'a.json': trajectory([said('a', 1)], { final_metrics: { total_cost_usd: 3 } }),
   });
-  expect(box.bring('a.json').stderr).toContain('the cost as 3, but its steps give 1');
-  box.bring('a.json --verdict pass');
-  expect(box.lines('runs')).toMatchObject([{ task: 'a', pass: true, usd: 3 }]);
+  expect(await box.importWarnings('a.json')).toContain('the cost as 3, but its steps give 1');
+  await box.import('a.json', { verdict: 'pass' });
+  expect(await box.runs()).toMatchObject([{ task: 'a', pass: true, usd: 3 }]);
 });
 
-it('restores the cell and outcome that an export recorded', () => {
+it('restores the cell and outcome that an export recorded', async () => {
   const won = {
     task: 't',
     arm: 'rules',
@@ -110,17 +110,17 @@ it('restores the cell and outcome that an export recorded', () => {
   const refused = { task: 't', arm: 'plain', seed: 0, status: 'quota', pass: null, score: null };
   const exported = (sweep_ledger) =>
     trajectory([{ source: 'user', message: 'go' }], { extra: { sweep_ledger } });
-  const box = withFiles({ 'out/a.json': exported(won), 'out/b.json': exported(refused) });
-  box.bring('out');
-  expect(box.lines('runs')).toMatchObject([{ ...won, usd: null }, refused]);
-  box.expectRepeatable('out/b.json');
+  const box = ledgerBeside({ 'out/a.json': exported(won), 'out/b.json': exported(refused) });
+  await box.import('out');
+  expect(await box.runs()).toMatchObject([{ ...won, usd: null }, refused]);
+  await box.expectRepeatable('out/b.json');
 });
 
-it('refuses another major version, and names a bad step', () => {
-  const box = withFiles({
+it('refuses another major version, and names a bad step', async () => {
+  const box = ledgerBeside({
     'new.json': trajectory([], { schema_version: 'ATIF-v2.0' }),
     'bad.json': trajectory([{ source: 'robot' }]),
   });
-  expect(box.refusal('new.json')).toContain('only ATIF-v1.x is known');
-  expect(box.refusal('bad.json')).toContain('steps.0.source');
+  expect(await box.refusal('new.json')).toContain('only ATIF-v1.x is known');
+  expect(await box.refusal('bad.json')).toContain('steps.0.source');
 });

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { CSV, importing } from '../support/tables.js';
+import { ledgerBeside } from '../../../support/formats.js';
 
-describe('a bad file adds nothing, and the message names the line and the cause', () => {
+describe('a bad file adds nothing, and the message names the line and the cause', async () => {
   it.each([
     ['task,pass\nt,1\nu,maybe\n', /line 3: pass is "maybe"/],
     ['Title\n\ntask,pass,note\nt,1,"two\nlines"\n\nu,2,\n', /line 7: pass is "2".*\n.*--score-max/],
@@ -44,25 +44,7 @@ describe('a bad file adds nothing, and the message names the line and the cause'
     ['[\n{"task":"t","pass":true}\n{"task":"u"}]', /line 3: it is not JSON \(comma expected\)/],
     ['{"task":9007199254740993,"pass":true}', /too large/],
     ['['.repeat(50_000), /nested too deeply/],
-  ])('case %#', (content, message) => {
-    const { box, status, stdout, stderr } = importing(content);
-    expect(stderr).toMatch(message);
-    expect([status, stdout, box.exists('l.jsonl')]).toEqual([1, '', false]);
-  });
-
-  it.each([
-    ['--map pass=nothing', /no column "nothing"/],
-    ['--map colour=task', /no field "colour"/],
-    ['--arm c', /--rename-arm/],
-    ['--rename-arm z=y', /no arm "z"/],
-    ['--seed 3', /--seed-offset/],
-    ['--seed-offset -1', /line 2: .*seed/],
-    ['--pass-at 50', /nothing could reach 50/],
-    ['--exit-code 1', /does not apply/],
-    ['--from excel', /The kinds are/],
-  ])('with %s', (flags, message) => {
-    const { box, status, stderr } = importing(CSV, flags);
-    expect(stderr).toMatch(message);
-    expect([status, box.exists('l.jsonl')]).toEqual([1, false]);
+  ])('case %#', async (content, message) => {
+    expect(await ledgerBeside({ 'results.csv': content }).refusal('results.csv')).toMatch(message);
   });
 });

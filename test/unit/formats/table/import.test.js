@@ -1,7 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { jsonLines } from '../support/command.js';
-import { cells, CSV, importing, runsOf } from '../support/tables.js';
+import { jsonLines } from '../../../support/command.js';
+import { ledgerBeside, tableRuns } from '../../../support/formats.js';
+import { cells, CSV } from '../../../support/tables.js';
 
 const ROWS = [
   { task: 'café', arm: 'a', seed: 0, pass: true, cost: 0.5, tokens: 1200, time: 90 },
@@ -11,7 +12,7 @@ const ROWS = [
 const KEYS = Object.keys(ROWS[0]);
 const body = CSV.slice(CSV.indexOf('\n'));
 
-describe('the same table gives the same runs', () => {
+describe('the same table gives the same runs', async () => {
   it.each([
     ['as CSV', CSV],
     ['as TSV', CSV.replaceAll(',', '\t')],
@@ -88,8 +89,8 @@ describe('the same table gives the same runs', () => {
         ROWS.map(({ cost, tokens, ...row }) => ({ ...row, usage: { cost, total_tokens: tokens } })),
       ),
     ],
-  ])('%s', (_, content) => {
-    expect(runsOf(content)).toMatchObject([
+  ])('%s', async (_, content) => {
+    expect(await tableRuns(content)).toMatchObject([
       {
         task: 'café',
         arm: 'a',
@@ -122,44 +123,48 @@ describe('the same table gives the same runs', () => {
   });
 });
 
-describe('columns', () => {
-  it('are named by --map, which beats a usual name and can join two', () => {
-    const runs = runsOf(
-      'q,agent,model,pass,judge,spent\nt,x,m,0,1,2\n',
-      '--map task=q,pass=judge --map arm=agent+model --map cost=spent',
-    );
+describe('columns', async () => {
+  it('are named by --map, which beats a usual name and can join two', async () => {
+    const runs = await tableRuns('q,agent,model,pass,judge,spent\nt,x,m,0,1,2\n', {
+      map: { task: 'q', pass: 'judge', arm: 'agent+model', cost: 'spent' },
+    });
     expect(runs).toMatchObject([{ task: 't', arm: 'x/m', pass: true, usd: 2 }]);
   });
 
-  it('that could both be the arm need no choice when one tells the other', () => {
-    expect(cells(runsOf('task,agent,model,pass\nt,x,m1,1\nt,x,m2,0\n'))).toEqual([
+  it('that could both be the arm need no choice when one tells the other', async () => {
+    expect(cells(await tableRuns('task,agent,model,pass\nt,x,m1,1\nt,x,m2,0\n'))).toEqual([
       't m1 0 true',
       't m2 0 false',
     ]);
   });
 
-  it('may lack the arm, which is then the name of the file', () => {
-    expect(cells(runsOf('task,epoch,reward\nt,1,1.0\n', '', 'gpt.csv'))).toEqual(['t gpt 1 true']);
+  it('may lack the arm, which is then the name of the file', async () => {
+    expect(cells(await tableRuns('task,epoch,reward\nt,1,1.0\n', {}, 'gpt.csv'))).toEqual([
+      't gpt 1 true',
+    ]);
   });
 
-  it('may lack the seed, and repeats are then numbered', () => {
-    expect(cells(runsOf('task,arm,pass\nt,a,1\nt,a,0\n'))).toEqual(['t a 0 true', 't a 1 false']);
+  it('may lack the seed, and repeats are then numbered', async () => {
+    expect(cells(await tableRuns('task,arm,pass\nt,a,1\nt,a,0\n'))).toEqual([
+      't a 0 true',
+      't a 1 false',
+    ]);
   });
 
   it.each([
-    ['task,old,new\nt,1,0\nu,,1\n', ''],
+    ['task,old,new\nt,1,0\nu,,1\n', {}],
     [
       'task,old_resolved,old_cost,new_resolved,old_verify_pass,new_verify_pass\nt,1,0.5,0,0,1\nu,,,1,0,0\n',
-      '',
+      {},
     ],
-    ['task,old_score,new_score,delta_score\nt,1,0,1\nu,,1,0\n', ''],
-    ['task,Resolved (old),Resolved (new)\nt,yes,no\nu,,yes\n', ''],
-    ['task,hard,old,new\nt,1,1,0\nu,0,,1\n', '--arm-columns old,new'],
-    ['task,old,new\nt,1,0\nu,,1\nAverage,1,0.5\n', ''],
-    ['task,old,new\nt,1,0\nu,,1\nAll,1,0.5\nTotal passed,1,2\n', ''],
-    ['task,is_hard,old,new,notes,why\nt,1,1,0,1,timeout\nu,0,,1,0,\n', ''],
-  ])('may be one for each arm: %j', (content, flags) => {
-    expect(cells(runsOf(content, flags))).toEqual([
+    ['task,old_score,new_score,delta_score\nt,1,0,1\nu,,1,0\n', {}],
+    ['task,Resolved (old),Resolved (new)\nt,yes,no\nu,,yes\n', {}],
+    ['task,hard,old,new\nt,1,1,0\nu,0,,1\n', { armColumns: ['old', 'new'] }],
+    ['task,old,new\nt,1,0\nu,,1\nAverage,1,0.5\n', {}],
+    ['task,old,new\nt,1,0\nu,,1\nAll,1,0.5\nTotal passed,1,2\n', {}],
+    ['task,is_hard,old,new,notes,why\nt,1,1,0,1,timeout\nu,0,,1,0,\n', {}],
+  ])('may be one for each arm: %j', async (content, options) => {
+    expect(cells(await tableRuns(content, options))).toEqual([
       't old 0 true',
       't new 0 false',
       'u old 0 null',
@@ -167,29 +172,28 @@ describe('columns', () => {
     ]);
   });
 
-  it('may be arms whose names also name a field', () => {
-    expect(runsOf('task,control,treatment,max_tokens\nt,1,0,1\n').map(({ arm }) => arm)).toEqual([
-      'control',
-      'treatment',
-      'max_tokens',
-    ]);
+  it('may be arms whose names also name a field', async () => {
+    expect(
+      (await tableRuns('task,control,treatment,max_tokens\nt,1,0,1\n')).map(({ arm }) => arm),
+    ).toEqual(['control', 'treatment', 'max_tokens']);
   });
 
-  it("in euros, or a judge's, are not the run's cost", () => {
+  it("in euros, or a judge's, are not the run's cost", async () => {
     const row = { task: 't', 'Cost (€)': 1, judge: { model: 'm', cost: 2, pass: true } };
-    expect(runsOf(jsonLines([row]))).toMatchObject([{ arm: 'results', usd: null, pass: true }]);
-  });
-
-  it('that are unread do not stop rows being seeds, once the user says so', () => {
-    expect(cells(runsOf('task,arm,host,pass\nt,a,x,1\nt,a,y,0\n', '--map seed='))).toEqual([
-      't a 0 true',
-      't a 1 false',
+    expect(await tableRuns(jsonLines([row]))).toMatchObject([
+      { arm: 'results', usd: null, pass: true },
     ]);
   });
 
-  it('that differ by chance do not stop rows being seeds, and a retry keeps its seed', () => {
+  it('that are unread do not stop rows being seeds, once the user says so', async () => {
+    expect(
+      cells(await tableRuns('task,arm,host,pass\nt,a,x,1\nt,a,y,0\n', { map: { seed: '' } })),
+    ).toEqual(['t a 0 true', 't a 1 false']);
+  });
+
+  it('that differ by chance do not stop rows being seeds, and a retry keeps its seed', async () => {
     const rows = ['1,t,A,,RateLimitError', '2,t,B,1,', '3,t,C,0,', '4,u,A,1,', '5,u,D,1,'];
-    const runs = runsOf(`id,task,guess,pass,error\n${rows.join('\n')}`, '--arm a');
+    const runs = await tableRuns(`id,task,guess,pass,error\n${rows.join('\n')}`, { arm: 'a' });
     expect(cells(runs)).toEqual([
       't a 0 null',
       't a 0 true',
@@ -199,8 +203,8 @@ describe('columns', () => {
     ]);
   });
 
-  it('that differ between a failed try and its retry are no obstacle', () => {
-    const runs = runsOf(
+  it('that differ between a failed try and its retry are no obstacle', async () => {
+    const runs = await tableRuns(
       'timestamp,task,seed,pass,cost,error\n10:00,t,0,,1,Connection reset\n10:01,t,0,,2,no idea\n10:05,t,0,1,4,\n',
     );
     expect(runs.map(({ attempt, usd }) => [attempt, usd])).toEqual([
@@ -210,31 +214,35 @@ describe('columns', () => {
     ]);
   });
 
-  it('may be one for each seed', () => {
-    expect(cells(runsOf('task,arm,trial_1,trial_2\nt,a,1,0\n'))).toEqual([
+  it('may be one for each seed', async () => {
+    expect(cells(await tableRuns('task,arm,trial_1,trial_2\nt,a,1,0\n'))).toEqual([
       't a 1 true',
       't a 2 false',
     ]);
   });
 
-  it('give tags, usual ones and those asked for', () => {
-    const { box } = importing(
-      'task,pass,difficulty,tags,owner\nt,1,hard,"io, slow",x\nu,0,easy,,y\n',
-      '--tag owner',
-    );
-    const tasks = (where) => box.lines('runs', `--where ${where}`).map(({ task }) => task);
-    expect(['difficulty=easy', 'slow', 'owner=x'].map(tasks)).toEqual([['u'], ['t'], ['t']]);
+  it('give tags, usual ones and those asked for', async () => {
+    const box = ledgerBeside({
+      'results.csv': 'task,pass,difficulty,tags,owner\nt,1,hard,"io, slow",x\nu,0,easy,,y\n',
+    });
+    await box.import('results.csv', { tag: ['owner'] });
+    const tasks = async (tag) => (await box.runs({ where: [tag] })).map(({ task }) => task);
+    expect(await Promise.all(['difficulty=easy', 'slow', 'owner=x'].map(tasks))).toEqual([
+      ['u'],
+      ['t'],
+      ['t'],
+    ]);
   });
 
-  it('keep cached tokens apart from input', () => {
-    const [{ tokens }] = runsOf(
+  it('keep cached tokens apart from input', async () => {
+    const [{ tokens }] = await tableRuns(
       'task,pass,prompt_tokens,cached_tokens,completion_tokens\nt,1,100,80,5\n',
     );
     expect(tokens).toMatchObject({ input: 20, cacheRead: 80, output: 5, total: 105 });
   });
 
-  it('called time are left alone when they hold dates', () => {
-    expect(runsOf('task,pass,time\nt,1,10:00:01\n')[0].wallSeconds).toBeNull();
-    expect(runsOf('task,pass,time\nt,1,2026-01-02 10:00\n')[0].wallSeconds).toBeNull();
+  it('called time are left alone when they hold dates', async () => {
+    expect((await tableRuns('task,pass,time\nt,1,10:00:01\n'))[0].wallSeconds).toBeNull();
+    expect((await tableRuns('task,pass,time\nt,1,2026-01-02 10:00\n'))[0].wallSeconds).toBeNull();
   });
 });

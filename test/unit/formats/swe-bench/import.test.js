@@ -1,0 +1,72 @@
+import { expect, it } from 'vitest';
+import { ledgerBeside } from '../../../support/formats.js';
+
+// Made-up instances, in the three shapes that SWE-bench results come in.
+const [A, B, C, D, E, F] = ['o__x-1', 'o__x-2', 'o__y-3', 'o__y-4', 'o__y-5', 'o__y-6'];
+
+const withResults = (name, content) =>
+  ledgerBeside({ [name]: JSON.stringify(content, null, 1), 'ids.txt': [A, B, C, D].join('\r\n') });
+
+const passes = async (box) =>
+  Object.fromEntries((await box.runs()).map(({ task, pass }) => [task, pass]));
+
+it('reads leaderboard details, naming the arm after the file and tagging each repository', async () => {
+  const box = withResults('my-model.json', {
+    [A]: { resolved: true, cost: 0.5, api_calls: 9 },
+    [B]: { resolved: false },
+    [C]: { resolved: null, cost: 1 },
+  });
+  await box.import('my-model.json');
+  expect(await passes(box)).toEqual({ [A]: true, [B]: false, [C]: null });
+  expect((await box.report({ where: ['repo=o/x'] })).arms).toMatchObject([
+    { arm: 'my-model', passRate: 0.5, usd: 0.5, usdComplete: false },
+  ]);
+});
+
+it('reads a harness report, leaving what was never graded unscored', async () => {
+  const box = withResults('m.run.json', {
+    schema_version: 2,
+    total_instances: 7,
+    resolved_ids: [A],
+    unresolved_ids: [B, F],
+    empty_patch_ids: [C],
+    error_ids: [D],
+    incomplete_ids: [E],
+    infra_failure_ids: [D, F],
+  });
+  const warnings = await box.importWarnings('m.run.json');
+  expect(await passes(box)).toEqual({
+    [A]: true,
+    [B]: false,
+    [C]: false,
+    [D]: null,
+    [E]: null,
+    [F]: null,
+  });
+  expect((await box.report({ unscored: 'fail' })).arms[0].passRate).toBeCloseTo(1 / 6);
+  expect(warnings).toContain('counts 7 instances but lists 6');
+});
+
+it("reads a submission's results only with the full list of instances", async () => {
+  const [path, content] = [
+    '20260101_agent/results/results.json',
+    { resolved: [A], no_generation: [B], no_logs: [C] },
+  ];
+  const box = withResults(path, content);
+  expect(await box.refusal(path)).toContain('--instances');
+  await box.import(path, { instances: box.path('ids.txt') });
+  expect(await passes(box)).toEqual({ [A]: true, [B]: false, [C]: null, [D]: false });
+  expect((await box.report()).arms[0].arm).toBe('20260101_agent');
+});
+
+it.each([
+  [{ [A]: { resolved: true }, [B]: { resolved: 'maybe' } }, undefined, /line 5: o__x-2: resolved/],
+  [{ [A]: { resolved: true }, [B]: { cost: 1 } }, undefined, /line 5: o__x-2 has no "resolved"/],
+  [{ resolved_ids: [A], unresolved_ids: [A] }, undefined, /line 6: .*also in unresolved_ids/],
+  [{ resolved: [F] }, 'ids.txt', /line 3: .*not in ids.txt/],
+])('refuses a bad file by line, case %#', async (content, instances, message) => {
+  const box = withResults('m.json', content);
+  expect(await box.refusal('m.json', { instances: instances && box.path(instances) })).toMatch(
+    message,
+  );
+});
