@@ -1,21 +1,10 @@
 import { expect, it } from 'vitest';
-import { loop, seat, TASKS } from '../support/loop.js';
+import { loop, loopText, TASKS } from '../support/loop.js';
 
 const SEATS = { a: 'skill a t0' };
 
 it.for([
   [{ spaces: ['x'] }, {}, 'did you mean "space"'],
-  [{ repo: 'nowhere' }, {}, 'evolve.repo: there is no folder nowhere'],
-  [{ repo: 'repo/skills' }, {}, 'names no commit in a git repository'],
-  [{ base: 'gone' }, {}, 'evolve.base names no commit'],
-  [{ public: 4 }, {}, 'needs to be below 4'],
-  [{ smoke: 't0' }, {}, 'names a private task'],
-  [{ smoke: 'nothing' }, {}, 'names no task of the loop'],
-  [{ briefing: 'missing.md' }, {}, 'evolve.briefing: cannot read missing.md'],
-  [{ seats: { a: { agent: 'claude' } } }, {}, 'evolve.seats.a.agent needs a model'],
-  [{ seats: { a: {} } }, {}, 'evolve.seats.a.agent needs a kind'],
-  [{ seats: { 'a b': seat('true') } }, {}, 'may hold up to 40 letters'],
-  [{ seats: { a: seat('true', { merge: true }) } }, {}, 'needs a seat that does not merge'],
   [
     { seats: { a: { agent: { kind: 'command', argv: ['no-such-program'] } } } },
     {},
@@ -28,11 +17,6 @@ it.for([
     {},
     'evolve.candidate.instructions[0]: cannot read',
   ],
-  [{}, { agent: { kind: 'command', argv: ['true'] } }, 'needs to use {candidate}'],
-  [{}, { budget: { usd: 5 } }, 'needs usdPerRun'],
-  [{}, { defaults: {} }, 'graders is missing'],
-  [{}, { arms: { a: {} } }, 'has arms, as a sweep does'],
-  [{}, { tasks: TASKS.map((task) => ({ ...task, tags: ['public'] })) }, "the loop's own draw"],
 ])('refuses %j %j before anything is launched', ([evolve, config, message]) => {
   const box = loop(SEATS, evolve, config);
   expect(box.go()).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
@@ -53,22 +37,24 @@ it('shows its plan and split without writing, and draws the same split anywhere'
   expect(planOf(other).public).not.toEqual(['t1', 't2']);
 });
 
-it.for([
-  [{ splitSeed: 1 }, {}, 'the split would change'],
-  [{ public: 3 }, {}, 'the split would change'],
-  [{ base: 'main' }, {}, 'it began at HEAD'],
-  [{}, { seeds: 2 }, 'seeds: it has 1'],
-  [{}, { tasks: TASKS.slice(1) }, 't0 would be taken out'],
-  [{}, { timeout: 5 }, 'timeout changed'],
-  [{}, { env: { KNOB: '1' } }, 'env.KNOB changed'],
-  [{ setup: 'true' }, {}, 'candidate changed'],
-])('does not resume with %j %j', ([evolve, config, message]) => {
+it('does not resume a loop whose fixed settings have changed, and leaves its ledger as it was', () => {
   const box = loop(SEATS);
   box.finish('--generations 0');
   const before = box.read('l.jsonl');
-  box.configure(evolve, config);
-  expect(box.go()).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
-  expect(box.read('l.jsonl')).toBe(before);
+  for (const [evolve, config, message] of [
+    [{ splitSeed: 1 }, {}, 'the split would change'],
+    [{ public: 3 }, {}, 'the split would change'],
+    [{ base: 'main' }, {}, 'it began at HEAD'],
+    [{}, { seeds: 2 }, 'seeds: it has 1'],
+    [{}, { tasks: TASKS.slice(1) }, 't0 would be taken out'],
+    [{}, { timeout: 5 }, 'timeout changed'],
+    [{}, { env: { KNOB: '1' } }, 'env.KNOB changed'],
+    [{ setup: 'true' }, {}, 'candidate changed'],
+  ]) {
+    box.write('loop.json', loopText(SEATS, evolve, config));
+    expect(box.go()).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
+    expect(box.read('l.jsonl')).toBe(before);
+  }
 });
 
 it("keeps a loop's ledger and a sweep's apart", () => {

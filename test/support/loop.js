@@ -45,6 +45,32 @@ export const seat = (script, more) => ({
   ...more,
 });
 
+/** A loop file. A seat is its settings or its script, and `config` has the top-level keys. */
+export function loopText(seats, evolve = {}, config = {}) {
+  const written = Object.entries(evolve.seats ?? seats).map(([name, each]) => [
+    name,
+    typeof each === 'string' ? seat(each) : each,
+  ]);
+  const file = {
+    agent: { kind: 'command', argv: ['sh', '{candidate}/harness.sh'] },
+    preflight: false,
+    guards: { premises: false },
+    concurrency: 2,
+    defaults: { graders: [{ kind: 'answer', contains: 'done' }] },
+    tasks: TASKS,
+    ...config,
+    evolve: {
+      repo: 'repo',
+      space: ['skills/'],
+      shots: 1,
+      public: 2,
+      ...evolve,
+      seats: Object.fromEntries(written),
+    },
+  };
+  return JSON.stringify(file, null, 2);
+}
+
 export function loop(seats, evolve = {}, config = {}, files = {}) {
   const box = sweep();
   const repo = box.path('repo');
@@ -60,28 +86,7 @@ export function loop(seats, evolve = {}, config = {}, files = {}) {
       { ...evolve, ...moreEvolve },
       { ...config, ...moreConfig },
     ];
-    const written = Object.entries(evolve.seats ?? seats).map(([name, each]) => [
-      name,
-      typeof each === 'string' ? seat(each) : each,
-    ]);
-    const file = {
-      agent: { kind: 'command', argv: ['sh', '{candidate}/harness.sh'] },
-      preflight: false,
-      guards: { premises: false },
-      concurrency: 2,
-      defaults: { graders: [{ kind: 'answer', contains: 'done' }] },
-      tasks: TASKS,
-      ...config,
-      evolve: {
-        repo: 'repo',
-        space: ['skills/'],
-        shots: 1,
-        public: 2,
-        ...evolve,
-        seats: Object.fromEntries(written),
-      },
-    };
-    box.write('loop.json', JSON.stringify(file, null, 2));
+    box.write('loop.json', loopText(seats, evolve, config));
   }
   configure();
   const command = (name, args) => `${name} loop.json --ledger l.jsonl ${args}`;

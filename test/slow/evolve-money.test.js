@@ -34,8 +34,8 @@ it('ends with the same staircase after SIGKILL at 25 seeded points, with nothing
   const size = (each) => statSync(each.path('l.jsonl'), { throwIfNoEntry: false })?.size ?? 0;
   const launches = () =>
     PHASES.flatMap((phase) => box.logged(phase).map((cell) => `${phase} ${cell}`));
-  const timesOf = (errand) => launches().filter((each) => each === errand).length;
-  /** How often each errand had been launched when the ledger first showed it as finished. */
+  const timesOf = (runKey) => launches().filter((each) => each === runKey).length;
+  /** How often each run had been launched when the ledger first showed it as finished. */
   const finished = new Map();
 
   for (let kill = 0; kill < 25; kill++) {
@@ -49,8 +49,8 @@ it('ends with the same staircase after SIGKILL at 25 seeded points, with nothing
     const runs = box
       .lines('runs')
       .filter(({ status, phase }) => status === 'completed' && phase !== 'control');
-    for (const errand of runs.map((run) => `${run.phase} ${cellOf(run)}`)) {
-      if (!finished.has(errand)) finished.set(errand, timesOf(errand));
+    for (const runKey of runs.map((run) => `${run.phase} ${cellOf(run)}`)) {
+      if (!finished.has(runKey)) finished.set(runKey, timesOf(runKey));
     }
   }
   box.finish();
@@ -59,8 +59,8 @@ it('ends with the same staircase after SIGKILL at 25 seeded points, with nothing
     each.rows().map(({ activation, ...row }) => ({ ...row, fired: activation?.fired }));
   expect(staircase(box)).toEqual(staircase(unbroken));
   expect(new Set(Object.values(box.verdicts())).size).toBe(6);
-  expect(new Set([...finished.keys()].map((errand) => errand.split(' ')[0])).size).toBe(5);
-  expect([...finished].filter(([errand, times]) => timesOf(errand) > times)).toEqual([]);
+  expect(new Set([...finished.keys()].map((runKey) => runKey.split(' ')[0])).size).toBe(5);
+  expect([...finished].filter(([runKey, times]) => timesOf(runKey) > times)).toEqual([]);
   expect(box.data('orphan.reconciled').length).toBeGreaterThan(5);
   expect(launches().length).toBeLessThanOrEqual(box.data('run.started').length);
   expect(box.json('--project cost').complete).toBe(false);
