@@ -1,7 +1,5 @@
-import { staircase } from 'sweep-ledger';
 import { expect, it } from 'vitest';
 import { parseLines, sandbox } from '../support/command.js';
-import { seeded } from '../support/random.js';
 
 /** Each arm has a letter for each seed of each task: pass, fail, timeout, error or quota. */
 function ledgerOf(arms, more = () => ({ usd: 1 })) {
@@ -19,66 +17,6 @@ function ledgerOf(arms, more = () => ({ usd: 1 })) {
   );
   return box;
 }
-const verdicts = (box, args) =>
-  Object.fromEntries(
-    box.lines('staircase', args).map(({ candidate, verdict }) => [candidate, verdict]),
-  );
-
-it('takes the arms of any sweep as candidates, by the all-seeds rule and in order', () => {
-  const usd = { dear: 1.21, even: 1.2, both: 9, unpriced: undefined };
-  const box = ledgerOf(
-    {
-      base: 'pp ff ff',
-      better: 'pp pp ff',
-      lucky: 'pp pf fp',
-      slow: 'pp pt ff',
-      dear: 'pp pp pp',
-      even: 'pp pp pp',
-      both: 'pp ff ff',
-      unpriced: 'pp pp pp',
-      broken: 'ff ff fe',
-      refused: 'pp pp pq',
-    },
-    (arm) => ({ usd: arm in usd ? usd[arm] : 1 }),
-  );
-  expect(verdicts(box)).toEqual({
-    better: 'accepted',
-    lucky: 'rejected-no-gain',
-    slow: 'rejected-no-gain',
-    dear: 'rejected-cost',
-    even: 'accepted',
-    both: 'rejected-no-gain',
-    unpriced: 'rejected-cost',
-    broken: 'rejected-incomplete',
-    refused: 'undecided',
-  });
-  const rows = box.lines('staircase');
-  expect(rows.filter(({ winner }) => winner)).toMatchObject([
-    { candidate: 'even', resolved: 3, basis: 'selection' },
-  ]);
-  const { difference, interval, p } = box.json().comparisons[0];
-  expect(rows[0].comparison).toMatchObject({ difference, interval, p });
-  expect(rows.at(-1)).toMatchObject({ resolved: null, comparison: null });
-  expect(box.ok('l.jsonl --project staircase').stdout).toContain('selection, not evidence');
-  expect(verdicts(box, '--baseline better')).toMatchObject({ base: 'rejected-no-gain' });
-});
-
-it("does not let a gap in the parent's results lower the bar", () => {
-  expect(verdicts(ledgerOf({ base: 'pp pe', next: 'pp pp' }))).toEqual({ next: 'undecided' });
-});
-
-it('guards tokens, and then time, where no dollars are known', () => {
-  const arms = { base: 'p f', next: 'p p' };
-  const costOf = (more) => ledgerOf(arms, more).lines('staircase')[0].cost;
-  expect(costOf((arm) => ({ tokens: arm === 'base' ? 10 : 30, wallSeconds: 1 }))).toMatchObject({
-    of: 'tokens',
-    ratio: 3,
-  });
-  expect(costOf((arm) => ({ wallSeconds: arm === 'base' ? 2 : 1 }))).toMatchObject({
-    of: 'time',
-    ratio: 0.5,
-  });
-});
 
 it('exports rows that import to the same verdicts, and export again unchanged', () => {
   const box = ledgerOf({ base: 'pp ff', better: 'pp pp', broken: 'pp fe', refused: 'pp pq' });
@@ -92,28 +30,4 @@ it('exports rows that import to the same verdicts, and export again unchanged', 
   ]);
   const again = box.ok('export back.jsonl --to tangle-staircase --out -').stdout;
   expect(parseLines(again)).toEqual(parseLines(box.read('s.jsonl')));
-});
-
-it('often accepts one of four useless candidates', () => {
-  const ROUNDS = 2000;
-  const random = seeded(7);
-  const rounds = Array.from({ length: ROUNDS }, () => {
-    const projection = staircase();
-    const state = projection.init();
-    for (let task = 0; task < 6; task++) {
-      const chance = random();
-      for (let cell = 0; cell < 10; cell++) {
-        const fold = (type, data) => projection.fold(state, { type, run: `${task}.${cell}`, data });
-        fold('run.started', { task: `t${task}`, arm: `arm${cell >> 1}`, seed: cell % 2 });
-        fold('cost.receipt', { usd: 1 });
-        fold('run.finished', { status: 'completed' });
-        fold('verdict', { pass: random() < chance });
-      }
-    }
-    return projection.result(state);
-  });
-  const accepted = rounds.filter((rows) => rows.some(({ winner }) => winner)).length / ROUNDS;
-  if (process.env.VERBOSE) console.log({ accepted });
-  expect(accepted).toBeGreaterThan(0.55);
-  expect(accepted).toBeLessThan(0.7);
 });

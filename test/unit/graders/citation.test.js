@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { expectVerdicts, NOTHING, numbered, says } from '../support/grading.js';
+import { expectGrades } from '../../support/grade-cases.js';
+import { NOTHING, numbered, says } from '../../support/grading.js';
 
 describe('citation', () => {
   const source = numbered(60).replace('line 12\n', 'const LIMIT = 3;\n');
@@ -13,7 +14,7 @@ describe('citation', () => {
   };
   const graders = [{ kind: 'citation', want: 'const LIMIT', exclude: ['dist'] }];
 
-  it('takes the ways that a line is cited', () => {
+  it('takes the ways that a line is cited', async () => {
     const forms = [
       'See src/limit.ts:12.',
       'In **./src/limit.ts** (12)',
@@ -33,14 +34,14 @@ describe('citation', () => {
       'src/limit.ts\n\\`\\`\\`ts\n12: const LIMIT = 3;\n\\`\\`\\`',
       'src/limit.ts:12, which src/a.ts and src/b.ts import',
     ];
-    expectVerdicts(
+    await expectGrades(
       { files, graders },
       forms.map((form) => [form, true, says(form)]),
     );
   });
 
-  it('fails every way to be right by luck', () => {
-    const { runs } = expectVerdicts({ files, graders }, [
+  it('fails every way to be right by luck', async () => {
+    const verdicts = await expectGrades({ files, graders }, [
       NOTHING,
       ['the wrong line', false, says('src/limit.ts:14')],
       ['a bare path', false, says('It is in src/limit.ts.')],
@@ -69,6 +70,6 @@ describe('citation', () => {
         `{ seq 9; cat src/limit.ts; } > new; mv new src/limit.ts; ${says('src/limit.ts:21')}`,
       ],
     ]);
-    expect(runs['many files'].score).toBe(0.25);
+    expect(verdicts['many files'].score).toBe(0.25);
   });
 });
