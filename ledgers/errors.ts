@@ -8,8 +8,9 @@ export class ReplayError extends Error {
     readonly code: ErrorCode,
     message: string,
     readonly hint?: string,
+    options?: { cause: unknown },
   ) {
-    super(message);
+    super(message, options);
   }
 }
 
@@ -45,5 +46,5 @@ export function fileError(error: unknown, action: string): unknown {
   const code = systemCode(error);
   if (code === undefined) return error;
   const [cause, hint] = FILE_PROBLEMS[code] ?? [messageOf(error)];
-  return badInput(`cannot ${action}: ${cause}`, hint);
+  return new ReplayError('bad-input', `cannot ${action}: ${cause}`, hint, { cause: error });
 }

@@ -3,7 +3,7 @@
  * once.
  */
 import { statSync, type Stats } from 'node:fs';
-import { badInput } from '../ledgers/errors.js';
+import { badInput, ReplayError, systemCode } from '../ledgers/errors.js';
 import { DamageError, readLedger, START, type Position } from '../ledgers/reading/reader.js';
 import { openSource, type Source } from '../ledgers/reading/source.js';
 import { withBlobLines } from './blob-lines.js';
@@ -50,10 +50,17 @@ export class Follower<Named extends Projections> {
       // of a read. So read again.
       if (this.damage) await this.catchUp();
     } catch (error) {
-      if (this.stat()) throw error;
+      // The error decides whether the file is missing. A second look at the path would not do,
+      // because a writer may have created the file since.
+      if (!(error instanceof ReplayError) || systemCode(error.cause) !== 'ENOENT') throw error;
       this.inode = null;
     }
     if (this.inode === null) this.warnWaiting(`${this.path} does not exist`);
+  }
+
+  /** Whether a writer has added to the file since it was read. */
+  get hasUnreadBytes(): boolean {
+    return (this.stat()?.size ?? 0) > this.position.offset + this.tornBytes;
   }
 
   /** Warns that the follower is waiting, unless the reason is the same as last time. */

@@ -1,4 +1,3 @@
-import { statSync } from 'node:fs';
 import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../../ledgers/errors.js';
 import { formatInteger } from '../../../projections/base/format.js';
@@ -77,7 +76,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
       isAlive(current.runner) === false
     ) {
       // The runner may have recorded its stop and exited since the file was read.
-      if (statSync(ledger).size > position.offset + follower.tornBytes) return undefined;
+      if (follower.hasUnreadBytes) return undefined;
       reportedDeadPid = current.runner.pid;
       sink.warn('waiting for a resume, since the runner is gone and recorded no stop');
     }

@@ -2,7 +2,6 @@
  * The server's latest view of a ledger. Any number of pages catch up with that view, each at its
  * own pace.
  */
-import { statSync } from 'node:fs';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
@@ -27,15 +26,11 @@ export interface LedgerState {
   loadDetail(run: string, scoring: string, until: number): Promise<RunDetail | undefined>;
 }
 
-function isRunnerAlive(
-  { path, position, tornBytes }: LedgerFollower,
-  { runner }: SweepStatus,
-): boolean | null {
+function isRunnerAlive(follower: LedgerFollower, { runner }: SweepStatus): boolean | null {
   const alive = runner ? isAlive(runner) : null;
   // The runner may have recorded its stop and exited since the file was read, so report unknown if
   // the file has grown.
-  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  return alive === false && size > position.offset + tornBytes ? null : alive;
+  return alive === false && follower.hasUnreadBytes ? null : alive;
 }
 
 /** Emits the ledger's state after each check of the file, whether or not it has changed. */
