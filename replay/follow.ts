@@ -69,12 +69,12 @@ export function watchLedger<Named extends Projections, Value>(
 function changedResultsSelector<Named extends Projections>() {
   let lastHead: string | null = null;
   return (follower: Follower<Named>): Results<Named> | undefined => {
-    const { position, damage, inode, pipeline } = follower;
+    const { fold, damage, inode } = follower;
     if (damage) throw damage;
-    if (inode === null || position.head === lastHead) return undefined;
-    lastHead = position.head;
+    if (inode === null || fold.position.head === lastHead) return undefined;
+    lastHead = fold.position.head;
     try {
-      return pipeline.results(position);
+      return fold.results();
     } catch (error) {
       if (!(error instanceof NotInLedgerError)) throw error;
       follower.warnWaiting(error.message);

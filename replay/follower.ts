@@ -4,9 +4,9 @@
  */
 import { statSync, type Stats } from 'node:fs';
 import { badInput, ReplayError, systemCode } from '../ledgers/errors.js';
-import { DamageError, readLedger, START, type Position } from '../ledgers/reading/reader.js';
+import { DamageError } from '../ledgers/reading/reader.js';
 import { openSource, type Source } from '../ledgers/reading/source.js';
-import { withBlobLines } from './blob-lines.js';
+import { LedgerFold } from './ledger-fold.js';
 import { Pipeline, type EmittedRow, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';
 
@@ -23,12 +23,12 @@ export interface FollowOptions<Named extends Projections> {
 }
 
 export class Follower<Named extends Projections> {
-  /** `pipeline` and `ranges` are replaced whenever the ledger is read again from its start. */
-  pipeline: Pipeline<Named>;
+  /** `fold` and `ranges` are replaced whenever the ledger is read again from its start. */
+  fold: LedgerFold<Named>;
   ranges = new RunRanges();
-  position: Position = START;
-  tornBytes = 0;
-  /** Set if the ledger is damaged just after `position`. */
+  /** Whether the ledger has ever been replaced or shortened while it was followed. */
+  wasReplaced = false;
+  /** Set if the ledger is damaged just after what has been folded. */
   damage: DamageError | null = null;
   /** The inode of the file that was read, or null while the file does not exist. */
   inode: number | null = null;
@@ -40,7 +40,7 @@ export class Follower<Named extends Projections> {
     private readonly projections: Named,
     private readonly options: FollowOptions<Named>,
   ) {
-    this.pipeline = new Pipeline(projections);
+    this.fold = new LedgerFold(new Pipeline(projections));
   }
 
   async advance(): Promise<void> {
@@ -60,7 +60,7 @@ export class Follower<Named extends Projections> {
 
   /** Whether a writer has added to the file since it was read. */
   get hasUnreadBytes(): boolean {
-    return (this.stat()?.size ?? 0) > this.position.offset + this.tornBytes;
+    return (this.stat()?.size ?? 0) > this.fold.position.offset + this.fold.tornBytes;
   }
 
   /** Warns that the follower is waiting, unless the reason is the same as last time. */
@@ -101,28 +101,20 @@ export class Follower<Named extends Projections> {
     const isSame = ino === this.inode && !isEdited && (await this.isHeadInPlace(source));
     if (this.inode === null) this.waitReason = '';
     this.inode = ino;
-    if (isSame || this.position.entries === 0) return;
+    if (isSame || this.fold.position.entries === 0) return;
     this.warn(`${this.path} was replaced or shortened; reading it from the start`);
-    [this.pipeline, this.ranges, this.position] = [
-      new Pipeline(this.projections),
-      new RunRanges(),
-      START,
-    ];
+    this.fold = new LedgerFold(new Pipeline(this.projections));
+    [this.ranges, this.wasReplaced] = [new RunRanges(), true];
   }
 
   private async readNewEntries(source: Source): Promise<void> {
-    const { pipeline, position: from } = this;
-    [this.damage, this.tornBytes] = [null, 0];
+    this.damage = null;
     try {
-      for await (const batch of readLedger(source, { types: pipeline.types, from })) {
-        const parts: EmittedRow<Named>[][] = [];
-        for await (const entries of withBlobLines(this.path, batch.entries, this.warn)) {
-          parts.push(pipeline.push(entries));
-        }
-        this.ranges.record(batch.entries, this.position);
-        [this.position, this.tornBytes] = [batch.position, batch.tornBytes];
-        for (const row of parts.flat()) await this.options.onRow?.(row);
-      }
+      await this.fold.read(source, {
+        onRow: this.options.onRow,
+        onWarning: this.warn,
+        onBatch: ({ entries }, before) => this.ranges.record(entries, before),
+      });
     } catch (error) {
       if (!(error instanceof DamageError)) throw error;
       this.damage = error;
@@ -141,13 +133,11 @@ export class Follower<Named extends Projections> {
   }
 
   private async stillVerifies(source: Source): Promise<boolean> {
+    const again = new LedgerFold(new Pipeline({}));
+    const { entries, head } = this.fold.position;
     try {
-      let head = START.head;
-      const until = Math.max(0, this.position.entries - 1);
-      for await (const { position } of readLedger(source, { types: [], until })) {
-        head = position.head;
-      }
-      return head === this.position.head;
+      await again.read(source, { until: Math.max(0, entries - 1) });
+      return again.position.head === head;
     } catch (error) {
       if (error instanceof DamageError) return false;
       throw error;
@@ -159,7 +149,7 @@ export class Follower<Named extends Projections> {
    * replaced.
    */
   private async isHeadInPlace({ file, size }: Source): Promise<boolean> {
-    const { offset, head } = this.position;
+    const { offset, head } = this.fold.position;
     // Blank lines may follow the last entry.
     const length = Math.min(HEAD_WITHIN_BYTES, offset);
     const { buffer } = await file.read(Buffer.alloc(length), 0, length, offset - length);

@@ -2,9 +2,9 @@
  * Folds a ledger and records where each run's entries are, so that reading a run's output needs no
  * second full pass.
  */
-import { readLedger, START } from '../ledgers/reading/reader.js';
 import { addExtent, type Extent } from '../ledgers/reading/scan.js';
 import type { Source } from '../ledgers/reading/source.js';
+import { LedgerFold } from './ledger-fold.js';
 import { Pipeline, type Projections } from './pipeline.js';
 import { RunRanges } from './run-entries.js';
 
@@ -13,20 +13,17 @@ export async function indexRuns<Named extends Projections>(
   projections: Named,
   until?: number,
 ) {
-  const pipeline = new Pipeline(projections);
+  const fold = new LedgerFold(new Pipeline(projections));
   const ranges = new RunRanges();
   const extents = new Map<string, Extent>();
-  let [position, tornBytes] = [START, 0];
-  for await (const batch of readLedger(source, {
-    types: pipeline.types,
+  await fold.read(source, {
     until,
     notesExtents: true,
-  })) {
-    pipeline.push(batch.entries);
-    ranges.record(batch.entries, position);
-    for (const [run, more] of batch.extents ?? []) addExtent(extents, run, more);
-    ({ position, tornBytes } = batch);
-  }
+    onBatch(batch, before) {
+      ranges.record(batch.entries, before);
+      for (const [run, more] of batch.extents ?? []) addExtent(extents, run, more);
+    },
+  });
   ranges.close(extents);
-  return { pipeline, ranges, position, tornBytes };
+  return { fold, ranges };
 }

@@ -19,9 +19,10 @@ import { withBlobLines } from './blob-lines.js';
 import { Pipeline } from './pipeline.js';
 import type { RunRanges } from './run-entries.js';
 
-interface ReadProgress {
+/** The parts of a Follower that say where each run's entries are. */
+interface FollowedLedger {
   path: string;
-  position: Position;
+  fold: { position: Position };
   ranges: RunRanges;
 }
 
@@ -35,7 +36,11 @@ export class RolloutLines {
   ) {}
 
   /** The lines that are new, or that a retry, a receipt or a rescore has changed. */
-  async *changedLines(fullSweep: Sweep, { path, position, ranges }: ReadProgress, isLast: boolean) {
+  async *changedLines(
+    fullSweep: Sweep,
+    { path, fold: { position }, ranges }: FollowedLedger,
+    isLast: boolean,
+  ) {
     const due = this.collectDueRuns(fullSweep, isLast);
     if (due.size === 0) return;
     const pipeline = new Pipeline({ lines: rolloutByRun(this.options, due) }, { lines: fullSweep });

@@ -13,6 +13,8 @@ import { scanBlock, type Scan, type ScanRequest } from './scan.js';
 export interface Source {
   /** The ledger's name in messages. */
   name: string;
+  /** As the caller gave it. The ledger's blobs lie beside this path. */
+  path: string;
   file: FileHandle;
   /** Fixed when opened, so that every pass sees the same bytes while a writer appends. */
   size: number;
@@ -42,7 +44,7 @@ export async function openSource(path: string): Promise<Source> {
     const isPipe = !(await file.stat()).isFile();
     if (isPipe) file = await spool(file.createReadStream());
     const source = await describeSource(path === '-' ? 'standard input' : path, file);
-    return { ...source, piped: isPipe || path === '-' || path === '/dev/stdin' };
+    return { ...source, path, piped: isPipe || path === '-' || path === '/dev/stdin' };
   } catch (error) {
     await file?.close();
     throw fileError(error, `read ${path}`);
@@ -75,7 +77,7 @@ export async function describeSource(name: string, file: FileHandle): Promise<So
   const { buffer, bytesRead } = await file.read(Buffer.alloc(SNIFF_BYTES), 0, SNIFF_BYTES, 0);
   const gzipped = isGzip(buffer);
   if (!gzipped) requireLedger(name, buffer.subarray(0, bytesRead));
-  return { name, file, size, gzipped };
+  return { name, path: name, file, size, gzipped };
 }
 
 function requireLedger(name: string, start: Buffer): void {

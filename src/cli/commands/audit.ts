@@ -3,10 +3,11 @@
  * cannot block a runner.
  */
 import { MAX_INLINE_BYTES } from '../../../ledgers/events/output-line.js';
-import { DamageError, readLedger, START } from '../../../ledgers/reading/reader.js';
+import { DamageError } from '../../../ledgers/reading/reader.js';
 import { openSource, type Source } from '../../../ledgers/reading/source.js';
 import { auditOf } from '../../../projections/audit.js';
 import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { LedgerFold } from '../../../replay/ledger-fold.js';
 import { Pipeline } from '../../../replay/pipeline.js';
 import { isAlive } from '../../system/processes/marks.js';
 import { auditDocument, type Audit } from '../../ui/views/audit.js';
@@ -27,35 +28,29 @@ async function readEntryTime(
 }
 
 async function readAudit(source: Source): Promise<{ audit: Audit; damage?: DamageError }> {
-  const pipeline = new Pipeline({ schedule: schedulerProjection });
-  let [position, tornBytes] = [START, 0];
+  const fold = new LedgerFold(new Pipeline({ schedule: schedulerProjection }));
   let lastParsedAt: string | null = null;
-  let damage: DamageError | undefined;
-  try {
-    for await (const batch of readLedger(source, { types: pipeline.types })) {
-      ({ position, tornBytes } = batch);
-      pipeline.push(batch.entries);
-      lastParsedAt = batch.entries.at(-1)?.ts ?? lastParsedAt;
-    }
-  } catch (error) {
-    if (!(error instanceof DamageError)) throw error;
-    [damage, position] = [error, error.intact];
-  }
-  pipeline.warnings.forEach(warn);
-  const state = pipeline.results(position).schedule;
-  const { head, entries, offset } = position;
+  const damage = await fold
+    .read(source, { onBatch: ({ entries }) => (lastParsedAt = entries.at(-1)?.ts ?? lastParsedAt) })
+    .catch((error: unknown) => {
+      if (error instanceof DamageError) return error;
+      throw error;
+    });
+  fold.pipeline.warnings.forEach(warn);
+  const state = fold.results().schedule;
+  const { head, entries, offset } = fold.position;
   const runner = state.runner?.data.process;
   const audit: Audit = {
     head,
     entries,
-    chain: { holds: !damage, problem: damage?.message ?? null, tornBytes },
+    chain: { holds: !damage, problem: damage?.message ?? null, tornBytes: fold.tornBytes },
     lastEntryAt: (await readEntryTime(source, entries - 1, offset)) ?? lastParsedAt,
     runner: runner
       ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
       : null,
     ...auditOf(state),
   };
-  return { audit, damage };
+  return { audit, damage: damage ?? undefined };
 }
 
 export async function audit(ledger: string, { format }: { format?: ResultFormat }): Promise<void> {

@@ -4,7 +4,7 @@ import { reportOf, type ReportOptions } from '../../../projections/report/report
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import { passWarnings, replay } from '../../../replay/replay.js';
+import { replay } from '../../../replay/replay.js';
 import { feed, serialiseUpdate } from '../../ui/server/feed.js';
 import { renderPage } from '../../ui/server/html-page.js';
 import { packDetails, packJson } from '../../ui/server/snapshot.js';
@@ -22,10 +22,10 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
   const options: ReportOptions = { baseline, unscored, scoring, where, by, gate };
   const source = await openSource(ledger);
   try {
-    const read = await indexRuns(source, { feed, wholeSweep }, until);
-    const { pipeline, position, ranges, tornBytes } = read;
-    passWarnings(source, read, until).forEach(warn);
-    const results = pipeline.results(position);
+    const { fold, ranges } = await indexRuns(source, { feed, wholeSweep }, until);
+    const { pipeline, position, tornBytes } = fold;
+    fold.warnings(source, until).forEach(warn);
+    const results = fold.results();
     const report = reportOf(results.wholeSweep, position, options);
     enforceGates(report);
     const { entries, head } = position;

@@ -52,8 +52,8 @@ function findRun({ runs, cells }: Sweep, name: string): Run {
 
 async function locate(source: Source, name: string, flags: ShowFlags) {
   const { until } = flags;
-  const { pipeline, ranges, position } = await indexRuns(source, { wholeSweep }, until);
-  const { sweep, scoring } = sweepUnderScoring(pipeline.results(position).wholeSweep, flags);
+  const { fold, ranges } = await indexRuns(source, { wholeSweep }, until);
+  const { sweep, scoring } = sweepUnderScoring(fold.results().wholeSweep, flags);
   const run = findRun(sweep, name);
   return {
     sweep,

@@ -27,7 +27,7 @@ export type Printer = (
 function twoPassPrinter(projection: Projection, emits: boolean, sink: Sink): Printer {
   const printed: string[] = [];
   sink.warn('this projection takes two passes, so each change reads the whole ledger again');
-  return async ({ path, position }) => {
+  return async ({ path, fold: { position } }) => {
     let index = 0;
     const onRow = async ({ row }: { row: unknown }) => {
       const digest = sha256(JSON.stringify([row]));
@@ -56,7 +56,7 @@ export function createPrinter(
   }
   if (projection.prepare) return twoPassPrinter(projection, emits, sink);
   // Rows have been printed as they were read.
-  return async ({ pipeline, position }) => {
+  return async ({ fold: { pipeline, position } }) => {
     if (!emits) await sink.result(pipeline.result('result', position));
   };
 }

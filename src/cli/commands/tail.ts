@@ -59,7 +59,8 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
 
   /** Prints whatever has changed. Returns the sweep's ending if the command should now exit. */
   async function refresh(follower: Follower<Projections>) {
-    const { damage, inode, position, pipeline } = follower;
+    const { damage, inode } = follower;
+    const { position, pipeline } = follower.fold;
     if (damage) throw damage;
     if (inode === null) return undefined;
     const current = pipeline.result('sweepStatus', position) as SweepStatus;

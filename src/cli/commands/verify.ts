@@ -1,6 +1,6 @@
 import { verify } from '../../../ledgers/reading/verify.js';
 import { formatList, plural } from '../../../projections/base/format.js';
-import { tornTailWarning } from '../../../replay/replay.js';
+import { tornTailWarning } from '../../../replay/ledger-fold.js';
 import { print, warn } from '../terminal/output.js';
 
 export async function verifyCommand(

@@ -9,7 +9,6 @@ import {
   type SelectionOptions,
 } from '../../../projections/sweep/selection.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import { passWarnings } from '../../../replay/replay.js';
 import { warn } from '../../cli/terminal/output.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 
@@ -37,14 +36,14 @@ export async function withExportSource<Result>(
   const { until, where = [] } = options;
   const source = await openSource(ledger);
   try {
-    const indexed = await indexRuns(
+    const { fold, ranges } = await indexRuns(
       source,
       { wholeSweep, entries: keptEntriesProjection(selection) },
       until,
     );
-    passWarnings(source, indexed, until).forEach(warn);
-    const { pipeline, position, ranges } = indexed;
-    const results = pipeline.results(position);
+    fold.warnings(source, until).forEach(warn);
+    const { position } = fold;
+    const results = fold.results();
     const { sweep, scoring } = sweepUnderScoring(results.wholeSweep, options);
     const isSelected = taskFilter(sweep, options);
     return await work({

@@ -8,7 +8,6 @@ import { sweepProjection } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { indexRuns } from '../../../replay/index-runs.js';
 import type { IndexedLedger } from '../../../replay/read-runs.js';
-import { passWarnings } from '../../../replay/replay.js';
 import { origins, type Origins } from './origins.js';
 
 export const LEDGER_KIND = 'ledger';
@@ -26,9 +25,9 @@ export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
   const source = await openSource(ledger);
   try {
     const scored = sweepProjection((sweep) => sweepUnderScoring(sweep, {}), { keepTexts: true });
-    const indexed = await indexRuns(source, { scored, origins });
-    const { pipeline, position, ranges } = indexed;
-    const results = pipeline.results(position);
+    const { fold, ranges } = await indexRuns(source, { scored, origins });
+    const { position } = fold;
+    const results = fold.results();
     const { sweep, scoring } = results.scored;
     if (sweep.runs.size + sweep.otherCharges.size === 0) {
       throw badInput(`${source.name} holds no results`);
@@ -43,7 +42,7 @@ export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
         lost.add(blob);
       });
     }
-    const warnings = passWarnings(source, indexed);
+    const warnings = fold.warnings(source);
     if (lost.size > 0) {
       warnings.push(
         `${plural(lost.size, 'blob is', 'blobs are')} missing or altered, so the runs that need them come without their workspaces`,

@@ -93,7 +93,7 @@ export class RolloutFile {
     const { follower } = this;
     await follower.advance();
     if (follower.damage) throw follower.damage;
-    const now = follower.pipeline.results(follower.position);
+    const now = follower.fold.results();
     const current = this.current?.file.isIntact ? this.current : await this.startNewFile();
     if (current.changes === now.changes) return;
     if (checksDiskSpace) await this.requireFreeSpace(current.file.bytes);

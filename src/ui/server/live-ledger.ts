@@ -15,6 +15,8 @@ import type { ChainState, RunDetail } from './protocol.js';
 
 const ENTRIES_PER_UPDATE = 2000;
 
+const REPLACED_WARNING = 'the ledger was replaced or shortened, and was read again from its start';
+
 const projections = { feed, sweepStatus };
 type LedgerFollower = Follower<typeof projections>;
 
@@ -35,18 +37,11 @@ function isRunnerAlive(follower: LedgerFollower, { runner }: SweepStatus): boole
 
 /** Emits the ledger's state after each check of the file, whether or not it has changed. */
 export function watchLedgerState(ledger: string) {
-  const stickyWarnings: string[] = [];
   let reportedDamage: string | undefined;
-  function onWarning(message: string): void {
-    warn(message);
-    if (message.includes('replaced')) {
-      stickyWarnings[0] = 'the ledger was replaced or shortened, and was read again from its start';
-    }
-  }
-
-  return watchLedger(ledger, projections, { onWarning }, (follower): LedgerState => {
-    const { pipeline, ranges, position, tornBytes, damage, inode } = follower;
-    const results = pipeline.results(position);
+  return watchLedger(ledger, projections, { onWarning: warn }, (follower): LedgerState => {
+    const { fold, ranges, damage, inode, wasReplaced } = follower;
+    const { pipeline, position, tornBytes } = fold;
+    const results = fold.results();
     const { entries, head } = position;
     if (damage && damage.message !== reportedDamage) warn(damage.message);
     reportedDamage = damage?.message;
@@ -55,7 +50,7 @@ export function watchLedgerState(ledger: string) {
       head,
       tornBytes,
       damage: damage?.message ?? null,
-      warnings: [...stickyWarnings, ...pipeline.warnings],
+      warnings: [...(wasReplaced ? [REPLACED_WARNING] : []), ...pipeline.warnings],
       isRunnerAlive: isRunnerAlive(follower, results.sweepStatus),
     };
     return {
