@@ -1,10 +1,26 @@
 /** Follows a ledger while another process writes it. */
-import { watch, type FSWatcher } from 'chokidar';
-import { defer, Observable } from 'rxjs';
+import { watch } from 'chokidar';
+import {
+  concatMap,
+  defer,
+  distinctUntilChanged,
+  filter,
+  fromEvent,
+  interval,
+  merge,
+  Observable,
+  startWith,
+  Subject,
+  switchMap,
+  tap,
+} from 'rxjs';
 import { badInput } from '../ledgers/errors.js';
 import { NotInLedgerError } from '../projections/sweep/selection.js';
+import { checkProjections } from './check-projection.js';
+import { exhaustLatest } from './exhaust-latest.js';
 import { Follower, type FollowOptions } from './follower.js';
 import type { Projections, Results } from './pipeline.js';
+import { snapshot } from './snapshot.js';
 
 /** The file is polled as well as watched, because some file systems never send change events. */
 const POLL_MS = 1000;
@@ -12,6 +28,18 @@ const POLL_MS = 1000;
  * A missing file, whose folder may be missing too, cannot be watched, so it is polled more often.
  */
 const ABSENT_POLL_MS = 100;
+
+/** Emits whenever the file may have changed. A notification only means "look again". */
+function fileChanges(path: string): Observable<unknown> {
+  const notifications = new Observable((subscriber) => {
+    const watcher = watch(path);
+    subscriber.add(() => void watcher.close());
+    return merge(...['all', 'ready', 'error'].map((name) => fromEvent(watcher, name))).subscribe(
+      subscriber,
+    );
+  });
+  return merge(notifications, interval(POLL_MS));
+}
 
 /**
  * Each time the follower has caught up with the file, calls `select` and emits its value unless
@@ -25,62 +53,23 @@ export function watchLedger<Named extends Projections, Value>(
   select: (follower: Follower<Named>) => Value | undefined | Promise<Value | undefined>,
 ): Observable<Value> {
   if (path === '-') throw badInput('standard input cannot be followed', 'Name the file.');
-  return new Observable((subscriber) => {
+  return defer(() => {
     const follower = new Follower(path, projections, options);
-    let watched: { inode: number | null; watcher?: FSWatcher } = { inode: null };
-    let [pendingSteps, isQueued] = [Promise.resolve(), false];
-    let poll: NodeJS.Timeout | undefined;
-
-    function updateWatchers(inode: number | null): void {
-      clearTimeout(poll);
-      if (!subscriber.closed)
-        poll = setTimeout(scheduleStep, inode === null ? ABSENT_POLL_MS : POLL_MS);
-      if (inode === watched.inode) return;
-      void watched.watcher?.close();
-      watched = { inode, watcher: inode === null ? undefined : watch(path) };
-      watched.watcher?.on('all', scheduleStep).on('ready', scheduleStep).on('error', scheduleStep);
-    }
-
-    async function step(): Promise<void> {
-      isQueued = false;
-      if (!subscriber.closed) await follower.advance();
-      if (subscriber.closed) return;
-      updateWatchers(follower.inode);
-      const value = await select(follower);
-      if (value !== undefined) subscriber.next(value);
-    }
-
-    // All notifications that arrive during a step are merged into a single further step.
-    function scheduleStep(): void {
-      if (isQueued) return;
-      isQueued = true;
-      pendingSteps = pendingSteps.then(step).catch((error: unknown) => subscriber.error(error));
-    }
-
-    scheduleStep();
-    return () => updateWatchers(null);
+    const inodes = new Subject<number | null>();
+    const catchUpAndSelect = () =>
+      defer(() => follower.advance()).pipe(
+        tap(() => inodes.next(follower.inode)),
+        concatMap(async () => select(follower)),
+      );
+    return inodes.pipe(
+      // A watcher stays with the file that it was opened on, so a replaced file needs a new one.
+      distinctUntilChanged(),
+      switchMap((inode) => (inode === null ? interval(ABSENT_POLL_MS) : fileChanges(path))),
+      startWith(null),
+      exhaustLatest(catchUpAndSelect),
+      filter((value) => value !== undefined),
+    );
   });
-}
-
-/**
- * Returns a function that gives a follower's results if the head has changed since the previous
- * call. That function throws on damage.
- */
-function changedResultsSelector<Named extends Projections>() {
-  let lastHead: string | null = null;
-  return (follower: Follower<Named>): Results<Named> | undefined => {
-    const { fold, damage, inode } = follower;
-    if (damage) throw damage;
-    if (inode === null || fold.position.head === lastHead) return undefined;
-    lastHead = fold.position.head;
-    try {
-      return fold.results();
-    } catch (error) {
-      if (!(error instanceof NotInLedgerError)) throw error;
-      follower.warnWaiting(error.message);
-      return undefined;
-    }
-  };
 }
 
 /**
@@ -93,8 +82,24 @@ export function follow<Named extends Projections>(
   projections: Named,
   options: FollowOptions<Named> = {},
 ): Observable<Results<Named>> {
-  if (Object.values(projections).some(({ prepare }) => prepare)) {
+  const checked = checkProjections(projections);
+  if (Object.values(checked).some(({ prepare }) => prepare)) {
     throw badInput('only projections that take one pass can be followed');
   }
-  return defer(() => watchLedger(path, projections, options, changedResultsSelector()));
+  return defer(() => watchLedger(path, checked, options, (follower) => follower)).pipe(
+    tap(({ damage }) => {
+      if (damage) throw damage;
+    }),
+    filter(({ inode }) => inode !== null),
+    distinctUntilChanged(Object.is, ({ fold }) => fold.position.head),
+    concatMap((follower) => {
+      try {
+        return [snapshot(follower.fold.results())];
+      } catch (error) {
+        if (!(error instanceof NotInLedgerError)) throw error;
+        follower.warnWaiting(error.message);
+        return [];
+      }
+    }),
+  );
 }

@@ -2,6 +2,7 @@
 import { badInput } from '../ledgers/errors.js';
 import { openSource, type Source } from '../ledgers/reading/source.js';
 import type { Projection } from '../projections/base/projection.js';
+import { checkProjections } from './check-projection.js';
 import { LedgerFold } from './ledger-fold.js';
 import { Pipeline, type EmittedRow, type Projections, type Results } from './pipeline.js';
 
@@ -22,6 +23,15 @@ export interface ReplayOptions<Named extends Projections> {
  * Throws on damage.
  */
 export async function replay<Named extends Projections>(
+  path: string,
+  projections: Named,
+  options: ReplayOptions<Named> = {},
+): Promise<Results<Named>> {
+  return replayUnchecked(path, checkProjections(projections), options);
+}
+
+/** `replay` for projections that are built in or already checked, whose errors pass through. */
+export async function replayUnchecked<Named extends Projections>(
   path: string,
   projections: Named,
   options: ReplayOptions<Named> = {},

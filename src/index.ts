@@ -14,9 +14,14 @@ export { runs, type RunRow } from '../projections/runs.js';
 export { staircase, type StaircaseRow } from '../projections/evolve/staircase.js';
 
 export { follow } from '../replay/follow.js';
+export { project, type ProjectOptions } from '../replay/project.js';
 export { replay, type ReplayOptions } from '../replay/replay.js';
 
+export { exportLedger, type ExportOptions } from './formats/export-ledger.js';
 export { importFiles, type ImportOptions, type ImportSummary } from './formats/import-files.js';
 export type { Acknowledgement, Ledger } from './record/ledger.js';
 export { openLedger } from './record/recorder.js';
 export type { Result } from './record/result.js';
+export { runSweep, type RunOptions } from './run-sweep.js';
+export { audit } from './runner/audit.js';
+export { rescore, type RescoreOptions } from './runner/rescore/rescore-ledger.js';

@@ -33,7 +33,7 @@ export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except'> {
    * Called with each verified batch of stored entries of the requested types, and a position before
    * that batch.
    */
-  onEntries?: (entries: Entry[], before: Position) => void;
+  onEntries?: (entries: Entry[], before: Position) => unknown;
   waitSeconds?: number;
   /** Truncate the ledger at the first damage. Without this, a damaged ledger is refused. */
   repair?: boolean;
@@ -87,7 +87,7 @@ export async function openWriter(
       events.map((event) => encodeEvent(event, (text) => text)),
     );
     await synced;
-    options.onEntries?.(entries, position);
+    await options.onEntries?.(entries, position);
     return { writer, cut };
   } catch (error) {
     await file?.close();
@@ -118,7 +118,7 @@ async function verifyForWriting(source: Source, { types, except, onEntries, repa
         requireSupported(entry);
         if (IMPORT_EVENTS.includes(entry.type)) importing = entry.type === 'import.started';
       }
-      onEntries?.(batch.entries, position);
+      await onEntries?.(batch.entries, position);
       position = batch.position;
     }
     return { position, importing, damaged: false };

@@ -68,7 +68,7 @@ withProjectionFlags(program, 'html')
     } else if (flags.format === 'html') {
       await (await import('./commands/html.js')).html(ledger, { ...flags, transcripts });
     } else if (!transcripts) program.error('error: --no-transcripts applies only to --format html');
-    else await (await import('./commands/project.js')).project(ledger, flags);
+    else await (await import('./commands/project.js')).projectCommand(ledger, flags);
   });
 
 const subcommand = (usage: string, description: string) =>
@@ -123,13 +123,13 @@ withSuiteFlags(
     .option('--concurrency <n>', 'grade this many runs at a time', positiveInteger)
     .addOption(resultFormatOption('what changed')),
 ).action(async (ledger: string, file: string | undefined, flags: RescoreFlags) =>
-  (await import('./commands/rescore.js')).rescore(ledger, file, flags),
+  (await import('./commands/rescore.js')).rescoreCommand(ledger, file, flags),
 );
 
 subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
   .addOption(resultFormatOption('it'))
   .action(async (ledger: string, flags: { format?: ResultFormat }) =>
-    (await import('./commands/audit.js')).audit(ledger, flags),
+    (await import('./commands/audit.js')).auditCommand(ledger, flags),
   );
 
 subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm/seed')

@@ -14,12 +14,12 @@ import {
 } from '../../projections/schedule/scheduler-state.js';
 import { BASELINE, commitOf, REUSED_STAGE } from '../../projections/sweep/loop-state.js';
 import { cellKey, cellName, needsRun, verdictOf, type Run } from '../../projections/sweep/sweep.js';
-import { replay } from '../../replay/replay.js';
-import { warn } from '../cli/terminal/output.js';
+import { replayUnchecked } from '../../replay/replay.js';
 import type { At } from '../config/read.js';
 import { closingEvents, copyRuns } from '../formats/ledger/copy.js';
 import { readOtherLedger, type OtherLedger } from '../formats/ledger/read.js';
 import type { Runner } from '../runner/attempt/run-spec.js';
+import type { RunnerContext } from '../runner/context/context.js';
 import type { RunnerLedger } from '../runner/context/runner-ledger.js';
 import { getRequired, type Experiment } from '../runner/planning/experiment.js';
 import { changedFields } from '../runner/planning/identity.js';
@@ -42,7 +42,8 @@ export async function readEarlierLedger(
   const refuse = (what: string, hint?: string) => local.file.problem(at, what, hint);
   try {
     const ledgerPath = local.absolute(path);
-    const { identities } = (await replay(ledgerPath, { schedule: schedulerProjection })).schedule;
+    const { identities } = (await replayUnchecked(ledgerPath, { schedule: schedulerProjection }))
+      .schedule;
     return { ...(await readOtherLedger(ledgerPath)), identities, refuse };
   } catch (error) {
     throw error instanceof ReplayError && error.code !== 'damage'
@@ -170,7 +171,7 @@ export async function importParents(
   earlier: EarlierLedger,
   experiment: Experiment,
   split: TaskSplit,
-  ledgerPath: string,
+  { ledger: { path: ledgerPath }, log }: RunnerContext,
 ) {
   const { sweep, scoring, head } = earlier;
   const { loop } = sweep;
@@ -205,7 +206,7 @@ export async function importParents(
     split.public.includes(task) && changedTasks(earlier, experiment, [task]).length === 0;
   const frontier = frontierOf(loop, staircaseOf(sweep, scoring));
   if (frontier.length === 0) {
-    warn(`${earlier.source.name} has no accepted candidate to seed the frontier with`);
+    log.warn(`${earlier.source.name} has no accepted candidate to seed the frontier with`);
   }
   const events: NewEvent<'frontier.seeded'>[] = [];
   for (const { name, resolved, diff } of frontier) {

@@ -17,7 +17,6 @@ import {
   type Loop,
 } from '../../projections/sweep/loop-state.js';
 import type { Sweep } from '../../projections/sweep/sweep.js';
-import { warn } from '../cli/terminal/output.js';
 import type { LoopFile } from '../config/loop-file.js';
 import type { RunnerContext } from '../runner/context/context.js';
 import { assertDiskSpace } from '../runner/context/failures.js';
@@ -127,7 +126,7 @@ export async function certify(
   const missing = findMissingProgram(experiment, arms);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(warn);
+  experimentWarnings(experiment, state).forEach(context.log.warn);
 
   const plan = baselinePlan(experiment, state);
   const { identity } = getRequired(loop.candidates, trial.arm).proposal;
@@ -139,23 +138,14 @@ export async function certify(
       ? []
       : [{ type: 'holdout.opened', run: null, data: trial } as const];
   const ready = { context, experiment, facts: await inspectArms(context, experiment, arms) };
-  return withRunner(
-    ready,
-    plan,
-    { ...options, first },
-    async (runner, runnerSettings, progress) => {
-      if (state.trippedGuards.length === 0) {
-        await requirePremises(
-          runner,
-          [...experiment.tasks.values()],
-          runnerSettings.grading.concurrency,
-        );
-      }
-      return runAgenda(
-        createLoopRunner(runner, start, checkouts, runnerSettings),
-        holdoutAgenda,
-        progress.onWait,
+  return withRunner(ready, plan, { ...options, first }, async (runner, runnerSettings) => {
+    if (state.trippedGuards.length === 0) {
+      await requirePremises(
+        runner,
+        [...experiment.tasks.values()],
+        runnerSettings.grading.concurrency,
       );
-    },
-  );
+    }
+    return runAgenda(createLoopRunner(runner, start, checkouts, runnerSettings), holdoutAgenda);
+  });
 }

@@ -8,7 +8,6 @@ import type { LoopJob } from '../../projections/evolve/jobs.js';
 import type { SchedulerSettings as RunnerSettings } from '../../projections/schedule/decide.js';
 import { sum } from '../../projections/statistics/summary.js';
 import { BASELINE, type Loop, type LoopPlan } from '../../projections/sweep/loop-state.js';
-import { printNotice } from '../cli/terminal/output.js';
 import { declaredArm, expandVariables } from '../config/arms.js';
 import type { LocalFiles } from '../config/local-files.js';
 import type { LoopFile } from '../config/loop-file.js';
@@ -24,6 +23,7 @@ import {
   type Experiment,
   type ReadyArm,
 } from '../runner/planning/experiment.js';
+import type { Log } from '../system/log.js';
 import { childEnvironment, isInstalled } from '../system/processes/capture.js';
 import { checkOut, resolveCommit } from '../workspace/git.js';
 import { pack } from '../workspace/pack.js';
@@ -41,6 +41,7 @@ export async function resolveBase(
   { sweep, evolve }: LoopFile,
   local: LocalFiles,
   loop: Loop | null,
+  log: Log,
 ): Promise<BaseCommit> {
   const { repo, base: ref = 'HEAD' } = evolve;
   if (!isInstalled('git', childEnvironment())) {
@@ -50,7 +51,7 @@ export async function resolveBase(
   if (loop) {
     const { base } = loop.plan;
     if (commit && commit !== base.commit) {
-      printNotice(
+      log.notice(
         `${ref} has moved, and the loop keeps to ${base.commit.slice(0, 12)}, where it began`,
       );
     }

@@ -1,15 +1,14 @@
 /** Drives the improvement loop: picks the next job from the agenda, starts it, and repeats. */
 import { decideLoop } from '../../projections/evolve/decide.js';
 import { jobKey, type LoopJob } from '../../projections/evolve/jobs.js';
-import type { RouteProbe } from '../../projections/schedule/blocks.js';
 import type { SweepStop } from '../../projections/schedule/decide.js';
 import type { SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import { armOfSeat, PROPOSAL } from '../../projections/sweep/loop-state.js';
 import { Attempt } from '../runner/attempt/attempt.js';
 import type { RunSpec } from '../runner/attempt/run-spec.js';
 import { TaskGroup } from '../runner/context/task-group.js';
+import { decideAndAct } from '../runner/decide-and-act.js';
 import { gradeInCurrentScoring } from '../runner/grading/grade.js';
-import { checkFixtures } from '../runner/guards/guards.js';
 import { checkActivation } from './activation.js';
 import { EvaluationHandler } from './evaluations.js';
 import { openGeneration } from './evidence-pack.js';
@@ -59,35 +58,18 @@ async function executeJob(runner: LoopRunner, job: LoopJob): Promise<void> {
 }
 
 /** Returns why the loop stopped, or null if the supervisor was halted. */
-export async function runAgenda(
+export function runAgenda(
   runner: LoopRunner,
   agenda: (state: SchedulerState) => LoopJob[],
-  onWait: (probe: RouteProbe) => void,
 ): Promise<SweepStop | null> {
-  const { context, experiment, busy } = runner;
-  const { ledger, supervisor } = context;
-  const taskGroup = new TaskGroup(supervisor);
-  const fail = (error: unknown) => taskGroup.fail(error);
-
-  while (supervisor.halted === null) {
-    const step = decideLoop(runner.decisionInput(), agenda(ledger.state));
-    if (step.do === 'stop') {
-      const trips = await checkFixtures(experiment.tasks.values(), ledger.state);
-      if (trips.length === 0) return step;
-      await ledger.append(...trips);
-    } else if (step.do === 'reopen') {
-      await ledger
-        .append({ type: 'route.reopened', run: null, data: { route: step.route } })
-        .catch(fail);
-    } else if (step.do === 'wait') {
-      if (step.probe) onWait(step.probe);
-      await taskGroup.waitForChange();
-    } else {
-      const key = jobKey(step);
-      busy.set(key, step);
-      taskGroup.start(busy, key, () => executeJob(runner, step));
-    }
-  }
-  await taskGroup.finish();
-  return null;
+  const { context, busy } = runner;
+  const group = new TaskGroup(context.supervisor);
+  return decideAndAct<LoopJob>(runner, group, {
+    decide: () => decideLoop(runner.decisionInput(), agenda(context.ledger.state)),
+    act(job): undefined {
+      const key = jobKey(job);
+      busy.set(key, job);
+      group.start(busy, key, () => executeJob(runner, job));
+    },
+  });
 }

@@ -9,7 +9,6 @@ import { plural } from '../../projections/base/format.js';
 import { searchAgenda, withCandidates } from '../../projections/evolve/agenda.js';
 import type { Plan, SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import { BASELINE, type LoopPlan } from '../../projections/sweep/loop-state.js';
-import { warn } from '../cli/terminal/output.js';
 import type { Runner } from '../runner/attempt/run-spec.js';
 import type { RunnerContext } from '../runner/context/context.js';
 import { assertDiskSpace } from '../runner/context/failures.js';
@@ -84,7 +83,7 @@ async function seedFrontierEvents(
   const events: Event[] = [];
   for (const [index, path] of (file.evolve.seedFrom ?? []).entries()) {
     const earlier = await readEarlierLedger(experiment, ['evolve', 'seedFrom', index], path);
-    const parents = await importParents(earlier, experiment, split, ledger.path).finally(() =>
+    const parents = await importParents(earlier, experiment, split, context).finally(() =>
       earlier.source.file.close(),
     );
     events.push(...parents.filter(({ data }) => !ledger.state.sweep.loop?.seeded.has(data.name)));
@@ -111,7 +110,9 @@ export async function search(
   const split = splitTasks(file);
   await layers.open({ workspace: layer.blob }, ({ before }) => {
     if (![...before.keys()].map(asText).some(changeSpaceMatcher(file.evolve.space))) {
-      warn('evolve.space matches no file of the base commit, so a proposer can only add files');
+      context.log.warn(
+        'evolve.space matches no file of the base commit, so a proposer can only add files',
+      );
     }
     return requireNoPrivateTasksInBase(context, file, split, before);
   });
@@ -125,7 +126,7 @@ export async function search(
   const missing = findMissingProgram(experiment, [...experiment.arms.values()]);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(warn);
+  experimentWarnings(experiment, state).forEach(context.log.warn);
   const hasGenerations = Boolean(state.sweep.loop?.generations.length);
   if (!hasGenerations)
     await checkouts.verify(base.commit).catch(asInfrastructureError('the base commit'));
@@ -154,10 +155,10 @@ export async function search(
       ready,
       searchPlan(experiment, state, split),
       { ...options, first },
-      async (runner, settings, progress) => {
+      async (runner, settings) => {
         const copies = earlier ? await reuseBaseline(ledger, earlier, reusable) : 0;
         if (copies > 0) {
-          progress.log(`baseline: took ${plural(copies, 'run')} from ${baselineFrom ?? ''}`);
+          context.log.notice(`baseline: took ${plural(copies, 'run')} from ${baselineFrom ?? ''}`);
         }
         if (state.trippedGuards.length === 0) {
           await requirePremises(
@@ -169,7 +170,6 @@ export async function search(
         const stop = await runAgenda(
           createLoopRunner(runner, inputs, checkouts, settings),
           searchAgenda,
-          progress.onWait,
         );
         await checkouts.repository.writeBundle(loopOf(runner), bundlePathOf(ledger.path));
         return stop;

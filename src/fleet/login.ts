@@ -34,15 +34,16 @@ function readOptionalFile(what: string, path: string | undefined): Buffer | unde
   }
 }
 
-/**
- * Returns the connection options, and the `secrets` to redact. Removes the NATS variables from
- * `process.env`, so that no agent inherits them.
- */
-export function consumeLogin(flags: NatsFlags & { nats: string }) {
-  const env = { ...process.env };
-  for (const name of Object.keys(env)) {
+/** A worker calls this once it has connected, so that no agent inherits its login. */
+export function removeLoginFromEnvironment(): void {
+  for (const name of Object.keys(process.env)) {
     if (NATS_VARIABLES.test(name)) Reflect.deleteProperty(process.env, name);
   }
+}
+
+/** Returns the connection options, and the `secrets` to redact. */
+export function readLogin(flags: NatsFlags & { nats: string }) {
+  const { env } = process;
   const addresses = flags.nats.split(',').map((text) => parseAddress(text.trim()));
   const addressWithLogin = addresses.find(({ user }) => user !== '');
   const login = addressWithLogin

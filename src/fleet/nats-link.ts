@@ -9,8 +9,8 @@ import {
 } from '@nats-io/jetstream';
 import { connect, RequestError, type NatsConnection } from '@nats-io/transport-node';
 import { badInput, messageOf } from '../../ledgers/errors.js';
-import { printNotice, warn } from '../cli/terminal/output.js';
-import { consumeLogin } from './login.js';
+import type { Log } from '../system/log.js';
+import { readLogin } from './login.js';
 import type { NatsFlags } from './options.js';
 
 const RECONNECT_MS = 500;
@@ -72,13 +72,18 @@ export class NatsLink {
     readonly nats: NatsConnection,
     readonly manager: JetStreamManager,
     readonly secrets: Record<string, string | undefined>,
+    readonly log: Log,
   ) {
     this.js = jetstream(nats);
     void this.watchStatus();
   }
 
-  static async open(flags: NatsFlags & { nats: string }, name: string): Promise<NatsLink> {
-    const { options, secrets } = consumeLogin(flags);
+  static async open(
+    flags: NatsFlags & { nats: string },
+    name: string,
+    log: Log,
+  ): Promise<NatsLink> {
+    const { options, secrets } = readLogin(flags);
     let nats: NatsConnection | undefined;
     try {
       nats = await connect({
@@ -89,7 +94,7 @@ export class NatsLink {
         reconnectTimeWait: RECONNECT_MS,
         ignoreAuthErrorAbort: true,
       });
-      return new NatsLink(nats, await jetstreamManager(nats), secrets);
+      return new NatsLink(nats, await jetstreamManager(nats), secrets, log);
     } catch (error) {
       await nats?.close();
       const problem = messageOf(error) || 'the connection was refused';
@@ -105,7 +110,7 @@ export class NatsLink {
   warnOnce(problem: string): void {
     if (!this.isConnected || this.warned.has(problem)) return;
     this.warned.add(problem);
-    warn(problem);
+    this.log.warn(problem);
   }
 
   warnIfRefused({ code, message }: NatsFailure): void {
@@ -121,10 +126,10 @@ export class NatsLink {
       if (status.type === 'error') this.warnOnce(`NATS says: ${status.error.message}`);
       else if (status.type === 'disconnect' && this.isConnected) {
         this.connectedSinceMs = Infinity;
-        warn('the NATS server has gone; waiting for it');
+        this.log.warn('the NATS server has gone; waiting for it');
       } else if (status.type === 'reconnect') {
         this.connectedSinceMs = performance.now();
-        printNotice('The NATS server is back.');
+        this.log.notice('The NATS server is back.');
         for (const listener of this.onReconnect) listener();
       }
     }

@@ -8,5 +8,6 @@ export interface NatsFlags {
   queue?: string;
 }
 
+export const QUEUE_NAME = /^[\w-]{1,32}$/;
 export const DEFAULT_QUEUE = 'default';
 export const DEFAULT_LEASE_SECONDS = 60;

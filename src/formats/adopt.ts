@@ -1,13 +1,12 @@
 /**
  * Adopts the runs that another harness has already made, so that `replay run` can finish the sweep.
  */
-import { existsSync } from 'node:fs';
 import { badInput } from '../../ledgers/errors.js';
 import type { Redact } from '../../ledgers/events/redact.js';
 import { plural } from '../../projections/base/format.js';
 import type { Sweep } from '../../projections/sweep/sweep.js';
-import { printNotice, warn } from '../cli/terminal/output.js';
 import type { SweepFile } from '../config/read.js';
+import type { Log } from '../system/log.js';
 import { loadForeignRuns } from './harness-kit/out-folder.js';
 import { importSources } from './import-files.js';
 import { planFile, type LoadedFile } from './importing/file.js';
@@ -16,10 +15,12 @@ import { loadImportedSuites, requireSameSuite } from './suite-compatibility.js';
 
 interface AdoptOptions {
   suite: NonNullable<SweepFile['suite']>;
-  ledger: string;
+  /** Null if there is no ledger yet. */
+  ledger: string | null;
   out?: string;
   adopt?: boolean;
   redact: Redact;
+  log: Log;
 }
 
 /**
@@ -27,7 +28,7 @@ interface AdoptOptions {
  * `--adopt`, or if the results to adopt belong to another suite.
  */
 export async function loadRunsToAdopt(
-  { suite, ledger, out, adopt, redact }: AdoptOptions,
+  { suite, ledger, out, adopt, redact, log }: AdoptOptions,
   sweep: Sweep,
 ): Promise<LoadedFile | null> {
   const foreignRuns = out === undefined ? null : await loadForeignRuns(out, sweep, redact);
@@ -40,8 +41,9 @@ export async function loadRunsToAdopt(
   if (adopt) {
     const incomingSuites = (foreignRuns?.kept ?? []).map((facts) => ({ kind: suite.kind, facts }));
     requireSameSuite(
-      [...(existsSync(ledger) ? await loadImportedSuites(ledger) : []), ...incomingSuites],
+      [...(ledger === null ? [] : await loadImportedSuites(ledger)), ...incomingSuites],
       suite,
+      log,
     );
   }
   return foreignRuns;
@@ -56,7 +58,8 @@ export async function adoptRuns(
   foreignRuns: LoadedFile,
   ledger: string,
   redact: Redact,
+  log: Log,
 ): Promise<void> {
-  await importSources([foreignRuns], ledger, { onWarning: warn }, redact);
-  printNotice(`Imported ${plural(foreignRuns.runs.length, 'run')} from ${foreignRuns.file.name}`);
+  await importSources([foreignRuns], ledger, { onWarning: log.warn }, redact);
+  log.notice(`Imported ${plural(foreignRuns.runs.length, 'run')} from ${foreignRuns.file.name}`);
 }

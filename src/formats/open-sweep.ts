@@ -1,12 +1,19 @@
 /** Reads what `run`, `rescore` and `init --from` are given: a sweep file, or another harness's suite. */
 import { dirname, resolve } from 'node:path';
+import { isPlainObject } from 'es-toolkit';
 import { stringify } from 'yaml';
-import { badInput } from '../../ledgers/errors.js';
+import { badInput, messageOf } from '../../ledgers/errors.js';
 import { unique } from '../../projections/base/collections.js';
-import { warn } from '../cli/terminal/output.js';
 import { parseLoopFile } from '../config/loop-file.js';
 import { sweepFileOf, type SweepFile } from '../config/read.js';
-import { parseYaml, readYaml, type KeyPath, type ParsedYaml } from '../config/yaml.js';
+import {
+  DOCS_HINT,
+  formatKeyPath,
+  parseYaml,
+  readYaml,
+  type KeyPath,
+  type ParsedYaml,
+} from '../config/yaml.js';
 import { abBench } from './ab-bench/suite.js';
 import type { ConversionRequest, SuiteFlags, SuiteKind } from './base/suite.js';
 import { harnessKit } from './harness-kit/suite.js';
@@ -64,14 +71,43 @@ function suiteLocator(source: ConversionRequest['source']) {
             .join('.')}`;
 }
 
-/** Opens a sweep file or converts a suite. For a converted suite, `text` is the sweep as YAML. */
+/**
+ * A sweep file's path, or what such a file would hold. It is undefined when the option `task` gives
+ * the only task.
+ */
+export type SweepInput = string | object | undefined;
+
+/** An object is read as if it were saved under this name in the current folder. */
+const OBJECT_PATH = 'sweep.json';
+
+async function readSweepInput(input: string | object): Promise<ConversionRequest['source']> {
+  if (typeof input === 'string') return { path: input, yaml: await readYaml(input) };
+  if (!isPlainObject(input)) throw badInput('a sweep is a path or a plain object', DOCS_HINT);
+  let text: string;
+  try {
+    text = stringify(input);
+  } catch (error) {
+    throw badInput(`the sweep holds what no sweep file could: ${messageOf(error)}`, DOCS_HINT);
+  }
+  const { value } = parseYaml(text, OBJECT_PATH);
+  const locate = (at: KeyPath) => `the sweep: ${formatKeyPath(at)}`;
+  return { path: OBJECT_PATH, yaml: { value, locate } };
+}
+
+/**
+ * Opens a sweep file or converts a suite. For a converted suite, `text` is the sweep as YAML, with
+ * paths that are relative to `writtenTo`.
+ */
 export async function openSweep(
-  path: string | undefined,
+  input: SweepInput,
   flags: SuiteFlags,
-  purpose: ConversionRequest['purpose'],
-  writtenTo = path,
+  {
+    purpose,
+    warn,
+    writtenTo,
+  }: Pick<ConversionRequest, 'purpose' | 'warn'> & { writtenTo?: string },
 ): Promise<{ file: SweepFile; text?: string }> {
-  if (path === undefined && flags.task === undefined) {
+  if (input === undefined && flags.task === undefined) {
     throw badInput(
       'no sweep file is named',
       purpose === 'rescore'
@@ -79,19 +115,19 @@ export async function openSweep(
         : 'Name one, or give --task and --target. `replay init` writes one.',
     );
   }
-  const source = path === undefined ? null : { path, yaml: await readYaml(path) };
+  const source = input === undefined ? null : await readSweepInput(input);
   if (source?.yaml.value.has('evolve')) {
     if (purpose !== 'rescore') throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
     requireApplicableFlags(flags, undefined, source.path);
     return { file: parseLoopFile(source.path, source.yaml).sweep };
   }
   const suite = source ? detectSuiteKind(source.yaml) : harnessKit;
-  requireApplicableFlags(flags, suite, path ?? '--task');
+  requireApplicableFlags(flags, suite, source?.path ?? '--task');
   if (!suite && source) return { file: sweepFileOf(source.path, source.yaml) };
 
   const { kind, convert } = suite ?? harnessKit;
   // A task from flags has no file, and its ledger goes under the current folder.
-  const sweepPath = writtenTo ?? 'single.yaml';
+  const sweepPath = writtenTo ?? source?.path ?? 'single.yaml';
   const { sweep, facts } = convert({
     source,
     flags,

@@ -5,9 +5,9 @@
 import { badInput } from '../../ledgers/errors.js';
 import { unique } from '../../projections/base/collections.js';
 import { defineProjection } from '../../projections/base/projection.js';
-import { replay } from '../../replay/replay.js';
-import { warn } from '../cli/terminal/output.js';
+import { replayUnchecked } from '../../replay/replay.js';
 import type { SweepFile } from '../config/read.js';
+import type { Log } from '../system/log.js';
 
 type Suite = NonNullable<SweepFile['suite']>;
 
@@ -27,7 +27,7 @@ export async function loadImportedSuites(ledger: string): Promise<Suite[]> {
       return found;
     },
   });
-  return (await replay(ledger, { kept })).kept;
+  return (await replayUnchecked(ledger, { kept })).kept;
 }
 
 export function suiteDifferences(
@@ -52,7 +52,7 @@ export function suiteDifferences(
   return unique(found);
 }
 
-export function requireSameSuite(imported: readonly Suite[], suite: Suite): void {
+export function requireSameSuite(imported: readonly Suite[], suite: Suite, { warn }: Log): void {
   suiteDifferences(imported, suite, WARNING_FACTS).forEach(warn);
   const found = suiteDifferences(imported, suite);
   if (found.length === 0) return;

@@ -30,7 +30,7 @@ export interface Executor {
 /** A connection to a fleet that has not been given any work yet. */
 export interface FleetConnection {
   fleet: EventData<'runner.started'>['fleet'];
-  open(runner: Runner, log: (line: string) => void): Promise<Executor>;
+  open(runner: Runner): Promise<Executor>;
 }
 
 export function localExecutor(runner: Runner): Executor {

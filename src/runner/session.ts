@@ -8,14 +8,13 @@ import { redactValue } from '../../ledgers/events/redact.js';
 import { formatInteger, plural } from '../../projections/base/format.js';
 import type { SchedulerSettings } from '../../projections/schedule/decide.js';
 import { cellsLeft, type Plan } from '../../projections/schedule/scheduler-state.js';
-import { Progress } from '../cli/terminal/progress.js';
 import type { LocalFiles } from '../config/local-files.js';
 import { currentProcessIdentity } from '../system/processes/marks.js';
 import { Halted } from '../system/processes/supervisor.js';
 import { abandonWorkers, reconcileOrphans } from './attempt/orphans.js';
 import type { Runner } from './attempt/run-spec.js';
 import { StartingPoints } from './attempt/starting-point.js';
-import { withRunnerContext, type RunnerContext } from './context/context.js';
+import { withRunnerContext, type RunnerContext, type RunnerHost } from './context/context.js';
 import { stopForFailure } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
 import { FalsePremisesError } from './grading/premises.js';
@@ -32,7 +31,7 @@ export interface RunnerOptions {
   margin?: number;
   fleet?: SchedulerSettings['fleet'];
   /** The command that resumes this sweep. */
-  resume: string;
+  resume?: string;
 }
 
 export type SweepEnding = EventData<'sweep.stopped'>;
@@ -45,15 +44,14 @@ export async function withRunner<Result>(
   { context, experiment, facts }: Omit<Runner, 'startingPoints'>,
   plan: Plan,
   { first = [], ...options }: RunnerOptions & { first?: NewEvent<EventType>[] },
-  work: (runner: Runner, settings: SchedulerSettings, progress: Progress) => Promise<Result>,
+  work: (runner: Runner, settings: SchedulerSettings) => Promise<Result>,
 ): Promise<Result> {
-  const { ledger, supervisor } = context;
+  const { ledger, supervisor, log } = context;
   const { state } = ledger;
   const { retries, grading, evidence, guards } = experiment.settings;
   const orphanReason = state.stop
     ? 'its runner stopped before it could record the end'
     : 'its runner was killed';
-  const progress = new Progress(state, options.concurrency);
   const settings = {
     ...options,
     acknowledge: options.acknowledge ?? (areTripsUndone(experiment, state) || undefined),
@@ -71,24 +69,19 @@ export async function withRunner<Result>(
       : [{ type: 'sweep.planned', run: null, data: plan } as const]),
     { type: 'runner.started', run: null, data: settings },
   );
-  try {
-    progress.log(
-      `${plan.name ?? ''}: ${formatInteger(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${ledger.path}`,
-    );
-    for (const [arm, { version, model, login }] of facts) {
-      if (version) {
-        progress.log(
-          `arm ${arm}: version ${version}, model ${model ?? 'its default'}, login ${login ?? 'unknown'}`,
-        );
-      }
+  log.notice(
+    `${plan.name ?? ''}: ${formatInteger(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${ledger.path}`,
+  );
+  for (const [arm, { version, model, login }] of facts) {
+    if (version) {
+      log.notice(
+        `arm ${arm}: version ${version}, model ${model ?? 'its default'}, login ${login ?? 'unknown'}`,
+      );
     }
-    ledger.onEntry = progress.onEntry;
-    await reconcileOrphans(ledger, experiment, orphanReason);
-    const startingPoints = new StartingPoints(context, evidence.maxBytes, guards.leaks === 'blank');
-    return await work({ context, experiment, facts, startingPoints }, settings, progress);
-  } finally {
-    progress.close();
   }
+  await reconcileOrphans(ledger, experiment, orphanReason);
+  const startingPoints = new StartingPoints(context, evidence.maxBytes, guards.leaks === 'blank');
+  return work({ context, experiment, facts, startingPoints }, settings);
 }
 
 /**
@@ -98,9 +91,10 @@ export async function withRunner<Result>(
 export function withSession(
   local: LocalFiles,
   ledger: RunnerLedger,
+  host: RunnerHost,
   work: (context: RunnerContext) => Promise<SweepEnding | null>,
 ): Promise<SweepEnding> {
-  return withRunnerContext(local, ledger, async (context) => {
+  return withRunnerContext(local, ledger, host, async (context) => {
     const hasStarted = () => ledger.state.runner?.data.mark === context.supervisor.mark;
     let ending: SweepEnding | null = null;
     try {

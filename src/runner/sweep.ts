@@ -10,8 +10,7 @@ import {
   type SchedulerState,
 } from '../../projections/schedule/scheduler-state.js';
 import { cellKey, needsRun } from '../../projections/sweep/sweep.js';
-import { warn } from '../cli/terminal/output.js';
-import type { RunnerContext } from './context/context.js';
+import type { RunnerContext, RunnerHost } from './context/context.js';
 import { assertDiskSpace } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
 import { localExecutor, type FleetConnection } from './executor.js';
@@ -48,8 +47,9 @@ async function executeSweep(
   options: RunnerOptions,
   connect?: ConnectFleet,
 ): Promise<SweepEnding | null> {
-  const { ledger } = context;
+  const { ledger, supervisor } = context;
   const { state } = ledger;
+  supervisor.throwIfHalted();
   const plan = planOf(experiment, state);
   const armsToRun = new Set(
     [...cellsInOrder(plan)].filter((cell) => mayRun(state, experiment, cell)).map(({ arm }) => arm),
@@ -59,7 +59,7 @@ async function executeSweep(
   const missing = connect ? null : findMissingProgram(experiment, arms);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(warn);
+  experimentWarnings(experiment, state).forEach(context.log.warn);
   const facts = await inspectArms(context, experiment, connect ? [] : arms);
   const connection = await connect?.(context);
 
@@ -69,9 +69,8 @@ async function executeSweep(
     { context, experiment, facts },
     plan,
     { ...options, fleet: connection?.fleet },
-    async (runner, settings, progress) => {
-      const executor =
-        (await connection?.open(runner, (line) => progress.log(line))) ?? localExecutor(runner);
+    async (runner, settings) => {
+      const executor = (await connection?.open(runner)) ?? localExecutor(runner);
       try {
         if (state.trippedGuards.length === 0) {
           const concurrency = Math.min(settings.grading.concurrency, MAX_PREMISES_AT_ONCE);
@@ -79,7 +78,7 @@ async function executeSweep(
             executor.checkUntouched(task, key),
           );
         }
-        return await runUntilStopped(runner, executor, settings, progress.onWait);
+        return await runUntilStopped(runner, executor, settings);
       } finally {
         await executor.close();
       }
@@ -87,10 +86,12 @@ async function executeSweep(
   );
 }
 
-export async function runSweep(
+/** Appends nothing to the ledger of a sweep that is already finished. */
+export async function continueSweep(
   ledger: RunnerLedger,
   experiment: Experiment,
   options: RunnerOptions,
+  host: RunnerHost,
   connect?: ConnectFleet,
 ): Promise<SweepEnding> {
   const { state } = ledger;
@@ -107,7 +108,7 @@ export async function runSweep(
     return state.stop.data;
   }
 
-  return withSession(experiment.local, ledger, (context) =>
+  return withSession(experiment.local, ledger, host, (context) =>
     executeSweep(context, experiment, options, connect),
   );
 }

@@ -4,9 +4,9 @@ import { messageOf, ReplayError } from '../../ledgers/errors.js';
 import type { Redact } from '../../ledgers/events/redact.js';
 import { unique } from '../../projections/base/collections.js';
 import type { Run } from '../../projections/sweep/sweep.js';
-import { warn } from '../cli/terminal/output.js';
 import { asText } from '../system/files/byte-paths.js';
 import { gitignoreMatcher } from '../system/files/patterns.js';
+import type { Log } from '../system/log.js';
 import type { Item } from './item.js';
 import { LayerCache, type WorkspaceTrees } from './layers.js';
 import { sameContent } from './working-copy.js';
@@ -90,7 +90,12 @@ export function authoredChanges(workspaces: WorkspaceTrees): FileChange[] {
 }
 
 /** Lists a run's changed paths. Returns null if no workspace was stored, or its blobs are lost. */
-export async function loadChanges(ledgerPath: string, { end }: Run, redact: Redact) {
+export async function loadChanges(
+  ledgerPath: string,
+  { end }: Run,
+  redact: Redact,
+  warn: Log['warn'],
+) {
   if (!end?.evidence) return null;
   if (!end.evidence.changes) return [];
   const layers = new LayerCache(ledgerPath);

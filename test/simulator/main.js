@@ -22,7 +22,7 @@ const { values: flags } = parseArgs({
   },
 });
 const tell = (line) => writeSync(1, `${line}\n`);
-// The runner's own progress and reports.
+// What `repair` says.
 console.error = () => {};
 process.stdout.write = (_, done) => (done?.(), true);
 

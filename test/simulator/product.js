@@ -8,7 +8,6 @@ const root = fileURLToPath(new URL('../..', import.meta.url));
 const contents = `
   export { machine } from './ledgers/machine.js';
   export { repair } from './src/cli/commands/repair.js';
-  export { run } from './src/cli/commands/run.js';
   export * from './src/index.js';`;
 
 /** `folder` must lie where it can find the packages. */

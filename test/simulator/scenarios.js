@@ -3,6 +3,7 @@
 import assert from 'node:assert/strict';
 import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { lastValueFrom } from 'rxjs';
 
 const linesOf = (path) =>
   existsSync(path) ? readFileSync(path, 'utf8').split('\n').slice(0, -1) : [];
@@ -81,7 +82,7 @@ function writer({ openLedger, replay, runs, verify }, folder, random) {
 }
 
 /** A sweep of a shell script, which logs each launch where no fault reaches. */
-function runner({ replay, run, runs, verify }, folder, random) {
+function runner({ replay, runSweep, runs, verify }, folder, random) {
   const [ledger, file, log] = ['ledgers/l.jsonl', 'sweep.json', 'launches'].map((name) =>
     join(folder, name),
   );
@@ -112,11 +113,9 @@ function runner({ replay, run, runs, verify }, folder, random) {
       writeFileSync(file, JSON.stringify(sweep));
     },
     async work() {
-      process.exitCode = 0;
-      await run(file, { ledger, checkpoint: true, preflight: false });
-      const code = process.exitCode;
-      process.exitCode = 0;
-      if (code !== 0) throw Object.assign(new Error(`exit ${code}`), { name: 'ReplayError' });
+      const { data } = await lastValueFrom(runSweep(file, { ledger, preflight: false }));
+      if (data.reason === 'finished') return;
+      throw Object.assign(new Error(`stopped: ${data.reason}`), { name: 'ReplayError' });
     },
     async check(isDone) {
       const { rows } = existsSync(ledger) ? await replay(ledger, { rows: runs() }) : { rows: [] };

@@ -1,61 +1,13 @@
-/**
- * `replay audit`. Reads the ledger as far as its hash chain is intact. It takes no lock, so it
- * cannot block a runner.
- */
-import { MAX_INLINE_BYTES } from '../../../ledgers/events/output-line.js';
-import { DamageError } from '../../../ledgers/reading/reader.js';
-import { openSource, type Source } from '../../../ledgers/reading/source.js';
-import { auditOf } from '../../../projections/audit.js';
-import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
-import { LedgerFold } from '../../../replay/ledger-fold.js';
-import { Pipeline } from '../../../replay/pipeline.js';
-import { isAlive } from '../../system/processes/marks.js';
-import { auditDocument, type Audit } from '../../ui/views/audit.js';
-import { printResult, warn, type ResultFormat } from '../terminal/output.js';
+/** `replay audit`. */
+import { auditLedger } from '../../runner/audit.js';
+import { auditDocument } from '../../ui/views/audit.js';
+import { printResult, stderrLog, type ResultFormat } from '../terminal/output.js';
 
-/**
- * Reads an entry's timestamp straight from the file. The last entry is usually agent output, which
- * no fold parses.
- */
-async function readEntryTime(
-  { file, gzipped }: Source,
-  seq: number,
-  endOffset: number,
-): Promise<string | undefined> {
-  const length = gzipped ? 0 : Math.min(endOffset, 8 * MAX_INLINE_BYTES);
-  const { buffer } = await file.read(Buffer.alloc(length), 0, length, endOffset - length);
-  return new RegExp(`(?:^|\\n)\\{"seq":${seq},"ts":"([^"]*)"`).exec(buffer.toString('latin1'))?.[1];
-}
-
-async function readAudit(source: Source): Promise<{ audit: Audit; damage?: DamageError }> {
-  const fold = new LedgerFold(new Pipeline({ schedule: schedulerProjection }));
-  let lastParsedAt: string | null = null;
-  const damage = await fold
-    .read(source, { onBatch: ({ entries }) => (lastParsedAt = entries.at(-1)?.ts ?? lastParsedAt) })
-    .catch((error: unknown) => {
-      if (error instanceof DamageError) return error;
-      throw error;
-    });
-  fold.pipeline.warnings.forEach(warn);
-  const state = fold.results().schedule;
-  const { head, entries, offset } = fold.position;
-  const runner = state.runner?.data.process;
-  const audit: Audit = {
-    head,
-    entries,
-    chain: { holds: !damage, problem: damage?.message ?? null, tornBytes: fold.tornBytes },
-    lastEntryAt: (await readEntryTime(source, entries - 1, offset)) ?? lastParsedAt,
-    runner: runner
-      ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
-      : null,
-    ...auditOf(state),
-  };
-  return { audit, damage: damage ?? undefined };
-}
-
-export async function audit(ledger: string, { format }: { format?: ResultFormat }): Promise<void> {
-  const source = await openSource(ledger);
-  const { audit, damage } = await readAudit(source).finally(() => source.file.close());
+export async function auditCommand(
+  ledger: string,
+  { format }: { format?: ResultFormat },
+): Promise<void> {
+  const { audit, damage } = await auditLedger(ledger, stderrLog);
   await printResult(audit, auditDocument, format);
   if (damage) throw damage;
 }

@@ -1,14 +1,17 @@
 /** What `replay run` prints at its end, and how it exits. */
 import { plural } from '../../../projections/base/format.js';
 import { reportOf } from '../../../projections/report/report.js';
-import { runsAwaitingVerdict } from '../../../projections/schedule/scheduler-state.js';
+import {
+  runsAwaitingVerdict,
+  type SchedulerState,
+} from '../../../projections/schedule/scheduler-state.js';
 import { reasonUnscored } from '../../../projections/sweep/sweep.js';
-import { signalExitCode } from '../../runner/context/context.js';
-import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
+import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepEnding } from '../../runner/session.js';
 import { describeStop } from '../../ui/views/audit.js';
 import { view } from '../../ui/views/report.js';
 import { OutputClosed, printNotice, warn, type ResultFormat } from '../terminal/output.js';
+import { signalExitCode } from '../terminal/signals.js';
 import { printView } from './show-view.js';
 
 /**
@@ -39,17 +42,16 @@ export function printResumeHint(ending: SweepEnding, resume: string): void {
 }
 
 export async function conclude(
-  { state, tip }: RunnerLedger,
-  ending: SweepEnding,
+  state: SchedulerState,
+  ending: SweepStopped,
   resume: string,
   { format, budget }: { format?: ResultFormat; budget?: number },
 ): Promise<void> {
   const isFinished = ending.reason === 'finished' || ending.reason === 'decided';
   const hasResults = [...state.sweep.runs.values()].some(({ verdicts }) => verdicts.size > 0);
   if (applyExitCode(ending) && (isFinished || hasResults || format === 'json')) {
-    // The runner has already folded every entry, so the report needs no second pass over the
-    // ledger.
-    await ignoreClosedOutput(printView(view, reportOf(state.sweep, tip, {}), format));
+    // Every entry has been folded for the progress, so the report needs no second pass.
+    await ignoreClosedOutput(printView(view, reportOf(state.sweep, ending, {}), format));
   }
   const ungradedRuns = runsAwaitingVerdict(state);
   const [first] = ungradedRuns;

@@ -1,9 +1,9 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE } from '../../fleet/options.js';
+import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, QUEUE_NAME } from '../../fleet/options.js';
 import { nonEmptyString, positiveInteger } from './flag-values.js';
 
 function queueName(value: string): string {
-  if (/^[\w-]{1,32}$/.test(value)) return value;
+  if (QUEUE_NAME.test(value)) return value;
   throw new InvalidArgumentError('Expected up to 32 letters, digits, _ and -.');
 }
 

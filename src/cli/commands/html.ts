@@ -4,7 +4,7 @@ import { reportOf, type ReportOptions } from '../../../projections/report/report
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import { replay } from '../../../replay/replay.js';
+import { replayUnchecked } from '../../../replay/replay.js';
 import { feed, serialiseUpdate } from '../../ui/server/feed.js';
 import { renderPage } from '../../ui/server/html-page.js';
 import { packDetails, packJson } from '../../ui/server/snapshot.js';
@@ -41,7 +41,7 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     const indexed = { ledger, source, sweep, ranges, until: entries - 1 };
     const snapshot = {
       update: packJson(serialiseUpdate(results.feed, { chain })),
-      details: flags.transcripts ? await packDetails(indexed, report.scoring, options) : [],
+      details: flags.transcripts ? await packDetails(indexed, report.scoring, options, warn) : [],
     };
     return renderPage(report.name ?? 'Report', reportDocument(report), { options, snapshot });
   } finally {
@@ -53,7 +53,7 @@ export async function html(ledger: string, flags: HtmlFlags): Promise<void> {
   const { transcripts: _, ...projectFlags } = flags;
   const { view, projection } = await chooseView(projectFlags);
   if (flags.project === 'report') return print(await reportPage(ledger, flags));
-  const { result } = await replay(
+  const { result } = await replayUnchecked(
     ledger,
     { result: projection },
     { until: flags.until, onWarning: warn },

@@ -21,7 +21,7 @@ import { openSweep } from '../../formats/open-sweep.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import { ISOLATED_GIT_ENV } from '../../workspace/git.js';
-import { print } from '../terminal/output.js';
+import { print, warn } from '../terminal/output.js';
 
 const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url));
 
@@ -62,7 +62,11 @@ async function convert(
       'Name another folder or file.',
     );
   }
-  const { file, text } = await openSweep(from, flags, 'init', sweepFile);
+  const { file, text } = await openSweep(from, flags, {
+    purpose: 'init',
+    warn,
+    writtenTo: sweepFile,
+  });
   if (text === undefined) throw badInput(`${file.path} is a sweep file already`);
   try {
     mkdirSync(dirname(sweepFile), { recursive: true });

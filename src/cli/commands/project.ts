@@ -1,11 +1,11 @@
 import type { Report } from '../../../projections/report/types.js';
-import { replay } from '../../../replay/replay.js';
+import { replayUnchecked } from '../../../replay/replay.js';
 import { warn } from '../terminal/output.js';
 import type { RowPrinter } from '../terminal/row-printer.js';
 import { enforceGates } from './enforce-gates.js';
 import { chooseView, printView, type ProjectFlags } from './show-view.js';
 
-export async function project(ledger: string, flags: ProjectFlags): Promise<void> {
+export async function projectCommand(ledger: string, flags: ProjectFlags): Promise<void> {
   const { view, projection, format } = await chooseView(flags);
   let printer: RowPrinter | undefined;
   const printRow = async (row: unknown) => {
@@ -16,7 +16,7 @@ export async function project(ledger: string, flags: ProjectFlags): Promise<void
   const csvRows: unknown[] = [];
   const onRow = format === 'csv' ? (row: unknown) => csvRows.push(row) : printRow;
 
-  const { result } = await replay(
+  const { result } = await replayUnchecked(
     ledger,
     { result: projection },
     { until: flags.until, onWarning: warn, onRow: ({ row }) => onRow(row) },

@@ -11,7 +11,7 @@ import { readEntriesOfRuns, readLineBytes } from '../../../replay/run-entries.js
 import { RunTextCollector } from '../../../replay/run-texts.js';
 import { runDetails, runDocument } from '../../ui/views/run.js';
 import { loadChanges } from '../../workspace/evidence.js';
-import { print, printResult, type ResultFormat } from '../terminal/output.js';
+import { print, printResult, warn, type ResultFormat } from '../terminal/output.js';
 import { checkOut, printDiff } from './show-evidence.js';
 
 export interface ShowFlags {
@@ -89,7 +89,7 @@ export async function show(ledger: string, name: string, flags: ShowFlags): Prom
 
     const texts = new RunTextCollector(ledger, run, sweep);
     for await (const entry of entries) await texts.read(entry);
-    const changes = await loadChanges(ledger, run, redactor(process.env));
+    const changes = await loadChanges(ledger, run, redactor(process.env), warn);
     await printResult(
       runDetails(run, scoring, { ...texts.finish(), changes }),
       runDocument,

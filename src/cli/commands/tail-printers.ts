@@ -4,7 +4,7 @@ import type { Projection } from '../../../projections/base/projection.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
 import type { Follower } from '../../../replay/follower.js';
 import type { Projections } from '../../../replay/pipeline.js';
-import { replay } from '../../../replay/replay.js';
+import { replayUnchecked } from '../../../replay/replay.js';
 import { RolloutLines } from '../../../replay/rollout-lines.js';
 import type { ProjectFlags } from './show-view.js';
 
@@ -35,7 +35,7 @@ function twoPassPrinter(projection: Projection, emits: boolean, sink: Sink): Pri
       printed[index++] = digest;
     };
     const until = Math.max(0, position.entries - 1);
-    const { projection: result } = await replay(path, { projection }, { until, onRow });
+    const { projection: result } = await replayUnchecked(path, { projection }, { until, onRow });
     if (!emits) await sink.result(result);
   };
 }

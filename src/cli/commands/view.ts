@@ -16,7 +16,7 @@ import { renderPage } from '../../ui/server/html-page.js';
 import { watchLedgerState } from '../../ui/server/live-ledger.js';
 import { pageServer } from '../../ui/server/server.js';
 import { aside } from '../../ui/text/document.js';
-import { print } from '../terminal/output.js';
+import { print, warn } from '../terminal/output.js';
 import { exitOnSignals } from '../terminal/signals.js';
 
 export interface ViewFlags extends ReportOptions {
@@ -28,7 +28,7 @@ const LOOPBACK = '127.0.0.1';
 export async function view(ledger: string, { port = 0, ...options }: ViewFlags): Promise<void> {
   exitOnSignals();
   const stop = new Subject();
-  const updates = watchLedgerState(ledger).pipe(takeUntil(stop), shareReplay(1));
+  const updates = watchLedgerState(ledger, warn).pipe(takeUntil(stop), shareReplay(1));
   // Wait for the first read, so that a file that is not a ledger is refused before an address is
   // printed.
   const latest = new BehaviorSubject(await firstValueFrom(updates));

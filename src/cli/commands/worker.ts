@@ -2,12 +2,13 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { plural } from '../../../projections/base/format.js';
+import { removeLoginFromEnvironment } from '../../fleet/login.js';
 import { NatsLink } from '../../fleet/nats-link.js';
 import { DEFAULT_QUEUE, type NatsFlags } from '../../fleet/options.js';
 import { BlobCache, defaultCacheFolder } from '../../fleet/worker/blob-cache.js';
 import { Worker } from '../../fleet/worker/worker.js';
-import { onSignals, signalExitCode } from '../../runner/context/context.js';
-import { printNotice } from '../terminal/output.js';
+import { printNotice, stderrLog } from '../terminal/output.js';
+import { onSignals, signalExitCode } from '../terminal/signals.js';
 
 export interface WorkerFlags extends NatsFlags {
   nats: string;
@@ -19,7 +20,8 @@ export interface WorkerFlags extends NatsFlags {
 export async function worker(flags: WorkerFlags): Promise<void> {
   const { name = `${hostname()}-${process.pid}`, queue = DEFAULT_QUEUE, concurrency } = flags;
   const cache = new BlobCache(resolve(flags.cache ?? defaultCacheFolder()));
-  const link = await NatsLink.open(flags, `replay worker ${name}`);
+  const link = await NatsLink.open(flags, `replay worker ${name}`, stderrLog);
+  removeLoginFromEnvironment();
   try {
     const worker = new Worker(link, cache, { name, queue, concurrency });
     const stopListening = onSignals((signal, times) => {

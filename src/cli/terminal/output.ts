@@ -1,5 +1,6 @@
 /** Results go to stdout; warnings and errors to stderr. */
 import { badInput, systemCode } from '../../../ledgers/errors.js';
+import type { Log } from '../../system/log.js';
 import type { Block } from '../../ui/text/document.js';
 import { printable } from '../../ui/text/printable.js';
 
@@ -43,6 +44,8 @@ export function printNotice(message: string): void {
 export function warn(message: string): void {
   console.error(`warning: ${printable(message)}`);
 }
+
+export const stderrLog: Log = { notice: printNotice, warn };
 
 export function printError(message: string, hint?: string): void {
   const lines = [...`error: ${message}`.split('\n  '), ...(hint ? [hint] : [])];

@@ -1,56 +1,73 @@
-/** Prints progress to stderr. On a terminal, a line of totals stays below the messages. */
+/**
+ * Prints a runner's progress to stderr, from its entries alone. On a terminal, a line of totals stays
+ * below the messages.
+ */
 import { isType, type Entry } from '../../../ledgers/events/events.js';
+import { START } from '../../../ledgers/reading/reader.js';
 import { formatDuration, formatInteger, formatUsd } from '../../../projections/base/format.js';
 import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
-import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import { agentSpend, allCharges, usdOf } from '../../../projections/sweep/spend.js';
 import { cellName, phaseOf, type Run } from '../../../projections/sweep/sweep.js';
-import { printable } from '../../ui/text/printable.js';
+import { Pipeline } from '../../../replay/pipeline.js';
+import type { Log } from '../../system/log.js';
 import { formatCost } from '../../ui/views/answer.js';
 import { loopProgressLine } from '../../ui/views/loop-progress.js';
-import { printNotice } from './output.js';
+import { printNotice, warn } from './output.js';
 
 const ERASE_LINE = '\r\x1b[K';
 const MAX_REASON = 200;
 
-export class Progress {
+export class ProgressPrinter implements Log {
+  private readonly pipeline = new Pipeline({ schedule: schedulerProjection });
+  /** The fold changes this object in place, so it is always up to date. */
+  readonly state = this.pipeline.result('schedule', START);
   private readonly isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
-  private readonly announcedProbes = new Map<string, number>();
+  private isStarted = false;
+  /** Whether this process's runner is at work, which is when there are totals to show. */
+  private isRunning = false;
 
-  constructor(
-    private readonly state: SchedulerState,
-    private readonly concurrency: number,
-  ) {}
+  /** Entries before this call are the ledger's past, which is folded and not printed. */
+  start(): void {
+    this.isStarted = true;
+  }
 
-  log(line: string): void {
-    if (!this.isLive) {
-      printNotice(line);
-      return;
-    }
-    process.stderr.write(`${ERASE_LINE}${printable(line)}\n`);
+  onEntry = (entry: Entry): void => {
+    this.pipeline.push([entry]);
+    if (!this.isStarted) return;
+    this.isRunning ||= entry.type === 'runner.started';
+    // Entries that were appended together arrive together, such as a run's end and its receipt.
+    // Waiting for them all lets the run's line show its cost.
+    if (this.isRunning) queueMicrotask(() => this.report(entry));
+  };
+
+  notice = (message: string): void => this.aboveTotals(() => printNotice(message));
+
+  warn = (message: string): void => this.aboveTotals(() => warn(message));
+
+  close(): void {
+    this.erase();
+    this.isRunning = false;
+  }
+
+  private aboveTotals(print: () => void): void {
+    this.erase();
+    print();
     this.redraw();
   }
 
-  close(): void {
-    if (this.isLive) process.stderr.write(ERASE_LINE);
+  private erase(): void {
+    if (this.isLive && this.isRunning) process.stderr.write(ERASE_LINE);
   }
 
-  onWait = ({ route, atMs }: { route: string; atMs: number }): void => {
-    if (this.announcedProbes.get(route) === atMs) return;
-    this.announcedProbes.set(route, atMs);
-    this.log(
-      `waiting ${formatDuration(Math.max(0, atMs - Date.now()) / 1000)} to try route ${route} again, at ${new Date(atMs).toISOString()}`,
-    );
-  };
-
-  onEntry = (entry: Entry): void => {
+  private report(entry: Entry): void {
     const run = this.state.sweep.runs.get(entry.run ?? '');
     if (isType(entry, 'sweep.decided') && this.state.open.size > 0) {
-      this.log('The answer is known. The runs in flight are paid for, so they finish.');
+      this.notice('The answer is known. The runs in flight are paid for, so they finish.');
     }
     const news = loopProgressLine(this.state, entry);
-    if (news !== null) this.log(news);
+    if (news !== null) this.notice(news);
     if (!run) return;
     if (isType(entry, 'run.started')) this.redraw();
     else if (isType(entry, 'verdict')) this.reportEnd(run, entry.data.pass ? 'pass' : 'fail');
@@ -68,7 +85,7 @@ export class Progress {
         this.state.gradedTasks.has(run.start.task);
       if (!awaitsVerdict) this.reportEnd(run, status, reason);
     }
-  };
+  }
 
   private reportEnd(run: Run, outcome: string, reason?: string | null): void {
     const { usd, complete } = agentSpend(run);
@@ -81,12 +98,12 @@ export class Progress {
       : '';
     const onWorker = run.start.worker ? ` on ${run.start.worker}` : '';
     const line = `${run.cell ? cellName(run.cell) : `${phaseOf(run.start)} of ${run.start.arm}`}${onWorker}: ${facts}${why}`;
-    this.log(this.isLive ? line : `[${this.totals()}] ${line}`);
+    this.notice(this.isLive ? line : `[${this.totals()}] ${line}`);
   }
 
   private totals(): string {
-    const { queue, plan, sweep } = this.state;
-    const left = estimateRemainingWork(this.state, this.concurrency);
+    const { queue, plan, sweep, runner } = this.state;
+    const left = estimateRemainingWork(this.state, runner?.data.concurrency ?? 1);
     const { usd, complete } = usdOf(allCharges(sweep));
     const budget = plan?.budget?.usd;
     return [
@@ -99,7 +116,7 @@ export class Progress {
   }
 
   private redraw(): void {
-    if (!this.isLive) return;
+    if (!this.isLive || !this.isRunning) return;
     const line = `${this.totals()}, ${this.state.open.size} running`;
     process.stderr.write(ERASE_LINE + line.slice(0, (process.stderr.columns || 80) - 1));
   }

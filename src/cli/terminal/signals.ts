@@ -6,3 +6,25 @@ export function exitOnSignals(): void {
   process.once('SIGINT', () => process.exit(130));
   process.once('SIGTERM', () => process.exit(143));
 }
+
+const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
+
+export function signalExitCode(haltedBy: string): number | undefined {
+  return Object.entries(SIGNAL_EXIT_CODES).find(([name]) => name === haltedBy)?.[1];
+}
+
+/**
+ * Calls `listener` on SIGHUP, SIGINT and SIGTERM. `times` counts signals from 1. Returns a function
+ * that stops listening.
+ */
+export function onSignals(listener: (name: string, times: number) => void): () => void {
+  let [times, lastMs] = [0, -Infinity];
+  const onSignal = (name: string) => {
+    // Under npx or npm, one Ctrl-C arrives twice.
+    if (performance.now() - lastMs <= 500) return;
+    lastMs = performance.now();
+    listener(name, ++times);
+  };
+  for (const name of Object.keys(SIGNAL_EXIT_CODES)) process.on(name, onSignal);
+  return () => Object.keys(SIGNAL_EXIT_CODES).forEach((name) => process.off(name, onSignal));
+}

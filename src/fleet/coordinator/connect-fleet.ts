@@ -91,13 +91,13 @@ export async function connectFleet(
   });
   return {
     fleet: { id, queue, leaseSeconds },
-    async open(runner, say) {
+    async open(runner) {
       await requireNoSecretsInFixtures(runner, fileBundle);
       await expireOutdatedGradings(runner);
       return new FleetExecutor(
         runner,
         fileBundle,
-        await Coordinator.open(runner, link, streams, fileBundle.store, say),
+        await Coordinator.open(runner, link, streams, fileBundle.store),
       );
     },
   };

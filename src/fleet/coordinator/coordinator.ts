@@ -39,7 +39,6 @@ export class Coordinator {
     private readonly streams: SweepStreams,
     readonly ingester: EventIngester,
     { bucket, store }: { bucket: Bucket; store: string },
-    private readonly say: (line: string) => void,
   ) {
     const { ledger } = runner.context;
     this.inbox = new Inbox(
@@ -49,7 +48,7 @@ export class Coordinator {
       async (lease, bytes) => (await this.track(ingester.ingest(lease, bytes))) ?? false,
     );
     this.dispatcher = new Dispatcher(ledger, link, streams, ingester, this.inbox);
-    this.requestHandler = new RequestHandler(ledger, this.dispatcher, bucket, store, say);
+    this.requestHandler = new RequestHandler(ledger, this.dispatcher, bucket, store, link.log);
     this.requestSubscription = link.nats.subscribe(natsNames.requests(streams.sweep), {
       callback: (error, message) => void (error ?? this.track(this.requestHandler.handle(message))),
     });
@@ -63,7 +62,6 @@ export class Coordinator {
     link: NatsLink,
     streams: SweepStreams,
     store: string,
-    say: (line: string) => void,
   ): Promise<Coordinator> {
     const bucket = new Bucket(link, streams.sweep, store);
     const coordinator = new Coordinator(
@@ -72,7 +70,6 @@ export class Coordinator {
       streams,
       await EventIngester.open(runner, link, bucket),
       { bucket, store },
-      say,
     );
     await coordinator.track(coordinator.maintain());
     await coordinator.track(
@@ -134,7 +131,7 @@ export class Coordinator {
         ) >
         NO_WORKERS_WARNING_MS;
     if (hasNoWorkers && !this.hasNoWorkers) {
-      this.say(
+      this.link.log.notice(
         `waiting for a worker on queue ${streams.queue} that has room; if none is running, start \`replay worker\``,
       );
     }
@@ -169,7 +166,9 @@ export class Coordinator {
     await this.inbox.recordPosition();
     const heldCount = activeLeases(fleet).length;
     if (heldCount > 0)
-      this.say(`Workers go on with ${plural(heldCount, 'job')}, which a resume collects.`);
+      this.link.log.notice(
+        `Workers go on with ${plural(heldCount, 'job')}, which a resume collects.`,
+      );
     // Keep the streams while any lease remains, even an expired one: a late worker may still report
     // spend.
     if (fleet.leases.size === 0 && this.link.isConnected) {

@@ -2,8 +2,8 @@
 import type { Msg } from '@nats-io/transport-node';
 import { hasBlob, putBlob } from '../../../ledgers/blobs.js';
 import { ReplayError } from '../../../ledgers/errors.js';
-import { warn } from '../../cli/terminal/output.js';
 import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
+import type { Log } from '../../system/log.js';
 import { eventToLine } from '../batch.js';
 import type { Bucket } from '../bucket.js';
 import { callNats } from '../nats-link.js';
@@ -27,7 +27,7 @@ export class RequestHandler {
     private readonly dispatcher: Dispatcher,
     private readonly bucket: Bucket,
     private readonly outgoingStore: string,
-    private readonly say: (line: string) => void,
+    private readonly log: Log,
   ) {}
 
   async handle(message: Msg): Promise<void> {
@@ -44,12 +44,12 @@ export class RequestHandler {
     } catch (error) {
       // A bad request from one worker must not stop the sweep.
       if (!(error instanceof ReplayError) || error.code !== 'bad-input') throw error;
-      warn(`a worker's ${parsedRequest.data.ask} was refused: ${error.message}`);
+      this.log.warn(`a worker's ${parsedRequest.data.ask} was refused: ${error.message}`);
     }
   }
 
   private sayOnce(line: string): true {
-    if (!this.printedLines.has(line)) this.say(line);
+    if (!this.printedLines.has(line)) this.log.notice(line);
     this.printedLines.add(line);
     return true;
   }

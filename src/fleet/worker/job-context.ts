@@ -18,7 +18,7 @@ export async function createJobContext(
   { workspace: root }: JobDirectory,
   { bundle, start }: JobSpec,
   { file, redact, secrets, layers }: CachedSweep,
-  { ledger, supervisor }: Pick<JobContext, 'ledger' | 'supervisor'>,
+  { ledger, supervisor, log }: Pick<JobContext, 'ledger' | 'supervisor' | 'log'>,
 ): Promise<JobContext> {
   const [folder, fixture] = [join(root, file.folder), start.workspace];
   await layers.open({ workspace: bundle.blob }, ({ before }) => writeTree(before, root));
@@ -34,6 +34,7 @@ export async function createJobContext(
     ledger,
     supervisor,
     layers,
+    log,
     capture: createCapture(supervisor, redact),
     scrub: (items) =>
       layers.open(fixture ? { workspace: fixture } : {}, ({ before }) =>

@@ -10,7 +10,7 @@ import type { NewEvent } from '../../../ledgers/events/events.js';
 import { redactor, redactValue, type Redact } from '../../../ledgers/events/redact.js';
 import manifest from '../../../package.json' with { type: 'json' };
 import { cellName } from '../../../projections/sweep/sweep.js';
-import { printNotice } from '../../cli/terminal/output.js';
+import type { Log } from '../../system/log.js';
 import { JobScope } from '../../system/processes/job-scope.js';
 import { Halted, type JobDirectory, type Supervisor } from '../../system/processes/supervisor.js';
 import { ignoreNatsFailure, NatsFailure } from '../nats-link.js';
@@ -37,6 +37,7 @@ const POLL_MS = 10;
 export interface WorkerContext {
   name: string;
   supervisor: Supervisor;
+  log: Log;
   sweeps: SweepCache;
   /** Reports a failure of the worker itself, which every later job would hit too. */
   fail: (error: unknown) => void;
@@ -171,7 +172,7 @@ export class LeasedJob {
     };
     this.outbox.add([{ type: 'lease.ended', run: null, data }]);
     if (jobSpec) {
-      printNotice(
+      this.worker.log.notice(
         `${describeJob(jobSpec)}: ${this.scope.halted ? `stopped by ${this.scope.halted}` : outcome.failure ? 'failed' : 'done'}`,
       );
     }
@@ -231,6 +232,7 @@ export class LeasedJob {
     const context = await createJobContext(directory, jobSpec, sweep, {
       ledger,
       supervisor: this.scope,
+      log: this.worker.log,
     });
     return JOB_HANDLERS[jobSpec.kind]({
       jobSpec,
@@ -255,6 +257,6 @@ export class LeasedJob {
     });
     if (answer !== 'granted') throw new JobUnavailable(answer);
     this.isClaimed = true;
-    printNotice(`${describeJob(jobSpec)}: started`);
+    this.worker.log.notice(`${describeJob(jobSpec)}: started`);
   }
 }

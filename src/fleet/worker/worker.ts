@@ -2,7 +2,6 @@
 import { setTimeout } from 'node:timers/promises';
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
 import { countOf, getOrSet } from '../../../projections/base/collections.js';
-import { printNotice, warn } from '../../cli/terminal/output.js';
 import { Supervisor } from '../../system/processes/supervisor.js';
 import { callNats, ignoreNatsFailure, type NatsLink } from '../nats-link.js';
 import { LANES, natsNames, queuedJobSchema, tryParseJson, type Lane } from '../protocol.js';
@@ -42,6 +41,7 @@ export class Worker {
     this.context = {
       name: options.name,
       supervisor,
+      log: link.log,
       sweeps: new SweepCache(cache.store, supervisor.scratch, link.secrets),
       fail: (error) => {
         this.failures.push(error);
@@ -94,7 +94,7 @@ export class Worker {
         if (job.isSent && (await job.client.isSweepOver())) this.leasedJobs.delete(lease);
       }
       if (polls === POLLS_PER_SWEEP_CHECK && this.leasedJobs.size > 0) {
-        printNotice(
+        this.link.log.notice(
           'Waiting for a coordinator to confirm its results. A second signal leaves them to the server.',
         );
       }
@@ -106,7 +106,8 @@ export class Worker {
     for (let waited = 0; !isDone() && waited < FINAL_FLUSH_MS; waited += POLL_MS) {
       await setTimeout(POLL_MS);
     }
-    if (!isDone()) warn('some events could not be sent, so their runs will be orphans');
+    if (!isDone())
+      this.link.log.warn('some events could not be sent, so their runs will be orphans');
   }
 
   private cancelPulls(): void {

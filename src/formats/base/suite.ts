@@ -3,6 +3,9 @@
  * sweep file.
  */
 import { isAbsolute, relative, resolve } from 'node:path';
+import * as z from 'zod/mini';
+import { count, name, positive } from '../../../ledgers/events/fields.js';
+import type { OptionSchemas } from '../../../replay/check-options.js';
 import type { ParsedYaml } from '../../config/yaml.js';
 
 export interface SuiteFlags {
@@ -25,6 +28,27 @@ export interface SuiteFlags {
   sanitize?: boolean;
   allowLeaks?: boolean;
 }
+
+export const SUITE_FLAG_SCHEMAS: OptionSchemas<SuiteFlags> = {
+  model: name,
+  timeout: z.number().check(z.positive()),
+  budget: z.number(),
+  failFast: count,
+  seeds: positive,
+  arms: z.array(name),
+  tasks: z.array(name),
+  limit: count,
+  host: z.enum(['claude', 'codex']),
+  fixtures: name,
+  inject: z.record(z.string(), z.string()),
+  target: name,
+  task: name,
+  expect: z.array(z.string()),
+  agent: name,
+  out: name,
+  sanitize: z.boolean(),
+  allowLeaks: z.boolean(),
+};
 
 export interface ConversionRequest {
   /** The suite's file. Null for a single task that is given by flags. */

@@ -9,10 +9,14 @@ import {
   type SelectionOptions,
 } from '../../../projections/sweep/selection.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import { warn } from '../../cli/terminal/output.js';
+import { logOf, type LogOptions } from '../../system/log.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 
-export type ExportOptions = ScoringOptions & SelectionOptions & { until?: number };
+export interface ExportSourceOptions
+  extends ScoringOptions, SelectionOptions, Pick<LogOptions, 'onWarning'> {
+  /** Stop after the entry with this `seq`. */
+  until?: number;
+}
 
 type EntrySelection = Pick<Exporter, 'keeps' | 'slim'>;
 
@@ -30,10 +34,11 @@ const keptEntriesProjection = ({ keeps = [], slim = (entry) => entry }: EntrySel
 export async function withExportSource<Result>(
   ledger: string,
   selection: EntrySelection,
-  options: ExportOptions,
+  options: ExportSourceOptions,
   work: (exportSource: ExportSource) => Promise<Result>,
 ): Promise<Result> {
   const { until, where = [] } = options;
+  const { warn } = logOf(options);
   const source = await openSource(ledger);
   try {
     const { fold, ranges } = await indexRuns(

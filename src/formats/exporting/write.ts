@@ -4,7 +4,6 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { badInput, fileError } from '../../../ledgers/errors.js';
-import { print } from '../../cli/terminal/output.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 import { requireNotLedgerPath, resolveWriteTarget } from './protect-ledger.js';
 
@@ -28,19 +27,22 @@ async function writeAtomically(
   }
 }
 
+/** A path, or a function that takes a file's text piece by piece. */
+export type ExportTarget = string | ((text: string) => unknown);
+
 /**
- * Checks the output path before the ledger is read. An existing file may be replaced unless it is a
+ * Checks the target before the ledger is read. An existing file may be replaced unless it is a
  * ledger, and a folder must be new or empty.
  */
-export async function requireWritableTarget(exporter: Exporter, out: string): Promise<void> {
-  const isFolder = existsSync(`${out}/.`);
+export async function requireWritableTarget(exporter: Exporter, out: ExportTarget): Promise<void> {
+  const isPath = typeof out === 'string';
+  const isFolder = isPath && existsSync(`${out}/.`);
   if ('file' in exporter) {
     if (isFolder) throw badInput(`${out} is a folder`, `Name a file, for ${exporter.kind}.`);
-    if (out !== '-' && (!existsSync(out) || statSync(out).isFile()))
-      await requireNotLedgerPath(out);
-  } else if (out === '-' || (existsSync(out) && !(isFolder && readdirSync(out).length === 0))) {
+    if (isPath && (!existsSync(out) || statSync(out).isFile())) await requireNotLedgerPath(out);
+  } else if (!isPath || (existsSync(out) && !(isFolder && readdirSync(out).length === 0))) {
     throw badInput(
-      `${exporter.kind} is written as a folder, and ${out} is not a new or empty one`,
+      `${exporter.kind} is written as a folder, and ${isPath ? out : '-'} is not a new or empty one`,
       'Name a new folder.',
     );
   }
@@ -50,11 +52,11 @@ export async function requireWritableTarget(exporter: Exporter, out: string): Pr
 export async function writeExport(
   exporter: Exporter,
   ledger: ExportSource,
-  out: string,
+  out: ExportTarget,
 ): Promise<number> {
   if ('folder' in exporter) {
     let files = 0;
-    await writeAtomically(out, async (temporaryPath) => {
+    await writeAtomically(String(out), async (temporaryPath) => {
       await mkdir(temporaryPath);
       for await (const { name, content } of exporter.folder(ledger)) {
         await writeFile(join(temporaryPath, name), content, { flag: 'wx' });
@@ -63,8 +65,8 @@ export async function writeExport(
     });
     return files;
   }
-  if (out === '-' || out === '/dev/stdout') {
-    for await (const chunk of exporter.file(ledger)) await print(chunk);
+  if (typeof out === 'function') {
+    for await (const chunk of exporter.file(ledger)) await out(chunk);
   }
   // A device or a pipe must not be replaced.
   else if (existsSync(out) && !statSync(out).isFile()) {

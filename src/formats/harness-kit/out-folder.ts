@@ -10,8 +10,8 @@ import { sha256 } from '../../../ledgers/events/line.js';
 import type { Redact } from '../../../ledgers/events/redact.js';
 import { MANIFEST } from '../../../projections/compat/harness-kit-metrics.js';
 import { cellKey, isFinal, needsRun, type Sweep } from '../../../projections/sweep/sweep.js';
-import { warn } from '../../cli/terminal/output.js';
 import { readInput } from '../../system/input/input-file.js';
+import type { Log } from '../../system/log.js';
 import { withExportSource } from '../exporting/open.js';
 import { loadFile, type LoadedFile } from '../importing/file.js';
 import { harnessKit as exporter, harnessKitFiles } from './export.js';
@@ -50,6 +50,7 @@ function preserveForeignRun(
   stream: string,
   draft: string,
   imported: ReadonlySet<string | undefined>,
+  warn: Log['warn'],
 ): void {
   const sidecar = stream.replace(/\.json$/, '.result.json');
   if (
@@ -71,8 +72,8 @@ function preserveForeignRun(
  * Exports the runs that were made here into `out`. What harness-kit wrote stays as it is, unless
  * its cell was run again.
  */
-export function updateOutFolder(out: string): Promise<void> {
-  return withExportSource(outLedgerPath(out), exporter, {}, async (ledger) => {
+export function updateOutFolder(out: string, { warn }: Log): Promise<void> {
+  return withExportSource(outLedgerPath(out), exporter, { onWarning: warn }, async (ledger) => {
     const runs = ledger.runs.filter(({ start }) => !start.source);
     const imported = importedDigests(ledger.sweep);
     for await (const { name, content } of harnessKitFiles({ ...ledger, runs })) {
@@ -81,7 +82,7 @@ export function updateOutFolder(out: string): Promise<void> {
       try {
         const draft = `${path}.tmp`;
         await writeFile(draft, content);
-        if (!name.endsWith('.result.json')) preserveForeignRun(path, draft, imported);
+        if (!name.endsWith('.result.json')) preserveForeignRun(path, draft, imported, warn);
         renameSync(draft, path);
       } catch (error) {
         throw fileError(error, `write ${path}`);

@@ -58,7 +58,7 @@ export type ModelUsage = z.infer<typeof usageSchema>;
 export type Header = z.infer<typeof headerSchema>;
 export type Sample = z.infer<typeof sampleSchema> & Record<string, unknown>;
 
-export interface Log {
+export interface InspectLog {
   header: Header;
   /** Yielded one at a time, because the samples' events make up most of a log and are not kept. */
   samples: AsyncIterable<Sample> | Iterable<Sample>;
@@ -83,7 +83,7 @@ function samplesOf(file: InputFile, values: unknown): Sample[] {
   return validateJson(file, z.array(sampleSchema), values ?? [], { at: 'samples' });
 }
 
-async function openArchivedLog(file: InputFile): Promise<Log> {
+async function openArchivedLog(file: InputFile): Promise<InspectLog> {
   const archive = await openArchive(file);
   const readMember = async (path: string) =>
     textFile(file.path, `${file.name}, ${path}`, await archive.read(path));
@@ -106,7 +106,7 @@ async function openArchivedLog(file: InputFile): Promise<Log> {
   return { header: headerOf(headerFile, jsonDocument(headerFile)), samples: samples() };
 }
 
-export async function openLog(file: InputFile): Promise<Log> {
+export async function openLog(file: InputFile): Promise<InspectLog> {
   if (file.form === 'zip') return openArchivedLog(file);
   const root = jsonDocument(file);
   return { header: headerOf(file, root), samples: samplesOf(file, fields(root).samples) };

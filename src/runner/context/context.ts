@@ -4,8 +4,8 @@
  */
 import { plural } from '../../../projections/base/format.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
-import { warn } from '../../cli/terminal/output.js';
 import type { LocalFiles } from '../../config/local-files.js';
+import type { Log } from '../../system/log.js';
 import { createCapture, type Capture } from '../../system/processes/capture.js';
 import {
   cleanUpDeadRunner,
@@ -23,6 +23,7 @@ export interface JobContext {
   supervisor: ProcessControl;
   layers: LayerCache;
   capture: Capture;
+  log: Log;
   /** Removes secrets from files that are about to leave the machine. */
   scrub?: (items: readonly Item[]) => Promise<Item[]>;
 }
@@ -33,29 +34,17 @@ export interface RunnerContext extends JobContext {
   supervisor: Supervisor;
 }
 
-const SIGNAL_EXIT_CODES = { SIGHUP: 129, SIGINT: 130, SIGTERM: 143 };
-
-export function signalExitCode(haltedBy: string): number | undefined {
-  return Object.entries(SIGNAL_EXIT_CODES).find(([name]) => name === haltedBy)?.[1];
+/** What a runner needs from the program that started it. */
+export interface RunnerHost {
+  log: Log;
+  /** Stops the runner in good order. A reason that is a string is recorded as what stopped it. */
+  signal?: AbortSignal;
 }
 
-/**
- * Calls `listener` on SIGHUP, SIGINT and SIGTERM. `times` counts signals from 1. Returns a function
- * that stops listening.
- */
-export function onSignals(listener: (name: string, times: number) => void): () => void {
-  let [times, lastMs] = [0, -Infinity];
-  const onSignal = (name: string) => {
-    // Under npx or npm, one Ctrl-C arrives twice.
-    if (performance.now() - lastMs <= 500) return;
-    lastMs = performance.now();
-    listener(name, ++times);
-  };
-  for (const name of Object.keys(SIGNAL_EXIT_CODES)) process.on(name, onSignal);
-  return () => Object.keys(SIGNAL_EXIT_CODES).forEach((name) => process.off(name, onSignal));
-}
-
-export async function cleanUpPreviousRunners({ runner, rescores }: SchedulerState): Promise<void> {
+export async function cleanUpPreviousRunners(
+  { runner, rescores }: SchedulerState,
+  { warn }: Log,
+): Promise<void> {
   for (const previous of [runner?.data, [...rescores.values()].at(-1)?.worker]) {
     const killed = previous ? await cleanUpDeadRunner(previous) : 0;
     if (killed > 0) {
@@ -64,33 +53,26 @@ export async function cleanUpPreviousRunners({ runner, rescores }: SchedulerStat
   }
 }
 
-/**
- * Runs `work` with a new context, and closes the context afterwards. A signal halts the work
- * gracefully. A second signal exits at once, and the watchdog cleans up.
- */
+/** Runs `work` with a new context, and closes the context afterwards. */
 export async function withRunnerContext<Result>(
   local: LocalFiles,
   ledger: RunnerLedger,
+  { log, signal }: RunnerHost,
   work: (context: RunnerContext) => Promise<Result>,
 ): Promise<Result> {
-  await cleanUpPreviousRunners(ledger.state);
+  await cleanUpPreviousRunners(ledger.state, log);
   const supervisor = new Supervisor();
   const layers = new LayerCache(ledger.path, supervisor.scratch);
-  const stopListening = onSignals((name, times) => {
-    if (times > 1) process.exit(signalExitCode(name));
-    supervisor.halt(name);
-  });
+  const halt = () =>
+    supervisor.halt(typeof signal?.reason === 'string' ? signal.reason : 'the calling program');
+  if (signal?.aborted) halt();
+  signal?.addEventListener('abort', halt);
   try {
-    return await work({
-      local,
-      ledger,
-      supervisor,
-      layers,
-      capture: createCapture(supervisor, ledger.redact),
-    });
+    const capture = createCapture(supervisor, ledger.redact);
+    return await work({ local, ledger, supervisor, layers, capture, log });
   } finally {
+    signal?.removeEventListener('abort', halt);
     layers.close();
     await supervisor.close();
-    stopListening();
   }
 }

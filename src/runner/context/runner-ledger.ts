@@ -12,7 +12,6 @@ import {
   type NewEvent,
 } from '../../../ledgers/events/events.js';
 import type { Redact } from '../../../ledgers/events/redact.js';
-import type { Position } from '../../../ledgers/reading/reader.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { openWriter } from '../../../ledgers/writing/open.js';
 import { encodeEvent, type EncodedEvent, type Writer } from '../../../ledgers/writing/writer.js';
@@ -22,8 +21,9 @@ import {
 } from '../../../projections/schedule/scheduler-state.js';
 import { Pipeline } from '../../../replay/pipeline.js';
 import { readEntriesOfRuns, RunRanges } from '../../../replay/run-entries.js';
-import { warn } from '../../cli/terminal/output.js';
 import { describeTruncation } from '../../record/open-and-fold.js';
+import type { Log } from '../../system/log.js';
+import { EntryPublisher, type LedgerSubscriber } from './entry-publisher.js';
 import { withLockedHint } from './ledger-file.js';
 
 const MAX_CACHED_FINISHES = 256;
@@ -49,8 +49,6 @@ export type JobLedger = Pick<
 export class RunnerLedger {
   readonly state: SchedulerState;
   readonly path: string;
-  /** Called with each appended entry, except agent output, after it has been folded. */
-  onEntry: (entry: Entry) => void = () => undefined;
   private readonly recentFinishes = new Map<string | null, EventData<'run.finished'>>();
 
   private constructor(
@@ -58,33 +56,48 @@ export class RunnerLedger {
     private readonly pipeline: Pipeline<{ schedule: typeof schedulerProjection }>,
     private readonly ranges: RunRanges,
     readonly redact: Redact,
+    private readonly publisher: EntryPublisher | null,
   ) {
     this.state = pipeline.results(writer.tip).schedule;
     this.path = writer.path;
   }
 
-  static async open(path: string, redact: Redact): Promise<RunnerLedger> {
+  /** Verifies, folds and publishes the stored entries, all in one pass. */
+  static async open(
+    path: string,
+    redact: Redact,
+    log: Log,
+    subscriber?: LedgerSubscriber,
+  ): Promise<RunnerLedger> {
     const pipeline = new Pipeline({ schedule: schedulerProjection });
     const ranges = new RunRanges();
-    const onEntries = (entries: Entry[], before: Position) => {
-      pipeline.push(entries);
-      ranges.record(entries, before);
-    };
+    const publisher = subscriber ? new EntryPublisher(path, subscriber, log) : null;
     const { writer, cut } = await withLockedHint(
       path,
-      openWriter(path, { types: pipeline.types, onEntries }),
+      openWriter(path, {
+        types: subscriber ? ['*'] : pipeline.types,
+        except: subscriber?.output ? [] : ['stream.event'],
+        onEntries(entries, before) {
+          pipeline.push(entries);
+          ranges.record(entries, before);
+          return publisher?.publishStored(entries);
+        },
+      }),
     );
-    if (cut) warn(describeTruncation(cut));
+    if (cut) log.warn(describeTruncation(cut));
     await removePartialFiles(await blobFolder(path));
-    return new RunnerLedger(writer, pipeline, ranges, redact);
+    return new RunnerLedger(writer, pipeline, ranges, redact, publisher);
+  }
+
+  private write(events: readonly EncodedEvent[]) {
+    const { entries, synced } = this.writer.append(events);
+    return { entries, synced: this.publisher?.publishNew(entries, events, synced) ?? synced };
   }
 
   /** Folds the events immediately. The promise resolves when all of them have been synced. */
   append(...events: NewEvent<EventType>[]): Promise<void> {
     const before = this.writer.position;
-    const { entries, synced } = this.writer.append(
-      events.map((event) => encodeEvent(event, this.redact)),
-    );
+    const { entries, synced } = this.write(events.map((event) => encodeEvent(event, this.redact)));
     this.pipeline.push(entries);
     this.ranges.record(entries, before);
     for (const entry of entries) {
@@ -92,7 +105,6 @@ export class RunnerLedger {
       if (awaitsVerdict && (entry.data.answer?.length ?? 0) <= MAX_CACHED_ANSWER_LENGTH) {
         this.recentFinishes.set(entry.run, entry.data);
       }
-      this.onEntry(entry);
     }
     for (const run of [...this.recentFinishes.keys()].slice(0, -MAX_CACHED_FINISHES))
       this.recentFinishes.delete(run);
@@ -120,7 +132,7 @@ export class RunnerLedger {
   }
 
   appendOutput(lines: readonly EncodedEvent[]): Promise<void> {
-    return this.writer.append(lines).synced;
+    return this.write(lines).synced;
   }
 
   /** One run's stored entries, from its start to its finish. */
@@ -156,7 +168,8 @@ export class RunnerLedger {
     return this.writer.tip;
   }
 
-  close(): Promise<void> {
-    return this.writer.close();
+  async close(): Promise<void> {
+    await this.writer.close();
+    await this.publisher?.finish();
   }
 }

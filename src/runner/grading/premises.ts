@@ -5,7 +5,6 @@
 import { ReplayError } from '../../../ledgers/errors.js';
 import { getOrSet } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
-import { warn } from '../../cli/terminal/output.js';
 import { digestOf } from '../../config/local-files.js';
 import type { At } from '../../config/read.js';
 import type { Runner } from '../attempt/run-spec.js';
@@ -59,7 +58,7 @@ export async function requirePremises(
 
   async function findFalsePremises(task: ReadyTask, key: string): Promise<Problem[]> {
     const { premises, warnings } = await checkUntouched(task, key);
-    for (const warning of warnings) warn(ledger.redact(`task ${task.id}: ${warning}`));
+    for (const warning of warnings) context.log.warn(ledger.redact(`task ${task.id}: ${warning}`));
     return premises.map(({ grader, what }) => ({
       kind: 'premise',
       at: [...task.at('graders'), ...(grader === undefined ? [] : [grader])],

@@ -9,7 +9,7 @@ import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
 import { inspectAgent } from '../../agents/invocation.js';
-import { warn } from '../../cli/terminal/output.js';
+import type { Log } from '../../system/log.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import type { JobContext } from '../context/context.js';
 import type { Experiment, ReadyArm } from './experiment.js';
@@ -127,6 +127,7 @@ function requireSameModel(
   { name, declared }: ReadyArm,
   facts: AgentInfo,
   { servedBy }: SchedulerState,
+  { warn }: Log,
 ): void {
   const before = servedBy.get(name);
   if (before?.version && facts.version && before.version !== facts.version) {
@@ -165,7 +166,7 @@ export async function inspectArms(
         context.capture,
       ),
     );
-    requireSameModel(arm, armFacts, context.ledger.state);
+    requireSameModel(arm, armFacts, context.ledger.state, context.log);
     facts.set(arm.name, armFacts);
   }
   return facts;

@@ -5,7 +5,6 @@ import { unique } from '../../../projections/base/collections.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { verdictOf, type Run } from '../../../projections/sweep/sweep.js';
-import { printNotice, warn } from '../../cli/terminal/output.js';
 import type { Settings } from '../../config/settings.js';
 import type { Task } from '../../config/tasks.js';
 import type { Grading } from '../../graders/grading.js';
@@ -111,7 +110,7 @@ async function scoreRun(
  * Returns a message for each missing or damaged blob. A run that needs such a blob gets no verdict.
  */
 export async function addScoring(context: RunnerContext, rescore: RescoreSpec): Promise<string[]> {
-  const { ledger, supervisor } = context;
+  const { ledger, supervisor, log } = context;
   const { scoring, from, key } = rescore;
   const worker = {
     mark: supervisor.mark,
@@ -144,17 +143,17 @@ export async function addScoring(context: RunnerContext, rescore: RescoreSpec): 
     done++;
     if (performance.now() - lastProgressMs < PROGRESS_MS) return;
     lastProgressMs = performance.now();
-    printNotice(`${scoring}: ${formatInteger(done)} of ${plural(runs.length, 'run')}`);
+    log.notice(`${scoring}: ${formatInteger(done)} of ${plural(runs.length, 'run')}`);
   });
   supervisor.throwIfHalted();
   await ledger.append({ type: 'scoring.finished', run: null, data: { scoring } });
   if (kept > 0) {
-    warn(
+    log.warn(
       `${plural(kept, 'imported run')} came without the answer or workspace that the graders need, and kept the earlier verdict`,
     );
   }
   if (reused.size > 0) {
-    printNotice(
+    log.notice(
       `On ${plural(reused.size, 'run')}, a program that seems unchanged was not run again. ` +
         'If you edited something that it reads, list that under inputs, or use --force.',
     );

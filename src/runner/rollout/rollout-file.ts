@@ -1,21 +1,36 @@
 /**
- * Keeps the file of `replay run --rollout` up to date. It follows the ledger like any other reader,
- * so a failure here cannot affect a run, and the file always equals a replay up to some entry.
+ * Keeps the file of `replay run --rollout` up to date. It subscribes to the runner's entries to learn
+ * when to look, and reads the ledger like any other reader. So a failure here cannot affect a run,
+ * and the file always equals a replay up to some entry.
  */
 import { mkdir, statfs } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
+import {
+  concatMap,
+  defer,
+  interval,
+  lastValueFrom,
+  merge,
+  ReplaySubject,
+  takeUntil,
+  timer,
+  type Observable,
+} from 'rxjs';
 import { fileError, messageOf } from '../../../ledgers/errors.js';
+import type { Entry } from '../../../ledgers/events/events.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { SWEEP_EVENTS, wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { exhaustLatest } from '../../../replay/exhaust-latest.js';
 import { Follower } from '../../../replay/follower.js';
 import { RolloutLines } from '../../../replay/rollout-lines.js';
-import { printNotice, warn } from '../../cli/terminal/output.js';
 import { resolveWriteTarget } from '../../formats/exporting/protect-ledger.js';
+import type { Log } from '../../system/log.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import { LineFile } from './line-file.js';
 import { readLedgerId, requireOnlyRolloutLines } from './rollout-target.js';
 
+/** The file is checked while no entry comes too, since someone may delete or replace it. */
+const RECHECK_MS = 500;
 const MIN_PAUSE_MS = 200;
 /** Each update copies the whole file, so a large file is updated less often. */
 const PAUSE_PER_WORK = 10;
@@ -34,47 +49,53 @@ export class RolloutFile {
   /** Whether the last update failed. */
   isBehind = false;
   private readonly follower;
-  private readonly stopped = new AbortController();
-  private updating = Promise.resolve();
+  private readonly closed = new ReplaySubject<void>();
+  private updating: Promise<unknown> = Promise.resolve();
   /** Null whenever the file must be rewritten from the start. */
   private current: { file: LineFile; lines: RolloutLines; changes: number } | null = null;
 
   constructor(
     private readonly path: string,
     private readonly ledgerPath: string,
+    private readonly log: Log,
   ) {
     this.follower = new Follower(ledgerPath, { wholeSweep, changes }, {});
   }
 
   /** Throws if the file cannot be written, before any run has been paid for. */
-  async start(): Promise<void> {
+  async start(entries: Observable<Entry>): Promise<void> {
     await this.update(false).catch((error: unknown) => {
       throw fileError(error, `write ${this.path}`);
     });
-    this.updating = this.updatePeriodically();
+    const updates = merge(entries, interval(RECHECK_MS)).pipe(
+      takeUntil(this.closed),
+      exhaustLatest(() =>
+        defer(() => this.updateAndChoosePause()).pipe(
+          concatMap((pauseMs) => timer(pauseMs).pipe(takeUntil(this.closed))),
+        ),
+      ),
+    );
+    this.updating = lastValueFrom(updates, { defaultValue: null });
   }
 
-  /** Makes a last update. Never throws: if the update fails, it sets the exit code to 1. */
+  /** Makes a last update. Never throws: if the update fails, `isBehind` says so. */
   async close(): Promise<void> {
-    this.stopped.abort();
+    this.closed.next();
     await this.updating;
     if (!this.current && !this.isBehind) return;
     await this.tryUpdate(true);
     if (!this.isBehind) return;
-    process.exitCode = 1;
     const command = shellQuote(['replay', this.ledgerPath, '--project', 'rollout']);
-    printNotice(`${this.path} is not up to date. The ledger has every line: ${command}`);
+    this.log.notice(`${this.path} is not up to date. The ledger has every line: ${command}`);
   }
 
-  private async updatePeriodically(): Promise<void> {
-    const { signal } = this.stopped;
-    for (let pause = MIN_PAUSE_MS; await setTimeout(pause, true, { signal }).catch(() => false);) {
-      const [started, before] = [performance.now(), this.current?.changes];
-      await this.tryUpdate(false);
-      const copied = this.current?.changes === before ? 0 : (this.current?.file.bytes ?? 0);
-      const elapsedMs = performance.now() - started;
-      pause = Math.max(MIN_PAUSE_MS, elapsedMs * PAUSE_PER_WORK, copied / COPIED_BYTES_PER_MS);
-    }
+  /** Returns how long to wait before the next update. */
+  private async updateAndChoosePause(): Promise<number> {
+    const [startedMs, before] = [performance.now(), this.current?.changes];
+    await this.tryUpdate(false);
+    const copied = this.current?.changes === before ? 0 : (this.current?.file.bytes ?? 0);
+    const elapsedMs = performance.now() - startedMs;
+    return Math.max(MIN_PAUSE_MS, elapsedMs * PAUSE_PER_WORK, copied / COPIED_BYTES_PER_MS);
   }
 
   private async tryUpdate(isLast: boolean): Promise<void> {
@@ -83,7 +104,7 @@ export class RolloutFile {
       this.isBehind = false;
     } catch (error) {
       if (!this.isBehind) {
-        warn(`${messageOf(fileError(error, `write ${this.path}`))}; no run is affected`);
+        this.log.warn(`${messageOf(fileError(error, `write ${this.path}`))}; no run is affected`);
       }
       [this.current, this.isBehind] = [null, true];
     }
@@ -119,7 +140,7 @@ export class RolloutFile {
     // The draft is named after the ledger, whose lock admits one runner at a time. The next runner
     // removes a draft that a killed one left.
     const file = new LineFile(target, `${target}.${ledgerId ?? ''}.partial`);
-    return { file, lines: new RolloutLines({}, warn), changes: -1 };
+    return { file, lines: new RolloutLines({}, this.log.warn), changes: -1 };
   }
 
   private async requireFreeSpace(bytes: number): Promise<void> {

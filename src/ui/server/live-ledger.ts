@@ -7,7 +7,7 @@ import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
 import { watchLedger } from '../../../replay/follow.js';
 import type { Follower } from '../../../replay/follower.js';
-import { warn } from '../../cli/terminal/output.js';
+import type { Log } from '../../system/log.js';
 import { isAlive } from '../../system/processes/marks.js';
 import { readRunDetails } from './details.js';
 import { feed, serialiseUpdate } from './feed.js';
@@ -36,7 +36,7 @@ function isRunnerAlive(follower: LedgerFollower, { runner }: SweepStatus): boole
 }
 
 /** Emits the ledger's state after each check of the file, whether or not it has changed. */
-export function watchLedgerState(ledger: string) {
+export function watchLedgerState(ledger: string, warn: Log['warn']) {
   let reportedDamage: string | undefined;
   return watchLedger(ledger, projections, { onWarning: warn }, (follower): LedgerState => {
     const { fold, ranges, damage, inode, wasReplaced } = follower;

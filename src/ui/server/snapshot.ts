@@ -5,7 +5,7 @@ import { formatBytes, formatInteger } from '../../../projections/base/format.js'
 import { gridOf, sortByDisagreement } from '../../../projections/dashboard/grid.js';
 import { taskFilter, type SelectionOptions } from '../../../projections/sweep/selection.js';
 import type { IndexedLedger } from '../../../replay/read-runs.js';
-import { warn } from '../../cli/terminal/output.js';
+import type { Log } from '../../system/log.js';
 import { readRunDetails } from './details.js';
 import type { RunDetail } from './protocol.js';
 
@@ -28,6 +28,7 @@ export async function packDetails(
   indexed: IndexedLedger,
   scoring: string,
   selection: SelectionOptions,
+  warn: Log['warn'],
 ) {
   const { sweep } = indexed;
   const runsByTask = groupBy(sweep.runs.values(), ({ cell }) => cell?.task);

@@ -30,6 +30,8 @@ export function dryRunOf(state: SchedulerState, ledger: string, concurrency: num
   };
 }
 
+export type SweepPlan = ReturnType<typeof dryRunOf>;
+
 export function dryRunDocument({
   name,
   ledger,
@@ -41,7 +43,7 @@ export function dryRunDocument({
   budget,
   arms,
   cells,
-}: ReturnType<typeof dryRunOf>): Block[] {
+}: SweepPlan): Block[] {
   const shape = `${plural(tasks, 'task')} × ${plural(arms.length, 'arm')} × ${plural(seeds, 'seed')}`;
   const limits = [
     budget.usd && `${formatUsd(budget.usd)} in all`,

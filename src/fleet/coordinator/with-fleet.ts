@@ -1,21 +1,32 @@
 /** What `--nats` adds to `replay run`. The NATS client is loaded only if the flag is given. */
+import * as z from 'zod/mini';
 import { badInput } from '../../../ledgers/errors.js';
-import { plural } from '../../../projections/base/format.js';
-import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
-import { activeLeases } from '../../../projections/sweep/fleet-state.js';
-import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, type NatsFlags } from '../../fleet/options.js';
+import { name, positive } from '../../../ledgers/events/fields.js';
+import type { OptionSchemas } from '../../../replay/check-options.js';
 import type { Experiment } from '../../runner/planning/experiment.js';
+import type { SweepOptions } from '../../runner/sweep-options.js';
 import type { ConnectFleet } from '../../runner/sweep.js';
+import type { Log } from '../../system/log.js';
+import { DEFAULT_LEASE_SECONDS, DEFAULT_QUEUE, QUEUE_NAME, type NatsFlags } from '../options.js';
 
 export interface FleetFlags extends NatsFlags {
+  /** How long a worker may be silent, in seconds. */
   lease?: number;
+  /** Go on, although a script names files that workers are not sent. */
   allowUnsent?: boolean;
-  fresh?: boolean;
-  abandonWorkers?: boolean;
 }
 
-/** The concurrency to use when only the workers limit how many runs go at once. */
-export const NO_LIMIT = 1_000_000;
+export const FLEET_FLAG_SCHEMAS: OptionSchemas<FleetFlags> = {
+  nats: name,
+  natsCreds: name,
+  natsNkey: name,
+  natsCa: name,
+  natsCert: name,
+  natsKey: name,
+  queue: z.string().check(z.regex(QUEUE_NAME)),
+  lease: positive,
+  allowUnsent: z.boolean(),
+};
 
 const FLAGS_NEEDING_NATS = [
   'lease',
@@ -28,7 +39,7 @@ const FLAGS_NEEDING_NATS = [
   'natsKey',
 ] as const;
 
-export function requireNatsIfNeeded(flags: FleetFlags): void {
+export function requireNatsIfNeeded(flags: FleetFlags & SweepOptions): void {
   if (flags.abandonWorkers && flags.nats !== undefined && !flags.fresh) {
     throw badInput('--abandon-workers goes on without workers', 'Leave out either it or --nats.');
   }
@@ -41,34 +52,26 @@ export function requireNatsIfNeeded(flags: FleetFlags): void {
 }
 
 /**
- * Refuses to continue without workers that still hold jobs, because their runs would be paid for
- * twice.
- */
-export function requireNoWorkersLeft({ fleet }: SchedulerState, flags: FleetFlags): void {
-  const held = activeLeases(fleet).length;
-  if (held === 0 || (flags.nats !== undefined && !flags.fresh) || flags.abandonWorkers) return;
-  throw badInput(
-    `workers still hold ${plural(held, 'job')} of this sweep`,
-    `Resume with --nats${flags.fresh ? ' and without --fresh' : ''} to collect them, or give them up with --abandon-workers.`,
-  );
-}
-
-/**
  * Connects before calling `work`, so that a wrong address neither creates a ledger nor moves one
  * aside.
  */
 export async function withFleet<Result>(
   flags: FleetFlags,
   experiment: Experiment,
+  log: Log,
   work: (connect?: ConnectFleet) => Promise<Result>,
 ): Promise<Result> {
   const { nats, queue = DEFAULT_QUEUE, lease = DEFAULT_LEASE_SECONDS } = flags;
   if (nats === undefined) return work();
   const [{ NatsLink }, { connectFleet }] = await Promise.all([
-    import('../../fleet/nats-link.js'),
-    import('../../fleet/coordinator/connect-fleet.js'),
+    import('../nats-link.js'),
+    import('./connect-fleet.js'),
   ]);
-  const link = await NatsLink.open({ ...flags, nats }, `replay run ${experiment.settings.name}`);
+  const link = await NatsLink.open(
+    { ...flags, nats },
+    `replay run ${experiment.settings.name}`,
+    log,
+  );
   try {
     return await work((context) =>
       connectFleet(link, context, experiment, { ...flags, queue, lease }),

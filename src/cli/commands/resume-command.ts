@@ -1,0 +1,19 @@
+/** The command line that resumes a sweep, which is recorded in its ledger and printed. */
+import { shellQuote } from '../../ui/text/shell-quote.js';
+
+const FLAGS_NOT_REPEATED = ['--fresh', '--no-checkpoint', '--acknowledge', '--abandon-workers'];
+
+/** Removes the user and password, or the token, from each address in a list of NATS addresses. */
+function withoutLogin(addresses: string): string {
+  return addresses.replace(/(^--nats=|^|,)(\w+:\/\/)?[^,]*@/g, '$1$2');
+}
+
+export function resumeCommand(...extraArgs: string[]): string {
+  const given = process.argv
+    .slice(2)
+    .filter((word) => !FLAGS_NOT_REPEATED.includes(word))
+    .map((word, index, all) =>
+      word.startsWith('--nats=') || all[index - 1] === '--nats' ? withoutLogin(word) : word,
+    );
+  return shellQuote(['replay', ...given, ...extraArgs]);
+}

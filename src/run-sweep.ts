@@ -1,0 +1,145 @@
+/** `runSweep`: a sweep as an Observable. It joins the runner to the fleet, so it lies above both. */
+import { Observable } from 'rxjs';
+import * as z from 'zod/mini';
+import { fileError, messageOf, ReplayError } from '../ledgers/errors.js';
+import type { Entry } from '../ledgers/events/events.js';
+import { callback, checkOptions, type OptionSchemas } from '../replay/check-options.js';
+import {
+  FLEET_FLAG_SCHEMAS,
+  requireNatsIfNeeded,
+  withFleet,
+  type FleetFlags,
+} from './fleet/coordinator/with-fleet.js';
+import type { SweepInput } from './formats/open-sweep.js';
+import { EntryPublisher } from './runner/context/entry-publisher.js';
+import { planSweep, prepareSweep, requireStartable } from './runner/prepare-sweep.js';
+import { recordSweep, type SweepStopped } from './runner/record-sweep.js';
+import {
+  requireConsistent,
+  SWEEP_OPTION_SCHEMAS,
+  type SweepOptions,
+} from './runner/sweep-options.js';
+import { logOf, type LogOptions } from './system/log.js';
+import { describeStop } from './ui/views/audit.js';
+import type { SweepPlan } from './ui/views/dry-run.js';
+
+export interface RunOptions extends SweepOptions, FleetFlags, LogOptions {
+  /** Stops the sweep as Ctrl-C does. The Observable completes once the runner has stopped. */
+  signal?: AbortSignal;
+  /** Also emit the agents' output, as `stream.event` entries. */
+  output?: boolean;
+  /** Launch and write nothing. `onPlan` is told what would run. */
+  dryRun?: boolean;
+  onPlan?: (plan: SweepPlan) => void;
+  /** Called with the ledger's path, after the entries that were already there. */
+  onOpen?: (ledger: string) => void;
+  /** Called last, with why the sweep stopped, even if the ledger could not record that. */
+  onStop?: (stopped: SweepStopped) => void;
+}
+
+const RUN_OPTION_SCHEMAS: OptionSchemas<RunOptions> = {
+  ...SWEEP_OPTION_SCHEMAS,
+  ...FLEET_FLAG_SCHEMAS,
+  signal: z.instanceof(AbortSignal),
+  output: z.boolean(),
+  dryRun: z.boolean(),
+  onPlan: callback,
+  onOpen: callback,
+  onStop: callback,
+  onNotice: callback,
+  onWarning: callback,
+};
+
+/**
+ * Sweeps that were unsubscribed from, and that still hold their ledger's lock while their agents
+ * end. Their caller cannot tell when that is over, so a new sweep waits for them.
+ */
+const stopping = new Set<Promise<unknown>>();
+
+async function checkAndPrepare(sweep: SweepInput, options: RunOptions) {
+  checkOptions('runSweep', options, RUN_OPTION_SCHEMAS);
+  requireNatsIfNeeded(options);
+  requireConsistent(options);
+  await Promise.all(stopping);
+  return prepareSweep(sweep, options, logOf(options));
+}
+
+/** A dry run that gives only its plan, and none of the ledger's entries. */
+export async function planRun(sweep: SweepInput, options: RunOptions): Promise<SweepPlan> {
+  return planSweep(
+    await checkAndPrepare(sweep, { ...options, dryRun: true }),
+    options,
+    logOf(options),
+  );
+}
+
+async function execute(
+  sweep: SweepInput,
+  options: RunOptions,
+  signal: AbortSignal,
+  onEntry: (entry: Entry) => void,
+): Promise<void> {
+  const prepared = await checkAndPrepare(sweep, options);
+  const { output, onOpen } = options;
+  const log = logOf(options);
+  if (options.dryRun) {
+    const plan = await planSweep(prepared, options, log);
+    options.onPlan?.(plan);
+    if (prepared.resumedPath === null) return;
+    return new EntryPublisher(prepared.resumedPath, { onEntry, output }, log).publishFile();
+  }
+
+  await requireStartable(prepared, options, log);
+  const outcome = await withFleet(options, prepared.experiment, log, async (connect) =>
+    // A sweep that is stopped before it begins creates no ledger, and moves none aside.
+    signal.aborted && prepared.resumedPath === null
+      ? null
+      : recordSweep(prepared, options, { log, signal, onEntry, output, onOpen }, connect),
+  );
+  if (!outcome) return;
+  const { stopped, isRolloutBehind } = outcome;
+  options.onStop?.(stopped);
+  if (stopped.reason === 'failed') {
+    throw new ReplayError(
+      'write-failed',
+      describeStop(stopped),
+      'Remove the cause, and run the sweep again to resume it.',
+    );
+  }
+  if (isRolloutBehind) {
+    throw new ReplayError(
+      'write-failed',
+      `${options.rollout ?? ''} is not up to date`,
+      `${stopped.ledger} has every line. Run the sweep again to rewrite the file.`,
+    );
+  }
+}
+
+/**
+ * Runs or resumes a sweep, given the path of its file or what the file would hold. Each subscription
+ * runs it once, and is given the ledger's entries: those already there, then each new one once it is
+ * synced. It completes when the sweep stops, and unsubscribing stops the sweep as Ctrl-C does.
+ */
+export function runSweep(sweep: SweepInput, options: RunOptions = {}): Observable<Entry> {
+  return new Observable((subscriber) => {
+    const unsubscribed = new AbortController();
+    const signals = [unsubscribed.signal, options.signal].filter(
+      (each) => each instanceof AbortSignal,
+    );
+    const running = execute(sweep, options, AbortSignal.any(signals), (entry) =>
+      subscriber.next(entry),
+    ).then(
+      () => subscriber.complete(),
+      (error: unknown) => {
+        // After an unsubscribe there is no subscriber left to tell.
+        if (subscriber.closed) options.onWarning?.(messageOf(error));
+        else subscriber.error(fileError(error, 'go on'));
+      },
+    );
+    return () => {
+      unsubscribed.abort();
+      stopping.add(running);
+      void running.finally(() => stopping.delete(running));
+    };
+  });
+}
