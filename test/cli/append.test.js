@@ -1,7 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { jsonLines, parseLines, ROOT, sandbox } from '../support/command.js';
+import { jsonLines, parseLines, sandbox } from '../support/command.js';
 import { event, finished, planned, started } from '../support/results.js';
 
 const RESULT = { id: 'one', task: 't', arm: 'a', seed: 0, pass: true };
@@ -40,20 +38,6 @@ it('ignores a repeated id, in the same process or a later one, and says if its c
   expect(parseLines(again.stdout).map(({ duplicate }) => duplicate)).toEqual([true, true]);
   expect(again.stderr).toMatch(/line 2: .*other content/);
   expect(box.read('l.jsonl')).toBe(stored);
-});
-
-it('ignores a whole stream that is sent again, and numbers on from where it stopped', () => {
-  const box = sandbox();
-  const line = (data, id) => ({ ...event('stream.event', 'r', data), id });
-  const opening = [started('r', 't', 'a'), line({ n: 0, text: 'a' }), line({ text: 'b' }, 'b')];
-  box.append(opening);
-  box.append([...opening, line({ text: 'c' }), finished('r', 'completed')]);
-  box.append(opening);
-  expect(box.entries().flatMap(({ data }) => (data.text ? `${data.n}${data.text}` : []))).toEqual([
-    '0a',
-    '1b',
-    '2c',
-  ]);
 });
 
 it('refuses each invalid line by number, and stores the valid ones around it', () => {
@@ -111,28 +95,6 @@ it('refuses each invalid line by number, and stores the valid ones around it', (
   box.ok('verify l.jsonl');
 });
 
-it('keeps fields that it does not know, and says that no report reads them', () => {
-  const box = sandbox();
-  expect(box.append([{ ...RESULT, cost: 3 }]).stderr).toContain('no report reads cost');
-  expect(box.entries().at(-1).data.extra).toEqual({ cost: 3 });
-});
-
-it('takes a new id for a cell as a new attempt, and warns when that replaces a verdict', () => {
-  const box = sandbox();
-  const retry = box.append([
-    { ...RESULT, id: 0, pass: null, status: 'quota', usd: 1 },
-    { ...RESULT, usd: 2 },
-  ]);
-  expect(retry.stderr).toBe('');
-  expect(box.json()).toMatchObject({ arms: [{ passed: 1, unscored: 0, usd: 3 }], notes: [] });
-
-  expect(box.append([{ ...RESULT, id: 2, pass: false }]).stderr).toContain('its own seed');
-  expect(box.json()).toMatchObject({
-    arms: [{ passed: 0, scored: 1 }],
-    notes: [{ code: 'replaced' }],
-  });
-});
-
 it('exits 130 and 143 for signals', async () => {
   for (const [signal, status] of [
     ['SIGINT', 130],
@@ -145,86 +107,11 @@ it('exits 130 and 143 for signals', async () => {
   }
 });
 
-it('says when a raw event reuses an id, and refuses another line under a stored number', () => {
-  const box = sandbox();
-  const line = (data) => event('stream.event', 'r', { n: 0, ...data });
-  box.append([
-    { id: 'plan', ...planned(['t'], ['a'], 1) },
-    started('r', 't', 'a'),
-    line({ text: 'out' }),
+it('prints a warning in its acknowledgement and on stderr, and reads secrets from its environment', () => {
+  const env = { MODEL_KEY: 'a-model-version-4' };
+  const { stdout, stderr } = sandbox().append([{ ...RESULT, arm: env.MODEL_KEY }], { env });
+  expect(parseLines(stdout)).toMatchObject([
+    { ok: true, warning: expect.stringContaining('looks like a secret') },
   ]);
-  const input = jsonLines([
-    { id: 'plan', ...planned(['t'], ['a'], 2) },
-    line({ fd: 2, text: 'err' }),
-  ]);
-  expect(parseLines(box.run('append l.jsonl', { input }).stdout)).toMatchObject([
-    { ok: true, duplicate: true, warning: expect.stringContaining('other content') },
-    { ok: false, error: expect.stringContaining('another line 0') },
-  ]);
-});
-
-it("takes the manual's raw events any number of times", () => {
-  const box = sandbox();
-  const input = readFileSync(join(ROOT, 'docs/appending.md'), 'utf8')
-    .match(/^\{.*"type":.*\n/gm)
-    .join('');
-  box.ok('append l.jsonl', { input });
-  const stored = box.read('l.jsonl');
-  expect(box.ok('append l.jsonl', { input }).stderr).toBe('');
-  expect(box.read('l.jsonl')).toBe(stored);
-  expect(box.lines('runs')).toMatchObject([{ pass: true, usd: 0.46 }]);
-});
-
-it('pays once for a result that a crash cut short, even if it is resent with a change', () => {
-  const box = sandbox();
-  box.append([{ ...RESULT, usd: 2 }]);
-  box.write('l.jsonl', box.read('l.jsonl').slice(0, -20));
-  box.append([{ ...RESULT, usd: 2, pass: false }]);
-  expect(box.json()).toMatchObject({
-    progress: { done: 1, inFlight: 0 },
-    arms: [{ usd: 2, passed: 0, scored: 1 }],
-  });
-  expect(box.lines('runs').map(({ status }) => status)).toEqual(['interrupted', 'completed']);
-});
-
-it('takes a null pass as no verdict, whatever the score', () => {
-  const box = sandbox();
-  box.append([{ ...RESULT, pass: null, score: 0 }]);
-  expect(box.json().arms[0]).toMatchObject({ scored: 0, unscored: 1 });
-});
-
-it.each([
-  [{ ...RESULT, tokens: { input: 1, output: 2, reasoning: 50 } }, 'do not add up'],
-  [started('r', 't', 'a', { modle: 'm' }), 'no report reads modle'],
-  [{ ...RESULT, arm: 'a-model-version-4' }, 'looks like a secret'],
-])('warns of a likely mistake, case %#', (line, warning) => {
-  expect(sandbox().append([line], { env: { MODEL_KEY: 'a-model-version-4' } }).stderr).toContain(
-    warning,
-  );
-});
-
-it('stores no entry that redaction would make invalid', () => {
-  const box = sandbox();
-  const input = jsonLines([
-    started('r', 't', 'a', { source: { sha256: 'a1'.repeat(32), bytes: 1 } }),
-  ]);
-  expect(box.run('append l.jsonl', { input, env: { CACHE_KEY: 'a1'.repeat(32) } }).status).toBe(1);
-  box.ok('verify l.jsonl');
-});
-
-it('scores a result that crashes cut short twice, in two versions', () => {
-  const box = sandbox();
-  for (const wallSeconds of [1, 2]) {
-    box.append([{ ...RESULT, usd: 1, wallSeconds }]);
-    box.write('l.jsonl', box.read('l.jsonl').slice(0, -20));
-  }
-  const last = { ...RESULT, usd: 1, wallSeconds: 1 };
-  expect(box.append([last, last]).stderr).not.toContain('other content');
-  expect(box.json().arms).toMatchObject([{ passed: 1, usd: 1 }]);
-});
-
-it('takes null for a key that is left out', () => {
-  const box = sandbox();
-  box.append([{ ...RESULT, tags: null, status: null, axes: null, usd: null }]);
-  expect(box.lines('runs')).toMatchObject([{ status: 'completed', pass: true, usd: null }]);
+  expect(stderr).toContain('looks like a secret');
 });

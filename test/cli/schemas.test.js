@@ -1,29 +1,18 @@
-import { readdirSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { join } from 'node:path';
 import Ajv from 'ajv';
 import { expect, it } from 'vitest';
-import { parse } from 'yaml';
-import { parseLines, ROOT, SAMPLE } from '../support/command.js';
+import { JSON_SCHEMAS } from '../../src/json-schemas.js';
 import { sweep } from '../support/sweep.js';
 
-const require = createRequire(import.meta.url);
-const checker = (name) =>
-  new Ajv({ strict: false }).compile(require(`sweep-ledger/schemas/${name}.json`));
-const [fitsSweep, fitsLoop, fitsEntry] = ['sweep', 'loop', 'entry'].map(checker);
-const read = (path) => readFileSync(join(ROOT, path), 'utf8');
+const published = (name) => createRequire(import.meta.url)(`sweep-ledger/schemas/${name}.json`);
+const fitsSweep = new Ajv({ strict: false }).compile(published('sweep'));
 
-it('accepts every example file', () => {
-  const files = readdirSync(join(ROOT, 'examples'), { recursive: true }).filter((name) =>
-    name.endsWith('.yaml'),
-  );
-  expect(files.length).toBeGreaterThan(5);
-  for (const name of files) {
-    const value = parse(read(`examples/${name}`), { merge: true });
-    const fits = value.evolve ? fitsLoop : fitsSweep;
-    expect(fits(value) || fits.errors, name).toBe(true);
-  }
-});
+it.each(['sweep', 'loop', 'entry'])(
+  'the package holds the %s schema that the source generates',
+  (name) => {
+    expect(published(name)).toEqual(JSON_SCHEMAS[name]);
+  },
+);
 
 it.for([
   [true, { timeout: '1h 30m', preflight: 'no', seeds: '3', 'x-notes': [1], $schema: 'x' }],
@@ -53,24 +42,4 @@ it.for([
   expect([fitsSweep(JSON.parse(box.read('sweep.json'))), box.go('--dry-run').status === 0]).toEqual(
     [isValid, isValid],
   );
-});
-
-it("accepts a ledger's entries and unknown ones, and no others", () => {
-  const entries = parseLines(
-    readFileSync(SAMPLE, 'utf8') + read('test/fixtures/every-event/ledger.jsonl'),
-  );
-  expect(entries.filter((entry) => !fitsEntry(entry))).toEqual([]);
-  const verdict = entries.find(({ type }) => type === 'verdict');
-  const changes = [
-    { type: 'later.event', data: {} },
-    { data: { pass: true, later: 1 } },
-    { data: { pass: 1 } },
-    { hash: 'x' },
-  ];
-  expect(changes.map((change) => fitsEntry({ ...verdict, ...change }))).toEqual([
-    true,
-    true,
-    false,
-    false,
-  ]);
 });

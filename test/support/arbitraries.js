@@ -1,5 +1,6 @@
 // Made-up sweeps for property tests. SEED picks other cases, and CASES how many times as many.
 import fc from 'fast-check';
+import { ledgerText } from './chain.js';
 
 export const check = (property, cases) =>
   fc.assert(property, {
@@ -72,5 +73,8 @@ export function interleaved({ plan, runs }, picks) {
   }
   return events;
 }
+
+/** The bytes of a ledger that holds the sweep, with its runs interleaved in this order. */
+export const bytesOf = (sweep, order) => Buffer.from(ledgerText(interleaved(sweep, order)));
 
 export const picks = fc.array(fc.nat(), { maxLength: 30 });

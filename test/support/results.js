@@ -39,6 +39,12 @@ export const started = (run, task, arm, more = {}) =>
 
 export const finished = (run, status, more = {}) => event('run.finished', run, { status, ...more });
 
+/** The start and the end of a run of arm `a`. `start` adds fields to the first, and the rest to the second. */
+export const ran = (run, task, status, { start, ...end } = {}) => [
+  started(run, task, 'a', start),
+  finished(run, status, end),
+];
+
 export const planned = (tasks, arms, seeds, more = {}) =>
   event('sweep.planned', null, {
     tasks: tasks.map((id) => ({ id })),

@@ -1,5 +1,8 @@
 export const SMALL_HEAP = { NODE_OPTIONS: '--max-old-space-size=256' };
 
+/** JSON that is nested deeper than any limit. */
+export const DEEP = `${'['.repeat(10_000)}${']'.repeat(10_000)}`;
+
 /** Every way to read l.jsonl, and the output of its first cell. */
 export const READERS = [
   'l.jsonl',

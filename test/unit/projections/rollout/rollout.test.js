@@ -1,26 +1,23 @@
-import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { parseLines, ROOT, sandbox } from '../support/command.js';
-import { event, finished, planned, started } from '../support/results.js';
-import { rolloutSchema } from '../support/rollout-schema.js';
+import { rollout } from '../../../../projections/rollout/rollout.js';
+import { importFiles } from '../../../../src/formats/import-files.js';
+import { event, finished, planned, started } from '../../../support/results.js';
+import { rolloutSchema } from '../../../support/rollout-schema.js';
+import { tempLedger } from '../../../support/source.js';
+import { capture } from '../../../support/sweep.js';
 
-function rolloutOf(name) {
-  const box = sandbox();
-  box.ok([
-    'import',
-    join(ROOT, `test/fixtures/agents/${name}.jsonl`),
-    '--into',
-    'l.jsonl',
-    '--verdict',
-    'pass',
-  ]);
-  const [line] = parseLines(box.ok('l.jsonl --project rollout').stdout);
+async function rolloutOf(name) {
+  const ledger = tempLedger();
+  await importFiles([capture(name)], ledger.file, { verdict: 'pass' });
+  const [line] = await ledger.emitted(rollout());
   rolloutSchema.parse(line);
   return line;
 }
 
-it.each(['claude', 'codex', 'opencode'])('holds the whole conversation of %s', (agent) => {
-  const { messages, outcome, policy, provenance, tool_defs } = rolloutOf(`${agent}/tool-edit`);
+it.each(['claude', 'codex', 'opencode'])('holds the whole conversation of %s', async (agent) => {
+  const { messages, outcome, policy, provenance, tool_defs } = await rolloutOf(
+    `${agent}/tool-edit`,
+  );
   const calls = messages.flatMap(({ tool_calls = [] }) => tool_calls);
   const outputs = messages.filter(({ role }) => role === 'tool');
   expect(messages[0].content).toBe('I will read the file first.');
@@ -40,20 +37,22 @@ it.each(['claude', 'codex', 'opencode'])('holds the whole conversation of %s', (
   ]);
 });
 
-it("keeps reasoning, and marks a subagent's turns as another agent's", () => {
+it("keeps reasoning, and marks a subagent's turns as another agent's", async () => {
   expect(
-    rolloutOf('claude/multi-block').messages.some(({ reasoning_content }) => reasoning_content),
+    (await rolloutOf('claude/multi-block')).messages.some(
+      ({ reasoning_content }) => reasoning_content,
+    ),
   ).toBe(true);
-  const copied = rolloutOf('claude/subagent').messages.filter(
+  const copied = (await rolloutOf('claude/subagent')).messages.filter(
     ({ is_copied_context }) => is_copied_context,
   );
   expect(copied).toMatchObject([{ role: 'user', content: 'SCENARIO=child Find the answer.' }]);
 });
 
-it('gives one line to each ended run, with a verdict that came later, and a gap where there is no output', () => {
-  const box = sandbox();
+it('gives one line to each ended run, with a verdict that came later, and a gap where there is no output', async () => {
+  const ledger = tempLedger();
   const say = (run, text) => event('stream.event', run, { text });
-  box.append([
+  await ledger.append([
     planned([], ['a'], 1, {
       name: 'suite',
       tasks: [{ id: 't1', prompt: 'Do it.', tags: ['holdout'] }],
@@ -70,7 +69,7 @@ it('gives one line to each ended run, with a verdict that came later, and a gap 
     started('flying', 't4', 'a'),
     event('verdict', 'r1', { pass: false, score: 0.5 }),
   ]);
-  const lines = box.lines('rollout');
+  const lines = await ledger.emitted(rollout());
   lines.forEach((line) => rolloutSchema.parse(line));
   expect(lines).toMatchObject([
     {
@@ -90,5 +89,5 @@ it('gives one line to each ended run, with a verdict that came later, and a gap 
     },
     { rollout_id: 'r3', messages: [], outcome: { reward: null, error: 'quota: no credit' } },
   ]);
-  expect(box.lines('rollout', '--where !holdout')).toHaveLength(2);
+  expect(await ledger.emitted(rollout({ where: ['!holdout'] }))).toHaveLength(2);
 });

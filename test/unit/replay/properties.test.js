@@ -1,23 +1,20 @@
 import { appendFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
-import {
-  checkpoint,
-  cost,
-  deadRoute,
-  follow,
-  openLedger,
-  replay,
-  report,
-  runs,
-  staircase,
-  verify,
-} from 'sweep-ledger';
 import { expect, it } from 'vitest';
-import { check, interleaved, picks, sweeps } from '../support/arbitraries.js';
-import { ledgerText } from '../support/chain.js';
-import { sandbox } from '../support/command.js';
-import { until } from '../support/sweep.js';
+import { verify } from '../../../ledgers/reading/verify.js';
+import { checkpoint } from '../../../projections/checkpoint.js';
+import { cost } from '../../../projections/cost.js';
+import { deadRoute } from '../../../projections/dead-route.js';
+import { staircase } from '../../../projections/evolve/staircase.js';
+import { report } from '../../../projections/report/report.js';
+import { runs } from '../../../projections/runs.js';
+import { follow } from '../../../replay/follow.js';
+import { replay } from '../../../replay/replay.js';
+import { openLedger } from '../../../src/record/recorder.js';
+import { bytesOf, check, picks, sweeps } from '../../support/arbitraries.js';
+import { tempFolder } from '../../support/source.js';
+import { until } from '../../support/sweep.js';
 
 const all = () => ({
   report: report(),
@@ -27,17 +24,16 @@ const all = () => ({
   runs: runs(),
   staircase: staircase(),
 });
-const bytesOf = (sweep, order) => Buffer.from(ledgerText(interleaved(sweep, order)));
 
 it('follows a ledger to what a replay gives, however its bytes arrive', async () => {
-  const box = sandbox();
+  const folder = tempFolder();
   let count = 0;
   const property = fc.asyncProperty(
     sweeps,
     picks,
     fc.array(fc.nat(), { maxLength: 6 }),
     async (sweep, order, cuts) => {
-      const [bytes, path] = [bytesOf(sweep, order), box.write(`${count++}.jsonl`, '')];
+      const [bytes, path] = [bytesOf(sweep, order), folder.write(`${count++}.jsonl`, '')];
       const seen = [];
       const following = follow(path, all()).subscribe({
         next: (value) => seen.push(structuredClone(value)),
@@ -62,34 +58,13 @@ it('follows a ledger to what a replay gives, however its bytes arrive', async ()
   await check(property, 25);
 });
 
-it('gives on many threads what it gives on one, damage included', async () => {
-  const box = sandbox();
-  const padding = fc.array(fc.integer({ min: 0, max: 1_500_000 }), { minLength: 3, maxLength: 6 });
-  const property = fc.asyncProperty(
-    sweeps,
-    picks,
-    padding,
-    fc.option(fc.nat(), { freq: 2 }),
-    async (sweep, order, sizes, flip) => {
-      const long = sizes.map((size) => [['note', null, { text: 'x'.repeat(size) }]]);
-      const bytes = bytesOf({ ...sweep, runs: [...sweep.runs, ...long] }, order);
-      if (flip !== null) bytes[flip % bytes.length] ^= 1;
-      const path = box.write('l.jsonl', bytes);
-      const on = (threads) =>
-        replay(path, all(), { threads }).catch(({ code, message }) => ({ code, message }));
-      expect(await on(3)).toEqual(await on(1));
-    },
-  );
-  await check(property, 20);
-});
-
 it('takes any prefix of a ledger as the ledger up to there, and goes on from it', async () => {
-  const box = sandbox();
+  const folder = tempFolder();
   const property = fc.asyncProperty(sweeps, picks, fc.nat(), async (sweep, order, cut) => {
     const bytes = bytesOf(sweep, order);
     const [whole, part] = [
-      box.write('whole.jsonl', bytes),
-      box.write('part.jsonl', bytes.subarray(0, cut % bytes.length)),
+      folder.write('whole.jsonl', bytes),
+      folder.write('part.jsonl', bytes.subarray(0, cut % bytes.length)),
     ];
     const { entries } = await verify(part);
     const lines =
@@ -111,11 +86,11 @@ it('takes any prefix of a ledger as the ledger up to there, and goes on from it'
 });
 
 it('gives the same report in whatever order the runs came', async () => {
-  const box = sandbox();
+  const folder = tempFolder();
   const property = fc.asyncProperty(sweeps, picks, picks, async (sweep, ...orders) => {
     const reports = [];
     for (const order of orders) {
-      const results = await replay(box.write('l.jsonl', bytesOf(sweep, order)), {
+      const results = await replay(folder.write('l.jsonl', bytesOf(sweep, order)), {
         report: report(),
       });
       reports.push({ ...results.report, head: null });

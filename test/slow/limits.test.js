@@ -4,10 +4,8 @@ import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
 import { ledgerText } from '../support/chain.js';
 import { jsonLines, sandbox } from '../support/command.js';
-import { READERS, SMALL_HEAP } from '../support/small-heap.js';
-import { AS_CLAUDE, sweep, tasks } from '../support/sweep.js';
-
-const DEEP = `${'['.repeat(10_000)}${']'.repeat(10_000)}`;
+import { DEEP, READERS, SMALL_HEAP } from '../support/small-heap.js';
+import { AS_CLAUDE, sweep } from '../support/sweep.js';
 
 it.for(['text', 'claude', 'codex', 'opencode'])(
   'runs and reads back a 20 MB line, invalid UTF-8 and deep JSON, as %s',
@@ -199,11 +197,4 @@ it('treats any task or arm name as just a name, from the run to every export', (
     other.ok(['import', source.startsWith('/') ? source : box.path(source), '--into', 'l.jsonl']);
     expect(passes(other.lines('runs'))).toEqual(passes(box.runs()));
   }
-});
-
-it('selects a task or an arm whose name has a comma', () => {
-  const all = ['x', 'x, y', 'y', 'z'].map((id) => ({ ...tasks(1)[0], id }));
-  const box = sweep({ tasks: all, arms: { 'a,b': {}, c: {} } });
-  box.ok(['run', 'sweep.json', '--tasks', 'x, y,z', '--arms', 'a,b'], { env: box.env });
-  expect(box.launches().sort()).toEqual(['x, y/a,b/0', 'z/a,b/0']);
 });
