@@ -2,8 +2,9 @@ import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { ledgerText } from '../support/chain.js';
-import { sandbox } from '../support/command.js';
+import { SAMPLE, sandbox } from '../support/command.js';
 import { EVENTFUL } from '../support/eventful.js';
+import { results } from '../support/results.js';
 
 function eventful() {
   const box = sandbox();
@@ -51,37 +52,23 @@ it('prints with --out -, and replaces an earlier export, also through a link', (
   expect(box.read('real.xml')).toBe(printed.stdout);
 });
 
-it('refuses what it cannot do, and leaves every file as it was', () => {
-  const box = eventful();
-  const before = box.read('l.jsonl');
-  box.write('copy.gz', gzipSync(before));
-  box.write('full/notes.txt', 'mine');
+it.each([
+  ['l.jsonl --to atif --out -', 'written as a folder', 1],
+  ['l.jsonl --to junit --out old.xml --scoring none', 'there is no scoring "none"', 1],
+  ['l.jsonl --to junit --out old.xml --where none', 'no task has the tag "none"', 1],
+  ['damaged.jsonl --to junit --out old.xml', 'damaged at line', 3],
+])('refuses %s, and writes nothing', (args, message, status) => {
+  const box = sandbox();
+  const ledger = readFileSync(SAMPLE, 'utf8');
+  box.write('l.jsonl', ledger);
+  box.write('damaged.jsonl', ledger.replace('"pass":true', '"pass":null'));
   box.write('old.xml', 'old');
-  box.write('damaged.jsonl', before.replace('"t2"', '"t9"'));
-  symlinkSync('l.jsonl', box.path('link'));
   const names = readdirSync(box.cwd);
-  for (const [args, message, status = 1] of [
-    ['l.jsonl --to csv --out x', 'cannot export to "csv"'],
-    ['l.jsonl --to junit --out l.jsonl', 'l.jsonl is a ledger'],
-    ['l.jsonl --to junit --out link', 'link is a ledger'],
-    ['l.jsonl --to junit --out copy.gz', 'copy.gz is a ledger'],
-    ['l.jsonl --to junit --out l.jsonl.lock', 'belongs to a ledger'],
-    ['l.jsonl --to junit --out full', 'full is a folder'],
-    ['l.jsonl --to junit --out old.xml/x', 'cannot write old.xml/x'],
-    ['l.jsonl --to atif --out full', 'not a new or empty one'],
-    ['l.jsonl --to atif --out l.jsonl', 'not a new or empty one'],
-    ['l.jsonl --to atif --out -', 'written as a folder'],
-    ['l.jsonl --to junit --out old.xml --scoring none', 'there is no scoring "none"'],
-    ['l.jsonl --to junit --out old.xml --where none', 'no task has the tag "none"'],
-    ['none.jsonl --to junit --out old.xml', 'no such file'],
-    ['damaged.jsonl --to junit --out old.xml', 'damaged at line', 3],
-  ]) {
-    expect(box.run(`export ${args}`), args).toMatchObject({
-      status,
-      stderr: expect.stringContaining(message),
-    });
-  }
-  expect([box.read('l.jsonl'), box.read('old.xml')]).toEqual([before, 'old']);
+  expect(box.run(`export ${args}`)).toMatchObject({
+    status,
+    stderr: expect.stringContaining(message),
+  });
+  expect([box.read('l.jsonl'), box.read('old.xml')]).toEqual([ledger, 'old']);
   expect(readdirSync(box.cwd)).toEqual(names);
 });
 
@@ -98,4 +85,12 @@ it("has the output that another harness sent after a run's end, however much lat
   expect(box.ok('show l.jsonl r --raw').stdout).toBe('late words\n');
   box.ok('import l.jsonl --into copy.jsonl');
   expect(box.read('copy.jsonl')).toContain('late words');
+});
+
+it('prints warnings and what it wrote on stderr', () => {
+  const box = sandbox();
+  box.append(results({ old: '1', new: '0' }));
+  const { stdout, stderr } = box.ok('export l.jsonl --to harness-kit --out out');
+  expect(stdout).toBe('');
+  expect(stderr).toMatch(/^warning: .*old is written as off[^]*\nWrote \d+ files in out\n$/);
 });

@@ -1,11 +1,7 @@
 // harness-kit's suite and folder. All are made from the format's description.
-import { readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { sha256 } from '../support/chain.js';
-import { sandbox } from '../support/command.js';
-import { results } from '../support/results.js';
-import { fingerprint, killedFolder, project, RIGHT } from '../support/harness-kit.js';
-import { sidecar } from '../support/suites.js';
+import { killedFolder, project, RIGHT } from '../support/harness-kit.js';
 import { sweep } from '../support/sweep.js';
 
 describe('a suite', () => {
@@ -23,14 +19,6 @@ describe('a suite', () => {
     expect(JSON.parse(stdout).comparisons).toMatchObject([
       { arm: 'on', baseline: 'off', armRate: 1, baselineRate: 0, tasks: 3 },
     ]);
-  });
-
-  it('converts to a sweep file that is the same experiment', () => {
-    const box = project();
-    box.go('--reps 1 --ledger l.jsonl');
-    box.replay('init mine --from app/eval/suite.json --target app --reps 1');
-    expect(box.replay('run mine/sweep.yaml --ledger l.jsonl').status).toBe(0);
-    expect(box.launches()).toHaveLength(6);
   });
 
   it('takes one --task, and holds its answer to each --expect', () => {
@@ -90,42 +78,6 @@ describe('a suite', () => {
 });
 
 describe('a folder', () => {
-  it('imports with its failures unscored, and its answers can be rescored', () => {
-    const box = project();
-    killedFolder(box);
-    expect(box.ok('import out --into l.jsonl').stderr).toBe('');
-    const outcomes = () =>
-      box.lines('runs').map(({ task, arm, status, pass }) => `${task} ${arm} ${status} ${pass}`);
-    expect(outcomes()).toEqual([
-      'find-it off completed true',
-      'find-it on completed false',
-      'many off quota null',
-      'many on dead null',
-      'rename off timeout null',
-      'rename on completed true',
-    ]);
-    expect(box.lines('runs')[0]).toMatchObject({
-      toolCalls: 4,
-      wallSeconds: 3.1,
-      usd: 0.02,
-      tokens: { input: 200, cacheRead: 2000 },
-      outside: { reads: ['/etc/hosts'] },
-    });
-    expect(box.read('l.jsonl')).not.toContain('/somewhere');
-    expect(box.ok('import out --into l.jsonl').stdout).toContain('added 0 runs');
-
-    const { stderr } = box.replay('rescore l.jsonl app/eval/suite.json --target app');
-    expect(outcomes().slice(0, 2)).toEqual([
-      'find-it off completed false',
-      'find-it on completed true',
-    ]);
-    expect([outcomes()[5], stderr]).toEqual([
-      'rename on completed true',
-      expect.stringMatching(/^warning: 1 imported run came without[^\n]*\n$/),
-    ]);
-    expect(box.launches()).toEqual([]);
-  });
-
   it('is finished in place with --out and --adopt, paying only for the rest', () => {
     const box = project();
     killedFolder(box);
@@ -149,94 +101,5 @@ describe('a folder', () => {
     );
     expect(box.go('--reps 1 --out out').status).toBe(0);
     expect(box.launches()).toHaveLength(2);
-  });
-
-  it('warns of a sidecar that its stream contradicts, and refuses to adopt into another target', () => {
-    const box = project();
-    killedFolder(box);
-    box.write(
-      'out/rename-on-1.result.json',
-      sidecar('rename', 'on', 1, { correct: true, contextTokens: 5 }),
-    );
-    expect(box.ok('import out --into l.jsonl').stderr).toContain(
-      'it states contextTokens as 5, but its stream gives 2220',
-    );
-    box.write('app/new.txt', 'x');
-    expect(box.go('--reps 1 --ledger l.jsonl --adopt')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('of another target'),
-    });
-    expect(box.go('--reps 1 --out out --adopt').status).toBe(1);
-    expect([box.launches(), box.exists('out/ledger.jsonl')]).toEqual([[], false]);
-    expect(box.replay('rescore l.jsonl app/eval/suite.json --target app').stderr).toContain(
-      'of another target',
-    );
-  });
-
-  it('neither repeats nor overwrites what that tool added to it later', () => {
-    const box = project();
-    box.go('--reps 1 --tasks find-it --out out');
-    for (const i of [1, 2]) {
-      box.write(`out/find-it-on-${i}.json`, RIGHT.replace('It is', `Theirs is, in ${i},`));
-      box.write(`out/find-it-on-${i}.result.json`, sidecar('find-it', 'on', i, { correct: true }));
-    }
-    expect(box.go('--reps 2 --tasks find-it --out out').stderr).toContain(
-      'holds 1 run that harness-kit made',
-    );
-    expect(box.go('--reps 2 --tasks find-it --out out --adopt').status).toBe(0);
-    expect(box.cells()).toEqual(['find-it/off/0', 'find-it/off/1', 'find-it/on/0']);
-    const theirs = readdirSync(box.path('out')).filter(
-      (name) => /^find/.test(name) && box.read(`out/${name}`).includes('Theirs is'),
-    );
-    expect(theirs.sort()).toEqual([
-      expect.stringMatching(/^find-it-on-1.json.\w+.kept$/),
-      'find-it-on-2.json',
-    ]);
-  });
-
-  it('is exported with its manifest, and imports back to the same figures', () => {
-    const [box, back] = [project(), sandbox()];
-    box.go('--reps 2 --ledger l.jsonl');
-    box.ok('export l.jsonl --to harness-kit --out out');
-    expect(JSON.parse(box.read('out/run-manifest.json'))).toMatchObject({
-      v: 1,
-      reps: 2,
-      timeoutMs: 600000,
-      fingerprint: fingerprint(box),
-      suiteHash: sha256(box.read('app/eval/suite.json')),
-    });
-    expect(back.ok(['import', box.path('out'), '--into', 'l.jsonl']).stderr).toBe('');
-    const figures = (each) =>
-      each
-        .json()
-        .arms.map(({ arm, passed, scored, usd, medians }) => [
-          arm,
-          passed,
-          scored,
-          usd,
-          medians.tokens,
-        ]);
-    expect(figures(back)).toEqual(figures(box));
-  });
-
-  it('is exported from any two arms and any names, and refuses a third', () => {
-    const [box, back] = [sandbox(), sandbox()];
-    box.append(results({ old: '1T ?C', new: '01 11' }, ({ task }) => ({ task: `../${task}` })));
-    expect(box.ok('export l.jsonl --to harness-kit --out out').stderr).toContain(
-      'old is written as off',
-    );
-    expect(readdirSync(box.cwd).sort()).toEqual(['l.jsonl', 'l.jsonl.lock', 'out']);
-    back.ok(['import', box.path('out'), '--into', 'l.jsonl']);
-    const outcomes = (each) =>
-      each
-        .lines('runs')
-        .map(({ task, seed, status, pass }) => `${task} ${seed} ${status} ${pass}`)
-        .sort();
-    expect(outcomes(back)).toEqual(outcomes(box));
-    box.append(results({ third: '1' }));
-    expect(box.run('export l.jsonl --to harness-kit --out more').stderr).toContain(
-      'harness-kit has two arms',
-    );
-    expect(box.exists('more')).toBe(false);
   });
 });

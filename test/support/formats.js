@@ -1,7 +1,9 @@
-// Imports files through the source, in this process.
+// Imports and exports files through the source, in this process.
 import { expect } from 'vitest';
 import { cost } from '../../projections/cost.js';
+import { rollout } from '../../projections/rollout/rollout.js';
 import { runs } from '../../projections/runs.js';
+import { exportLedger } from '../../src/formats/export-ledger.js';
 import { importFiles } from '../../src/formats/import-files.js';
 import { errorOf, tempLedger } from './source.js';
 
@@ -15,6 +17,13 @@ export function ledgerBeside(files = {}) {
   const stored = () => ledger.exists('l.jsonl') && ledger.read('l.jsonl');
   const importAll = (names, options) =>
     importFiles([names].flat().map(ledger.path), ledger.file, options);
+  const exportTo = (to, out, options) =>
+    exportLedger(ledger.file, {
+      to,
+      out: ledger.path(out),
+      onWarning: ledger.onWarning,
+      ...options,
+    });
 
   function put(name, value) {
     const isBytes = typeof value === 'string' || Buffer.isBuffer(value);
@@ -48,9 +57,24 @@ export function ledgerBeside(files = {}) {
       for (const names of imports) await importAll(names);
       expect(ledger.read('l.jsonl')).toBe(before);
     },
+    /** Exports to the file or folder `out`. Warnings are added to `warnings`. */
+    export: exportTo,
+    /** The text of an export that is a single file. */
+    async exported(to, options) {
+      await exportTo(to, 'exported', options);
+      return ledger.read('exported');
+    },
+    rollout: () => ledger.emitted(rollout()),
     runs: (options) => ledger.project(runs(options)),
     cost: (options) => ledger.project(cost(options)),
   };
+}
+
+/** A `ledgerBeside` that holds these results and raw events. */
+export async function ledgerOf(values) {
+  const ledger = ledgerBeside();
+  await ledger.append(values);
+  return ledger;
 }
 
 /** The runs that one table gives in a new ledger. */

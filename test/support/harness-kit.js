@@ -35,7 +35,17 @@ export const [RIGHT, WRONG] = ['It is at src/a.js:3.', 'It is at p/a.json:1.'].m
   opencodeStream(text, { tools: TOOLS }),
 );
 
-/** With the kit, which is to say with the user's HOME, it does all of a task. Without, half. */
+/** Writes the project under test, with its suite, to app/. */
+export function writeTarget(box) {
+  box.write('app/src/a.js', '\n\nconst LIMIT = 3;\nuse(LIMIT);\n');
+  for (const name of ['a', 'b']) box.write(`app/p/${name}.json`, '{"list":[1]}');
+  box.write('app/eval/suite.json', JSON.stringify(SUITE, null, 2));
+}
+
+/**
+ * The target and a stand-in for opencode. With the kit, which means with the user's HOME, the
+ * stand-in does all of a task. Without the kit, it does half.
+ */
 export function project() {
   const box = withAgent(
     'opencode',
@@ -48,9 +58,7 @@ export function project() {
   );
   box.write('log.right', RIGHT);
   box.write('log.wrong', WRONG);
-  box.write('app/src/a.js', '\n\nconst LIMIT = 3;\nuse(LIMIT);\n');
-  for (const name of ['a', 'b']) box.write(`app/p/${name}.json`, '{"list":[1]}');
-  box.write('app/eval/suite.json', JSON.stringify(SUITE, null, 2));
+  writeTarget(box);
   const cells = () =>
     box
       .launches()
@@ -64,7 +72,7 @@ export function project() {
   };
 }
 
-/** As that tool leaves it after a kill. */
+/** Writes out/ as harness-kit leaves it when it is killed. */
 export function killedFolder(box) {
   const run = (name, stream, facts) => {
     const [, id, arm, i] = /(.*)-(on|off)-(\d)/.exec(name);

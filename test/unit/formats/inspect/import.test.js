@@ -122,7 +122,7 @@ it("warns when the log's own figures differ", async () => {
   expect(warnings).not.toContain('stderr');
 });
 
-describe('two logs of one model', async () => {
+describe('two logs of one model', () => {
   const other = (spec, input = 'question 1') => ({
     'a.json': log([sample(1, 'C')]),
     'b.json': log([sample(1, 'I', { input })], { eval: { task_id: 'two', ...spec } }),
@@ -181,7 +181,7 @@ it.each([[['a.json', 'b.json']], [['b.json', 'a.json']], [['.']], [[['b.json', '
   },
 );
 
-describe('an .eval archive', async () => {
+describe('an .eval archive', () => {
   it('may mix deflate and zstd in several frames, and the last of a name counts', async () => {
     const text = JSON.stringify(sample(2, 'C'));
     const frames = [plainFrame(text.slice(0, 20)), plainFrame(text.slice(20), 30)];

@@ -12,7 +12,7 @@ const ROWS = [
 const KEYS = Object.keys(ROWS[0]);
 const body = CSV.slice(CSV.indexOf('\n'));
 
-describe('the same table gives the same runs', async () => {
+describe('the same table gives the same runs', () => {
   it.each([
     ['as CSV', CSV],
     ['as TSV', CSV.replaceAll(',', '\t')],
@@ -123,7 +123,7 @@ describe('the same table gives the same runs', async () => {
   });
 });
 
-describe('columns', async () => {
+describe('columns', () => {
   it('are named by --map, which beats a usual name and can join two', async () => {
     const runs = await tableRuns('q,agent,model,pass,judge,spent\nt,x,m,0,1,2\n', {
       map: { task: 'q', pass: 'judge', arm: 'agent+model', cost: 'spent' },

@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { ledgerBeside, tableRuns } from '../../../support/formats.js';
 import { cells } from '../../../support/tables.js';
 
-describe('outcomes', async () => {
+describe('outcomes', () => {
   it('pass at full marks, unless told otherwise', async () => {
     const graded = (runs) => runs.map(({ pass, score }) => [pass, score]);
     expect(graded(await tableRuns('task,score\nt,0.9\nu,100%\n'))).toEqual([

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { ledgerBeside } from '../../../support/formats.js';
 
-describe('a bad file adds nothing, and the message names the line and the cause', async () => {
+describe('a bad file adds nothing, and the message names the line and the cause', () => {
   it.each([
     ['task,pass\nt,1\nu,maybe\n', /line 3: pass is "maybe"/],
     ['Title\n\ntask,pass,note\nt,1,"two\nlines"\n\nu,2,\n', /line 7: pass is "2".*\n.*--score-max/],

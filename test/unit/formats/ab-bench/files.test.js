@@ -1,12 +1,14 @@
 // ab-bench-v2's checkpoint and paired report, made from the format's description.
 import { describe, expect, it } from 'vitest';
-import { sandbox } from '../support/command.js';
-import { results } from '../support/results.js';
-import { abResult, checkpointLine, pairedReport } from '../support/suites.js';
+import { view } from '../../../../src/ui/views/ab-bench.js';
+import { ledgerBeside } from '../../../support/formats.js';
+import { results } from '../../../support/results.js';
+import { textOf } from '../../../support/source.js';
+import { abResult, checkpointLine, pairedReport } from '../../../support/suites.js';
 
 describe('import', () => {
-  it('reads a checkpoint that a kill tore, and leaves errored runs unscored', () => {
-    const box = sandbox();
+  it('reads a checkpoint that a kill tore, and leaves errored runs unscored', async () => {
+    const box = ledgerBeside();
     const errored = (seed, bucket, reason) =>
       checkpointLine('a|b', 'package', seed, { bucket, reason, tokens: 0 });
     const lines = [
@@ -21,17 +23,15 @@ describe('import', () => {
       '{"key":"a|b|pack',
     ];
     box.write('c.jsonl', lines.join(''));
-    expect(box.ok('import c.jsonl --into l.jsonl').stderr).toContain('line 8: not whole JSON');
+    expect(await box.importWarnings('c.jsonl')).toContain('line 8: not whole JSON');
     expect(
-      box
-        .lines('runs')
-        .map(({ task, status, pass, tokens, usd }) => [
-          task,
-          status,
-          pass,
-          tokens?.total ?? null,
-          usd,
-        ]),
+      (await box.runs()).map(({ task, status, pass, tokens, usd }) => [
+        task,
+        status,
+        pass,
+        tokens?.total ?? null,
+        usd,
+      ]),
     ).toEqual([
       ['a|b', 'completed', false, 1000, null],
       ['a|b', 'completed', true, 1000, null],
@@ -43,63 +43,61 @@ describe('import', () => {
         null,
       ]),
     ]);
-    expect(box.ok('import c.jsonl --into l.jsonl').stdout).toContain('added 0 runs');
+    expect(await box.import('c.jsonl')).toMatchObject([{ added: 0 }]);
   });
 
-  it('checks a report against its own counts, and refuses one that is cut short or ill-shaped', () => {
-    const box = sandbox();
+  it('checks a report against its own counts, and refuses one that is cut short or ill-shaped', async () => {
+    const box = ledgerBeside();
     const report = pairedReport({ package: [{}, {}], vanilla: [{ capable: false }] });
-    const importing = (text) => (
-      box.write('r.json', text),
-      box.run('import r.json --into l.jsonl').stderr
-    );
-    expect(importing(JSON.stringify(report, null, 2).slice(0, 600))).toMatch(
+    const refusal = (text) => box.refusal(box.put('r.json', text));
+    expect(await refusal(JSON.stringify(report, null, 2).slice(0, 600))).toMatch(
       /r.json, line \d+: it is not JSON/,
     );
     expect(
-      importing(JSON.stringify(report).replace('"errored":false', '"errored":"no"')),
+      await refusal(JSON.stringify(report).replace('"errored":false', '"errored":"no"')),
     ).toContain('records.0.arms.package.0.errored');
-    expect(importing(JSON.stringify(report).replace('0.1', '0.2'))).toContain('its schema is not');
-    expect(importing(JSON.stringify(report))).toContain('make 4 runs, but it holds 3');
-    expect(box.json().comparisons).toMatchObject([
+    expect(await refusal(JSON.stringify(report).replace('0.1', '0.2'))).toContain(
+      'its schema is not',
+    );
+    expect(await box.importWarnings(box.put('r.json', JSON.stringify(report)))).toContain(
+      'make 4 runs, but it holds 3',
+    );
+    expect((await box.report()).comparisons).toMatchObject([
       { arm: 'package', baseline: 'vanilla', difference: 1 },
     ]);
   });
 });
 
-it('keeps the reports of two models apart', () => {
-  const box = sandbox();
+it('keeps the reports of two models apart', async () => {
+  const box = ledgerBeside();
   for (const model of ['small', 'large']) {
     box.write(`${model}.json`, JSON.stringify({ ...pairedReport({ vanilla: [{}] }), model }));
   }
-  expect(box.ok('import small.json large.json --into l.jsonl').stderr).toContain(
-    'has other settings',
-  );
-  expect(box.json().arms.map(({ arm }) => arm)).toEqual(['vanilla', 'vanilla@large']);
+  expect(await box.importWarnings(['small.json', 'large.json'])).toContain('has other settings');
+  expect((await box.report()).arms.map(({ arm }) => arm)).toEqual(['vanilla', 'vanilla@large']);
 });
 
-it('exports any ledger, and imports that back to the same outcomes and the same bytes', () => {
-  const [box, back] = [sandbox(), sandbox()];
-  box.append(
+it('exports any ledger, and imports that back to the same outcomes and the same bytes', async () => {
+  const [box, back] = [ledgerBeside(), ledgerBeside()];
+  await box.append(
     results({ a: '10 T? Q1', b: '11 C0 0.' }, ({ pass }) => ({
       tokens: 50,
       wallSeconds: 2,
       score: pass === false ? 0.5 : undefined,
     })),
   );
-  box.ok('export l.jsonl --to ab-bench-v2 --out r.json');
-  back.ok(['import', box.path('r.json'), '--into', 'l.jsonl']);
-  const outcomes = (each) =>
-    each
-      .lines('runs')
+  const text = await box.exported('ab-bench-v2');
+  await back.import(back.put('r.json', text));
+  const outcomes = async (each) =>
+    (await each.runs())
       .map(({ task, arm, seed, status, pass }) => `${task} ${arm} ${seed} ${status} ${pass}`)
       .sort();
-  expect(outcomes(back)).toEqual(outcomes(box));
-  expect(back.ok('export l.jsonl --to ab-bench-v2 --out -').stdout).toBe(box.read('r.json'));
+  expect(await outcomes(back)).toEqual(await outcomes(box));
+  expect(await back.exported('ab-bench-v2')).toBe(text);
 });
 
-it("gives that tool's pooled figures, and says that they are not ours", () => {
-  const box = sandbox();
+it("gives that tool's pooled figures, and says that they are not ours", async () => {
+  const box = ledgerBeside();
   const scores = (...values) =>
     values.map((discipline) => ({ discipline, capable: discipline > 0 }));
   const lost = { bucket: 'task_limit', reason: 'timeout after 180s' };
@@ -112,10 +110,11 @@ it("gives that tool's pooled figures, and says that they are not ours", () => {
       }),
     ),
   );
-  box.ok('import r.json --into l.jsonl');
-  const { stdout } = box.ok('l.jsonl --project ab-bench-v2 --format json');
+  await box.import('r.json');
+  const figures = await box.project(view.projection({}));
+  const json = view.json(figures, true);
   // The ranks are 4, 2.5, 2.5 and -1, so z = (1 - 5 + 0.5) / sqrt(7.5).
-  expect(JSON.parse(stdout)).toMatchObject({
+  expect(JSON.parse(json)).toMatchObject({
     stamp: '2026-06-15T03-52-35Z',
     n_tasks: 1,
     comparisons: [
@@ -137,6 +136,6 @@ it("gives that tool's pooled figures, and says that they are not ours", () => {
     mean_tokens: { package: { n: 5, mean_tokens: 1000 } },
     gate: { verdict: 'FALSIFIED-OR-INCONCLUSIVE', status_bucket_better: false },
   });
-  expect(stdout).toContain('"rate_treatment": 1.0,');
-  expect(box.ok('l.jsonl --project ab-bench-v2').stdout).toMatch(/^For compatibility only/);
+  expect(json).toContain('"rate_treatment": 1.0,');
+  expect(await textOf(view.document(figures))).toMatch(/^For compatibility only/);
 });

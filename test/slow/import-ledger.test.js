@@ -1,9 +1,8 @@
 // One ledger into another: two machines, or two days, in one report.
-import { cpSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, rmSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, it } from 'vitest';
-import { SAMPLE, sandbox } from '../support/command.js';
-import { results } from '../support/results.js';
+import { sandbox } from '../support/command.js';
 import { printJson, sweep, tasks, usage } from '../support/sweep.js';
 
 const SCRIPT = `${usage(0.5)}; echo "$REPLAY_ARM" > note.txt; [ $REPLAY_ARM = b ] && echo done || echo no`;
@@ -117,24 +116,10 @@ it('takes what a copy of the ledger has gained, a retry into its own cell', () =
   }
 });
 
-it('reads a gzipped ledger, does without lost blobs, and takes nothing from a damaged one', () => {
+it('reads a gzipped ledger, and does without lost blobs', () => {
   const [box, other] = [sandbox(), machine()];
   box.write('other.gz', gzipSync(other.read('l.jsonl')));
   expect(box.ok('import other.gz --into l.jsonl').stderr).toContain('without their workspaces');
   expect(figures(box.json())).toEqual(figures(other.json()));
   box.ok('verify l.jsonl');
-
-  box.write('bad.jsonl', readFileSync(SAMPLE, 'utf8').replace('"pass":true', '"pass":null'));
-  expect(box.run('import bad.jsonl --into new.jsonl').status).toBe(3);
-  expect(box.exists('new.jsonl')).toBe(false);
-});
-
-it('does not count twice a table that both ledgers imported', () => {
-  const [box, other] = [sandbox(), sandbox()];
-  for (const each of [box, other]) {
-    each.write('r.csv', 'task,arm,pass\nt0,a,1\nt1,a,0\n');
-    each.ok('import r.csv --into l.jsonl');
-  }
-  other.append(results({ b: '1 1' }));
-  expect(into(box, other).stdout).toContain('added 2 runs, 2 already there');
 });
