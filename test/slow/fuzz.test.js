@@ -95,7 +95,11 @@ it.for(['scripted', 'claude'])(
         ? jsonOf(spoilt(parse(bytes.toString(), { merge: true }), changes))
         : spoiltBytes(bytes, changes);
       try {
-        const { file } = await openSweep(box.write('sweep.yaml', text), {}, 'look');
+        const { file } = await openSweep(
+          box.write('sweep.yaml', text),
+          {},
+          { purpose: 'look', warn: () => {} },
+        );
         await loadExperiment(new LocalFiles(file), settingsOf(file), {});
       } catch (error) {
         unlessRefused(error);
