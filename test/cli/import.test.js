@@ -51,6 +51,13 @@ it('takes nothing from a damaged ledger, and exits with 3', () => {
   expect(box.exists('new.jsonl')).toBe(false);
 });
 
+it('a projection warns on stderr of an import that was cut off', () => {
+  const box = withFiles({ 'r.csv': FIRST });
+  box.bring('r.csv');
+  box.write('l.jsonl', box.read('l.jsonl').replace(/.*\n$/, ''));
+  expect(box.ok('l.jsonl --project cost --format json').stderr).toContain('r.csv is unfinished');
+});
+
 it('does not say that nothing was imported when only its summary could not be printed', () => {
   const box = sandbox();
   box.write('r.csv', FIRST);
