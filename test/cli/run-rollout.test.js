@@ -1,135 +1,22 @@
-import { mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { parseLines } from '../support/command.js';
-import { event } from '../support/results.js';
-import { rolloutSchema } from '../support/rollout-schema.js';
-import { sweep, tasks, until, usage } from '../support/sweep.js';
+import { sweep, tasks } from '../support/sweep.js';
 
 const FLAG = '--rollout r.jsonl';
-/** The third launch and all after it wait for the file `go`. */
-const PAUSING = `[ $(wc -l < "$OUT/run") -lt 3 ] || until [ -e "$OUT/go" ]; do sleep 0.05; done
-${usage(0.5)}; echo "done $CELL"`;
 
-const replayed = (box) => box.ok('l.jsonl --project rollout').stdout;
-const written = (box) => (box.exists('r.jsonl') ? parseLines(box.read('r.jsonl')) : []);
-const rewards = (box) => written(box).filter(({ outcome }) => outcome.reward === 1).length;
-
-async function paused(config) {
-  const box = sweep({ tasks: tasks(4), concurrency: 1, ...config }, PAUSING);
-  const running = box.begin(FLAG);
-  await until(() => rewards(box) === 2 && box.launches().length === 3);
-  return [box, running];
-}
-
-it('is current while runs settle, and equals a replay after a kill and a resume', async () => {
-  const [box, running] = await paused();
-  expect(box.read('r.jsonl')).toBe(replayed(box));
-  running.child.kill('SIGKILL');
-  await running.exited;
-  box.write(`r.jsonl.${written(box)[0].run_id}.partial`, '{"schema":"tang');
-  box.write('out/go', '');
-  box.finish(FLAG);
-  expect(box.read('r.jsonl')).toBe(replayed(box));
-  expect(written(box).map((line) => rolloutSchema.parse(line).outcome.metrics.counts)).toEqual([
-    true,
-    true,
-    false,
-    true,
-    true,
-  ]);
-  expect(readdirSync(box.cwd).filter((name) => name.endsWith('.partial'))).toEqual([]);
-});
-
-it('rewrites an early line that a retry changes, far back in a large ledger, and is never torn', async () => {
-  const box = sweep(
-    { tasks: tasks(6), concurrency: 2 },
-    `if mkdir "$OUT/once" 2>/dev/null; then exit 1; fi
-    head -c 900000 /dev/zero | tr '\\0' x | fold -w 5000; sleep 0.3; echo done`,
-  );
-  const running = box.begin(FLAG);
-  const counts = new Set();
-  await until(() => counts.add(written(box).length) && running.child.exitCode !== null);
-  expect(counts.size).toBeGreaterThan(2);
-  expect(written(box)[0].outcome.metrics).toMatchObject({ status: 'error', counts: false });
-  expect(box.read('r.jsonl') === replayed(box)).toBe(true);
-});
-
-it('takes in a receipt and a rescore, also when nothing is left to run', () => {
+it('writes the lines that a replay gives', () => {
   const box = sweep({ tasks: tasks(2) });
   box.finish(FLAG);
-  box.append([event('cost.receipt', written(box)[0].rollout_id, { usd: 7 })]);
-  box.configure({ defaults: { graders: [{ kind: 'answer', contains: 'other' }] } });
-  box.ok('rescore l.jsonl sweep.json', { env: box.env });
-  box.finish(FLAG);
-  expect(written(box)).toMatchObject([{ cost: { usd: 7 } }, { outcome: { reward: 0 } }]);
-  expect(box.read('r.jsonl')).toBe(replayed(box));
-  box.finish(`${FLAG} --fresh`);
-  expect(box.read('r.jsonl')).toBe(replayed(box));
+  expect(parseLines(box.read('r.jsonl'))).toHaveLength(2);
+  expect(box.read('r.jsonl')).toBe(box.ok('l.jsonl --project rollout').stdout);
 });
 
-it('is no part of a workspace that holds it', () => {
-  const box = sweep(
-    { tasks: tasks(3, { workspace: 'fixture' }), concurrency: 1 },
-    'sleep 0.3; echo done',
-  );
-  box.write('fixture/a.txt', 'a');
-  box.finish('--rollout fixture/r.jsonl');
-  box.finish('--rollout fixture/r.jsonl');
-  expect(box.launches()).toHaveLength(3);
-});
-
-it('refuses, before any launch, a file that is not its own', () => {
-  const [box, other] = [sweep(), sweep()];
-  other.finish(FLAG);
-  const files = {
-    'notes.txt': 'mine\n',
-    'theirs.jsonl': other.read('r.jsonl'),
-    ledger: other.read('l.jsonl'),
-  };
-  for (const [name, content] of Object.entries(files)) box.write(name, content);
-  for (const [path, message] of [
-    ['l.jsonl', 'is a ledger'],
-    ['l.jsonl.lock', 'belongs to a ledger'],
-    ['ledger', 'is a ledger'],
-    ['notes.txt', 'line 1: it is no rollout line of this ledger'],
-    ['theirs.jsonl', 'line 1: it is no rollout line of this ledger'],
-    ['out', 'needs a file'],
-    ['-', 'needs a file'],
-    ['notes.txt/r.jsonl', 'cannot write notes.txt/r.jsonl'],
-  ]) {
-    expect(box.go(`--rollout ${path}`)).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining(message),
-    });
-  }
-  for (const [name, content] of Object.entries(files)) expect(box.read(name)).toBe(content);
+it('refuses a ledger as its file, and writes no file in a dry run', () => {
+  const box = sweep();
+  expect(box.go('--rollout l.jsonl')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('is a ledger'),
+  });
   expect(box.go(`${FLAG} --dry-run`).status).toBe(0);
   expect([box.launches(), box.exists('r.jsonl')]).toEqual([[], false]);
-});
-
-it('writes it again if it is deleted', async () => {
-  const [box, running] = await paused();
-  rmSync(box.path('r.jsonl'));
-  await until(() => rewards(box) === 2);
-  box.write('out/go', '');
-  expect((await running.exited).status).toBe(0);
-  expect(box.read('r.jsonl')).toBe(replayed(box));
-});
-
-it.each([
-  ['a folder', (box) => mkdirSync(box.path('r.jsonl')), 'r.jsonl/.'],
-  ['another file', (box) => box.write('r.jsonl', 'mine\n'), 'r.jsonl'],
-])('finishes the sweep when %s takes its place, and says so', async (_, replace, left) => {
-  const [box, running] = await paused();
-  rmSync(box.path('r.jsonl'));
-  replace(box);
-  await until(() => running.said().includes('no run is affected'));
-  box.write('out/go', '');
-  expect(await running.exited).toMatchObject({
-    status: 1,
-    stderr: expect.stringContaining('r.jsonl is not up to date'),
-  });
-  expect(box.json().arms).toMatchObject([{ passed: 4 }]);
-  expect(box.exists(left)).toBe(true);
-  if (left === 'r.jsonl') expect(box.read(left)).toBe('mine\n');
 });

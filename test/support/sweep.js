@@ -36,18 +36,18 @@ export function isAlive(pid) {
   }
 }
 
-/** The script has `$OUT`, a folder outside its workspace, and `$CELL`. */
-export function sweep(config = {}, script = 'echo done') {
-  const box = sandbox();
-  for (const folder of ['out', 'tmp']) mkdirSync(box.path(folder));
-  const env = { PATH, OUT: box.path('out'), TMPDIR: box.path('tmp'), HOME: box.path('home') };
-  const argsOf = (args) => [
-    'run',
-    'sweep.json',
-    '--ledger',
-    'l.jsonl',
-    ...args.split(' ').filter(Boolean),
-  ];
+/**
+ * Writes sweep.json and its agent into a `tempFolder`. The script has `$OUT`, a folder outside its
+ * workspace, and `$CELL`.
+ */
+export function writeSweep(folder, config = {}, script = 'echo done') {
+  for (const name of ['out', 'tmp']) mkdirSync(folder.path(name));
+  const env = {
+    PATH,
+    OUT: folder.path('out'),
+    TMPDIR: folder.path('tmp'),
+    HOME: folder.path('home'),
+  };
   const configure = (changes) => {
     config = { ...config, ...changes };
     const base = {
@@ -58,22 +58,48 @@ export function sweep(config = {}, script = 'echo done') {
       defaults: { graders: [SAYS_DONE] },
       tasks: tasks(1),
     };
-    box.write('sweep.json', JSON.stringify({ ...base, ...config }, null, 2));
+    folder.write('sweep.json', JSON.stringify({ ...base, ...config }, null, 2));
   };
   const logged = (name) =>
-    box.exists(`out/${name}`) ? box.read(`out/${name}`).split('\n').filter(Boolean) : [];
+    folder.exists(`out/${name}`) ? folder.read(`out/${name}`).split('\n').filter(Boolean) : [];
   configure({});
-  box.write(
+  folder.write(
     'agent.sh',
     `CELL=$REPLAY_TASK/$REPLAY_ARM/$REPLAY_SEED\necho "$CELL" >> "$OUT/$REPLAY_PHASE"\n${script}\n`,
   );
 
   return {
-    ...box,
     env,
     configure,
     logged,
     launches: () => logged('run'),
+    data: (type) =>
+      folder
+        .entries()
+        .filter((entry) => entry.type === type)
+        .map(({ data }) => data),
+    scratch: () => readdirSync(env.TMPDIR),
+    holds: (text) =>
+      folder.exists('l.jsonl') && readFileSync(folder.path('l.jsonl')).includes(text),
+  };
+}
+
+/** A sweep that the built command runs. The arguments are those of `writeSweep`. */
+export function sweep(config, script) {
+  const box = sandbox();
+  const written = writeSweep(box, config, script);
+  const { env } = written;
+  const argsOf = (args) => [
+    'run',
+    'sweep.json',
+    '--ledger',
+    'l.jsonl',
+    ...args.split(' ').filter(Boolean),
+  ];
+
+  return {
+    ...box,
+    ...written,
     go: (args = '', more = {}) => box.run(argsOf(args), { env: { ...env, ...more } }),
     finish: (args = '', more = {}) => box.ok(argsOf(args), { env: { ...env, ...more } }),
     begin(args = '', more = {}) {
@@ -82,14 +108,7 @@ export function sweep(config = {}, script = 'echo done') {
       return running;
     },
     runs: () => box.lines('runs').filter(({ phase }) => phase === 'run'),
-    data: (type) =>
-      box
-        .entries()
-        .filter((entry) => entry.type === type)
-        .map(({ data }) => data),
     audit: () => JSON.parse(box.run('audit l.jsonl --format json').stdout),
-    scratch: () => readdirSync(env.TMPDIR),
-    holds: (text) => box.exists('l.jsonl') && readFileSync(box.path('l.jsonl')).includes(text),
   };
 }
 
@@ -121,3 +140,19 @@ export function claudeRun(calls, answer = 'done') {
 }
 
 export const AS_CLAUDE = { kind: 'command', argv: ['sh', './agent.sh'], stream: 'claude' };
+
+/** A line of shell that prints a quota refusal. */
+export const refusal = (more) =>
+  printJson({ type: 'replay.quota', message: 'Plan is spent', ...more });
+
+/** A sweep's settings for a script that prints the output of this agent. Any answer passes. */
+export const reading = (stream, more) => ({
+  agent: { kind: 'command', argv: ['sh', './agent.sh'], stream },
+  defaults: { graders: [{ kind: 'answer', regex: '.' }] },
+  ...more,
+});
+
+/** A script with which only arm b passes, at $0.50 a run. */
+export const B_WINS = `${usage(0.5)}; [ $REPLAY_ARM = b ] && echo done || echo no`;
+/** A sweep's settings for two arms on 30 tasks. */
+export const CONTEST = { arms: { a: {}, b: {} }, tasks: tasks(30), concurrency: 3 };

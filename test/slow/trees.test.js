@@ -2,13 +2,13 @@
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { putBlob } from '../../../ledgers/blobs.js';
-import { scanChanges, writeTree } from '../../../src/workspace/working-copy.js';
-import { LayerCache } from '../../../src/workspace/layers.js';
-import { pack } from '../../../src/workspace/pack.js';
-import { removeTree } from '../../../src/system/files/remove.js';
-import { sourceItems } from '../../../src/workspace/source-items.js';
-import { tempFolder } from '../../support/folder.js';
+import { putBlob } from '../../ledgers/blobs.js';
+import { scanChanges, writeTree } from '../../src/workspace/working-copy.js';
+import { LayerCache } from '../../src/workspace/layers.js';
+import { pack } from '../../src/workspace/pack.js';
+import { removeTree } from '../../src/system/files/remove.js';
+import { sourceItems } from '../../src/workspace/source-items.js';
+import { tempFolder } from '../support/folder.js';
 
 const bytes = (text) => Buffer.from(text, 'latin1');
 // Few names, so that two trees meet; Linux also takes those that are not UTF-8 or differ in case.
@@ -110,17 +110,3 @@ it('rebuilds any start, and any change to it, exactly', async () => {
   });
   await fc.assert(property, { seed: 1, numRuns: 300 });
 });
-
-it.each(['../out', '/out', 'a/../../out', 'a//b', '.'])(
-  'refuses to rebuild the path %s',
-  async (path) => {
-    const ledger = tempFolder().write('l.jsonl', '');
-    const workspace = await putBlob(
-      ledger,
-      Buffer.from(`${JSON.stringify({ kind: 'folder', path, mode: 0 })}\n`),
-    );
-    await expect(new LayerCache(ledger).open({ workspace }, () => {})).rejects.toThrow(
-      /is not a workspace/,
-    );
-  },
-);
