@@ -1,48 +1,70 @@
-// Builds the command and the library into dist/.
+// Builds the command, the library and its types into dist/, unless dist/ is up to date.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
+import { join } from 'node:path';
 import { build } from 'esbuild';
 import { buildPage } from './build-page.js';
 
 const common = { bundle: true, platform: 'node', target: 'node20', outdir: 'dist' };
 const commonJs = { ...common, format: 'cjs', outExtension: { '.js': '.cjs' } };
 
+/** Holds the digest of what dist/ was built from. It is written last, so a failed build has none. */
+const STAMP = 'dist/.built-from';
+
+function digestInputs() {
+  const files = ['.ci', 'ledgers', 'projections', 'replay', 'src']
+    .flatMap((folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name)))
+    .filter((path) => /\.(c?ts|tsx|js|json|css)$/.test(path));
+  const configuration = readdirSync('.').filter((name) => name.endsWith('.json'));
+  const digest = createHash('sha256');
+  for (const path of [...files, ...configuration].sort()) {
+    digest.update(`\0${path}\0`).update(readFileSync(path));
+  }
+  return digest.digest('hex');
+}
+
+const inputs = digestInputs();
+if (existsSync(STAMP) && readFileSync(STAMP, 'utf8') === inputs) process.exit(0);
 rmSync('dist', { recursive: true, force: true });
 
 // The library leaves packages out, so that its Observables are the caller's own RxJS.
 await build({ ...common, format: 'esm', entryPoints: ['src/index.ts'], packages: 'external' });
 
-const leaveOut = (filter, path) => ({
-  name: 'leave-out',
-  setup: ({ onResolve }) => onResolve({ filter }, () => ({ path, external: true })),
-});
-
 // The command carries its dependencies, and evaluates a module only when a subcommand imports it.
-const command = (name, ...plugins) =>
-  build({
-    ...commonJs,
-    entryPoints: { [name]: 'src/cli/main.ts' },
-    minifyWhitespace: true,
-    legalComments: 'external',
-    external: ['fs-native-extensions', '@nats-io/*'],
-    mainFields: ['module', 'main'],
-    alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
-    supported: { 'dynamic-import': false },
-    define: { 'import.meta.url': 'bundleUrl' },
-    banner: {
-      js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;",
+await build({
+  ...commonJs,
+  entryPoints: { cli: 'src/cli/main.ts' },
+  minifyWhitespace: true,
+  legalComments: 'external',
+  external: ['fs-native-extensions', '@nats-io/*'],
+  mainFields: ['module', 'main'],
+  alias: { rxjs: './node_modules/rxjs/dist/esm/index.js' },
+  supported: { 'dynamic-import': false },
+  define: { 'import.meta.url': 'bundleUrl' },
+  banner: {
+    js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;",
+  },
+  plugins: [
+    {
+      // That file says why it is built on its own.
+      name: 'leave-out-import-file',
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /\/import-file\.js$/ }, () => ({
+          path: './import-file.cjs',
+          external: true,
+        })),
     },
-    plugins: [leaveOut(/\/import-file\.js$/, './import-file.cjs'), ...plugins],
-  });
-await command('cli');
-// The same with no command but project.ts, for `replay <ledger>`. See src/cli/launch.cts.
-await command(
-  'project',
-  leaveOut(
-    /^\.\/commands\/(append|audit|evolve|export|html|import|init|repair|rescore|run|show|tail|verify|view|worker)\.js$/,
-    'left-out',
-  ),
-);
+  ],
+});
 
 await build({
   ...commonJs,
@@ -71,13 +93,15 @@ for (const [name, schema] of Object.entries(JSON_SCHEMAS)) {
   writeFileSync(`dist/schemas/${name}.json`, `${JSON.stringify(schema)}\n`);
 }
 
-// One use of each, to fill its code cache.
+// One report fills the command's code cache.
 const warmUp =
   "process.argv.splice(1, 0, 'replay'); process.execArgv = []; process.on('exit', require('./dist/replay.cjs').saveCache)";
-for (const subcommand of [[], ['verify']]) {
-  const args = [...subcommand, 'ledgers/samples/made-up-rules.jsonl'];
-  execFileSync(process.execPath, ['-e', warmUp, ...args], {
-    env: {},
-    stdio: ['ignore', 'ignore', 'inherit'],
-  });
-}
+execFileSync(process.execPath, ['-e', warmUp, 'ledgers/samples/made-up-rules.jsonl'], {
+  env: {},
+  stdio: ['ignore', 'ignore', 'inherit'],
+});
+
+execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.build.json'], {
+  stdio: 'inherit',
+});
+writeFileSync(STAMP, inputs);

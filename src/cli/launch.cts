@@ -7,11 +7,7 @@
 import fs = require('node:fs');
 import vm = require('node:vm');
 
-// No subcommand's name looks like a path, so a first argument that does is a ledger. A report
-// starts faster from the smaller bundle, which has no subcommands.
-const isLedger = /^(?!-).*[./]/.test(process.argv[2] ?? '');
-const wantsHtml = process.argv.some((argument) => argument.endsWith('html'));
-const filename = `${__dirname}/${isLedger && !wantsHtml ? 'project' : 'cli'}.cjs`;
+const filename = `${__dirname}/cli.cjs`;
 const cache = `${filename}.cache`;
 const source = `(function (require, __filename) {${fs.readFileSync(filename, 'utf8')}\n})`;
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
