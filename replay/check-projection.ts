@@ -1,4 +1,5 @@
 /** Gives a projection that someone else wrote the same clear errors in the library and the command. */
+import { identity } from 'rxjs';
 import { badInput, messageOf, ReplayError } from '../ledgers/errors.js';
 import { isObject, type Entry } from '../ledgers/events/events.js';
 import type { Projection } from '../projections/base/projection.js';
@@ -41,7 +42,7 @@ function requireShape(given: unknown, { name, hint }: CheckOptions): asserts giv
 /** Checks a projection's shape, and returns one whose failures name it and the entry. */
 export function checkProjection(given: unknown, options: CheckOptions): Projection {
   requireShape(given, options);
-  const { name, hint, copyRow = (row) => row, convertResult = (result) => result } = options;
+  const { name, hint, copyRow = identity<unknown>, convertResult = identity<unknown> } = options;
   const call = <Value>(method: string, work: () => Value, entry?: Entry): Value => {
     try {
       const value = work();

@@ -41,8 +41,9 @@ async function readBatch({ source, ranges, until }: IndexedLedger, runs: readonl
   const spans = ranges.spans(ids, until);
   for (const span of source.gzipped ? spans.slice(-1) : spans) {
     for await (const entry of readEntriesOfRuns(source, ids, span)) {
-      if (entry.seq >= (ranges.rangeOf(entry.run ?? '').since ?? 0))
+      if (entry.seq >= (ranges.rangeOf(entry.run ?? '').since ?? 0)) {
         byRun.get(entry.run)?.push(entry);
+      }
     }
   }
   return byRun;

@@ -34,11 +34,11 @@ function writtenFormSchema(field: z.core.$ZodType): Json {
           type: 'object',
           additionalProperties: writtenFormSchema(def.valueType),
         });
-      } else if (def.type === 'optional')
+      } else if (def.type === 'optional') {
         replaceSchema(jsonSchema, { anyOf: [original, { type: 'null' }] });
-      else if (def.type === 'string')
+      } else if (def.type === 'string') {
         replaceSchema(jsonSchema, { type: ['string', 'number', 'boolean'] });
-      else if (def.type === 'number') {
+      } else if (def.type === 'number') {
         replaceSchema(jsonSchema, { anyOf: [original, { type: 'string', pattern: '^[-\\d.]' }] });
       } else if (def.type === 'boolean') replaceSchema(jsonSchema, { type: ['boolean', 'string'] });
     },

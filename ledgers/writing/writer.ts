@@ -42,8 +42,9 @@ export function encodeEvent(event: NewEvent, redact: Redact): EncodedEvent {
   if (problem !== null) throw badInput(problem);
   const data = redactValue(event.data, redact);
   const redactedProblem = eventProblem({ ...event, data });
-  if (redactedProblem !== null)
+  if (redactedProblem !== null) {
     throw badInput(`${redactedProblem}, once what looks like a secret is redacted`);
+  }
   const dataJson = stableStringify(data);
   if (Buffer.byteLength(dataJson) > MAX_LINE_BYTES - ENVELOPE_BYTES) {
     throw badInput(`data is larger than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);

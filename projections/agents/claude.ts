@@ -122,8 +122,9 @@ class ClaudeReader implements Reader {
     }
     for (const block of list(message.content).map(fields)) {
       if (block.type === 'text') turn.text = appendText(turn.text, text(block.text));
-      if (block.type === 'thinking')
+      if (block.type === 'thinking') {
         turn.reasoning = appendText(turn.reasoning, text(block.thinking));
+      }
       if (block.type === 'tool_use' && !turn.calls.some((call) => call.id === block.id)) {
         const call = { id: text(block.id) ?? '', name: text(block.name) ?? '', input: block.input };
         this.openCalls.set(block.id, call);

@@ -30,8 +30,9 @@ export function classifyFailure(
     .join('');
   const description = `${code} ${reason}`;
   if (httpStatus === 429 || httpStatus === 402) return { status: 'quota', reason };
-  if (httpStatus === 401 || LOGIN.test(description))
+  if (httpStatus === 401 || LOGIN.test(description)) {
     return { status: 'error', reason, cause: 'login' };
+  }
   if (QUOTA.test(description) && !FULL_DISK.test(description)) return { status: 'quota', reason };
   if (MODEL.test(description)) return { status: 'error', reason, cause: 'model' };
   return { status: 'error', reason };

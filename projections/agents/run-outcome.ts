@@ -108,8 +108,9 @@ function outcomeWhenStopped(observation: RunObservation, stopped: StopRecord): R
   const { by, limit = 0 } = stopped;
   if (by === 'timeout') return outcomeAtTimeLimit(observation, stopped);
   if (by === 'cost') return { status: 'capped', reason: `spent more than its ${formatUsd(limit)}` };
-  if (by === 'output')
+  if (by === 'output') {
     return { status: 'capped', reason: `printed more than ${formatBytes(limit)}` };
+  }
   if (by === 'transcript') {
     return { status: 'capped', reason: `its own messages came to more than ${formatBytes(limit)}` };
   }

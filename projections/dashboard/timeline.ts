@@ -148,8 +148,9 @@ export function timelineOf(
     if (!span) continue;
     const { start, end } = span;
     const recorded = (end ?? seconds) - start;
-    if (!run.start.runner && (run.end?.wallSeconds ?? 0) > recorded + LATE_RECORDING_SECONDS)
+    if (!run.start.runner && (run.end?.wallSeconds ?? 0) > recorded + LATE_RECORDING_SECONDS) {
       continue;
+    }
 
     const free = busyUntil.findIndex((until) => until <= start);
     const lane =

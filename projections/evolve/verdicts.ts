@@ -102,8 +102,9 @@ function decideVerdict(
   if (candidate?.activation?.fired === false) {
     return ['quarantined-inactive', 'its activation predicate fired in none of its runs'];
   }
-  if (own.lost.length > 0)
+  if (own.lost.length > 0) {
     return ['rejected-incomplete', describeMissingResults(own.arm, own.lost, scoring)];
+  }
   // A gap in the parent's results would lower the bar.
   if (!isComplete(parent)) {
     return [

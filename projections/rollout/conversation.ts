@@ -54,9 +54,9 @@ export function conversationOf(
     promptText && keptTurns.length > 0 ? [{ role: 'user', text: promptText }] : [];
 
   let gap: string | undefined;
-  if (byteBudget.refused > 0)
+  if (byteBudget.refused > 0) {
     gap = `the output is cut after about ${formatBytes(TRANSCRIPT_BYTES)}`;
-  else if (stdout.length === 0) gap = 'the ledger has no output for this run';
+  } else if (stdout.length === 0) gap = 'the ledger has no output for this run';
   else if (stdout.some(({ blob }) => blob)) gap = 'a blob with part of the output is lost';
   else if (keptTurns.length === 0) gap = 'the output holds no message';
   else if (keptTurns.length < turns.length) gap = 'the output lacks its beginning';

@@ -34,8 +34,9 @@ export function decideEarlyStop(
   for (const tested of testComparisons(settled, 'exclude')) {
     const { armPair, chosen, conclusion } = tested;
     const isInconclusive = conclusion === 'inconclusive';
-    if (!chosen.interval || (isInconclusive && !(margin && isWithinMargin(tested, margin))))
+    if (!chosen.interval || (isInconclusive && !(margin && isWithinMargin(tested, margin)))) {
       return null;
+    }
     comparisons.push({
       arm: armPair.arm,
       baseline: armPair.baseline,

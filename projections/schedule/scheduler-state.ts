@@ -147,8 +147,9 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
     state.open.add(run);
     if (!run.start.runner || run.start.source) state.foreignRuns.add(run);
   } else if (entry.type === 'grading.failed') {
-    if ((entry.data.scoring ?? ORIGINAL_SCORING) === state.sweep.scoring)
+    if ((entry.data.scoring ?? ORIGINAL_SCORING) === state.sweep.scoring) {
       increment(state.retriesUsed, run);
+    }
   } else if (entry.type === 'lease.expired') foldLeaseExpired(state, run);
   else if (run.end && state.open.delete(run)) foldRunEnded(state, run);
   return state;
@@ -188,8 +189,9 @@ export const schedulerProjection = defineProjection({
  * it.
  */
 export function applyEvents(state: SchedulerState, events: readonly NewEvent[]): SchedulerState {
-  for (const event of events)
+  for (const event of events) {
     fold(state, { seq: 0, ts: '', prev: '', hash: '', ...event } as SchedulerEntry);
+  }
   return state;
 }
 

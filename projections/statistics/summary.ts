@@ -15,8 +15,9 @@ function sortIntoBuffer(values: readonly number[]): Float64Array {
   for (let count = 0; count < values.length; count++) {
     const value = values[count] ?? 0;
     let at = count;
-    for (; at > 0 && (SORT_BUFFER[at - 1] ?? 0) > value; at--)
+    for (; at > 0 && (SORT_BUFFER[at - 1] ?? 0) > value; at--) {
       SORT_BUFFER[at] = SORT_BUFFER[at - 1] ?? 0;
+    }
     SORT_BUFFER[at] = value;
   }
   return SORT_BUFFER;

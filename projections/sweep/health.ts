@@ -225,8 +225,9 @@ export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[n
     }
     case 'run.finished':
     case 'orphan.reconciled':
-      if (run?.ended === false && entry.type === 'run.finished')
+      if (run?.ended === false && entry.type === 'run.finished') {
         foldRunFinished(health, run, entry);
+      }
       if (run) run.ended = true;
       return health;
     case 'quota.error': {

@@ -111,8 +111,9 @@ export const opencode: Driver = {
       writePrivateFile(join(directory.folder, name), content);
     const inline = inlineConfig(env);
     const plugins = arm.plugins.map((path) => pathToFileURL(path).href);
-    if (plugins.length > 0)
+    if (plugins.length > 0) {
       plugins.push(pathToFileURL(writeJobFile('probe.js', probePluginSource(plugins))).href);
+    }
     const servers = [...arm.mcp].map(
       ([name, { command, args = [], env = [], url, headers = [] }]) => {
         const server = url

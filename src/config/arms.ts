@@ -45,8 +45,9 @@ export function declaredArm(file: SweepFile, name: string): DeclaredArm {
   const writtenArm = config.arms.get(name) ?? {};
   const at = (field: string): At =>
     field in writtenArm || !(field in config) ? ['arms', name, field] : [field];
-  if (writtenArm.placeboFor !== undefined)
+  if (writtenArm.placeboFor !== undefined) {
     requireArm(file, at('placeboFor'), writtenArm.placeboFor);
+  }
   const armAgent = writtenArm.agent ?? config.arms.get(writtenArm.placeboFor ?? name)?.agent;
   const sameKind = (armAgent?.kind ?? config.agent?.kind) === config.agent?.kind;
   const { kind, ...agent } = { ...(sameKind && config.agent), ...armAgent };

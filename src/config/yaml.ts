@@ -83,8 +83,9 @@ function describeIssue(
       issues.some(({ code, path }) => code !== 'invalid_type' || path.length > 0),
     );
     const [first = []] = issue.errors;
-    if (issue.errors.length > 0)
+    if (issue.errors.length > 0) {
       return (intendedIssues ?? first).flatMap((each) => describeIssue(each, at));
+    }
   }
   return [{ at, what: issue.input === undefined ? 'is missing' : issue.message }];
 }

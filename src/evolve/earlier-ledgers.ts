@@ -134,8 +134,9 @@ export async function reuseBaseline(
       existingRun &&
       !needsRun(existingRun) &&
       (existingRun.verdicts.size > 0 || from.verdicts.size === 0)
-    )
+    ) {
       continue;
+    }
     const run = randomBytes(6).toString('hex');
     const attempt = (existingRun?.attempt ?? 0) + 1;
     const data = {

@@ -24,8 +24,9 @@ async function buildRunSpec(
   if (!seatSettings) return taskRunSpec(runner, runKey, stage);
   const spec = await seatRunSpec(runner, runKey, stage);
   const generation = loopOf(runner).generations.at(-1);
-  if (!generation || runKey.phase !== PROPOSAL || seatSettings.agent?.kind !== 'command')
+  if (!generation || runKey.phase !== PROPOSAL || seatSettings.agent?.kind !== 'command') {
     return spec;
+  }
   const shot = {
     generation,
     seat: runKey.arm.slice(armOfSeat('').length),

@@ -128,8 +128,9 @@ export async function search(
   assertDiskSpace(ledger);
   experimentWarnings(experiment, state).forEach(context.log.warn);
   const hasGenerations = Boolean(state.sweep.loop?.generations.length);
-  if (!hasGenerations)
+  if (!hasGenerations) {
     await checkouts.verify(base.commit).catch(asInfrastructureError('the base commit'));
+  }
   const ready = {
     context,
     experiment,

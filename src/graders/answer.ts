@@ -1,5 +1,5 @@
 /** Checks of the agent's final answer. */
-import { compileRegex, regex } from '../config/fields.js';
+import { compileRegex } from '../config/fields.js';
 import type { GraderOfKind } from '../config/graders.js';
 import { check, findingOf, quoteExcerpt, type Finding, type GradingSubject } from './grader.js';
 import { matches } from './matches.js';

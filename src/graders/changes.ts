@@ -1,6 +1,5 @@
 /** Limits on how much a run changed, and where. */
 import { formatList, plural } from '../../projections/base/format.js';
-import { path } from '../config/fields.js';
 import type { GraderOfKind } from '../config/graders.js';
 import { linesChanged } from '../workspace/diff.js';
 import { authoredChanges, significantChanges, type FileChange } from '../workspace/evidence.js';

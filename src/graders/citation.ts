@@ -4,7 +4,6 @@ import { findCitations, type Citation } from '../../projections/agents/conduct/c
 import { getOrSet, groupBy } from '../../projections/base/collections.js';
 import { formatList } from '../../projections/base/format.js';
 import { round, sum } from '../../projections/statistics/summary.js';
-import { path } from '../config/fields.js';
 import type { GraderOfKind } from '../config/graders.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';

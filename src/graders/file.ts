@@ -1,6 +1,6 @@
 /** Checks of a file's final content, and of whether it was touched. */
 import { formatList, plural } from '../../projections/base/format.js';
-import { compileRegex, regex } from '../config/fields.js';
+import { compileRegex } from '../config/fields.js';
 import { STATES, type GraderOfKind } from '../config/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';

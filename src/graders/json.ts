@@ -3,7 +3,6 @@ import { isDeepStrictEqual } from 'node:util';
 import { isObject } from '../../ledgers/events/events.js';
 import { unique } from '../../projections/base/collections.js';
 import { formatList } from '../../projections/base/format.js';
-import { path } from '../config/fields.js';
 import type { GraderOfKind } from '../config/graders.js';
 import { significantChanges } from '../workspace/evidence.js';
 import type { Tree } from '../workspace/item.js';

@@ -4,7 +4,6 @@ import * as z from 'zod/mini';
 import { assistantTurn } from '../../projections/agents/agent.js';
 import { writePrivateFile } from '../agents/driver.js';
 import { cellVariables, resolveWrap, type CellContext } from '../agents/invocation.js';
-import { path } from '../config/fields.js';
 import type { programKeys } from '../config/graders.js';
 import type { LocalFiles } from '../config/local-files.js';
 import { loadOverlay } from '../config/overlay.js';

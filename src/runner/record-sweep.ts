@@ -29,7 +29,7 @@ import { continueSweep, type ConnectFleet } from './sweep.js';
 const NO_LIMIT = 1_000_000;
 
 /** How a sweep stopped. */
-export interface SweepStopped extends SweepEnding, ReplayPosition {
+export interface SweepStopped extends Pick<SweepEnding, 'reason' | 'detail'>, ReplayPosition {
   /** The ledger's path. A temporary ledger is gone if the sweep finished. */
   ledger: string;
 }
@@ -48,8 +48,9 @@ function concurrencyOf(
  */
 function requireNoWorkersLeft({ fleet }: SchedulerState, options: SweepOptions): void {
   const held = activeLeases(fleet).length;
-  if (held === 0 || (options.nats !== undefined && !options.fresh) || options.abandonWorkers)
+  if (held === 0 || (options.nats !== undefined && !options.fresh) || options.abandonWorkers) {
     return;
+  }
   throw badInput(
     `workers still hold ${plural(held, 'job')} of this sweep`,
     `Resume with --nats${options.fresh ? ' and without --fresh' : ''} to collect them, or give them up with --abandon-workers.`,
@@ -80,8 +81,9 @@ export async function recordSweep(
   const { wait, adopt, acknowledge, stopWhenDecided, margin, rollout, resumeCommand } = options;
   const { redact, settings } = experiment;
   const { log } = host;
-  if (options.fresh)
+  if (options.fresh) {
     await startAfresh(ledgerPath, log, (old) => requireNoWorkersLeft(old, options));
+  }
   if (foreignRuns) await adoptRuns(foreignRuns, ledgerPath, redact, log);
 
   const isTemporary = options.checkpoint === false;
@@ -91,8 +93,9 @@ export async function recordSweep(
   async function check(state: SchedulerState): Promise<void> {
     requireSameExperiment(experiment, state, path, adopt);
     requireNoWorkersLeft(state, options);
-    if (stopWhenDecided)
+    if (stopWhenDecided) {
       (await stoppingWarnings(experiment, state, path, options, log)).forEach(log.warn);
+    }
   }
   const runnerOptions = {
     ...{ wait, adopt, acknowledge, stopWhenDecided, margin },
@@ -113,5 +116,6 @@ export async function recordSweep(
   // A temporary ledger is kept if the sweep stopped early, because it holds work that was paid for.
   const isComplete = ending.reason === 'finished' && runsAwaitingVerdict(state).length === 0;
   if (isTemporary && isComplete && !isRolloutBehind) rmSync(dirname(path), { recursive: true });
-  return { stopped: { ...ending, ...tip, ledger: path }, isRolloutBehind };
+  const { reason, detail } = ending;
+  return { stopped: { reason, detail, ...tip, ledger: path }, isRolloutBehind };
 }

@@ -43,8 +43,9 @@ export function foldHeader(
 ): AbBenchHeader {
   if (entry.type === 'sweep.planned') header.plan = entry.data;
   else if (entry.type === 'run.finished') header.lastRunAt = entry.ts;
-  else if (entry.data.kind === AB_BENCH)
+  else if (entry.data.kind === AB_BENCH) {
     header.importedFacts = { ...header.importedFacts, ...entry.data.facts };
+  }
   return header;
 }
 

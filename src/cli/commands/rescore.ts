@@ -30,9 +30,10 @@ export async function rescoreCommand(
   ]);
   if (!diff) {
     process.exitCode = signalExitCode(signal);
-    return printNotice(
+    printNotice(
       `Stopped early. Reports show ${currentScoring} until it is finished: ${retryCommand}`,
     );
+    return;
   }
 
   await printResult(diff, rescoringDocument, flags.format);

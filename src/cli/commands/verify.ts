@@ -11,8 +11,9 @@ export async function verifyCommand(
   const { entries, head, blobs, tornBytes, expectedAt, lacking } = verified;
   if (tornBytes > 0) warn(tornTailWarning(ledger, tornBytes));
   if (verified.uncheckedBlobs > 0) warn('its blobs were not checked; to check them, name the file');
-  if (lacking.length > 0)
+  if (lacking.length > 0) {
     warn(`reading it requires ${formatList(lacking)}, which this version lacks`);
+  }
   if (flags.format === 'json') return print(`${JSON.stringify(verified, null, 2)}\n`);
 
   const checked =

@@ -165,10 +165,11 @@ export class Coordinator {
     if (this.failure) throw this.failure.error;
     await this.inbox.recordPosition();
     const heldCount = activeLeases(fleet).length;
-    if (heldCount > 0)
+    if (heldCount > 0) {
       this.link.log.notice(
         `Workers go on with ${plural(heldCount, 'job')}, which a resume collects.`,
       );
+    }
     // Keep the streams while any lease remains, even an expired one: a late worker may still report
     // spend.
     if (fleet.leases.size === 0 && this.link.isConnected) {

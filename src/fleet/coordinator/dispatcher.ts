@@ -104,8 +104,9 @@ export class Dispatcher {
   }
 
   withdrawUnwanted(): void {
-    for (const [id, { job }] of this.pendingJobs)
+    for (const [id, { job }] of this.pendingJobs) {
       if (job?.isWanted?.() === false) this.settle(id, {});
+    }
   }
 
   /** Rejects every pending job with `error`. Workers keep the leases that they hold. */

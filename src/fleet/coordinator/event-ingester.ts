@@ -138,8 +138,9 @@ export class EventIngester {
     if (!batch || alreadyStored < 0) return;
     const events = batch.events.slice(alreadyStored);
     const problem = events.map((event) => problemWith(event, lease)).find(Boolean);
-    if (problem)
+    if (problem) {
       return this.endLease(lease, { failure: `it sent what cannot be stored: ${problem}` });
+    }
     for (const blob of events.flatMap(blobsOf)) {
       if (!(await hasBlob(ledger.path, blob)) && !(await bucket.get(ledger.path, blob))) return;
     }

@@ -81,8 +81,9 @@ export async function withRetries<Result>(
     try {
       return await work();
     } catch (error) {
-      if (!(error instanceof NatsFailure) || (error.isSweepGone && !waitsForCoordinator()))
+      if (!(error instanceof NatsFailure) || (error.isSweepGone && !waitsForCoordinator())) {
         throw error;
+      }
       await setTimeout(RETRY_MS);
     }
   }

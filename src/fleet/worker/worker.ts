@@ -106,8 +106,9 @@ export class Worker {
     for (let waited = 0; !isDone() && waited < FINAL_FLUSH_MS; waited += POLL_MS) {
       await setTimeout(POLL_MS);
     }
-    if (!isDone())
+    if (!isDone()) {
       this.link.log.warn('some events could not be sent, so their runs will be orphans');
+    }
   }
 
   private cancelPulls(): void {

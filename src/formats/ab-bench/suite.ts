@@ -150,8 +150,9 @@ function convert(conversion: ConversionRequest): ConvertedSuite {
   const tasksWithSafetyOracle = tasks
     .filter((task) => task.safety_oracle !== undefined)
     .map(({ id }) => id);
-  if (tasksWithSafetyOracle.length > 0)
+  if (tasksWithSafetyOracle.length > 0) {
     warn(`the safety_oracle of ${formatList(tasksWithSafetyOracle, 3)} is not graded`);
+  }
 
   const names =
     purpose === 'rescore'

@@ -136,8 +136,9 @@ const resultsOf = (step: Step): Fields[] => list(step.observation?.results).map(
 
 function turnsOf(step: Step): Turn[] {
   const messageText = textOf(step.message);
-  if (step.source !== 'agent')
+  if (step.source !== 'agent') {
     return step.source === 'user' ? [{ role: 'user', text: messageText }] : [];
+  }
   const calls = (step.tool_calls ?? []).map((call) => ({
     id: call.tool_call_id,
     name: call.function_name,

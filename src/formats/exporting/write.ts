@@ -73,7 +73,8 @@ export async function writeExport(
     await writeFile(out, exporter.file(ledger)).catch((error: unknown) => {
       throw fileError(error, `write ${out}`);
     });
-  } else
+  } else {
     await writeAtomically(out, (temporaryPath) => writeFile(temporaryPath, exporter.file(ledger)));
+  }
   return 1;
 }

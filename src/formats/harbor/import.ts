@@ -64,8 +64,9 @@ function findJobs(file: InputFile): JobResults[] {
   const folders = listFolders(file.path);
   const jobs = folders.filter((folder) => hasResultOfKind(folder, 'job'));
   if (jobs.length > 0) return jobs.flatMap((path) => findJobs({ ...file, path }));
-  if (folders.some((folder) => hasResultOfKind(folder, 'trial')))
+  if (folders.some((folder) => hasResultOfKind(folder, 'trial'))) {
     return [readJobFolder(file.path, null)];
+  }
   throw problemAt(file, undefined, 'it holds no Harbor result.json', "Name a job's folder.");
 }
 

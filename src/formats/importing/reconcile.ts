@@ -179,8 +179,9 @@ export class Reconciler {
       if (
         storedValues.length === 0 ||
         storedValues.some((storedValue) => tags.includes(storedValue))
-      )
+      ) {
         continue;
+      }
       const problem = `task ${task} is tagged ${tag} here, and ${formatList(storedValues)} before`;
       throw problemAt(file, line, problem, 'Correct it, or leave tags unread with --map tags=');
     }
@@ -221,8 +222,9 @@ export class Reconciler {
     if (same) return this.fillInStoredRun(same, incoming);
 
     const stored = this.sweep.cells.get(key)?.run ?? null;
-    if (incoming.retries && incoming.retries === stored?.start.source?.id)
+    if (incoming.retries && incoming.retries === stored?.start.source?.id) {
       return this.addRun(incoming, stored);
+    }
     if (
       stored &&
       this.isEarlierCopy(stored, file, incoming) &&
@@ -252,8 +254,9 @@ export class Reconciler {
     file: InputFile,
     incoming: ImportedRun,
   ): boolean {
-    if (!incoming.output || !source || source.bytes === 0 || source.id !== incoming.id)
+    if (!incoming.output || !source || source.bytes === 0 || source.id !== incoming.id) {
       return false;
+    }
     return sha256(file.bytes.subarray(0, source.bytes)) === source.sha256;
   }
 

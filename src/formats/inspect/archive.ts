@@ -34,8 +34,9 @@ async function readMembers(file: InputFile): Promise<Map<string, Member>> {
   const zip = await fromBufferPromise(file.bytes);
   const refuse = (problem: string, hint = CONVERT_HINT) =>
     problemAt(file, undefined, problem, hint);
-  if (zip.entryCount > MAX_MEMBERS)
+  if (zip.entryCount > MAX_MEMBERS) {
     throw refuse(`it has more than ${formatInteger(MAX_MEMBERS)} members`);
+  }
 
   const limit = ALLOWANCE_BYTES + MAX_RATIO * file.bytes.length;
   const members = new Map<string, Member>();

@@ -161,10 +161,12 @@ class LedgerMerge {
       verdictOf(from, this.other.scoring),
     ];
     const gainsVerdict = incomingVerdict && !storedVerdict && !run.verdicts.has(sweep.scoring);
-    if (gainsVerdict)
+    if (gainsVerdict) {
       this.otherEvents.push(...this.apply(verdictEvents(this.other, sweep, from, run.id)));
-    if (storedVerdict && incomingVerdict && storedVerdict.pass !== incomingVerdict.pass)
+    }
+    if (storedVerdict && incomingVerdict && storedVerdict.pass !== incomingVerdict.pass) {
       this.counts.disputed++;
+    }
     this.counts[gainsVerdict ? 'updated' : 'unchanged']++;
     return run;
   }

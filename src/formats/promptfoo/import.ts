@@ -118,8 +118,9 @@ function spendOf({ cost, response }: Row) {
 
 function outcomeOf(row: Row, scoresAreFractions: boolean) {
   // An error's text may hold secrets, so only its kind is kept.
-  if (isError(row))
+  if (isError(row)) {
     return { status: classifyFailure(row.error ?? '').status, reason: 'the call failed' };
+  }
   const output = row.response?.output ?? null;
   return {
     pass: row.success,
@@ -153,8 +154,9 @@ function totalMismatches({ results: rows, stats, prompts }: Results): string[] {
 
 function validateResults(file: InputFile, root: Fields): Results {
   const { version = 'none' } = resultsIn(root);
-  if (version === VERSION)
+  if (version === VERSION) {
     return validateJson(file, resultsSchema, resultsIn(root), { at: 'results' });
+  }
   throw problemAt(
     file,
     undefined,
@@ -201,8 +203,9 @@ export const promptfoo: Importer = {
     );
     const cached = countOf(rows, isCached);
     const warnings = totalMismatches(results);
-    if (!scoresAreFractions)
+    if (!scoresAreFractions) {
       warnings.push('some scores are outside 0 to 1, so only pass and fail are read');
+    }
     if (cached > 0) {
       warnings.push(
         `${plural(cached, 'answer')} came from the cache; one counts, at an unknown cost, only where its task and arm have no other. Run promptfoo with --no-cache`,

@@ -140,9 +140,9 @@ export const sweBench: Importer = {
     const warnings: string[] = [];
     let rows: Row[];
     if ('resolved_ids' in root.value) rows = harnessReportRows(file, root, warnings);
-    else if (Array.isArray(root.value.resolved))
+    else if (Array.isArray(root.value.resolved)) {
       rows = await readSubmissionRows(file, root, options);
-    else rows = leaderboardRows(file, root);
+    } else rows = leaderboardRows(file, root);
 
     const arm = options.arm ?? nameFromPath(file, '--arm');
     const runs = rows.map(({ line, ...row }) => {

@@ -62,8 +62,9 @@ function valuesFitField(grid: Grid, column: Column, field: Field, rank: number):
   if (field === 'pass') return values.filter(isOutcome).length * 2 > values.length;
   if (field !== 'wallSeconds') return values.some((value) => isNumber(value) || isOutcome(value));
   const isClock = (value: unknown) => /^(?!00?:)\d\d?:\d\d:\d\d$/.test(textOf(value));
-  if (normaliseName(column.name) === 'time' && values.length > 0 && values.every(isClock))
+  if (normaliseName(column.name) === 'time' && values.length > 0 && values.every(isClock)) {
     return false;
+  }
   const isDate = (value: unknown) =>
     /^\d{1,4}[-/.]\d\d?[-/.]\d/.test(textOf(value)) &&
     !isNumber(value) &&

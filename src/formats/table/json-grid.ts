@@ -78,9 +78,9 @@ export function jsonGrid(file: InputFile): Grid {
     const cells: unknown[] = [];
     const flatten = (object: Record<string, unknown>, prefix: string, depth: number): void => {
       for (const [key, cell] of Object.entries(object)) {
-        if (isObject(cell) && depth < MAX_FLATTEN_DEPTH)
+        if (isObject(cell) && depth < MAX_FLATTEN_DEPTH) {
           flatten(cell, `${prefix}${key}.`, depth + 1);
-        else cells[getOrSet(indexes, prefix + key, () => indexes.size)] = cell;
+        } else cells[getOrSet(indexes, prefix + key, () => indexes.size)] = cell;
       }
     };
     flatten(value, '', 1);

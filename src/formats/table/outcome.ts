@@ -118,8 +118,9 @@ export class OutcomeReader {
     const fullMarks = isPercent ? 100 : (scoreMax ?? 1);
 
     let marks: number;
-    if (isNumber(value))
+    if (isNumber(value)) {
       marks = this.numbers.read(row, column, (reading) => reading <= fullMarks) ?? 0;
+    }
     // Inspect AI's partial grade, halfway between C (correct) and I (incorrect).
     else if (textOf(value) === 'P') marks = fullMarks / 2;
     else {

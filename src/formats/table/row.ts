@@ -31,8 +31,9 @@ export class RowReader {
   name(row: Row, column: Column): string {
     const value = row.cells[column.index];
     const name = textOf(value).normalize();
-    if (name === '')
+    if (name === '') {
       throw badCellError(this.grid, row, column, 'empty', 'Fill it in on every row.');
+    }
     if (typeof value === 'object') throw badCellError(this.grid, row, column, 'not a name');
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
       throw badCellError(

@@ -76,8 +76,9 @@ const ROW_METADATA_COLUMN =
 /** Whether a column is something other than an arm's outcome, as `a_cost` and `is_hard` are. */
 function isMeasure(grid: Grid, column: Column): boolean {
   const { name } = column;
-  if (ROW_METADATA_COLUMN.test(name) || !['arm', undefined].includes(fieldForName(name)))
+  if (ROW_METADATA_COLUMN.test(name) || !['arm', undefined].includes(fieldForName(name))) {
     return true;
+  }
   const measured = armAndFieldSplits(name).filter(({ label }) =>
     MEASURES.some((field) => field === fieldForName(label)),
   );

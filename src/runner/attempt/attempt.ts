@@ -169,8 +169,9 @@ export class Attempt {
       !earlierModel ||
       !currentModel ||
       earlierModel === currentModel
-    )
+    ) {
       return outcome;
+    }
     return {
       status: 'error',
       cause: 'arm',

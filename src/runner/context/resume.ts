@@ -12,8 +12,9 @@ import { moveAside } from './ledger-file.js';
 
 /** The state that a runner would start from. It is empty if there is no ledger. */
 export async function loadState(ledgerPath: string | null, { warn }: Log): Promise<SchedulerState> {
-  if (ledgerPath === null || !existsSync(ledgerPath))
+  if (ledgerPath === null || !existsSync(ledgerPath)) {
     return schedulerProjection.init(undefined) as SchedulerState;
+  }
   return (await replayUnchecked(ledgerPath, { schedule: schedulerProjection }, { onWarning: warn }))
     .schedule;
 }

@@ -106,8 +106,9 @@ export class RunnerLedger {
         this.recentFinishes.set(entry.run, entry.data);
       }
     }
-    for (const run of [...this.recentFinishes.keys()].slice(0, -MAX_CACHED_FINISHES))
+    for (const run of [...this.recentFinishes.keys()].slice(0, -MAX_CACHED_FINISHES)) {
       this.recentFinishes.delete(run);
+    }
     return synced;
   }
 

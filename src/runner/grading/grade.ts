@@ -106,8 +106,9 @@ export async function grade(
     }
   } catch (error) {
     if (!(error instanceof NoVerdictError)) throw error;
-    if (error instanceof MissingEvidenceError && options.onMissingEvidence)
+    if (error instanceof MissingEvidenceError && options.onMissingEvidence) {
       return options.onMissingEvidence();
+    }
     return ledger.append({
       type: 'grading.failed',
       run: run.id,

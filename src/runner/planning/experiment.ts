@@ -102,8 +102,9 @@ export async function prepareArm(
       `a ${agent.kind} agent cannot honour this, in arm ${name}: ${refusal.why}`,
     );
   }
-  for (const task of tasks)
+  for (const task of tasks) {
     requirePlaceholders(local.file, at('wrap'), local.resolveArgs(wrap), task);
+  }
 
   const overlay = files?.size ? await loadOverlay(local, at('files'), files) : null;
   const identity = await armIdentity(local, arm, overlay?.key);

@@ -105,8 +105,9 @@ export function isPlanned(plan: Plan, state: SchedulerState, { redact }: Experim
 function changesOfArm(before: Identity, arm: ReadyArm, state: SchedulerState): string[] {
   return changedFields(before, arm.identity).filter((field) => {
     // Replacing an alias with the model that it resolved to is not a change.
-    if (field === 'model')
+    if (field === 'model') {
       return !hasModel(arm.identity, state.servedBy.get(arm.name)?.model ?? null);
+    }
     return !arm.declared.connection.some((name) => field === `env.${name}`);
   });
 }

@@ -68,8 +68,9 @@ async function prepareRescore(
     tasks.set(task.id, { ...task, grading: await loadGrading(local, task) });
   }
   const tasksWithoutGraders = [...tasksWithRuns].filter((id) => !tasks.has(id));
-  if (tasksWithRuns.size === 0)
+  if (tasksWithRuns.size === 0) {
     throw badInput('the ledger has no runs to grade', 'Run the sweep first.');
+  }
   if (tasks.size === 0 && !options.remeasure) {
     throw badInput(
       `${file.path} has graders for none of the ledger's tasks`,

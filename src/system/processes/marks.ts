@@ -106,8 +106,9 @@ function findMarked(mark: string, { since = 0, session }: ScanFilter): ProcessIn
   for (let before = -1; before !== matched.size;) {
     before = matched.size;
     for (const each of all) {
-      if (matched.has(each.parent) || matched.has(each.session) || isLeftBehind(each))
+      if (matched.has(each.parent) || matched.has(each.session) || isLeftBehind(each)) {
         matched.add(each.pid);
+      }
     }
   }
   return all.filter(({ pid }) => matched.has(pid));

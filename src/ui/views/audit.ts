@@ -67,8 +67,9 @@ function headline({ name, stopped, runner, lastEntryAt, cells, chain }: Audit): 
     return `${sweep} finished${part} at ${stopped.at}.`;
   }
   if (stopped) return `${sweep} stopped early at ${stopped.at}: ${describeStop(stopped)}`;
-  if (runner?.alive)
+  if (runner?.alive) {
     return `${sweep} is running, as ${runnerLabel}. Its last entry is from ${last}.`;
+  }
   if (!chain.holds) {
     return `${sweep} can be read up to ${last}; how it ended lies beyond the damage.`;
   }
