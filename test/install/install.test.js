@@ -75,12 +75,35 @@ function expectTypedLibrary(box) {
   );
 }
 
+/** The example is copied out of the package, as a user would start from it. */
+function expectLiveReport(box) {
+  const example = box.read('node_modules/sweep-ledger/examples/live-report.js');
+  expect(example.split('\n').length).toBeLessThan(30);
+  box.write('live-report.mjs', example);
+  const options = { cwd: box.cwd, env: { PATH }, encoding: 'utf8' };
+  const printed = execFileSync(process.execPath, ['live-report.mjs', 'first/sweep.yaml'], options);
+  const lines = printed.trim().split('\n');
+  const { arms, comparisons } = JSON.parse(
+    execFileSync(
+      box.path('node_modules/.bin/replay'),
+      ['first/ledgers/scripted.jsonl', '--format', 'json'],
+      options,
+    ),
+  );
+  expect(new Set(lines).size).toBeGreaterThan(1);
+  expect(lines.at(-1).split(', ')).toEqual([
+    ...arms.map(({ arm, passed, scored }) => `${arm} ${passed}/${scored}`),
+    ...comparisons.map(({ arm, conclusion }) => `${arm}: ${conclusion}`),
+  ]);
+}
+
 async function expectInstallable(source) {
   const box = sandbox();
   box.write('package.json', '{}');
   npm(box.cwd, 'install', source, '@types/node@20');
   await expectWorking(box, box.path('node_modules/.bin/replay'));
   expectTypedLibrary(box);
+  expectLiveReport(box);
 }
 
 it('installs from a git URL', { timeout: 600_000 }, () => expectInstallable(repository(sandbox())));

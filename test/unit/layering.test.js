@@ -4,18 +4,44 @@ import ts from 'typescript';
 import { expect, it } from 'vitest';
 import { ROOT } from '../support/command.js';
 
-const LAYERS = ['ledgers', 'projections', 'replay', 'src'];
+/** Every folder of source. Each imports only from itself and from the folders before it. */
+const FOLDERS = `
+  ledgers ledgers/events ledgers/reading ledgers/writing
+  projections/base projections/statistics projections/sweep
+  projections/agents projections/agents/conduct
+  projections/report projections/schedule projections/evolve projections/rollout
+  projections projections/dashboard projections/compat projections/compat/ab-bench
+  replay
+  src/system src/system/files src/system/input src/system/processes
+  src/workspace src/config src/agents src/graders src/record
+  src/ui/text src/ui/views src/ui/server src/ui/page/common src/ui/page/charts src/ui/page
+  src/formats/base src/formats/importing src/formats/exporting
+  src/formats/agent-output src/formats/atif src/formats/ab-bench src/formats/harbor
+  src/formats/harness-kit src/formats/inspect src/formats/junit src/formats/ledger
+  src/formats/promptfoo src/formats/swe-bench src/formats/table src/formats/tangle src/formats
+  src/runner/context src/runner/planning src/runner/guards src/runner/attempt src/runner/grading
+  src/runner/rollout src/runner src/runner/rescore
+  src/fleet src/fleet/coordinator src/fleet/worker src/evolve
+  src
+  src/cli/programs src/cli/terminal src/cli/commands src/cli
+`
+  .trim()
+  .split(/\s+/);
+
 const PURE_PACKAGES = /^(@stdlib\/|pure-rand\/|zod\/)/;
 const IMPURE =
-  /\b(Date\.now|new Date\(\)|Math\.random|process\.|performance\.|Intl\.|toLocale|localeCompare|fetch\(|set(Timeout|Interval))/;
+  /\b(Date\.now|new Date\(\)|Math\.random|process\.\w|performance\.|Intl\.|toLocale|localeCompare|fetch\(|set(Timeout|Interval))/;
+const COMMAND_ONLY =
+  /^(console\.\w+|process\.(argv|exit|exitCode|stdout|stderr|on|once|off|addListener|chdir))$/;
 
 const sourceOf = (file) => readFileSync(join(ROOT, file), 'utf8');
-const filesIn = (layer) =>
-  readdirSync(join(ROOT, layer), { recursive: true })
+const filesIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true })
     .filter((name) => /\.(c?ts|tsx)$/.test(name))
-    .map((name) => join(layer, name));
+    .map((name) => join(folder, name));
+const FILES = ['ledgers', 'projections', 'replay', 'src'].flatMap(filesIn);
 
-/** Project files as paths from the root, and packages by name. */
+/** Project files as paths from the root, and packages by name. Imports of types count too. */
 function importsOf(file) {
   return ts
     .preProcessFile(sourceOf(file))
@@ -26,13 +52,34 @@ function importsOf(file) {
     );
 }
 
-it('imports point one way: src → replay → projections → ledgers', () => {
-  const rank = (file) => LAYERS.indexOf(file.split('/')[0]);
-  const edges = LAYERS.flatMap(filesIn).flatMap((from) =>
-    importsOf(from).map(({ file }) => [from, file]),
-  );
+/** The file's code is parsed, because some files hold the text of a script that another process runs. */
+function commandOnlyUsesIn(file) {
+  const uses = [];
+  const source = ts.createSourceFile(file, sourceOf(file), ts.ScriptTarget.Latest);
+  (function visit(node) {
+    if (ts.isPropertyAccessExpression(node) && COMMAND_ONLY.test(node.getText(source))) {
+      uses.push(`${file}: ${node.getText(source)}`);
+    }
+    ts.forEachChild(node, visit);
+  })(source);
+  return uses;
+}
+
+it('has a place in the order for every folder', () => {
+  expect([...new Set(FILES.map(dirname))].sort()).toEqual(FOLDERS.toSorted());
+});
+
+it('imports only from earlier folders, so no folders form a cycle', () => {
+  const rank = (file) => FOLDERS.indexOf(dirname(file));
+  const edges = FILES.flatMap((from) => importsOf(from).map(({ file }) => [from, file]));
   expect(edges.length).toBeGreaterThan(100);
   expect(edges.filter(([from, to]) => to && rank(to) > rank(from))).toEqual([]);
+});
+
+it('reads arguments, handles signals, exits and prints only in src/cli', () => {
+  const uses = FILES.flatMap(commandOnlyUsesIn);
+  expect(uses).toContain('src/cli/terminal/signals.ts: process.exit');
+  expect(uses.filter((use) => !use.startsWith('src/cli/'))).toEqual([]);
 });
 
 it('projections, and all that they import, touch nothing outside', () => {

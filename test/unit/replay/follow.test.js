@@ -3,13 +3,13 @@ import { firstValueFrom } from 'rxjs';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { follow } from '../../../src/index.js';
 import { ledgerText } from '../../support/chain.js';
-import { sandbox } from '../../support/command.js';
+import { tempFolder } from '../../support/source.js';
 
 const NOTES = ledgerText([1, 2, 3].map((n) => ['note', null, { n }]));
 const count = { reads: ['note'], init: () => 0, fold: (n) => n + 1, result: (n) => n };
 
 it('reads a ledger that is created just after it failed to open it', async () => {
-  const path = sandbox().path('l.jsonl');
+  const path = tempFolder().path('l.jsonl');
   const first = firstValueFrom(follow(path, { count }));
   // The open fails on another thread. Blocking this one delays the news until the file exists.
   for (let turn = 0; turn < 20; turn++) await Promise.resolve();
@@ -20,7 +20,7 @@ it('reads a ledger that is created just after it failed to open it', async () =>
 
 it('never changes a value that it has emitted, although the fold changes its state in place', async () => {
   const [opened, ...notes] = NOTES.split(/(?<=\n)/);
-  const path = sandbox().write('l.jsonl', opened);
+  const path = tempFolder().write('l.jsonl', opened);
   const tally = {
     reads: ['note'],
     init: () => ({ n: 0 }),
