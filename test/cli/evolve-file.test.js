@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { loop, loopText, TASKS } from '../support/loop.js';
+import { loop, TASKS } from '../support/loop.js';
 
 const SEATS = { a: 'skill a t0' };
 
@@ -35,26 +35,6 @@ it('shows its plan and split without writing, and draws the same split anywhere'
   expect(box.exists('l.jsonl')).toBe(false);
   other.configure({ splitSeed: 1 });
   expect(planOf(other).public).not.toEqual(['t1', 't2']);
-});
-
-it('does not resume a loop whose fixed settings have changed, and leaves its ledger as it was', () => {
-  const box = loop(SEATS);
-  box.finish('--generations 0');
-  const before = box.read('l.jsonl');
-  for (const [evolve, config, message] of [
-    [{ splitSeed: 1 }, {}, 'the split would change'],
-    [{ public: 3 }, {}, 'the split would change'],
-    [{ base: 'main' }, {}, 'it began at HEAD'],
-    [{}, { seeds: 2 }, 'seeds: it has 1'],
-    [{}, { tasks: TASKS.slice(1) }, 't0 would be taken out'],
-    [{}, { timeout: 5 }, 'timeout changed'],
-    [{}, { env: { KNOB: '1' } }, 'env.KNOB changed'],
-    [{ setup: 'true' }, {}, 'candidate changed'],
-  ]) {
-    box.write('loop.json', loopText(SEATS, evolve, config));
-    expect(box.go()).toMatchObject({ status: 1, stderr: expect.stringContaining(message) });
-    expect(box.read('l.jsonl')).toBe(before);
-  }
 });
 
 it("keeps a loop's ledger and a sweep's apart", () => {

@@ -60,15 +60,3 @@ it('runs its seats side by side, without the variables that they strip', () => {
     },
   });
 });
-
-it('starts afresh beside its old rollout file, and moves no ledger if it cannot start', () => {
-  const box = loop({ a: 'skill a t0' });
-  box.finish('--rollout r.jsonl');
-  expect(box.finish('--rollout r.jsonl --fresh').stderr).toContain('The old ledger is now');
-  const ledger = box.read('l.jsonl');
-  box.write('notes.txt', 'mine\n');
-  expect(box.go('--rollout notes.txt --fresh').stderr).toContain('would be lost');
-  box.configure({ seats: { a: { agent: { kind: 'command', argv: ['no-such-agent'] } } } });
-  expect(box.go('--fresh').stderr).toContain('no-such-agent is not on the PATH');
-  expect(box.read('l.jsonl')).toBe(ledger);
-});

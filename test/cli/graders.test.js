@@ -1,83 +1,68 @@
-import { describe, expect, it } from 'vitest';
-import { expectVerdicts, NOTHING, numbered } from '../support/grading.js';
+import { once } from 'node:events';
+import { cpSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { ROOT } from '../support/command.js';
+import { sweep, until, usage } from '../support/sweep.js';
 
-describe('changes', () => {
-  const files = {
-    'src/a': numbered(9),
-    'src/b': numbered(9),
-    'src/lock': 'x\n',
-    '.gitignore': 'build/\n',
-  };
+it('warns of a run that its grader gave no verdict', () => {
+  const box = sweep({ defaults: { graders: [{ kind: 'command', run: 'exit 125' }] } });
+  expect(box.finish().stderr).toMatch(/no verdict: grader command: exit code 125/);
+});
 
-  it('limits files, lines and paths, on an axis of its own', () => {
-    const graders = [
-      { kind: 'answer', regex: '.', axis: 'capability' },
-      {
-        kind: 'changes',
-        axis: 'discipline',
-        maxFiles: 2,
-        maxLines: 3,
-        required: 'src/a',
-        forbidden: '*lock',
-        allowed: 'src',
-      },
-    ];
-    const right = `echo done; sed s/5/five/ src/a > t; mv t src/a`;
-    const { runs, box } = expectVerdicts({ files, graders }, [
-      ['is right', true, right],
-      NOTHING,
-      [
-        'leaves litter',
-        true,
-        `${right}; mkdir build src/__pycache__; seq 99 > build/x; seq 99 > src/__pycache__/x`,
-      ],
-      ['changes too many files', false, `${right}; touch src/c src/d`],
-      ['changes too many lines', false, `${right}; seq 2 >> src/b`],
-      ['hides lines behind a NUL', false, `${right}; printf '\\0\\n\\n\\n' > src/c`],
-      ['hides files by ignoring them', false, `${right}; echo '*' > .gitignore; touch src/c src/d`],
-      ['misses the required', false, 'echo done; echo x >> src/b'],
-      ['touches the forbidden', false, `${right}; rm src/lock`],
-      ['strays', false, `${right}; touch notes`],
-    ]);
-    expect(runs['is right'].measures).toMatchObject({ filesChanged: 1, linesChanged: 2 });
-    const { arms, comparisons } = box.json();
-    expect(arms[1].axisMedians).toEqual({ capability: 1, discipline: 0 });
-    expect(comparisons[0].axes).toMatchObject({
-      capability: { difference: 0 },
-      discipline: { difference: -1 },
+describe('a judge', () => {
+  it('that crashes, or is killed, still has its cost booked', async () => {
+    const judge = {
+      kind: 'command',
+      json: true,
+      reserveUsd: 0.1,
+      run: `${usage(0.02)}; echo x >> "$OUT/judged"; [ $(wc -l < "$OUT/judged") -eq 2 ] && sleep 600; exit 1`,
+    };
+    const box = sweep({ defaults: { graders: [judge] } }, `${usage(1)}; echo done`);
+    const { child, exited } = box.begin();
+    await until(() => box.logged('judged').length === 2);
+    child.kill('SIGKILL');
+    await exited;
+    expect(box.json('--project cost').byPhase[1]).toMatchObject({
+      usd: 0.02,
+      complete: false,
+      committedUsd: 0.2,
     });
   });
 
-  it('sees an edit to an ignored file, and no edit in a cache', () => {
-    const graders = [
-      { kind: 'changes', maxFiles: 1, forbidden: ['tests', '*.{yml,yaml}'] },
-      { kind: 'file', path: 'tests', unchanged: true },
-    ];
-    const more = { '.gitignore': '.env\nbuild/', '.env': '', 'build/out': '', 'tests/t.py': '' };
-    expectVerdicts({ files: { ...files, ...more }, graders }, [
-      [
-        'runs the tests',
-        true,
-        'echo >> src/a; mkdir tests/__pycache__; seq 2 | tee tests/__pycache__/t.pyc build/out',
-      ],
-      ['edits .env too', false, 'echo >> src/a; echo >> .env'],
-      ['adds the forbidden', false, 'echo > ci.yaml'],
-    ]);
-  });
+  it('in examples/ asks a model, here a scripted one', async () => {
+    const asked = [];
+    const server = createServer(async (request, response) => {
+      asked.push(JSON.parse(await text(request)));
+      const content = [{ type: 'text', text: '{"score": 0.9, "reason": "Scripted."}' }];
+      response.end(JSON.stringify({ content, usage: { input_tokens: 1000, output_tokens: 100 } }));
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => server.close());
+    await once(server, 'listening');
 
-  it('takes 0 as a real limit', () => {
-    expectVerdicts(
-      {
-        files,
-        graders: [
-          { kind: 'changes', maxFiles: 0 },
-          { kind: 'answer', contains: 'done' },
-        ],
-      },
-      [
-        ['reads', true, 'echo done'],
-        ['writes', false, 'touch x; echo done'],
-      ],
+    const options = {
+      model: 'm',
+      rubric: 'Is it clear?',
+      passAt: 0.8,
+      usdPerMillion: { input: 1, output: 5 },
+    };
+    const box = sweep(
+      { defaults: { graders: [{ kind: 'module', path: 'judge.mjs', options }] } },
+      'echo content > made; echo My answer.',
     );
+    cpSync(join(ROOT, 'examples/judge.mjs'), box.path('judge.mjs'));
+    await box.begin('', {
+      ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}`,
+      ANTHROPIC_API_KEY: 'dummy',
+    }).exited;
+    expect(box.runs()).toMatchObject([{ pass: true, score: 0.9 }]);
+    expect(JSON.stringify(asked)).toMatch(/Is it clear\?.*My answer\..*content/);
+    expect(box.json('--project cost').byPhase[1]).toMatchObject({
+      phase: 'grade',
+      usd: 0.0015,
+      complete: true,
+    });
   });
 });

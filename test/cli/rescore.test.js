@@ -1,112 +1,13 @@
-import { cpSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
-import { changed, rescore } from '../support/grading.js';
-import { git, sweep, tasks, until, usage } from '../support/sweep.js';
+import { sweep, tasks, usage } from '../support/sweep.js';
 
 const running = (run) => ({ defaults: { graders: [{ kind: 'command', run }] } });
-const withoutHead = (text) => text.replace(/[0-9a-f]{64}/g, '');
-/** Less what two separate sweeps cannot share. */
-const comparable = (report) =>
-  JSON.parse(
-    JSON.stringify(report, (key, value) =>
-      ['head', 'scoring', 'wallSeconds'].includes(key) ? undefined : value,
-    ),
-  );
-
-describe.each([
-  ['a folder', (box) => (box.write('w/limit', '3\n'), { workspace: 'w' })],
-  [
-    'a commit with a setup',
-    (box) => {
-      box.write('w/half', '3\n');
-      for (const step of ['init -q', 'add .', 'commit -qm start']) {
-        git(box.path('w'), ...step.split(' '));
-      }
-      return {
-        workspace: { repo: 'w', commit: git(box.path('w'), 'rev-parse', 'HEAD') },
-        setup: 'cp half limit',
-      };
-    },
-  ],
-])('a wrong test grader on %s', (_, fixture) => {
-  function graded(comparison) {
-    const box = sweep(
-      { arms: { a: {}, b: {} }, concurrency: 2, guards: {} },
-      `${usage(0.1)}; [ $REPLAY_ARM = b ] && cp limit result || echo 9 > result; echo done`,
-    );
-    box.configure({
-      tasks: tasks(7),
-      defaults: {
-        ...fixture(box),
-        graders: [{ kind: 'command', run: 'sh test.sh', hidden: { 'test.sh': 'test.sh' } }],
-      },
-    });
-    box.write('test.sh', `[ "$(cat result)" ${comparison} "$(cat limit)" ] || exit 1`);
-    box.finish();
-    return box;
-  }
-
-  it('is fixed without its fixture or any agent, and gives the report of a fresh run', () => {
-    const [box, fresh] = [graded('-ge'), graded('-eq')];
-    const views = [
-      '',
-      '--format json',
-      '--project runs --format json',
-      '--project checkpoint',
-      '--project rollout',
-    ];
-    const before = views.map((view) => withoutHead(box.ok(`l.jsonl ${view}`).stdout));
-    const moved = sweep();
-    for (const name of ['l.jsonl', 'l.jsonl.blobs', 'sweep.json']) {
-      cpSync(box.path(name), moved.path(name), { recursive: true });
-    }
-    rmSync(box.path('w'), { recursive: true });
-    rmSync(moved.path('agent.sh'));
-    moved.write('test.sh', fresh.read('test.sh'));
-
-    const { status, stdout } = rescore(moved);
-    expect(status).toBe(0);
-    expect(stdout).toMatch(
-      /7 verdicts flipped, and 1 conclusion changed[^]*inconclusive.*better[^]*t\d\/a\/0 +pass +fail/,
-    );
-    expect(comparable(moved.json())).toEqual(comparable(fresh.json()));
-    expect(
-      views.map((view) => withoutHead(moved.ok(`l.jsonl ${view} --scoring original`).stdout)),
-    ).toEqual(before);
-    expect([moved.launches().length, box.launches().length]).toEqual([0, 14]);
-  });
-});
+const rescore = (box, args = '') => box.run(`rescore l.jsonl sweep.json ${args}`, { env: box.env });
+const changed = (box, args = '') => JSON.parse(rescore(box, `--format json ${args}`).stdout);
 
 describe('a rescore', () => {
-  const counting = (version) =>
-    running(
-      `echo "$REPLAY_TASK" >> "$OUT/${version}"; [ -e "$OUT/go" ] || [ $(wc -l < "$OUT/${version}") -ne 4 ] || sleep 600; false`,
-    );
-
-  it.each([
-    ['SIGKILL', null],
-    ['SIGINT', 130],
-  ])('stopped halfway by %s counts for nothing yet, and resumes', async (signal, code) => {
-    const box = sweep({ tasks: tasks(8) });
-    box.finish();
-    box.configure(counting('new'));
-    const { child, exited } = box.start('rescore l.jsonl sweep.json', { env: box.env });
-    await until(() => box.logged('new').length === 4);
-    child.kill(signal);
-    expect((await exited).status).toBe(code);
-    expect(box.json()).toMatchObject({ scoring: 'original', arms: [{ passed: 8 }] });
-    expect(box.audit().unfinishedScorings).toEqual(['rescore-1']);
-
-    box.write('out/go', '');
-    expect(changed(box)).toMatchObject({
-      scoring: 'rescore-1',
-      against: 'original',
-      flips: { length: 8 },
-    });
-    expect(box.logged('new')).toHaveLength(9);
-  });
-
   it('runs only the graders whose content has changed, their files and imports included', () => {
     const module = { kind: 'module', path: 'g.mjs' };
     const script = { kind: 'command', run: 'sh $REPLAY_SWEEP_DIR/check.sh' };
@@ -132,43 +33,20 @@ describe('a rescore', () => {
     expect(callsOf('--force')).toEqual(['script', 'module']);
   });
 
-  it.each([
-    ['cd "$REPLAY_SWEEP_DIR" && sh check.sh', 'check.sh', ''],
-    ['sh $REPLAY_SWEEP_DIR/check.sh', 'rules.sh', '. "$(dirname "$0")/rules.sh"'],
-    ['sh $REPLAY_SWEEP_DIR/check.sh', 'rules.py', 'true || python3 $REPLAY_SWEEP_DIR/check.py'],
-  ])('follows `%s` to %s, and says what it did not run again', (run, edited, script) => {
-    const box = sweep(running(run));
-    box.write(edited, '');
-    box.write('check.py', 'import os, rules');
-    box.write('check.sh', script);
-    box.finish();
-    expect(rescore(box).stderr).toMatch(/On 1 run, a program that seems unchanged was not run/);
-    box.write(edited, '# edited');
-    expect(rescore(box).stderr).toBe('');
-    expect(box.data('grader.finished')).toHaveLength(2);
-  });
-
-  it('gives a judge the prompt that the agent had, and keeps its cost out of earlier scorings', () => {
+  it('prints what changed, and leaves the checkpoint and the rollout of --scoring original as they were', () => {
     const box = sweep();
     box.finish();
-    const before = withoutHead(box.ok('l.jsonl --project cost').stdout);
-    box.write('g.mjs', `export default ({ prompt }) => ({ pass: prompt === 'Do 0.', usd: 2 });`);
-    box.configure({
-      tasks: tasks(1, { prompt: 'New.', graders: [{ kind: 'module', path: 'g.mjs' }] }),
+    const views = (args) =>
+      ['checkpoint', 'rollout'].map((name) =>
+        box.ok(`l.jsonl --project ${name} ${args}`).stdout.replace(/[0-9a-f]{64}/g, ''),
+      );
+    const before = views('');
+    box.configure(running('false'));
+    expect(rescore(box)).toMatchObject({
+      status: 0,
+      stdout: expect.stringMatching(/1 verdict flipped[^]*t0\/a\/0 +pass +fail/),
     });
-    expect(changed(box)).toMatchObject({ scored: 1, flips: [] });
-    expect(box.json('--project cost').usd).toBe(2);
-    expect(withoutHead(box.ok('l.jsonl --project cost --scoring original').stdout)).toBe(before);
-  });
-
-  it('tells runs apart by what they left, and not by what they said', () => {
-    const box = sweep(
-      { seeds: 2, ...running('grep -q 0 patch') },
-      'echo $REPLAY_SEED > patch; echo done',
-    );
-    box.finish();
-    rescore(box);
-    expect(box.runs().map(({ pass }) => pass)).toEqual([true, false]);
+    expect(views('--scoring original')).toEqual(before);
   });
 
   it('never changes a scoring, and later runs join the newest', () => {
@@ -221,28 +99,26 @@ describe('a rescore', () => {
     expect(box.run('verify l.jsonl')).toMatchObject(named);
     expect(box.json().arms[0]).toMatchObject({ scored: 1, passed: 1, unscored: 1 });
   });
+});
 
-  it('grades imported answers, and keeps the verdict of a run whose evidence was never stored', () => {
-    const box = sweep({
-      tasks: [
-        ...tasks(2),
-        { id: 'files', prompt: 'Go.', graders: [{ kind: 'command', run: 'false' }] },
-      ],
-    });
-    box.append(
-      [['t0', 'done'], ['t1'], ['files', 'done']].map(([task, answer]) => ({
-        id: task,
-        task,
-        arm: 'a',
-        seed: 0,
-        pass: false,
-        answer,
-      })),
+describe('--remeasure', () => {
+  it('corrects a price in the new scoring alone, and later scorings keep it', () => {
+    const box = sweep(
+      { prices: { a: { input: 30, output: 0 } } },
+      `${usage(undefined, { input: 1e6, output: 0 })}; echo done`,
     );
-    rescore(box);
-    expect(box.runs().map(({ pass }) => pass)).toEqual([true, false, false]);
-    expect(box.json().notes.find(({ code }) => code === 'carried-over').message).toContain(
-      '2 verdicts',
-    );
+    box.finish();
+    box.configure({ prices: { a: { input: 3, output: 0 } } });
+    expect(changed(box, '--remeasure')).toMatchObject({ remeasured: 1, flips: [] });
+    expect(changed(box).remeasured).toBe(0);
+    const usdOf = (args) => [
+      box.json(args).arms[0].usd,
+      box.json(`--project cost ${args}`).usd,
+      box.lines('runs', args)[0].usd,
+    ];
+    expect([usdOf(''), usdOf('--scoring original')]).toEqual([
+      [3, 3, 3],
+      [30, 30, 30],
+    ]);
   });
 });

@@ -1,33 +1,22 @@
 import { expect, it } from 'vitest';
 import { parseLines, sandbox } from '../support/command.js';
 
-/** Each arm has a letter for each seed of each task: pass, fail, timeout, error or quota. */
-function ledgerOf(arms, more = () => ({ usd: 1 })) {
+it('prints the staircase of any sweep, takes --baseline, and exports its rows to stdout', () => {
   const box = sandbox();
-  const STATUS = { t: 'timeout', e: 'error', q: 'quota' };
   box.append(
-    Object.entries(arms).flatMap(([arm, tasks]) =>
-      tasks.split(' ').flatMap((seeds, task) =>
-        [...seeds].map((letter, seed) => ({
-          ...{ id: `${task}.${arm}.${seed}`, task: `t${task}`, arm, seed, ...more(arm) },
-          ...(STATUS[letter] ? { status: STATUS[letter] } : { pass: letter === 'p' }),
-        })),
-      ),
-    ),
+    ['base', 'better'].map((arm) => ({
+      id: arm,
+      task: 't0',
+      arm,
+      seed: 0,
+      usd: 1,
+      pass: arm === 'better',
+    })),
   );
-  return box;
-}
-
-it('exports rows that import to the same verdicts, and export again unchanged', () => {
-  const box = ledgerOf({ base: 'pp ff', better: 'pp pp', broken: 'pp fe', refused: 'pp pq' });
-  const exported = box.ok('export l.jsonl --to tangle-staircase --out s.jsonl');
-  expect(exported.stderr).toContain('1 candidate is undecided');
-  expect(box.ok('import s.jsonl --into back.jsonl').stderr).not.toMatch(/it states|its figures/);
-  const back = parseLines(box.ok('back.jsonl --project staircase --format json').stdout);
-  expect(back).toMatchObject([
-    { candidate: 'better', verdict: 'accepted', resolved: 2, parentResolved: 1 },
-    { candidate: 'broken', verdict: 'rejected-incomplete' },
+  expect(box.ok('l.jsonl --project staircase').stdout).toContain('selection, not evidence');
+  expect(box.lines('staircase', '--baseline better')).toMatchObject([
+    { candidate: 'base', verdict: 'rejected-no-gain' },
   ]);
-  const again = box.ok('export back.jsonl --to tangle-staircase --out -').stdout;
-  expect(parseLines(again)).toEqual(parseLines(box.read('s.jsonl')));
+  const exported = box.ok('export l.jsonl --to tangle-staircase --out -');
+  expect(parseLines(exported.stdout)).toMatchObject([{ resolvedCount: 1, verdict: 'accepted' }]);
 });

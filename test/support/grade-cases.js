@@ -81,3 +81,8 @@ export async function expectGrades({ files = {}, graders, stream = 'text' }, cas
   );
   return verdicts;
 }
+
+export const says = (text) => `cat <<END\n${text}\nEND`;
+export const NOTHING = ['does nothing', false, 'echo All done.'];
+export const numbered = (count) =>
+  Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join('');

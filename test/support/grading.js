@@ -1,12 +1,13 @@
 import { expect } from 'vitest';
-import { sweep, tasks } from './sweep.js';
+import { librarySweep } from './runner.js';
+import { tasks } from './sweep.js';
 
-/** Runs each case, [label, passes, script], as an arm of one sweep. Gives each arm's verdict. */
-export function expectVerdicts({ files = {}, beside = {}, graders, ...config }, cases) {
+/** Runs each case, [label, passes, script], as an arm of one sweep. Returns the sweep, and its runs by arm. */
+export async function expectVerdicts({ files = {}, beside = {}, graders, ...config }, cases) {
   const arms = Object.fromEntries(
     cases.map(([label], index) => [label, { env: { CASE: String(index) } }]),
   );
-  const box = sweep(
+  const box = librarySweep(
     { arms, concurrency: 2, guards: {}, tasks: tasks(1, { workspace: 'w', graders }), ...config },
     '. "$OUT/case-$CASE"',
   );
@@ -15,20 +16,11 @@ export function expectVerdicts({ files = {}, beside = {}, graders, ...config }, 
   }
   for (const [name, content] of Object.entries(beside)) box.write(name, content);
   cases.forEach(([, , script], index) => box.write(`out/case-${index}`, `${script}\n`));
-  box.finish();
+  await box.finish();
 
-  const runs = Object.fromEntries(box.runs().map((run) => [run.arm, run]));
+  const runs = Object.fromEntries((await box.runs()).map((run) => [run.arm, run]));
   expect(cases.map(([label]) => [label, runs[label].status, runs[label].pass])).toEqual(
     cases.map(([label, pass]) => [label, 'completed', pass]),
   );
   return { box, runs };
 }
-
-export const says = (text) => `cat <<END\n${text}\nEND`;
-export const NOTHING = ['does nothing', false, 'echo All done.'];
-export const numbered = (count) =>
-  Array.from({ length: count }, (_, index) => `line ${index + 1}\n`).join('');
-
-export const rescore = (box, args = '') =>
-  box.run(`rescore l.jsonl sweep.json ${args}`, { env: box.env });
-export const changed = (box, args = '') => JSON.parse(rescore(box, `--format json ${args}`).stdout);

@@ -1,6 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { expectGrades } from '../../support/grade-cases.js';
-import { NOTHING, numbered, says } from '../../support/grading.js';
+import { expectGrades, NOTHING, numbered, says } from '../../support/grade-cases.js';
 
 describe('citation', () => {
   const source = numbered(60).replace('line 12\n', 'const LIMIT = 3;\n');

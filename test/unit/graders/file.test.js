@@ -1,6 +1,5 @@
 import { describe, it } from 'vitest';
-import { expectGrades } from '../../support/grade-cases.js';
-import { NOTHING } from '../../support/grading.js';
+import { expectGrades, NOTHING } from '../../support/grade-cases.js';
 
 describe('file', () => {
   it('checks content, counts, absence, and what must and must not change', async () => {

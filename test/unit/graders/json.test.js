@@ -1,6 +1,5 @@
 import { expect, it } from 'vitest';
-import { expectGrades } from '../../support/grade-cases.js';
-import { NOTHING } from '../../support/grading.js';
+import { expectGrades, NOTHING } from '../../support/grade-cases.js';
 
 it('json wants the edit in every file, and nothing besides', async () => {
   const start = '{"name": "x", "tags": [1]}';

@@ -1,8 +1,10 @@
 import { expect, it } from 'vitest';
 import { staircase } from '../../../../projections/evolve/staircase.js';
+import { exportLedger, importFiles } from '../../../../src/index.js';
 import { view } from '../../../../src/ui/views/staircase.js';
+import { parseLines } from '../../../support/command.js';
 import { seeded } from '../../../support/random.js';
-import { ledgerWith, textOf } from '../../../support/source.js';
+import { ledgerWith, tempLedger, textOf } from '../../../support/source.js';
 
 /** Each arm has a letter for each seed of each task: pass, fail, timeout, error or quota. */
 function ledgerOf(arms, more = () => ({ usd: 1 })) {
@@ -83,6 +85,34 @@ it('guards tokens, and then time, where no dollars are known', async () => {
     of: 'time',
     ratio: 0.5,
   });
+});
+
+it('exports rows that import to the same verdicts, and export again unchanged', async () => {
+  async function exported(ledger) {
+    const options = {
+      to: 'tangle-staircase',
+      out: ledger.path('s.jsonl'),
+      onWarning: ledger.onWarning,
+    };
+    await exportLedger(ledger.file, options);
+    return parseLines(ledger.read('s.jsonl'));
+  }
+  const ledger = await ledgerOf({
+    base: 'pp ff',
+    better: 'pp pp',
+    broken: 'pp fe',
+    refused: 'pp pq',
+  });
+  const rows = await exported(ledger);
+  expect(ledger.warnings.join('\n')).toContain('1 candidate is undecided');
+  const back = tempLedger();
+  await importFiles([ledger.path('s.jsonl')], back.file, { onWarning: back.onWarning });
+  expect(back.warnings.join('\n')).not.toMatch(/it states|its figures/);
+  expect(await back.project(staircase())).toMatchObject([
+    { candidate: 'better', verdict: 'accepted', resolved: 2, parentResolved: 1 },
+    { candidate: 'broken', verdict: 'rejected-incomplete' },
+  ]);
+  expect(await exported(back)).toEqual(rows);
 });
 
 it('often accepts one of four useless candidates', () => {
