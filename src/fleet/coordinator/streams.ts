@@ -84,9 +84,9 @@ export class SweepStreams {
 
   /** Queues a job, unless it is already in the queue. */
   async offer(lane: Lane, lease: string): Promise<void> {
-    const ticket: QueuedJob = { sweep: this.sweep, lease, leaseMs: this.leaseMs };
+    const queuedJob: QueuedJob = { sweep: this.sweep, lease, leaseMs: this.leaseMs };
     await callNats(() =>
-      this.link.js.publish(natsNames.jobs(this.queue, lane, lease), JSON.stringify(ticket), {
+      this.link.js.publish(natsNames.jobs(this.queue, lane, lease), JSON.stringify(queuedJob), {
         expect: { lastSubjectSequence: 0 },
       }),
     ).catch(nullOnCode(JetStreamApiCodes.StreamWrongLastSequence));

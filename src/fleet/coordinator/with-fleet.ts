@@ -43,10 +43,10 @@ export function requireNatsIfNeeded(flags: FleetFlags & SweepOptions): void {
   if (flags.abandonWorkers && flags.nats !== undefined && !flags.fresh) {
     throw badInput('--abandon-workers goes on without workers', 'Leave out either it or --nats.');
   }
-  const stray = FLAGS_NEEDING_NATS.find((flag) => flags[flag] !== undefined);
-  if (flags.nats !== undefined || stray === undefined) return;
+  const needsNats = FLAGS_NEEDING_NATS.find((flag) => flags[flag] !== undefined);
+  if (flags.nats !== undefined || needsNats === undefined) return;
   throw badInput(
-    `--${stray.replace(/[A-Z]/g, '-$&').toLowerCase()} is for a sweep on workers`,
+    `--${needsNats.replace(/[A-Z]/g, '-$&').toLowerCase()} is for a sweep on workers`,
     'Add --nats URL.',
   );
 }

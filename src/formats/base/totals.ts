@@ -4,7 +4,7 @@ import { round } from '../../../projections/statistics/summary.js';
 export type TotalCheck = [
   what: string,
   stated: number | null | undefined,
-  ours: number | null,
+  computed: number | null,
   tolerance?: number,
 ];
 
@@ -14,9 +14,9 @@ export type TotalCheck = [
  */
 export function mismatchWarnings(totals: readonly TotalCheck[]): string[] {
   return totals.flatMap(
-    ([what, stated, ours, tolerance = 1e-9 * Math.max(1, Math.abs(stated ?? 0))]) =>
-      typeof stated !== 'number' || Math.abs(stated - (ours ?? 0)) <= tolerance
+    ([what, stated, computed, tolerance = 1e-9 * Math.max(1, Math.abs(stated ?? 0))]) =>
+      typeof stated !== 'number' || Math.abs(stated - (computed ?? 0)) <= tolerance
         ? []
-        : `it states ${what} as ${round(stated)}, but its runs give ${ours === null ? 'none' : round(ours)}`,
+        : `it states ${what} as ${round(stated)}, but its runs give ${computed === null ? 'none' : round(computed)}`,
   );
 }

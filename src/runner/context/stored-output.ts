@@ -13,10 +13,10 @@ export async function readStoredOutput(
   ledger: JobLedger,
   run: Run,
   stream: string | null | undefined,
-  brief = false,
+  skipToolResults = false,
 ) {
   const { stopped, exitCode = null } = run.end ?? {};
-  const reader = outputReader(stream, brief);
+  const reader = outputReader(stream, skipToolResults);
   let lines = 0;
   let activityAtStop: Activity | undefined;
   let startedMs = NaN;
