@@ -48,3 +48,8 @@ it('takes --unscored, --scoring, --by and more than one --where', () => {
     groups: [{ group: 'level=easy' }],
   });
 });
+
+it('prints no colour into a pipe, whatever CI says', () => {
+  const box = sandbox();
+  expect(box.ok([SAMPLE], { env: { CI: 'true' } }).stdout).toBe(box.ok([SAMPLE]).stdout);
+});

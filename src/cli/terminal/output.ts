@@ -1,4 +1,5 @@
 /** Results go to stdout; warnings and errors to stderr. */
+import { isatty } from 'node:tty';
 import { badInput, systemCode } from '../../../ledgers/errors.js';
 import type { Log } from '../../system/log.js';
 import type { Block } from '../../ui/text/document.js';
@@ -53,5 +54,6 @@ export function printError(message: string, hint?: string): void {
 }
 
 export function wantsColour(): boolean {
-  return process.stdout.isTTY && process.stdout.hasColors();
+  // This must be false and not undefined for a pipe, or picocolors turns colour on whenever CI is set.
+  return isatty(process.stdout.fd) && process.stdout.hasColors();
 }
