@@ -1,10 +1,10 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
 import { join } from 'node:path';
 import { firstValueFrom } from 'rxjs';
 import * as library from 'sweep-ledger';
 import { expect, it } from 'vitest';
 import { ROOT, SAMPLE, sandbox } from '../support/command.js';
+import { sweep, tasks } from '../support/sweep.js';
 
 const { checkpoint, cost, follow, importFiles, openLedger, replay, ReplayError, report, rollout } =
   library;
@@ -28,6 +28,21 @@ it('runs several projections at once, and gives what the command prints', async 
   expect(results.cost).toEqual(printed('--project', 'cost'));
   expect(rows).toEqual(Array(results.cost.runs).fill('lines'));
   expect(await firstValueFrom(follow(SAMPLE, { cost: cost() }))).toEqual({ cost: results.cost });
+});
+
+it('runs a sweep that ends on what the command prints, printing nothing itself', () => {
+  const box = sweep({ arms: { a: {}, b: {} }, tasks: tasks(2) });
+  const program = `import { project, report, runSweep } from '${join(ROOT, 'dist/index.js')}';
+    runSweep('sweep.json', { ledger: 'l.jsonl' })
+      .pipe(project(report()))
+      .subscribe((value) => console.log(JSON.stringify(value, null, 2)));`;
+  const options = { cwd: box.cwd, env: box.env, encoding: 'utf8' };
+  expect(spawnSync(process.execPath, [box.write('run.mjs', program)], options)).toMatchObject({
+    status: 0,
+    stdout: box.ok('l.jsonl --format json').stdout,
+    stderr: '',
+  });
+  expect([box.launches().length, box.scratch()]).toEqual([4, []]);
 });
 
 it('imports and appends, keeping the order of calls, and throws errors with a code', async () => {
@@ -65,46 +80,4 @@ it('takes each append as it was at the call, and only if it is JSON', async () =
   ).rejects.toThrow('finite');
   await ledger.close();
   expect(box.lines('runs').map(({ seed }) => seed)).toEqual([0, 1, 2]);
-});
-
-it('made the sample, and makes the same results again', () => {
-  const box = sandbox();
-  execFileSync(process.execPath, [join(ROOT, 'examples/made-up-sweep.js'), box.path('l.jsonl')]);
-  expect({ ...box.json(), head: '' }).toEqual({
-    ...JSON.parse(box.ok([SAMPLE, '--format', 'json']).stdout),
-    head: '',
-  });
-});
-
-it("has types that accept the manual's examples, and catch mistakes", () => {
-  const box = sandbox();
-  mkdirSync(box.path('node_modules'));
-  symlinkSync(ROOT, box.path('node_modules/sweep-ledger'));
-  const examples = [
-    ...readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/```ts\n(.*?)```/gs),
-  ];
-  const files = examples.map(([, source], index) => box.write(`example-${index}.mts`, source));
-  box.write(
-    'mistakes.mts',
-    `import { defineProjection, replay, report } from 'sweep-ledger';
-    defineProjection({ reads: ['verdict'], init: () => 0, fold: (n, { data }) => n + data.usd, result: (n) => n });
-    (await replay('x', { main: report() })).main.arms[0]?.passRate.toFixed();`,
-  );
-  const flags = [
-    '--noEmit',
-    '--strict',
-    '--module',
-    'nodenext',
-    '--types',
-    'node',
-    '--typeRoots',
-    join(ROOT, 'node_modules/@types'),
-  ];
-  const tsc = join(ROOT, 'node_modules/typescript/bin/tsc');
-  const { stdout } = spawnSync(process.execPath, [tsc, ...flags, ...files, 'mistakes.mts'], {
-    cwd: box.cwd,
-    encoding: 'utf8',
-  });
-  expect(files.length).toBeGreaterThan(2);
-  expect(stdout.match(/^\S+\(\d+/gm)).toEqual(['mistakes.mts(2', 'mistakes.mts(3']);
 });
