@@ -15,6 +15,11 @@ interface CheckOptions {
   copyRow?: (row: unknown) => unknown;
   /** Converts the result. A failure here is reported as a failure of `result`. */
   convertResult?: (result: unknown) => unknown;
+  /**
+   * Allows what `replay` and `follow` have always allowed, and a program may rely on: a state that
+   * becomes undefined, an async result, and catching an error of the program's own class.
+   */
+  isLenient?: boolean;
 }
 
 export const EXAMPLE_PROJECTION =
@@ -25,6 +30,11 @@ function placeOf(error: unknown, name: string): string {
   const stack = error instanceof Error ? (error.stack ?? '') : '';
   const frame = /[^/\s(]+:\d+(?=:\d+\)?$)/m.exec(stack)?.[0];
   return frame !== undefined && name.endsWith(frame.replace(/:\d+$/, '')) ? ` (${frame})` : '';
+}
+
+/** A slip in a projection throws one of JavaScript's own errors. Anything else was thrown on purpose. */
+function isDeliberate(error: unknown): boolean {
+  return !(error instanceof Error) || !(error.constructor.name in globalThis);
 }
 
 function requireShape(given: unknown, { name, hint }: CheckOptions): asserts given is Projection {
@@ -42,30 +52,41 @@ function requireShape(given: unknown, { name, hint }: CheckOptions): asserts giv
 /** Checks a projection's shape, and returns one whose failures name it and the entry. */
 export function checkProjection(given: unknown, options: CheckOptions): Projection {
   requireShape(given, options);
-  const { name, hint, copyRow = identity<unknown>, convertResult = identity<unknown> } = options;
+  const {
+    name,
+    hint,
+    isLenient,
+    copyRow = identity<unknown>,
+    convertResult = identity<unknown>,
+  } = options;
   const call = <Value>(method: string, work: () => Value, entry?: Entry): Value => {
     try {
       const value = work();
-      if (value instanceof Promise) throw new Error('a projection cannot be async');
-      return value;
+      if (!(value instanceof Promise) || (isLenient && method === 'result')) return value;
+      value.catch(() => undefined);
+      throw new Error('a projection cannot be async');
     } catch (error) {
       // A built-in projection explains itself, such as when an option names no arm.
-      if (error instanceof ReplayError) throw error;
+      if (error instanceof ReplayError || (isLenient && isDeliberate(error))) throw error;
       const where = entry ? `${method}, at entry ${entry.seq}` : method;
       const message = `${name} failed in ${where}: ${messageOf(error)}${placeOf(error, name)}`;
       throw new ReplayError('bad-input', message, undefined, { cause: error });
     }
   };
+  let hasReturnedState = false;
   const fold: Projection['fold'] = (state, entry, emit) => {
     const next = given.fold(state, entry, (row) => emit(copyRow(row)));
-    if (next === undefined && state !== undefined) throw new Error('it must return the next state');
+    hasReturnedState ||= next !== undefined;
+    const mayBeMeant = isLenient && (hasReturnedState || state === null || given.fold.length > 2);
+    if (next === undefined && state !== undefined && !mayBeMeant) {
+      throw new Error('it must return the next state');
+    }
     return next;
   };
   const hasResult = typeof given.result === 'function';
   return {
     reads: given.reads,
-    prepare:
-      given.prepare === undefined ? undefined : checkProjection(given.prepare, { name, hint }),
+    prepare: given.prepare ? checkProjection(given.prepare, { name, hint, isLenient }) : undefined,
     init: (prepared) => call('init', () => given.init(prepared)),
     fold: (state, entry, emit) => call('fold', () => fold(state, entry, emit), entry),
     result(state, position) {
@@ -76,21 +97,26 @@ export function checkProjection(given: unknown, options: CheckOptions): Projecti
 }
 
 /** Checks a projection that a program has handed to the library. */
-export function checkLibraryProjection<Given>(given: Given, name: string): Given {
+export function checkLibraryProjection<Given>(
+  given: Given,
+  name: string,
+  isLenient = false,
+): Given {
   const hint =
     typeof given === 'function'
       ? 'Call the function, as in report(), and pass what it returns.'
       : `Pass an object such as ${EXAMPLE_PROJECTION}.`;
-  return checkProjection(given, { name, hint, copyRow: snapshot }) as Given;
+  return checkProjection(given, { name, hint, isLenient, copyRow: snapshot }) as Given;
 }
 
 export function checkProjections<Named extends Projections>(projections: Named): Named {
-  if (Array.isArray(projections.reads)) {
+  const given: unknown = projections;
+  if (typeof given !== 'object' || given === null || Array.isArray(projections.reads)) {
     throw badInput('each projection needs a name', 'Pass them as in { paired: report() }.');
   }
-  const checked = Object.entries(projections).map(([name, given]) => [
+  const checked = Object.entries(projections).map(([name, projection]) => [
     name,
-    checkLibraryProjection(given, `projection "${name}"`),
+    checkLibraryProjection(projection, `projection "${name}"`, true),
   ]);
   return Object.fromEntries(checked) as Named;
 }

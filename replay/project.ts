@@ -49,7 +49,6 @@ function foldAll(
 /** Takes entries one at a time, and can give the projection's value after any of them. */
 class EntryFold<Result> {
   position: ReplayPosition = START;
-  private count = 0;
   private hasOutput = false;
   private readonly pipeline: Pipeline<{ value: Projection }> | null;
   /** A stream cannot be read twice, so a projection that takes two passes needs it kept. */
@@ -62,9 +61,27 @@ class EntryFold<Result> {
     this.pipeline = projection.prepare ? null : new Pipeline({ value: projection });
   }
 
+  /** A value carries the head of its last entry, so it must not come from only a part of a ledger. */
+  private requireInOrder({ seq }: Entry): void {
+    const expected = this.position.entries;
+    if (seq < expected || (expected === 0 && seq !== 0)) {
+      throw badInput(
+        `project needs a ledger's entries in order from the first, and was given entry ${seq} ${expected === 0 ? 'first' : `after entry ${expected - 1}`}`,
+        'Subscribe before the first entry, and filter nothing out before project.',
+      );
+    }
+    // A gap before any output line has come: the source leaves the output out.
+    if (seq > expected && !this.hasOutput && this.projection.reads.includes(OUTPUT)) {
+      throw badInput(
+        "the projection reads agents' output, which these entries leave out",
+        'Give runSweep the option `output: true`.',
+      );
+    }
+  }
+
   push(entry: Entry): void {
+    this.requireInOrder(entry);
     this.position = { head: entry.hash, entries: entry.seq + 1 };
-    this.count++;
     this.hasOutput ||= entry.type === OUTPUT;
     if (!this.pipeline) this.kept.push(entry);
     else for (const { row } of this.pipeline.push([entry])) this.onRow?.(row);
@@ -77,13 +94,6 @@ class EntryFold<Result> {
 
   value(): Result {
     const { projection, pipeline, position } = this;
-    // Gaps in the sequence, and no output line: the source has left the output out.
-    if (projection.reads.includes(OUTPUT) && !this.hasOutput && this.count < position.entries) {
-      throw badInput(
-        "the projection reads agents' output, which these entries leave out",
-        'Give runSweep the option `output: true`.',
-      );
-    }
     const value = pipeline
       ? pipeline.result('value', position)
       : foldAll(projection, this.kept, position, this.onRow);
@@ -123,10 +133,15 @@ export function project<Result, Row = unknown>(
   }
   return (entries) =>
     defer(() => {
-      const fold = new EntryFold<Result>(checked, onRow as ProjectOptions['onRow']);
+      const start = () => new EntryFold<Result>(checked, onRow as ProjectOptions['onRow']);
+      let fold = start();
       let emittedAt: ReplayPosition | null = null;
       return entries.pipe(
-        tap((entry) => fold.push(entry)),
+        tap((entry) => {
+          // After `retry` or `repeat`, the source gives the whole ledger again.
+          if (entry.seq === 0 && fold.position.entries > 0) fold = start();
+          fold.push(entry);
+        }),
         live ? filter((entry) => fold.reads(entry)) : ignoreElements(),
         typeof live === 'object' ? sampleTime(live.everyMs) : identity,
         concatMap(() => fold.valueSoFar()),

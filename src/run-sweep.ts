@@ -1,7 +1,10 @@
 /** `runSweep`: a sweep as an Observable. It joins the runner to the fleet, so it lies above both. */
-import { Observable } from 'rxjs';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { cloneDeep, isFunction, mapValues } from 'es-toolkit';
+import { defer, Observable, tap } from 'rxjs';
 import * as z from 'zod/mini';
-import { fileError, messageOf, ReplayError } from '../ledgers/errors.js';
+import { badInput, fileError, messageOf, ReplayError } from '../ledgers/errors.js';
 import type { Entry } from '../ledgers/events/events.js';
 import { callback, checkOptions, type OptionSchemas } from '../replay/check-options.js';
 import {
@@ -12,6 +15,7 @@ import {
 } from './fleet/coordinator/with-fleet.js';
 import type { SweepInput } from './formats/open-sweep.js';
 import { EntryPublisher } from './runner/context/entry-publisher.js';
+import { trackUntilStopped, waitForStoppingRunners } from './runner/context/stopping.js';
 import { planSweep, prepareSweep, requireStartable } from './runner/prepare-sweep.js';
 import { recordSweep, type SweepStopped } from './runner/record-sweep.js';
 import {
@@ -50,17 +54,14 @@ const RUN_OPTION_SCHEMAS: OptionSchemas<RunOptions> = {
   onWarning: callback,
 };
 
-/**
- * Sweeps that were unsubscribed from, and that still hold their ledger's lock while their agents
- * end. Their caller cannot tell when that is over, so a new sweep waits for them.
- */
-const stopping = new Set<Promise<unknown>>();
-
 async function checkAndPrepare(sweep: SweepInput, options: RunOptions) {
   checkOptions('runSweep', options, RUN_OPTION_SCHEMAS);
   requireNatsIfNeeded(options);
   requireConsistent(options);
-  await Promise.all(stopping);
+  if (options.onPlan && !options.dryRun) {
+    throw badInput('onPlan is only for a dry run', 'Add `dryRun: true`.');
+  }
+  await waitForStoppingRunners();
   return prepareSweep(sweep, options, logOf(options));
 }
 
@@ -115,13 +116,24 @@ async function execute(
   }
 }
 
-/**
- * Runs or resumes a sweep, given the path of its file or what the file would hold. Each subscription
- * runs it once, and is given the ledger's entries: those already there, then each new one once it is
- * synced. It completes when the sweep stops, and unsubscribing stops the sweep as Ctrl-C does.
- */
-export function runSweep(sweep: SweepInput, options: RunOptions = {}): Observable<Entry> {
+/** The callbacks of the options, changed so that a failure in one goes to `fail` and not into the runner. */
+function guardCallbacks(options: RunOptions, fail: (error: unknown) => void): RunOptions {
+  const guard = (call: (value: unknown) => unknown) => (value: unknown) => {
+    try {
+      Promise.resolve(call(value)).catch(fail);
+    } catch (error) {
+      fail(error);
+    }
+  };
+  return mapValues(options, (value) =>
+    isFunction(value) ? guard(value as (given: unknown) => unknown) : value,
+  ) as RunOptions;
+}
+
+/** `runSweep` for a caller that changes neither its folder nor the arguments, and subscribes once. */
+export function observeSweep(sweep: SweepInput, given: RunOptions): Observable<Entry> {
   return new Observable((subscriber) => {
+    const options = guardCallbacks(given, (error) => subscriber.error(error));
     const unsubscribed = new AbortController();
     const signals = [unsubscribed.signal, options.signal].filter(
       (each) => each instanceof AbortSignal,
@@ -138,8 +150,58 @@ export function runSweep(sweep: SweepInput, options: RunOptions = {}): Observabl
     );
     return () => {
       unsubscribed.abort();
-      stopping.add(running);
-      void running.finally(() => stopping.delete(running));
+      trackUntilStopped(running);
     };
+  });
+}
+
+const PATH_OPTIONS = ['ledger', 'rollout', 'out', 'folder'];
+/** For these, false means the same as leaving them out. */
+const FLAGS_OF_SOME_SWEEPS = ['sanitize', 'allowLeaks', 'allowUnsent'];
+
+/** A copy of the options that no later change to them, or to the current folder, can affect. */
+function pinned(options: RunOptions): RunOptions {
+  return mapValues({ folder: '.', ...options }, (value, key) => {
+    if (PATH_OPTIONS.includes(key) && typeof value === 'string' && !/^-?$/.test(value)) {
+      return resolve(value);
+    }
+    if (FLAGS_OF_SOME_SWEEPS.includes(key) && value === false) return undefined;
+    return value instanceof AbortSignal ? value : cloneDeep(value);
+  }) as RunOptions;
+}
+
+/**
+ * Runs or resumes a sweep, given the path of its file or what the file would hold. A subscriber is
+ * given the ledger's entries: those already there, then each new one once it is synced. It completes
+ * when the sweep stops, and unsubscribing stops the sweep as Ctrl-C does. Subscribing again resumes.
+ */
+export function runSweep(given: SweepInput, givenOptions: RunOptions = {}): Observable<Entry> {
+  const sweep = typeof given === 'string' ? resolve(given) : cloneDeep(given);
+  const options = pinned(givenOptions);
+  let openedLedger: string | undefined;
+  let isRunning = false;
+  function onOpen(ledger: string): unknown {
+    openedLedger = ledger;
+    return options.onOpen?.(ledger);
+  }
+  return defer(() => {
+    if (isRunning) {
+      throw new ReplayError(
+        'locked',
+        'this sweep is running already',
+        'For several subscribers, use share().',
+      );
+    }
+    isRunning = true;
+    // Starting afresh, or in another temporary ledger, would pay for the same runs again.
+    const isTemporary = options.checkpoint === false;
+    const resuming =
+      openedLedger !== undefined && existsSync(openedLedger)
+        ? { fresh: false, ...(isTemporary && { checkpoint: true, ledger: openedLedger }) }
+        : {};
+    const end = () => (isRunning = false);
+    return observeSweep(sweep, { ...options, ...resuming, onOpen }).pipe(
+      tap({ complete: end, error: end, unsubscribe: end }),
+    );
   });
 }

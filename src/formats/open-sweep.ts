@@ -1,5 +1,5 @@
 /** Reads what `run`, `rescore` and `init --from` are given: a sweep file, or another harness's suite. */
-import { dirname, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { isPlainObject } from 'es-toolkit';
 import { stringify } from 'yaml';
 import { badInput, messageOf } from '../../ledgers/errors.js';
@@ -77,10 +77,13 @@ function suiteLocator(source: ConversionRequest['source']) {
  */
 export type SweepInput = string | object | undefined;
 
-/** An object is read as if it were saved under this name in the current folder. */
+/** An object is read as if it were saved under this name. */
 const OBJECT_PATH = 'sweep.json';
 
-async function readSweepInput(input: string | object): Promise<ConversionRequest['source']> {
+async function readSweepInput(
+  input: string | object,
+  folder: string,
+): Promise<ConversionRequest['source']> {
   if (typeof input === 'string') return { path: input, yaml: await readYaml(input) };
   if (!isPlainObject(input)) throw badInput('a sweep is a path or a plain object', DOCS_HINT);
   let text: string;
@@ -91,7 +94,7 @@ async function readSweepInput(input: string | object): Promise<ConversionRequest
   }
   const { value } = parseYaml(text, OBJECT_PATH);
   const locate = (at: KeyPath) => `the sweep: ${formatKeyPath(at)}`;
-  return { path: OBJECT_PATH, yaml: { value, locate } };
+  return { path: join(folder, OBJECT_PATH), yaml: { value, locate } };
 }
 
 /**
@@ -105,7 +108,8 @@ export async function openSweep(
     purpose,
     warn,
     writtenTo,
-  }: Pick<ConversionRequest, 'purpose' | 'warn'> & { writtenTo?: string },
+    folder = '.',
+  }: Pick<ConversionRequest, 'purpose' | 'warn'> & { writtenTo?: string; folder?: string },
 ): Promise<{ file: SweepFile; text?: string }> {
   if (input === undefined && flags.task === undefined) {
     throw badInput(
@@ -115,7 +119,7 @@ export async function openSweep(
         : 'Name one, or give --task and --target. `replay init` writes one.',
     );
   }
-  const source = input === undefined ? null : await readSweepInput(input);
+  const source = input === undefined ? null : await readSweepInput(input, folder);
   if (source?.yaml.value.has('evolve')) {
     if (purpose !== 'rescore') throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
     requireApplicableFlags(flags, undefined, source.path);
@@ -127,7 +131,7 @@ export async function openSweep(
 
   const { kind, convert } = suite ?? harnessKit;
   // A task from flags has no file, and its ledger goes under the current folder.
-  const sweepPath = writtenTo ?? source?.path ?? 'single.yaml';
+  const sweepPath = writtenTo ?? source?.path ?? join(folder, 'single.yaml');
   const { sweep, facts } = convert({
     source,
     flags,

@@ -41,6 +41,7 @@ export async function prepareSweep(
   const selection = { ...options, limit: options.limit || undefined };
   const { file } = await openSweep(input, selection, {
     purpose: dryRun ? 'look' : 'run',
+    folder: options.folder,
     warn: log.warn,
   });
   const settings = settingsOf(file);

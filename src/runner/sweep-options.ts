@@ -1,4 +1,4 @@
-/** The options of a sweep that the runner itself heeds. They are `replay run`'s flags in camel case. */
+/** The options of a sweep that the runner itself uses. They are `replay run`'s flags in camel case. */
 import * as z from 'zod/mini';
 import { badInput } from '../../ledgers/errors.js';
 import { name, positive } from '../../ledgers/events/fields.js';
@@ -8,6 +8,8 @@ import { SUITE_FLAG_SCHEMAS, type SuiteFlags } from '../formats/base/suite.js';
 export interface SweepOptions extends SuiteFlags {
   /** Where to record the sweep. The default is ledgers/NAME.jsonl beside the sweep file. */
   ledger?: string;
+  /** What the paths of a sweep that is given as an object are relative to. */
+  folder?: string;
   /** A rollout ledger to keep up to date. */
   rollout?: string;
   concurrency?: number;
@@ -36,6 +38,7 @@ export interface SweepOptions extends SuiteFlags {
 
 export const SWEEP_OPTION_SCHEMAS: OptionSchemas<SweepOptions> = {
   ledger: name,
+  folder: name,
   rollout: name,
   concurrency: positive,
   fresh: z.boolean(),

@@ -43,7 +43,10 @@ it('rewrites an early line that a retry changes, far back in a large ledger, and
   const box = sweep(
     { tasks: tasks(6), concurrency: 2 },
     `if mkdir "$OUT/once" 2>/dev/null; then exit 1; fi
-    head -c 900000 /dev/zero | tr '\\0' x | fold -w 5000; sleep 0.3; echo done`,
+    head -c 900000 /dev/zero | tr '\\0' x | fold -w 5000
+    # The later runs wait for a first update, so that one is seen however slow the machine is.
+    [ $(wc -l < "$OUT/run") -ge 5 ] && until [ -s "$OUT/../r.jsonl" ]; do sleep 0.05; done
+    sleep 0.3; echo done`,
   );
   const running = box.begin(FLAG);
   const counts = new Set();

@@ -1,6 +1,7 @@
 // The runner as a library, in this process. Its agents are shell scripts that log each launch.
-import { readdirSync } from 'node:fs';
-import { firstValueFrom, lastValueFrom, take, tap, toArray } from 'rxjs';
+import { readdirSync, rmSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { firstValueFrom, lastValueFrom, retry, take, tap, toArray } from 'rxjs';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { machine } from '../../ledgers/machine.js';
 import {
@@ -88,6 +89,7 @@ describe('runSweep', () => {
     const rows = [];
     const lines = project(rollout(), { onRow: (row) => rows.push(row) });
     expect((await errorOf(lastValueFrom(box.run().pipe(lines)))).hint).toContain('output: true');
+    expect(box.launches().length).toBeLessThan(4);
     await lastValueFrom(box.run({ output: true }).pipe(lines));
     expect(rows).toEqual(await box.emitted(rollout()));
   });
@@ -168,6 +170,61 @@ describe('runSweep', () => {
     expect(box.launches()).toEqual(launches);
   });
 
+  it.for([{ fresh: true }, { checkpoint: false, ledger: undefined }])(
+    'resumes, and does not start again, when it is subscribed to again with %j',
+    async (options) => {
+      const box = scripted();
+      let verdicts = 0;
+      const failOnce = tap(({ type }) => {
+        if (type === 'verdict' && ++verdicts === 4) throw new Error('once');
+      });
+      const onOpen = (path) =>
+        onTestFinished(() => rmSync(dirname(path), { recursive: true, force: true }));
+      await lastValueFrom(box.run({ ...options, onOpen }).pipe(failOnce, retry(1)));
+      expect(box.launches()).toHaveLength(4);
+    },
+  );
+
+  it('refuses two subscriptions at once, which a temporary ledger would not notice', async () => {
+    const box = scripted();
+    const entries = box.run({ checkpoint: false, ledger: undefined });
+    const [first, second] = [lastValueFrom(entries), errorOf(lastValueFrom(entries))];
+    expect((await second).hint).toContain('share()');
+    await first;
+    expect(box.launches()).toHaveLength(4);
+  });
+
+  it('goes by the folder and the options of the moment when it was called', async () => {
+    const [box, elsewhere, home] = [scripted(), scripted(), process.cwd()];
+    onTestFinished(() => process.chdir(home));
+    box.write('w/file', '');
+    const sweep = { ...box.sweep, defaults: { ...box.sweep.defaults, workspace: 'w' } };
+    const options = { ledger: 'l.jsonl', rollout: 'r.jsonl', tasks: ['t0'] };
+    process.chdir(box.cwd);
+    const running = lastValueFrom(runSweep(sweep, options));
+    process.chdir(elsewhere.cwd);
+    options.tasks.push('t1');
+    sweep.seeds = 2;
+    await running;
+    expect([box.launches().length, parseLines(box.read('r.jsonl')).length]).toEqual([2, 2]);
+    expect(readdirSync(elsewhere.cwd)).toEqual([]);
+  });
+
+  it.for(['onNotice', 'onOpen'])('fails, and stops in good order, if %s does', async (name) => {
+    const box = scripted();
+    const error = new Error('mine');
+    const failing = {
+      onNotice() {
+        throw error;
+      },
+      onOpen: () => Promise.reject(error),
+    };
+    await expect(box.all({ [name]: failing[name] })).rejects.toBe(error);
+    const types = (await box.all()).map(({ type }) => type);
+    const count = (wanted) => types.filter((type) => type === wanted).length;
+    expect([count('sweep.stopped'), box.launches().length]).toEqual([count('runner.started'), 4]);
+  });
+
   it('leaves the process as it found it', async () => {
     const state = () => [
       process.exitCode,
@@ -217,6 +274,8 @@ describe('runSweep', () => {
   it.for([
     [{ dryrun: true }, {}, /"dryrun"/],
     [{ concurrency: 0 }, {}, /options\.concurrency/],
+    [{ tasks: [] }, {}, /options\.tasks/],
+    [{ onPlan() {} }, {}, /only for a dry run/],
     [{ tasks: 't0' }, {}, /options\.tasks/],
     [{ signal: 'SIGINT' }, {}, /options\.signal/],
     [{ margin: 0.1 }, {}, /margin/],
@@ -265,6 +324,15 @@ describe('the other commands as functions', () => {
     stop.abort();
     await expect(rescoring).rejects.toBe(stop.signal.reason);
     expect((await box.report()).scoring).toBe('original');
+  });
+
+  it('waits to rescore until a sweep that was unsubscribed from has stopped', async () => {
+    const box = scripted(HANGS, { arms: { a: {} } });
+    await box.all({ tasks: ['t0'] });
+    const subscription = box.run().subscribe();
+    await box.hung();
+    subscription.unsubscribe();
+    expect(await rescore(box.file, strict(box))).toMatchObject({ scoring: 'rescore-1' });
   });
 
   it('audits as far as the chain holds', async () => {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { badInput } from '../../../ledgers/errors.js';
 import type { FleetFlags } from '../../fleet/coordinator/with-fleet.js';
 import { outLedgerPath } from '../../formats/harness-kit/out-folder.js';
-import { planRun, runSweep, type RunOptions } from '../../run-sweep.js';
+import { observeSweep, planRun, type RunOptions } from '../../run-sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepOptions } from '../../runner/sweep-options.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
@@ -53,7 +53,7 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<vo
   const { state, stopped } = await withTerminalHost(
     async ({ log, signal, onOpen, onEntry }, progress) => {
       let stopped: SweepStopped | undefined;
-      await runSweep(sweep, {
+      await observeSweep(sweep, {
         ...{ ...options, signal, onOpen },
         resumeCommand: resumeCommand(),
         onNotice: log.notice,

@@ -3,7 +3,7 @@ import type { Run } from '../../../projections/sweep/sweep.js';
 import type { IndexedLedger } from '../../../replay/read-runs.js';
 
 /**
- * A verified ledger to export. `sweep` has the verdicts of `scoring`, and `withEntries` reads the
+ * A verified ledger to export. `sweep` has the verdicts of `scoring`, and `readRunEntries` reads the
  * output of its runs.
  */
 export interface ExportSource extends IndexedLedger {

@@ -20,6 +20,7 @@ import { logOf, type Log, type LogOptions } from '../../system/log.js';
 import { Halted } from '../../system/processes/supervisor.js';
 import { withRunnerContext, type RunnerHost } from '../context/context.js';
 import { RunnerLedger } from '../context/runner-ledger.js';
+import { waitForStoppingRunners } from '../context/stopping.js';
 import type { LedgerHost } from '../open-ledger.js';
 import { addScoring, type RescoreSpec } from './rescore.js';
 import { scoringName } from './scoring-name.js';
@@ -187,6 +188,7 @@ export async function rescore(
     ...omit(SUITE_FLAG_SCHEMAS, RUN_ONLY_FLAGS),
   });
   const { signal } = options;
+  await waitForStoppingRunners();
   signal?.throwIfAborted();
   const { diff, damage } = await rescoreLedger(ledger, sweep, options, {
     log: logOf(options),

@@ -89,7 +89,8 @@ it('emits at most once in everyMs, and always the last value', () => {
   onTestFinished(() => vi.useRealTimers());
   const [entries, counts] = [new Subject(), []];
   entries.pipe(project(tally, { live: { everyMs: 500 } })).subscribe(({ n }) => counts.push(n));
-  const [, first, second, third] = parseLines(NOTES);
+  const [opened, first, second, third] = parseLines(NOTES);
+  entries.next(opened);
   entries.next(first);
   entries.next(second);
   vi.advanceTimersByTime(2000);
@@ -117,6 +118,79 @@ it('takes a projection of two passes, but not live', async () => {
   expect([rows.length, rows]).toEqual([218, expected]);
   expect((await errorOf(() => project(rollout(), { live: true }))).message).toContain('one pass');
 });
+
+it('starts again when the entries do, as after retry()', async () => {
+  const entries = parseLines(NOTES);
+  expect(await valuesOf([...entries.slice(0, 3), ...entries], project(tally))).toMatchObject([
+    { n: 3 },
+  ]);
+});
+
+it.for([
+  ['begin late', [2, 3]],
+  ['repeat', [0, 1, 2, 2, 3]],
+])('refuses entries that %s', async ([, seqs]) => {
+  const entries = seqs.map((seq) => parseLines(NOTES)[seq]);
+  expect((await errorOf(valuesOf(entries, project(tally)))).message).toContain('entry 2');
+});
+
+it('copies a Buffer, and keeps the class of a Map', async () => {
+  class Counts extends Map {
+    label = 'a.#b';
+    total() {
+      return this.size;
+    }
+  }
+  const both = {
+    reads: ['note'],
+    init: () => [Buffer.alloc(1), new Counts()],
+    fold: (state, { seq }) => (state[0][0]++, state[1].set(seq, 1), state),
+  };
+  const values = await valuesOf(parseLines(NOTES), project(both, { live: true }));
+  expect(values.map(([[n], counts]) => `${n} ${counts.total()} ${counts.label}`)).toEqual([
+    '1 1 a.#b',
+    '2 2 a.#b',
+    '3 3 a.#b',
+  ]);
+});
+
+describe('replay still takes what it always has', () => {
+  const count = { reads: ['note'], init: () => 0, fold: (n) => n + 1, result: (n) => n };
+  const resultOf = async (mine) =>
+    (await replay(tempFolder().write('l.jsonl', NOTES), { mine })).mine;
+
+  it.for([
+    [
+      'a fold that only emits',
+      { ...count, init: () => null, fold: (_, { seq }, emit) => void emit(seq) },
+      undefined,
+    ],
+    [
+      'a state that becomes undefined again',
+      { ...count, fold: (_, { seq }) => (seq === 2 ? undefined : seq) },
+      3,
+    ],
+    ['an async result', { ...count, result: async (n) => n }, 3],
+    ['a prepare of null', { ...count, prepare: null }, 3],
+  ])('%s', async ([, projection, result]) => {
+    expect(await resultOf(projection)).toBe(result);
+  });
+
+  it("an error of the program's own class, which it passes on", async () => {
+    class Enough extends Error {}
+    const fold = () => {
+      throw new Enough();
+    };
+    await expect(resultOf({ ...count, fold })).rejects.toBeInstanceOf(Enough);
+  });
+});
+
+it.for([report, report(), undefined])(
+  'replay refuses projections that have no names',
+  async (given) => {
+    expect((await errorOf(replay(SAMPLE, given))).message).toContain('needs a name');
+  },
+);
 
 it('refuses an option that it does not have', async () => {
   expect((await errorOf(() => project(tally, { every: 5 }))).message).toContain('"every"');

@@ -118,7 +118,7 @@ describe('identity', () => {
     expect(await errorOf(box.go())).toMatchObject({
       code: 'bad-input',
       message: expect.stringMatching(/graders of t0 have changed/),
-      hint: expect.stringMatching(/replay rescore l\.jsonl sweep\.json/),
+      hint: expect.stringContaining(`replay rescore ${box.file} ${box.path('sweep.json')}`),
     });
   });
 });
