@@ -58,6 +58,15 @@ const plan = z.object({
   baseline: z.nullish(name),
   /** Pairs of [arm, baseline]. Null restores the default. */
   comparisons: z.nullish(z.array(z.tuple([name, name]))),
+  /** What arms are compared on: `pass` or `score`. Null lets the results decide. */
+  outcome: z.nullish(name),
+  /**
+   * All that the sweep file holds, when flags chose only a part of it. `limit` is set if the part is
+   * the file's first tasks.
+   */
+  design: z.optional(
+    z.object({ tasks: z.array(name), arms: z.array(name), seeds: positive, limit: maybeCount }),
+  ),
   failFast: maybeCount,
   budget: z.optional(z.object({ usd: maybeAmount, usdPerRun: maybeAmount, tokens: maybeAmount })),
   /** Task ids, in the random order drawn before any result. */
@@ -99,6 +108,8 @@ export const eventSchemas = {
     /** For a table, all its columns, and those that gave the task, arm and seed. */
     header: z.optional(z.array(z.string())),
     columns: z.optional(z.record(z.string(), z.string())),
+    /** Whether the same command wrote the import before this one. */
+    continues: maybeFlag,
   }),
   'import.finished': z.object({ runs: maybeCount }),
   'import.abandoned': z.object({}),
@@ -227,6 +238,8 @@ export const eventSchemas = {
     /** The scoring that the verdict was copied from, if the run could not be graded again. */
     from: maybeName,
     ...judgement,
+    /** The source gave a score or a count and no pass, so `pass` says only that the score is 1. */
+    scoreOnly: maybeFlag,
     axes: z.optional(z.record(z.string(), share)),
     /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
     rounds: maybeName,
