@@ -26,6 +26,8 @@ import { judgement, processFields, receipt, runEnd, source } from './run-fields.
 import { schemaProblem } from './schema-problem.js';
 
 export const FORMAT = 1;
+/** The feature that `ledger.requires` names before a `sweep.amended`. */
+export const AMENDMENTS_FEATURE = 'amendments';
 export const ORIGINAL_SCORING = 'original';
 /**
  * Every reader keeps all planned cells in memory, so a plan with a typo in `seeds` must be refused
@@ -141,6 +143,18 @@ export const eventSchemas = {
         outcome: name,
       }),
     ),
+  }),
+  /**
+   * A person's corrections, or with `undo` their withdrawal. A `target` is a task, an arm or a run's
+   * id. For an entry copied from another ledger, `origin` is the hash of the first such entry.
+   */
+  'sweep.amended': z.object({
+    changes: z.array(
+      z.object({ action: z.enum(['exclude-task', 'exclude-arm', 'pass', 'fail']), target: name }),
+    ),
+    reason: name,
+    undo: maybeFlag,
+    origin: z.optional(sha256),
   }),
   'task.tagged': z.object({ task: name, tags: z.array(name) }),
 
@@ -319,6 +333,13 @@ export function isType<Event extends NewEvent, Type extends EventType>(
   type: Type,
 ): event is Event & NewEvent<Type> {
   return event.type === type;
+}
+
+/** The feature that this entry requires and this version lacks, if any. */
+export function lackingFeature(entry: NewEvent): string | null {
+  return isType(entry, 'ledger.requires') && entry.data.feature !== AMENDMENTS_FEATURE
+    ? entry.data.feature
+    : null;
 }
 
 export function isObject(value: unknown): value is Record<string, unknown> {

@@ -1,6 +1,13 @@
 /** Reads a ledger: every line is verified, and only the wanted types are parsed. */
 import { messageOf, ReplayError } from '../errors.js';
-import { eventProblem, FORMAT, isType, type Entry, type EventData } from '../events/events.js';
+import {
+  eventProblem,
+  FORMAT,
+  isType,
+  lackingFeature,
+  type Entry,
+  type EventData,
+} from '../events/events.js';
 import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
 import { isTooDeep } from '../events/values.js';
 import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
@@ -61,11 +68,11 @@ export class DamageError extends ReplayError {
 
 /** Refuses to fold or extend a ledger that depends on something this version cannot do. */
 export function requireSupported(entry: Entry): void {
-  // Format 1 has no optional features yet, so any required feature is unsupported.
-  if (!isType(entry, 'ledger.requires')) return;
+  const feature = lackingFeature(entry);
+  if (feature === null) return;
   throw new ReplayError(
     'unsupported',
-    `entry ${entry.seq} requires the feature "${entry.data.feature}", which this version lacks`,
+    `entry ${entry.seq} requires the feature "${feature}", which this version lacks`,
     'Upgrade sweep-ledger. `replay verify` still checks this ledger.',
   );
 }

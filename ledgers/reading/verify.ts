@@ -1,6 +1,6 @@
 import { checkBlob } from '../blobs.js';
 import { badInput, messageOf, ReplayError } from '../errors.js';
-import { blobsOf, isType } from '../events/events.js';
+import { blobsOf, lackingFeature } from '../events/events.js';
 import { readLedger, START } from './reader.js';
 import { openSource } from './source.js';
 
@@ -39,7 +39,8 @@ export async function verify(path: string, options: { expect?: string } = {}): P
       expectedAt ??= batch.found;
       for (const entry of batch.entries) {
         for (const blob of blobsOf(entry)) blobs.set(blob, entry.seq);
-        if (isType(entry, 'ledger.requires')) lacking.push(entry.data.feature);
+        const feature = lackingFeature(entry);
+        if (feature !== null) lacking.push(feature);
       }
     }
   } finally {

@@ -18,6 +18,7 @@ export function roundsOf(run: Run): Run[] {
  */
 export function cellVerdictOf(run: Run | null, scoring: string): Verdict | null {
   const ownVerdict = verdictOf(run, scoring);
+  if (run?.givenVerdict) return ownVerdict;
   const earlier = run?.follows ? cellVerdictOf(run.follows, scoring) : null;
   return earlier?.pass || (!ownVerdict && hitLimit(run?.end?.status)) ? earlier : ownVerdict;
 }

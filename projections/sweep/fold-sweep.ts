@@ -2,6 +2,7 @@
 import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
 import { defineProjection, type ReplayPosition } from '../base/projection.js';
+import { foldAmended } from './amendments.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
 import { isSuspectTimeout } from './loop-timeouts.js';
 import { addPlannedRoutes, routeOf } from './route.js';
@@ -22,6 +23,7 @@ export const SWEEP_EVENTS = [
   'sweep.planned',
   'sweep.stopped',
   'sweep.decided',
+  'sweep.amended',
   'runner.started',
   'task.tagged',
   'run.started',
@@ -56,6 +58,8 @@ export function emptySweep(): Sweep {
     stopped: null,
     decided: null,
     unfinishedWhenRescored: new Map(),
+    amendments: [],
+    amendmentsWhenDecided: [],
     couldStopEarly: false,
     retries: null,
     extendedAfterResults: false,
@@ -188,7 +192,10 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       sweep.stopped = entry.data;
       return sweep;
     case 'sweep.decided':
-      sweep.decided = entry.data;
+      [sweep.decided, sweep.amendmentsWhenDecided] = [entry.data, sweep.amendments];
+      return sweep;
+    case 'sweep.amended':
+      foldAmended(sweep, entry);
       return sweep;
     case 'runner.started':
       [sweep.retries, sweep.stopped] = [entry.data.retries, null];

@@ -1,7 +1,9 @@
 /**
  * A sweep as seen under one scoring, with any measurements that the scoring took again in place of
- * the recorded ones.
+ * the recorded ones, and with its amendments applied.
  */
+import { applyAmendments } from './apply-amendments.js';
+import { copySweep } from './copy-sweep.js';
 import { resolveScoring, type ScoringOptions } from './selection.js';
 import { AGENT_CHARGE, isFinal, type Run, type Sweep } from './sweep.js';
 
@@ -38,18 +40,8 @@ export function sweepUnderScoring(
   const scoring = resolveScoring(recordedSweep, options);
   const decided = recordedSweep.unfinishedWhenRescored.get(scoring);
   const baseSweep = decided === undefined ? recordedSweep : { ...recordedSweep, decided };
-  if (!baseSweep.remeasuredScorings.has(scoring)) return { sweep: baseSweep, scoring };
-  const runs = new Map(
-    [...baseSweep.runs].map(([id, run]) => [id, { ...runUnderScoring(run, scoring) }]),
-  );
-  const copyOf = (run: Run | null | undefined) => runs.get(run?.id ?? '');
-  const cells = new Map(
-    [...baseSweep.cells.values()].map((cell) => [cell, { ...cell, run: copyOf(cell.run) ?? null }]),
-  );
-  for (const run of runs.values()) {
-    run.cell &&= cells.get(run.cell) ?? run.cell;
-    run.follows = copyOf(run.follows);
-  }
-  const byKey = [...baseSweep.cells].map(([key, cell]) => [key, cells.get(cell) ?? cell] as const);
-  return { sweep: { ...baseSweep, runs, cells: new Map(byKey) }, scoring };
+  const measured = baseSweep.remeasuredScorings.has(scoring)
+    ? copySweep(baseSweep, (run) => runUnderScoring(run, scoring))
+    : baseSweep;
+  return { sweep: applyAmendments(measured), scoring };
 }

@@ -13,10 +13,23 @@ export interface Charge {
   receipt: EventData<'cost.receipt'> | null;
 }
 
+/** One correction that a person made with `replay amend`. */
+export interface Amendment {
+  action: EventData<'sweep.amended'>['changes'][number]['action'];
+  /** The task, the arm or the run's id. */
+  target: string;
+  /** For a run, its task/arm/seed. */
+  cell: string | null;
+  reason: string;
+  /** The entry that recorded the amendment, and the time of that entry. */
+  seq: number;
+  at: string;
+}
+
 export interface Run {
   id: string;
   start: EventData<'run.started'>;
-  /** Null for a run of another phase, such as a preflight. */
+  /** Null for a run of another phase, such as a preflight, and for an excluded run. */
   cell: Cell | null;
   attempt: number;
   route: string;
@@ -42,6 +55,10 @@ export interface Run {
    * Whether a candidate timed out on a task where its parent did not. An outage may be the cause.
    */
   isSuspect?: boolean;
+  /** Set only on an amended copy: the amendment that passes or fails the run. */
+  givenVerdict?: Amendment;
+  /** Set only on an amended copy: the amendment that excludes the run's task or arm. */
+  exclusion?: Amendment;
 }
 
 export interface Cell {
@@ -85,6 +102,9 @@ export interface Sweep {
    * decision at that time.
    */
   unfinishedWhenRescored: Map<string, Sweep['decided']>;
+  /** The amendments that have not been undone, oldest first. */
+  amendments: readonly Amendment[];
+  amendmentsWhenDecided: readonly Amendment[];
   /** Whether any runner was told to stop as soon as the sweep was decided. */
   couldStopEarly: boolean;
   /** How many retries the latest runner allows each cell. */
@@ -105,6 +125,7 @@ export function isFinal(status: Status | undefined): boolean {
  * makes a final run need repeating.
  */
 export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
+  if (run?.givenVerdict) return false;
   if (!run?.end || run.correction) return true;
   if (run.isSuspect) return run.abandoned === undefined;
   return !(
@@ -147,9 +168,14 @@ export function cellKey({ task, arm, seed }: { task: string; arm: string; seed: 
   return `${seed} ${task.length} ${task}${arm}`;
 }
 
-/** Only a completed run is scored. Otherwise a rate-limited run would count as a wrong answer. */
+/**
+ * Only a completed run is scored, unless a person gave the verdict. Otherwise a rate-limited run
+ * would count as a wrong answer.
+ */
 export function verdictOf(run: Run | null, scoring: string): EventData<'verdict'> | null {
-  return run?.end?.status === 'completed' ? (run.verdicts.get(scoring) ?? null) : null;
+  return run?.end?.status === 'completed' || run?.givenVerdict
+    ? (run.verdicts.get(scoring) ?? null)
+    : null;
 }
 
 export function scoreOf(verdict: EventData<'verdict'>): number {
