@@ -252,7 +252,10 @@ export const eventSchemas = {
     /** The scoring that the verdict was copied from, if the run could not be graded again. */
     from: maybeName,
     ...judgement,
-    /** The source gave a score or a count and no pass, so `pass` says only that the score is 1. */
+    /**
+     * The source gave partial scores or counts and no pass, so `pass` only restates the score. A
+     * grader's or an appended score of exactly 0 or 1 has no mark, so look for any marked verdict.
+     */
     scoreOnly: maybeFlag,
     axes: z.optional(z.record(z.string(), share)),
     /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
@@ -261,7 +264,12 @@ export const eventSchemas = {
   /**
    * The finding of a grader that runs a program. `key` is a digest of the grader and the evidence.
    */
-  'grader.finished': z.object({ key: name, scoring: maybeName, ...judgement }),
+  'grader.finished': z.object({
+    key: name,
+    scoring: maybeName,
+    ...judgement,
+    scoreOnly: maybeFlag,
+  }),
   'grading.failed': z.object({ scoring: maybeName, reason: name }),
 
   /**

@@ -114,8 +114,12 @@ export const runEnd = z.object({
       troubleSeconds: maybeAmount,
     }),
   ),
-  /** The model that served the run. */
+  /** The model that the run started with. */
   model: maybeText,
+  /** The models that answered the agent itself, in order, if its output names them. */
+  models: maybeNames,
+  /** The model that was requested, if the output says that the provider used another. */
+  reroutedFrom: maybeName,
   exitCode: z.nullish(z.int()),
   wallSeconds: maybeAmount,
   answer: maybeText,

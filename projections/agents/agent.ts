@@ -64,7 +64,12 @@ export interface ParsedOutput extends RunEnding {
   /** False when `tokens` and `usd` are lower bounds. */
   complete: boolean;
   wallSeconds: number | null;
+  /** The model that the run started with. */
   model: string | null;
+  /** The models that answered the agent itself, in order. Subagents and side calls are left out. */
+  models?: string[];
+  /** The model that was requested, if the output says that the provider used another. */
+  reroutedFrom?: string;
   version: string | null;
   transcript: Turn[];
   /**
@@ -101,6 +106,13 @@ export interface Agent {
 
 export function assistantTurn(): AssistantTurn {
   return { role: 'assistant', text: null, reasoning: null, calls: [] };
+}
+
+/** Bounds what an agent's output can add to the entry that ends its run. */
+const MODEL_LIMITS = { names: 16, characters: 200 };
+
+export function addModel(models: Set<string>, name: string | null | undefined): void {
+  if (name && models.size < MODEL_LIMITS.names) models.add(name.slice(0, MODEL_LIMITS.characters));
 }
 
 export function callsIn(turns: readonly Turn[]): ToolCall[] {

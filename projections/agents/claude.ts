@@ -3,6 +3,7 @@
  * `--output-format json`.
  */
 import {
+  addModel,
   addUsage,
   allCounted,
   assistantTurn,
@@ -63,6 +64,7 @@ class ClaudeReader implements Reader {
   private readonly turns = new Map<unknown, AssistantTurn>();
   private readonly usages = new Map<unknown, Usage>();
   private readonly stderrErrors = new StderrErrors();
+  private readonly models = new Set<string>();
   private streamingId: unknown;
   private init: Fields = {};
   private result: Fields | null = null;
@@ -86,8 +88,10 @@ class ClaudeReader implements Reader {
     else if (type === 'assistant') this.onAssistant(event);
     else if (type === 'user') this.onUser(event);
     else if (type === 'stream_event') this.onStreamEvent(fields(event.event));
-    else if (type === 'system' && subtype === 'init') this.init = event;
-    else if (type === 'system' && subtype === 'api_retry') {
+    else if (type === 'system' && subtype === 'init') {
+      // A later turn prints `init` again, with the fallback model if the session was moved.
+      this.init = { ...event, model: this.init.model ?? event.model };
+    } else if (type === 'system' && subtype === 'api_retry') {
       const code = text(event.error) ?? 'unknown';
       this.providerError = classifyFailure(
         `still retrying (${code})`,
@@ -112,6 +116,7 @@ class ClaudeReader implements Reader {
       return;
     }
     [this.providerError, this.ended] = [null, false];
+    if (!text(event.parent_tool_use_id)) addModel(this.models, text(message.model));
     const id = message.id ?? this.transcript.length;
     if (!this.usages.has(id)) this.usages.set(id, apiUsage(fields(message.usage), false));
     let turn = this.turns.get(id);
@@ -214,6 +219,10 @@ class ClaudeReader implements Reader {
     // one.
     const isCutShort = result?.terminal_reason === 'aborted_streaming';
     const onlyResult = transcript.length === 0 && answer !== null;
+    const models = new Set(this.models);
+    // `modelUsage` includes subagents and side calls, so it tells who answered only if it has one model.
+    const billed = Object.keys(fields(result?.modelUsage));
+    if (onlyResult && billed.length === 1) addModel(models, billed[0]);
     return {
       ...ending,
       ...(ending.status === 'quota' && this.reset && { reset: this.reset }),
@@ -224,6 +233,7 @@ class ClaudeReader implements Reader {
       complete: result !== null && !isCutShort && allCounted(usages),
       wallSeconds: milliseconds === null ? null : milliseconds / 1000,
       model: text(this.init.model),
+      ...(models.size > 0 && { models: [...models] }),
       version: text(this.init.claude_code_version),
       steps: onlyResult ? undefined : ownTurns.length,
       finalContext: contextTokens(

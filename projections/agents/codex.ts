@@ -1,5 +1,6 @@
 /** Reads `codex exec --json`. */
 import {
+  addModel,
   addUsage,
   allCounted,
   assistantTurn,
@@ -15,6 +16,8 @@ import {
 import { ByteBudget } from './byte-budget.js';
 import { classifyFailure, StderrErrors } from './failure.js';
 import { amount, fields, text, type Fields } from './fields.js';
+
+const REROUTE = /^model rerouted: (\S{1,200}) -> (\S+)/;
 
 function usageOf(usage: Fields): Usage {
   const context = amount(usage.input_tokens);
@@ -59,6 +62,9 @@ class CodexReader implements Reader {
   private readonly items = new Map<unknown, { item: Fields; completed: boolean }>();
   private readonly usages: Usage[] = [];
   private readonly stderrErrors = new StderrErrors();
+  /** codex names a model only when the provider reroutes a request. */
+  private readonly models = new Set<string>();
+  private reroutedFrom: string | undefined;
   private ending: RunEnding | null = null;
   /** A top-level `error` is not fatal: it may be followed by a retry that succeeds. */
   private providerError: RunEnding | null = null;
@@ -79,8 +85,10 @@ class CodexReader implements Reader {
       this.ending = { status: 'completed', reason: null };
       this.providerError = null;
       if (event.usage) this.usages.push(usageOf(fields(event.usage)));
-    } else if (type.startsWith('item.') && fields(event.item).type !== 'error') {
+    } else if (fields(event.item).type === 'error') {
       // An item of type `error` is only a warning.
+      this.onWarning(text(fields(event.item).message) ?? '');
+    } else if (type.startsWith('item.')) {
       let item = fields(event.item);
       const result = item.aggregated_output ?? item.result;
       if (result && !this.toolResultBudget.admits(result)) {
@@ -89,6 +97,14 @@ class CodexReader implements Reader {
       this.items.set(item.id ?? this.items.size, { item, completed: type === 'item.completed' });
       this.providerError = null;
     }
+  }
+
+  private onWarning(message: string): void {
+    const [, from, to] = REROUTE.exec(message) ?? [];
+    if (!from) return;
+    if (!this.reroutedFrom && this.items.size > 0) addModel(this.models, from);
+    this.reroutedFrom ??= from;
+    addModel(this.models, to);
   }
 
   activity(): Activity {
@@ -120,6 +136,7 @@ class CodexReader implements Reader {
       complete: completed && allCounted(this.usages),
       wallSeconds: null,
       model: null,
+      ...(this.reroutedFrom && { models: [...this.models], reroutedFrom: this.reroutedFrom }),
       version: null,
       transcript,
     };

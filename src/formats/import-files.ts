@@ -127,9 +127,13 @@ export async function importSources(
         ? plansForEmptyLedger
         : planSources(folded, sources, options, redact);
     warnOfOverlap(folded.kinds, plans);
+    let continues = false;
     for (const planned of plans) {
       for (const warning of planned.warnings) options.onWarning?.(`${planned.name}: ${warning}`);
-      await writeImportPlan(writer, planned, redact);
+      const origin = { ...planned.origin, ...(continues && { continues }) };
+      await writeImportPlan(writer, { ...planned, origin }, redact);
+      // A file that adds nothing is not written, so the next file does not continue it.
+      if (planned.summary.changed) continues = true;
     }
     return plans.map(({ summary }) => summary);
   } finally {

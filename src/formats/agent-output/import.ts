@@ -117,6 +117,8 @@ async function readAgentOutput(
     cause,
     complete,
     model,
+    models,
+    reroutedFrom,
     version,
     ...measures
   } = reading;
@@ -134,7 +136,14 @@ async function readAgentOutput(
     pass: verdict && verdict === 'pass',
   });
   record.start.agent = { kind: agent.name, model, version };
-  record.end = { ...record.end, cause, exitCode, measures: measuresOf(reading) };
+  record.end = {
+    ...record.end,
+    cause,
+    exitCode,
+    models,
+    reroutedFrom,
+    measures: measuresOf(reading),
+  };
   if (record.receipt) record.receipt.complete = complete;
   return {
     runs: [{ ...record, output: [...stdout, ...stderr] }],

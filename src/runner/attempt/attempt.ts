@@ -264,6 +264,8 @@ export class Attempt {
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside },
       model: reading.model ?? this.facts.model,
+      models: reading.models,
+      reroutedFrom: reading.reroutedFrom,
       answer: status === 'completed' ? reading.answer : null,
       toolCalls: reading.toolCalls,
       measures: { ...measuresOf(reading), ...counts },

@@ -1,4 +1,4 @@
-/** Recomputes a run's status, tokens and cost from its stored output. */
+/** Recomputes a run's status, models, tokens and cost from its stored output. */
 import type { EventData } from '../../../ledgers/events/events.js';
 import { redactValue } from '../../../ledgers/events/redact.js';
 import { measuresOf } from '../../../projections/agents/conduct/measures.js';
@@ -9,6 +9,7 @@ import {
   wasRefusedAtStart,
   type RunOutcome,
 } from '../../../projections/agents/run-outcome.js';
+import { modelsOf } from '../../../projections/sweep/models.js';
 import { AGENT_CHARGE, type Run } from '../../../projections/sweep/sweep.js';
 import { digestOf } from '../../config/local-files.js';
 import { toRecordable, UNRECORDABLE } from '../context/recordable.js';
@@ -76,9 +77,18 @@ export async function remeasure(
     ? (reading.toolCalls ?? (start.runner ? null : end.toolCalls))
     : undefined;
 
+  const { models, reroutedFrom } = reading;
   const newEnd = redactValue(
     toRecordable(
-      { status, reason, cause: cause ?? null, answer, toolCalls, measures },
+      {
+        status,
+        reason,
+        cause: cause ?? null,
+        answer,
+        toolCalls,
+        measures,
+        ...(models && { models, reroutedFrom }),
+      },
       run.id,
       ledger.redact,
     ),
@@ -93,6 +103,7 @@ export async function remeasure(
       finished.answer,
       finished.toolCalls,
       finished.measures ?? {},
+      modelsOf({ start, end: { ...end, ...finished } }),
       usd,
       tokens,
       complete ?? true,

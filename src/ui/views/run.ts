@@ -25,6 +25,8 @@ export function runDetails(run: Run, scoring: string, content: RunContent) {
     ...runRowOf(run, scoring),
     route: run.route,
     agent: { ...run.start.agent, model: run.end?.model ?? run.start.agent?.model },
+    ...(run.end?.models && { models: run.end.models }),
+    ...(verdictOf(run, scoring)?.scoreOnly && { scoreOnly: true }),
     exitCode: run.end?.exitCode ?? null,
     basis: agentCharge?.receipt?.basis ?? null,
     checks: verdictOf(run, scoring)?.checks ?? [],
@@ -72,7 +74,9 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
   const verdict =
     pass === null
       ? 'unscored'
-      : `${pass ? 'passed' : 'failed'}${score === Number(pass) ? '' : ` with score ${score ?? ''}`}`;
+      : run.scoreOnly
+        ? `scored ${score ?? ''}`
+        : `${pass ? 'passed' : 'failed'}${score === Number(pass) ? '' : ` with score ${score ?? ''}`}`;
   const title =
     run.phase === 'run'
       ? `${cellName(run)}, attempt ${run.attempt}${run.round > 0 ? `, correction round ${run.round}` : ''}`
@@ -88,6 +92,8 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
   const agentFacts = [
     [agent.kind, agent.version].filter(Boolean).join(' '),
     agent.model,
+    run.models?.some((model) => model !== agent.model) &&
+      `answered by ${run.models.join(' then ')}`,
     agent.login && `login ${agent.login}`,
     `route ${run.route}`,
     run.worker && `worker ${run.worker}`,
