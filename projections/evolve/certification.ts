@@ -51,7 +51,7 @@ function buildCertification(
       .map((cell) => cellName({ ...cell, arm: side.arm })),
   );
   const [figures] =
-    inconclusive.length === 0 ? pairedFigures([[candidateTally, baseline]], scoring) : [];
+    inconclusive.length === 0 ? pairedFigures(sweep, [[candidateTally, baseline]], scoring) : [];
   if (figures) {
     figures.pAdjusted = round(Math.min(1, (figures.p ?? 1) * trial));
     if (figures.pAdjusted >= ALPHA) figures.conclusion = 'inconclusive';

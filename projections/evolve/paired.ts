@@ -1,8 +1,10 @@
 /** The report's paired statistics, for arms that have been tallied on the same cells. */
 import { comparisonReport } from '../report/comparison.js';
-import { cellOutcomesOf, groupOutcomesByArm } from '../report/outcomes.js';
+import { weighedOutcomesOf } from '../report/doubts.js';
+import { groupOutcomesByArm } from '../report/outcomes.js';
 import { testComparisons } from '../report/significance.js';
 import type { Comparison } from '../report/types.js';
+import type { Sweep } from '../sweep/sweep.js';
 import type { Tally } from './tally.js';
 
 const FIGURES = [
@@ -22,12 +24,14 @@ export type PairedFigures = Pick<Comparison, (typeof FIGURES)[number]>;
 
 /** The pairs form one family, which gets one correction for multiple comparisons. */
 export function pairedFigures(
+  sweep: Sweep,
   pairs: readonly (readonly [own: Tally, other: Tally])[],
   scoring: string,
 ): PairedFigures[] {
   const outcomes = ({ arm, cells }: Tally) =>
     groupOutcomesByArm(
-      cellOutcomesOf(
+      weighedOutcomesOf(
+        sweep,
         cells.flatMap(({ run }) => run?.cell ?? []),
         scoring,
       ),
@@ -39,7 +43,7 @@ export function pairedFigures(
     baselineOutcomes: outcomes(other),
   }));
   const context = { axes: [], process: [], tools: [], partialScores: false, margin: null };
-  return testComparisons(armPairs, 'exclude').map((judged) => {
+  return testComparisons(armPairs, { outcome: 'pass', unscored: 'exclude' }).map((judged) => {
     const all = comparisonReport(judged, { ...context, unscored: 'exclude', family: pairs.length });
     return Object.fromEntries(FIGURES.map((name) => [name, all[name]])) as PairedFigures;
   });

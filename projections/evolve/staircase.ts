@@ -77,6 +77,7 @@ export function staircaseRows(
   const { steps, baseline, incumbent, extent } = staircaseOf(sweep, scoring, requestedBaseline);
   const compared = steps.filter((step) => isMeasuredStep(step) && step.parent.open.length === 0);
   const figures = pairedFigures(
+    sweep,
     compared.map(({ own, parent }) => [own, parent]),
     scoring,
   );

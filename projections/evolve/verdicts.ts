@@ -4,7 +4,7 @@
  */
 import { getOrSet, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, plural } from '../base/format.js';
-import { plannedComparisons } from '../report/arm-pairs.js';
+import { plannedComparisons } from '../sweep/comparisons.js';
 import {
   BASELINE,
   candidatesOf,

@@ -1,9 +1,10 @@
 /** The report's statistics for a single arm. */
-import { compareText, countOf, fastFlatMap, groupBy } from '../base/collections.js';
+import { compareText, countOf, fastFlatMap, groupBy, unique } from '../base/collections.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import { passAtEachK, passRate } from '../statistics/pass-rate.js';
 import { mean, median, round, type Interval } from '../statistics/summary.js';
+import { modelsOf } from '../sweep/models.js';
 import { ownCharges, usdOf } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
 import { restrictToTasks } from './anytime.js';
@@ -11,14 +12,15 @@ import {
   axisReader,
   knownValues,
   measureReaders,
-  passReader,
+  resultReader,
   tallyOf,
   type ArmOutcomes,
+  type Basis,
   type CellOutcome,
   type MetricReader,
 } from './outcomes.js';
 import { armProcessSummary, type ProcessReaders } from './process-measures.js';
-import type { ArmReport, UnscoredMode } from './types.js';
+import type { ArmReport } from './types.js';
 
 function unscoredBy(outcomes: readonly CellOutcome[]): ArmReport['unscoredBy'] {
   const ends = outcomes
@@ -45,15 +47,36 @@ function retriesOf(runs: readonly Run[]): Pick<ArmReport, 'retries' | 'quotaRetr
  * The betting interval takes values within ±1, so pass rates are rescaled to that range and the
  * bounds are scaled back.
  */
-function anytimeRateInterval(settled: ArmOutcomes, unscored: UnscoredMode): Interval {
+function anytimeRateInterval(settled: ArmOutcomes, read: MetricReader): Interval {
   const rescaled = [...settled.values()]
-    .map((seeds) => knownValues(seeds, passReader(unscored)))
+    .map((seeds) => knownValues(seeds, read))
     .flatMap((passes) => (passes.length > 0 ? 2 * mean(passes) - 1 : []));
   return anytimeInterval(rescaled, ALPHA).map((end) => round((end + 1) / 2)) as Interval;
 }
 
-interface ArmContext extends ProcessReaders {
-  unscored: UnscoredMode;
+/** The mean over tasks of a result between 0 and 1, with its interval. */
+function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: readonly string[] | null) {
+  const tallies = [...byTask.values()]
+    .map((seeds) => tallyOf(knownValues(seeds, read)))
+    .filter(({ scored }) => scored > 0);
+  const { rate = null, interval = null } = passRate(tallies) ?? {};
+  const isAnytime = rate !== null && settled;
+  return {
+    tallies,
+    rate,
+    interval: isAnytime ? anytimeRateInterval(restrictToTasks(byTask, settled), read) : interval,
+  };
+}
+
+function cellsByModel(outcomes: readonly CellOutcome[]): Record<string, number> {
+  const models = fastFlatMap(outcomes, ({ rounds }) => unique(rounds.flatMap(modelsOf)));
+  const counts = [...groupBy(models, (model) => model)].map(
+    ([model, all]) => [model, all.length] as const,
+  );
+  return Object.fromEntries(counts.sort(([a], [b]) => compareText(a, b)));
+}
+
+interface ArmContext extends ProcessReaders, Basis {
   axes: readonly string[];
   /** The arm's settled tasks, if its interval must be anytime-valid. */
   settled: readonly string[] | null;
@@ -63,13 +86,16 @@ export function armReport(
   arm: string,
   byTask: ArmOutcomes,
   runs: readonly Run[],
-  { unscored, axes, settled, ...readersOfProcess }: ArmContext,
+  { outcome, unscored, axes, settled, ...readersOfProcess }: ArmContext,
 ): ArmReport {
   const outcomes = fastFlatMap(byTask.values(), (seeds) => seeds);
-  const tallies = [...byTask.values()]
-    .map((seeds) => tallyOf(knownValues(seeds, passReader(unscored))))
-    .filter(({ scored }) => scored > 0);
-  const rate = passRate(tallies);
+  const { tallies, rate, interval } = rateOf(
+    byTask,
+    resultReader({ outcome: 'pass', unscored }),
+    settled,
+  );
+  const score =
+    outcome === 'score' ? rateOf(byTask, resultReader({ outcome, unscored }), settled) : null;
   const scored = countOf(outcomes, ({ verdict }) => verdict !== null);
   const spend = usdOf(fastFlatMap(runs, ownCharges));
   const readers = measureReaders(unscored);
@@ -80,11 +106,10 @@ export function armReport(
     scored,
     unscored: outcomes.length - scored,
     passed: countOf(outcomes, ({ verdict }) => verdict?.pass === true),
-    passRate: rate?.rate ?? null,
-    interval:
-      rate && settled
-        ? anytimeRateInterval(restrictToTasks(byTask, settled), unscored)
-        : (rate?.interval ?? null),
+    passRate: rate,
+    interval,
+    meanScore: score?.rate ?? null,
+    scoreInterval: score?.interval ?? null,
     ...passAtEachK(tallies),
     usd: spend.usd,
     usdComplete: spend.complete,
@@ -99,5 +124,6 @@ export function armReport(
     corrections: countOf(runs, ({ follows, end }) => follows !== undefined && isFinal(end?.status)),
     unscoredBy: unscoredBy(outcomes),
     ...retriesOf(runs),
+    models: cellsByModel(outcomes),
   };
 }

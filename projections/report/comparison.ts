@@ -1,11 +1,19 @@
 /** The report's statistics for one comparison of two arms. */
 import { countOf } from '../base/collections.js';
-import { ALPHA, detectableDifference, pairedEstimate } from '../statistics/paired.js';
-import { signFlip } from '../statistics/sign-flip.js';
-import { mean, round, roundDifference, withoutNoise } from '../statistics/summary.js';
+import { differenceOf, pairedTest } from '../statistics/paired-test.js';
+import {
+  ALPHA,
+  concludedEstimate,
+  includingZero,
+  pairedEstimate,
+  type Estimate,
+} from '../statistics/paired.js';
+import { detectableDifference } from '../statistics/power.js';
+import { ratioEstimate } from '../statistics/ratio.js';
+import { mean, round, roundDifference } from '../statistics/summary.js';
+import { nextStepOf, spreadOfPairs } from './next-step.js';
 import {
   axisReader,
-  equaliseSeeds,
   measureReaders,
   tallyOf,
   taskPairsOf,
@@ -14,49 +22,80 @@ import {
 } from './outcomes.js';
 import type { ProcessReaders } from './process-measures.js';
 import {
-  differenceOf,
+  conclusionOfAnalysis,
   isWithinMargin,
+  type Analysis,
   type ArmPair,
   type TestedComparison,
 } from './significance.js';
-import type { Comparison, Measure, UnscoredMode } from './types.js';
+import type { Comparison, DoubtedResult, Measure, OtherResult, UnscoredMode } from './types.js';
 
-function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number {
-  return round(mean(pairs.map((pair) => mean(pair[side]))));
+function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number | null {
+  return pairs.length > 0 ? round(mean(pairs.map((pair) => mean(pair[side])))) : null;
 }
 
-function denoisedDifference(pair: TaskPair): number {
-  const baseline = mean(pair.baseline);
-  return withoutNoise(mean(pair.arm) - baseline, baseline);
+export function otherResultOf(
+  analysis: Analysis,
+  conclusion = conclusionOfAnalysis(analysis),
+): OtherResult {
+  const { pairs, difference, pAdjusted } = analysis;
+  const [baselineRate, armRate] = [meanOf(pairs, 'baseline'), meanOf(pairs, 'arm')];
+  return { tasks: pairs.length, baselineRate, armRate, difference, pAdjusted, conclusion };
 }
 
-function compareMeasure(armPair: ArmPair, read: MetricReader, bounded: boolean): Measure | null {
+export function compareMeasure(
+  armPair: ArmPair,
+  read: MetricReader,
+  bounded: boolean,
+): Measure | null {
   const { pairs, leftOut } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
   if (pairs.length === 0) return null;
-  const means = pairs.map((pair) => ({ baseline: mean(pair.baseline), arm: mean(pair.arm) }));
-  const baseline = round(mean(means.map((each) => each.baseline)));
-  const arm = round(mean(means.map((each) => each.arm)));
-  const differences = means.map((each) => withoutNoise(each.arm - each.baseline, each.baseline));
-  const estimate = pairedEstimate(differences, bounded);
+  const means = pairs.map(({ task, baseline, arm }) => ({
+    task,
+    baseline: mean(baseline),
+    arm: mean(arm),
+  }));
+  const { anytime } = armPair;
   return {
     exploratory: true,
     tasks: pairs.length,
     tasksLeftOut: leftOut,
-    baseline,
-    arm,
-    ratio: baseline > 0 ? round(arm / baseline) : null,
-    ...estimate,
-    ...(armPair.anytime
+    baseline: round(mean(means.map((each) => each.baseline))),
+    arm: round(mean(means.map((each) => each.arm))),
+    ...ratioEstimate(means),
+    // This interval is valid for one look, so it waits until no more tasks will be added.
+    ...(anytime?.waitingFor && { ratioInterval: null }),
+    ...pairedEstimate(pairs.map(differenceOf), bounded),
+    ...(anytime
       ? { standardError: null, interval: null, p: null, method: null }
-      : signFlip(pairs.map(equaliseSeeds).map(denoisedDifference))),
+      : pairedTest(pairs)),
   };
 }
 
-/** Power is a property of the test, so it is computed from the same seeds that the test uses. */
-function detectableDifferenceOf(tested: readonly TaskPair[], alpha: number): number | null {
-  const { standardError } = pairedEstimate(tested.map(differenceOf), true);
-  const seeds = mean(tested.map(({ arm }) => arm.length));
-  return detectableDifference({ tasks: tested.length, seeds }, standardError, alpha);
+/** A doubt that moves the difference this far changes the picture, even if the conclusion stays. */
+const NOTABLE_SHIFT = 0.05;
+
+function doubtedResults({ chosen, doubted }: TestedComparison): DoubtedResult[] {
+  const claim = conclusionOfAnalysis(chosen);
+  const weightOf = ({ conclusion, difference }: OtherResult) => {
+    if (conclusion !== claim) return 2;
+    return Number(
+      round(Math.abs((difference ?? Infinity) - (chosen.difference ?? 0))) >= NOTABLE_SHIFT,
+    );
+  };
+  return doubted
+    .map((each) => ({ kinds: each.doubts.map(({ kind }) => kind), ...otherResultOf(each) }))
+    .map((each) => ({ ...each, changesPicture: weightOf(each) > 0 }))
+    .sort((a, b) => weightOf(b) - weightOf(a));
+}
+
+const DIRECTIONS = { better: 1, worse: -1, inconclusive: 0 };
+
+function estimateOf({ armPair, chosen, conclusion }: TestedComparison): Estimate {
+  const { pairs, difference, interval = null } = chosen;
+  if (!armPair.anytime) return concludedEstimate(pairs.map(differenceOf), DIRECTIONS[conclusion]);
+  const isOpen = interval && conclusion === 'inconclusive';
+  return { difference, standardError: null, interval: isOpen ? includingZero(interval) : interval };
 }
 
 export interface ComparisonContext extends ProcessReaders {
@@ -70,14 +109,14 @@ export interface ComparisonContext extends ProcessReaders {
 }
 
 export function comparisonReport(
-  testedComparison: TestedComparison,
+  tested: TestedComparison,
   { unscored, axes, partialScores, family, margin, process, tools }: ComparisonContext,
 ): Comparison {
-  const { armPair, chosen, strict, conclusion } = testedComparison;
-  const { pairs, difference, interval = null } = chosen;
-  const estimate = armPair.anytime
-    ? { difference, standardError: null, interval }
-    : pairedEstimate(pairs.map(differenceOf), true);
+  const { armPair, chosen, doubted, conclusion } = tested;
+  const { pairs } = chosen;
+  const withLimits =
+    doubted.find(({ doubts }) => doubts.every(({ kind }) => kind === 'limits')) ?? chosen;
+  const withinMargin = margin && isWithinMargin(tested, margin) ? margin : null;
   const readers = measureReaders(unscored);
   const compareCounts = (namedReaders: [string, MetricReader][]) =>
     Object.fromEntries(
@@ -96,29 +135,26 @@ export function comparisonReport(
     baseline: armPair.baseline,
     arm: armPair.arm,
     tasks: pairs.length,
-    baselineRate: pairs.length > 0 ? meanOf(pairs, 'baseline') : null,
-    armRate: pairs.length > 0 ? meanOf(pairs, 'arm') : null,
-    ...estimate,
+    baselineRate: meanOf(pairs, 'baseline'),
+    armRate: meanOf(pairs, 'arm'),
+    ...estimateOf(tested),
     p: chosen.p,
     pAdjusted: chosen.pAdjusted,
     method: chosen.method,
-    anytime: armPair.anytime
-      ? {
-          ...armPair.anytime,
-          withinMargin: margin && isWithinMargin(testedComparison, margin) ? margin : null,
-        }
-      : null,
+    anytime: armPair.anytime ? { ...armPair.anytime, withinMargin } : null,
     wins: countOf(disagreements, ({ difference }) => difference > 0),
     losses: countOf(disagreements, ({ difference }) => difference < 0),
     conclusion,
     withLimitsAsFailures: {
-      difference: strict.difference,
-      p: strict.p,
-      pAdjusted: strict.pAdjusted,
+      difference: withLimits.difference,
+      p: withLimits.p,
+      pAdjusted: withLimits.pAdjusted,
     },
+    doubts: doubtedResults(tested),
+    nextStep: withinMargin ? null : nextStepOf(tested, ALPHA / family),
     detectableDifference: armPair.anytime
       ? null
-      : detectableDifferenceOf(pairs.map(equaliseSeeds), ALPHA / family),
+      : detectableDifference(spreadOfPairs(pairs), ALPHA / family),
     measures: {
       score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
       usd: compareMeasure(armPair, readers.usd, false),

@@ -4,13 +4,17 @@
  */
 import { badInput } from '../../ledgers/errors.js';
 import { countOf, unique } from '../base/collections.js';
-import { formatList, formatPoints, plural } from '../base/format.js';
-import { anytimeInterval } from '../statistics/betting.js';
+import { formatInteger, formatList, formatPoints, plural } from '../base/format.js';
+import { anytimeInterval, fixedSizeLowerBound } from '../statistics/betting.js';
+import { differenceOf } from '../statistics/paired-test.js';
 import { ALPHA } from '../statistics/paired.js';
 import { NotInLedgerError } from '../sweep/selection.js';
 import { hitLimit, needsRun, type Cell } from '../sweep/sweep.js';
-import { differenceOf, type TestedComparison } from './significance.js';
-import type { Comparison, GateResult, MeasureName } from './types.js';
+import { compareMeasure } from './comparison.js';
+import { describeDoubts, underDoubts } from './doubts.js';
+import { measureReaders } from './outcomes.js';
+import { outcomesIn, type TestedComparison } from './significance.js';
+import type { Comparison, GateResult, Measure, MeasureName } from './types.js';
 
 interface Gate {
   /** The gate as the user wrote it. */
@@ -64,7 +68,7 @@ function coverageGap(
   const left = isDecided
     ? 0
     : countOf(cells, (cell) => [arm, baseline].includes(cell.arm) && needsRun(cell.run));
-  const outcomes = [...armOutcomes.values(), ...baselineOutcomes.values()].flat();
+  const outcomes = outcomesIn(armPair);
   const unscoredCells = countOf(outcomes, ({ verdict, end }) => !verdict && !hitLimit(end.status));
   const tasks = unique([...armOutcomes.keys(), ...baselineOutcomes.keys()]);
   const unpaired = countOf(tasks, (task) => !armOutcomes.has(task) || !baselineOutcomes.has(task));
@@ -74,25 +78,52 @@ function coverageGap(
   return chosen.pairs.length === 0 ? 'no task is scored in both' : null;
 }
 
+/** Beyond this many tasks, a margin counts as out of reach. */
+const MAX_TASKS = 1e5;
+
+/** How many tasks would meet the margin if the arms had equal results on each. */
+function tasksForMargin(boundIfEqual: (tasks: number) => number, margin: number): number | null {
+  for (let tasks = 1; tasks <= MAX_TASKS; tasks += Math.ceil(tasks / 50)) {
+    if (boundIfEqual(tasks) >= -margin) return tasks;
+  }
+  return null;
+}
+
 /** Uses a one-sided betting bound, which is valid for any number of tasks, unlike the t bound. */
-function checkNoWorse({ chosen, strict }: TestedComparison, margin: number): GateOutcome {
-  const boundOf = (differences: number[]) => anytimeInterval(differences, 2 * ALPHA)[0];
-  const value = Math.min(...[chosen, strict].map(({ pairs }) => boundOf(pairs.map(differenceOf))));
-  const boundIfTied = boundOf(chosen.pairs.map(() => 0));
+function checkNoWorse({ armPair, chosen, doubted }: TestedComparison, margin: number): GateOutcome {
+  // The stake may depend on the design but not on results, so unscored cells count here too.
+  const tasks = armPair.armOutcomes.size;
+  const seeds = outcomesIn(armPair).length / (2 * tasks);
+  const boundOf = (differences: number[], planned: number) =>
+    armPair.anytime
+      ? anytimeInterval(differences, 2 * ALPHA)[0]
+      : fixedSizeLowerBound(differences, { tasks: planned, seeds }, ALPHA);
+  const readings = [{ ...chosen, doubts: [] }, ...doubted].map(({ pairs, doubts }) => ({
+    value: boundOf(pairs.map(differenceOf), tasks),
+    kinds: doubts.map(({ kind }) => kind),
+  }));
+  const { value, kinds } = readings.reduce((lowest, each) =>
+    each.value < lowest.value ? each : lowest,
+  );
   const met = value >= -margin;
-  const sampleSizeHint =
-    !met && boundIfTied < -margin
-      ? `; on ${plural(chosen.pairs.length, 'task')}, even equal results would show only ${formatPoints(boundIfTied)}`
-      : '';
+  const under = kinds.length > 0 ? ` ${describeDoubts(kinds)}` : '';
+  const reason = `the difference is at least ${formatPoints(value)} points${under}, with 95% confidence`;
+
+  const boundIfEqual = (count: number) => boundOf(Array<number>(count).fill(0), count);
+  if (met || boundIfEqual(tasks) >= -margin) return { met, value, reason };
+  const needed = tasksForMargin(boundIfEqual, margin);
+  const advice =
+    needed === null ? 'choose a wider margin' : `it needs at least ${formatInteger(needed)}`;
   return {
     met,
     value,
-    reason: `the difference is at least ${formatPoints(value)} points, with 95% confidence${sampleSizeHint}`,
+    reason: `${reason}; ${plural(tasks, 'task is', 'tasks are')} too few for this margin: ${advice}`,
   };
 }
 
-function checkRatio(figures: Comparison, kind: string, maxRatio: number): GateOutcome {
-  const measure = figures.measures[MEASURE_BY_GATE[kind] ?? 'usd'];
+const formatRatio = (ratio: number) => String(Number(ratio.toPrecision(4)));
+
+function checkMeasure(measure: Measure | null, maxRatio: number): GateOutcome {
   if (!measure || measure.tasksLeftOut > 0) {
     const where = measure ? plural(measure.tasksLeftOut, 'task') : 'every task';
     return {
@@ -101,20 +132,43 @@ function checkRatio(figures: Comparison, kind: string, maxRatio: number): GateOu
       reason: `its ratio is not known, for want of full figures on ${where}`,
     };
   }
-  const value = measure.ratio;
-  return value === null
-    ? {
-        met: measure.arm === 0,
-        value,
-        reason: `the baseline's is 0, and its own is ${measure.arm}`,
-      }
-    : { met: value <= maxRatio, value, reason: `its ratio is ${Number(value.toPrecision(4))}` };
+  const { ratio: value, ratioInterval, arm, tasks } = measure;
+  if (value === null) {
+    return { met: arm === 0, value, reason: `the baseline's is 0, and its own is ${arm}` };
+  }
+  const ratio = `its ratio is ${formatRatio(value)}`;
+  if (!ratioInterval) {
+    const why = tasks === 1 ? 'there is only one task' : 'it rests on a single task';
+    return { met: false, value, reason: `cannot tell: ${ratio}, but ${why}` };
+  }
+  const [low, high] = ratioInterval;
+  const figures = `${ratio} (95% interval ${formatRatio(low)} to ${formatRatio(high)})`;
+  const isOpen = low <= maxRatio && maxRatio < high;
+  return { met: high <= maxRatio, value, reason: isOpen ? `cannot tell: ${figures}` : figures };
 }
 
-function checkGate({ kind, limit }: Gate, { tested, figures }: ReportedComparison): GateOutcome {
-  if (kind === 'no-worse') return checkNoWorse(tested, limit);
-  if (kind !== 'better') return checkRatio(figures, kind, limit);
-  const { conclusion, difference } = figures;
+/** Crashes and timeouts are already in the measures, so only doubts that leave cells out matter. */
+function checkRatio(
+  { tested, figures }: ReportedComparison,
+  name: MeasureName,
+  maxRatio: number,
+): GateOutcome {
+  const outcome = checkMeasure(figures.measures[name], maxRatio);
+  for (const { doubts } of outcome.met ? tested.doubted : []) {
+    if (doubts.some(({ result }) => result !== undefined)) continue;
+    const read = underDoubts(measureReaders('exclude')[name], doubts);
+    const doubted = checkMeasure(compareMeasure(tested.armPair, read, false), maxRatio);
+    const under = describeDoubts(doubts.map(({ kind }) => kind));
+    if (!doubted.met) return { ...doubted, reason: `${doubted.reason} ${under}` };
+  }
+  return outcome;
+}
+
+function checkGate({ kind, limit }: Gate, comparison: ReportedComparison): GateOutcome {
+  const measure = MEASURE_BY_GATE[kind];
+  if (measure) return checkRatio(comparison, measure, limit);
+  if (kind === 'no-worse') return checkNoWorse(comparison.tested, limit);
+  const { conclusion, difference } = comparison.figures;
   return {
     met: conclusion === 'better',
     value: difference,
@@ -135,12 +189,15 @@ export function gateResults(
     arms,
     isDecided,
     isSelection,
+    isBaselineArbitrary,
   }: {
     cells: readonly Cell[];
     arms: ReadonlySet<string>;
     isDecided: (tested: TestedComparison) => boolean;
     /** Whether the improvement loop used these tasks to select its arms. */
     isSelection: boolean;
+    /** Whether the baseline is only the first arm, which nobody chose. */
+    isBaselineArbitrary: boolean;
   },
 ): GateResult[] {
   return gates.map(parseGate).flatMap((each): GateResult[] => {
@@ -175,11 +232,16 @@ export function gateResults(
         obstacle === null
           ? checkGate(each, comparison)
           : { met: false, value: null, reason: obstacle };
+      const { baseline } = comparison.figures;
+      const caution = isBaselineArbitrary
+        ? `; ${baseline} is the baseline only because it is the first arm (see --baseline)`
+        : '';
       return {
         gate,
         arm: comparison.figures.arm,
-        baseline: comparison.figures.baseline,
+        baseline,
         ...outcome,
+        reason: outcome.reason + caution,
       };
     });
   });

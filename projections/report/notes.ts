@@ -1,18 +1,10 @@
 /** The report's notes: caveats that a reader needs in order to interpret the statistics. */
 import { countOf } from '../base/collections.js';
-import {
-  formatInteger,
-  formatPoints,
-  formatPValue,
-  listSimilarNames,
-  plural,
-} from '../base/format.js';
-import { ALPHA, tasksNeeded } from '../statistics/paired.js';
+import { formatInteger, listSimilarNames, plural } from '../base/format.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { isFinal, verdictOf, type Run, type Sweep } from '../sweep/sweep.js';
-import { significantDirection, type TestedComparison } from './significance.js';
 import { sourceNotes } from './source-notes.js';
-import type { Comparison, Note, UnscoredMode } from './types.js';
+import type { Note } from './types.js';
 
 type Notes = Generator<Note>;
 
@@ -31,14 +23,6 @@ export function loopNote(isSelection: boolean): Note {
 }
 
 export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
-  if (sweep.extendedAfterResults && !sweep.loop) {
-    yield {
-      code: 'extended',
-      message:
-        'The sweep was extended after results were in. If those results prompted it, ' +
-        'p overstates the evidence.',
-    };
-  }
   const replaced = countOf(
     runs,
     (run) =>
@@ -105,90 +89,5 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
       code: 'strays',
       message: `Ignored: ${plural(sweep.strayEntries, 'entry', 'entries')} about a run with no run.started.`,
     };
-  }
-}
-
-export function* comparisonNotes(
-  { chosen, strict, strictest, armPair }: TestedComparison,
-  figures: Comparison,
-  alternative: { unscored: UnscoredMode; tested: TestedComparison | undefined },
-  family: number,
-): Notes {
-  const note = (code: string, text: string): Note => ({
-    code,
-    message: `${armPair.arm} against ${armPair.baseline}: ${text}`,
-  });
-  const { conclusion, interval, tasks } = figures;
-  if (alternative.tested && alternative.tested.conclusion !== conclusion) {
-    yield note(
-      'denominator',
-      `with --unscored ${alternative.unscored} the conclusion would be ` +
-        `"${alternative.tested.conclusion}", not "${conclusion}".`,
-    );
-  }
-  const { baselineOutcomes, armOutcomes } = armPair;
-  const [[armTask], [baselineTask]] = [armOutcomes.keys(), baselineOutcomes.keys()];
-  const shared = countOf(armOutcomes.keys(), (task) => baselineOutcomes.has(task));
-  if (armTask && baselineTask && shared === 0) {
-    yield note(
-      'unpaired',
-      `they share no task name (one has "${armTask}", the other "${baselineTask}").`,
-    );
-  }
-  if (tasks === 0) return;
-
-  const unpaired = baselineOutcomes.size + armOutcomes.size - 2 * shared;
-  if (unpaired > 0) {
-    yield note(
-      'unpaired',
-      `the comparison leaves out ${plural(unpaired, 'task')} that only one of them ran.`,
-    );
-  }
-
-  const unscoredSettled = (armPair.anytime?.settled ?? 0) - tasks;
-  if (unscoredSettled > 0) {
-    yield note(
-      'settled-unscored',
-      `one arm or both have no verdict on ${plural(unscoredSettled, 'settled task')}, which the figures leave out.`,
-    );
-  }
-
-  const uneven = countOf(chosen.pairs, ({ arm, baseline }) => arm.length !== baseline.length);
-  if (uneven > 0 && !armPair.anytime) {
-    yield note(
-      'uneven-seeds',
-      `on ${plural(uneven, 'task')} one arm has more scored seeds; p uses the same number from each.`,
-    );
-  }
-  if (conclusion !== 'inconclusive') return;
-
-  const needed = tasksNeeded(ALPHA / family);
-  if (significantDirection(chosen) !== 0) {
-    const [which, { difference, pAdjusted }] =
-      significantDirection(strict) === significantDirection(chosen)
-        ? ['unscored cells', strictest]
-        : ['runs that timed out or were capped', strict];
-    yield note(
-      'limits',
-      `the difference does not hold once ${which} count as failures (${formatPoints(difference ?? 0)} points, adjusted p = ${formatPValue(pAdjusted ?? 1)}).`,
-    );
-    return;
-  }
-  if (armPair.anytime) return;
-  if (chosen.differing < needed) {
-    yield note(
-      'too-few-tasks',
-      `too few tasks differ for any result to be significant (${formatInteger(chosen.differing)} of ` +
-        `${formatInteger(tasks)}; it takes at least ${needed}).`,
-    );
-  }
-  if (interval && (interval[0] > 0 || interval[1] < 0)) {
-    const why =
-      (chosen.p ?? 1) < ALPHA && family > 1
-        ? `is not corrected for making ${family} comparisons`
-        : uneven > 0
-          ? 'uses every seed, and is an approximation'
-          : 'is an approximation, which is too narrow when few tasks differ';
-    yield note('interval-and-p', `the interval excludes zero but ${why}. The test decides.`);
   }
 }

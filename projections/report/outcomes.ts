@@ -1,11 +1,12 @@
 /** The ended cells of a sweep, arranged for pairing: by arm, then task, then seed. */
 import type { EventData } from '../../ledgers/events/events.js';
-import { compareText, countOf, groupBy } from '../base/collections.js';
+import { compareText, groupBy, unique } from '../base/collections.js';
 import type { Tally } from '../statistics/pass-rate.js';
+import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
 import { agentSpend } from '../sweep/spend.js';
-import { hitLimit, isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep/sweep.js';
-import type { MeasureName, UnscoredMode } from './types.js';
+import { isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep/sweep.js';
+import type { MeasureName, OutcomeName, UnscoredMode } from './types.js';
 
 export interface CellOutcome {
   task: string;
@@ -16,6 +17,10 @@ export interface CellOutcome {
   rounds: Run[];
   verdict: EventData<'verdict'> | null;
   reason: string | null;
+  /** The cell's runs that failed, as far as is known, through the arm's own fault. Retried ones too. */
+  crashes: readonly Run[];
+  /** The models that answered in place of the arm's own. */
+  otherModels: readonly string[];
   usd: number | null;
   tokens: number | null;
   /** The process measures, cached by `prepareProcessReaders`. */
@@ -35,15 +40,24 @@ export function sumOrNull<Part>(
   return Number.isNaN(total) ? null : total;
 }
 
+const NONE: readonly never[] = [];
+
+export function spendOfRuns(runs: readonly Run[]): Pick<CellOutcome, 'usd' | 'tokens'> {
+  const spends = runs.map(agentSpend);
+  return {
+    usd: sumOrNull(spends, (spend) => (spend.complete ? spend.usd : null)),
+    tokens: sumOrNull(spends, (spend) => (spend.tokensComplete ? spend.tokens.total : null)),
+  };
+}
+
+/** Looks only at each cell's last run and its rounds. `weighedOutcomesOf` adds the other attempts. */
 export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOutcome[] {
   const outcomes: CellOutcome[] = [];
   for (const { task, arm, seed, run } of cells) {
     // A run that awaits a correction round is not yet its cell's result.
     if (!run?.end || run.correction) continue;
     const rounds = roundsOf(run);
-    const spends = rounds.map(agentSpend);
-    const usd = sumOrNull(spends, (spend) => (spend.complete ? spend.usd : null));
-    const tokens = sumOrNull(spends, (spend) => (spend.tokensComplete ? spend.tokens.total : null));
+    const { usd, tokens } = spendOfRuns(rounds);
     outcomes.push({
       task,
       arm,
@@ -52,6 +66,8 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       rounds,
       verdict: cellVerdictOf(run, scoring),
       reason: reasonUnscored(run, scoring),
+      crashes: NONE,
+      otherModels: NONE,
       usd,
       tokens,
       processValues: [],
@@ -79,29 +95,36 @@ export function groupOutcomesByArm(outcomes: readonly CellOutcome[]): (arm: stri
  */
 export type MetricReader = (outcome: CellOutcome) => number | null | undefined;
 
-/** Which cells without a verdict count as failures. */
-export type UnscoredPolicy = UnscoredMode | 'limits-fail';
+/** What arms are compared on, and how a cell without a verdict counts. */
+export interface Basis {
+  outcome: OutcomeName;
+  unscored: UnscoredMode;
+}
 
-export function passReader(policy: UnscoredPolicy): MetricReader {
-  return ({ verdict, end }) => {
-    if (verdict) return Number(verdict.pass);
-    const fails = policy === 'fail' || (policy === 'limits-fail' && hitLimit(end.status));
-    return fails ? 0 : undefined;
+export function resultReader({ outcome, unscored }: Basis): MetricReader {
+  return ({ verdict }) => {
+    if (verdict) return outcome === 'score' ? scoreOf(verdict) : Number(verdict.pass);
+    return unscored === 'fail' ? 0 : undefined;
   };
 }
 
+/** The runs whose time and money count towards a cell: its rounds, and its crashes. */
+export function countedRuns({ rounds, crashes }: Pick<CellOutcome, 'rounds' | 'crashes'>): Run[] {
+  return crashes.length === 0 ? rounds : unique([...rounds, ...crashes]);
+}
+
 export function measureReaders(unscored: UnscoredMode): Record<MeasureName, MetricReader> {
-  // A run that timed out really used its time and money, but a refused run's usage says nothing
-  // about the arm.
-  const ifFinal =
+  // A run that timed out or crashed really used its time and money, but a refused run's usage says
+  // nothing about the arm.
+  const ifOwn =
     (read: (outcome: CellOutcome) => number | null): MetricReader =>
     (outcome) =>
-      isFinal(outcome.end.status) ? read(outcome) : undefined;
+      isFinal(outcome.end.status) || outcome.crashes.length > 0 ? read(outcome) : undefined;
   return {
-    score: ({ verdict }) => (verdict ? scoreOf(verdict) : unscored === 'fail' ? 0 : undefined),
-    usd: ifFinal(({ usd }) => usd),
-    tokens: ifFinal(({ tokens }) => tokens),
-    wallSeconds: ifFinal(({ rounds }) => sumOrNull(rounds, ({ end }) => end?.wallSeconds)),
+    score: resultReader({ outcome: 'score', unscored }),
+    usd: ifOwn(({ usd }) => usd),
+    tokens: ifOwn(({ tokens }) => tokens),
+    wallSeconds: ifOwn((outcome) => sumOrNull(countedRuns(outcome), ({ end }) => end?.wallSeconds)),
   };
 }
 
@@ -119,8 +142,9 @@ export function knownValues(outcomes: readonly CellOutcome[], read: MetricReader
   return values;
 }
 
-export function tallyOf(passes: readonly number[]): Tally {
-  return { passed: countOf(passes, Boolean), scored: passes.length };
+/** For scores, `passed` is their sum. */
+export function tallyOf(results: readonly number[]): Tally {
+  return { passed: round(sum(results)), scored: results.length };
 }
 
 export interface TaskPair {
@@ -155,15 +179,4 @@ export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Metri
     else leftOut++;
   }
   return { pairs, leftOut };
-}
-
-/**
- * Keeps the same number of seeds from each arm. Otherwise the difference between equal arms is not
- * symmetric about zero, as the sign-flip test requires.
- */
-export function equaliseSeeds(pair: TaskPair): TaskPair {
-  const { task, baseline, arm } = pair;
-  if (baseline.length === arm.length) return pair;
-  const seeds = Math.min(baseline.length, arm.length);
-  return { task, baseline: baseline.slice(0, seeds), arm: arm.slice(0, seeds) };
 }

@@ -2,42 +2,135 @@
 import { badInput } from '../../ledgers/errors.js';
 import { compareText, fastFlatMap, unique } from '../base/collections.js';
 import type { ReplayPosition } from '../base/projection.js';
+import { amendmentsOf, withoutAmendments } from '../sweep/amendments.js';
+import { defaultBaseline } from '../sweep/comparisons.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
-import { HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
 import { progressOf } from '../sweep/progress.js';
-import { sweepUnderScoring } from '../sweep/scoring-view.js';
-import {
-  taskFilter,
-  taskGroups,
-  type GroupingOptions,
-  type ScoringOptions,
-  type SelectionOptions,
-  type TaskFilter,
-} from '../sweep/selection.js';
-import {
-  armsInRecordedOrder,
-  createSettledPrefixLookup,
-  isUnderWay,
-} from '../sweep/settled-prefix.js';
+import { taskGroups, type GroupingOptions } from '../sweep/selection.js';
 import { scoreOf, type Sweep } from '../sweep/sweep.js';
-import { restrictToSettledTasks, stoppingDecisionFor } from './anytime.js';
-import { armPairsOf, plannedComparisons } from './arm-pairs.js';
+import { AnalysisSet, type AnalysisOptions } from './analysis-set.js';
+import { stoppingDecisionFor } from './anytime.js';
 import { armReport } from './arm-report.js';
-import { comparisonReport } from './comparison.js';
-import { gateResults, parseGate } from './gates.js';
-import { comparisonNotes, loopNote, sweepNotes } from './notes.js';
-import { cellOutcomesOf, groupOutcomesByArm } from './outcomes.js';
+import { choiceNotes } from './choice-notes.js';
+import { comparisonNotes, otherModelNotes } from './comparison-notes.js';
+import { comparisonReport, otherResultOf } from './comparison.js';
+import { gateResults, parseGate, type ReportedComparison } from './gates.js';
+import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
 import { progressNotes } from './progress-notes.js';
-import { testComparisons, type TestedComparison } from './significance.js';
-import type { Report, UnscoredMode } from './types.js';
+import { testComparisons } from './significance.js';
+import type {
+  ArmReport,
+  Comparison,
+  GateResult,
+  Note,
+  OtherResult,
+  Report,
+  UnscoredMode,
+} from './types.js';
 
-export interface ReportOptions extends SelectionOptions, GroupingOptions, ScoringOptions {
-  /** Compare every other arm with this one, in place of the planned comparisons. */
-  baseline?: string;
-  unscored?: UnscoredMode;
+export interface ReportOptions extends AnalysisOptions, GroupingOptions {
   /** Conditions such as `better`, `no-worse=0.05` or `cost=1.2:rules`, whose outcomes are in `gates`. */
   gate?: readonly string[];
+}
+
+/** What the figures of every arm and comparison are computed with. */
+function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
+  const verdicts = outcomes.map(({ verdict }) => verdict).filter((verdict) => verdict !== null);
+  return {
+    ...basis,
+    family,
+    margin: sweep.decided?.margin,
+    axes: unique(fastFlatMap(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
+      compareText,
+    ),
+    ...prepareProcessReaders(outcomes),
+    partialScores: verdicts.some((verdict) => scoreOf(verdict) !== Number(verdict.pass)),
+  };
+}
+type Context = ReturnType<typeof contextOf>;
+
+function armReports(set: AnalysisSet, context: Context, includes = set.isSelected): ArmReport[] {
+  const runs = [...set.sweep.runs.values()].filter(({ start }) => includes(start.task));
+  return set.arms.map((arm) =>
+    armReport(
+      arm,
+      set.outcomesByArm(includes)(arm),
+      runs.filter(({ start }) => start.arm === arm),
+      {
+        ...context,
+        settled: set.armsInOrder.has(arm) ? set.settledPrefix(arm).tasks : null,
+      },
+    ),
+  );
+}
+
+function groupsOf(set: AnalysisSet, context: Context, key: string): Report['groups'] {
+  const groups = taskGroups(set.sweep, key, set.isSelected).map(({ group, includes }) => ({
+    group,
+    includes,
+    armPairs: set.armPairs(includes),
+  }));
+  // Testing enough subgroups always finds a significant one by chance, so they share one correction.
+  const tested = testComparisons(
+    groups.flatMap(({ armPairs }) => armPairs),
+    set.basis,
+  );
+  return groups.map(({ group, includes }, index) => ({
+    group,
+    arms: armReports(set, context, includes),
+    comparisons: tested
+      .slice(index * set.family, index * set.family + set.pairs.length)
+      .map((each) => comparisonReport(each, { ...context, family: tested.length })),
+  }));
+}
+
+/** Looks up a comparison's result in another reading of the ledger. */
+function resultsIn(set: AnalysisSet): (comparison: Comparison) => OtherResult | undefined {
+  const tested = set.test();
+  return ({ arm, baseline }) => {
+    const same = tested.find(({ armPair }) => armPair.arm === arm && armPair.baseline === baseline);
+    return same && otherResultOf(same.chosen, same.conclusion);
+  };
+}
+
+function gatesOf(
+  set: AnalysisSet,
+  comparisons: readonly ReportedComparison[],
+  options: ReportOptions,
+) {
+  const { sweep, cells, isSelection } = set;
+  return gateResults(options.gate ?? [], comparisons, {
+    cells,
+    arms: sweep.arms,
+    isDecided: ({ armPair }) => stoppingDecisionFor(sweep, armPair) !== undefined,
+    isSelection,
+    isBaselineArbitrary:
+      options.baseline === undefined &&
+      !sweep.plan.comparisons &&
+      defaultBaseline(sweep).source === 'order',
+  });
+}
+
+function comparisonsOf(set: AnalysisSet, context: Context): ReportedComparison[] {
+  return set.test().map((tested) => ({ tested, figures: comparisonReport(tested, context) }));
+}
+
+function* amendedGateNotes(
+  gates: readonly GateResult[],
+  unamended: AnalysisSet,
+  options: ReportOptions,
+): Generator<Note> {
+  const isMet = (results: readonly GateResult[], gate: string) =>
+    results.every((each) => each.gate !== gate || each.met);
+  const before = gatesOf(unamended, comparisonsOf(unamended, contextOf(unamended)), options);
+  for (const gate of unique(options.gate ?? [])) {
+    if (isMet(gates, gate) === isMet(before, gate)) continue;
+    yield {
+      code: 'amended',
+      message: `The gate ${gate} depends on the amendments. Without them it would ${isMet(before, gate) ? '' : 'not '}be met.`,
+    };
+  }
 }
 
 export function reportOf(
@@ -45,118 +138,75 @@ export function reportOf(
   { head }: ReplayPosition,
   options: ReportOptions,
 ): Report {
-  const { unscored = 'exclude', by, gate = [] } = options;
-  const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
-  // Default to the holdout tasks, so that tasks used to select a candidate are not pooled with the
-  // tasks that test it.
-  const where = options.where ?? (sweep.loop?.holdouts.length ? [HOLDOUT] : []);
-  const isSelected = taskFilter(sweep, { where });
-  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
-  const presentArms = sweep.loop ? new Set(cells.map(({ arm }) => arm)) : sweep.arms;
-  const { baseline, pairs: planned } = plannedComparisons(sweep, options.baseline);
-  const pairs = sweep.loop ? planned.filter(([arm]) => presentArms.has(arm)) : planned;
-  const isSelection = sweep.loop !== null && tasksOfLoop(sweep.loop).some(isSelected);
-  const runs = [...sweep.runs.values()].filter(({ start }) => isSelected(start.task));
-  const outcomes = cellOutcomesOf(cells, scoring);
-  const verdicts = outcomes.map(({ verdict }) => verdict).filter((verdict) => verdict !== null);
-  const underWay = isUnderWay(sweep, scoring);
-  const armsInOrder = underWay ? armsInRecordedOrder(sweep) : new Set<string>();
-  const settledPrefix = createSettledPrefixLookup(sweep, scoring);
-  const context = {
-    margin: sweep.decided?.margin,
-    unscored,
-    axes: unique(fastFlatMap(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
-      compareText,
-    ),
-    ...prepareProcessReaders(outcomes),
-    partialScores: verdicts.some((verdict) => scoreOf(verdict) !== Number(verdict.pass)),
-  };
+  const set = new AnalysisSet(recordedSweep, options);
+  const { sweep, scoring, baseline, where, outcomes, underWay } = set;
+  const { outcome, unscored } = set.basis;
+  const context = contextOf(set);
+  const comparisons = comparisonsOf(set, context);
 
-  function analyseTasks(includes: TaskFilter) {
-    const outcomesOfArm = groupOutcomesByArm(outcomes.filter(({ task }) => includes(task)));
-    const arms = [...sweep.arms]
-      .filter((arm) => presentArms.has(arm))
-      .map((arm) => {
-        const armRuns = runs.filter(({ start }) => start.arm === arm && includes(start.task));
-        const settled = armsInOrder.has(arm) ? settledPrefix(arm).tasks : null;
-        return armReport(arm, outcomesOfArm(arm), armRuns, { ...context, settled });
-      });
-    const armPairs = armPairsOf(pairs, outcomesOfArm).map((armPair) =>
-      (armsInOrder.has(armPair.arm) && armsInOrder.has(armPair.baseline)) ||
-      stoppingDecisionFor(sweep, armPair)
-        ? restrictToSettledTasks(sweep, armPair, settledPrefix, includes)
-        : armPair,
-    );
-    return { arms, armPairs };
+  const amendments = amendmentsOf(recordedSweep);
+  const unamendedSweep = withoutAmendments(recordedSweep);
+  const unamended =
+    amendments.length > 0 ? new AnalysisSet(unamendedSweep, { ...options, outcome }) : null;
+  const unamendedResult = unamended && resultsIn(unamended);
+  const isSubgroup = where.length > 0 && !sweep.loop;
+  const overallResult = isSubgroup
+    ? resultsIn(new AnalysisSet(recordedSweep, { ...options, where: [] }))
+    : null;
+  for (const { figures } of comparisons) {
+    if (overallResult) figures.onAllTasks = overallResult(figures);
+    if (unamendedResult) figures.withoutAmendments = unamendedResult(figures);
   }
 
-  /**
-   * Testing enough subgroups always finds a significant one by chance, so all groups share one
-   * multiple-comparison correction.
-   */
-  function groupsBy(key: string): Report['groups'] {
-    const groups = taskGroups(sweep, key, isSelected).map(({ group, includes }) => ({
-      group,
-      ...analyseTasks(includes),
-    }));
-    const tested = testComparisons(
-      groups.flatMap(({ armPairs }) => armPairs),
-      unscored,
-    );
-    return groups.map(({ group, arms }, index) => ({
-      group,
-      arms,
-      comparisons: tested
-        .slice(index * pairs.length, (index + 1) * pairs.length)
-        .map((each) => comparisonReport(each, { ...context, family: tested.length })),
-    }));
-  }
-
-  const { arms, armPairs } = analyseTasks(isSelected);
+  const armPairs = comparisons.map(({ tested }) => tested.armPair);
   const anytime =
-    armPairs.length > 0 ? armPairs.some((armPair) => armPair.anytime) : armsInOrder.size > 0;
-  const family = armPairs.length;
-  const alternativeUnscored = unscored === 'exclude' ? 'fail' : 'exclude';
-  const testedAlternative =
-    verdicts.length < outcomes.length ? testComparisons(armPairs, alternativeUnscored) : [];
-  const progress = progressOf(cells);
+    armPairs.length > 0 ? armPairs.some((each) => each.anytime) : set.armsInOrder.size > 0;
+  const otherMode: UnscoredMode = unscored === 'exclude' ? 'fail' : 'exclude';
+  const otherwise = outcomes.some(({ verdict }) => !verdict) ? set.test(otherMode) : [];
+  const progress = progressOf(set.cells);
+  const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;
+  const { dropped, defaultOutcome } = set;
   const notes = [
-    ...(sweep.loop ? [loopNote(isSelection)] : []),
+    ...(sweep.loop ? [loopNote(set.isSelection)] : []),
     ...progressNotes(sweep, progress, { underWay, anytime, armPairs }),
-    ...sweepNotes(sweep, runs, scoring),
+    ...choiceNotes(unamendedSweep, {
+      requested: options,
+      baseline,
+      outcome,
+      defaultOutcome,
+      dropped,
+    }),
+    ...sweepNotes(
+      sweep,
+      [...sweep.runs.values()].filter(({ start }) => set.isSelected(start.task)),
+      scoring,
+    ),
+    ...otherModelNotes(outcomes),
+    ...comparisonNotes(
+      comparisons.map((each, index) => ({
+        ...each,
+        alternative: { unscored: otherMode, conclusion: otherwise[index]?.conclusion },
+      })),
+      set.family,
+    ),
+    ...(gates && unamended ? amendedGateNotes(gates, unamended, options) : []),
   ];
-  const reportedComparisons = testComparisons(armPairs, unscored).map((tested, index) => {
-    const figures = comparisonReport(tested, { ...context, family });
-    const alternative = {
-      unscored: alternativeUnscored,
-      tested: testedAlternative[index],
-    } as const;
-    notes.push(...comparisonNotes(tested, figures, alternative, family));
-    return { tested, figures };
-  });
-  const isDecided = ({ armPair }: TestedComparison) =>
-    stoppingDecisionFor(sweep, armPair) !== undefined;
   return {
     head,
     name: sweep.plan.name ?? null,
     scoring,
+    outcome,
     unscored,
     where: [...where],
     baseline,
     progress,
     anytime,
-    arms,
-    comparisons: reportedComparisons.map(({ figures }) => figures),
+    arms: armReports(set, context),
+    comparisons: comparisons.map(({ figures }) => figures),
     notes,
-    ...(gate.length > 0 && {
-      gates: gateResults(gate, reportedComparisons, {
-        cells,
-        arms: sweep.arms,
-        isDecided,
-        isSelection,
-      }),
-    }),
-    ...(by !== undefined && { groups: groupsBy(by) }),
+    amendments,
+    ...(gates && { gates }),
+    ...(options.by !== undefined && { groups: groupsOf(set, context, options.by) }),
   };
 }
 
@@ -164,6 +214,10 @@ export function report(options: ReportOptions = {}) {
   const unscored: string = options.unscored ?? 'exclude';
   if (unscored !== 'exclude' && unscored !== 'fail') {
     throw badInput(`unscored must be "exclude" or "fail", not "${unscored}"`);
+  }
+  const outcome: string = options.outcome ?? 'pass';
+  if (outcome !== 'pass' && outcome !== 'score') {
+    throw badInput(`outcome must be "pass" or "score", not "${outcome}"`);
   }
   options.gate?.forEach(parseGate);
   return sweepProjection((sweep, position) => reportOf(sweep, position, options));

@@ -1,19 +1,21 @@
-/** Tests a family of comparisons for a difference in pass rate, and draws a conclusion for each. */
+/** Tests a family of comparisons for a difference in pass rate or score, and draws a conclusion for each. */
+import { zip } from 'es-toolkit';
+import { fastFlatMap, getOrSet } from '../base/collections.js';
 import { anytimeInterval, anytimeP } from '../statistics/betting.js';
+import { differenceOf, pairedTest } from '../statistics/paired-test.js';
 import { ALPHA, holm } from '../statistics/paired.js';
-import { signFlipOnPasses } from '../statistics/sign-flip.js';
-import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
-import { hitLimit } from '../sweep/sweep.js';
+import { mean, round, roundDifference, type Interval } from '../statistics/summary.js';
+import { DOUBT_COMBINATIONS, doubtsAbout, underDoubts, type Doubt } from './doubts.js';
 import {
-  equaliseSeeds,
-  passReader,
+  resultReader,
   taskPairsOf,
   type ArmOutcomes,
+  type Basis,
   type CellOutcome,
+  type MetricReader,
   type TaskPair,
-  type UnscoredPolicy,
 } from './outcomes.js';
-import type { AnytimeScope, Comparison, Conclusion, UnscoredMode } from './types.js';
+import type { AnytimeScope, Comparison, Conclusion } from './types.js';
 
 /** Two arms to compare, with the outcomes of each. */
 export interface ArmPair {
@@ -31,13 +33,6 @@ export interface ArmPair {
 export interface Analysis {
   pairs: TaskPair[];
   difference: number | null;
-  /**
-   * The sign of the difference on the equalised seeds, which are the seeds that `p` is computed
-   * from.
-   */
-  testedSign: number;
-  /** The number of tasks on which the arms differ, on the equalised seeds. */
-  differing: number;
   p: number | null;
   pAdjusted: number | null;
   method: Comparison['method'];
@@ -45,131 +40,100 @@ export interface Analysis {
   interval?: Interval;
 }
 
+export interface DoubtedAnalysis extends Analysis {
+  doubts: readonly Doubt[];
+}
+
 export interface TestedComparison {
   armPair: ArmPair;
-  /** The analysis under the requested treatment of unscored cells. */
+  /** The analysis that was asked for. */
   chosen: Analysis;
-  /**
-   * The analysis with runs that hit a limit counted as failures, so that an arm cannot win by
-   * hanging instead of failing.
-   */
-  strict: Analysis;
-  /**
-   * For an anytime-valid test, the analysis with every unscored cell counted as a failure, so that
-   * an arm's crashes cannot stop a sweep early. Otherwise the same as `strict`.
-   */
-  strictest: Analysis;
+  /** The same analysis under each combination of doubts that bears on these arms. */
+  doubted: DoubtedAnalysis[];
   conclusion: Conclusion;
 }
 
-export function differenceOf({ arm, baseline }: TaskPair): number {
-  return mean(arm) - mean(baseline);
+export function outcomesIn({ armOutcomes, baselineOutcomes }: ArmPair): CellOutcome[] {
+  return fastFlatMap([...armOutcomes.values(), ...baselineOutcomes.values()], (seeds) => seeds);
 }
 
-/**
- * The betting test is about the mean, so the arms need not have equal numbers of seeds. Each
- * comparison in the family gets an equal share of the 5% level.
- */
-function analyseAnytime(pairs: TaskPair[], family: number): Analysis {
+/** In an anytime-valid test, each comparison in the family gets an equal share of the 5% level. */
+function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis {
+  const { pairs } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
+  if (pairs.length === 0) {
+    const method = armPair.anytime ? 'anytime-valid' : 'exact';
+    return { pairs, difference: null, p: null, pAdjusted: null, method };
+  }
   const differences = pairs.map(differenceOf);
-  const p = pairs.length > 0 ? anytimeP(differences) : null;
-  const difference = pairs.length > 0 ? roundDifference(mean(differences)) : null;
+  const difference = roundDifference(mean(differences));
+  if (!armPair.anytime) return { pairs, difference, pAdjusted: null, ...pairedTest(pairs) };
+  const p = anytimeP(differences);
   return {
     pairs,
     difference,
-    testedSign: Math.sign(difference ?? 0),
-    differing: differences.filter(Boolean).length,
     p,
-    pAdjusted: p === null ? null : round(Math.min(1, p * family)),
+    pAdjusted: round(Math.min(1, p * family)),
     method: 'anytime-valid',
-    interval: p === null ? undefined : anytimeInterval(differences, ALPHA / family),
+    interval: anytimeInterval(differences, ALPHA / family),
   };
 }
 
-function analyse(armPair: ArmPair, denominator: UnscoredPolicy, family: number): Analysis {
-  const { pairs } = taskPairsOf(
-    armPair.baselineOutcomes,
-    armPair.armOutcomes,
-    passReader(denominator),
-  );
-  if (armPair.anytime) return analyseAnytime(pairs, family);
-  const tested = pairs.map(equaliseSeeds).map(({ arm, baseline }) => ({
-    passes: sum(arm) - sum(baseline),
-    seeds: arm.length,
-  }));
-  const { p, method } = signFlipOnPasses(tested);
-  return {
-    pairs,
-    difference: pairs.length > 0 ? roundDifference(mean(pairs.map(differenceOf))) : null,
-    testedSign: Math.sign(roundDifference(sum(tested.map(({ passes, seeds }) => passes / seeds)))),
-    differing: tested.filter(({ passes }) => passes !== 0).length,
-    p: pairs.length > 0 ? p : null,
-    pAdjusted: null,
-    method,
-  };
-}
-
-function applyHolmCorrection(family: readonly Analysis[]): void {
+function withHolmCorrection(family: readonly Analysis[]): Analysis[] {
   const adjusted = holm(family.map(({ p }) => p));
-  family.forEach((analysis, index) => (analysis.pAdjusted ??= adjusted[index] ?? null));
+  return family.map((each, index) => ({
+    ...each,
+    pAdjusted: each.pAdjusted ?? adjusted[index] ?? null,
+  }));
 }
 
-/**
- * 1 or -1 if the analysis is significant and its estimate has the same sign as the tested
- * difference. Otherwise 0.
- */
-export function significantDirection({ pAdjusted, difference, testedSign }: Analysis): number {
-  const significant = pAdjusted !== null && pAdjusted < ALPHA;
-  return significant && Math.sign(difference ?? 0) === testedSign ? testedSign : 0;
+/** What this analysis alone would conclude. */
+export function conclusionOfAnalysis({ pAdjusted, difference }: Analysis): Conclusion {
+  if (pAdjusted === null || pAdjusted >= ALPHA || !difference) return 'inconclusive';
+  return difference > 0 ? 'better' : 'worse';
 }
 
-function hasOutcome(
-  { baselineOutcomes, armOutcomes }: ArmPair,
-  matches: (outcome: CellOutcome) => boolean,
-): boolean {
-  return [...baselineOutcomes.values(), ...armOutcomes.values()].some((seeds) =>
-    seeds.some(matches),
+/** Analyses a pair of arms under any doubts. Doubts that change none of its cells cost no work. */
+function analyserFor(armPair: ArmPair, read: MetricReader, family: number) {
+  const relevant = doubtsAbout(outcomesIn(armPair), read);
+  const analyses = new Map<string, Analysis>();
+  return {
+    bearsOn: (doubts: readonly Doubt[]) => doubts.every((doubt) => relevant.has(doubt)),
+    analyse(given: readonly Doubt[]): Analysis {
+      const doubts = given.filter((doubt) => relevant.has(doubt));
+      return getOrSet(analyses, doubts.map(({ kind }) => kind).join(), () =>
+        analyse(armPair, doubts.length > 0 ? underDoubts(read, doubts) : read, family),
+      );
+    },
+  };
+}
+
+export function testComparisons(armPairs: readonly ArmPair[], basis: Basis): TestedComparison[] {
+  const analysers = armPairs.map((each) => analyserFor(each, resultReader(basis), armPairs.length));
+  const analyseFamily = (doubts: readonly Doubt[]) =>
+    withHolmCorrection(analysers.map((each) => each.analyse(doubts)));
+  const underEach = DOUBT_COMBINATIONS.map((doubts) => ({ doubts, family: analyseFamily(doubts) }));
+
+  return zip(armPairs, analysers, analyseFamily([])).map(
+    ([armPair, { bearsOn }, chosen], index) => {
+      const claim = conclusionOfAnalysis(chosen);
+      const all = underEach.flatMap(({ doubts, family }) => {
+        const analysis = family[index];
+        return analysis ? { ...analysis, doubts } : [];
+      });
+      // A doubt about other arms can undo a conclusion too, through the correction that they share.
+      const undoing =
+        claim === 'inconclusive'
+          ? undefined
+          : all.find((each) => conclusionOfAnalysis(each) !== claim);
+      const doubted = all.filter((each) => each === undoing || bearsOn(each.doubts));
+      return { armPair, chosen, doubted, conclusion: undoing ? 'inconclusive' : claim };
+    },
   );
 }
 
-export function testComparisons(
-  armPairs: readonly ArmPair[],
-  unscored: UnscoredMode,
-): TestedComparison[] {
-  const family = armPairs.map((armPair) => {
-    const chosen = analyse(armPair, unscored, armPairs.length);
-    const analyseAsFailures = (
-      denominator: UnscoredPolicy,
-      matches: (outcome: CellOutcome) => boolean,
-    ) =>
-      unscored === 'exclude' && hasOutcome(armPair, matches)
-        ? analyse(armPair, denominator, armPairs.length)
-        : { ...chosen };
-    const strict = analyseAsFailures('limits-fail', ({ end }) => hitLimit(end.status));
-    return {
-      armPair,
-      chosen,
-      strict,
-      strictest: armPair.anytime ? analyseAsFailures('fail', ({ verdict }) => !verdict) : strict,
-    };
-  });
-  applyHolmCorrection(family.map(({ chosen }) => chosen));
-  applyHolmCorrection(family.map(({ strict }) => strict));
-  return family.map((result) => {
-    const direction = significantDirection(result.chosen);
-    const holds =
-      direction !== 0 &&
-      [result.strict, result.strictest].every((each) => significantDirection(each) === direction);
-    return { ...result, conclusion: holds ? (direction > 0 ? 'better' : 'worse') : 'inconclusive' };
-  });
-}
-
-/**
- * Whether the interval lies within ±`margin`. Like a win, this must also hold with unscored cells
- * counted as failures.
- */
-export function isWithinMargin({ chosen, strict, strictest }: TestedComparison, margin: number) {
-  return [chosen, strict, strictest].every(({ interval }) =>
+/** Whether the anytime-valid interval lies within ±`margin`, also under every doubt. */
+export function isWithinMargin({ chosen, doubted }: TestedComparison, margin: number): boolean {
+  return [chosen, ...doubted].every(({ interval }) =>
     interval?.every((end) => Math.abs(end) <= margin),
   );
 }

@@ -1,12 +1,17 @@
 import type { Status } from '../../ledgers/events/events.js';
 import type { Estimate } from '../statistics/paired.js';
 import type { Tally } from '../statistics/pass-rate.js';
+import type { RatioEstimate } from '../statistics/ratio.js';
 import type { SignFlipResult } from '../statistics/sign-flip.js';
 import type { Interval } from '../statistics/summary.js';
+import type { Amendment } from '../sweep/amendments.js';
 import type { Progress } from '../sweep/progress.js';
 
 /** What to do with a cell that ended without a verdict. */
 export type UnscoredMode = 'exclude' | 'fail';
+/** What arms are compared on: whether a run passed, or its score between 0 and 1. */
+export type OutcomeName = 'pass' | 'score';
+export type DoubtKind = 'limits' | 'crashes' | 'other-models';
 export type Conclusion = 'better' | 'worse' | 'inconclusive';
 export type MeasureName = 'score' | 'usd' | 'tokens' | 'wallSeconds';
 
@@ -31,6 +36,9 @@ export interface ArmReport {
   passed: number;
   passRate: number | null;
   interval: Interval | null;
+  /** The mean over tasks of the mean score, and its interval. Null unless the outcome is the score. */
+  meanScore: number | null;
+  scoreInterval: Interval | null;
   passAtK: Record<string, number>;
   passHatK: Record<string, number>;
   /** How many tasks have at least k seeds. */
@@ -64,13 +72,15 @@ export interface ArmReport {
    */
   retries: number;
   quotaRetries: number;
+  /** How many of the arm's cells each model answered, in whole or part. */
+  models: Record<string, number>;
 }
 
 /**
  * A task-paired comparison of a measure other than pass rate. It has no multiple-comparison
  * correction.
  */
-export interface Measure extends Estimate {
+export interface Measure extends Estimate, RatioEstimate {
   exploratory: true;
   /** Null, as is the interval, when the report may give only anytime-valid statistics. */
   p: number | null;
@@ -81,7 +91,6 @@ export interface Measure extends Estimate {
   /** Means per run. */
   baseline: number;
   arm: number;
-  ratio: number | null;
 }
 
 export interface AnytimeScope {
@@ -97,10 +106,36 @@ export interface AnytimeScope {
   withinMargin: number | null;
 }
 
+/** A comparison's result under another reading of the same ledger. */
+export interface OtherResult {
+  tasks: number;
+  baselineRate: number | null;
+  armRate: number | null;
+  difference: number | null;
+  pAdjusted: number | null;
+  conclusion: Conclusion;
+}
+
+export interface DoubtedResult extends OtherResult {
+  /** The doubts that are applied together. */
+  kinds: DoubtKind[];
+  /** Whether it has another conclusion, or a difference that is at least 5 points away. */
+  changesPicture: boolean;
+}
+
+/** What it would take to settle an inconclusive comparison. */
+export interface NextStep {
+  moreTasks: number;
+  /** The difference that they would find 80% of the time. Null if they are the rest of the plan. */
+  difference: number | null;
+  /** About what they would cost in these two arms. */
+  usd: number | null;
+}
+
 export interface Comparison extends Estimate {
   baseline: string;
   arm: string;
-  /** Tasks scored in both arms, and each arm's pass rate on them. */
+  /** Tasks scored in both arms, and each arm's pass rate or mean score on them. */
   tasks: number;
   baselineRate: number | null;
   armRate: number | null;
@@ -113,6 +148,14 @@ export interface Comparison extends Estimate {
   conclusion: Conclusion;
   /** The same test with `timeout` and `capped` runs counted as failures. */
   withLimitsAsFailures: { difference: number | null; p: number | null; pAdjusted: number | null };
+  /** The comparison under each combination of doubts. Those that change the most come first. */
+  doubts: DoubtedResult[];
+  /** Null unless the comparison is inconclusive. */
+  nextStep: NextStep | null;
+  /** With `where`, the comparison on all tasks. */
+  onAllTasks?: OtherResult;
+  /** If the ledger is amended, the comparison as it would be otherwise. */
+  withoutAmendments?: OtherResult;
   /** About the smallest difference that this sweep would find 80% of the time. */
   detectableDifference: number | null;
   measures: Record<MeasureName, Measure | null>;
@@ -148,6 +191,7 @@ export interface Report extends ReportStatistics {
   head: string;
   name: string | null;
   scoring: string;
+  outcome: OutcomeName;
   unscored: UnscoredMode;
   where: string[];
   baseline: string | null;
@@ -155,6 +199,7 @@ export interface Report extends ReportStatistics {
   /** Whether the report's tests and intervals are anytime-valid. */
   anytime: boolean;
   notes: Note[];
+  amendments: Amendment[];
   gates?: GateResult[];
   groups?: (ReportStatistics & { group: string })[];
 }

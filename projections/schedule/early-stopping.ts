@@ -3,15 +3,15 @@
  * shows.
  */
 import { plural } from '../base/format.js';
+import { AnalysisSet } from '../report/analysis-set.js';
 import { restrictToSettledTasks } from '../report/anytime.js';
-import { armPairsOf, plannedComparisons } from '../report/arm-pairs.js';
-import { cellOutcomesOf, groupOutcomesByArm } from '../report/outcomes.js';
+import { armPairsOf } from '../report/arm-pairs.js';
 import { isWithinMargin, testComparisons } from '../report/significance.js';
 import { formatUnsignedPoints, type StoppingDecision } from '../report/stopping-decision.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
-import { sweepUnderScoring } from '../sweep/scoring-view.js';
-import { createSettledPrefixLookup, hasRandomOrder } from '../sweep/settled-prefix.js';
+import { plannedComparisons } from '../sweep/comparisons.js';
+import { hasRandomOrder } from '../sweep/settled-prefix.js';
 import type { Sweep } from '../sweep/sweep.js';
 
 /** With fewer tasks, a 20-point difference is seldom decided before most of the sweep has run. */
@@ -21,17 +21,14 @@ export function decideEarlyStop(
   recordedSweep: Sweep,
   margin: number | null,
 ): StoppingDecision | null {
-  const { sweep, scoring } = sweepUnderScoring(recordedSweep, {});
-  const { pairs } = plannedComparisons(sweep);
+  const set = new AnalysisSet(recordedSweep, {});
+  const { sweep, scoring, pairs, settledPrefix } = set;
   if (pairs.length === 0 || !hasRandomOrder(sweep)) return null;
-  const armPairs = armPairsOf(
-    pairs,
-    groupOutcomesByArm(cellOutcomesOf([...sweep.cells.values()], scoring)),
+  const settled = armPairsOf([...pairs, ...set.dropped], set.outcomesByArm()).map((armPair) =>
+    restrictToSettledTasks(sweep, armPair, settledPrefix),
   );
-  const settledPrefix = createSettledPrefixLookup(sweep, scoring);
-  const settled = armPairs.map((armPair) => restrictToSettledTasks(sweep, armPair, settledPrefix));
   const comparisons: StoppingDecision['comparisons'] = [];
-  for (const tested of testComparisons(settled, 'exclude')) {
+  for (const tested of testComparisons(settled, set.basis).slice(0, pairs.length)) {
     const { armPair, chosen, conclusion } = tested;
     const isInconclusive = conclusion === 'inconclusive';
     if (!chosen.interval || (isInconclusive && !(margin && isWithinMargin(tested, margin)))) {

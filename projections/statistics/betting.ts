@@ -30,27 +30,27 @@ function countsInBothDirections(values: readonly number[]): [ValueCounts, ValueC
  * The wealth from betting that values exceed `mean`. It starts at 1/2, because the other half bets
  * in the opposite direction.
  */
-function wealth(counts: ValueCounts, mean: number): number {
+function wealth(counts: ValueCounts, mean: number, stakes = STAKES): number {
   let total = 0;
-  for (const stake of STAKES) {
+  for (const stake of stakes) {
     let growth = 0;
     for (const [value, count] of counts) {
       growth += count * Math.log1p((stake * (value - mean)) / (1 + mean));
     }
     total += Math.exp(growth);
   }
-  return total / STAKES.length / 2;
+  return total / stakes.length / 2;
 }
 
 /**
  * The highest mean on the grid that is rejected. Bisection works because wealth falls as the
  * hypothesised mean rises.
  */
-function lowerBound(counts: ValueCounts, alpha: number): number {
+function lowerBound(counts: ValueCounts, alpha: number, stakes = STAKES): number {
   let [rejected, notRejected] = [-GRID_STEPS, GRID_STEPS];
   while (notRejected - rejected > 1) {
     const middle = Math.floor((rejected + notRejected) / 2);
-    if (wealth(counts, middle / GRID_STEPS) > 1 / alpha) rejected = middle;
+    if (wealth(counts, middle / GRID_STEPS, stakes) > 1 / alpha) rejected = middle;
     else notRejected = middle;
   }
   return rejected / GRID_STEPS;
@@ -59,6 +59,25 @@ function lowerBound(counts: ValueCounts, alpha: number): number {
 export function anytimeInterval(values: readonly number[], alpha: number): Interval {
   const [up, down] = countsInBothDirections(values);
   return [lowerBound(up, alpha), roundDifference(-lowerBound(down, alpha))];
+}
+
+/** The variance of a task's difference with one seed that is usual for coding agents. */
+const USUAL_VARIANCE = 0.2;
+const MAX_STAKE = 0.99;
+
+/**
+ * A one-sided lower bound for the mean, for a sweep whose size was fixed in advance. All the wealth
+ * goes on the one stake that suits that size. The bound holds for any stake that does not depend on
+ * the values, so a poor guess at their variance costs only power.
+ */
+export function fixedSizeLowerBound(
+  values: readonly number[],
+  { tasks, seeds }: { tasks: number; seeds: number },
+  alpha: number,
+): number {
+  const stake = Math.sqrt((2 * Math.log(1 / alpha) * seeds) / (USUAL_VARIANCE * tasks));
+  // `wealth` keeps half back for the other direction, which a one-sided bound does not bet on.
+  return lowerBound(countsInBothDirections(values)[0], 2 * alpha, [Math.min(MAX_STAKE, stake)]);
 }
 
 /** The two-sided p-value against a mean of 0. */

@@ -1,15 +1,25 @@
 /** Estimates from per-task differences. */
-import betaQuantile from '@stdlib/stats-base-dists-beta-quantile';
 import tQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { mean, round, roundDifference, sumOfSquares, type Interval } from './summary.js';
 
 export const ALPHA = 0.05;
-const POWER = 0.8;
 
 export interface Estimate {
   difference: number | null;
   standardError: number | null;
   interval: Interval | null;
+}
+
+/**
+ * The interval for `n` tasks that all had the same difference. Up to a share of all possible tasks
+ * could still differ by any amount without one of them appearing in the sample.
+ */
+function unseenTasksInterval(difference: number, n: number): Interval {
+  const unseenShare = 1 - (ALPHA / 2) ** (1 / n);
+  return [
+    roundDifference(difference - unseenShare * (1 + difference)),
+    roundDifference(difference + unseenShare * (1 - difference)),
+  ];
 }
 
 /** The mean with its 95% t interval. `bounded` says that every difference lies within ±1. */
@@ -25,40 +35,39 @@ export function pairedEstimate(differences: readonly number[], bounded: boolean)
   if (standardError) {
     const halfWidth = tQuantile(1 - ALPHA / 2, n - 1) * standardError;
     interval = [rounded(difference - halfWidth), rounded(difference + halfWidth)];
-  } else if (bounded) {
-    // Every task had the same difference, so there is no variance. Up to this share of all possible
-    // tasks could still differ without appearing in the sample.
-    const unseenShare = 1 - (ALPHA / 2) ** (1 / n);
-    interval = [
-      rounded(difference - unseenShare * (1 + difference)),
-      rounded(difference + unseenShare * (1 - difference)),
-    ];
-  }
+  } else if (bounded) interval = unseenTasksInterval(difference, n);
   return { difference: rounded(difference), standardError, interval };
+}
+
+/** The smallest interval that holds this one and zero. */
+export function includingZero([low, high]: Interval): Interval {
+  return [Math.min(low, 0), Math.max(high, 0)];
+}
+
+/**
+ * The estimate for differences within ±1, with an interval that agrees with the conclusion drawn from
+ * them. `direction` is 1 or -1 for a conclusion, and 0 for none.
+ *
+ * The t interval shrinks to almost nothing when few tasks differ, which is just when a rare large
+ * difference is most likely to have been missed. So without a conclusion it is widened to allow for
+ * unseen tasks, and for no difference at all. With a conclusion it is cut at zero.
+ */
+export function concludedEstimate(differences: readonly number[], direction: number): Estimate {
+  const estimate = pairedEstimate(differences, true);
+  if (!estimate.interval) return estimate;
+  const [low, high] = estimate.interval;
+  if (direction > 0) return { ...estimate, interval: [Math.max(low, 0), high] };
+  if (direction < 0) return { ...estimate, interval: [low, Math.min(high, 0)] };
+  const [unseenLow, unseenHigh] = unseenTasksInterval(mean(differences), differences.length);
+  return {
+    ...estimate,
+    interval: includingZero([Math.min(low, unseenLow), Math.max(high, unseenHigh)]),
+  };
 }
 
 /** How many tasks must differ, all one way, for the sign-flip test to get below `alpha`. */
 export function tasksNeeded(alpha: number): number {
   return Math.floor(Math.log2(2 / alpha)) + 1;
-}
-
-/**
- * Roughly the smallest true difference in pass rate that is detected with 80% power, or null if no
- * difference is detectable.
- */
-export function detectableDifference(
-  { tasks, seeds }: { tasks: number; seeds: number },
-  standardError: number | null,
-  alpha: number,
-) {
-  const needed = tasksNeeded(alpha);
-  if (tasks < needed) return null;
-  const quantiles = tQuantile(1 - alpha / 2, tasks - 1) + tQuantile(POWER, tasks - 1);
-  // Arms that hardly differed have a tiny standard error, but enough tasks must still differ,
-  // each by at least one seed.
-  const floor = betaQuantile(POWER, needed, tasks - needed + 1) / seeds;
-  const difference = Math.max(quantiles * (standardError ?? 0), floor);
-  return difference <= 1 ? round(difference) : null;
 }
 
 /** Holm's step-down adjustment. A comparison without a p-value still counts toward the family. */

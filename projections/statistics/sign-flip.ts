@@ -11,7 +11,7 @@ export interface SignFlipResult {
   method: 'exact' | 'monte-carlo';
 }
 
-/** A task's difference in passes, out of the same number of seeds in each arm. */
+/** A task's difference in pass rate, which is `passes` divided by `seeds`. Both are integers. */
 export interface PassDifference {
   passes: number;
   seeds: number;

@@ -5,6 +5,14 @@ import { defineProjection, type ReplayPosition } from '../base/projection.js';
 import { foldAmended } from './amendments.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
 import { isSuspectTimeout } from './loop-timeouts.js';
+import {
+  emptyPlanHistory,
+  recordImportedCell,
+  recordImportStart,
+  recordPlannedCell,
+  recordReplacedPlan,
+  recordVerdict,
+} from './plan-history.js';
 import { addPlannedRoutes, routeOf } from './route.js';
 import {
   AGENT_CHARGE,
@@ -26,6 +34,7 @@ export const SWEEP_EVENTS = [
   'sweep.amended',
   'runner.started',
   'task.tagged',
+  'import.started',
   'run.started',
   'run.finished',
   'run.remeasured',
@@ -44,6 +53,7 @@ type SweepEntry = Entry<(typeof SWEEP_EVENTS)[number]>;
 export function emptySweep(): Sweep {
   return {
     plan: {},
+    earlier: emptyPlanHistory(),
     arms: new Set(),
     plannedRoutes: new Map(),
     tasks: new Map(),
@@ -62,7 +72,6 @@ export function emptySweep(): Sweep {
     amendmentsWhenDecided: [],
     couldStopEarly: false,
     retries: null,
-    extendedAfterResults: false,
     strayEntries: 0,
     loop: null,
   };
@@ -72,11 +81,17 @@ function ensureTask(sweep: Sweep, id: string) {
   return getOrSet(sweep.tasks, id, () => ({ tags: new Set<string>(), prompt: null }));
 }
 
-function ensureCell(sweep: Sweep, task: string, arm: string, seed: number): Cell {
+function ensureCell(
+  sweep: Sweep,
+  { task, arm, seed }: Pick<Cell, 'task' | 'arm' | 'seed'>,
+  onAdded?: (sweep: Sweep, cell: Cell) => void,
+): Cell {
   return getOrSet(sweep.cells, cellKey({ task, arm, seed }), () => {
     sweep.arms.add(arm);
     ensureTask(sweep, task);
-    return { task, arm, seed, run: null, runs: 0, failures: 0 };
+    const cell = { task, arm, seed, run: null, runs: 0, failures: 0 };
+    onAdded?.(sweep, cell);
+    return cell;
   });
 }
 
@@ -91,6 +106,7 @@ function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }):
 }
 
 function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
+  recordReplacedPlan(sweep, data);
   if (data.withdrawn) withdraw(sweep, data.withdrawn);
   const cellsBefore = sweep.cells.size;
   for (const arm of data.arms) sweep.arms.add(arm.name);
@@ -102,24 +118,23 @@ function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
     for (const tag of tags) task.tags.add(tag);
     task.prompt = prompt ?? task.prompt;
     for (const arm of data.arms) {
-      for (let seed = 0; seed < data.seeds; seed++) ensureCell(sweep, id, arm.name, seed);
+      for (let seed = 0; seed < data.seeds; seed++) {
+        ensureCell(sweep, { task: id, arm: arm.name, seed }, recordPlannedCell);
+      }
     }
   }
   sweep.plan = {
     name: data.name ?? sweep.plan.name,
     baseline: data.baseline ?? sweep.plan.baseline,
     comparisons: data.comparisons === undefined ? sweep.plan.comparisons : data.comparisons,
+    outcome: data.outcome === undefined ? sweep.plan.outcome : data.outcome,
+    design: data.design,
   };
-  if (sweep.cells.size > cellsBefore) {
-    sweep.decided = null;
-    sweep.extendedAfterResults ||= [...sweep.runs.values()].some(
-      (run) => run.verdicts.size > 0 && !run.start.source,
-    );
-  }
+  if (sweep.cells.size > cellsBefore) sweep.decided = null;
 }
 
 function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
-  const cell = isCellRun(data) ? ensureCell(sweep, data.task, data.arm, data.seed) : null;
+  const cell = isCellRun(data) ? ensureCell(sweep, data, data.source && recordImportedCell) : null;
   const highestAttempt = cell?.run?.attempt ?? 0;
   const attempt = data.attempt ?? highestAttempt + 1;
   const route = routeOf(data, sweep.plannedRoutes);
@@ -201,6 +216,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       [sweep.retries, sweep.stopped] = [entry.data.retries, null];
       sweep.couldStopEarly ||= entry.data.stopWhenDecided === true;
       return sweep;
+    case 'import.started':
+      recordImportStart(sweep, entry.data);
+      return sweep;
     case 'task.tagged':
       for (const tag of entry.data.tags) ensureTask(sweep, entry.data.task).tags.add(tag);
       return sweep;
@@ -230,6 +248,7 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       sweep.scorings.add(scoring);
       if (!run) sweep.strayEntries++;
       else if (!run.verdicts.has(scoring)) run.verdicts.set(scoring, entry.data);
+      if (run) recordVerdict(sweep, run);
       if (run && entry.data.rounds === 'again') run.correction ??= entry.data;
       return sweep;
     }

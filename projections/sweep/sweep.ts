@@ -1,6 +1,7 @@
 /** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
 import type { EventData, Status } from '../../ledgers/events/events.js';
 import type { Loop } from './loop-state.js';
+import type { PlanHistory } from './plan-history.js';
 
 const CELL_PHASE = 'run';
 export const AGENT_CHARGE = 'agent';
@@ -59,6 +60,8 @@ export interface Run {
   givenVerdict?: Amendment;
   /** Set only on an amended copy: the amendment that excludes the run's task or arm. */
   exclusion?: Amendment;
+  /** Whether the run's arm was changed afterwards, which is allowed while an arm has no result. */
+  isOfEarlierArm?: boolean;
 }
 
 export interface Cell {
@@ -74,7 +77,12 @@ export interface Cell {
 
 export interface Sweep {
   /** The latest value that a plan gave for each field. */
-  plan: Pick<EventData<'sweep.planned'>, 'name' | 'baseline' | 'comparisons'>;
+  plan: Pick<
+    EventData<'sweep.planned'>,
+    'name' | 'baseline' | 'comparisons' | 'outcome' | 'design'
+  >;
+  /** What changed in the sweep after results had begun to come in. */
+  earlier: PlanHistory;
   /** In order of first appearance in the ledger, as are `cells` and `runs`. */
   arms: Set<string>;
   plannedRoutes: Map<string, string>;
@@ -109,7 +117,6 @@ export interface Sweep {
   couldStopEarly: boolean;
   /** How many retries the latest runner allows each cell. */
   retries: number | null;
-  extendedAfterResults: boolean;
   /** The number of entries that refer to a run with no `run.started`. */
   strayEntries: number;
   loop: Loop | null;

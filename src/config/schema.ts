@@ -187,6 +187,7 @@ export const commonKeys = {
 export const sweepSchema = strictMapping({
   ...commonKeys,
   arms: mapOf(preprocess((value) => value ?? {}, arm, z.null())).check(z.minSize(1, 'is empty')),
+  outcome: optional(oneOf(['pass', 'score'])),
   baseline: optional(label),
   comparisons: optional(
     z.array(z.tuple([label, label], 'expected [arm, baseline]'), 'expected a list'),

@@ -18,8 +18,8 @@ export interface HtmlFlags extends ProjectFlags {
 }
 
 async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
-  const { baseline, unscored, scoring, where, by, gate, until } = flags;
-  const options: ReportOptions = { baseline, unscored, scoring, where, by, gate };
+  const { baseline, outcome, unscored, scoring, where, by, gate, until } = flags;
+  const options: ReportOptions = { baseline, outcome, unscored, scoring, where, by, gate };
   const source = await openSource(ledger);
   try {
     const { fold, ranges } = await indexRuns(source, { feed, wholeSweep }, until);

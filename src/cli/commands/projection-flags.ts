@@ -29,6 +29,12 @@ export function withReportFlags(command: Command): Command {
         'fail',
       ]),
     )
+    .addOption(
+      new Option(
+        '--outcome <what>',
+        'what to compare (default: pass, unless results have only a score)',
+      ).choices(['pass', 'score']),
+    )
     .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
     .option(
       '--where <tag>',

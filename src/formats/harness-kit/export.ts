@@ -11,7 +11,7 @@ import {
   StreamMetrics,
   toolCallMetrics,
 } from '../../../projections/compat/harness-kit-metrics.js';
-import { plannedComparisons } from '../../../projections/report/arm-pairs.js';
+import { plannedComparisons } from '../../../projections/sweep/comparisons.js';
 import { cellVerdictOf } from '../../../projections/sweep/correction-rounds.js';
 import { agentSpend } from '../../../projections/sweep/spend.js';
 import { needsRun, type Run } from '../../../projections/sweep/sweep.js';

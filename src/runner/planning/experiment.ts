@@ -4,7 +4,7 @@
  */
 import { badInput } from '../../../ledgers/errors.js';
 import { redactor, type Redact } from '../../../ledgers/events/redact.js';
-import type { Identity } from '../../../projections/schedule/scheduler-state.js';
+import type { Identity, Plan } from '../../../projections/schedule/scheduler-state.js';
 import { driverOf } from '../../agents/index.js';
 import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
 import { suggestion } from '../../config/fields.js';
@@ -54,6 +54,8 @@ export interface Experiment {
   tasks: Map<string, ReadyTask>;
   arms: Map<string, ReadyArm>;
   redact: Redact;
+  /** All that the sweep file holds, if flags chose only a part of it. */
+  design?: Plan['design'];
 }
 
 /**
@@ -192,9 +194,21 @@ export async function loadExperiment(
   }
   const tasks = await prepareTasks(local, settings, selected);
   const redact = redactor(...secretSources(file, arms.values()));
+  const seeds = selection.seeds ?? settings.seeds;
+  const isWhole =
+    selected.length === all.length &&
+    arms.size === file.config.arms.size &&
+    seeds >= settings.seeds;
+  const design = {
+    tasks: all.map(({ id }) => id),
+    arms: [...file.config.arms.keys()],
+    seeds: Math.max(seeds, settings.seeds),
+    limit: selected.length < ids.size ? selected.length : undefined,
+  };
   return {
     local,
-    settings: { ...settings, seeds: selection.seeds ?? settings.seeds },
+    settings: { ...settings, seeds },
+    design: isWhole ? undefined : design,
     tasks,
     arms,
     redact,

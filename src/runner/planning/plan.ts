@@ -35,7 +35,10 @@ function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
   );
 }
 
-export function planOf({ local, settings, tasks, arms }: Experiment, state: SchedulerState): Plan {
+export function planOf(
+  { local, settings, tasks, arms, design }: Experiment,
+  state: SchedulerState,
+): Plan {
   const { name, seeds, failFast, budget, orderSeed, comparisons } = settings;
   const { config } = local.file;
   const done = finalRuns(state);
@@ -70,6 +73,9 @@ export function planOf({ local, settings, tasks, arms }: Experiment, state: Sche
     ].filter((id) => tasks.has(id)),
     baseline: [settings.baseline ?? [], ...config.arms.keys()].flat().find(isKnown),
     comparisons: compared?.length ? compared : null,
+    // Null takes back the outcome of an earlier plan, and is repeated so that the plans stay equal.
+    outcome: config.outcome ?? (state.plan?.outcome === undefined ? undefined : null),
+    design,
     tasks: [...tasks.values()].map(({ id, tags, identity, grading }) => ({
       id,
       tags,

@@ -2,9 +2,9 @@
 import { badInput } from '../../../ledgers/errors.js';
 import { priceFor } from '../../../projections/agents/receipt.js';
 import { formatList } from '../../../projections/base/format.js';
-import { plannedComparisons } from '../../../projections/report/arm-pairs.js';
 import { earlyStoppingWarnings } from '../../../projections/schedule/early-stopping.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { plannedComparisons } from '../../../projections/sweep/comparisons.js';
 import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';

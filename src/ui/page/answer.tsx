@@ -2,6 +2,7 @@
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { Report } from '../../../projections/report/types.js';
+import { describeAmendment } from '../../../projections/sweep/amendments.js';
 import { Blocks } from '../text/html.js';
 import { printable } from '../text/printable.js';
 import { answerSentences } from '../views/answer.js';
@@ -36,6 +37,13 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
         <ul class="notes" aria-label="Take care">
           {report.notes.map(({ message }) => (
             <li>{printable(message)}</li>
+          ))}
+        </ul>
+      )}
+      {report.amendments.length > 0 && (
+        <ul class="notes" aria-label="Amendments">
+          {report.amendments.map((amendment) => (
+            <li>{printable(describeAmendment(amendment))}</li>
           ))}
         </ul>
       )}

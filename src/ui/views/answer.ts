@@ -4,15 +4,27 @@
  */
 import {
   formatInteger,
+  formatList,
   formatPercent,
   formatPoints,
   formatPValue,
   formatUsd,
   plural,
 } from '../../../projections/base/format.js';
-import type { ArmReport, Comparison, ReportStatistics } from '../../../projections/report/types.js';
-import { ALPHA } from '../../../projections/statistics/paired.js';
+import { describeDoubts } from '../../../projections/report/doubts.js';
+import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
+import type {
+  ArmReport,
+  Comparison,
+  OtherResult,
+  OutcomeName,
+  Report,
+} from '../../../projections/report/types.js';
 import type { Interval } from '../../../projections/statistics/summary.js';
+
+const MAX_SENTENCES = 3;
+const MAX_SUBGROUPS = 2;
+const MAX_LEADERS = 3;
 
 /**
  * Formats a cost, prefixed with "at least" if it is incomplete. Returns null for an unknown cost.
@@ -37,96 +49,188 @@ export function conclusionOf({ conclusion, anytime }: Comparison): string {
   return conclusion === 'inconclusive' && anytime?.withinMargin ? 'within margin' : conclusion;
 }
 
-function costClause({ tasks, measures: { usd } }: Comparison): string {
-  if (!usd) return 'the cost of one or both is unknown';
-  const perRun = `${formatUsd(usd.arm)} against ${formatUsd(usd.baseline)} a run`;
-  const coverage =
-    usd.tasks < tasks ? `, on the ${plural(usd.tasks, 'task')} whose cost is known` : '';
-  return usd.ratio === null
-    ? `it costs ${perRun}${coverage}`
-    : `it costs ${usd.ratio.toFixed(2)}× as much (${perRun}${coverage})`;
+const formatTimes = (ratio: number) => `${ratio.toFixed(2)}×`;
+
+/** A score is shown as a share of 1, so that it is not taken for a pass rate. */
+export function formatResult(outcome: OutcomeName): (rate: number) => string {
+  return outcome === 'score' ? (rate) => rate.toFixed(3) : formatPercent;
 }
 
-function comparisonSentence(comparison: Comparison, adjusted: boolean): string {
-  const {
-    arm,
-    baseline,
-    armRate,
-    baselineRate,
-    difference,
-    interval,
-    pAdjusted,
-    conclusion,
-    anytime,
-  } = comparison;
-  if (armRate === null || baselineRate === null || difference === null || pAdjusted === null) {
-    if (anytime?.waitingFor) {
-      return `${arm} against ${baseline} is still open: no task is settled yet.`;
-    }
-    return `${arm} cannot be compared with ${baseline}: no task is scored in both.`;
+/** An arm's pass rate or mean score, whichever is compared. */
+export function resultOfArm(arm: ArmReport, outcome: OutcomeName) {
+  return outcome === 'score'
+    ? { rate: arm.meanScore, interval: arm.scoreInterval }
+    : { rate: arm.passRate, interval: arm.interval };
+}
+
+export const RESULT_NAMES = { pass: 'pass rate', score: 'mean score' };
+
+/** Comparisons that are no longer shown may share the correction too. */
+export function isAdjusted({ comparisons }: Report): boolean {
+  return comparisons.length > 1 || comparisons.some(({ p, pAdjusted }) => p !== pAdjusted);
+}
+
+function costClause({ tasks, measures: { usd } }: Comparison): string {
+  if (!usd) return 'the cost of one or both is unknown';
+  const { ratio, ratioInterval, drivenBy } = usd;
+  const coverage =
+    usd.tasks < tasks ? `, on the ${plural(usd.tasks, 'task')} whose cost is known` : '';
+  const perRun = `${formatUsd(usd.arm)} against ${formatUsd(usd.baseline)} a run${coverage}`;
+  if (ratio === null) return `it costs ${perRun}`;
+  const interval = ratioInterval
+    ? `95% interval ${formatInterval(ratioInterval, formatTimes)}; `
+    : '';
+  const driver = drivenBy
+    ? `, but one task drives that: without ${drivenBy.task} it is ${formatTimes(drivenBy.ratioWithout)}`
+    : '';
+  return `it costs ${formatTimes(ratio)} as much (${interval}${perRun})${driver}`;
+}
+
+function ratesOf({ armRate, baselineRate }: OtherResult, outcome: OutcomeName): string {
+  const rates = [armRate ?? 0, baselineRate ?? 0].map(formatResult(outcome)).join(' against ');
+  return `${outcome === 'score' ? 'scoring' : 'passing'} ${rates}`;
+}
+
+/** Such as "it is worse, at -32.5 points". */
+function describeResult({ difference, conclusion }: OtherResult): string {
+  if (difference === null) return 'no task is left to compare';
+  return `it is ${conclusion}, at ${formatPoints(difference)} points`;
+}
+
+/** The other readings of the ledger in which the comparison comes out differently. */
+function qualifications(comparison: Comparison, { groups = [], outcome }: Report): string[] {
+  const { arm, baseline, conclusion, doubts, onAllTasks, withoutAmendments } = comparison;
+  const doubt = doubts.find(({ changesPicture }) => changesPicture);
+  const differs = (other?: OtherResult): other is OtherResult =>
+    other !== undefined && other.conclusion !== conclusion;
+  // A subgroup is smaller than the whole, so it is no news that one is inconclusive.
+  const subgroups = groups.flatMap(({ group, comparisons }) =>
+    comparisons
+      .filter((each) => each.arm === arm && each.baseline === baseline)
+      .filter((each) => each.conclusion !== 'inconclusive' && differs(each))
+      .map((each) => `on the tasks with ${group} ${describeResult(each)}`),
+  );
+  const rates =
+    doubt && doubt.tasks > 0 ? ` (${ratesOf(doubt, outcome)}, ${plural(doubt.tasks, 'task')})` : '';
+  return [
+    ...(doubt ? [`${describeDoubts(doubt.kinds)} ${describeResult(doubt)}${rates}`] : []),
+    ...(differs(onAllTasks) ? [`on all tasks ${describeResult(onAllTasks)}`] : []),
+    ...subgroups.slice(0, MAX_SUBGROUPS),
+    ...(differs(withoutAmendments)
+      ? [`without the amendments ${describeResult(withoutAmendments)}`]
+      : []),
+  ];
+}
+
+/** The arms with the highest result. Being highest is no claim to be better than the second. */
+function leadersOf({ arms, outcome }: Report): string[] {
+  const rates = arms.map((arm) => resultOfArm(arm, outcome).rate ?? -1);
+  const highest = Math.max(0, ...rates);
+  return arms.filter((_, index) => rates[index] === highest).map(({ arm }) => arm);
+}
+
+function leaderClause(report: Report): string[] {
+  const { arms, outcome } = report;
+  const leaders = leadersOf(report);
+  if (arms.length < 3 || leaders.length === 0) return [];
+  const name = RESULT_NAMES[outcome];
+  if (leaders.length === arms.length) return [`all ${arms.length} arms have the same ${name}`];
+  const verb = leaders.length > 1 ? 'share' : 'has';
+  return [
+    `${formatList(leaders, MAX_LEADERS)} ${verb} the highest ${name} of the ${arms.length} arms`,
+  ];
+}
+
+function claimOf(comparison: Comparison, difference: number, { where }: Report): string {
+  const { arm, baseline, conclusion, anytime } = comparison;
+  const scope = comparison.onAllTasks ? `On the tasks with ${where.join(' and ')}, ` : '';
+  if (conclusion !== 'inconclusive') {
+    return `${scope}${arm} is ${conclusion} than ${baseline} by ${formatUnsignedPoints(Math.abs(difference))} points,`;
+  }
+  const verdict = anytime?.withinMargin
+    ? `is within ${formatUnsignedPoints(anytime.withinMargin)} points of ${baseline}`
+    : `against ${baseline} is inconclusive${anytime ? ' so far' : ''}`;
+  return `${scope}${arm} ${verdict}: ${formatPoints(difference)} points,`;
+}
+
+function comparisonSentence(comparison: Comparison, report: Report, lastClauses: string[]): string {
+  const { arm, baseline, difference, interval, pAdjusted, anytime, tasks } = comparison;
+  if (difference === null || pAdjusted === null) {
+    return anytime?.waitingFor
+      ? `${arm} against ${baseline} is still open: no task is settled yet.`
+      : `${arm} cannot be compared with ${baseline}: no task is scored in both.`;
   }
   const uncertainty = [
     ...(interval
       ? [`${anytime ? 'anytime-valid' : '95%'} interval ${formatPointsInterval(interval)}`]
       : []),
-    `${adjusted ? 'adjusted ' : ''}p = ${formatPValue(pAdjusted)}`,
-    anytime
-      ? `${formatInteger(comparison.tasks)} of ${plural(anytime.of, 'task')}`
-      : plural(comparison.tasks, 'task'),
+    `${isAdjusted(report) ? 'adjusted ' : ''}p = ${formatPValue(pAdjusted)}`,
+    anytime ? `${formatInteger(tasks)} of ${plural(anytime.of, 'task')}` : plural(tasks, 'task'),
   ].join(', ');
-  const rates = `${formatPercent(armRate)} against ${formatPercent(baselineRate)}`;
-  if (conclusion !== 'inconclusive') {
-    const size = formatPoints(Math.abs(difference)).replace('+', '');
-    return `${arm} is ${conclusion} than ${baseline} by ${size} points, passing ${rates} (${uncertainty}); ${costClause(comparison)}.`;
-  }
-  const figures = `${formatPoints(difference)} points, passing ${rates} (${uncertainty}); ${costClause(comparison)}.`;
-  if (anytime?.withinMargin) {
-    return `${arm} is within ${formatPoints(anytime.withinMargin).replace('+', '')} points of ${baseline}: ${figures}`;
-  }
-  if (anytime) return `${arm} against ${baseline} is inconclusive so far: ${figures}`;
-  const { detectableDifference: detectable } = comparison;
-  let why = 'This sweep is too small to detect any difference reliably.';
-  if (pAdjusted < ALPHA) {
-    why = `With timeouts and capped runs as failures it is ${formatPoints(comparison.withLimitsAsFailures.difference ?? 0)} points.`;
-  } else if (detectable !== null) {
-    why = `This sweep could detect a difference of about ${(detectable * 100).toFixed(1)} points.`;
-  }
-  return `${arm} against ${baseline} is inconclusive: ${figures} ${why}`;
+  const buts = qualifications(comparison, report);
+  const result =
+    `${claimOf(comparison, difference, report)} ${ratesOf(comparison, report.outcome)} (${uncertainty})` +
+    (buts.length > 0 ? `, but ${buts.join(', and ')}` : '');
+  return `${[result, costClause(comparison), ...lastClauses].join('; ')}.`;
 }
 
-function armSentence({
-  arm,
-  passRate,
-  interval,
-  tasks,
-  unscored,
-  usd,
-  usdComplete,
-}: ArmReport): string {
-  if (passRate === null || interval === null) {
+function nextStepSentences({ nextStep, detectableDifference, anytime }: Comparison): string[] {
+  if (!nextStep) return [];
+  const { moreTasks, difference, usd } = nextStep;
+  const cost =
+    usd === null ? 'at an unknown cost' : `for about ${formatUsd(usd)} in these two arms`;
+  if (anytime || difference === null)
+    return [`Next: finish the other ${plural(moreTasks, 'task')}, ${cost}.`];
+  const power =
+    detectableDifference === null
+      ? 'This sweep is too small to detect any difference reliably.'
+      : `This sweep could detect a difference of about ${formatUnsignedPoints(detectableDifference)} points.`;
+  const step = `To detect ${formatUnsignedPoints(difference)} points, run about ${plural(moreTasks, 'more task')}, ${cost}.`;
+  return [power, step];
+}
+
+function armSentence(report: ArmReport, outcome: OutcomeName): string {
+  const { arm, tasks, unscored, usd, usdComplete } = report;
+  const { rate, interval } = resultOfArm(report, outcome);
+  if (rate === null || interval === null) {
     return `${arm} has no scored run${unscored > 0 ? ` (${formatInteger(unscored)} unscored)` : ' yet'}.`;
   }
-  const cost = formatCost(usd, usdComplete);
+  const [cost, format] = [formatCost(usd, usdComplete), formatResult(outcome)];
   return (
-    `${arm} passes ${formatPercent(passRate)} (95% interval ${formatInterval(interval, formatPercent)}, ${plural(tasks, 'task')}) ` +
+    `${arm} ${outcome === 'score' ? 'scores' : 'passes'} ${format(rate)} (95% interval ${formatInterval(interval, format)}, ${plural(tasks, 'task')}) ` +
     `${cost === null ? 'at an unknown cost' : `for ${cost} in all`}; there is no other arm to compare it with.`
   );
 }
 
-const MAX_SENTENCES = 3;
 const RANK = { better: 0, worse: 1, inconclusive: 2 };
 
-/** The opening sentences. Decided comparisons come first, and among those the largest gain. */
-export function answerSentences({ arms, comparisons }: ReportStatistics): string[] {
+/**
+ * The opening paragraphs, one for each of the first few comparisons. Decided comparisons come first,
+ * and among those the largest gain. The first inconclusive one ends with the next step.
+ */
+export function answerSentences(report: Report): string[] {
+  const { arms, comparisons, outcome } = report;
   if (arms.length === 0) return ['This ledger has no runs yet.'];
-  if (comparisons.length === 0) return arms.slice(0, MAX_SENTENCES).map(armSentence);
-  const sentences = comparisons
-    .toSorted(
-      (a, b) =>
-        RANK[a.conclusion] - RANK[b.conclusion] || (b.difference ?? -2) - (a.difference ?? -2),
+  if (comparisons.length === 0)
+    return arms.slice(0, MAX_SENTENCES).map((arm) => armSentence(arm, outcome));
+  const ranked = comparisons.toSorted(
+    (a, b) =>
+      RANK[a.conclusion] - RANK[b.conclusion] || (b.difference ?? -2) - (a.difference ?? -2),
+  );
+  const firstOpen = ranked.find(({ nextStep }) => nextStep);
+  const shown = ranked
+    // Of many comparisons, one that is inconclusive says enough for the rest.
+    .filter(
+      (each, index) =>
+        ranked.length <= MAX_SENTENCES || index === 0 || each.conclusion !== 'inconclusive',
     )
-    .slice(0, MAX_SENTENCES)
-    .map((comparison) => comparisonSentence(comparison, comparisons.length > 1));
+    .slice(0, MAX_SENTENCES);
+  const sentences = shown.map((comparison, index) =>
+    [
+      comparisonSentence(comparison, report, index === 0 ? leaderClause(report) : []),
+      ...(comparison === firstOpen ? nextStepSentences(comparison) : []),
+    ].join(' '),
+  );
   const more = comparisons.length - sentences.length;
   return more > 0
     ? [...sentences, `The table below has ${plural(more, 'more comparison')}.`]

@@ -1,4 +1,5 @@
 /** The report's tables for every measure other than the pass rate. */
+import { groupBy } from '../../../projections/base/collections.js';
 import {
   formatDuration,
   formatInteger,
@@ -8,14 +9,19 @@ import {
 import type {
   Comparison,
   Measure,
+  OutcomeName,
   ProcessName,
+  Report,
   ReportStatistics,
 } from '../../../projections/report/types.js';
+import { ALPHA } from '../../../projections/statistics/paired.js';
 import { aside, figure, ifKnown, table, text, type Block } from '../text/document.js';
 import { formatInterval } from './answer.js';
 
 type Formatter = (value: number) => string;
 
+/** Up to this many comparisons get a table each. */
+export const FEW_COMPARISONS = 2;
 const MAX_TOOLS = 30;
 const PROCESS_LABELS: Record<ProcessName, string> = {
   toolCalls: 'tool calls',
@@ -34,20 +40,13 @@ const formatScore: Formatter = (value) => value.toFixed(3);
 const formatCount: Formatter = (value) =>
   value < 100 ? String(Number(value.toFixed(2))) : formatInteger(value);
 
-export function measuresTable({
-  arm,
-  baseline,
-  measures,
-  axes,
-  process,
-  tools,
-}: Comparison): Block[] {
-  // Leave out tools that both arms used equally, which would only lengthen the table.
+/** Leaves out the measures on which the arms are equal, which would only lengthen the table. */
+function measureRows({ measures, axes, process, tools }: Comparison, outcome: OutcomeName) {
   const differing = Object.entries(tools)
     .filter(([, measure]) => measure?.difference)
     .slice(0, MAX_TOOLS);
   const all: (readonly [string, Measure | null | undefined, Formatter])[] = [
-    ['score', measures.score, formatScore],
+    ['score', outcome === 'score' ? null : measures.score, formatScore],
     ...Object.entries(axes).map(([name, measure]) => [name, measure, formatScore] as const),
     ['cost', measures.usd, formatUsd],
     ['tokens', measures.tokens, formatInteger],
@@ -55,13 +54,16 @@ export function measuresTable({
     ...PROCESS.map(([name, label]) => [label, process[name], formatCount] as const),
     ...differing.map(([name, measure]) => [`calls of ${name}`, measure, formatCount] as const),
   ];
-  const rows = all.flatMap(([name, measure, show]) =>
-    measure ? [{ name, show, ...measure }] : [],
+  return all.flatMap(([name, measure, show]) =>
+    measure?.difference ? [{ name, show, ...measure }] : [],
   );
+}
+
+function measuresTable(title: string, rows: ReturnType<typeof measureRows>): Block[] {
   const withSign = (show: Formatter) => (value: number) =>
     `${value < 0 ? '-' : '+'}${show(Math.abs(value))}`;
   return table(rows, [
-    text(`${arm} against ${baseline}`, ({ name }) => name),
+    text(title, ({ name }) => name),
     figure('mean', (row) => row.show(row.arm)),
     figure('baseline', (row) => row.show(row.baseline)),
     figure('ratio', ({ ratio }) => ifKnown(ratio, (known) => `${known.toFixed(2)}×`)),
@@ -78,10 +80,30 @@ export function measuresTable({
   ]);
 }
 
-export function processTables({ arms }: ReportStatistics): Block[] {
-  const measured = PROCESS.filter(([name]) =>
-    arms.some(({ process }) => typeof process[name] === 'number'),
+export function measuresTables({ comparisons, outcome }: Report): Block[] {
+  if (comparisons.length <= FEW_COMPARISONS) {
+    return comparisons.flatMap((each) =>
+      measuresTable(`${each.arm} against ${each.baseline}`, measureRows(each, outcome)),
+    );
+  }
+  // With many comparisons, only the rows that stand out from noise are worth their lines.
+  const tables = [...groupBy(comparisons, ({ baseline }) => baseline)].flatMap(([baseline, same]) =>
+    measuresTable(
+      `against ${baseline}`,
+      same.flatMap((each) =>
+        measureRows(each, outcome)
+          .filter(({ p }) => p !== null && p < ALPHA)
+          .map((row) => ({ ...row, name: `${each.arm}: ${row.name}` })),
+      ),
+    ),
   );
+  return tables.length > 0
+    ? [...tables, aside('These have p below 0.05. --format json has them all.')]
+    : [];
+}
+
+export function processTables({ arms }: ReportStatistics): Block[] {
+  const measured = PROCESS.filter(([name]) => arms.some(({ process }) => Boolean(process[name])));
   const tools = Object.keys(arms[0]?.tools ?? {});
   return [
     ...table(measured, [

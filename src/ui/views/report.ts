@@ -1,9 +1,9 @@
 /** The report as a document. */
-import { groupBy } from '../../../projections/base/collections.js';
+import { groupBy, unique } from '../../../projections/base/collections.js';
 import {
   formatDuration,
   formatInteger,
-  formatPercent,
+  formatList,
   formatPoints,
   formatPValue,
   formatUsd,
@@ -13,10 +13,12 @@ import { report as reportProjection } from '../../../projections/report/report.j
 import type {
   ArmReport,
   Comparison,
+  OutcomeName,
   Report,
   ReportStatistics,
 } from '../../../projections/report/types.js';
 import type { Tally } from '../../../projections/statistics/pass-rate.js';
+import { describeAmendment } from '../../../projections/sweep/amendments.js';
 import { axis, bar } from '../text/bar.js';
 import {
   aside,
@@ -34,41 +36,56 @@ import {
   formatCost,
   formatInterval,
   formatPointsInterval,
+  formatResult,
+  isAdjusted,
+  RESULT_NAMES,
+  resultOfArm,
 } from './answer.js';
 import { gatesTable } from './gates.js';
 import type { View } from './index.js';
-import { measuresTable, processTables } from './measures.js';
+import { FEW_COMPARISONS, measuresTables, processTables } from './measures.js';
 import { reportRows } from './report-rows.js';
 
 const MAX_DISAGREEMENTS = 10;
+const MAX_TASKS_IN_ROW = 3;
 const MAX_REASONS = 5;
-const GROUPS_NOTE: Block = {
-  kind: 'paragraph',
-  text: "A group's p is corrected for all the groups and its interval is not, so an interval may exclude zero where the test does not decide.",
-};
 
 const intervalTitle = (anytime: boolean) => (anytime ? 'anytime interval' : '95% interval');
 
-function armsTable({ arms }: ReportStatistics, { unscored, anytime }: Report): Block[] {
+function armsTable({ arms }: ReportStatistics, { outcome, unscored, anytime }: Report): Block[] {
   const outOf = (arm: ArmReport) => arm.scored + (unscored === 'fail' ? arm.unscored : 0);
-  return table(arms, [
+  const format = formatResult(outcome);
+  const isScore = outcome === 'score';
+  const rows = arms.map((arm) => ({ ...arm, ...resultOfArm(arm, outcome) }));
+  return table(rows, [
     text('arm', ({ arm }) => arm),
-    figure('pass rate', ({ passRate }) => ifKnown(passRate, formatPercent)),
+    figure(RESULT_NAMES[outcome], ({ rate }) => ifKnown(rate, format)),
     figure(intervalTitle(anytime), ({ interval }) =>
-      ifKnown(interval, (known) => formatInterval(known, formatPercent)),
+      ifKnown(interval, (known) => formatInterval(known, format)),
     ),
-    plot(axis('0', '50%', '100%'), (arm) =>
-      ifKnown(arm.passRate, (rate) => bar(rate, arm.interval, [0, 1])),
+    plot(isScore ? axis('0', '0.5', '1') : axis('0', '50%', '100%'), (arm) =>
+      ifKnown(arm.rate, (rate) => bar(rate, arm.interval, [0, 1])),
     ),
-    figure('passed', (arm) => `${formatInteger(arm.passed)}/${formatInteger(outOf(arm))}`),
+    figure(isScore ? 'runs' : 'passed', (arm) =>
+      isScore
+        ? formatInteger(outOf(arm))
+        : `${formatInteger(arm.passed)}/${formatInteger(outOf(arm))}`,
+    ),
   ]);
 }
 
 function spendTable({ arms }: ReportStatistics): Block[] {
+  const hasFigures = ({ tasks, unscored, retries, usd, medians }: ArmReport) =>
+    tasks !== arms[0]?.tasks ||
+    unscored + retries > 0 ||
+    (usd ?? medians.tokens ?? medians.wallSeconds) !== null;
+  if (!arms.some(hasFigures)) return [];
   return table(arms, [
     text('arm', ({ arm }) => arm),
     figure('tasks', ({ tasks }) => formatInteger(tasks)),
-    figure('unscored', ({ unscored }) => formatInteger(unscored)),
+    figure('unscored', ({ unscored }) =>
+      arms.some((arm) => arm.unscored > 0) ? formatInteger(unscored) : null,
+    ),
     figure('retries', ({ retries }) =>
       arms.some((arm) => arm.retries > 0) ? formatInteger(retries) : null,
     ),
@@ -79,16 +96,20 @@ function spendTable({ arms }: ReportStatistics): Block[] {
   ]);
 }
 
-function seedsTable({ arms }: ReportStatistics): Block[] {
+function seedsTable({ arms, outcome }: Report): Block[] {
   const maxK = Math.max(0, ...arms.map(({ tasksAtK }) => Object.keys(tasksAtK).length));
-  if (maxK < 2) return [];
+  // Where no task has both a pass and a failure, every k repeats the pass rate.
+  const doSeedsDiffer = arms.some(({ passAtK, passHatK }) => passAtK[2] !== passHatK[2]);
+  if (outcome === 'score' || !doSeedsDiffer) return [];
   const ks =
     maxK <= 6 ? Array.from({ length: maxK }, (_, index) => index + 1) : [1, 2, 3, 4, 5, maxK];
   const share = (value: number) => value.toFixed(3);
   const rows = arms.flatMap(({ arm, passAtK, passHatK, tasksAtK }) => [
     { arm, label: 'pass@k (any of k)', values: passAtK, show: share },
     { arm: '', label: 'pass^k (all of k)', values: passHatK, show: share },
-    { arm: '', label: 'tasks with k seeds', values: tasksAtK, show: formatInteger },
+    ...(unique(Object.values(tasksAtK)).length > 1
+      ? [{ arm: '', label: 'tasks with k seeds', values: tasksAtK, show: formatInteger }]
+      : []),
   ]);
   return table(rows, [
     text('arm', ({ arm }) => arm),
@@ -155,21 +176,37 @@ function unscoredTable({ arms, unscored }: Report): Block[] {
   ];
 }
 
-function disagreementsTable({
-  arm,
-  baseline,
+function modelsTable({ arms }: Report): Block[] {
+  if (arms.every(({ models }) => Object.keys(models).length < 2)) return [];
+  return table(arms, [
+    text('arm', ({ arm }) => arm),
+    text('models that answered (cells)', ({ models }) =>
+      Object.entries(models)
+        .map(([model, cells]) => `${model} (${formatInteger(cells)})`)
+        .join(', '),
+    ),
+  ]);
+}
+
+/** Shows both wins and losses, however uneven their counts are. */
+function largestDisagreements({
   disagreements,
   wins,
   losses,
-  tasks,
-}: Comparison): Block[] {
-  if (disagreements.length === 0) return [];
-  // Show both wins and losses, however uneven their counts are.
-  const won = disagreements.filter(({ difference }) => difference > 0);
-  const lost = disagreements.filter(({ difference }) => difference < 0);
+}: Comparison): Comparison['disagreements'] {
   const rowLimit = (other: number) => Math.max(MAX_DISAGREEMENTS / 2, MAX_DISAGREEMENTS - other);
-  const shown = [...won.slice(0, rowLimit(losses)), ...lost.slice(0, rowLimit(wins))];
-  const share = ({ passed, scored }: Tally) => `${passed}/${scored}`;
+  return [
+    ...disagreements.filter(({ difference }) => difference > 0).slice(0, rowLimit(losses)),
+    ...disagreements.filter(({ difference }) => difference < 0).slice(0, rowLimit(wins)),
+  ];
+}
+
+function disagreementsTable(comparison: Comparison, outcome: OutcomeName): Block[] {
+  const { arm, baseline, disagreements, wins, losses, tasks } = comparison;
+  if (disagreements.length === 0) return [];
+  const shown = largestDisagreements(comparison);
+  const share = ({ passed, scored }: Tally) =>
+    outcome === 'score' ? formatResult(outcome)(passed / scored) : `${passed}/${scored}`;
   const more = disagreements.length - shown.length;
   return [
     ...table(shown, [
@@ -184,9 +221,34 @@ function disagreementsTable({
   ];
 }
 
+/** Many comparisons get a row each, where a few get a table each. */
+function disagreementTables({ comparisons, outcome }: Report): Block[] {
+  if (comparisons.length <= FEW_COMPARISONS)
+    return comparisons.flatMap((each) => disagreementsTable(each, outcome));
+  const tasksWith =
+    (sign: number) =>
+    ({ disagreements }: Comparison) => {
+      const tasks = disagreements.filter(({ difference }) => Math.sign(difference) === sign);
+      return tasks.length > 0
+        ? formatList(
+            tasks.map(({ task }) => task),
+            MAX_TASKS_IN_ROW,
+          )
+        : null;
+    };
+  return table(
+    comparisons.filter(({ disagreements }) => disagreements.length > 0),
+    [
+      text('comparison', ({ arm, baseline }) => `${arm} against ${baseline}`),
+      text('better on', tasksWith(1)),
+      text('worse on', tasksWith(-1)),
+    ],
+  );
+}
+
 /** The part of the report that follows the answer and the notes, without the head hash. */
 export function reportTables(report: Report): Block[] {
-  const { comparisons, groups = [], where } = report;
+  const { comparisons, groups = [], where, outcome } = report;
   const method = [
     ...(where.length > 0 ? [`Tasks where ${where.join(' and ')}`] : []),
     `Scoring ${report.scoring}, --unscored ${report.unscored}`,
@@ -194,7 +256,7 @@ export function reportTables(report: Report): Block[] {
       ? [
           report.anytime
             ? 'p is from an anytime-valid betting test over tasks'
-            : `p is from a sign-flip test over tasks${comparisons.length > 1 || groups.length > 1 ? ', adjusted by Holm' : ''}`,
+            : `p is from a sign-flip test over tasks${isAdjusted(report) || groups.length > 1 ? ', adjusted by Holm' : ''}`,
         ]
       : []),
   ];
@@ -203,29 +265,33 @@ export function reportTables(report: Report): Block[] {
     ...section('Arms', [
       ...armsTable(report, report),
       ...spendTable(report),
+      ...modelsTable(report),
       ...seedsTable(report),
     ]),
-    ...section('Differences in pass rate', comparisonTables(report, comparisons.length > 1)),
+    ...section(
+      `Differences in ${RESULT_NAMES[outcome]}`,
+      comparisonTables(report, isAdjusted(report)),
+    ),
     ...section('How they worked', processTables(report)),
-    ...section('Per run (exploratory)', comparisons.flatMap(measuresTable)),
+    ...section('Per run (exploratory)', measuresTables(report)),
     ...section('Not scored', unscoredTable(report)),
-    ...section('Where the arms disagree', comparisons.flatMap(disagreementsTable)),
+    ...section('Where the arms disagree', disagreementTables(report)),
     ...groups.flatMap((group) =>
       section(
         `${group.group} (${plural(Math.max(0, ...group.arms.map(({ tasks }) => tasks)), 'task')})`,
         [...armsTable(group, report), ...comparisonTables(group, true)],
       ),
     ),
-    ...(groups.length > 1 && comparisons.length > 0 && !report.anytime ? [GROUPS_NOTE] : []),
     { kind: 'paragraph', text: `${report.name ? `${report.name}. ` : ''}${method.join('. ')}.` },
   ];
 }
 
-function notesSection({ notes }: Report): Block[] {
-  return section(
-    'Take care',
-    notes.length > 0 ? [{ kind: 'list', items: notes.map(({ message }) => message) }] : [],
-  );
+function notesSection({ notes, amendments }: Report): Block[] {
+  const list = (items: string[]): Block[] => (items.length > 0 ? [{ kind: 'list', items }] : []);
+  return [
+    ...section('Take care', list(notes.map(({ message }) => message))),
+    ...section('Amendments', list(amendments.map(describeAmendment))),
+  ];
 }
 
 export function reportDocument(report: Report): Block[] {
@@ -243,7 +309,7 @@ function compactReportDocument(report: Report): Block[] {
   const [answer = ''] = answerSentences(report);
   return [
     { kind: 'answer', text: answer },
-    ...comparisonTables(report, report.comparisons.length > 1),
+    ...comparisonTables(report, isAdjusted(report)),
     ...armsTable(report, report),
     ...spendTable(report),
     ...notesSection(report),
@@ -251,7 +317,7 @@ function compactReportDocument(report: Report): Block[] {
 }
 
 export const view: View<Report> = {
-  flags: ['baseline', 'unscored', 'scoring', 'where', 'by', 'gate'],
+  flags: ['baseline', 'outcome', 'unscored', 'scoring', 'where', 'by', 'gate'],
   projection: reportProjection,
   document: reportDocument,
   compactDocument: compactReportDocument,

@@ -1,5 +1,6 @@
-/** Plots each arm's pass rate against its median cost per run. */
+/** Plots each arm's pass rate or mean score against its median cost per run. */
 import { dot, link, ruleX, text, type PlotOptions } from '@observablehq/plot';
+import { capitalize } from 'es-toolkit';
 import {
   formatDuration,
   formatInteger,
@@ -7,7 +8,8 @@ import {
   formatPercent,
   formatUsd,
 } from '../../../../projections/base/format.js';
-import type { ArmReport, Report } from '../../../../projections/report/types.js';
+import type { Report } from '../../../../projections/report/types.js';
+import { RESULT_NAMES, resultOfArm } from '../../views/answer.js';
 import { Card, Empty } from '../common/parts.js';
 import { Chart, shortenName, widthOf } from './chart.js';
 
@@ -20,12 +22,13 @@ const COSTS = [
 ] as const;
 type Cost = (typeof COSTS)[number];
 
-function pointsOf(arms: readonly ArmReport[], { key }: Cost) {
-  return arms.flatMap(({ arm, passRate, interval, medians: { [key]: x } }) =>
-    passRate === null || x === null
+function pointsOf({ arms, outcome }: Report, { key }: Cost) {
+  return arms.flatMap((each) => {
+    const [x, { rate, interval }] = [each.medians[key], resultOfArm(each, outcome)];
+    return rate === null || x === null
       ? []
-      : [{ arm, x, y: passRate, low: interval?.[0], high: interval?.[1] }],
-  );
+      : [{ arm: each.arm, x, y: rate, low: interval?.[0], high: interval?.[1] }];
+  });
 }
 
 function plotOptions(points: ReturnType<typeof pointsOf>, cost: Cost, width: number): PlotOptions {
@@ -97,9 +100,10 @@ function plotOptions(points: ReturnType<typeof pointsOf>, cost: Cost, width: num
   };
 }
 
-export function CostPlot({ report: { arms, anytime } }: { report: Report }) {
-  const cost = COSTS.find((each) => pointsOf(arms, each).length > 0) ?? COSTS[0];
-  const points = pointsOf(arms, cost);
+export function CostPlot({ report }: { report: Report }) {
+  const { arms, anytime, outcome } = report;
+  const cost = COSTS.find((each) => pointsOf(report, each).length > 0) ?? COSTS[0];
+  const points = pointsOf(report, cost);
   const missing = arms
     .map(({ arm }) => arm)
     .filter((arm) => !points.some((point) => point.arm === arm));
@@ -110,9 +114,9 @@ export function CostPlot({ report: { arms, anytime } }: { report: Report }) {
     .map(({ arm, x, y }) => `${arm}: ${formatPercent(y)} at ${cost.show(x)}`)
     .join('; ');
   return (
-    <Card id="cost" title={`Pass rate against ${cost.name}`} note={note}>
+    <Card id="cost" title={`${capitalize(RESULT_NAMES[outcome])} against ${cost.name}`} note={note}>
       {points.length === 0 ? (
-        <Empty>No arm has both a pass rate and a known cost.</Empty>
+        <Empty>No arm has both a {RESULT_NAMES[outcome]} and a known cost.</Empty>
       ) : (
         <Chart label={label} deps={[arms]} draw={(width) => plotOptions(points, cost, width)} />
       )}

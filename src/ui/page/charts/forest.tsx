@@ -1,8 +1,8 @@
-/** Each difference in pass rate, with its interval. */
+/** Each difference in pass rate or mean score, with its interval. */
 import { dot, rect, ruleX, ruleY, text, type PlotOptions } from '@observablehq/plot';
 import { formatPoints } from '../../../../projections/base/format.js';
 import type { Comparison, Report } from '../../../../projections/report/types.js';
-import { conclusionOf, formatPointsInterval } from '../../views/answer.js';
+import { conclusionOf, formatPointsInterval, RESULT_NAMES } from '../../views/answer.js';
 import { Card } from '../common/parts.js';
 import { Chart, shortenName, widthOf } from './chart.js';
 
@@ -86,7 +86,7 @@ function plotOptions(comparisons: Comparison[], width: number) {
   } satisfies PlotOptions;
 }
 
-export function ForestPlot({ report: { comparisons, anytime } }: { report: Report }) {
+export function ForestPlot({ report: { comparisons, anytime, outcome } }: { report: Report }) {
   if (comparisons.length === 0) return null;
   const note = `Paired by task, with ${anytime ? 'anytime-valid intervals, which hold however often you look' : '95% intervals'}.`;
   const label = comparisons.map((each, index) => {
@@ -94,7 +94,7 @@ export function ForestPlot({ report: { comparisons, anytime } }: { report: Repor
     return `${arm} ${baseline}: ${verdict}, ${span}`;
   });
   return (
-    <Card id="forest" title="Difference in pass rate" note={note}>
+    <Card id="forest" title={`Difference in ${RESULT_NAMES[outcome]}`} note={note}>
       <Chart
         label={label.join('; ')}
         deps={[comparisons]}

@@ -1,0 +1,118 @@
+/** The cells, comparisons and outcome that a report's options select from a sweep. */
+import { getOrSet } from '../base/collections.js';
+import { plannedComparisons, type ArmNames } from '../sweep/comparisons.js';
+import { HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
+import { sweepUnderScoring } from '../sweep/scoring-view.js';
+import {
+  taskFilter,
+  type ScoringOptions,
+  type SelectionOptions,
+  type TaskFilter,
+} from '../sweep/selection.js';
+import {
+  armsInRecordedOrder,
+  createSettledPrefixLookup,
+  isUnderWay,
+  type SettledPrefixLookup,
+} from '../sweep/settled-prefix.js';
+import type { Cell, Sweep } from '../sweep/sweep.js';
+import { restrictToSettledTasks, stoppingDecisionFor } from './anytime.js';
+import { armPairsOf, droppedComparisons } from './arm-pairs.js';
+import { weighedOutcomesOf } from './doubts.js';
+import { defaultOutcome } from './outcome-choice.js';
+import { groupOutcomesByArm, type ArmOutcomes, type Basis, type CellOutcome } from './outcomes.js';
+import { testComparisons, type ArmPair, type TestedComparison } from './significance.js';
+import type { OutcomeName, UnscoredMode } from './types.js';
+
+export interface AnalysisOptions extends SelectionOptions, ScoringOptions {
+  /** Compare every other arm with this one, in place of the planned comparisons. */
+  baseline?: string;
+  /** What to compare. The default is the plan's outcome, or `score` for results that have no pass. */
+  outcome?: OutcomeName;
+  unscored?: UnscoredMode;
+}
+
+export class AnalysisSet {
+  readonly sweep: Sweep;
+  readonly scoring: string;
+  readonly where: readonly string[];
+  readonly isSelected: TaskFilter;
+  readonly cells: Cell[];
+  readonly outcomes: CellOutcome[];
+  readonly baseline: string | null;
+  /** The comparisons to show, and those that only stay in the correction. */
+  readonly pairs: readonly ArmNames[];
+  readonly dropped: readonly ArmNames[];
+  readonly defaultOutcome: OutcomeName;
+  readonly basis: Basis;
+  readonly underWay: boolean;
+  /** The arms that get anytime-valid figures. */
+  readonly armsInOrder: ReadonlySet<string>;
+  readonly arms: readonly string[];
+  readonly settledPrefix: SettledPrefixLookup;
+  private readonly grouped = new Map<TaskFilter, (arm: string) => ArmOutcomes>();
+
+  constructor(recordedSweep: Sweep, options: AnalysisOptions) {
+    const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+    [this.sweep, this.scoring] = [sweep, scoring];
+    // Default to the holdout tasks, so that tasks used to select a candidate are not pooled with the
+    // tasks that test it.
+    this.where = options.where ?? (sweep.loop?.holdouts.length ? [HOLDOUT] : []);
+    this.isSelected = taskFilter(sweep, { where: this.where });
+    this.cells = [...sweep.cells.values()].filter(({ task }) => this.isSelected(task));
+    this.outcomes = weighedOutcomesOf(sweep, this.cells, scoring);
+
+    const present = sweep.loop ? new Set(this.cells.map(({ arm }) => arm)) : sweep.arms;
+    const { baseline, pairs } = plannedComparisons(sweep, options.baseline);
+    this.arms = [...sweep.arms].filter((arm) => present.has(arm));
+    this.baseline = baseline;
+    this.pairs = sweep.loop ? pairs.filter(([arm]) => present.has(arm)) : pairs;
+    this.dropped = droppedComparisons(recordedSweep, this.pairs, options.baseline);
+
+    this.defaultOutcome = defaultOutcome(sweep, scoring);
+    this.basis = {
+      outcome: options.outcome ?? this.defaultOutcome,
+      unscored: options.unscored ?? 'exclude',
+    };
+    this.underWay = isUnderWay(sweep, scoring);
+    this.armsInOrder = this.underWay ? armsInRecordedOrder(sweep) : new Set();
+    this.settledPrefix = createSettledPrefixLookup(sweep, scoring);
+  }
+
+  /** How many comparisons share the 5% level. */
+  get family(): number {
+    return this.pairs.length + this.dropped.length;
+  }
+
+  /** Whether the improvement loop used any of these tasks to select its arms. */
+  get isSelection(): boolean {
+    const { loop } = this.sweep;
+    return loop !== null && tasksOfLoop(loop).some(this.isSelected);
+  }
+
+  outcomesByArm(includes: TaskFilter = this.isSelected) {
+    return getOrSet(this.grouped, includes, () =>
+      groupOutcomesByArm(this.outcomes.filter(({ task }) => includes(task))),
+    );
+  }
+
+  /** The whole family on some tasks, with the comparisons to show first. */
+  armPairs(includes: TaskFilter = this.isSelected): ArmPair[] {
+    const { sweep, armsInOrder } = this;
+    return armPairsOf([...this.pairs, ...this.dropped], this.outcomesByArm(includes)).map(
+      (armPair) =>
+        (armsInOrder.has(armPair.arm) && armsInOrder.has(armPair.baseline)) ||
+        stoppingDecisionFor(sweep, armPair)
+          ? restrictToSettledTasks(sweep, armPair, this.settledPrefix, includes)
+          : armPair,
+    );
+  }
+
+  /** Tests the whole family, and returns the comparisons to show. */
+  test(unscored = this.basis.unscored): TestedComparison[] {
+    return testComparisons(this.armPairs(), { ...this.basis, unscored }).slice(
+      0,
+      this.pairs.length,
+    );
+  }
+}

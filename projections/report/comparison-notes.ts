@@ -1,0 +1,132 @@
+/** The report's cautions about single comparisons. */
+import { compareText, countOf, groupBy, unique } from '../base/collections.js';
+import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
+import { ALPHA, tasksNeeded } from '../statistics/paired.js';
+import { describeDoubts } from './doubts.js';
+import type { ReportedComparison } from './gates.js';
+import type { CellOutcome } from './outcomes.js';
+import { conclusionOfAnalysis, type TestedComparison } from './significance.js';
+import type { Comparison, Conclusion, Note, UnscoredMode } from './types.js';
+
+/** A caution about one comparison. Its message does not name the arms. */
+type Caution = Note;
+
+/** The comparison under the other choice of --unscored. */
+export interface Alternative {
+  unscored: UnscoredMode;
+  conclusion: Conclusion | undefined;
+}
+
+function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Generator<Caution> {
+  const { baselineOutcomes, armOutcomes, anytime } = armPair;
+  const [[armTask], [baselineTask]] = [armOutcomes.keys(), baselineOutcomes.keys()];
+  const shared = countOf(armOutcomes.keys(), (task) => baselineOutcomes.has(task));
+  if (armTask && baselineTask && shared === 0) {
+    yield {
+      code: 'unpaired',
+      message: `they share no task name (one has "${armTask}", the other "${baselineTask}").`,
+    };
+  }
+  if (pairs.length === 0) return;
+
+  const unpaired = baselineOutcomes.size + armOutcomes.size - 2 * shared;
+  if (unpaired > 0) {
+    yield {
+      code: 'unpaired',
+      message: `the comparison leaves out ${plural(unpaired, 'task')} that only one of them ran.`,
+    };
+  }
+  const unscoredSettled = (anytime?.settled ?? 0) - pairs.length;
+  if (unscoredSettled > 0) {
+    yield {
+      code: 'settled-unscored',
+      message: `one arm or both have no verdict on ${plural(unscoredSettled, 'settled task')}, which the figures leave out.`,
+    };
+  }
+  if (!anytime && pairs.some(({ arm, baseline }) => arm.length !== baseline.length)) {
+    yield {
+      code: 'uneven-seeds',
+      message:
+        'on some tasks one arm has more scored seeds. Every seed is used, and every task weighs the same.',
+    };
+  }
+}
+
+function* conclusionCautions(
+  { chosen, armPair }: TestedComparison,
+  { conclusion, tasks, wins, losses, doubts: [doubt], withoutAmendments }: Comparison,
+  alternative: Alternative,
+  family: number,
+): Generator<Caution> {
+  const isUndone = doubt !== undefined && conclusionOfAnalysis(chosen) !== conclusion;
+  if (isUndone) {
+    const { kinds, difference, pAdjusted } = doubt;
+    const result =
+      difference === null
+        ? 'no task is left'
+        : `${formatPoints(difference)} points, adjusted p = ${formatPValue(pAdjusted ?? 1)}`;
+    yield {
+      code: kinds.at(-1) ?? '',
+      message: `the difference does not hold ${describeDoubts(kinds)} (${result}).`,
+    };
+  }
+  if (alternative.conclusion && alternative.conclusion !== conclusion) {
+    yield {
+      code: 'denominator',
+      message: `with --unscored ${alternative.unscored} the conclusion would be "${alternative.conclusion}", not "${conclusion}".`,
+    };
+  }
+  if (withoutAmendments && withoutAmendments.conclusion !== conclusion) {
+    yield {
+      code: 'amended',
+      message: `the conclusion depends on the amendments. Without them it would be "${withoutAmendments.conclusion}", not "${conclusion}".`,
+    };
+  }
+  const needed = tasksNeeded(ALPHA / family);
+  if (
+    conclusion === 'inconclusive' &&
+    !isUndone &&
+    !armPair.anytime &&
+    tasks > 0 &&
+    wins + losses < needed
+  ) {
+    const differing =
+      tasks < needed
+        ? `there are only ${formatInteger(tasks)}`
+        : `${formatInteger(wins + losses)} of ${formatInteger(tasks)}`;
+    yield {
+      code: 'too-few-tasks',
+      message: `too few tasks differ for any result to be significant (${differing}; it takes at least ${needed}).`,
+    };
+  }
+}
+
+/** A caution that holds for several comparisons is given once, and names them all. */
+export function comparisonNotes(
+  comparisons: readonly (ReportedComparison & { alternative: Alternative })[],
+  family: number,
+): Note[] {
+  const cautions = comparisons.flatMap(({ tested, figures, alternative }) =>
+    [...conclusionCautions(tested, figures, alternative, family), ...pairingCautions(tested)].map(
+      (caution) => ({ ...caution, arm: figures.arm, baseline: figures.baseline }),
+    ),
+  );
+  return [...groupBy(cautions, ({ message }) => message)].map(([message, same]) => {
+    const subjects = [...groupBy(same, ({ baseline }) => baseline)].map(
+      ([baseline, each]) => `${formatList(each.map(({ arm }) => arm))} against ${baseline}`,
+    );
+    return { code: same[0]?.code ?? '', message: `${subjects.join('; ')}: ${message}` };
+  });
+}
+
+export function* otherModelNotes(outcomes: readonly CellOutcome[]): Generator<Note> {
+  const answered = outcomes.filter(({ otherModels }) => otherModels.length > 0);
+  for (const [arm, cells] of groupBy(answered, (each) => each.arm)) {
+    const models = unique(cells.flatMap(({ otherModels }) => otherModels)).sort(compareText);
+    const all = countOf(outcomes, (each) => each.arm === arm);
+    yield {
+      code: 'model-changed',
+      message: `In ${formatInteger(cells.length)} of ${plural(all, 'cell')} of ${arm}, ${formatList(models)} answered in place of the arm's own model.`,
+    };
+  }
+}

@@ -1,0 +1,123 @@
+/**
+ * The reasons, recorded in the ledger, to doubt a cell's result. A conclusion or a gate must hold
+ * under every combination of them, so a new reason needs only a row in DOUBTS.
+ */
+import { groupBy, unique } from '../base/collections.js';
+import { formatList } from '../base/format.js';
+import { createOtherModelsLookup } from '../sweep/models.js';
+import { awaitsVerdict } from '../sweep/settled-prefix.js';
+import { cellKey, hitLimit, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
+import {
+  cellOutcomesOf,
+  countedRuns,
+  spendOfRuns,
+  type CellOutcome,
+  type MetricReader,
+} from './outcomes.js';
+import type { DoubtKind } from './types.js';
+
+export interface Doubt {
+  kind: DoubtKind;
+  /** What to call the cells that it applies to. */
+  cells: string[];
+  /** Whether the doubt applies to a cell. */
+  affects: (outcome: CellOutcome) => boolean;
+  /** What the cell counts as under the doubt: 0 for a failure, or undefined to leave it out. */
+  result: 0 | undefined;
+}
+
+/** Where several apply to a cell, the last one decides. */
+const DOUBTS: readonly Doubt[] = [
+  // Otherwise an arm could win by hanging on the tasks that it would have failed.
+  {
+    kind: 'limits',
+    cells: ['timeouts', 'capped runs'],
+    affects: ({ verdict, end }) => !verdict && hitLimit(end.status),
+    result: 0,
+  },
+  // Otherwise an arm could win by crashing on them, and trying again until it passes.
+  {
+    kind: 'crashes',
+    cells: ['crashes', 'ungraded runs'],
+    affects: ({ crashes }) => crashes.length > 0,
+    result: 0,
+  },
+  {
+    kind: 'other-models',
+    cells: ["other models' answers"],
+    affects: ({ otherModels }) => otherModels.length > 0,
+    result: undefined,
+  },
+];
+
+/** Every combination of one or more doubts, the smaller ones first. */
+export const DOUBT_COMBINATIONS = DOUBTS.reduce<Doubt[][]>(
+  (combinations, doubt) => [...combinations, ...combinations.map((each) => [...each, doubt])],
+  [[]],
+)
+  .slice(1)
+  .sort((a, b) => a.length - b.length);
+
+/** Such as "with timeouts and capped runs as failures". */
+export function describeDoubts(kinds: readonly DoubtKind[]): string {
+  const doubts = DOUBTS.filter(({ kind }) => kinds.includes(kind));
+  const clause = (result: Doubt['result'], treatment: string) => {
+    const cells = doubts.filter((each) => each.result === result).flatMap((each) => each.cells);
+    return cells.length > 0 ? [`${formatList(cells)} ${treatment}`] : [];
+  };
+  return `with ${[...clause(0, 'as failures'), ...clause(undefined, 'left out')].join(' and ')}`;
+}
+
+export function underDoubts(read: MetricReader, doubts: readonly Doubt[]): MetricReader {
+  return (outcome) => {
+    const doubt = doubts.findLast(({ affects }) => affects(outcome));
+    return doubt ? doubt.result : read(outcome);
+  };
+}
+
+/** The doubts that change the result of at least one of these cells. */
+export function doubtsAbout(outcomes: readonly CellOutcome[], read: MetricReader): Set<Doubt> {
+  return new Set(
+    DOUBTS.filter(({ affects, result }) =>
+      outcomes.some((each) => affects(each) && read(each) !== result),
+    ),
+  );
+}
+
+/** The provider's failures, and the task's. */
+const OUTSIDE_CAUSES = ['login', 'model', 'setup'];
+
+/** Whether a run ended without a result, for a reason that is not known to be the provider's or ours. */
+function isCrash({ start, end }: Run): boolean {
+  if (end?.status === 'dead') return true;
+  if (end?.status !== 'error' || OUTSIDE_CAUSES.includes(end.cause ?? '')) return false;
+  // Our runner gives a cause for every error but the provider's. Other sources may give none at all.
+  return Boolean(end.cause) || !start.runner;
+}
+
+/** The cells' outcomes, each with its crashes, their cost, and the other models that answered. */
+export function weighedOutcomesOf(
+  sweep: Sweep,
+  cells: readonly Cell[],
+  scoring: string,
+): CellOutcome[] {
+  const crashesByCell = groupBy(
+    [...sweep.runs.values()].filter((run) => run.cell && !run.isOfEarlierArm && isCrash(run)),
+    ({ start }) => cellKey(start),
+  );
+  const otherModelsOf = createOtherModelsLookup(sweep);
+  const outcomes = cellOutcomesOf(cells, scoring);
+  for (const outcome of outcomes) {
+    const { rounds, verdict, end } = outcome;
+    const last = rounds.at(-1) ?? null;
+    let crashes = crashesByCell.size > 0 ? crashesByCell.get(cellKey(outcome)) : undefined;
+    // A grader may have given no verdict because of what the agent did, such as break the build.
+    if (last && !verdict && end.status === 'completed' && !awaitsVerdict(sweep, last, scoring)) {
+      crashes = [...(crashes ?? []), last];
+    }
+    if (crashes) Object.assign(outcome, { crashes }, spendOfRuns(countedRuns({ rounds, crashes })));
+    const otherModels = rounds.flatMap(otherModelsOf);
+    if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
+  }
+  return outcomes;
+}
