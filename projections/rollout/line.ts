@@ -93,6 +93,7 @@ export function reimportFields(sweep: Sweep, run: Run, scoring: string) {
     follows: run.follows?.id,
     corrected: run.correction && true,
     axes: verdictOf(run, scoring)?.axes,
+    scoreOnly: verdictOf(run, scoring)?.scoreOnly,
     measures: end?.measures,
     outside: end?.outside,
   };

@@ -189,6 +189,10 @@ export function scoreOf(verdict: EventData<'verdict'>): number {
   return verdict.score ?? Number(verdict.pass);
 }
 
+export function isPartialScore(score: number | null | undefined): boolean {
+  return typeof score === 'number' && score > 0 && score < 1;
+}
+
 /** Why a run that has ended has no verdict. */
 export function reasonUnscored({ end, noVerdict }: Run, scoring: string): string | null {
   return noVerdict?.get(scoring) ?? end?.reason ?? null;

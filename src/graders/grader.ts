@@ -13,6 +13,8 @@ export interface Finding {
   pass: boolean;
   score: number;
   checks: Check[];
+  /** The grader gave a partial score and no pass. */
+  scoreOnly?: boolean;
 }
 
 /** The grader itself failed, which says nothing about whether the run was right. */

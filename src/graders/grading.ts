@@ -102,6 +102,7 @@ export function verdictFrom(findings: readonly GraderFinding[]): EventData<'verd
   return {
     pass: results.every(({ pass }) => pass),
     score: scoreOf(results),
+    ...(results.some(({ scoreOnly, pass }) => scoreOnly && !pass) && { scoreOnly: true }),
     checks,
     ...(axes.length > 0 && { axes: Object.fromEntries(axes) }),
   };

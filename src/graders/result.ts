@@ -5,6 +5,7 @@ import { maybeText, name, share } from '../../ledgers/events/fields.js';
 import { schemaProblem } from '../../ledgers/events/schema-problem.js';
 import { TextReader } from '../../projections/agents/text.js';
 import { eventsIn } from '../../projections/agents/transcript.js';
+import { isPartialScore } from '../../projections/sweep/sweep.js';
 import { describeExit, type CaptureResult } from '../system/processes/capture.js';
 import { findingOf, NoVerdictError, type Check, type Finding } from './grader.js';
 
@@ -82,12 +83,15 @@ export function parseFinding(captured: CaptureResult, name: string): Finding {
 
   const result = found as z.infer<typeof schema>;
   const reportedChecks = (result.checks ?? []).map((each) => checkOf(each.name, each));
-  if (!hasVerdict(result)) return findingOf(reportedChecks);
+  const statesPass = [result, ...(result.checks ?? [])].some(({ pass }) => pass !== undefined);
+  const marked = (finding: Finding) =>
+    !statesPass && isPartialScore(finding.score) ? { ...finding, scoreOnly: true } : finding;
+  if (!hasVerdict(result)) return marked(findingOf(reportedChecks));
   const overall = checkOf(name, {
     ...result,
     pass: result.pass ?? (result.score === 1 && reportedChecks.every(({ pass }) => pass)),
     score:
       result.score ?? (reportedChecks.length > 0 ? findingOf(reportedChecks).score : undefined),
   });
-  return { ...findingOf([overall]), checks: [overall, ...reportedChecks] };
+  return marked({ ...findingOf([overall]), checks: [overall, ...reportedChecks] });
 }

@@ -8,7 +8,7 @@ import {
   type NewEvent,
 } from '../../ledgers/events/events.js';
 import { tokenParts } from '../../ledgers/events/fields.js';
-import type { Sweep } from '../../projections/sweep/sweep.js';
+import { isPartialScore, type Sweep } from '../../projections/sweep/sweep.js';
 
 const started = eventSchemas['run.started'].shape;
 const finished = eventSchemas['run.finished'].shape;
@@ -74,6 +74,7 @@ export function recordOf(result: Omit<Result, 'id'>): RunRecord {
   // An explicit `pass: null` means no verdict, even if a crashed grader left a score.
   const pass =
     result.pass === undefined && typeof score === 'number' ? score === 1 : (result.pass ?? null);
+  const scoreOnly = (result.pass === undefined && isPartialScore(score)) || undefined;
   const tokens = typeof result.tokens === 'number' ? { total: result.tokens } : result.tokens;
   const receipt = withoutNulls({ usd, tokens: tokens && withoutNulls(tokens) });
   const agent = model ? { model } : undefined;
@@ -87,7 +88,7 @@ export function recordOf(result: Omit<Result, 'id'>): RunRecord {
       agent,
     }),
     end: withoutNulls({ status, reason, wallSeconds, toolCalls, answer }),
-    verdict: pass === null ? null : withoutNulls({ pass, score, axes, checks }),
+    verdict: pass === null ? null : withoutNulls({ pass, score, scoreOnly, axes, checks }),
     receipt: Object.keys(receipt).length > 0 ? receipt : null,
     tags: result.tags ?? [],
   };

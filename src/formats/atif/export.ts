@@ -9,7 +9,7 @@ import { plural } from '../../../projections/base/format.js';
 import { ledgerIdOf } from '../../../projections/rollout/line.js';
 import { runRowOf } from '../../../projections/runs.js';
 import { agentSpend } from '../../../projections/sweep/spend.js';
-import type { Run } from '../../../projections/sweep/sweep.js';
+import { verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import { readRunEntries } from '../../../replay/read-runs.js';
 import { readConversations, type Conversations } from '../base/conversations.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
@@ -163,6 +163,7 @@ function documentOf(
       sweep_ledger: {
         ...{ task, arm, seed, run: run.id, status, reason, pass, score, wallSeconds, head },
         ...{ attempt, counts, corrects: run.follows?.id },
+        scoreOnly: verdictOf(run, scoring)?.scoreOnly,
         baseline: sweep.plan.baseline ?? [...sweep.arms][0],
       },
     },

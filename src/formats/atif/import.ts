@@ -32,6 +32,7 @@ const exportMetadataSchema = z.object({
   reason: maybeText,
   pass: z.nullish(z.boolean()),
   score: z.nullish(share),
+  scoreOnly: z.nullish(z.boolean()),
   wallSeconds: maybeAmount,
   attempt: z.nullish(count),
   corrects: maybeText,
@@ -148,6 +149,7 @@ function runOf(trajectory: LoadedTrajectory, options: ReadOptions): ImportedRun 
       : secondsBetween(steps[0]?.timestamp, steps.at(-1)?.timestamp),
     ...spendFromCounts(countsOf(trajectory)),
   });
+  if (record.verdict && metadata.scoreOnly && !options.verdict) record.verdict.scoreOnly = true;
   // Session ids are not always unique, so the id also covers the opening steps, which stay the same
   // as the file grows.
   const opening = root.steps.slice(0, root.steps.findIndex(({ source }) => source === 'agent') + 1);

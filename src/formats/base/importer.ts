@@ -79,6 +79,11 @@ export interface ImportedRun extends RunRecord {
   copy?: 'regrade' | 'cached';
   /** For a run that replay exported: its run id in the ledger that it was exported from. */
   exportOf?: string | null;
+  /**
+   * For passes out of trials, the score without regard to the trials. Earlier versions stored that,
+   * so a stored run that has it is corrected and not contradicted.
+   */
+  uncountedScore?: number;
   /** The run's raw output, or its transcript as `withTranscript` encodes it. */
   output?: OutputLine[];
 }

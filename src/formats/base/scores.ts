@@ -1,6 +1,8 @@
 /** Turns another tool's score into a verdict. */
 import { formatList } from '../../../projections/base/format.js';
 import { round } from '../../../projections/statistics/summary.js';
+import { isPartialScore } from '../../../projections/sweep/sweep.js';
+import type { RunRecord } from '../../record/result.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ReadOptions } from './importer.js';
 
@@ -43,13 +45,17 @@ export function verdictFromScore(
   return { pass: value >= passAt, score: round(value / scoreMax) };
 }
 
-export function partialScoreWarnings(
-  values: readonly (number | null)[],
-  { scoreMax = 1, passAt }: ReadOptions,
-): string[] {
-  return passAt === undefined && values.some((value) => value && value < scoreMax)
-    ? ['some scores are partial, and only full marks pass; --pass-at lowers the bar']
-    : [];
+/**
+ * Takes the runs of a source that states no pass. If any score is partial and the user gave no
+ * threshold, marks all their verdicts as `scoreOnly`. Returns the warnings.
+ */
+export function markScoreOnly(runs: readonly RunRecord[], { passAt }: ReadOptions): string[] {
+  const verdicts = runs.flatMap(({ verdict }) => verdict ?? []);
+  if (passAt !== undefined || !verdicts.some(({ score }) => isPartialScore(score))) return [];
+  for (const verdict of verdicts) verdict.scoreOnly = true;
+  return [
+    'it has partial scores and no pass, so arms are compared on the score; --pass-at sets a score that passes',
+  ];
 }
 
 /** A run's additional scores as axes. Only scores from 0 to 1 are kept. */

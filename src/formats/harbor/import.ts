@@ -10,7 +10,7 @@ import { formatList, plural } from '../../../projections/base/format.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { isFile, listFolders, readLogFile, sniffJsonObject } from '../base/files.js';
 import type { ImportedCharge, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
-import { partialScoreWarnings } from '../base/scores.js';
+import { markScoreOnly } from '../base/scores.js';
 import { applyArmOption } from '../base/settings.js';
 import { parseTimeMs, spendFromCounts } from '../base/usage.js';
 import { jobMismatches, listedRuns, readJob, rewardKeysOf, type Job } from './job.js';
@@ -155,15 +155,12 @@ export const harbor: Importer = {
       return { ...job, warnings: warnings.map((warning) => name + warning) };
     });
     const runs = assignSeeds(jobs.flatMap((job) => job.runs));
-    const scores = runs.map(({ verdict }) => verdict?.score ?? null);
+    const scoreWarnings = markScoreOnly(runs, options);
     return {
       runs: applyArmOption(file, runs, options.arm),
       charges: jobs.flatMap((job) => job.charges),
       reading: `${plural(runs.length, 'trial')}, ${key === undefined ? 'with no rewards' : `scored by ${key}`}`,
-      warnings: [
-        ...jobs.flatMap((job) => job.warnings),
-        ...partialScoreWarnings(scores, { passAt: options.passAt }),
-      ],
+      warnings: [...jobs.flatMap((job) => job.warnings), ...scoreWarnings],
     };
   },
 };

@@ -27,7 +27,7 @@ import type { ImportedRun } from '../base/importer.js';
 import { CellAssigner } from './cell-assigner.js';
 import { childChargeEvents } from './child-charges.js';
 import { Provenance } from './provenance.js';
-import { regradeEvents, type Regrade } from './regrade.js';
+import { regradeEvents, wasMisread, type Regrade } from './regrade.js';
 import { findContradiction, runFactsOf, type RunFacts } from './run-facts.js';
 
 const MISSING_ORIGINAL_WARNING =
@@ -148,8 +148,11 @@ export class Reconciler {
     for (const event of events) foldIntoSweep(this.sweep, { ...event, seq: 0 });
     last.events = [...last.events, ...events];
     for (const { change } of regrades) change.effect = 'updated';
+    const what = regrades.every(({ isRereading }) => isRereading)
+      ? 'some stored results now read as scores, and are stored again'
+      : 'its regrades are stored';
     this.warnings.add(
-      `its regrades are stored as the scoring ${scoring}, which reports now use; --scoring original shows the first verdicts`,
+      `${what} as the scoring ${scoring}, which reports now use; --scoring original shows the first verdicts`,
     );
   }
 
@@ -207,9 +210,11 @@ export class Reconciler {
       incoming.id === undefined
         ? incoming.output && stored?.sha256 !== now?.sha256
         : stored?.id !== incoming.id;
+    const facts = runFactsOf(
+      wasMisread(run, this.sweep.scoring, incoming) ? { ...incoming, verdict: null } : incoming,
+    );
     return (
-      findContradiction(this.storedFacts(run), runFactsOf(incoming)) ??
-      (isDifferentRun ? 'another output' : null)
+      findContradiction(this.storedFacts(run), facts) ?? (isDifferentRun ? 'another output' : null)
     );
   }
 
@@ -288,7 +293,22 @@ export class Reconciler {
       const data = { ...run.charges.get(AGENT_CHARGE)?.receipt, ...incoming.receipt };
       events.push({ type: 'cost.receipt', run: run.id, data });
     }
-    return { effect: events.length > 0 ? 'updated' : 'unchanged', run: run.id, events };
+    const change: RunChange = {
+      effect: events.length > 0 ? 'updated' : 'unchanged',
+      run: run.id,
+      events,
+    };
+    // A scoring keeps a run's first verdict, so a corrected verdict needs a new scoring.
+    if (wasMisread(run, this.sweep.scoring, incoming)) {
+      this.regrades.push({
+        id: run.id,
+        change,
+        run: run.id,
+        verdict: incoming.verdict,
+        isRereading: true,
+      });
+    }
+    return change;
   }
 
   private contradictionError(file: InputFile, incoming: ImportedRun, stored: Run): Error {

@@ -1,13 +1,35 @@
 /** Stores the verdicts from another tool's regrading as a separate scoring. */
 import type { EventData, EventType, NewEvent } from '../../../ledgers/events/events.js';
 import { sha256 } from '../../../ledgers/events/line.js';
-import type { Sweep } from '../../../projections/sweep/sweep.js';
+import { round } from '../../../projections/statistics/summary.js';
+import { scoreOf, type Run, type Sweep } from '../../../projections/sweep/sweep.js';
+import type { ImportedRun } from '../base/importer.js';
 
 export interface Regrade {
   /** The source's id for the regrade. */
   id: string;
   run: string;
   verdict: EventData<'verdict'> | null;
+  /** Set if the source's result is unchanged, and is only read differently now. */
+  isRereading?: boolean;
+}
+
+/**
+ * Whether the stored verdict is the same result as `incoming`, but was read as a pass or a fail, or
+ * without its trials. A verdict from a rescore is never replaced.
+ */
+export function wasMisread(run: Run, scoring: string, incoming: ImportedRun): boolean {
+  const [stored, now] = [run.verdicts.get(scoring), incoming.verdict];
+  if (!stored || !now || !run.start.source || stored.graders || stored.scoreOnly) return false;
+  const [first = stored] = run.verdicts.values();
+  if (scoreOf(first) !== scoreOf(stored)) return false;
+  if (round(scoreOf(stored)) === round(scoreOf(now)))
+    return now.scoreOnly === true && now.pass === stored.pass;
+  if (incoming.uncountedScore === undefined) return false;
+  const { sha256: digest, line } = run.start.source;
+  return digest === incoming.start.source?.sha256
+    ? line === incoming.line
+    : incoming.uncountedScore === scoreOf(stored);
 }
 
 /**

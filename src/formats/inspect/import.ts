@@ -9,7 +9,7 @@ import { hitLimit } from '../../../projections/sweep/sweep.js';
 import { readInput, type InputFile } from '../../system/input/input-file.js';
 import { listFiles, readLogFile, withoutText } from '../base/files.js';
 import type { ImportedData, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
-import { partialScoreWarnings, verdictFromScore } from '../base/scores.js';
+import { markScoreOnly, verdictFromScore } from '../base/scores.js';
 import {
   applyArmOption,
   settingsLabel,
@@ -118,11 +118,7 @@ async function readLog(file: InputFile, options: ReadOptions) {
     runs,
     charges: runs.length > 0 || tokens ? [total] : [],
     scorer: [scoring.scorer ?? [], scoring.key ?? []].flat().join('.'),
-    warnings: [
-      ...warningsOf(header, runs),
-      ...metricMismatches(header, sortedSamples, scoring),
-      ...partialScoreWarnings(scoring.scores, options),
-    ],
+    warnings: [...warningsOf(header, runs), ...metricMismatches(header, sortedSamples, scoring)],
   };
 }
 
@@ -159,11 +155,12 @@ export const inspect: Importer = {
       file.form === 'folder' ? await readFolder(file, options) : [await readLog(file, options)];
     const scorers = unique(logs.map(({ scorer }) => scorer).filter(Boolean));
     const runs = logs.flatMap((log) => log.runs);
+    const scoreWarnings = markScoreOnly(runs, options);
     return {
       runs: applyArmOption(file, runs, options.arm),
       charges: logs.flatMap((log) => log.charges),
       reading: `${plural(logs.length, 'log')}, ${scorers.length > 0 ? `scored by ${formatList(scorers)}` : 'with no scores'}`,
-      warnings: logs.flatMap((log) => log.warnings),
+      warnings: [...logs.flatMap((log) => log.warnings), ...scoreWarnings],
     };
   },
 };

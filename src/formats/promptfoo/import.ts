@@ -11,7 +11,7 @@ import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { jsonDocument, validateJson } from '../../system/input/json.js';
 import { sniffJsonObject } from '../base/files.js';
 import type { ImportedRun, Importer } from '../base/importer.js';
-import { axesOf } from '../base/scores.js';
+import { axesOf, markScoreOnly } from '../base/scores.js';
 import { applyArmOption, settingsLabel, shortDigest } from '../base/settings.js';
 import { mismatchWarnings } from '../base/totals.js';
 import { spendFromCounts } from '../base/usage.js';
@@ -131,6 +131,21 @@ function outcomeOf(row: Row, scoresAreFractions: boolean) {
 }
 
 /**
+ * Whether the tests only compute numbers. With no threshold, promptfoo passes any number above 0,
+ * which says nothing about which arm is better.
+ */
+function hasOnlyScores(rows: readonly Row[]): boolean {
+  const isCodeWithoutThreshold = ({ type, threshold }: Fields) =>
+    /^(javascript|python|ruby)$/.test(text(type) ?? '') && amount(threshold) === null;
+  return rows.every(
+    ({ success, score, testCase }) =>
+      success === (score ?? 0) > 0 &&
+      amount(testCase?.threshold) === null &&
+      list(testCase?.assert).map(fields).every(isCodeWithoutThreshold),
+  );
+}
+
+/**
  * The rows that count as attempts. Cached answers do not count, except that one is used when there
  * is no fresh answer.
  */
@@ -203,6 +218,11 @@ export const promptfoo: Importer = {
     );
     const cached = countOf(rows, isCached);
     const warnings = totalMismatches(results);
+    if (hasOnlyScores(rows.filter((row) => !isError(row))) && markScoreOnly(runs, {}).length > 0) {
+      warnings.push(
+        'its assertions give scores and have no threshold, so arms are compared on the score',
+      );
+    }
     if (!scoresAreFractions) {
       warnings.push('some scores are outside 0 to 1, so only pass and fail are read');
     }

@@ -77,6 +77,10 @@ export class ColumnAssigner {
     return column;
   }
 
+  release({ index }: Column): void {
+    this.taken.delete(index);
+  }
+
   assignField(field: Field, candidates = this.free): Column | undefined {
     return this.isMapped(field)
       ? this.mapped.get(field)

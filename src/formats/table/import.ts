@@ -7,6 +7,7 @@ import { recordOf } from '../../record/result.js';
 import { nameFromPath, problemAt } from '../../system/input/input-file.js';
 import { looksLikeJson } from '../../system/input/json.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
+import { markScoreOnly } from '../base/scores.js';
 import { requireKnownFields } from './columns.js';
 import { delimitedGrid } from './delimited.js';
 import { withoutSummaryRows, type Grid } from './grid.js';
@@ -42,6 +43,7 @@ function resolveOnlyArm(
 function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableOptions) {
   const onlyArm = resolveOnlyArm(grid, layout, reader, options.arm);
   const repeats = new RepeatTracker(grid, layout, reader.warnings);
+  const runsWithoutPass: ImportedRun[] = [];
   const runs = grid.rows.flatMap((row) =>
     layout.series.flatMap((series): ImportedRun[] => {
       if (reader.isInProgress(row, series)) return [];
@@ -52,10 +54,19 @@ function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableO
       const earlier = repeats.recordRow(row, { task, arm, seed: statedSeed }, result);
       const seed = statedSeed ?? (options.seed ?? 0) + earlier;
       const tags = reader.tags(row, layout.tags);
-      return [{ ...recordOf({ task, arm, seed, tags, ...result }), line: row.line }];
+      const { uncountedScore } = result;
+      const run = {
+        ...recordOf({ task, arm, seed, tags, ...result }),
+        line: row.line,
+        uncountedScore,
+      };
+      // A pass column with no score next to it may itself hold scores.
+      if (!series.columns.pass || !series.columns.score) runsWithoutPass.push(run);
+      return [run];
     }),
   );
   repeats.check();
+  for (const warning of markScoreOnly(runsWithoutPass, options)) reader.warnings.add(warning);
   return runs;
 }
 

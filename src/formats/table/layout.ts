@@ -2,9 +2,10 @@
 import { formatList } from '../../../projections/base/format.js';
 import { problemAt } from '../../system/input/input-file.js';
 import type { ReadOptions } from '../base/importer.js';
-import { columnByName, quoteColumnNames } from './choose-column.js';
+import { columnByName, quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { ColumnAssigner } from './columns.js';
-import { valuesIn, type Column, type Grid } from './grid.js';
+import { findCountOrRate, findDenominator, type Denominator } from './counts.js';
+import { valuesIn, type Column, type Grid, type Row } from './grid.js';
 import {
   fieldForName,
   FIELDS,
@@ -23,6 +24,8 @@ export interface Series {
   arm?: string;
   seed?: number;
   columns: Partial<Record<Field, Column>>;
+  /** Set if the outcome is a count. */
+  outOf?: Denominator;
 }
 
 export interface Layout {
@@ -38,16 +41,48 @@ export interface Layout {
 
 const SEED_COLUMN = /^(?:seed|trial|run|rep|epoch|attempt)\W?_?(\d+)$/i;
 
+/** Adds what the outcome is counted out of, from the first list of candidates that has it. */
+function withDenominator(
+  grid: Grid,
+  assigner: ColumnAssigner,
+  hasRepeats: boolean,
+  columns: Series['columns'],
+  candidateLists: ColumnCandidate[][],
+): Pick<Series, 'columns' | 'outOf'> {
+  const mapped = assigner.assignField('trials', []);
+  const outOf = assigner.isMapped('trials')
+    ? mapped && { column: mapped }
+    : candidateLists
+        .map((candidates) => findDenominator(grid, columns, candidates, hasRepeats))
+        .find(Boolean);
+  if (!outOf) return { columns };
+  assigner.take(outOf.column);
+  const { score, ...withoutScore } = columns;
+  if (!columns.pass || !score) return { columns, outOf };
+  // The share that passed is the run's score.
+  assigner.release(score);
+  return { columns: withoutScore, outOf };
+}
+
 function seriesOfGroups(
+  grid: Grid,
   groups: ArmColumnGroup[],
   columns: ColumnAssigner,
   hasSeed: boolean,
+  hasRepeats: boolean,
 ): Series[] {
   // trial1, trial2, … are the seeds of one arm.
   const areSeeds = !hasSeed && groups.every(({ name }) => SEED_COLUMN.test(name));
+  const shared = columns.free;
   return groups.map(({ name, outcome, candidates }) => ({
     ...(areSeeds ? { seed: Number(SEED_COLUMN.exec(name)?.[1]) } : { arm: name }),
-    columns: columns.assignMeasures(candidates, outcome),
+    ...withDenominator(
+      grid,
+      columns,
+      hasRepeats || areSeeds,
+      columns.assignMeasures(candidates, outcome),
+      [candidates, shared],
+    ),
   }));
 }
 
@@ -60,14 +95,18 @@ function hasOutcome(columns: ColumnAssigner): boolean {
 function seriesOf(
   grid: Grid,
   columns: ColumnAssigner,
-  known: Pick<Layout, 'arm' | 'seed'>,
+  known: Pick<Layout, 'task' | 'arm' | 'seed'>,
   armColumns: Column[],
 ): Series[] {
+  const keyOf = ({ cells }: Row) =>
+    JSON.stringify([known.task, known.arm].map((column) => column && cells[column.index]));
+  const hasRepeats =
+    known.seed !== undefined || new Set(grid.rows.map(keyOf)).size < grid.rows.length;
   let groups = namedGroups(armColumns, columns.free);
   if (groups.length === 0 && !hasOutcome(columns)) groups = detectGroups(grid, columns.free);
   if (groups.length > 0) {
     const free = columns.free;
-    const series = seriesOfGroups(groups, columns, known.seed !== undefined);
+    const series = seriesOfGroups(grid, groups, columns, known.seed !== undefined, hasRepeats);
     if (!known.arm || series.every(({ arm }) => arm === undefined)) return series;
     throw problemAt(
       grid.file,
@@ -87,7 +126,10 @@ function seriesOf(
   ) {
     single.pass = status;
   }
-  if (single.pass ?? single.score) return [{ columns: single }];
+  if (!single.pass && !single.score) Object.assign(single, findCountOrRate(columns.free));
+  if (columns.take(single.pass ?? single.score)) {
+    return [withDenominator(grid, columns, hasRepeats, single, [columns.free])];
+  }
   throw problemAt(
     grid.file,
     undefined,
@@ -153,7 +195,7 @@ export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<st
     );
   }
 
-  const series = seriesOf(grid, columns, { arm, seed }, armColumns);
+  const series = seriesOf(grid, columns, { task, arm, seed }, armColumns);
   const usualTags = columns.isMapped('tags')
     ? [columns.assignField('tags') ?? []].flat()
     : columns.free.filter(
@@ -170,13 +212,18 @@ export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<st
     warnings.add(`${formatList(guessed)} were each taken for an arm; --arm-columns names fewer`);
   }
   const total = unread.find(({ name }) =>
-    /^(total|totaltests|n(um)?tests)$/.test(normaliseName(name)),
+    /^(total|totaltests|n(um)?tests|n|(n|num)?trials)$/.test(normaliseName(name)),
   );
   if (
     total &&
-    series.some(({ columns: { pass } }) => normaliseName(pass?.name ?? '') === 'passed')
+    !columns.isMapped('trials') &&
+    series.some(
+      ({ columns: { pass }, outOf }) => !outOf && normaliseName(pass?.name ?? '') === 'passed',
+    )
   ) {
-    warnings.add(`"passed" was read as yes or no, and not as a count out of "${total.name}"`);
+    warnings.add(
+      `"passed" was read as yes or no; if it is a count out of "${total.name}", add --map trials=${total.name}`,
+    );
   }
   return {
     task,
@@ -197,9 +244,10 @@ export function describeLayout({ task, arm, seed, tags, series, unread }: Layout
     );
   const parts = series.map((each) => {
     const label = each.arm ?? (each.seed === undefined ? undefined : `seed ${each.seed}`);
-    return label === undefined
-      ? pairs(each.columns).join(', ')
-      : `${label}: ${pairs(each.columns).join(', ')}`;
+    const { column, holdsFailures } = each.outOf ?? {};
+    const outOf = column ? [`${holdsFailures ? 'failures' : 'trials'}=${column.name}`] : [];
+    const fields = [...pairs(each.columns), ...outOf].join(', ');
+    return label === undefined ? fields : `${label}: ${fields}`;
   });
   return [
     pairs({ task, arm, seed }).join(', '),

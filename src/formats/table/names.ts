@@ -34,6 +34,8 @@ const NAMES = {
     'outcome result verdict ok',
   ],
   score: ['score reward', 'accuracy acc grade'],
+  /** What the outcome is counted out of. Its usual names are in counts.ts, since they depend on the outcome. */
+  trials: [],
   status: ['status runstatus'],
   reason: [
     'reason error errormessage errormsg errortype errorcode exceptiontype failuremode failurereason exception',
@@ -62,7 +64,7 @@ export const FIELDS = Object.keys(NAMES) as Field[];
 
 const MEANING_BY_NAME = new Map(
   FIELDS.flatMap((field) =>
-    NAMES[field].flatMap((names, rank) =>
+    NAMES[field].flatMap((names: string, rank) =>
       names.split(' ').map((name) => [name, { field, rank }] as const),
     ),
   ),
@@ -114,7 +116,9 @@ export function secondsPerUnit(name: string): number {
  * The fields that describe a run's result, as opposed to those that identify the run or tag its
  * task.
  */
-export const MEASURES = FIELDS.filter((field) => !['task', 'arm', 'seed', 'tags'].includes(field));
+export const MEASURES = FIELDS.filter(
+  (field) => !['task', 'arm', 'seed', 'trials', 'tags'].includes(field),
+);
 
 export function isOutcomeName(name: string): boolean {
   return ['pass', 'score'].includes(fieldForName(name) ?? '');

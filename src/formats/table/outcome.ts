@@ -6,6 +6,7 @@ import type { Status } from '../../../ledgers/events/events.js';
 import { classifyFailure } from '../../../projections/agents/failure.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { problemAt } from '../../system/input/input-file.js';
+import type { Denominator } from './counts.js';
 import { valuesIn, type Column, type Grid, type Row } from './grid.js';
 import type { Series, TableOptions } from './layout.js';
 import { badCellError, type NumberReader } from './numbers.js';
@@ -13,6 +14,7 @@ import {
   isBlank,
   isNumber,
   numberInterpretations,
+  parseFraction,
   parseStatusWord,
   parseVerdictWord,
   textOf,
@@ -22,6 +24,8 @@ export interface Outcome {
   pass?: boolean;
   score?: number;
   status?: Status;
+  /** For a count, the score that it has if its trials are ignored. */
+  uncountedScore?: number;
 }
 
 /**
@@ -79,17 +83,12 @@ export class OutcomeReader {
     }
   }
 
-  read(row: Row, columns: Series['columns']): Outcome {
+  read(row: Row, { columns, outOf }: Series): Outcome {
     const hasScore = columns.score && !this.offScale.has(columns.score);
-    const scored = this.readCell(row, hasScore ? columns.score : undefined, true);
-    const outcome = columns.pass ? this.readCell(row, columns.pass, !columns.score) : scored;
+    const scored = this.readCell(row, hasScore ? columns.score : undefined, true, outOf);
+    const outcome = columns.pass ? this.readCell(row, columns.pass, !columns.score, outOf) : scored;
     const score = outcome.pass === undefined ? undefined : (scored.score ?? outcome.score);
 
-    if (outcome.score && outcome.score < 1 && this.options.passAt === undefined) {
-      this.warnings.add(
-        'some scores are partial, and only full marks pass; --pass-at lowers the bar',
-      );
-    }
     if (columns.pass && columns.score && score === Number(!outcome.pass)) {
       const { pass, score: other } = columns;
       this.warnings.add(
@@ -101,16 +100,81 @@ export class OutcomeReader {
       outcome.status ??
       this.statusFromColumn(row, columns.status, outcome) ??
       this.statusFromReason(row, columns.reason, outcome);
-    return { pass: outcome.pass, score, status };
+    return { pass: outcome.pass, score, status, uncountedScore: outcome.uncountedScore };
+  }
+
+  private readCount(
+    row: Row,
+    column: Column,
+    { column: other, holdsFailures }: Denominator,
+  ): Outcome {
+    const marks = this.numbers.read(row, column) ?? 0;
+    const stated = this.numbers.read(row, other);
+    if (stated === null) {
+      throw badCellError(
+        this.grid,
+        row,
+        other,
+        'empty',
+        `Fill it in, or leave "${column.name}" empty too.`,
+      );
+    }
+    const fullMarks = holdsFailures ? marks + stated : stated;
+    if (marks > fullMarks) {
+      throw badCellError(
+        this.grid,
+        row,
+        column,
+        `more than its ${fullMarks} in "${other.name}"`,
+        'Correct it, or name the column that it is out of with --map trials=COLUMN.',
+      );
+    }
+    const { scoreMax } = this.options;
+    if (scoreMax !== undefined && scoreMax !== fullMarks) {
+      this.warnings.add(
+        `"${other.name}" gives each row's full marks, in place of --score-max; --map trials= ignores that column`,
+      );
+    }
+    return {
+      ...this.shareOf(row, column, marks, fullMarks),
+      uncountedScore: round(marks / (scoreMax ?? 1)),
+    };
+  }
+
+  /** --pass-at is a number of marks if it is above 1 or comes with --score-max, and otherwise a share. */
+  private shareOf(row: Row, column: Column, marks: number, fullMarks: number): Outcome {
+    if (marks > fullMarks)
+      throw badCellError(this.grid, row, column, 'more than full marks', 'Correct it.');
+    if (fullMarks === 0) return {};
+    const { scoreMax, passAt } = this.options;
+    const score = round(marks / fullMarks);
+    if (passAt === undefined) return { pass: marks === fullMarks, score };
+    if (passAt <= 1 && scoreMax === undefined) return { pass: score >= passAt, score };
+    if (passAt <= Math.max(fullMarks, scoreMax ?? 0)) return { pass: marks >= passAt, score };
+    throw badCellError(
+      this.grid,
+      row,
+      column,
+      `out of ${fullMarks}, so nothing could reach ${passAt}`,
+      'Lower --pass-at, or give it as a share from 0 to 1.',
+    );
   }
 
   /**
    * `usesScoreScale` is false for a pass column of 0 and 1 next to a score column, where
    * --score-max and --pass-at do not apply.
    */
-  private readCell(row: Row, column: Column | undefined, usesScoreScale: boolean): Outcome {
+  private readCell(
+    row: Row,
+    column: Column | undefined,
+    usesScoreScale: boolean,
+    outOf?: Denominator,
+  ): Outcome {
     const value = column && row.cells[column.index];
     if (!column || isBlank(value)) return {};
+    if (outOf && isNumber(value)) return this.readCount(row, column, outOf);
+    const fraction = parseFraction(value);
+    if (fraction) return this.shareOf(row, column, fraction.marks, fraction.fullMarks);
     const refuse = (problem: string, hint: string) =>
       badCellError(this.grid, row, column, problem, hint);
     const { scoreMax, passAt } = usesScoreScale ? this.options : ({} as TableOptions);
@@ -132,7 +196,13 @@ export class OutcomeReader {
       );
     }
     if (marks > fullMarks) {
-      throw refuse(`more than ${fullMarks}`, 'Correct it, or give full marks with --score-max.');
+      throw refuse(
+        `more than ${fullMarks}`,
+        'If it is out of a number in another column, add --map trials=COLUMN. Otherwise correct it, or ' +
+          (usesScoreScale
+            ? 'give full marks with --score-max.'
+            : 'go by the score with --map score=COLUMN.'),
+      );
     }
 
     // For percentages, `--pass-at 0.5` and `--pass-at 50` can only mean the same threshold.

@@ -5,7 +5,7 @@ import type { Column, Grid, Row } from './grid.js';
 import type { Layout, Series, TableOptions } from './layout.js';
 import { normaliseName, secondsPerUnit } from './names.js';
 import { badCellError, NumberReader } from './numbers.js';
-import { OutcomeReader } from './outcome.js';
+import { OutcomeReader, type Outcome } from './outcome.js';
 import { isBlank, isNumber, parseDurationSeconds, textOf } from './values.js';
 
 const IN_PROGRESS = /^(pending|queued|running|started|in.?progress|todo)$/i;
@@ -84,11 +84,12 @@ export class RowReader {
     return inProgress;
   }
 
-  result(row: Row, { columns }: Series): Omit<Result, 'id' | 'task' | 'arm'> {
+  result(row: Row, series: Series): Omit<Result, 'id' | 'task' | 'arm'> & Outcome {
+    const { columns } = series;
     const text = (column: Column | undefined) =>
       column && !isBlank(row.cells[column.index]) ? textOf(row.cells[column.index]) : undefined;
     return {
-      ...this.outcomes.read(row, columns),
+      ...this.outcomes.read(row, series),
       reason: text(columns.reason),
       usd: this.numbers.read(row, columns.usd),
       tokens: this.tokens(row, columns),

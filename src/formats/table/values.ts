@@ -91,6 +91,12 @@ export function isNumber(value: unknown): boolean {
   return Object.values(numberInterpretations(value)).some((reading) => reading !== undefined);
 }
 
+/** Parses a cell such as 4/5. */
+export function parseFraction(value: unknown): { marks: number; fullMarks: number } | undefined {
+  const [, marks, fullMarks] = /^(\d{1,9})\s*(?:\/|of)\s*(\d{1,9})$/.exec(textOf(value)) ?? [];
+  return marks ? { marks: Number(marks), fullMarks: Number(fullMarks) } : undefined;
+}
+
 /** Parses a duration that states its own units, such as 1m30s, 250 ms or 0:01:30. */
 export function parseDurationSeconds(value: unknown): number | undefined {
   const text = textOf(value).toLowerCase();
@@ -111,6 +117,8 @@ export function parseDurationSeconds(value: unknown): number | undefined {
 /** Whether a cell could be a run's outcome: a verdict, a status or a score. */
 export function isOutcome(value: unknown): boolean {
   if (parseVerdictWord(value) !== undefined || parseStatusWord(value) !== undefined) return true;
+  const fraction = parseFraction(value);
+  if (fraction) return fraction.marks <= fraction.fullMarks;
   const limit = textOf(value).endsWith('%') ? 100 : 1;
   return Object.values(numberInterpretations(value)).some(
     (reading) => reading !== undefined && reading <= limit,

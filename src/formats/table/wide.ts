@@ -1,6 +1,7 @@
 /** Tables with a column for each arm: `a,b`, or `a_pass,a_cost,b_pass,b_cost`, or `pass_a,pass_b`. */
 import { unique } from '../../../projections/base/collections.js';
 import type { ColumnCandidate } from './choose-column.js';
+import { findCountColumns, isDenominatorName, isPassCountName } from './counts.js';
 import { valuesIn, type Column, type Grid } from './grid.js';
 import { fieldForName, isOutcomeName, MEASURES } from './names.js';
 import { isOutcome, parseStatusWord, parseVerdictWord } from './values.js';
@@ -15,7 +16,10 @@ export interface ArmColumnGroup {
 const SEPARATORS = /[\s_.:/()[\]-]+/g;
 
 /** Every way to read a name as an arm and a field, in either order. */
-function armAndFieldSplits(name: string): { arm: string; label: string }[] {
+function armAndFieldSplits(
+  name: string,
+  isLabel: (label: string) => unknown = fieldForName,
+): { arm: string; label: string }[] {
   const bare = name.replace(/[)\]]$/, '');
   return [...bare.matchAll(SEPARATORS)].flatMap(({ index, 0: separator }) => {
     const [before, after] = [bare.slice(0, index), bare.slice(index + separator.length)];
@@ -23,9 +27,7 @@ function armAndFieldSplits(name: string): { arm: string; label: string }[] {
       { arm: before, label: after },
       { arm: after, label: before },
     ];
-    return both.filter(
-      ({ arm, label }) => arm !== '' && !label.includes('.') && fieldForName(label),
-    );
+    return both.filter(({ arm, label }) => arm !== '' && !label.includes('.') && isLabel(label));
   });
 }
 
@@ -36,8 +38,9 @@ export function holdsMostlyOutcomes(grid: Grid, column: Column): boolean {
 }
 
 function groupOf(name: string, columns: readonly Column[], outcome?: Column): ArmColumnGroup {
+  const isLabel = (label: string) => fieldForName(label) ?? isDenominatorName(label);
   const candidates = columns.flatMap((column) =>
-    armAndFieldSplits(column.name).flatMap(({ arm, label }) =>
+    armAndFieldSplits(column.name, isLabel).flatMap(({ arm, label }) =>
       arm === name ? [{ ...column, label }] : [],
     ),
   );
@@ -100,6 +103,17 @@ export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnG
     .map((name) => groupOf(name, columns));
   const arms = labelled.filter((group) => !labelled.some((arm) => isCheckOf(group, arm)));
   if (arms.length >= 2) return arms;
+
+  const passCounts = columns.flatMap((column) =>
+    armAndFieldSplits(column.name, isPassCountName)
+      .slice(0, 1)
+      .flatMap(({ arm }) => (isPassCountName(column.name) ? [] : groupOf(arm, columns, column))),
+  );
+  if (passCounts.length >= 2) return passCounts;
+  const counts = findCountColumns(grid, columns).filter(
+    (column) => !isMeasure(grid, column) && !isPassCountName(column.name),
+  );
+  if (counts.length >= 2) return counts.map((column) => groupOf(column.name, columns, column));
 
   const bare = columns.filter(
     (column) => !isMeasure(grid, column) && holdsMostlyOutcomes(grid, column),

@@ -9,6 +9,7 @@ import { cellKey } from '../../../projections/sweep/sweep.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
 import { withTranscript } from '../base/transcript.js';
+import { markScoreOnly } from '../base/scores.js';
 import { anyLeadingLineFits, parseLines, type ParsedLine } from './lines.js';
 import { withRetries } from './retries.js';
 import {
@@ -194,6 +195,8 @@ export const tangleRollout: Importer = {
         `${plural(ignoredRewards, 'run')} with a reward did not complete, and stayed unscored`,
       );
     }
+    const rewarded = pairs.flatMap(([{ value }, run]) => (isOwnExport(value) ? [] : run));
+    warnings.push(...markScoreOnly(rewarded, options));
     const roles = [...groupBy(lines, ({ value }) => value.role)];
     return {
       runs: withRetries(inOrderOfAttempt(pairs)),

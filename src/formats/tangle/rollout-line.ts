@@ -74,6 +74,7 @@ export const rolloutLineSchema = z.object({
       follows: maybeText,
       corrected: maybeFlag,
       axes: verdict.axes,
+      scoreOnly: verdict.scoreOnly,
       measures: runEnd.shape.measures,
       outside: runEnd.shape.outside,
     }),

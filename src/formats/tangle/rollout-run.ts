@@ -69,7 +69,8 @@ function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>):
   });
   const { usd = null, wall_s: wallSeconds } = value.cost;
   const { status, tokens_total: total = null, tool_calls: toolCalls } = metrics;
-  const { tags, reason, follows, corrected, axes, measures, outside } = value.sweep_ledger ?? {};
+  const { tags, reason, follows, corrected, axes, scoreOnly, measures, outside } =
+    value.sweep_ledger ?? {};
   const isLowerBound =
     (usd !== null && !metrics.usd_complete) || (total !== null && !metrics.tokens_complete);
   return {
@@ -78,7 +79,7 @@ function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>):
       reason: reason ?? value.outcome.error?.slice(`${status}: `.length),
       ...{ wallSeconds, toolCalls, measures, outside },
     },
-    verdict: verdict && { ...verdict, axes, ...(corrected && { rounds: 'again' }) },
+    verdict: verdict && { ...verdict, axes, scoreOnly, ...(corrected && { rounds: 'again' }) },
     receipt: { usd, tokens: { ...tokenCountsOf(value), total }, complete: !isLowerBound },
     tags: tags ?? SPLIT_TAGS.filter((tag) => tag === value.task.split),
     corrects: follows ? idOf(value, follows) : undefined,

@@ -90,6 +90,7 @@ export async function grade(
       const {
         pass,
         score,
+        scoreOnly,
         checks = [],
       } = isReused ? stored : await runGrader(context, grader, subject);
       if (isReused && stored.scoring !== scoring) options.onReuse?.();
@@ -99,10 +100,10 @@ export async function grade(
         await ledger.append({
           type: 'grader.finished',
           run: run.id,
-          data: { key, scoring, pass, score, checks },
+          data: { key, scoring, pass, score, scoreOnly, checks },
         });
       }
-      results.push({ config, pass, score: score ?? Number(pass), checks });
+      results.push({ config, pass, score: score ?? Number(pass), scoreOnly, checks });
     }
   } catch (error) {
     if (!(error instanceof NoVerdictError)) throw error;
