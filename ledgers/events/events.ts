@@ -37,6 +37,20 @@ export const MAX_PLANNED_CELLS = 2_000_000;
 
 export { STATUSES, type Status } from './run-fields.js';
 
+const pairs = z.array(z.tuple([z.string(), z.string()]));
+
+/**
+ * The files that commands name, for the commands that the ledger has no such record of. An event
+ * without this field was written by a version whose digests left these files out.
+ */
+const digests = z.optional(
+  z.object({
+    /** `files` has [path, digest], and `digests` has [key, digest] for each command with these files. */
+    commands: z.array(z.object({ files: pairs, digests: pairs })),
+    outputs: maybeNames,
+  }),
+);
+
 const plan = z.object({
   name: maybeText,
   /**
@@ -173,7 +187,10 @@ export const eventSchemas = {
     /** When true, the guards that have tripped so far no longer stop the runner. */
     acknowledge: maybeFlag,
     fleet: z.optional(fleet),
+    digests,
   }),
+  /** A command wrote to a path that it names, so the path is no part of any digest. */
+  'file.written': z.object({ path: name }),
   /** The digest of a task whose premises hold. */
   'premises.checked': z.object({ key: name }),
   /**
@@ -243,6 +260,7 @@ export const eventSchemas = {
     from: maybeName,
     key: maybeName,
     worker: z.optional(z.object(processFields)),
+    digests,
   }),
   'scoring.finished': z.object({ scoring: name }),
   verdict: z.object({

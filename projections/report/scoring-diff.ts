@@ -28,7 +28,16 @@ function resultUnderScoring(recordedRun: Run, scoring: string) {
   };
 }
 
-export function diffScorings(sweep: Sweep, from: string, to: string, position: ReplayPosition) {
+const HOW_TO_RUN_AGAIN =
+  'To run them again, add --force. If a grader reads a file that its command does not name, list that under inputs.';
+
+export function diffScorings(
+  sweep: Sweep,
+  from: string,
+  to: string,
+  position: ReplayPosition,
+  reused: number,
+) {
   const cells = [...sweep.cells.values()].flatMap(({ task, arm, seed, run }) =>
     run
       ? {
@@ -72,6 +81,9 @@ export function diffScorings(sweep: Sweep, from: string, to: string, position: R
       );
       return was !== now;
     }),
+    /** Findings of programs that were taken from an earlier scoring, since the grader is unchanged. */
+    reused,
+    reusedHint: reused > 0 ? HOW_TO_RUN_AGAIN : null,
     comparisons: (after ?? []).map(({ arm, baseline }, index) => {
       const [was, now] = [comparisonSummary(before, index), comparisonSummary(after, index)];
       return { arm, baseline, was, now, changed: was.conclusion !== now.conclusion };

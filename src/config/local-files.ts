@@ -7,6 +7,7 @@ import { fileError, messageOf } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/events/line.js';
 import { getOrSet } from '../../projections/base/collections.js';
 import { cachingDigest } from '../workspace/source-items.js';
+import { DigestHistory } from './digest-history.js';
 import type { At, SweepFile } from './read.js';
 
 /** `./x`, `../x` or `--flag=./x`. */
@@ -32,18 +33,35 @@ export class LocalFiles {
    * path.
    */
   readonly usedPaths = new Map<string, string>();
-  private readonly digests = new Map<string, () => Promise<string>>();
 
   /** The sweep file and the `ledgers` are left out of any folder that happens to contain them. */
   constructor(
     readonly file: SweepFile,
     private readonly ledgers: readonly string[] = [],
     readonly candidate?: string,
+    readonly history = new DigestHistory(),
+    private readonly digests = new Map<string, () => Promise<string>>(),
   ) {}
 
   /** A LocalFiles with the same ledgers, for another sweep file or a candidate's folder. */
   withSweepFile(file: SweepFile, candidate?: string): LocalFiles {
-    return new LocalFiles(file, this.ledgers, candidate);
+    return new LocalFiles(file, this.ledgers, candidate, this.history);
+  }
+
+  /** Returns the result of `use`, and the absolute paths that it read. */
+  async withPathsUsedBy<Result>(
+    use: (local: LocalFiles) => Promise<Result>,
+  ): Promise<[Result, string[]]> {
+    const local = new LocalFiles(
+      this.file,
+      this.ledgers,
+      this.candidate,
+      this.history,
+      this.digests,
+    );
+    const result = await use(local);
+    for (const [path, absolute] of local.usedPaths) this.usedPaths.set(path, absolute);
+    return [result, [...local.usedPaths.values()]];
   }
 
   private fillCandidate(text: string): string {

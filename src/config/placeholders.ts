@@ -27,6 +27,20 @@ export function requirePlaceholders(
   }
 }
 
+/**
+ * A wrap as far as it is known before a run. Each placeholder without a value becomes a variable
+ * that is not set.
+ */
+export function fillKnownPlaceholders(
+  wrap: readonly string[],
+  builtIns: Partial<PlaceholderValues>,
+  vars = new Map<string, string>(),
+): string[] {
+  const names = wrap.flatMap((word) => [...word.matchAll(PLACEHOLDER)]);
+  const unknown = names.map(([, , name = '']) => [name, '${UNKNOWN}'] as const);
+  return fillPlaceholders(wrap, builtIns, new Map([...unknown, ...vars]));
+}
+
 export function fillPlaceholders(
   wrap: readonly string[],
   builtIns: Partial<PlaceholderValues>,

@@ -1,4 +1,5 @@
 /** The messages between a coordinator and its workers. Both sides run the same release. */
+import type { StoredDigests } from '../config/digest-history.js';
 import * as z from 'zod/mini';
 import type { EventData, NewEvent } from '../../ledgers/events/events.js';
 import { count, name, sha256 } from '../../ledgers/events/fields.js';
@@ -48,6 +49,8 @@ export interface SweepFileSource {
   path: string;
   folder: string;
   text: string;
+  /** Lets a worker arrive at the digests that the coordinator's ledger has. */
+  digests?: StoredDigests;
 }
 
 /** All that a worker needs to do one job. `spec` names the blob of the SweepFileSource. */

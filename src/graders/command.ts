@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import type { GraderOfKind } from '../config/graders.js';
 import type { LocalFiles } from '../config/local-files.js';
 import type { At } from '../config/read.js';
-import { digestCommand } from '../config/scripts.js';
+import { digestCommand } from '../config/commands/version-1.js';
 import { describeExit, shellOrArgv } from '../system/processes/capture.js';
 import { check, findingOf, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
 import { programContent, runProgram, writeInput } from './program.js';
@@ -24,6 +24,8 @@ export async function content(config: Config, local: LocalFiles, at: At) {
     run: await digestCommand(local, [...at, 'run'], config.run),
   };
 }
+
+export const commandLine = ({ run }: Config) => run;
 
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   const { run, json, noVerdict = NO_VERDICT_EXIT_CODES } = config;

@@ -2,8 +2,10 @@
 import type { EventData } from '../../ledgers/events/events.js';
 import { groupBy } from '../../projections/base/collections.js';
 import { mean, round } from '../../projections/statistics/summary.js';
+import { loadCommandDigest, type CommandDigest } from '../config/commands/command-digest.js';
 import type { Grader } from '../config/graders.js';
 import { digestOf, type LocalFiles } from '../config/local-files.js';
+import { fillKnownPlaceholders } from '../config/placeholders.js';
 import type { Task } from '../config/tasks.js';
 import { check, findingOf, type Finding } from './grader.js';
 import { graderKindOf } from './index.js';
@@ -12,8 +14,8 @@ export interface PreparedGrader {
   config: Grader;
   /** The digest of everything that determines the grader's finding, including its files. */
   digest: string;
-  /** Computes `digest` again, from the files as they are now. */
-  digestNow: () => Promise<string>;
+  /** Only for a grader that runs a program. */
+  program?: CommandDigest;
 }
 
 export interface Grading {
@@ -25,24 +27,37 @@ export interface Grading {
 export async function loadGrading(local: LocalFiles, task: Task): Promise<Grading> {
   const graders: PreparedGrader[] = [];
   for (const [index, config] of task.graders.entries()) {
-    const digestNow = async () => {
-      const content = await graderKindOf(config).content?.(config, local, [
-        ...task.at('graders'),
-        index,
-      ]);
-      const vars = 'wrap' in config && config.wrap?.length ? task.vars : undefined;
-      return digestOf({
+    const at = [...task.at('graders'), index];
+    const kind = graderKindOf(config);
+    const wrap = ('wrap' in config && config.wrap) || [];
+    const version1 = async (files: LocalFiles) =>
+      digestOf({
         ...config,
-        ...content,
-        vars,
+        ...(await kind.content?.(config, files, at)),
+        vars: wrap.length > 0 ? task.vars : undefined,
         name: undefined,
         axis: undefined,
         essential: undefined,
         premises: undefined,
         reserveUsd: undefined,
       });
+    const run = kind.commandLine?.(config, local);
+    if (run === undefined) {
+      graders.push({ config, digest: await version1(local) });
+      continue;
+    }
+    const command = {
+      run,
+      wrap: fillKnownPlaceholders(wrap, { sweep: local.file.folder, task: task.id }, task.vars),
+      variables: { REPLAY_TASK: task.id },
     };
-    graders.push({ config, digest: await digestNow(), digestNow });
+    const program = await loadCommandDigest(local, {
+      at,
+      owner: `grader ${task.id}`,
+      commands: [command],
+      version1,
+    });
+    graders.push({ config, digest: program.digest, program });
   }
   const parts = graders.map(({ config: { name, axis, essential }, digest }) => [
     digest,

@@ -27,6 +27,8 @@ interface GraderKind {
    * The findings of such a grader are recorded, so that it never runs twice on the same evidence.
    */
   content?(config: Grader, local: LocalFiles, at: At): Promise<object>;
+  /** Only for a grader that runs a program: the command, in which to look for more files. */
+  commandLine?(config: Grader, local: LocalFiles): string | readonly string[];
   /** The axes on which failing graders count as passed, given this grader's finding. */
   waivedAxes?(config: Grader, finding: Finding): string[];
   needsToolCalls?: boolean;

@@ -1,10 +1,10 @@
 /** Calls a JavaScript file's default export, in a process of its own so that it can be stopped. */
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { writePrivateFile } from '../agents/driver.js';
 import type { GraderOfKind } from '../config/graders.js';
 import type { LocalFiles } from '../config/local-files.js';
 import type { At } from '../config/read.js';
-import { digestScript } from '../config/scripts.js';
+import { digestScript } from '../config/commands/version-1.js';
 import { describeExit } from '../system/processes/capture.js';
 import { NoVerdictError, type Finding, type GradingSubject } from './grader.js';
 import { programContent, runProgram, writeInput } from './program.js';
@@ -35,6 +35,10 @@ export async function content(config: Config, local: LocalFiles, at: At) {
     ...(await programContent(config, local, at)),
     path: await digestScript(local, [...at, 'path'], config.path),
   };
+}
+
+export function commandLine({ path }: Config, local: LocalFiles): string[] {
+  return ['node', `./${relative(local.file.folder, local.absolute(path))}`];
 }
 
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {

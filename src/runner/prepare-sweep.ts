@@ -54,9 +54,10 @@ export async function prepareSweep(
     settings.defaultLedger,
     rollout ?? ledgerPath,
   ]);
+  const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
+  await local.history.load(resumedPath);
   const experiment = await loadExperiment(local, settings, selection);
 
-  const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
   const { suite } = file;
   const foreignRuns =
     suite && (out !== undefined || adopt)

@@ -17,6 +17,7 @@ import { StartingPoints } from './attempt/starting-point.js';
 import { withRunnerContext, type RunnerContext, type RunnerHost } from './context/context.js';
 import { stopForFailure } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
+import { warnOfAssumedFiles } from './context/outputs.js';
 import { FalsePremisesError } from './grading/premises.js';
 import { areTripsUndone } from './guards/guards.js';
 import { isPlanned } from './planning/plan.js';
@@ -67,8 +68,13 @@ export async function withRunner<Result>(
     ...(isPlanned(plan, state, experiment)
       ? []
       : [{ type: 'sweep.planned', run: null, data: plan } as const]),
-    { type: 'runner.started', run: null, data: settings },
+    {
+      type: 'runner.started',
+      run: null,
+      data: { ...settings, digests: context.local.history.toStored('new') },
+    },
   );
+  warnOfAssumedFiles(context);
   log.notice(
     `${plan.name ?? ''}: ${formatInteger(cellsLeft(state).length)} of ${plural(state.queue.length, 'cell')} to run, in ${ledger.path}`,
   );

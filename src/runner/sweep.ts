@@ -102,6 +102,7 @@ export async function continueSweep(
     0;
   if (
     isDone &&
+    !experiment.local.history.hasUnrecordedFiles() &&
     state.stop?.data.reason === 'finished' &&
     isPlanned(planOf(experiment, state), state, experiment)
   ) {

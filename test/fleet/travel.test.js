@@ -236,13 +236,38 @@ it('leaves a job to the workers that can do it as it is meant', async () => {
   ]);
 });
 
+it('sends the files that commands name, and what those import', async () => {
+  const run = 'cd "$REPLAY_SWEEP_DIR" && node --no-warnings g.mjs want/$REPLAY_TASK calls.txt';
+  const box = await fleet(
+    {
+      defaults: {
+        setup: 'bash -o errexit $REPLAY_SWEEP_DIR/s',
+        graders: [{ kind: 'command', run }],
+      },
+    },
+    '. "$REPLAY_SWEEP_DIR/lib/agent.sh"',
+  );
+  box.write('lib/agent.sh', 'echo done');
+  box.write('s', 'true');
+  box.write('want/t0', '');
+  box.write('g.mjs', `import './lib/check.mjs';`);
+  box.write(
+    'lib/check.mjs',
+    `import fs from 'node:fs'; fs.readFileSync(process.argv[2]); fs.appendFileSync(process.argv[3], '.');`,
+  );
+  box.worker('w1');
+  await box.complete();
+  expect(box.runs()).toMatchObject([{ worker: 'w1', pass: true }]);
+});
+
 it('refuses a script that seems to read files which are not sent', async () => {
-  const graders = [{ kind: 'command', run: 'cmp out "$REPLAY_SWEEP_DIR"/expected/$REPLAY_TASK' }];
+  const graders = [{ kind: 'command', run: ['sh', './compare.sh'] }];
   const box = await fleet(
     { env: { CONFIG: './knobs.json' }, defaults: { graders } },
     'cat "$(dirname "$0")/notes.txt"',
   );
   for (const name of ['expected/t0', 'notes.txt', 'knobs.json', 'unrelated']) box.write(name, 'x');
+  box.write('compare.sh', 'cmp out "$REPLAY_SWEEP_DIR"/expected/$REPLAY_TASK');
   const refusal = async () => (await box.coordinate().exited).stderr;
   expect(await refusal()).toMatch(/arm a seems to use knobs.json and notes.txt,/);
   box.configure({ arms: { a: { inputs: ['knobs.json', 'notes.txt'] } } });

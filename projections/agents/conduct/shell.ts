@@ -187,6 +187,11 @@ export function expandCommand(command: SimpleCommand, depth: number): SimpleComm
       ];
 }
 
+/** The commands as they are written, with their assignments and wrapper programs. */
+export function scanScript(script: string): Pick<Scanner, 'commands' | 'substitutions'> {
+  return new Scanner(script);
+}
+
 export function commandsIn(script: string, depth = 0): SimpleCommand[] {
   const { commands, substitutions } = new Scanner(script);
   const nested =

@@ -11,7 +11,7 @@ import { redactor, secretsIn, type Secret } from '../../../ledgers/events/redact
 import { getOrSet } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import type { LocalFiles } from '../../config/local-files.js';
-import { digestCommand, digestScript } from '../../config/scripts.js';
+import { digestCommand, digestScript } from '../../config/commands/version-1.js';
 import { loadGrading } from '../../graders/grading.js';
 import type { RunnerContext } from '../../runner/context/context.js';
 import {
@@ -87,7 +87,8 @@ export class FileBundle {
         'Write ${NAME} in its place, and set that variable on each worker.',
       );
     }
-    const sweepFileSource: SweepFileSource = { path: basename(path), folder, text };
+    const digests = this.context.local.history.toStored('all');
+    const sweepFileSource: SweepFileSource = { path: basename(path), folder, text, digests };
     return putBlob(this.store, Buffer.from(JSON.stringify(sweepFileSource)));
   }
 

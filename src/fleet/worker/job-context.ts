@@ -17,20 +17,22 @@ import type { CachedSweep } from './sweep-cache.js';
 export async function createJobContext(
   { workspace: root }: JobDirectory,
   { bundle, start }: JobSpec,
-  { file, redact, secrets, layers }: CachedSweep,
+  { file, digests, redact, secrets, layers }: CachedSweep,
   { ledger, supervisor, log }: Pick<JobContext, 'ledger' | 'supervisor' | 'log'>,
 ): Promise<JobContext> {
   const [folder, fixture] = [join(root, file.folder), start.workspace];
   await layers.open({ workspace: bundle.blob }, ({ before }) => writeTree(before, root));
   mkdirSync(folder, { recursive: true });
   const copies = new Map(bundle.copies.map(([written, path]) => [written, join(root, path)]));
+  const local = new LocalFiles({
+    ...file,
+    path: join(folder, file.path),
+    folder,
+    origin: { folder: file.folder, copies },
+  });
+  if (digests) local.history.restore(digests);
   return {
-    local: new LocalFiles({
-      ...file,
-      path: join(folder, file.path),
-      folder,
-      origin: { folder: file.folder, copies },
-    }),
+    local,
     ledger,
     supervisor,
     layers,

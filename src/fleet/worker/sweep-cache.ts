@@ -18,6 +18,7 @@ const MAX_CACHED_SWEEPS = 8;
 export interface CachedSweep {
   /** `file.folder` is a path on the coordinator's machine. */
   file: SweepFile;
+  digests: SweepFileSource['digests'];
   settings: Settings;
   tasks: Map<string, Task>;
   /** This machine's secrets, including the variables that the sweep file refers to. */
@@ -50,7 +51,7 @@ export class SweepCache {
     return sweep;
   }
 
-  private parse({ path, folder, text }: SweepFileSource): CachedSweep {
+  private parse({ path, folder, text, digests }: SweepFileSource): CachedSweep {
     // Line numbers here differ from those in the user's file, so errors name keys instead.
     const yaml = { value: parseYaml(text, path).value, locate: formatKeyPath };
     const file = { ...sweepFileOf(path, yaml), folder };
@@ -63,6 +64,7 @@ export class SweepCache {
     const secrets = secretsIn(...variables);
     return {
       file,
+      digests,
       settings: settingsOf(file),
       tasks: new Map(tasksOf(file).map((task) => [task.id, task])),
       secrets,

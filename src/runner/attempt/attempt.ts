@@ -26,6 +26,7 @@ import type { JobDirectory } from '../../system/processes/supervisor.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { rebaseCopy, writeTree, type WorkingCopy } from '../../workspace/working-copy.js';
 import { toRecordable } from '../context/recordable.js';
+import { outputRecorder } from '../context/outputs.js';
 import { checkEscapes, checkFixtures } from '../guards/guards.js';
 import { getRequired, type ReadyArm, type ReadyTask } from '../planning/experiment.js';
 import { collectChanges } from './collect-changes.js';
@@ -75,15 +76,17 @@ export class Attempt {
     }
     const { changes } = { ...start, ...(this.reusesWorkspace && this.correctedRun?.end?.evidence) };
     delete start.changes;
-    await context.supervisor.withJobDirectory((directory) =>
-      context.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
-        this.launch(
-          directory,
-          rebaseCopy(await writeTree(after, directory.workspace), before),
-          start,
+    const run = () =>
+      context.supervisor.withJobDirectory((directory) =>
+        context.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
+          this.launch(
+            directory,
+            rebaseCopy(await writeTree(after, directory.workspace), before),
+            start,
+          ),
         ),
-      ),
-    );
+      );
+    await this.arm.whileRunning(run, outputRecorder(context));
   }
 
   private startedEvent(overrides: Partial<EventData<'run.started'>>) {

@@ -22,6 +22,7 @@ import { digestOfItems } from '../../workspace/source-items.js';
 import { scanChanges, writeTree } from '../../workspace/working-copy.js';
 import type { JobContext } from '../context/context.js';
 import { blankLeaks } from '../guards/leaks.js';
+import { outputRecorder } from '../context/outputs.js';
 import type { ReadyArm } from '../planning/experiment.js';
 import type { Recipes } from '../planning/recipes.js';
 
@@ -44,20 +45,23 @@ export interface StoredLayer {
  * tasks with the same workspace and setup share the result.
  */
 export function runTaskCommand(
-  { capture, local }: JobContext,
-  task: Task,
+  context: JobContext,
+  task: Task & { recipes?: Recipes },
   command: Task['setup'],
   directory: JobDirectory,
-  env = childEnvironment({ REPLAY_SWEEP_DIR: local.file.folder }),
+  env = childEnvironment({ REPLAY_SWEEP_DIR: context.local.file.folder }),
 ): Promise<CaptureResult> {
+  const { capture, local } = context;
   const { run = [], wrap = [], timeout = SETUP_SECONDS } = command ?? {};
-  return capture({
-    argv: shellOrArgv(typeof run === 'string' ? run : local.resolveArgs(run)),
-    wrap: resolveWrap(wrap, env, { local, directory, task }),
-    cwd: directory.workspace,
-    env,
-    timeoutSeconds: timeout,
-  });
+  const start = () =>
+    capture({
+      argv: shellOrArgv(typeof run === 'string' ? run : local.resolveArgs(run)),
+      wrap: resolveWrap(wrap, env, { local, directory, task }),
+      cwd: directory.workspace,
+      env,
+      timeoutSeconds: timeout,
+    });
+  return task.recipes?.setup?.whileRunning(start, outputRecorder(context)) ?? start();
 }
 
 function storeLayer(
@@ -88,7 +92,7 @@ export function runSetup(
         throw new SetupFailed(`setup failed, ${describeExit(result)}`);
       }
       const { setup } = task.recipes;
-      if ((await setup?.digestNow().catch(() => null)) !== setup?.digest) {
+      if (await setup?.changedFile().catch(() => true)) {
         throw new SetupFailed('a file of its setup has changed since this runner started');
       }
       const items = await scanChanges(copy);

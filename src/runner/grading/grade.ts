@@ -22,6 +22,7 @@ import {
 import { graderKindOf } from '../../graders/index.js';
 import type { JobRunner } from '../attempt/run-spec.js';
 import type { JobContext } from '../context/context.js';
+import { outputRecorder } from '../context/outputs.js';
 import { getRequired } from '../planning/experiment.js';
 import { loadSubject, type SubjectOptions } from './subject.js';
 
@@ -45,19 +46,20 @@ export interface GradeOptions extends SubjectOptions {
  */
 export async function runGrader(
   context: JobContext,
-  { config, digest, digestNow }: PreparedGrader,
+  { config, program }: PreparedGrader,
   subject: GradingSubject,
 ): Promise<Finding> {
   const kind = graderKindOf(config);
   const requireUnchanged = async () => {
-    if (kind.content && (await digestNow()) !== digest) {
+    if (await program?.changedFile()) {
       throw new NoVerdictError('its files have changed since this command started');
     }
   };
   try {
     context.supervisor.throwIfHalted();
     await requireUnchanged();
-    const finding = await kind.grade(config, subject);
+    const run = async () => kind.grade(config, subject);
+    const finding = await (program?.whileRunning(run, outputRecorder(context)) ?? run());
     await requireUnchanged();
     return finding;
   } catch (error) {

@@ -7,6 +7,7 @@ import { redactor, type Redact } from '../../../ledgers/events/redact.js';
 import type { Identity, Plan } from '../../../projections/schedule/scheduler-state.js';
 import { driverOf } from '../../agents/index.js';
 import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
+import type { CommandDigest } from '../../config/commands/command-digest.js';
 import { suggestion } from '../../config/fields.js';
 import type { LocalFiles } from '../../config/local-files.js';
 import { loadOverlay, type FilesRecipe } from '../../config/overlay.js';
@@ -17,7 +18,7 @@ import type { Settings } from '../../config/settings.js';
 import { tasksOf, type Task } from '../../config/tasks.js';
 import { loadGrading, type Grading } from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
-import { armIdentity, taskIdentity } from './identity.js';
+import { loadArmIdentity, taskIdentity } from './identity.js';
 import { RecipeBuilder, type Recipes } from './recipes.js';
 
 export interface ExperimentSelection {
@@ -46,6 +47,7 @@ export interface ReadyArm extends Arm {
    * null.
    */
   changedFile: () => Promise<string | null>;
+  whileRunning: CommandDigest['whileRunning'];
 }
 
 export interface Experiment {
@@ -109,12 +111,12 @@ export async function prepareArm(
   }
 
   const overlay = files?.size ? await loadOverlay(local, at('files'), files) : null;
-  const identity = await armIdentity(local, arm, overlay?.key);
+  const { identity, scripts } = await loadArmIdentity(local, arm, overlay?.key);
   const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
   const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
     (word) => local.fileNamedBy(word) ?? [],
   );
-  const changedFile = await local.watch(at('agent'), [
+  const changedDeclaredFile = await local.watch(at('agent'), [
     ...namedFiles,
     ...inputs,
     ...plugins,
@@ -132,7 +134,9 @@ export async function prepareArm(
       'Give that agent a stream, or drop the grader.',
     );
   }
-  return { ...arm, local, route, stream, overlay, identity, changedFile };
+  const changedFile = async () => (await changedDeclaredFile()) ?? scripts.changedFile();
+  const { whileRunning } = scripts;
+  return { ...arm, local, route, stream, overlay, identity, changedFile, whileRunning };
 }
 
 function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, string | null>[] {

@@ -2,7 +2,9 @@
 import { isCredential } from '../../../ledgers/events/redact.js';
 import type { Identity } from '../../../projections/schedule/scheduler-state.js';
 import { expandVariables, type Arm } from '../../config/arms.js';
+import { loadCommandDigest, type CommandDigest } from '../../config/commands/command-digest.js';
 import { digestOf, type LocalFiles } from '../../config/local-files.js';
+import { fillKnownPlaceholders } from '../../config/placeholders.js';
 import type { Task } from '../../config/tasks.js';
 import type { Recipes } from './recipes.js';
 
@@ -39,7 +41,7 @@ export function taskIdentity(task: Task, { workspace, setup }: Recipes): Identit
   });
 }
 
-export async function armIdentity(
+async function declaredIdentity(
   local: LocalFiles,
   arm: Arm,
   files: string | undefined,
@@ -83,6 +85,37 @@ export async function armIdentity(
     'budget.usdPerRun': local.file.config.budget?.usdPerRun,
     ...Object.fromEntries([...variables(env), ...servers]),
   });
+}
+
+/** `scripts` covers the files that the arm's commands name or load, and that no other field covers. */
+export async function loadArmIdentity(
+  local: LocalFiles,
+  arm: Arm,
+  files: string | undefined,
+): Promise<{ identity: Identity; scripts: CommandDigest }> {
+  const { agent, args, wrap, mcp = [], at } = arm.declared;
+  const [declared, covered] = await local.withPathsUsedBy((each) =>
+    declaredIdentity(each, arm, files),
+  );
+  const variables = { ...arm.env, REPLAY_ARM: arm.name };
+  const scripts = await loadCommandDigest(local, {
+    at: at('agent'),
+    owner: `arm ${arm.name}`,
+    covered,
+    version1: () => Promise.resolve(''),
+    commands: [
+      {
+        variables,
+        wrap: fillKnownPlaceholders(wrap, { sweep: local.file.folder, arm: arm.name }),
+        run: [...(agent.argv ?? [agent.kind]), ...args],
+      },
+      ...[...mcp].map(([, server]) => ({
+        variables,
+        run: [server.command ?? '', ...(server.args ?? [])],
+      })),
+    ],
+  });
+  return { scripts, identity: { ...declared, ...identityOf({ scripts: scripts.digest || null }) } };
 }
 
 /** Whether the identity's `model` field is the digest of this model name. */

@@ -136,6 +136,8 @@ export function requireSameExperiment(
     groupBy(done, ({ start }) => start.task),
     groupBy(done, ({ start }) => start.arm),
   ];
+  const { edited } = local.history;
+  const editedNote = edited.size > 0 ? `Changed: ${formatList([...edited], MAX_NAMED)}. ` : '';
   const describe = (label: string, fields: string[]) =>
     fields.length > 0 ? `${label}: ${formatList(fields)} changed` : [];
   const changes = [
@@ -167,7 +169,7 @@ export function requireSameExperiment(
         ...changes.slice(0, MAX_NAMED),
         ...more,
       ].join('\n  '),
-      `A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
+      `${editedNote}A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
     );
   }
 
@@ -194,7 +196,7 @@ export function requireSameExperiment(
         regraded.map(({ id }) => id),
         MAX_NAMED,
       )} have changed since their runs were graded`,
-      `Grade those again first, which launches no agent: ${shellQuote(['replay', 'rescore', ledgerPath, local.file.path])}`,
+      `${editedNote}Grade those again first, which launches no agent: ${shellQuote(['replay', 'rescore', ledgerPath, local.file.path])}`,
     );
   }
 }

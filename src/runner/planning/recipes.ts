@@ -5,12 +5,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { relative } from 'node:path';
 import { getOrSet } from '../../../projections/base/collections.js';
+import { loadCommandDigest, type CommandDigest } from '../../config/commands/command-digest.js';
 import { digestOf, type LocalFiles } from '../../config/local-files.js';
 import type { FilesRecipe } from '../../config/overlay.js';
-import { fillPlaceholders } from '../../config/placeholders.js';
+import { fillKnownPlaceholders, fillPlaceholders } from '../../config/placeholders.js';
 import type { At } from '../../config/read.js';
 import type { WorkspaceSource } from '../../config/schema.js';
-import { digestCommand } from '../../config/scripts.js';
+import { digestCommand } from '../../config/commands/version-1.js';
 import type { Task } from '../../config/tasks.js';
 import { gitignoreMatcher } from '../../system/files/patterns.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
@@ -29,7 +30,7 @@ export type WorkspaceRecipe = (Fixture | { key: string; commit: Commit }) & { id
 export interface Recipes {
   workspace: WorkspaceRecipe | null;
   /** `digest` covers the setup command alone. `key` also covers the workspace that it runs in. */
-  setup: { key: string; digest: string; digestNow: () => Promise<string> } | null;
+  setup: (CommandDigest & { key: string }) | null;
 }
 
 export class RecipeBuilder {
@@ -52,14 +53,19 @@ export class RecipeBuilder {
     if (!task.setup) return { workspace, setup: null };
     const at = task.at('setup');
     const { run, wrap, inputs } = task.setup;
-    const digestNow = async () =>
-      digestOf([
-        await digestCommand(local, at, run),
-        await local.digestArgs(at, fillPlaceholders(wrap, { task: task.id }, task.vars)),
-        await local.digestPaths(at, inputs),
-      ]);
-    const digest = await digestNow();
-    return { workspace, setup: { digest, digestNow, key: digestOf([workspace?.key, digest]) } };
+    const builtIns = { sweep: local.file.folder, task: task.id };
+    const setup = await loadCommandDigest(local, {
+      at,
+      owner: 'setup',
+      commands: [{ run, wrap: fillKnownPlaceholders(wrap, builtIns, task.vars) }],
+      version1: async (files) =>
+        digestOf([
+          await digestCommand(files, at, run),
+          await files.digestArgs(at, fillPlaceholders(wrap, { task: task.id }, task.vars)),
+          await files.digestPaths(at, inputs),
+        ]),
+    });
+    return { workspace, setup: { ...setup, key: digestOf([workspace?.key, setup.digest]) } };
   }
 
   private async workspaceRecipe(

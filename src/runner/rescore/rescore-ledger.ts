@@ -116,7 +116,7 @@ async function scoreOpenLedger(
 ): Promise<RescoreOutcome> {
   const spec = await prepareRescore(local, ledger, options, host.log);
   const { from, scoring } = spec;
-  const blobProblems = await withRunnerContext(local, ledger, host, (context) =>
+  const added = await withRunnerContext(local, ledger, host, (context) =>
     addScoring(context, spec).catch((error: unknown) => {
       if (!(error instanceof Halted)) throw fileError(error, `finish scoring ${scoring}`);
       return null;
@@ -126,11 +126,11 @@ async function scoreOpenLedger(
   return {
     scoring,
     currentScoring: sweep.scoring,
-    diff: blobProblems && diffScorings(sweep, from, scoring, ledger.tip),
-    damage: blobProblems?.length
+    diff: added && diffScorings(sweep, from, scoring, ledger.tip, added.reused),
+    damage: added?.blobProblems.length
       ? new ReplayError(
           'damage',
-          ['some evidence is lost', ...blobProblems].join('\n  '),
+          ['some evidence is lost', ...added.blobProblems].join('\n  '),
           'Keep the .blobs folder beside its ledger, and restore these from a copy.',
         )
       : null,
@@ -156,6 +156,7 @@ export async function rescoreLedger(
     }).forEach(log.warn);
   }
   const local = new LocalFiles(file, [ledgerPath]);
+  await local.history.load(ledgerPath);
   const variables = [...file.config.arms.keys()].map((name) =>
     Object.fromEntries(declaredArm(file, name).env),
   );

@@ -12,6 +12,7 @@ import { currentProcessIdentity } from '../../system/processes/marks.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { StartingPoints } from '../attempt/starting-point.js';
 import type { RunnerContext } from '../context/context.js';
+import { warnOfAssumedFiles } from '../context/outputs.js';
 import { TaskGroup } from '../context/task-group.js';
 import { grade } from '../grading/grade.js';
 import { RecipeBuilder } from '../planning/recipes.js';
@@ -107,9 +108,13 @@ async function scoreRun(
 }
 
 /**
- * Returns a message for each missing or damaged blob. A run that needs such a blob gets no verdict.
+ * Returns the number of findings reused, and a message for each missing or damaged blob. A run that
+ * needs such a blob gets no verdict.
  */
-export async function addScoring(context: RunnerContext, rescore: RescoreSpec): Promise<string[]> {
+export async function addScoring(
+  context: RunnerContext,
+  rescore: RescoreSpec,
+): Promise<{ blobProblems: string[]; reused: number }> {
   const { ledger, supervisor, log } = context;
   const { scoring, from, key } = rescore;
   const worker = {
@@ -120,13 +125,14 @@ export async function addScoring(context: RunnerContext, rescore: RescoreSpec): 
   await ledger.append({
     type: 'scoring.started',
     run: null,
-    data: { scoring, from, key, worker },
+    data: { scoring, from, key, worker, digests: context.local.history.toStored('new') },
   });
+  if (!rescore.force) warnOfAssumedFiles(context);
 
   const runs = [...ledger.state.sweep.runs.values()].filter(({ end }) => end);
   const blobProblems = await findDamagedBlobs(ledger.path, runs);
   let [done, kept, lastProgressMs] = [0, 0, performance.now()];
-  const reused = new Set<Run>();
+  const reused: Run[] = [];
   const fixtureOf = fixtureLoader(context, rescore.settings);
   await new TaskGroup(supervisor).forEach(runs, rescore.concurrency, async (run) => {
     await recordMeasures(context, run, rescore).catch((error: unknown) => {
@@ -135,7 +141,7 @@ export async function addScoring(context: RunnerContext, rescore: RescoreSpec): 
     });
     if (run.cell) {
       await scoreRun(context, run, rescore, {
-        onReuse: () => reused.add(run),
+        onReuse: () => reused.push(run),
         onKept: () => kept++,
         fixtureOf,
       });
@@ -152,11 +158,11 @@ export async function addScoring(context: RunnerContext, rescore: RescoreSpec): 
       `${plural(kept, 'imported run')} came without the answer or workspace that the graders need, and kept the earlier verdict`,
     );
   }
-  if (reused.size > 0) {
+  if (reused.length > 0) {
     log.notice(
-      `On ${plural(reused.size, 'run')}, a program that seems unchanged was not run again. ` +
+      `On ${plural(new Set(reused).size, 'run')}, a program that seems unchanged was not run again. ` +
         'If you edited something that it reads, list that under inputs, or use --force.',
     );
   }
-  return unique(blobProblems);
+  return { blobProblems: unique(blobProblems), reused: reused.length };
 }

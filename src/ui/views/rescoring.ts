@@ -29,6 +29,8 @@ export function rescoringDocument({
   flips,
   rescored,
   remeasured,
+  reused,
+  reusedHint,
   comparisons,
 }: ScoringDiff): Block[] {
   const changed = comparisons.filter((each) => each.changed).length;
@@ -49,6 +51,14 @@ export function rescoringDocument({
       text: `From scoring ${against} to ${scoring}, ${plural(flips.length, 'verdict')} flipped${conclusions}.`,
     },
     aside(counts.join(' ')),
+    ...(reusedHint === null
+      ? []
+      : [
+          {
+            kind: 'paragraph',
+            text: `${plural(reused, 'finding was', 'findings were')} reused from graders that seem unchanged. ${reusedHint}`,
+          } as const,
+        ]),
     ...table(comparisons, [
       text('comparison', ({ arm, baseline }) => `${arm} against ${baseline}`),
       text('was', ({ was }) => describeConclusion(was)),

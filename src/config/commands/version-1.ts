@@ -1,9 +1,12 @@
-/** Finds the user's scripts in a command, so that editing one counts as changing the command. */
+/**
+ * Version 1 of a command's digest. Stored ledgers hold its values, so it must never change: what it
+ * misses is found in named-files.ts.
+ */
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { commandsIn, operandsOf } from '../../projections/agents/conduct/shell.js';
-import type { LocalFiles } from './local-files.js';
-import type { At } from './read.js';
+import { commandsIn, operandsOf } from '../../../projections/agents/conduct/shell.js';
+import type { LocalFiles } from '../local-files.js';
+import type { At } from '../read.js';
 
 const INTERPRETER =
   /^(node|tsx|deno|bun|python[\d.]*|pytest|(ba|z|da)?sh|ruby|perl|php|source|\.)$/;
