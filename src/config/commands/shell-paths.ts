@@ -229,10 +229,9 @@ export function visitScript(
   depth = 0,
 ): void {
   if (depth > MAX_DEPTH) return;
-  const text = replacePathSubstitutions(script);
+  // The scanner cannot read quotes within a quoted substitution, so that is moved out of its quotes.
+  const text = replacePathSubstitutions(script).replace(/"(\$\([^()]*"[^()]*\))/g, '$1"');
   const { commands, substitutions } = scanScript(text);
-  // The scanner misses a substitution that has quotes both around it and inside it.
-  substitutions.push(...(text.match(/(?<="\$\()[^()]*"[^()]*(?=\))/g) ?? []));
   const outerFolders: (string | null)[] = [];
   const folders = new Set([scope.cwd]);
   for (const command of commands) {
