@@ -8,6 +8,7 @@ import { checkBudget } from './schedule/budget.js';
 import { estimateRemainingWork } from './schedule/remaining-work.js';
 import { cellsLeft, type SchedulerState } from './schedule/scheduler-state.js';
 import { round, sumKnown } from './statistics/summary.js';
+import { amendmentsOf } from './sweep/amendments.js';
 import { cellVerdictOf } from './sweep/correction-rounds.js';
 import { runsOnWorkers } from './sweep/fleet-state.js';
 import { attemptsFor, runKeyOf } from './sweep/loop-run-tracker.js';
@@ -76,7 +77,9 @@ function unscoredRun(
 
 function spendSummary({ sweep, plan }: SchedulerState) {
   const charges = allCharges(sweep);
-  const failed = [...sweep.runs.values()].filter(({ end }) => end && !isFinal(end.status));
+  const failed = [...sweep.runs.values()].filter(
+    ({ end, givenVerdict }) => end && !isFinal(end.status) && !givenVerdict,
+  );
   const lost = usdOf(failed.flatMap(chargesOf));
   return {
     ...usdOf(charges),
@@ -154,7 +157,7 @@ export function auditOf(recordedState: SchedulerState) {
   const { sweep, stop, runner, health } = state;
   const cells = [...sweep.cells.values()];
   const unscored = [...sweep.runs.values()].filter((run) =>
-    run.cell ? !verdictOf(run, sweep.scoring) : !isFinal(run.end?.status),
+    run.cell ? !verdictOf(run, sweep.scoring) : !run.exclusion && !isFinal(run.end?.status),
   );
   const workerRunIds = runsOnWorkers(state.fleet);
   const { routes, blockedArms } = routeHealthSummary(health);
@@ -178,6 +181,7 @@ export function auditOf(recordedState: SchedulerState) {
     /** Scorings that a rescore began and has not finished. */
     unfinishedScorings: [...state.unfinishedScorings],
     tripped: state.trippedGuards.map(({ kind, detail }) => ({ kind, detail })),
+    ...(sweep.amendments.length > 0 && { amendments: amendmentsOf(sweep) }),
     workers: workerSummaries(state),
     resume: resumeForecast(recordedState),
   };

@@ -1,6 +1,7 @@
 /** A row for every run, in start order, including retries. */
 import type { Status } from '../ledgers/events/events.js';
 import type { Measures } from './agents/conduct/measures.js';
+import { describeAmendment } from './sweep/amendments.js';
 import { roundsOf } from './sweep/correction-rounds.js';
 import { sweepProjection } from './sweep/fold-sweep.js';
 import { sweepUnderScoring } from './sweep/scoring-view.js';
@@ -35,12 +36,15 @@ export interface RunRow {
   outside: { reads: string[]; writes: string[] } | null;
   /** The fleet worker that executed the run, or null for a local run. */
   worker: string | null;
+  /** Only in an amended ledger: the amendment that excludes, passes or fails the run, in words. */
+  amendment?: string | null;
 }
 
 export function runRowOf(run: Run, scoring: string): RunRow {
   const { start, end } = run;
   const verdict = verdictOf(run, scoring);
   const spend = agentSpend(run);
+  const amendment = run.exclusion ?? run.givenVerdict;
   return {
     run: run.id,
     task: start.task,
@@ -64,6 +68,7 @@ export function runRowOf(run: Run, scoring: string): RunRow {
     measures: end?.measures ?? null,
     outside: end?.outside ?? null,
     worker: start.worker ?? null,
+    ...(amendment && { amendment: describeAmendment(amendment) }),
   };
 }
 
@@ -73,7 +78,10 @@ export function runs(options: SelectionOptions & ScoringOptions = {}) {
       const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
       const isSelected = taskFilter(sweep, options);
       const selectedRuns = [...sweep.runs.values()].filter(({ start }) => isSelected(start.task));
-      return selectedRuns.map((run) => runRowOf(run, scoring));
+      const rows = selectedRuns.map((run) => runRowOf(run, scoring));
+      // Every row of a table has the same columns.
+      if (sweep.amendments.length > 0) for (const row of rows) row.amendment ??= null;
+      return rows;
     },
     { keepTexts: true },
   );

@@ -99,6 +99,7 @@ export class RolloutLines {
         run.end?.status,
         run.cell?.run === run,
         verdictOf(run, scoring) && scoring,
+        run.givenVerdict?.seq,
         agentSpend(run),
         sweep.plan.name,
         run.remeasured?.has(scoring) ? scoring : null,

@@ -5,7 +5,7 @@
 import { isType, type Entry } from '../../ledgers/events/events.js';
 import { countOf, groupBy } from '../base/collections.js';
 import { plural } from '../base/format.js';
-import { cellName, phaseOf, type Run, type Sweep } from '../sweep/sweep.js';
+import { cellName, isCellRun, phaseOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { runMark, type CellMark } from './grid.js';
 
 /** With more runs than this, a bar would be narrower than a pixel or two, so bars are merged. */
@@ -157,7 +157,9 @@ export function timelineOf(
       free >= 0 ? free : busyUntil.length < MAX_LANES ? busyUntil.length : bars.length % MAX_LANES;
     busyUntil[lane] = end ?? Infinity;
     const { task, arm, seed } = run.start;
-    const what = run.cell ? cellName(run.cell) : `${phaseOf(run.start)} of ${arm}`;
+    const what = isCellRun(run.start)
+      ? cellName(run.start) + (run.exclusion ? ' (excluded)' : '')
+      : `${phaseOf(run.start)} of ${arm}`;
     const name = run.start.worker ? `${what} on ${run.start.worker}` : what;
     bars.push({
       lane,

@@ -1,6 +1,7 @@
 /** The differences between two scorings of a sweep. */
 import { countOf } from '../base/collections.js';
 import type { ReplayPosition } from '../base/projection.js';
+import { applyAmendments } from '../sweep/apply-amendments.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
 import { reasonUnscored, scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
@@ -38,7 +39,7 @@ export function diffScorings(
   position: ReplayPosition,
   reused: number,
 ) {
-  const cells = [...sweep.cells.values()].flatMap(({ task, arm, seed, run }) =>
+  const cells = [...applyAmendments(sweep).cells.values()].flatMap(({ task, arm, seed, run }) =>
     run
       ? {
           run: run.id,

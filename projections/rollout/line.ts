@@ -148,7 +148,7 @@ export function baseRolloutLine(
     tool_defs: tools.map((name) => ({ type: 'function', function: { name } })),
     outcome: {
       reward: verdict && scoreOf(verdict),
-      reward_source: verdict && `sweep-ledger/${scoring}`,
+      reward_source: verdict && `sweep-ledger/${run.givenVerdict ? 'amended' : scoring}`,
       verdict: verdict && {
         pass: verdict.pass,
         score: scoreOf(verdict),

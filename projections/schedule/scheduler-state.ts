@@ -9,6 +9,7 @@ import {
   type NewEvent,
 } from '../../ledgers/events/events.js';
 import { defineProjection } from '../base/projection.js';
+import { exclusionOf, givenVerdictOf } from '../sweep/amendments.js';
 import { emptyFleet, FLEET_EVENTS, foldFleet, type FleetState } from '../sweep/fleet-state.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
@@ -31,7 +32,7 @@ export type Identity = Record<string, string>;
 export interface SchedulerState {
   sweep: Sweep;
   health: Health;
-  /** The latest plan, and its cells in run order. */
+  /** The latest plan, and its cells in run order, less the excluded ones. */
   plan: Plan | null;
   queue: Cell[];
   identities: { tasks: Map<string, Identity>; arms: Map<string, Identity> };
@@ -80,11 +81,15 @@ const SCHEDULER_EVENTS = [
 ] as const;
 type SchedulerEntry = Entry<(typeof SCHEDULER_EVENTS)[number]>;
 
+function queueOf({ plan, sweep }: SchedulerState): Cell[] {
+  return [...(plan ? cellsInOrder(plan) : [])]
+    .filter((cell) => !exclusionOf(sweep, cell))
+    .flatMap((cell) => sweep.cells.get(cellKey(cell)) ?? []);
+}
+
 function foldPlan(state: SchedulerState, data: Plan): void {
   state.plan = data;
-  state.queue = [...cellsInOrder(data)].flatMap(
-    (cell) => state.sweep.cells.get(cellKey(cell)) ?? [],
-  );
+  state.queue = queueOf(state);
   state.gradedTasks = new Set(data.tasks.filter(({ graders }) => graders).map(({ id }) => id));
   for (const { id, identity } of data.tasks) if (identity) state.identities.tasks.set(id, identity);
   for (const { name, identity } of data.arms) {
@@ -125,6 +130,7 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   foldFleet(state.fleet, entry);
   const run = state.sweep.runs.get(entry.run ?? '');
   if (entry.type === 'sweep.planned') foldPlan(state, entry.data);
+  else if (entry.type === 'sweep.amended') state.queue = queueOf(state);
   else if (entry.type === 'sweep.stopped') state.stop = entry;
   else if (entry.type === 'sweep.decided') state.isDecided = true;
   else if (entry.type === 'workspace.stored') state.layers.set(entry.data.key, entry.data.blob);
@@ -201,7 +207,7 @@ export function applyPlan(state: SchedulerState, data: Plan): SchedulerState {
 
 /** The planned cells that still need a run, those in flight included. */
 export function cellsLeft({ queue, sweep }: SchedulerState): Cell[] {
-  return queue.filter(({ run }) => needsRun(run, sweep.scoring));
+  return queue.filter((cell) => needsRun(cell.run, sweep.scoring) && !givenVerdictOf(sweep, cell));
 }
 
 /** The completed runs that still need a verdict. */
@@ -211,7 +217,9 @@ export function runsAwaitingVerdict({ queue, gradedTasks, sweep }: SchedulerStat
     const run = cell.run && runUnderScoring(cell.run, sweep.scoring);
     const isDue =
       run?.end?.status === 'completed' && !verdictOf(run, sweep.scoring) && !run.abandoned;
-    if (cell.run && isDue && gradedTasks.has(cell.task)) runs.push(cell.run);
+    if (cell.run && isDue && gradedTasks.has(cell.task) && !givenVerdictOf(sweep, cell)) {
+      runs.push(cell.run);
+    }
   }
   return runs;
 }

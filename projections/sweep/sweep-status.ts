@@ -1,6 +1,7 @@
 /** Whether a sweep is still running, for commands that wait for it to end. */
 import type { Entry, EventData } from '../../ledgers/events/events.js';
 import { defineProjection } from '../base/projection.js';
+import { applyAmendments } from './apply-amendments.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from './fold-sweep.js';
 import { isCellFinished } from './settled-prefix.js';
 import type { Sweep } from './sweep.js';
@@ -23,7 +24,8 @@ interface State {
  * Another harness may never record that its sweep ended. Such a sweep is done when every cell is
  * finished and the last run's verdict has arrived.
  */
-function isDone({ sweep, lastEntry }: State): boolean {
+function isDone({ sweep: recordedSweep, lastEntry }: State): boolean {
+  const sweep = applyAmendments(recordedSweep);
   const cells = [...sweep.cells.values()];
   const mayBeGraded =
     lastEntry?.type === 'run.finished' &&

@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { fileError, ReplayError } from '../../ledgers/errors.js';
 import manifest from '../../package.json' with { type: 'json' };
+import type { AmendFlags } from './commands/amend.js';
 import { withCertifyFlags, withEvolveFlags } from './commands/evolve-flags.js';
 import type { CertifyFlags, EvolveFlags } from './commands/evolve.js';
 import type { ExportFlags } from './commands/export.js';
@@ -125,6 +126,19 @@ withSuiteFlags(
 ).action(async (ledger: string, file: string | undefined, flags: RescoreFlags) =>
   (await import('./commands/rescore.js')).rescoreCommand(ledger, file, flags),
 );
+
+subcommand('amend <ledger>', 'record a correction, deleting nothing')
+  .requiredOption('--reason <text>', 'why; every report shows it', nonEmptyString)
+  .option('--exclude-task <id>', 'neither run nor count this task; repeatable', repeatable)
+  .option('--exclude-arm <name>', 'neither run nor count this arm; repeatable', repeatable)
+  .option('--pass <run>', 'count a run (its id or task/arm/seed) as a pass; repeatable', repeatable)
+  .option('--fail <run>', 'count a run as a failure; repeatable', repeatable)
+  .option('--undo', 'withdraw what the other flags name, or else the last amendment')
+  .addOption(waitOption())
+  .addOption(resultFormatOption('the amendments'))
+  .action(async (ledger: string, flags: AmendFlags) =>
+    (await import('./commands/amend.js')).amend(ledger, flags),
+  );
 
 subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
   .addOption(resultFormatOption('it'))

@@ -13,6 +13,7 @@ import {
   type NewEvent,
 } from '../../ledgers/events/events.js';
 import { formatList } from '../../projections/base/format.js';
+import { describeChange, exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { cellKey, isCellRun, verdictOf, type Sweep } from '../../projections/sweep/sweep.js';
 import { redactedNameWarning, resultSchema } from './result.js';
 
@@ -30,6 +31,8 @@ export function unusedKeysWarning(keys: string[]): string | undefined {
 }
 
 export function startWarning(sweep: Sweep, start: EventData<'run.started'>): string | undefined {
+  const amendment = isCellRun(start) && (exclusionOf(sweep, start) ?? givenVerdictOf(sweep, start));
+  if (amendment) return `this run is stored but does not count, since ${describeChange(amendment)}`;
   const stored = isCellRun(start) ? (sweep.cells.get(cellKey(start))?.run ?? null) : null;
   if (verdictOf(stored, sweep.scoring) === null) return redactedNameWarning(start);
   return (
@@ -55,6 +58,7 @@ export function checkRawEvent(sweep: Sweep, event: NewEvent): string | undefined
   if (/^(ledger|import)\./.test(type)) {
     throw badInput(`${type} is written only by the ledger itself`);
   }
+  if (type === 'sweep.amended') throw badInput(`${type} is written only by replay amend`);
   if (/^(runner|workspace)\./.test(type)) throw badInput(`${type} is written only by replay run`);
   const unusedWarning = unusedKeysWarning(
     Object.keys(data).filter(

@@ -11,12 +11,14 @@ import type { Log } from '../system/log.js';
 import { dryRunOf, type SweepPlan } from '../ui/views/dry-run.js';
 import { requireUnlocked } from './context/ledger-file.js';
 import { loadState } from './context/resume.js';
+import { amendmentWarnings } from './planning/amendment-warnings.js';
 import { loadExperiment, type Experiment } from './planning/experiment.js';
 import { planOf, requireSameExperiment } from './planning/plan.js';
 import {
   experimentWarnings,
   findMissingProgram,
   requireDecidable,
+  withoutExcluded,
 } from './planning/startup-checks.js';
 import { requireRolloutTarget } from './rollout/rollout-target.js';
 import type { SweepOptions } from './sweep-options.js';
@@ -100,8 +102,10 @@ export async function planSweep(
   const state = await loadState(resumedPath, log);
   if (foreignRuns) simulateAdoption(foreignRuns, state.sweep, experiment.redact);
   requireSameExperiment(experiment, state, ledgerPath, options.adopt);
-  const missing = findMissingLocalProgram(experiment, options);
-  experimentWarnings(experiment, state).forEach(log.warn);
+  amendmentWarnings(experiment, state, ledgerPath, options).forEach(log.warn);
+  const included = withoutExcluded(experiment, state);
+  const missing = findMissingLocalProgram(included, options);
+  experimentWarnings(included, state).forEach(log.warn);
   if (missing) log.warn(missing.message);
   const planned = applyPlan(state, planOf(experiment, state));
   if (options.stopWhenDecided) requireDecidable(planned, options.margin).forEach(log.warn);

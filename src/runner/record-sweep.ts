@@ -17,6 +17,7 @@ import type { Log } from '../system/log.js';
 import { shellQuote } from '../ui/text/shell-quote.js';
 import { loadState, startAfresh } from './context/resume.js';
 import { withOpenLedger, type LedgerHost } from './open-ledger.js';
+import { amendmentWarnings } from './planning/amendment-warnings.js';
 import type { Experiment } from './planning/experiment.js';
 import { isPlanned, planOf, requireSameExperiment } from './planning/plan.js';
 import { requireDecidable } from './planning/startup-checks.js';
@@ -93,6 +94,7 @@ export async function recordSweep(
   async function check(state: SchedulerState): Promise<void> {
     requireSameExperiment(experiment, state, path, adopt);
     requireNoWorkersLeft(state, options);
+    amendmentWarnings(experiment, state, path, options).forEach(log.warn);
     if (stopWhenDecided) {
       (await stoppingWarnings(experiment, state, path, options, log)).forEach(log.warn);
     }

@@ -9,6 +9,7 @@ import {
   runsAwaitingVerdict,
   type SchedulerState,
 } from '../../projections/schedule/scheduler-state.js';
+import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { cellKey, needsRun } from '../../projections/sweep/sweep.js';
 import type { RunnerContext, RunnerHost } from './context/context.js';
 import { assertDiskSpace } from './context/failures.js';
@@ -17,7 +18,12 @@ import { localExecutor, type FleetConnection } from './executor.js';
 import { requirePremises } from './grading/premises.js';
 import { getRequired, type Experiment } from './planning/experiment.js';
 import { isPlanned, planOf } from './planning/plan.js';
-import { experimentWarnings, findMissingProgram, inspectArms } from './planning/startup-checks.js';
+import {
+  experimentWarnings,
+  findMissingProgram,
+  inspectArms,
+  withoutExcluded,
+} from './planning/startup-checks.js';
 import { runUntilStopped } from './scheduler-loop.js';
 import { withRunner, withSession, type RunnerOptions, type SweepEnding } from './session.js';
 
@@ -34,6 +40,7 @@ function mayRun(
   { arms }: Experiment,
   cell: { task: string; arm: string; seed: number },
 ): boolean {
+  if (exclusionOf(sweep, cell) ?? givenVerdictOf(sweep, cell)) return false;
   const run = sweep.cells.get(cellKey(cell))?.run;
   const isUngraded = run?.end?.status === 'completed' && !run.verdicts.has(sweep.scoring);
   return (
@@ -56,10 +63,10 @@ async function executeSweep(
   );
   const arms = [...experiment.arms.values()].filter(({ name }) => armsToRun.has(name));
   // Workers have their own programs and logins, so this machine's are not checked.
-  const missing = connect ? null : findMissingProgram(experiment, arms);
+  const missing = connect ? null : findMissingProgram(withoutExcluded(experiment, state), arms);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(context.log.warn);
+  experimentWarnings(withoutExcluded(experiment, state), state).forEach(context.log.warn);
   const facts = await inspectArms(context, experiment, connect ? [] : arms);
   const connection = await connect?.(context);
 

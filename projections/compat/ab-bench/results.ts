@@ -50,10 +50,11 @@ export function foldHeader(
 }
 
 /**
- * The JSON of an imported result, as its file had it. Null if the result was not imported, or under
- * any scoring but the original.
+ * The JSON of an imported result, as its file had it. Null if the result was not imported, was
+ * amended, or is under any scoring but the original.
  */
-export function importedResultJson({ end }: CellOutcome, scoring: string): string | null {
+export function importedResultJson({ end, rounds }: CellOutcome, scoring: string): string | null {
+  if (rounds.at(-1)?.givenVerdict) return null;
   return scoring === ORIGINAL_SCORING ? text(fields(fields(end).extra).abBench) : null;
 }
 

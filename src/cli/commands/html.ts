@@ -1,6 +1,7 @@
 /** `replay <ledger> --format html`: prints a self-contained page that can be shared as one file. */
 import { openSource } from '../../../ledgers/reading/source.js';
 import { reportOf, type ReportOptions } from '../../../projections/report/report.js';
+import { withoutAmendments } from '../../../projections/sweep/amendments.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { indexRuns } from '../../../replay/index-runs.js';
@@ -37,7 +38,8 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
       warnings: pipeline.warnings,
       isRunnerAlive: null,
     };
-    const { sweep } = sweepUnderScoring(results.wholeSweep, options);
+    // The page can be rewound to before an amendment, so it needs every run as it was recorded.
+    const { sweep } = sweepUnderScoring(withoutAmendments(results.wholeSweep), options);
     const indexed = { ledger, source, sweep, ranges, until: entries - 1 };
     const snapshot = {
       update: packJson(serialiseUpdate(results.feed, { chain })),

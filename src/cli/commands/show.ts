@@ -1,11 +1,9 @@
-import { badInput } from '../../../ledgers/errors.js';
 import { isType, type Entry } from '../../../ledgers/events/events.js';
 import { redactor } from '../../../ledgers/events/redact.js';
 import { openSource, type Source } from '../../../ledgers/reading/source.js';
-import { formatList } from '../../../projections/base/format.js';
+import { findRun } from '../../../projections/sweep/find-run.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import { cellName, type Run, type Sweep } from '../../../projections/sweep/sweep.js';
 import { indexRuns } from '../../../replay/index-runs.js';
 import { readEntriesOfRuns, readLineBytes } from '../../../replay/run-entries.js';
 import { RunTextCollector } from '../../../replay/run-texts.js';
@@ -23,38 +21,12 @@ export interface ShowFlags {
   until?: number;
 }
 
-/**
- * Finds a run by its id, by a unique prefix of its id, or by task/arm/seed, which names the run
- * that counts for that cell.
- */
-function findRun({ runs, cells }: Sweep, name: string): Run {
-  const cell = [...cells.values()].find((each) => cellName(each) === name);
-  const exact = runs.get(name) ?? cell?.run;
-  if (exact) return exact;
-  if (cell) throw badInput(`cell ${name} has not been run`);
-  const [only, ...others] =
-    name === '' ? [] : [...runs.values()].filter(({ id }) => id.startsWith(name));
-  if (only && others.length === 0) return only;
-  if (only) {
-    throw badInput(
-      `"${name}" starts the ids of ${formatList(
-        [only, ...others].map(({ id }) => id),
-        5,
-      )}`,
-      'Give more of it.',
-    );
-  }
-  throw badInput(
-    `there is no run "${name}"`,
-    'Give its id, which --project runs lists, or task/arm/seed.',
-  );
-}
-
 async function locate(source: Source, name: string, flags: ShowFlags) {
   const { until } = flags;
   const { fold, ranges } = await indexRuns(source, { wholeSweep }, until);
-  const { sweep, scoring } = sweepUnderScoring(fold.results().wholeSweep, flags);
-  const run = findRun(sweep, name);
+  const recordedSweep = fold.results().wholeSweep;
+  const { sweep, scoring } = sweepUnderScoring(recordedSweep, flags);
+  const run = findRun(sweep, findRun(recordedSweep, name).id);
   return {
     sweep,
     scoring,

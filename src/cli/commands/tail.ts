@@ -1,6 +1,7 @@
 import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../../ledgers/errors.js';
 import { formatInteger } from '../../../projections/base/format.js';
+import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { progressOf } from '../../../projections/sweep/progress.js';
 import { NotInLedgerError } from '../../../projections/sweep/selection.js';
 import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
@@ -23,7 +24,7 @@ export interface TailFlags extends ProjectFlags {
 }
 
 function statusLine({ sweep, end }: SweepStatus): string {
-  const { done, planned, inFlight } = progressOf([...sweep.cells.values()]);
+  const { done, planned, inFlight } = progressOf([...applyAmendments(sweep).cells.values()]);
   const state = end ? end.reason : `${formatInteger(inFlight)} in flight`;
   return printable(`${formatInteger(done)}/${formatInteger(planned)} done · ${state}`);
 }

@@ -100,6 +100,7 @@ function* pairedReport(ledger: ExportSource): Generator<string> {
     frame.has('records') &&
     scoring === ORIGINAL_SCORING &&
     !ledger.isFiltered &&
+    sweep.amendments.length === 0 &&
     plan?.arms.length === arms.length &&
     runs.length > 0 &&
     runs.every(({ start }) => start.source?.sha256 === importedFacts.sha256);

@@ -164,6 +164,8 @@ function documentOf(
         ...{ task, arm, seed, run: run.id, status, reason, pass, score, wallSeconds, head },
         ...{ attempt, counts, corrects: run.follows?.id },
         scoreOnly: verdictOf(run, scoring)?.scoreOnly,
+        // An import scores only a completed run.
+        ...(run.givenVerdict && { status: 'completed', amendment: run.givenVerdict.reason }),
         baseline: sweep.plan.baseline ?? [...sweep.arms][0],
       },
     },

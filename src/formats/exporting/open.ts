@@ -1,6 +1,7 @@
 import type { Entry } from '../../../ledgers/events/events.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { defineProjection } from '../../../projections/base/projection.js';
+import { amendmentsOf, describeChange } from '../../../projections/sweep/amendments.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import {
@@ -50,6 +51,8 @@ export async function withExportSource<Result>(
     const { position } = fold;
     const results = fold.results();
     const { sweep, scoring } = sweepUnderScoring(results.wholeSweep, options);
+    const amended = amendmentsOf(sweep).map(describeChange).join('; ');
+    if (amended) warn(`the results are written as amended: ${amended}`);
     const isSelected = taskFilter(sweep, options);
     return await work({
       ...{ ledger, source, sweep, ranges, scoring, isSelected, warn },

@@ -8,6 +8,8 @@ import type { Redact } from '../../../ledgers/events/redact.js';
 import { encodeEvent, type EncodedEvent } from '../../../ledgers/writing/writer.js';
 import { countOf, groupBy, unique } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
+import { givenVerdictOf } from '../../../projections/sweep/amendments.js';
+import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
 import { progressOf } from '../../../projections/sweep/progress.js';
 import {
@@ -19,6 +21,7 @@ import {
 } from '../../../projections/sweep/sweep.js';
 import type { ImportOptions, ImportPlan } from '../importing/import-plan.js';
 import { nonRunEvents } from '../importing/non-run-events.js';
+import { copyAmendments } from './amendments.js';
 import {
   chargeData,
   closingEvents,
@@ -35,6 +38,10 @@ interface TargetState {
   sweep: Sweep;
   facts: Set<string>;
   origins: Origins;
+}
+
+function givesResult(sweep: Sweep, { end, start }: Run): boolean {
+  return isFinal(end?.status) || givenVerdictOf(sweep, start) !== undefined;
 }
 
 class LedgerMerge {
@@ -119,6 +126,17 @@ class LedgerMerge {
     }
   }
 
+  /** Call this after adding the runs, since an amendment may name one. */
+  addAmendments() {
+    const { origins, sweep } = this.other;
+    return copyAmendments(origins.amendments, this.stored, ({ action, target }) => {
+      if (action === 'exclude-task') return this.tasks.get(target);
+      if (action === 'exclude-arm') return this.arms.get(target);
+      const run = sweep.runs.get(target);
+      return run && this.targetRunIds.get(run);
+    });
+  }
+
   /** Adds the runs of one cell, or a single run that belongs to no cell. */
   addCell(runs: readonly Run[]): void {
     const { sweep } = this.stored;
@@ -136,10 +154,10 @@ class LedgerMerge {
     };
     const current = () => sweep.cells.get(cellKey(cell))?.run ?? undefined;
     const isTaken = () =>
-      [current()].some((run) => run && isFinal(run.end?.status) && !stored.includes(run));
+      [current()].some((run) => run && givesResult(sweep, run) && !stored.includes(run));
     // A cell with only failed attempts does not count as a further repetition, and adds only its
     // spend.
-    const hasResult = newRuns.some((run) => run.cell && isFinal(run.end?.status));
+    const hasResult = newRuns.some((run) => run.cell && givesResult(this.other.sweep, run));
     const isSuperseded = isTaken() && !hasResult;
     if (hasResult && isTaken()) this.counts.moved++;
     while (hasResult && isTaken()) cell.seed++;
@@ -207,7 +225,7 @@ class LedgerMerge {
 
 function warningsOf({ sweep, scoring }: OtherLedger, { tasks, counts }: LedgerMerge): string[] {
   const differing = [...tasks].flatMap(([name, stored]) => (name === stored ? [] : name));
-  const { pending, inFlight } = progressOf([...sweep.cells.values()]);
+  const { pending, inFlight } = progressOf([...applyAmendments(sweep).cells.values()]);
   const runsInFlight = countOf(sweep.runs.values(), ({ end }) => !end);
   return [
     differing.length > 0 &&
@@ -239,6 +257,7 @@ export function planLedger(
   for (const cell of unique([...other.sweep.cells.values(), ...byCell.keys()])) {
     merge.addCell(byCell.get(cell) ?? []);
   }
+  const amendments = merge.addAmendments();
 
   const {
     copies,
@@ -248,6 +267,7 @@ export function planLedger(
   async function* events(ledger: string) {
     yield* otherEvents;
     yield* copyRuns(other, copies, ledger, redact);
+    yield* amendments.events.map((event) => encodeEvent(event, redact));
   }
   const { name, size: bytes } = other.source;
   const cellRuns = ended.filter(({ cell }) => cell);
@@ -259,13 +279,13 @@ export function planLedger(
       reading: `up to its head ${other.head}`,
       arms: unique(merge.arms.values()),
       tasks: unique(cellRuns.map(({ start }) => start.task)).length,
-      changed: otherEvents.length + copies.size > 0,
+      changed: otherEvents.length + copies.size + amendments.events.length > 0,
       added: copies.size,
       updated,
       unchanged,
       unscored: countOf(cellRuns, (run) => !verdictOf(run, other.scoring)),
     },
-    warnings: [...other.warnings, ...warningsOf(other, merge)],
+    warnings: [...other.warnings, ...warningsOf(other, merge), ...amendments.warnings],
     origin: { kind: LEDGER_KIND, name: basename(name), sha256: other.head, bytes },
     events,
   };

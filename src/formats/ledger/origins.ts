@@ -1,5 +1,5 @@
 /** Identifiers for runs, tasks and arms that stay the same in every ledger they are copied into. */
-import type { Entry } from '../../../ledgers/events/events.js';
+import type { Entry, EventData } from '../../../ledgers/events/events.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { digestOf } from '../../config/local-files.js';
 
@@ -9,6 +9,8 @@ export interface Origins {
   /** The digest of each task and of each arm, by name. */
   tasks: Map<string, string>;
   arms: Map<string, string>;
+  /** Every amendment and undo in order, each with its origin. */
+  amendments: EventData<'sweep.amended'>[];
 }
 
 /**
@@ -25,9 +27,13 @@ function originOf({
 }
 
 export const origins = defineProjection({
-  reads: ['sweep.planned', 'run.started'],
-  init: (): Origins => ({ runs: new Map(), tasks: new Map(), arms: new Map() }),
+  reads: ['sweep.planned', 'run.started', 'sweep.amended'],
+  init: (): Origins => ({ runs: new Map(), tasks: new Map(), arms: new Map(), amendments: [] }),
   fold(known, entry) {
+    if (entry.type === 'sweep.amended') {
+      known.amendments.push({ origin: entry.hash, ...entry.data });
+      return known;
+    }
     if (entry.type === 'sweep.planned') {
       for (const { id, identity } of entry.data.tasks) {
         if (identity) known.tasks.set(id, `plan:${digestOf(identity)}`);

@@ -4,6 +4,7 @@ import { badInput, ReplayError } from '../../../ledgers/errors.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { unique } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
+import { withoutAmendments } from '../../../projections/sweep/amendments.js';
 import { sweepProjection } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { indexRuns } from '../../../replay/index-runs.js';
@@ -24,7 +25,15 @@ export interface OtherLedger extends IndexedLedger {
 export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
   const source = await openSource(ledger);
   try {
-    const scored = sweepProjection((sweep) => sweepUnderScoring(sweep, {}), { keepTexts: true });
+    const scored = sweepProjection(
+      (recorded) => {
+        // Runs are copied as they were recorded, and the amendments after them.
+        const { sweep, scoring } = sweepUnderScoring(withoutAmendments(recorded), {});
+        const { amendments, decided } = recorded;
+        return { sweep: { ...sweep, amendments, decided }, scoring };
+      },
+      { keepTexts: true },
+    );
     const { fold, ranges } = await indexRuns(source, { scored, origins });
     const { position } = fold;
     const results = fold.results();

@@ -75,7 +75,8 @@ function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>):
     (usd !== null && !metrics.usd_complete) || (total !== null && !metrics.tokens_complete);
   return {
     end: {
-      status,
+      // An amendment can give a verdict to a run that did not complete.
+      status: verdict ? 'completed' : status,
       reason: reason ?? value.outcome.error?.slice(`${status}: `.length),
       ...{ wallSeconds, toolCalls, measures, outside },
     },

@@ -14,6 +14,7 @@ import type {
   Plan,
   SchedulerState,
 } from '../../../projections/schedule/scheduler-state.js';
+import { exclusionOf, givenVerdictOf } from '../../../projections/sweep/amendments.js';
 import { runsOnWorkers } from '../../../projections/sweep/fleet-state.js';
 import { BASELINE } from '../../../projections/sweep/loop-state.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
@@ -31,7 +32,13 @@ const MAX_NAMED = 8;
 function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
   const onWorkers = runsOnWorkers(fleet);
   return [...sweep.cells.values()].flatMap(({ run }) =>
-    run && (isFinal(run.end?.status) || run.follows || onWorkers.has(run.id)) ? run : [],
+    run &&
+    (isFinal(run.end?.status) ||
+      run.follows ||
+      onWorkers.has(run.id) ||
+      givenVerdictOf(sweep, run.start))
+      ? run
+      : [],
   );
 }
 
@@ -173,7 +180,10 @@ export function requireSameExperiment(
     );
   }
 
-  const chosen = done.filter(({ start }) => tasks.has(start.task) && arms.has(start.arm));
+  const counts = ({ start }: Run) => !exclusionOf(state.sweep, start);
+  const chosen = done
+    .filter(counts)
+    .filter(({ start }) => tasks.has(start.task) && arms.has(start.arm));
   const foreign = chosen.filter((run) => state.foreignRuns.has(run));
   if (foreign.length > 0 && !adopt) {
     throw badInput(
@@ -184,7 +194,8 @@ export function requireSameExperiment(
   const regraded = [...tasks.values()].filter(({ id, grading }) =>
     runsByTask
       .get(id)
-      ?.some(
+      ?.filter(counts)
+      .some(
         (run) =>
           (verdictOf(runUnderScoring(run, state.sweep.scoring), state.sweep.scoring)?.graders ??
             grading.digest) !== grading.digest,

@@ -4,6 +4,8 @@ import { priceFor } from '../../../projections/agents/receipt.js';
 import { formatList } from '../../../projections/base/format.js';
 import { earlyStoppingWarnings } from '../../../projections/schedule/early-stopping.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { exclusionOf } from '../../../projections/sweep/amendments.js';
+import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { plannedComparisons } from '../../../projections/sweep/comparisons.js';
 import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
@@ -57,6 +59,15 @@ export function findMissingProgram(
   return null;
 }
 
+/** The part of an experiment that may still be run. */
+export function withoutExcluded(experiment: Experiment, { sweep }: SchedulerState): Experiment {
+  return {
+    ...experiment,
+    tasks: new Map([...experiment.tasks].filter(([task]) => !exclusionOf(sweep, { task }))),
+    arms: new Map([...experiment.arms].filter(([arm]) => !exclusionOf(sweep, { arm }))),
+  };
+}
+
 /** Warnings about settings in the sweep file that will not work as their author may expect. */
 export function experimentWarnings(
   { settings, tasks, arms }: Experiment,
@@ -105,9 +116,10 @@ export function experimentWarnings(
  * warnings about stopping it early.
  */
 export function requireDecidable(
-  { sweep, gradedTasks }: SchedulerState,
+  { sweep: recordedSweep, gradedTasks }: SchedulerState,
   margin: number | undefined,
 ): string[] {
+  const sweep = applyAmendments(recordedSweep);
   const obstacle =
     plannedComparisons(sweep).pairs.length === 0
       ? 'there is only one arm'

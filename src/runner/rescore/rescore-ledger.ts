@@ -7,6 +7,7 @@ import { redactor } from '../../../ledgers/events/redact.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { formatList } from '../../../projections/base/format.js';
 import { diffScorings, type ScoringDiff } from '../../../projections/report/scoring-diff.js';
+import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { callback, checkOptions } from '../../../replay/check-options.js';
 import { declaredArm, declaredSecrets } from '../../config/arms.js';
 import { digestOf, LocalFiles } from '../../config/local-files.js';
@@ -68,7 +69,9 @@ async function prepareRescore(
   )) {
     tasks.set(task.id, { ...task, grading: await loadGrading(local, task) });
   }
-  const tasksWithoutGraders = [...tasksWithRuns].filter((id) => !tasks.has(id));
+  const tasksWithoutGraders = [...tasksWithRuns].filter(
+    (task) => !tasks.has(task) && !exclusionOf(state.sweep, { task }),
+  );
   if (tasksWithRuns.size === 0) {
     throw badInput('the ledger has no runs to grade', 'Run the sweep first.');
   }
@@ -79,8 +82,12 @@ async function prepareRescore(
     );
   }
   if (tasksWithoutGraders.length > 0) {
+    const isAnyGone = tasksWithoutGraders.some(
+      (task) => !file.config.tasks.some(({ id }) => id === task),
+    );
     warn(
-      `${file.path} has no graders for ${formatList(tasksWithoutGraders)}, whose runs keep their verdicts`,
+      `${file.path} has no graders for ${formatList(tasksWithoutGraders)}, whose runs keep their verdicts` +
+        (isAnyGone ? '; `replay amend --exclude-task` leaves a task out' : ''),
     );
   }
   if (options.as !== undefined && redact(options.as) !== options.as) {

@@ -3,6 +3,7 @@ import { checkBlob } from '../../../ledgers/blobs.js';
 import { messageOf, ReplayError } from '../../../ledgers/errors.js';
 import { unique } from '../../../projections/base/collections.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
+import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import type { Settings } from '../../config/settings.js';
@@ -92,6 +93,13 @@ async function scoreRun(
         data: { from, ...earlier, scoring, rounds: undefined },
       }));
   if (!task && needsVerdict()) await copyEarlierVerdict?.();
+  if (exclusionOf(context.ledger.state.sweep, run.start)) {
+    // An excluded run is not graded. A verdict of other graders is not copied either, because after
+    // an undo it would count as this scoring's.
+    const isCurrent = !force && earlier?.graders === task?.grading.digest;
+    if (isCurrent && needsVerdict()) await copyEarlierVerdict?.();
+    return;
+  }
   const onMissingEvidence = copyEarlierVerdict
     ? () => copyEarlierVerdict().then(onKept)
     : undefined;

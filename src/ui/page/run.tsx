@@ -173,7 +173,7 @@ export function RunView(props: Props) {
       ? mark === 'running'
         ? 'being graded'
         : MARK_NAMES[mark]
-      : status && `${status}, unscored`;
+      : status && `${status}, ${pass === null ? 'unscored' : MARK_NAMES[mark]}`;
   const isTranscriptAhead = !source.isLive && status === null && pageState.controls.until !== null;
   return (
     <article>
@@ -181,6 +181,7 @@ export function RunView(props: Props) {
         <Glyph mark={mark} /> {outcomeLabel ?? MARK_NAMES.running}
         {score !== null && score !== Number(pass) && ` with score ${Number(score.toFixed(3))}`}
       </h3>
+      {run.amendment && <p class="alert">Amended: {printable(run.amendment)}</p>}
       {run.reason && <p>{printable(run.reason)}</p>}
       <p class="aside">{printable(facts.filter(Boolean).join(' · '))}</p>
       {isTranscriptAhead && (

@@ -10,6 +10,7 @@ import {
   plural,
 } from '../../../projections/base/format.js';
 import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
+import { describeAmendment } from '../../../projections/sweep/amendments.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../text/document.js';
 import { formatCost } from './answer.js';
@@ -229,6 +230,7 @@ export function auditDocument(audit: Audit): Block[] {
       ({ detail }) =>
         `Guard: nothing runs until this is undone or --acknowledge is given: ${detail}`,
     ),
+    ...(audit.amendments ?? []).map((each) => `Amended: ${describeAmendment(each)}`),
     ...audit.unfinishedScorings.map(
       (scoring) => `Rescore: ${scoring} is unfinished; repeat the command to go on`,
     ),

@@ -3,6 +3,7 @@ import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { figure, section, table, text, type Block } from '../text/document.js';
 import { describeForecast } from './audit.js';
@@ -10,7 +11,10 @@ import { describeForecast } from './audit.js';
 const MAX_LISTED = 12;
 
 export function dryRunOf(state: SchedulerState, ledger: string, concurrency: number) {
-  const { name, tasks = [], arms = [], seeds = 0, budget = {} } = state.plan ?? {};
+  const { plan, sweep } = state;
+  const { name, seeds = 0, budget = {} } = plan ?? {};
+  const tasks = plan?.tasks.filter(({ id }) => !exclusionOf(sweep, { task: id })) ?? [];
+  const arms = plan?.arms.filter(({ name: arm }) => !exclusionOf(sweep, { arm })) ?? [];
   const left = cellsLeft(state);
   return {
     name,

@@ -111,6 +111,7 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
     {
       kind: 'list',
       items: [
+        run.amendment ? `Amended: ${run.amendment}` : '',
         run.reason ?? '',
         agentFacts.filter(Boolean).join(', '),
         usageFacts.filter(Boolean).join(', '),

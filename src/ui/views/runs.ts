@@ -24,6 +24,9 @@ function runsDocument(runs: RunRow[]): Block[] {
     ),
     figure('time', ({ wallSeconds }) => ifKnown(wallSeconds, formatDuration)),
     ...(runs.some(({ worker }) => worker) ? [text<RunRow>('worker', ({ worker }) => worker)] : []),
+    ...(runs.some(({ amendment }) => amendment)
+      ? [text<RunRow>('amendment', ({ amendment }) => amendment ?? null)]
+      : []),
   ]);
 }
 
