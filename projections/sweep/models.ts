@@ -1,7 +1,9 @@
 /** Which models answered a run, and which of them were not its arm's own. */
-import { getOrSet, groupBy, unique } from '../base/collections.js';
+import { fastFlatMap, getOrSet, groupBy, unique } from '../base/collections.js';
 import { canBeSameModel, canResolveTo } from './model-names.js';
 import { isFinal, type Run, type Sweep } from './sweep.js';
+
+const listOf = (name: string | null | undefined) => (name ? [name] : []);
 
 /**
  * Where the models that answered were not recorded, this is the model that the run started with, or
@@ -10,7 +12,7 @@ import { isFinal, type Run, type Sweep } from './sweep.js';
 export function modelsOf({ start, end }: Pick<Run, 'start' | 'end'>): string[] {
   if (end?.models) return end.models;
   const model = end?.model ?? (start.runner ? null : start.agent?.model);
-  return end && model ? [model] : [];
+  return end ? listOf(model) : [];
 }
 
 /** The distinct names, most frequent first. Equally frequent names keep their order. */
@@ -26,11 +28,16 @@ function byFrequency(names: readonly string[]): string[] {
  * which that model most often answered.
  */
 function otherModelsAmong(runs: readonly Run[]): Set<string> {
-  const [requested] = byFrequency(runs.flatMap(({ start }) => start.agent?.model ?? []));
+  const [requested] = byFrequency(fastFlatMap(runs, ({ start }) => listOf(start.agent?.model)));
   // A run that failed before any answer says little about the arm's model.
   const served = runs.filter(({ end }) => end?.models ?? isFinal(end?.status));
-  const started = byFrequency(served.flatMap(({ end }) => end?.reroutedFrom ?? end?.model ?? []));
-  const answered = unique([...byFrequency(served.flatMap(modelsOf)), ...runs.flatMap(modelsOf)]);
+  const started = byFrequency(
+    fastFlatMap(served, ({ end }) => listOf(end?.reroutedFrom ?? end?.model)),
+  );
+  const answered = unique([
+    ...byFrequency(fastFlatMap(served, modelsOf)),
+    ...fastFlatMap(runs, modelsOf),
+  ]);
   const expected = started.find((name) => !requested || canResolveTo(requested, name)) ?? requested;
   // Only the answers show which model a Bedrock ARN stands for.
   const isUnknown = expected === undefined || expected.startsWith('arn:');

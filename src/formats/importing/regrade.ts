@@ -23,8 +23,9 @@ export function wasMisread(run: Run, scoring: string, incoming: ImportedRun): bo
   if (!stored || !now || !run.start.source || stored.graders || stored.scoreOnly) return false;
   const [first = stored] = run.verdicts.values();
   if (scoreOf(first) !== scoreOf(stored)) return false;
-  if (round(scoreOf(stored)) === round(scoreOf(now)))
+  if (round(scoreOf(stored)) === round(scoreOf(now))) {
     return now.scoreOnly === true && now.pass === stored.pass;
+  }
   if (incoming.uncountedScore === undefined) return false;
   const { sha256: digest, line } = run.start.source;
   return digest === incoming.start.source?.sha256

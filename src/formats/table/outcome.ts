@@ -143,8 +143,9 @@ export class OutcomeReader {
 
   /** --pass-at is a number of marks if it is above 1 or comes with --score-max, and otherwise a share. */
   private shareOf(row: Row, column: Column, marks: number, fullMarks: number): Outcome {
-    if (marks > fullMarks)
+    if (marks > fullMarks) {
       throw badCellError(this.grid, row, column, 'more than full marks', 'Correct it.');
+    }
     if (fullMarks === 0) return {};
     const { scoreMax, passAt } = this.options;
     const score = round(marks / fullMarks);

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { createOtherModelsLookup } from '../../../projections/sweep/models.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { rescore } from '../../../src/index.js';
 import { runDetails, runDocument } from '../../../src/ui/views/run.js';
 import { ledgerBeside } from '../../support/formats.js';
 import { librarySweep } from '../../support/runner.js';
@@ -63,4 +64,17 @@ it("records a run's models and its grader's lone score", async () => {
     ['model-b'],
   ]);
   expect(run.verdicts.get('original')).toMatchObject({ score: 0.5, scoreOnly: true });
+});
+
+it('reads the models of a run that was stored without them, when it is remeasured', async () => {
+  const agent = { kind: 'command', argv: ['true'], stream: 'claude', model: 'model-a' };
+  const sweep = librarySweep({ agent, arms: { a: {} }, tasks: [{ id: 't', prompt: 'Go.' }] });
+  await sweep.append([
+    { type: 'run.started', run: 'r', data: { task: 't', arm: 'a', seed: 0, agent } },
+    ...CLAUDE.map((json, n) => ({ type: 'stream.event', run: 'r', data: { fd: 1, n, json } })),
+    { type: 'run.finished', run: 'r', data: { status: 'completed', model: 'model-a' } },
+  ]);
+  expect((await onlyRun(sweep)).others).toEqual([]);
+  await rescore(sweep.file, sweep.path('sweep.json'), { remeasure: true });
+  expect((await onlyRun(sweep)).others).toEqual(['model-b']);
 });
