@@ -20,7 +20,9 @@ it('verifies, with its blobs, as it was first written', () => {
 
 it('uses every type of event, unless a later fixture does', () => {
   const { allOf } = JSON.parse(readFileSync(join(ROOT, 'dist/schemas/entry.json')));
-  const later = parseLines(readFileSync(join(ROOT, 'test/fixtures/amended/ledger.jsonl'), 'utf8'));
+  const later = ['amended', 'file-written'].flatMap((name) =>
+    parseLines(readFileSync(join(FOLDER, '..', name, 'ledger.jsonl'), 'utf8')),
+  );
   const used = new Set([...entries, ...later].map(({ type }) => type));
   expect(
     allOf.map((each) => each.if.properties.type.const).filter((type) => !used.has(type)),
