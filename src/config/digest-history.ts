@@ -56,8 +56,9 @@ export class DigestHistory {
   /** Reads the ledger that is to be written, and then any whose results it may take over. */
   async load(ledger: string | null, earlier: readonly string[] = []): Promise<void> {
     for (const [index, path] of [ledger, ...earlier].entries()) {
-      if (this.hasVersion1 || path === null || !existsSync(path) || !statSync(path).isFile())
+      if (this.hasVersion1 || path === null || !existsSync(path) || !statSync(path).isFile()) {
         continue;
+      }
       try {
         const { stored, hasVersion1 } = (await replayUnchecked(path, { storedDigests }))
           .storedDigests;
@@ -109,8 +110,9 @@ export class DigestHistory {
     const latest = known.at(-1);
     const keepsVersion1 = !latest && this.hasVersion1;
     if (keepsVersion1) for (const path of files.keys()) this.assumedUnchanged.add(path);
-    if (latest && !match)
+    if (latest && !match) {
       for (const path of this.changedFiles(latest, files)) this.edited.add(path);
+    }
 
     const added = [...files].filter(([path]) => !match?.files.has(path));
     const record =

@@ -4,6 +4,7 @@
  */
 import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
+import { escapeRegExp } from 'es-toolkit';
 import {
   expandCommand,
   operandsOf,
@@ -110,13 +111,13 @@ export function pathsIn(word: string, { roots, cwd, mounts }: ShellScope): strin
       `${part}/`.startsWith(`${inside}/`) ? outside + part.slice(inside.length) : [],
     ),
   );
-  const rooted = roots.flatMap((root) =>
-    word
-      .split(root)
-      .slice(1)
-      .flatMap((rest) => [rest, /^[^\s:,;'")]*/.exec(rest)?.[0] ?? ''])
-      .flatMap((rest) => (rest === '' || rest.startsWith('/') ? root + rest : [])),
-  );
+  // One pattern, since a worker's folder ends with the coordinator's, and must not count as both.
+  const anyRoot = new RegExp(`(?:${roots.map(escapeRegExp).join('|')})(?![^/\\s:,;'")])`, 'g');
+  const rooted = [...word.matchAll(anyRoot)].flatMap(({ 0: root, index }) => {
+    const rest = word.slice(index + root.length);
+    const path = root + (/^[^\s:,;'")]*/.exec(rest)?.[0] ?? '');
+    return rest.startsWith('/') ? [root + rest, path] : path;
+  });
   return [...new Set([...relative.map((part) => `${cwd ?? ''}/${part}`), ...mounted, ...rooted])];
 }
 
@@ -210,8 +211,9 @@ export function visitCommand(
     }
     if (word !== unwrapped.program) visit(word, ASSIGNMENT.test(word) ? 'file' : namedUse);
     const interpreter = languageOfProgram(expand(word, scope));
-    if (interpreter && (word !== '.' || word === program))
+    if (interpreter && (word !== '.' || word === program)) {
       [language, hasScript] = [interpreter, false];
+    }
   }
   if (language && input) visitCode(input, language);
   for (const word of reads) visit(word, language && !hasScript ? 'run' : 'file', language);
@@ -252,8 +254,9 @@ export function visitScript(
   }
   // The scanner does not say where a substitution stood, so each folder is tried.
   for (const cwd of folders) {
-    for (const each of substitutions)
+    for (const each of substitutions) {
       visitScript(each, { ...copyScope(scope), cwd }, visitor, depth + 1);
+    }
   }
 }
 
