@@ -50,7 +50,13 @@ export function amendmentEvents(
     : [{ type: 'ledger.requires', run: null, data: { feature: AMENDMENTS_FEATURE } }, amended];
 }
 
-const tasksOf = ({ cells }: Sweep) => unique([...cells.values()].map(({ task }) => task));
+/** After a pilot, these include the tasks and arms of the sweep file that are still to be planned. */
+function namesOf({ cells, arms, plan: { design } }: Sweep) {
+  return {
+    tasks: unique([...[...cells.values()].map(({ task }) => task), ...(design?.tasks ?? [])]),
+    arms: unique([...arms, ...(design?.arms ?? [])]),
+  };
+}
 
 function requireKnown(kind: string, name: string, known: string[]): void {
   if (known.includes(name)) return;
@@ -99,9 +105,10 @@ function changesToMake(sweep: Sweep, changes: Change[]): Change[] {
   }));
   const excluding = pending.filter((each) => !givesVerdict(each));
   const after = { ...sweep, amendments: [...sweep.amendments, ...excluding] };
+  const { tasks, arms } = namesOf(sweep);
   for (const { action, target } of added) {
-    if (action === 'exclude-task') requireKnown('task', target, tasksOf(sweep));
-    else if (action === 'exclude-arm') requireKnown('arm', target, [...sweep.arms]);
+    if (action === 'exclude-task') requireKnown('task', target, tasks);
+    else if (action === 'exclude-arm') requireKnown('arm', target, arms);
     else requireCountedRun(after, target);
   }
   const twice = changes.find(
@@ -109,7 +116,10 @@ function changesToMake(sweep: Sweep, changes: Change[]): Change[] {
       action === 'pass' && changes.some((each) => isSameChange(each, { action: 'fail', target })),
   );
   if (twice) throw badInput(`run ${twice.target} is given both --pass and --fail`, 'Choose one.');
-  if (added.length > 0 && [...sweep.cells.values()].every((cell) => exclusionOf(after, cell))) {
+  const isNothingLeft =
+    tasks.every((task) => exclusionOf(after, { task })) ||
+    arms.every((arm) => exclusionOf(after, { arm }));
+  if (added.length > 0 && isNothingLeft) {
     throw badInput('that would exclude every cell', 'Keep at least one task and one arm.');
   }
   return added;

@@ -201,10 +201,10 @@ describe('an amended ledger', () => {
 
 describe('a resume', () => {
   it('runs neither what is excluded nor what was given a verdict, until an undo', async () => {
-    const config = { arms: { a: {}, b: {} }, tasks: tasks(2), retries: 0 };
+    const config = { arms: { a: {}, b: {} }, tasks: tasks(3), retries: 0 };
     const sweep = librarySweep(config, '[ "$CELL" = t0/a/0 ] && exit 1; echo done');
     await sweep.go({ tasks: ['t0'] });
-    await amend(sweep, 'fail t0/a/0', 'exclude-arm b');
+    await amend(sweep, 'fail t0/a/0', 'exclude-arm b', 'exclude-task t2');
     await sweep.finish();
     expect(sweep.launches().sort()).toEqual(['t0/a/0', 't0/b/0', 't1/a/0']);
     expect(await sweep.audit()).toMatchObject({
