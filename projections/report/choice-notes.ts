@@ -1,6 +1,7 @@
 /** The report's cautions about choices that were made with results already in view. */
 import { countOf, unique } from '../base/collections.js';
 import { formatInteger, formatList, plural } from '../base/format.js';
+import { exclusionOf } from '../sweep/amendments.js';
 import { defaultBaseline, type ArmNames } from '../sweep/comparisons.js';
 import { cellKey, type Sweep } from '../sweep/sweep.js';
 import type { Note, OutcomeName } from './types.js';
@@ -32,17 +33,20 @@ function describeAdded({ cells, earlier: { addedCells } }: Sweep): string {
   return parts.length > 0 ? parts.join('; ') : plural(added.size, 'cell');
 }
 
-function* subsetNote({ plan: { design }, cells }: Sweep): Generator<Note> {
-  const ran = new Set([...cells.values()].map(({ task }) => task));
-  const count = countOf(design?.tasks ?? [], (task) => ran.has(task));
-  if (!design || count === design.tasks.length) return;
+function* subsetNote(sweep: Sweep): Generator<Note> {
+  const { design } = sweep.plan;
+  const planned = new Set([...sweep.cells.values()].map(({ task }) => task));
+  // An excluded task is listed with the amendments.
+  const tasks = design?.tasks.filter((task) => !exclusionOf(sweep, { task })) ?? [];
+  const count = countOf(tasks, (task) => planned.has(task));
+  if (!design || count === tasks.length) return;
   const how =
     design.limit === undefined
       ? '--tasks chose them'
       : `--limit ${design.limit} took the first ones`;
   yield {
     code: 'subset',
-    message: `This covers ${formatInteger(count)} of the sweep file's ${plural(design.tasks.length, 'task')}. ${how}, so they are no random sample.`,
+    message: `This covers ${formatInteger(count)} of the sweep file's ${plural(tasks.length, 'task')}. ${how}, so they are no random sample.`,
   };
 }
 
@@ -59,7 +63,7 @@ function* baselineNote(sweep: Sweep, { requested, baseline }: Choices): Generato
   };
 }
 
-/** `sweep` is without amendments, which have their own list. */
+/** `sweep` is as it was recorded, before its amendments are applied. */
 export function* choiceNotes(sweep: Sweep, choices: Choices): Generator<Note> {
   const { requested, outcome, dropped } = choices;
   if (sweep.loop) return;

@@ -88,7 +88,8 @@ export function doubtsAbout(outcomes: readonly CellOutcome[], read: MetricReader
 const OUTSIDE_CAUSES = ['login', 'model', 'setup'];
 
 /** Whether a run ended without a result, for a reason that is not known to be the provider's or ours. */
-function isCrash({ start, end }: Run): boolean {
+function isCrash({ start, end, givenVerdict }: Run): boolean {
+  if (givenVerdict) return false;
   if (end?.status === 'dead') return true;
   if (end?.status !== 'error' || OUTSIDE_CAUSES.includes(end.cause ?? '')) return false;
   // Our runner gives a cause for every error but the provider's. Other sources may give none at all.

@@ -1,9 +1,11 @@
 /** The paired report: which arm is better, by how much, with what confidence, and at what cost. */
 import { badInput } from '../../ledgers/errors.js';
-import { compareText, fastFlatMap, unique } from '../base/collections.js';
+import { compareText, countOf, fastFlatMap, unique } from '../base/collections.js';
+import { plural } from '../base/format.js';
 import type { ReplayPosition } from '../base/projection.js';
-import { amendmentsOf, withoutAmendments } from '../sweep/amendments.js';
+import { amendmentsOf, exclusionOf, withoutAmendments } from '../sweep/amendments.js';
 import { defaultBaseline } from '../sweep/comparisons.js';
+import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
 import { progressOf } from '../sweep/progress.js';
 import { taskGroups, type GroupingOptions } from '../sweep/selection.js';
@@ -133,6 +135,25 @@ function* amendedGateNotes(
   }
 }
 
+/** Excluded cells are neither run nor rescored, so the result without the amendments may lack them. */
+function* excludedCellNotes(
+  recordedSweep: Sweep,
+  { cells, scoring }: AnalysisSet,
+  comparisons: readonly ReportedComparison[],
+): Generator<Note> {
+  const differs = ({ figures: { conclusion, withoutAmendments: other } }: ReportedComparison) =>
+    other !== undefined && other.conclusion !== conclusion;
+  const missing = countOf(
+    cells,
+    (cell) => exclusionOf(recordedSweep, cell) !== undefined && !cellVerdictOf(cell.run, scoring),
+  );
+  if (missing === 0 || !comparisons.some(differs)) return;
+  yield {
+    code: 'amended',
+    message: `${plural(missing, 'excluded cell has', 'excluded cells have')} no verdict in this scoring, so the ledger cannot tell what the whole sweep would have concluded.`,
+  };
+}
+
 export function reportOf(
   recordedSweep: Sweep,
   { head }: ReplayPosition,
@@ -145,9 +166,10 @@ export function reportOf(
   const comparisons = comparisonsOf(set, context);
 
   const amendments = amendmentsOf(recordedSweep);
-  const unamendedSweep = withoutAmendments(recordedSweep);
   const unamended =
-    amendments.length > 0 ? new AnalysisSet(unamendedSweep, { ...options, outcome }) : null;
+    amendments.length > 0
+      ? new AnalysisSet(withoutAmendments(recordedSweep), { ...options, outcome })
+      : null;
   const unamendedResult = unamended && resultsIn(unamended);
   const isSubgroup = where.length > 0 && !sweep.loop;
   const overallResult = isSubgroup
@@ -169,7 +191,7 @@ export function reportOf(
   const notes = [
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
     ...progressNotes(sweep, progress, { underWay, anytime, armPairs }),
-    ...choiceNotes(unamendedSweep, {
+    ...choiceNotes(recordedSweep, {
       requested: options,
       baseline,
       outcome,
@@ -189,6 +211,7 @@ export function reportOf(
       })),
       set.family,
     ),
+    ...(unamended ? excludedCellNotes(recordedSweep, unamended, comparisons) : []),
     ...(gates && unamended ? amendedGateNotes(gates, unamended, options) : []),
   ];
   return {

@@ -63,7 +63,8 @@ export function anytimeInterval(values: readonly number[], alpha: number): Inter
 
 /** The variance of a task's difference with one seed that is usual for coding agents. */
 const USUAL_VARIANCE = 0.2;
-const MAX_STAKE = 0.99;
+/** Near 1, a single task that only the baseline solves would take almost all the wealth. */
+const MAX_STAKE = 0.95;
 
 /**
  * A one-sided lower bound for the mean, for a sweep whose size was fixed in advance. All the wealth

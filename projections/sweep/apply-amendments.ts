@@ -15,14 +15,8 @@ function decisionOf({ decided, amendments, amendmentsWhenDecided }: Sweep): Swee
   return isUnchanged ? decided : null;
 }
 
-/** Whether the sweep's results are scores with no pass, which a given verdict must not change. */
-function hasOnlyScores({ runs }: Sweep): boolean {
-  const verdicts = [...runs.values()].flatMap(({ verdicts }) => [...verdicts.values()]);
-  return verdicts.length > 0 && verdicts.every(({ scoreOnly }) => scoreOnly);
-}
-
 /** Replaces the run's verdict in every scoring, and makes it the run that counts for its cell. */
-function giveVerdict(sweep: Sweep, run: Run, amendment: Amendment, scoreOnly: boolean): void {
+function giveVerdict(sweep: Sweep, run: Run, amendment: Amendment): void {
   const pass = amendment.action === 'pass';
   const verdictIn = (scoring: string): EventData<'verdict'> => ({
     pass,
@@ -31,7 +25,6 @@ function giveVerdict(sweep: Sweep, run: Run, amendment: Amendment, scoreOnly: bo
       { name: 'amended', pass, reason: amendment.reason },
       ...(run.verdicts.get(scoring)?.checks ?? []),
     ],
-    ...(scoreOnly && { scoreOnly }),
   });
   run.verdicts = new Map([...sweep.scorings].map((scoring) => [scoring, verdictIn(scoring)]));
   run.givenVerdict = amendment;
@@ -49,10 +42,9 @@ export function applyAmendments(recorded: Sweep): Sweep {
     return decided === recorded.decided ? recorded : { ...recorded, decided };
   }
   const sweep = copySweep(recorded);
-  const scoreOnly = hasOnlyScores(recorded);
   for (const amendment of amendmentsOf(sweep).filter(givesVerdict)) {
     const run = sweep.runs.get(amendment.target);
-    if (run) giveVerdict(sweep, run, amendment, scoreOnly);
+    if (run) giveVerdict(sweep, run, amendment);
   }
   for (const run of sweep.runs.values()) {
     const exclusion = run.cell && exclusionOf(sweep, run.cell);

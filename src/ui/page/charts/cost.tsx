@@ -116,7 +116,7 @@ export function CostPlot({ report }: { report: Report }) {
   return (
     <Card id="cost" title={`${capitalize(RESULT_NAMES[outcome])} against ${cost.name}`} note={note}>
       {points.length === 0 ? (
-        <Empty>No arm has both a {RESULT_NAMES[outcome]} and a known cost.</Empty>
+        <Empty>{`No arm has both a ${RESULT_NAMES[outcome]} and a known cost.`}</Empty>
       ) : (
         <Chart label={label} deps={[arms]} draw={(width) => plotOptions(points, cost, width)} />
       )}
