@@ -111,6 +111,22 @@ export const setup = strictMapping({
   inputs: optional(oneOrMany(path)),
 });
 
+const solution = strictMapping({
+  patch: optional(path),
+  commit: optional(path),
+  run: optional(command),
+  answer: optional(anyText),
+}).check(
+  z.refine(
+    ({ patch, commit, run, answer }) => (patch ?? commit ?? run ?? answer) !== undefined,
+    'needs a patch, a commit, a run or an answer',
+  ),
+  z.refine(
+    ({ patch, commit, run }) => [patch, commit, run].filter(Boolean).length <= 1,
+    'may have only one of patch, commit and run',
+  ),
+);
+
 /** Accepts a bare value as shorthand for a mapping with only `key`. */
 export function withShorthand<Schema extends z.ZodMiniType>(key: string, schema: Schema) {
   const expand = (value: unknown) =>
@@ -124,6 +140,7 @@ const inheritedTaskKeys = {
   setup: optional(withShorthand('run', setup)),
   tags: optional(oneOrMany(label)),
   graders: optional(oneOrMany(graderSchema)),
+  solution: optional(z.nullable(solution)),
   timeout: optional(seconds),
   vars: optional(mapOf(word)),
   premises: optional(flag),
@@ -167,7 +184,11 @@ export const commonKeys = {
     strictMapping({ exclude: optional(oneOrMany(path)), maxSize: optional(bytes) }),
   ),
   grading: optional(
-    strictMapping({ concurrency: optional(positiveInteger), retries: optional(count) }),
+    strictMapping({
+      concurrency: optional(positiveInteger),
+      retries: optional(count),
+      repeats: optional(positiveInteger),
+    }),
   ),
   guards: optional(
     strictMapping({
@@ -198,4 +219,5 @@ export type SweepConfig = z.output<typeof sweepSchema>;
 export type ArmConfig = z.output<typeof arm>;
 export type McpServer = z.output<typeof mcpServer>;
 export type WorkspaceSource = z.output<typeof workspace>;
+export type Solution = z.output<typeof solution>;
 export type Setup = z.output<typeof setup>;

@@ -3,7 +3,7 @@ import { redactor } from '../../ledgers/events/redact.js';
 import type { Grader } from './graders.js';
 import { requirePlaceholders } from './placeholders.js';
 import type { At, SweepFile } from './read.js';
-import type { Setup, WorkspaceSource } from './schema.js';
+import type { Setup, Solution, WorkspaceSource } from './schema.js';
 
 export interface Task {
   id: string;
@@ -12,6 +12,8 @@ export interface Task {
   workspace: WorkspaceSource | null;
   setup: (Setup & { wrap: string[] }) | null;
   graders: Grader[];
+  /** A known right result, against which the graders are checked. */
+  solution?: Solution & { wrap: string[] };
   timeoutSeconds: number;
   vars: Map<string, string>;
   premises: boolean;
@@ -43,6 +45,7 @@ export function tasksOf(file: SweepFile): Task[] {
       prompt,
       workspace = null,
       setup,
+      solution,
       graders = [],
       ...rest
     } = { ...defaults, ...writtenTask };
@@ -64,12 +67,14 @@ export function tasksOf(file: SweepFile): Task[] {
           ? { ...grader, wrap: grader.wrap ?? wrap }
           : grader,
       ),
+      ...(solution && { solution: { ...solution, wrap: setup?.wrap ?? wrap } }),
       timeoutSeconds: rest.timeout ?? timeout ?? DEFAULT_TIMEOUT_SECONDS,
       vars: new Map([...(defaults.vars ?? []), ...(writtenTask.vars ?? [])]),
       premises: rest.premises ?? true,
       at,
     };
     requirePlaceholders(file, at('setup'), task.setup?.wrap ?? [], task);
+    if (task.solution?.run) requirePlaceholders(file, at('solution'), task.solution.wrap, task);
     task.graders.forEach((grader, graderIndex) => {
       if ('wrap' in grader) {
         requirePlaceholders(file, [...at('graders'), graderIndex], grader.wrap ?? [], task);
