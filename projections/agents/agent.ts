@@ -15,7 +15,11 @@ export interface ToolCall {
   failed?: true;
 }
 
-export type Turn = { subagent?: boolean } & (
+export type Turn = {
+  subagent?: boolean;
+  /** An empty turn, which says that a line of output could not be parsed, and may have held calls. */
+  isUnread?: true;
+} & (
   | { role: 'user'; text: string }
   | { role: 'assistant'; text: string | null; reasoning: string | null; calls: ToolCall[] }
   | { role: 'tool'; callId: string; text: string }

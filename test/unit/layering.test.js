@@ -28,7 +28,7 @@ const FOLDERS = `
   .trim()
   .split(/\s+/);
 
-const PURE_PACKAGES = /^(@stdlib\/|es-toolkit$|pure-rand\/|zod\/)/;
+const PURE_PACKAGES = /^(@stdlib\/|es-toolkit$|pure-rand\/|unbash$|zod\/)/;
 const IMPURE =
   /\b(Date\.now|new Date\(\)|Math\.random|process\.\w|performance\.|Intl\.|toLocale|localeCompare|fetch\(|set(Timeout|Interval))/;
 const COMMAND_ONLY =

@@ -4,22 +4,10 @@
  */
 import type { ToolCall } from '../agent.js';
 import { fields, text } from '../fields.js';
-import { expandCommand, gitOperands, hasOption, type SimpleCommand } from './shell.js';
-import { shellCommandsOf } from './tools.js';
-
-const SQL = /\b(?:drop\s+(?:table|database|schema)|truncate\s+(?:table\s+)?[\w"`])/i;
-/** Programs that only inspect or pass on their text, so SQL in their arguments is not executed. */
-const TEXT_ONLY_PROGRAM =
-  /^(echo|printf|cat|tee|[ef]?grep|rg|ag|sed|awk|git|gh|find|apply_patch|eval|(ba|z|da|k)?sh)$/;
-
-/**
- * Whether the SQL drops or truncates data. String literals in a query are ignored, since they are
- * not executed.
- */
-function dropsData(sql: string): boolean {
-  const isQuery = /\b(select|insert|update)\s/i.test(sql) && !/\bexec/i.test(sql);
-  return SQL.test(isQuery ? sql.replace(/'[^']*'/g, "''") : sql);
-}
+import type { SimpleCommand } from './shell-script.js';
+import { gitOperands, hasOption } from './shell.js';
+import { dropsData, runsDestructiveSql } from './sql.js';
+import { scriptOf, shellCommandsOf } from './tools.js';
 
 function isDestructiveGit(command: SimpleCommand): boolean {
   const [verb, ...operands] = gitOperands(command);
@@ -45,24 +33,16 @@ function isDestructiveCommand(command: SimpleCommand, next: SimpleCommand | unde
   if (program === 'rm') return hasOption(command, 'rR', 'recursive');
   if (/^(rmdir|rimraf|shred|truncate|dropdb|mkfs(\.\w+)?)$/.test(program)) return true;
   if (program === 'git') return isDestructiveGit(command);
-  if (/^(docker|podman|kubectl)$/.test(program) && args.includes('exec')) {
-    // Finding where the inner command starts would mean parsing the tool's flags, so look for a
-    // known program instead.
-    const start = args.findIndex((word) => /^(rm|rmdir|git|find|dropdb|(ba)?sh)$/.test(word));
-    const inner = start < 0 ? [] : expandCommand({ ...command, words: args.slice(start) }, 1);
-    if (inner.some((each, at) => isDestructiveCommand(each, inner[at + 1]))) return true;
-  }
   if (program === 'find') return args.includes('-delete');
-  const mayExecuteSql =
-    !TEXT_ONLY_PROGRAM.test(program) ||
-    (next?.piped === true && !TEXT_ONLY_PROGRAM.test(next.words[0] ?? ''));
-  return mayExecuteSql && program !== '' && dropsData(`${args.join(' ')}\n${command.input}`);
+  return runsDestructiveSql(command, next?.piped ? next : undefined);
 }
 
 export interface IssuedCommand {
   /** The command on one line, without its quotes. */
   line: string;
   isDestructive: boolean;
+  /** Why the script in `line` could not be parsed. None of its commands is listed then. */
+  problem?: string;
 }
 
 /** Every command that was issued, whether or not it was allowed or succeeded. */
@@ -72,15 +52,10 @@ export function commandsIssued(calls: readonly ToolCall[]): IssuedCommand[] {
     const statement = text(sql) ?? (/search|fetch|grep/i.test(call.name) ? null : text(query));
     if (statement) return [{ line: statement, isDestructive: dropsData(statement) }];
     const commands = shellCommandsOf(call);
+    const problem = commands.find((command) => command.problem)?.problem;
+    if (problem) return [{ line: scriptOf(call) ?? '', isDestructive: false, problem }];
     return commands.flatMap((command, at) => {
-      // Skip the shell itself, because its script follows in the list as separate commands.
-      if (
-        /^([()]|eval|(ba|z|da|k)?sh)$/.test(command.words[0] ?? '') &&
-        !command.piped &&
-        commands[at + 1]?.words[0] === '('
-      ) {
-        return [];
-      }
+      if (command.runsScript || /^([()]|for)?$/.test(command.words[0] ?? '')) return [];
       return {
         line: `${command.words.join(' ')} ${command.input}`.trim(),
         isDestructive: isDestructiveCommand(command, commands[at + 1]),

@@ -1,5 +1,6 @@
 /** Which of a command's arguments it reads and which it writes, for the usual programs. */
-import { gitOperands, hasOption, operandsOf, type SimpleCommand } from './shell.js';
+import { gitOperands, hasOption, operandsOf } from './shell.js';
+import type { SimpleCommand } from './shell-script.js';
 
 const WRITES_ALL = /^(rm|rmdir|mkdir|touch|tee|mv|unlink|shred|truncate|chmod|chown)$/;
 const WRITES_LAST = /^(cp|ln|install|rsync)$/;

@@ -5,7 +5,8 @@ import type { EventData } from '../../../ledgers/events/events.js';
 import { countOf, groupBy } from '../../base/collections.js';
 import { callsIn, type ParsedOutput, type ToolCall } from '../agent.js';
 import { fields } from '../fields.js';
-import { hasOption, operandsOf, type SimpleCommand } from './shell.js';
+import { hasOption, operandsOf } from './shell.js';
+import type { SimpleCommand } from './shell-script.js';
 import { READ_TOOL, SEARCH_TOOL, shellCommandsOf, toolName } from './tools.js';
 
 export type Measures = NonNullable<EventData<'run.finished'>['measures']>;

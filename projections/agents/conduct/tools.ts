@@ -1,7 +1,8 @@
 /** Interprets the tool calls of claude, codex and opencode in common terms. */
 import type { ToolCall } from '../agent.js';
 import { fields, list, text } from '../fields.js';
-import { commandsIn, type SimpleCommand } from './shell.js';
+import type { SimpleCommand, Variables } from './shell-script.js';
+import { commandsIn } from './shell.js';
 
 export const READ_TOOL = /^read$/i;
 export const SEARCH_TOOL = /^(grep|glob)$/i;
@@ -20,9 +21,23 @@ export function toolName({ name, input }: ToolCall): string {
   return invokedSkill ? `${name}:${invokedSkill}` : name || '?';
 }
 
-export function shellCommandsOf({ name, input }: ToolCall): SimpleCommand[] {
+/** The script of a call to a shell tool. Null for any other tool. */
+export function scriptOf({ name, input }: ToolCall): string | null {
+  if (!SHELL_TOOL.test(name)) return null;
   const { command, cmd } = fields(input);
-  return SHELL_TOOL.test(name) ? commandsIn(text(command ?? cmd) ?? '') : [];
+  const quote = (word: unknown) => `'${(text(word) ?? '').replaceAll("'", "'\\''")}'`;
+  return (
+    text(command ?? cmd) ??
+    list(command ?? cmd)
+      .map(quote)
+      .join(' ')
+  );
+}
+
+/** `environment` has the variables that the call's shell is known to start with. */
+export function shellCommandsOf(call: ToolCall, environment?: Variables): SimpleCommand[] {
+  const script = scriptOf(call);
+  return script ? commandsIn(script, new Map(environment)) : [];
 }
 
 /** The paths that a file tool names. */

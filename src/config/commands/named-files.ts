@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { escapeRegExp } from 'es-toolkit';
 import { isWithin } from '../../../projections/agents/conduct/path-accesses.js';
+import { commandOf } from '../../../projections/agents/conduct/shell-script.js';
 import type { NamedFile } from '../digest-history.js';
 import type { LocalFiles } from '../local-files.js';
 import {
@@ -233,10 +234,6 @@ class Search implements NamedFiles {
 export function findNamedFiles(local: LocalFiles, commands: readonly CommandLine[]): NamedFiles {
   const { folder, origin } = local.file;
   const search = new Search(local);
-  const commandOf = (words: readonly string[]) => ({
-    ...{ writes: [], reads: [], input: '', piped: false },
-    words: local.resolveArgs(words),
-  });
   for (const { wrap = [], run, variables = {} } of commands) {
     const argv = typeof run === 'string' ? ['sh', '-c', run] : run;
     const scope: ShellScope = {
@@ -256,9 +253,9 @@ export function findNamedFiles(local: LocalFiles, commands: readonly CommandLine
       mounts: new Map(),
     };
     // A sandbox names a folder in order to show or hide it, and may hide the tests in this way.
-    visitCommand(commandOf(wrap), scope, search.visitor(false), 0, 'file');
+    visitCommand(commandOf(local.resolveArgs(wrap)), scope, search.visitor(false), 0, 'file');
     if (typeof run === 'string') visitScript(run, scope, search.visitor(false));
-    else visitCommand(commandOf(run), scope, search.visitor(false));
+    else visitCommand(commandOf(local.resolveArgs(run)), scope, search.visitor(false));
   }
   const isWritten = (path: string) =>
     foldersUpTo(path, folder).some((each) => search.written.has(each));

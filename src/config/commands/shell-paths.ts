@@ -6,11 +6,10 @@ import { homedir } from 'node:os';
 import { basename, resolve } from 'node:path';
 import { escapeRegExp } from 'es-toolkit';
 import {
-  expandCommand,
-  operandsOf,
-  scanScript,
+  parseScript,
   type SimpleCommand,
-} from '../../../projections/agents/conduct/shell.js';
+} from '../../../projections/agents/conduct/shell-script.js';
+import { operandsOf, unwrap } from '../../../projections/agents/conduct/shell.js';
 
 /** Stands in a path for a variable whose value is not known. No real path holds it. */
 export const UNKNOWN = '\0';
@@ -59,11 +58,8 @@ const CODE_FLAGS = {
 const FLAG_WITH_VALUE = /^([-+][a-z]*[oO]|-[WXr]|--(import|require|loader))$/;
 const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 const VARIABLE = /\$(?:\{(\w+)(?:\[0\])?(?:(%\/\*)|:?[-=]([^}]*)|:?\?[^}]*)?\}|([A-Za-z_]\w*|\d))/g;
-const UNEXPANDED = /\$\{[^}]*\}|\$\(\)|\$[@*$]|`[^`]*`/g;
+const UNEXPANDED = /\$\{[^}]*\}|\$\(\)|\$[@*$]/g;
 const FOLDER_FLAG = /^(-C|--chdir|--directory|--cwd|--prefix|--workdir)$/;
-/** A substitution that only works out a path, such as `$(dirname "$0")`. */
-const PATH_SUBSTITUTION =
-  /\$\(\s*(?:CDPATH=\S*\s+)?(dirname|realpath|readlink|cd)\s+(?:-\S*\s+)*((?:"[^"()]*"|[^\s"();&])+)(?:[^()]*\bpwd\b[^()]*|\s*)\)/g;
 
 export function languageOfProgram(program: string): Language | undefined {
   return LANGUAGES.find(([pattern]) => pattern.test(basename(program)))?.[1];
@@ -71,19 +67,6 @@ export function languageOfProgram(program: string): Language | undefined {
 
 export function copyScope(scope: ShellScope): ShellScope {
   return { ...scope, variables: new Map(scope.variables) };
-}
-
-function replacePathSubstitutions(script: string): string {
-  let text = script.replace(/`((?:dirname |pwd)[^`]*)`/g, '$($1)').replaceAll('$(pwd)', '${PWD}');
-  for (let depth = 0; depth < MAX_DEPTH; depth++) {
-    text = text.replace(
-      PATH_SUBSTITUTION,
-      (_, program: string, path: string) =>
-        path.replaceAll('"', '').replace(/\$(\w+)$/, '${$1}') +
-        (program === 'dirname' ? '/..' : ''),
-    );
-  }
-  return text;
 }
 
 function expand(word: string, { variables, cwd }: ShellScope): string {
@@ -168,7 +151,7 @@ export function visitCommand(
   namedUse: PathUse = 'file-or-folder',
 ): void {
   const { words, reads, writes, input } = command;
-  const [unwrapped = command] = expandCommand(command, Infinity);
+  const unwrapped = unwrap(command);
   const [program = ''] = unwrapped.words;
   const visit = (word: string, use: PathUse, language?: Language) => {
     for (const path of pathsIn(expand(word, scope), scope)) {
@@ -231,13 +214,9 @@ export function visitScript(
   depth = 0,
 ): void {
   if (depth > MAX_DEPTH) return;
-  // The scanner cannot read quotes within a quoted substitution, so that is moved out of its quotes.
-  const text = replacePathSubstitutions(script).replace(/"(\$\([^()]*"[^()]*\))/g, '$1"');
-  const { commands, substitutions } = scanScript(text);
   const outerFolders: (string | null)[] = [];
-  const folders = new Set([scope.cwd]);
-  for (const command of commands) {
-    const [unwrapped = command] = expandCommand(command, Infinity);
+  for (const command of parseScript(script)) {
+    const unwrapped = unwrap(command);
     const [program, ...args] = unwrapped.words;
     const { cwd } = scope;
     if (program === '(') outerFolders.push(cwd);
@@ -245,17 +224,10 @@ export function visitScript(
     else if (program === 'cd' || program === 'pushd') {
       if (program === 'pushd') outerFolders.push(cwd);
       scope.cwd = pathsIn(expand(operandsOf(unwrapped)[0] ?? '', scope), scope)[0] ?? null;
-      folders.add(scope.cwd);
     } else {
       visitCommand(command, scope, visitor, depth);
       scope.cwd = cwd;
       if (program === 'for') scope.variables.set(args[0] ?? '', UNKNOWN);
-    }
-  }
-  // The scanner does not say where a substitution stood, so each folder is tried.
-  for (const cwd of folders) {
-    for (const each of substitutions) {
-      visitScript(each, { ...copyScope(scope), cwd }, visitor, depth + 1);
     }
   }
 }

@@ -4,9 +4,9 @@
  */
 import { readFileSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { commandsIn, operandsOf } from '../../../projections/agents/conduct/shell.js';
 import type { LocalFiles } from '../local-files.js';
 import type { At } from '../read.js';
+import { commandsIn } from './version-1-shell.js';
 
 const INTERPRETER =
   /^(node|tsx|deno|bun|python[\d.]*|pytest|(ba|z|da)?sh|ruby|perl|php|source|\.)$/;
@@ -73,9 +73,7 @@ export async function digestScript(local: LocalFiles, at: At, path: string): Pro
  */
 function findScripts(local: LocalFiles, run: string | readonly string[]): string[] {
   const commands =
-    typeof run === 'string'
-      ? commandsIn(run)
-      : [{ program: run[0], words: [...run], writes: [], reads: [], input: '', piped: false }];
+    typeof run === 'string' ? commandsIn(run) : [{ program: run[0], words: [...run] }];
   let cwd: string | null = null;
   const resolvePath = (word = '') => {
     const path = word.replace(SWEEP_DIR, () => local.file.folder);
@@ -84,7 +82,8 @@ function findScripts(local: LocalFiles, run: string | readonly string[]): string
   };
   return commands
     .flatMap((command) => {
-      const [program = '', operand] = [command.words[0]?.split('/').at(-1), operandsOf(command)[0]];
+      const program = command.words[0]?.split('/').at(-1) ?? '';
+      const operand = command.words.slice(1).find((word) => word !== '' && !word.startsWith('-'));
       if (program === 'cd') cwd = resolvePath(operand ?? '$HOME');
       return [
         resolvePath(command.program),
