@@ -1,4 +1,4 @@
-/** What the `command` and `module` graders share: a program, run in a rebuilt final workspace. */
+/** What the graders that run a program share: running it in a rebuilt final workspace. */
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { assistantTurn } from '../../projections/agents/agent.js';
@@ -9,17 +9,24 @@ import type { LocalFiles } from '../config/local-files.js';
 import { loadOverlay } from '../config/overlay.js';
 import type { At } from '../config/read.js';
 import { asText } from '../system/files/byte-paths.js';
-import { childEnvironment, type CaptureResult } from '../system/processes/capture.js';
+import {
+  childEnvironment,
+  describeExit,
+  type CaptureResult,
+  type OnOutput,
+} from '../system/processes/capture.js';
 import { fileChanges } from '../workspace/evidence.js';
 import { applyLayers, type Item, type Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 import { writeTree } from '../workspace/working-copy.js';
-import type { GradingSubject } from './grader.js';
+import { EnvironmentWatch } from './broken-environment.js';
+import { NoVerdictError, type GradingSubject } from './grader.js';
 import { parseReceipt } from './result.js';
+import { runnerConfigLayer } from './runner-config.js';
 import { pathMatcher, unmatchedPaths } from './trees.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
-type Config = z.output<z.ZodMiniObject<typeof programKeys>>;
+type Config = z.output<z.ZodMiniObject<typeof programKeys>> & { restoreConfig?: boolean };
 
 function loadHiddenFiles({ hidden }: Config, local: LocalFiles, at: At) {
   return hidden === undefined ? null : loadOverlay(local, [...at, 'hidden'], hidden);
@@ -39,6 +46,23 @@ function restoreLayers(paths: readonly string[], { before, after }: WorkspaceTre
   const listedItems = (tree: Tree) =>
     [...tree.values()].filter(({ path }) => isListed(asText(path)));
   return [listedItems(after).map(({ path }) => ({ kind: 'gone', path })), listedItems(before)];
+}
+
+async function hiddenLayer(config: Config, { local, task }: GradingSubject): Promise<Item[]> {
+  return (await (await loadHiddenFiles(config, local, task.at('graders')))?.items()) ?? [];
+}
+
+/** The run's changes to a test runner's configuration that neither `restore` nor `hidden` undoes. */
+export async function changedRunnerConfig(
+  config: Config,
+  subject: GradingSubject,
+): Promise<string[]> {
+  const paths = (await subject.files(runnerConfigLayer)).map(({ path }) => asText(path));
+  if (paths.length === 0) return paths;
+  const hidden = (await hiddenLayer(config, subject)).filter(({ kind }) => kind !== 'folder');
+  const hiddenPaths = new Set(hidden.map(({ path }) => asText(path)));
+  const isRestored = pathMatcher(config.restore);
+  return paths.filter((path) => !isRestored(path) && !hiddenPaths.has(path));
 }
 
 export function warnings({ restore = [] }: Config & { kind: string }, start: Tree): string[] {
@@ -72,29 +96,36 @@ export async function writeInput(
 
 export interface Program {
   argv: readonly string[];
-  env?: Record<string, string>;
+  /** Null unsets a variable. */
+  env?: Record<string, string | null>;
   exitIsVerdict?: boolean;
+  onOutput?: OnOutput;
+  /** Called once the program has ended, while its job directory is still there. */
+  onExit?: () => void;
 }
 
+/** Throws NoVerdictError if the program failed for a full disk, or for want of its test runner. */
 export function runProgram(
   config: Config,
   subject: GradingSubject,
-  prepareProgram: (cellContext: CellContext) => Promise<Program>,
+  prepareProgram: (cellContext: CellContext) => Program | Promise<Program>,
 ): Promise<CaptureResult> {
   return subject.withJobDirectory(async (cellContext) => {
-    const { directory, local, task } = cellContext;
-    const hidden =
-      (await (await loadHiddenFiles(config, local, task.at('graders')))?.items()) ?? [];
-    await subject.files((workspaces) =>
-      writeTree(
-        applyLayers([...restoreLayers(config.restore ?? [], workspaces), hidden], workspaces.after),
-        directory.workspace,
-      ),
-    );
+    const { directory } = cellContext;
+    const hidden = await hiddenLayer(config, subject);
+    await subject.files(async (workspaces) => {
+      const layers = [
+        config.restoreConfig ? await runnerConfigLayer(workspaces) : [],
+        ...restoreLayers(config.restore ?? [], workspaces),
+        hidden,
+      ];
+      await writeTree(applyLayers(layers, workspaces.after), directory.workspace);
+    });
     const program = await prepareProgram(cellContext);
     const env = childEnvironment(cellVariables(cellContext), program.env ?? {});
     const stdin = writePrivateFile(join(directory.folder, 'answer'), subject.answer());
 
+    const watch = new EnvironmentWatch();
     const settle = await subject.charge(config.reserveUsd);
     const result = await subject.capture({
       argv: program.argv,
@@ -103,11 +134,22 @@ export function runProgram(
       env,
       stdin,
       timeoutSeconds: config.timeout ?? DEFAULT_TIMEOUT_SECONDS,
+      onOutput(lines, fd) {
+        watch.read(lines);
+        program.onOutput?.(lines, fd);
+      },
     });
     // Record the cost before the result is checked, since a judge that later crashed was still paid
     // for.
     const receipt = parseReceipt(result, program.exitIsVerdict);
     if (receipt) await settle(receipt);
+    if (result.exitCode !== 0) {
+      const problem = await watch.problem(result.output, (test) =>
+        subject.files(({ after }) => [...after.values(), ...hidden].some(test)),
+      );
+      if (problem !== null) throw new NoVerdictError(`${problem}; ${describeExit(result)}`);
+    }
+    program.onExit?.();
     return result;
   });
 }

@@ -22,6 +22,10 @@ export function textAt(tree: Tree, path: string): string | null {
       ? undefined
       : tree.get(posix.join(posix.dirname(item.path), item.target));
   }
+  return textOf(item);
+}
+
+export function textOf(item: Item | undefined): string | null {
   if (item?.kind !== 'file' || item.size > MAX_TEXT_BYTES) return null;
   return Buffer.concat([...item.read()])
     .toString()

@@ -25,8 +25,11 @@ export interface CaptureResult {
   seconds: number;
 }
 
+/** Is given all of a command's output as it arrives, redacted and in whole lines. */
+export type OnOutput = (lines: string, fd: number) => void;
+
 export type Capture = (
-  command: Command & { wrap?: readonly string[]; timeoutSeconds: number },
+  command: Command & { wrap?: readonly string[]; timeoutSeconds: number; onOutput?: OnOutput },
 ) => Promise<CaptureResult>;
 
 const MAX_OUTPUT_LENGTH = 2000;
@@ -73,7 +76,7 @@ export function isInstalled(
 }
 
 export function createCapture(supervisor: ProcessControl, redact: Redact): Capture {
-  return async ({ wrap = [], timeoutSeconds, ...command }) => {
+  return async ({ wrap = [], timeoutSeconds, onOutput, ...command }) => {
     // A sandbox that fails to start exits with 1, as failing tests do. Only this marker, printed
     // inside the sandbox, tells the two apart.
     const startMarker = `started-${randomUUID()}`;
@@ -86,6 +89,7 @@ export function createCapture(supervisor: ProcessControl, redact: Redact): Captu
       const text = texts.filter((line) => !line.includes(startMarker)).join('');
       state.start ||= texts.some((line) => line.trimEnd() === startMarker);
       state.output = (state.output + text).slice(-MAX_OUTPUT_LENGTH);
+      if (text !== '') onOutput?.(text, fd);
       if (fd === 1) state.stdout = (state.stdout + text).slice(-MAX_STDOUT_LENGTH);
     };
 
