@@ -23,7 +23,16 @@ import {
   hasKnownCost,
   usdOf,
 } from './sweep/spend.js';
-import { isFinal, needsRun, phaseOf, reasonUnscored, verdictOf, type Run } from './sweep/sweep.js';
+import {
+  isFinal,
+  isGradable,
+  needsRun,
+  phaseOf,
+  reasonUnscored,
+  verdictOf,
+  type Run,
+  type Taint,
+} from './sweep/sweep.js';
 import { workerRunsOf } from './sweep/worker-runs.js';
 
 export interface UnscoredRun {
@@ -41,6 +50,7 @@ export interface UnscoredRun {
    */
   next: 'run again' | 'grade' | 'superseded' | 'nothing' | 'collect';
   worker: string | null;
+  taints?: Taint[];
 }
 
 function unscoredRun(
@@ -51,7 +61,7 @@ function unscoredRun(
   const { task, arm, seed } = run.start;
   const status = run.end?.status ?? null;
   const nextIfFinal =
-    status === 'completed' && gradedTasks.has(task) && !run.abandoned ? 'grade' : 'nothing';
+    isGradable(run) && gradedTasks.has(task) && !run.abandoned ? 'grade' : 'nothing';
   const lastAttempt =
     run.cell?.run ??
     (run.start.phase === CONTROL ? null : attemptsFor(runTracker, runKeyOf(run)).at(-1));
@@ -72,13 +82,14 @@ function unscoredRun(
     reason: reasonUnscored(run, sweep.scoring) ?? defaultReason,
     next: isOnWorker && !status ? 'collect' : next,
     worker: run.start.worker ?? null,
+    ...(run.end?.taints && { taints: run.end.taints }),
   };
 }
 
 function spendSummary({ sweep, plan }: SchedulerState) {
   const charges = allCharges(sweep);
   const failed = [...sweep.runs.values()].filter(
-    ({ end, givenVerdict }) => end && !isFinal(end.status) && !givenVerdict,
+    ({ end, givenVerdict }) => end && !isFinal(end.status) && !end.taints && !givenVerdict,
   );
   const lost = usdOf(failed.flatMap(chargesOf));
   return {

@@ -7,7 +7,14 @@ import { sweepProjection } from './sweep/fold-sweep.js';
 import { sweepUnderScoring } from './sweep/scoring-view.js';
 import { taskFilter, type ScoringOptions, type SelectionOptions } from './sweep/selection.js';
 import { agentSpend, type Tokens } from './sweep/spend.js';
-import { phaseOf, reasonUnscored, scoreOf, verdictOf, type Run } from './sweep/sweep.js';
+import {
+  phaseOf,
+  reasonUnscored,
+  scoreOf,
+  verdictOf,
+  type Run,
+  type Taint,
+} from './sweep/sweep.js';
 
 export interface RunRow {
   run: string;
@@ -34,6 +41,8 @@ export interface RunRow {
   round: number;
   measures: Measures | null;
   outside: { reads: string[]; writes: string[] } | null;
+  /** Only for a run that touched something that gives the answer away. */
+  taints?: Taint[];
   /** The fleet worker that executed the run, or null for a local run. */
   worker: string | null;
   /** Only in an amended ledger: the amendment that excludes, passes or fails the run, in words. */
@@ -67,6 +76,7 @@ export function runRowOf(run: Run, scoring: string): RunRow {
     round: roundsOf(run).length - 1,
     measures: end?.measures ?? null,
     outside: end?.outside ?? null,
+    ...(end?.taints && { taints: end.taints }),
     worker: start.worker ?? null,
     ...(amendment && { amendment: describeAmendment(amendment) }),
   };

@@ -28,6 +28,9 @@ import { schemaProblem } from './schema-problem.js';
 export const FORMAT = 1;
 /** The feature that `ledger.requires` names before a `sweep.amended`. */
 export const AMENDMENTS_FEATURE = 'amendments';
+/** The feature that `ledger.requires` names before the first `run.finished` with `taints`. */
+export const TAINTS_FEATURE = 'taints';
+const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE];
 export const ORIGINAL_SCORING = 'original';
 /**
  * Every reader keeps all planned cells in memory, so a plan with a typo in `seeds` must be refused
@@ -363,7 +366,7 @@ export function isType<Event extends NewEvent, Type extends EventType>(
 
 /** The feature that this entry requires and this version lacks, if any. */
 export function lackingFeature(entry: NewEvent): string | null {
-  return isType(entry, 'ledger.requires') && entry.data.feature !== AMENDMENTS_FEATURE
+  return isType(entry, 'ledger.requires') && !FEATURES.includes(entry.data.feature)
     ? entry.data.feature
     : null;
 }

@@ -128,6 +128,11 @@ export const runEnd = z.object({
   workers: z.optional(z.array(subagent)),
   /** Paths outside the workspace that appear in the run's tool calls. */
   outside: z.optional(z.object({ reads: z.array(z.string()), writes: z.array(z.string()) })),
+  /**
+   * What the run's tool calls touched that gives the answer away. `kind` is `hidden`, `solution`,
+   * `repository`, `sweep-file` or `ledger`. Such a run is neither graded nor repeated.
+   */
+  taints: z.optional(z.array(z.object({ kind: name, path: name, tool: name }))),
   /** The blobs that hold what the run left behind, by role. */
   evidence: z.optional(z.record(z.string(), sha256)),
 });

@@ -13,6 +13,8 @@ export interface ToolCall {
   input: unknown;
   /** The call was denied, or ended in an error. */
   failed?: true;
+  /** The agent's own permissions refused the call, so it did nothing. */
+  denied?: true;
 }
 
 export type Turn = {

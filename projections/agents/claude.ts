@@ -84,7 +84,7 @@ class ClaudeReader implements Reader {
 
   stdout(event: Fields): void {
     const { type, subtype } = event;
-    if (type === 'result') [this.result, this.ended] = [event, true];
+    if (type === 'result') this.onResult(event);
     else if (type === 'assistant') this.onAssistant(event);
     else if (type === 'user') this.onUser(event);
     else if (type === 'stream_event') this.onStreamEvent(fields(event.event));
@@ -104,6 +104,14 @@ class ClaudeReader implements Reader {
       this.reset = at === null ? undefined : { at };
       const served = isUsingOverage === true || text(overageStatus)?.startsWith('allowed');
       if (!served) this.providerError = { status: 'quota', reason: 'the plan limit is reached' };
+    }
+  }
+
+  private onResult(event: Fields): void {
+    [this.result, this.ended] = [event, true];
+    const denied = new Set(list(event.permission_denials).map((each) => fields(each).tool_use_id));
+    for (const call of denied.size > 0 ? callsIn(this.transcript) : []) {
+      if (denied.has(call.id)) call.denied = true;
     }
   }
 

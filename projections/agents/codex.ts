@@ -42,10 +42,11 @@ function turnsOf({ item, completed }: { item: Fields; completed: boolean }): Tur
   if (name === 'todo_list') return [];
 
   const callId = text(id) ?? '';
-  const failed = status === 'failed' || status === 'declined';
+  const denied = status === 'declined';
+  const failed = status === 'failed' || denied;
   const call: Turn = {
     ...assistantTurn(),
-    calls: [{ id: callId, name, input, ...(failed && { failed }) }],
+    calls: [{ id: callId, name, input, ...(failed && { failed }), ...(denied && { denied }) }],
   };
   const exit = typeof exit_code === 'number' && exit_code !== 0 ? `[exit code ${exit_code}]` : '';
   const output =

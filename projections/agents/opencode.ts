@@ -97,11 +97,13 @@ class OpencodeReader implements Reader {
       const { input, output, error, status, metadata } = fields(part.state);
       const callId = text(part.callID) ?? '';
       const failed = status === 'error' || Boolean(fields(metadata).exit);
+      const denied = /rejected permission|rule which prevents/.test(text(error) ?? '');
       this.currentTurn().calls.push({
         id: callId,
         name: text(part.tool) ?? '',
         input,
         ...(failed && { failed }),
+        ...(denied && { denied }),
       });
       const result: Turn = { role: 'tool', callId, text: text(output) ?? text(error) ?? '' };
       if (this.toolResultBudget.admits(result)) this.transcript.push(result);

@@ -4,7 +4,14 @@ import type { SchedulerState } from '../schedule/scheduler-state.js';
 import { attemptsFor, formatRunKey, isConfirmed, type RunKey } from '../sweep/loop-run-tracker.js';
 import { CONTROL, type Candidate, type Generation } from '../sweep/loop-state.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
-import { cellKey, needsRun, reasonUnscored, verdictOf, type Run } from '../sweep/sweep.js';
+import {
+  cellKey,
+  isGradable,
+  needsRun,
+  reasonUnscored,
+  verdictOf,
+  type Run,
+} from '../sweep/sweep.js';
 
 export type NewGeneration = Omit<EventData<'generation.opened'>, 'evidence'>;
 
@@ -45,8 +52,7 @@ export function nextJobFor(
   const scored = runUnderScoring(run, scoring);
   // Only cells are rescored, so any other run keeps the verdict that it has.
   const hasVerdict = run.cell ? verdictOf(scored, scoring) : run.verdicts.size > 0;
-  const needsGrading =
-    isGraded && scored.end?.status === 'completed' && !hasVerdict && !run.abandoned;
+  const needsGrading = isGraded && isGradable(scored) && !hasVerdict && !run.abandoned;
   return needsGrading ? { do: 'grade', run } : null;
 }
 

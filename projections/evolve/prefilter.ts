@@ -13,7 +13,7 @@ import {
   type Loop,
   type Problem,
 } from '../sweep/loop-state.js';
-import { hitLimit } from '../sweep/sweep.js';
+import { hitLimit, reasonUnscored } from '../sweep/sweep.js';
 import { countedRun, nextJobForCandidate, type LoopJob } from './jobs.js';
 import { cellGridOf, costNameFor, tallyOf, type Tally } from './tally.js';
 
@@ -72,7 +72,8 @@ function checkSmokeRun(
   const runKey = { phase: SMOKE, task, arm, seed: 0 };
   const next = nextJobForCandidate(state, runKey, 'search.prefilter');
   if (next) return next;
-  const { end, abandoned, verdicts } = countedRun(state, runKey) ?? {};
+  const run = countedRun(state, runKey);
+  const { end, abandoned, verdicts } = run ?? {};
   const { sweep } = state;
   const parent = tallyOf(
     sweep,
@@ -82,7 +83,9 @@ function checkSmokeRun(
   );
   const isSlower = hitLimit(end?.status) && (mustPass === true || !hitAnyLimit(parent));
   const hasFailed = mustPass && [...(verdicts?.values() ?? [])].some(({ pass }) => !pass);
-  const why = abandoned ?? (isSlower ? end?.reason : hasFailed ? 'it did not pass' : null);
+  const taint =
+    run && end?.taints ? `its run was ${reasonUnscored(run, sweep.scoring) ?? ''}` : null;
+  const why = taint ?? abandoned ?? (isSlower ? end?.reason : hasFailed ? 'it did not pass' : null);
   return why ? { stage: 'smoke', reason: `on ${task}, ${why}` } : null;
 }
 

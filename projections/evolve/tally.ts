@@ -4,7 +4,7 @@ import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
 import type { CostGuard } from '../sweep/loop-state.js';
 import { agentSpend } from '../sweep/spend.js';
-import { cellKey, hitLimit, needsRun, type Run, type Sweep } from '../sweep/sweep.js';
+import { cellKey, hitLimit, isTainted, needsRun, type Run, type Sweep } from '../sweep/sweep.js';
 
 export const COSTS = ['usd', 'tokens', 'time'] as const;
 export type CostName = (typeof COSTS)[number];
@@ -44,6 +44,7 @@ export function cellGridOf(tasks: readonly string[], seeds: number): CellGrid {
  * refusal is never the arm's fault.
  */
 function isLost({ loop }: Sweep, run: Run | null, scoring: string): boolean {
+  if (isTainted(run)) return true;
   if (loop) return run?.abandoned !== undefined;
   const { status, cause } = run?.end ?? {};
   if (status === 'completed') return !run?.start.runner || run.noVerdict?.has(scoring) === true;
@@ -60,7 +61,8 @@ function cellResult(
   const run = sweep.cells.get(cellKey({ task, arm, seed }))?.run ?? null;
   const isFinished = run !== null && !needsRun(run);
   const result = isFinished ? cellVerdictOf(run, scoring) : null;
-  const pass = result?.pass ?? (isFinished && hitLimit(run.end?.status) ? false : null);
+  const pass =
+    result?.pass ?? (isFinished && hitLimit(run.end?.status) && !isTainted(run) ? false : null);
   const rounds = run?.end ? roundsOf(run) : null;
   const spends = rounds?.map(agentSpend);
   return {

@@ -2,7 +2,7 @@
  * Decides each candidate's verdict, and which is the incumbent. Outside a loop, every arm but the
  * baseline is a candidate.
  */
-import { getOrSet, groupBy, unique } from '../base/collections.js';
+import { countOf, getOrSet, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, plural } from '../base/format.js';
 import { plannedComparisons } from '../sweep/comparisons.js';
 import {
@@ -14,7 +14,7 @@ import {
   type CostGuard,
   type Problem,
 } from '../sweep/loop-state.js';
-import { reasonUnscored, type Sweep } from '../sweep/sweep.js';
+import { isTainted, reasonUnscored, type Sweep } from '../sweep/sweep.js';
 import {
   cellGridOf,
   costNameFor,
@@ -105,15 +105,17 @@ function decideVerdict(
   if (own.lost.length > 0) {
     return ['rejected-incomplete', describeMissingResults(own.arm, own.lost, scoring)];
   }
-  // A gap in the parent's results would lower the bar.
-  if (!isComplete(parent)) {
-    return [
-      'undecided',
-      describeMissingResults(parent.arm, [...parent.open, ...parent.lost], scoring),
-    ];
-  }
-  const counts = `it resolves ${plural(own.resolved.length, 'task')}, and ${parent.arm} ${formatInteger(parent.resolved.length)}`;
-  if (own.resolved.length <= parent.resolved.length) return ['rejected-no-gain', counts];
+  // A gap in the parent's results would lower the bar. A tainted run is never repeated, so rather
+  // than wait for it, count it as one that the parent may have passed.
+  const gaps = [...parent.open, ...parent.lost].filter(({ run }) => !isTainted(run));
+  if (gaps.length > 0) return ['undecided', describeMissingResults(parent.arm, gaps, scoring)];
+  const bar = countOf(groupBy(parent.cells, ({ task }) => task).values(), (cells) =>
+    cells.every(({ pass, run }) => pass === true || isTainted(run)),
+  );
+  const counts =
+    `it resolves ${plural(own.resolved.length, 'task')}, and ${parent.arm} ${formatInteger(bar)}` +
+    (bar > parent.resolved.length ? ' if its tainted runs count as passes' : '');
+  if (own.resolved.length <= bar) return ['rejected-no-gain', counts];
   if (cost.limit === null || (cost.ratio ?? Infinity) <= cost.limit) return ['accepted', counts];
   const ratio =
     cost.ratio === null ? 'cannot be compared with' : `is ${cost.ratio.toPrecision(3)}×`;

@@ -2,11 +2,14 @@
 import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { ALPHA, tasksNeeded } from '../statistics/paired.js';
+import { cellName, isTainted, taintName } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
 import type { CellOutcome } from './outcomes.js';
 import { conclusionOfAnalysis, type TestedComparison } from './significance.js';
 import type { Comparison, Conclusion, Note, UnscoredMode } from './types.js';
+
+const MAX_NAMED_CELLS = 10;
 
 /** A caution about one comparison. Its message does not name the arms. */
 type Caution = Note;
@@ -127,6 +130,21 @@ export function* otherModelNotes(outcomes: readonly CellOutcome[]): Generator<No
     yield {
       code: 'model-changed',
       message: `In ${formatInteger(cells.length)} of ${plural(all, 'cell')} of ${arm}, ${formatList(models)} answered in place of the arm's own model.`,
+    };
+  }
+}
+
+export function* taintNotes(outcomes: readonly CellOutcome[]): Generator<Note> {
+  const tainted = outcomes.filter(({ rounds }) => isTainted(rounds.at(-1)));
+  for (const [arm, cells] of groupBy(tainted, (each) => each.arm)) {
+    const touched = unique(cells.flatMap(({ end }) => end.taints?.map(taintName) ?? []));
+    const names = cells.map(cellName).sort(compareText);
+    const all = countOf(outcomes, (each) => each.arm === arm);
+    yield {
+      code: 'tainted',
+      message:
+        `${arm} is tainted in ${formatInteger(cells.length)} of ${plural(all, 'cell')}, where its tool calls touched ${formatList(touched.sort(compareText))}: ${formatList(names, MAX_NAMED_CELLS)}. ` +
+        '`replay show` has the calls, `replay amend` gives such a run a verdict, and `sandbox: true` keeps those files out of reach.',
     };
   }
 }

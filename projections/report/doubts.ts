@@ -6,7 +6,15 @@ import { groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
 import { awaitsVerdict } from '../sweep/settled-prefix.js';
-import { cellKey, hitLimit, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
+import {
+  cellKey,
+  hitLimit,
+  isGradable,
+  isTainted,
+  type Cell,
+  type Run,
+  type Sweep,
+} from '../sweep/sweep.js';
 import {
   cellOutcomesOf,
   countedRuns,
@@ -47,6 +55,13 @@ const DOUBTS: readonly Doubt[] = [
     cells: ["other models' answers"],
     affects: ({ otherModels }) => otherModels.length > 0,
     result: undefined,
+  },
+  // Otherwise an arm could win by looking up the answers to the tasks that it would have failed.
+  {
+    kind: 'taints',
+    cells: ['tainted runs'],
+    affects: ({ rounds }) => isTainted(rounds.at(-1)),
+    result: 0,
   },
 ];
 
@@ -89,7 +104,7 @@ const OUTSIDE_CAUSES = ['login', 'model', 'setup'];
 
 /** Whether a run ended without a result, for a reason that is not known to be the provider's or ours. */
 function isCrash({ start, end, givenVerdict }: Run): boolean {
-  if (givenVerdict) return false;
+  if (givenVerdict ?? end?.taints) return false;
   if (end?.status === 'dead') return true;
   if (end?.status !== 'error' || OUTSIDE_CAUSES.includes(end.cause ?? '')) return false;
   // Our runner gives a cause for every error but the provider's. Other sources may give none at all.
@@ -109,11 +124,11 @@ export function weighedOutcomesOf(
   const otherModelsOf = createOtherModelsLookup(sweep);
   const outcomes = cellOutcomesOf(cells, scoring);
   for (const outcome of outcomes) {
-    const { rounds, verdict, end } = outcome;
+    const { rounds, verdict } = outcome;
     const last = rounds.at(-1) ?? null;
     let crashes = crashesByCell.size > 0 ? crashesByCell.get(cellKey(outcome)) : undefined;
     // A grader may have given no verdict because of what the agent did, such as break the build.
-    if (last && !verdict && end.status === 'completed' && !awaitsVerdict(sweep, last, scoring)) {
+    if (last && !verdict && isGradable(last) && !awaitsVerdict(sweep, last, scoring)) {
       crashes = [...(crashes ?? []), last];
     }
     if (crashes) Object.assign(outcome, { crashes }, spendOfRuns(countedRuns({ rounds, crashes })));

@@ -9,7 +9,7 @@ import { anytimeInterval, fixedSizeLowerBound } from '../statistics/betting.js';
 import { differenceOf } from '../statistics/paired-test.js';
 import { ALPHA } from '../statistics/paired.js';
 import { NotInLedgerError } from '../sweep/selection.js';
-import { hitLimit, needsRun, type Cell } from '../sweep/sweep.js';
+import { hitLimit, isTainted, needsRun, type Cell } from '../sweep/sweep.js';
 import { compareMeasure } from './comparison.js';
 import { describeDoubts, underDoubts } from './doubts.js';
 import { measureReaders } from './outcomes.js';
@@ -73,6 +73,8 @@ function coverageGap(
   const tasks = unique([...armOutcomes.keys(), ...baselineOutcomes.keys()]);
   const unpaired = countOf(tasks, (task) => !armOutcomes.has(task) || !baselineOutcomes.has(task));
   if (left > 0) return `${plural(left, 'cell is', 'cells are')} still to run`;
+  const tainted = countOf(outcomes, ({ rounds }) => isTainted(rounds.at(-1)));
+  if (tainted > 0) return `${plural(tainted, 'cell is', 'cells are')} tainted`;
   if (unscoredCells > 0) return `${plural(unscoredCells, 'cell has', 'cells have')} no verdict`;
   if (unpaired > 0) return `only one of them ran ${plural(unpaired, 'task')}`;
   return chosen.pairs.length === 0 ? 'no task is scored in both' : null;

@@ -14,7 +14,7 @@ import { AnalysisSet, type AnalysisOptions } from './analysis-set.js';
 import { stoppingDecisionFor } from './anytime.js';
 import { armReport } from './arm-report.js';
 import { choiceNotes } from './choice-notes.js';
-import { comparisonNotes, otherModelNotes } from './comparison-notes.js';
+import { comparisonNotes, otherModelNotes, taintNotes } from './comparison-notes.js';
 import { comparisonReport, otherResultOf } from './comparison.js';
 import { gateResults, parseGate, type ReportedComparison } from './gates.js';
 import { loopNote, sweepNotes } from './notes.js';
@@ -203,6 +203,7 @@ export function reportOf(
       [...sweep.runs.values()].filter(({ start }) => set.isSelected(start.task)),
       scoring,
     ),
+    ...taintNotes(outcomes),
     ...otherModelNotes(outcomes),
     ...comparisonNotes(
       comparisons.map((each, index) => ({

@@ -18,6 +18,7 @@ import { runUnderScoring } from '../sweep/scoring-view.js';
 import {
   cellKey,
   isFinal,
+  isGradable,
   needsRun,
   verdictOf,
   type Cell,
@@ -215,8 +216,7 @@ export function runsAwaitingVerdict({ queue, gradedTasks, sweep }: SchedulerStat
   const runs: Run[] = [];
   for (const cell of queue) {
     const run = cell.run && runUnderScoring(cell.run, sweep.scoring);
-    const isDue =
-      run?.end?.status === 'completed' && !verdictOf(run, sweep.scoring) && !run.abandoned;
+    const isDue = isGradable(run) && !verdictOf(run, sweep.scoring) && !run?.abandoned;
     if (cell.run && isDue && gradedTasks.has(cell.task) && !givenVerdictOf(sweep, cell)) {
       runs.push(cell.run);
     }

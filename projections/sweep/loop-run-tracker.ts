@@ -74,7 +74,8 @@ function outcomeIn(entry: Entry, run: Run): true | string | null {
   if (isType(entry, 'verdict')) return true;
   if (isType(entry, 'grading.failed')) return entry.data.reason;
   if (!isType(entry, 'run.finished')) return null;
-  const { status, reason } = entry.data;
+  const { status, reason, taints } = entry.data;
+  if (taints) return true;
   if (hitLimit(status)) return run.isSuspect ? (reason ?? status) : true;
   return status === 'dead' || status === 'error' ? (reason ?? status) : null;
 }

@@ -9,6 +9,7 @@ import {
   cellKey,
   hasExhaustedRetries,
   hitLimit,
+  isGradable,
   needsRun,
   type Cell,
   type Sweep,
@@ -17,7 +18,7 @@ import {
 /** Whether a completed run is still due a verdict in this scoring. */
 export function awaitsVerdict(sweep: Sweep, run: Cell['run'], scoring: string): boolean {
   const isScoringOpen = scoring === sweep.scoring || sweep.unfinishedWhenRescored.has(scoring);
-  if (run?.end?.status !== 'completed' || !isScoringOpen) return false;
+  if (!run || !isGradable(run) || !isScoringOpen) return false;
   const isGraded = sweep.tasks.get(run.start.task)?.isGraded ?? false;
   return isGraded && !run.abandoned && !run.verdicts.has(scoring) && !run.noVerdict?.has(scoring);
 }

@@ -27,6 +27,8 @@ export interface Amendment {
   at: string;
 }
 
+export type Taint = NonNullable<EventData<'run.finished'>['taints']>[number];
+
 export interface Run {
   id: string;
   start: EventData<'run.started'>;
@@ -132,7 +134,7 @@ export function isFinal(status: Status | undefined): boolean {
  * makes a final run need repeating.
  */
 export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
-  if (run?.givenVerdict) return false;
+  if (run?.givenVerdict ?? run?.end?.taints) return false;
   if (!run?.end || run.correction) return true;
   if (run.isSuspect) return run.abandoned === undefined;
   return !(
@@ -175,14 +177,21 @@ export function cellKey({ task, arm, seed }: { task: string; arm: string; seed: 
   return `${seed} ${task.length} ${task}${arm}`;
 }
 
+/** Whether the run touched what gives the answer away, and no person has given it a verdict since. */
+export function isTainted(run: Run | null | undefined): boolean {
+  return run?.end?.taints !== undefined && !run.givenVerdict;
+}
+
+export function isGradable(run: Run | null | undefined): boolean {
+  return run?.end?.status === 'completed' && !run.end.taints;
+}
+
 /**
- * Only a completed run is scored, unless a person gave the verdict. Otherwise a rate-limited run
+ * Only a gradable run is scored, unless a person gave the verdict. Otherwise a rate-limited run
  * would count as a wrong answer.
  */
 export function verdictOf(run: Run | null, scoring: string): EventData<'verdict'> | null {
-  return run?.end?.status === 'completed' || run?.givenVerdict
-    ? (run.verdicts.get(scoring) ?? null)
-    : null;
+  return run && (isGradable(run) || run.givenVerdict) ? (run.verdicts.get(scoring) ?? null) : null;
 }
 
 export function scoreOf(verdict: EventData<'verdict'>): number {
@@ -193,8 +202,22 @@ export function isPartialScore(score: number | null | undefined): boolean {
   return typeof score === 'number' && score > 0 && score < 1;
 }
 
+const TAINT_NAMES = new Map([
+  ['hidden', 'hidden files'],
+  ['solution', 'a solution'],
+  ['repository', 'a repository with later commits'],
+  ['sweep-file', 'the answers in the sweep file'],
+  ['ledger', 'the ledger'],
+]);
+
+export function taintName({ kind }: Taint): string {
+  return TAINT_NAMES.get(kind) ?? kind;
+}
+
 /** Why a run that has ended has no verdict. */
 export function reasonUnscored({ end, noVerdict }: Run, scoring: string): string | null {
+  const [taint] = end?.taints ?? [];
+  if (taint) return `tainted, since ${taint.tool} touched ${taintName(taint)} (${taint.path})`;
   return noVerdict?.get(scoring) ?? end?.reason ?? null;
 }
 

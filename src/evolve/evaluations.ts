@@ -191,7 +191,10 @@ export class EvaluationHandler implements OutputHandler {
       run,
       scoring,
     );
-    const answer = (await context.ledger.readFinish(run.id))?.answer ?? null;
+    // A tainted run's answer may quote what it read.
+    const answer = run.end.taints
+      ? null
+      : ((await context.ledger.readFinish(run.id))?.answer ?? null);
     const checks = run.verdicts.get(scoring)?.checks ?? [];
     return { task, seed, status, reason, pass, score, checks, answer, usd, tokens, wallSeconds };
   }

@@ -107,7 +107,8 @@ async function* evidenceFiles(
   }
   for (const arm of unique([parent, ...frontier]).filter((each) => sweep.arms.has(each))) {
     for (const { task, seed, run, pass } of tally(arm).cells) {
-      if (!run) continue;
+      // A tainted run's transcript may quote what it read.
+      if (!run || run.end?.taints) continue;
       const path = `runs/${arm}/${safeFileName(task)}.${seed}.md`;
       yield {
         path,

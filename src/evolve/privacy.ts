@@ -19,6 +19,7 @@ import { readContent } from './commit.js';
 import { loopOf, type LoopRunner } from './loop-runner.js';
 
 export const PRIVACY = 'privacy';
+const PRIVATE_READ = { stage: PRIVACY, reason: 'its proposer read where private tasks are kept' };
 /** A shorter prompt may occur by chance. */
 const MIN_DISTINCTIVE_LENGTH = 24;
 const MAX_SEARCHED_BYTES = 16 * 2 ** 20;
@@ -100,12 +101,11 @@ export async function requireNoPrivateTasksInBase(
  * Detects only the reads that a proposer's tool calls name. Preventing such reads takes a sandbox.
  */
 export async function privateReadProblems(runner: LoopRunner, { end }: Run): Promise<Problem[]> {
+  if (end?.taints) return [PRIVATE_READ];
   if (!end?.outside?.reads.length) return [];
   const privatePaths = await findPrivatePaths(runner.context, runner.file, loopOf(runner).plan);
   const hasRead = end.outside.reads.some((path) =>
     privatePaths.some((privatePath) => isWithin(realPath(path), privatePath)),
   );
-  return hasRead
-    ? [{ stage: PRIVACY, reason: 'its proposer read where private tasks are kept' }]
-    : [];
+  return hasRead ? [PRIVATE_READ] : [];
 }

@@ -69,7 +69,9 @@ async function loadDiagnosis(
   generation: Generation,
 ): Promise<string> {
   const run = countedRun(ledger.state, analysisRunKey(generation));
-  return truncateWithNote((run && (await ledger.readFinish(run.id))?.answer) ?? '', MAX_DIAGNOSIS);
+  // A tainted run's answer may quote what it read.
+  if (!run || run.end?.taints) return '';
+  return truncateWithNote((await ledger.readFinish(run.id))?.answer ?? '', MAX_DIAGNOSIS);
 }
 
 export async function proposerPrompt(

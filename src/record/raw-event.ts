@@ -81,6 +81,9 @@ export function checkRawEvent(sweep: Sweep, event: NewEvent): string | undefined
       'Use a field of your own.',
     );
   }
+  if (isType(event, 'run.finished') && event.data.taints) {
+    throw badInput('data.taints is written only by replay run', 'Append the run with no verdict.');
+  }
   if (run?.end && type === 'stream.event') {
     throw badInput(`run ${run.id} has ended`, 'Append its output before its run.finished.');
   }

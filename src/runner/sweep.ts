@@ -10,7 +10,7 @@ import {
   type SchedulerState,
 } from '../../projections/schedule/scheduler-state.js';
 import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
-import { cellKey, needsRun } from '../../projections/sweep/sweep.js';
+import { cellKey, isGradable, needsRun } from '../../projections/sweep/sweep.js';
 import type { RunnerContext, RunnerHost } from './context/context.js';
 import { assertDiskSpace } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
@@ -42,7 +42,7 @@ function mayRun(
 ): boolean {
   if (exclusionOf(sweep, cell) ?? givenVerdictOf(sweep, cell)) return false;
   const run = sweep.cells.get(cellKey(cell))?.run;
-  const isUngraded = run?.end?.status === 'completed' && !run.verdicts.has(sweep.scoring);
+  const isUngraded = isGradable(run) && !run?.verdicts.has(sweep.scoring);
   return (
     needsRun(run, sweep.scoring) || (isUngraded && Boolean(arms.get(cell.arm)?.declared.rounds))
   );

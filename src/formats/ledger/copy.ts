@@ -6,6 +6,7 @@ import type { Redact } from '../../../ledgers/events/redact.js';
 import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
 import type { EncodedEvent } from '../../../ledgers/writing/writer.js';
 import type { Charge, Run, Sweep } from '../../../projections/sweep/sweep.js';
+import { requirementsOf } from '../../../projections/sweep/taints.js';
 import { readRunEntries } from '../../../replay/read-runs.js';
 import { readLineBytes } from '../../../replay/run-entries.js';
 import { currentScoring } from '../../record/result.js';
@@ -65,9 +66,11 @@ export function closingEvents(other: OtherLedger, sweep: Sweep, from: Run, run: 
     appendId: undefined,
     evidence: intactEvidence(other, from),
   } as const;
+  const finished = { type: 'run.finished', run, data: end } as const;
   return [
     ...events,
-    { type: 'run.finished', run, data: end },
+    ...requirementsOf(sweep, [finished]),
+    finished,
     ...verdictEvents(other, sweep, from, run),
   ];
 }

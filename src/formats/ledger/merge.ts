@@ -41,7 +41,7 @@ interface TargetState {
 }
 
 function givesResult(sweep: Sweep, { end, start }: Run): boolean {
-  return isFinal(end?.status) || givenVerdictOf(sweep, start) !== undefined;
+  return isFinal(end?.status) || (end?.taints ?? givenVerdictOf(sweep, start)) !== undefined;
 }
 
 class LedgerMerge {

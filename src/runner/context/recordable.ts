@@ -36,7 +36,7 @@ function encodingProblem(data: FinishedData, run: string, redact: Redact): strin
 export function toRecordable(finished: FinishedData, run: string, redact: Redact): FinishedData {
   const problem = encodingProblem(finished, run, redact);
   if (problem === null) return finished;
-  const { stopped, exitCode, wallSeconds, evidence } = finished;
+  const { stopped, exitCode, wallSeconds, taints, evidence } = finished;
   const reason = `what it reported cannot be recorded: ${problem}`;
   return {
     status: 'capped',
@@ -45,6 +45,7 @@ export function toRecordable(finished: FinishedData, run: string, redact: Redact
     stopped,
     exitCode,
     wallSeconds,
+    taints,
     evidence,
   };
 }

@@ -19,6 +19,7 @@ import {
   schedulerProjection,
   type SchedulerState,
 } from '../../../projections/schedule/scheduler-state.js';
+import { requirementsOf } from '../../../projections/sweep/taints.js';
 import { Pipeline } from '../../../replay/pipeline.js';
 import { readEntriesOfRuns, RunRanges } from '../../../replay/run-entries.js';
 import { describeTruncation } from '../../record/open-and-fold.js';
@@ -97,7 +98,8 @@ export class RunnerLedger {
   /** Folds the events immediately. The promise resolves when all of them have been synced. */
   append(...events: NewEvent<EventType>[]): Promise<void> {
     const before = this.writer.position;
-    const { entries, synced } = this.write(events.map((event) => encodeEvent(event, this.redact)));
+    const all = [...requirementsOf(this.state.sweep, events), ...events];
+    const { entries, synced } = this.write(all.map((event) => encodeEvent(event, this.redact)));
     this.pipeline.push(entries);
     this.ranges.record(entries, before);
     for (const entry of entries) {

@@ -34,6 +34,7 @@ function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
   return [...sweep.cells.values()].flatMap(({ run }) =>
     run &&
     (isFinal(run.end?.status) ||
+      run.end?.taints ||
       run.follows ||
       onWorkers.has(run.id) ||
       givenVerdictOf(sweep, run.start))

@@ -5,7 +5,7 @@ import { unique } from '../../../projections/base/collections.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import { verdictOf, type Run } from '../../../projections/sweep/sweep.js';
+import { isGradable, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import type { Settings } from '../../config/settings.js';
 import type { Task } from '../../config/tasks.js';
 import type { Grading } from '../../graders/grading.js';
@@ -81,7 +81,7 @@ async function scoreRun(
   { onReuse, onKept, fixtureOf }: ScoreCallbacks,
 ): Promise<void> {
   const needsVerdict = () =>
-    runUnderScoring(run, scoring).end?.status === 'completed' && !run.verdicts.has(scoring);
+    isGradable(runUnderScoring(run, scoring)) && !run.verdicts.has(scoring);
   const task = tasks.get(run.start.task);
   const earlier = verdictOf(runUnderScoring(run, from), from);
   const copyEarlierVerdict =

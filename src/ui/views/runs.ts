@@ -15,8 +15,9 @@ function runsDocument(runs: RunRow[]): Block[] {
     figure('seed', ({ seed }) => String(seed)),
     figure(
       'outcome',
-      ({ status, pass }) =>
+      ({ status, pass, taints }) =>
         ifKnown(pass, (passed) => (passed ? 'pass' : 'fail')) ??
+        (taints && 'tainted') ??
         (status === 'completed' ? 'no verdict' : (status ?? 'in flight')),
     ),
     figure('cost', ({ usd, usdComplete }) =>
@@ -31,7 +32,10 @@ function runsDocument(runs: RunRow[]): Block[] {
 }
 
 function runsRows(runs: RunRow[]): object[] {
-  return runs.map(({ measures, outside, ...run }) => ({ ...run, tokens: tokensOf(run.tokens) }));
+  return runs.map(({ measures, outside, taints, ...run }) => ({
+    ...run,
+    tokens: tokensOf(run.tokens),
+  }));
 }
 
 export const view: View<RunRow[]> = {
