@@ -78,7 +78,7 @@ function serverTable(
  * would still complete.
  */
 async function requireSandbox(arm: Arm, runAgent: RunAgent): Promise<void> {
-  if (findFlag(arm, ...SANDBOX_FLAGS)) return;
+  if (arm.declared.isSandboxed || findFlag(arm, ...SANDBOX_FLAGS)) return;
   const { exitCode, output } = await runAgent([
     'sandbox',
     '-c',
@@ -154,8 +154,11 @@ export const codex: Driver = {
       /^(model|model_providers?|model_catalog_json|\w+_base_url|cli_auth_credentials_store|forced_\w+|analytics|check_for_update_on_startup)$/;
     const config = { ...pickKeys(loadConfig(env), keptKeys) };
     const catalogue = text(config.model_catalog_json)?.replace(/^~(?=\/)/, () => homePath(env));
-    // codex resolves a relative path against the folder that holds its settings.
-    if (catalogue) config.model_catalog_json = resolve(codexHome(env), catalogue);
+    if (catalogue) {
+      // codex resolves a relative path against the folder that holds its settings.
+      linkOrCopy('copy', resolve(codexHome(env), catalogue), join(home, '.codex/catalogue.json'));
+      config.model_catalog_json = 'catalogue.json';
+    }
     linkOrCopy('link', join(codexHome(env), 'auth.json'), join(home, '.codex/auth.json'));
     linkOrCopy(
       'copy',
@@ -171,10 +174,12 @@ export const codex: Driver = {
   launch(arm, { model }) {
     const env: Record<string, string> = {};
     const configOverride = (key: string, value: unknown) => ['-c', `${key}=${toInlineToml(value)}`];
+    // codex's own sandbox cannot always start inside ours, which confines the commands already.
+    const sandboxMode = arm.declared.isSandboxed ? 'danger-full-access' : 'workspace-write';
     const args = [
       ...['exec', '--json', '--skip-git-repo-check', '--ephemeral'],
       // Without these an edit fails, and the turn still completes.
-      ...(findFlag(arm, ...SANDBOX_FLAGS) ? [] : ['--sandbox', 'workspace-write']),
+      ...(findFlag(arm, ...SANDBOX_FLAGS) ? [] : ['--sandbox', sandboxMode]),
       ...configOverride('approval_policy', 'never'),
       ...(model === null ? [] : ['-m', model]),
       ...(arm.instructions === null

@@ -1,45 +1,18 @@
 /** Puts together the environment and the command with which an arm's agent starts. */
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Arm } from '../config/arms.js';
-import type { LocalFiles } from '../config/local-files.js';
-import { fillPlaceholders } from '../config/placeholders.js';
-import type { Task } from '../config/tasks.js';
 import { childEnvironment, type Capture } from '../system/processes/capture.js';
-import type { Command, Environment } from '../system/processes/child.js';
+import type { Command } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
-import { homePath, writePrivateFile, type AgentInfo } from './driver.js';
+import { confineAgent, type CellContext } from './confine.js';
+import { writePrivateFile, type AgentInfo } from './driver.js';
 import { driverOf } from './index.js';
 
 const INSPECT_TIMEOUT_SECONDS = 60;
 const XDG_HOME_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME', 'XDG_STATE_HOME'];
 
-/** Where a command runs, and for which cell. */
-export interface CellContext {
-  local: LocalFiles;
-  directory: JobDirectory;
-  task: Task;
-  arm?: string;
-  seed?: number;
-}
-
-export function resolveWrap(
-  wrap: readonly string[],
-  env: Environment,
-  { local, directory, task, arm = '', seed }: CellContext,
-): string[] {
-  const folders = {
-    workspace: directory.workspace,
-    run: directory.folder,
-    home: homePath(env),
-    sweep: local.file.folder,
-  };
-  return fillPlaceholders(
-    local.resolveArgs(wrap),
-    { ...folders, task: task.id, arm, seed: String(seed ?? '') },
-    task.vars,
-  );
-}
+export type { CellContext };
 
 export function cellVariables({ local, task, arm, seed }: CellContext) {
   return {
@@ -52,24 +25,33 @@ export function cellVariables({ local, task, arm, seed }: CellContext) {
 
 /**
  * The changes that an arm makes to the environment, where null unsets a variable. Creates the
- * throwaway home if the arm has one.
+ * throwaway home if the arm has one. `settingsVariables` would lead the agent to other settings.
  */
-function prepareEnvChanges(arm: Arm, { folder }: JobDirectory): Record<string, string | null> {
-  const { agent, auth, home } = arm.declared;
+function prepareEnvChanges(arm: Arm, { folder }: JobDirectory) {
+  const { agent, auth, home, isSandboxed } = arm.declared;
   const driver = driverOf(agent.kind);
   const armEnv = childEnvironment(arm.env);
-  const unset = auth === 'login' ? driver.apiKeys(arm, armEnv) : [];
   const throwawayFolders: Record<string, string> = {};
+  const settingsVariables: string[] = [];
   if (home === 'throwaway') {
     [throwawayFolders.HOME, throwawayFolders.TMPDIR] = [join(folder, 'home'), join(folder, 'tmp')];
     for (const path of Object.values(throwawayFolders)) mkdirSync(path);
-    unset.push(...XDG_HOME_VARIABLES, ...driver.populateHome(throwawayFolders.HOME, armEnv));
+    settingsVariables.push(
+      ...XDG_HOME_VARIABLES,
+      ...driver.populateHome(throwawayFolders.HOME, armEnv),
+    );
   }
-  return {
+  const unset = [
+    ...(auth === 'login' ? driver.apiKeys(arm, armEnv) : []),
+    // A sandbox hides the user's settings. Those that the arm itself names are what it is to test.
+    ...settingsVariables.filter((name) => !isSandboxed || !arm.env[name]),
+  ];
+  const changes: Record<string, string | null> = {
     ...arm.env,
     ...Object.fromEntries(unset.map((name) => [name, null])),
     ...throwawayFolders,
   };
+  return { changes, settingsVariables };
 }
 
 export function inspectAgent(
@@ -77,15 +59,24 @@ export function inspectAgent(
   cellContext: CellContext,
   capture: Capture,
 ): Promise<AgentInfo> {
-  const env = childEnvironment(prepareEnvChanges(arm, cellContext.directory));
-  const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
-  const runAgent = (args: string[]) =>
-    capture({
+  const env = childEnvironment(prepareEnvChanges(arm, cellContext.directory).changes);
+  function runAgent(args: string[]) {
+    // A sandbox leaves its mount points in the home, so each sandbox needs a new one.
+    const { directory } = cellContext;
+    const folder = arm.declared.isSandboxed && mkdtempSync(join(directory.folder, 'inspect-'));
+    const own = folder ? prepareEnvChanges(arm, { ...directory, folder }) : null;
+    const { wrap, ...confined } = confineAgent(
+      arm,
+      cellContext,
+      own ? childEnvironment(own.changes) : env,
+      own?.settingsVariables ?? [],
+    );
+    return capture({
+      ...confined,
       argv: [...wrap, ...arm.argv, ...args],
-      cwd: cellContext.directory.workspace,
-      env,
       timeoutSeconds: INSPECT_TIMEOUT_SECONDS,
     });
+  }
   return driverOf(arm.declared.agent.kind).inspect(arm, env, runAgent);
 }
 
@@ -103,7 +94,7 @@ export function prepareInvocation(
   { prompt, phase, round, model, usdPerRun }: InvocationRequest,
 ): Command {
   const { directory } = cellContext;
-  const changes = prepareEnvChanges(arm, directory);
+  const { changes, settingsVariables } = prepareEnvChanges(arm, directory);
   const launch = driverOf(arm.declared.agent.kind).launch(arm, {
     directory,
     env: childEnvironment(changes),
@@ -114,15 +105,10 @@ export function prepareInvocation(
     REPLAY_PHASE: phase,
     REPLAY_ROUND: String(round),
   });
+  const { wrap, ...confined } = confineAgent(arm, cellContext, env, settingsVariables);
   return {
-    argv: [
-      ...resolveWrap(arm.declared.wrap, env, cellContext),
-      ...arm.argv,
-      ...launch.args,
-      ...arm.args,
-    ],
-    cwd: directory.workspace,
-    env,
+    ...confined,
+    argv: [...wrap, ...arm.argv, ...launch.args, ...arm.args],
     // The prompt goes on stdin, never in an argument: opencode alters an argument, and all three
     // agents take a leading dash for a flag.
     stdin: writePrivateFile(join(directory.folder, 'prompt'), (launch.preamble ?? '') + prompt),

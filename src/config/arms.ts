@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import type { LocalFiles } from './local-files.js';
 import { placebo } from './placebo.js';
 import type { At, SweepFile } from './read.js';
+import { sandboxOf } from './sandbox.js';
 import type { ArmConfig, McpServer } from './schema.js';
 import { requireArm } from './settings.js';
 import { requireStorableName } from './tasks.js';
@@ -18,6 +19,7 @@ export interface DeclaredArm extends ArmConfig {
   env: Map<string, string | null>;
   connection: string[];
   wrap: string[];
+  isSandboxed: boolean;
   /**
    * The key path at which a field of this arm is written, either in the arm or at the top of the
    * file.
@@ -65,6 +67,21 @@ export function declaredArm(file: SweepFile, name: string): DeclaredArm {
   if (kind !== 'command' && (agent.stream ?? kind) !== kind) {
     throw file.problem([...at('agent'), 'stream'], 'is only for an agent of kind command');
   }
+  const home = writtenArm.home ?? config.home;
+  if (config.sandbox && home === 'inherit') {
+    throw file.problem(
+      at('home'),
+      'cannot be inherit in a sandbox, which hides your HOME',
+      'Take it out, and name what the agent needs from there under sandbox.read.',
+    );
+  }
+  if (kind !== 'command' && sandboxOf(file)?.offline.includes('agent')) {
+    throw file.problem(
+      ['sandbox', 'network'],
+      `would keep ${kind} from its model, in arm ${name}`,
+      'To turn it off for the rest, write network: [agent].',
+    );
+  }
   return {
     ...writtenArm,
     name,
@@ -74,7 +91,8 @@ export function declaredArm(file: SweepFile, name: string): DeclaredArm {
     env: new Map([...(config.env ?? []), ...(writtenArm.env ?? [])]),
     connection: [...(config.connection ?? []), ...(writtenArm.connection ?? [])],
     wrap: writtenArm.wrap ?? config.wrap ?? [],
-    home: writtenArm.home ?? config.home,
+    home: config.sandbox ? 'throwaway' : home,
+    isSandboxed: Boolean(config.sandbox),
     auth: writtenArm.auth ?? config.auth,
     at,
   };

@@ -37,7 +37,7 @@ export class LocalFiles {
   /** The sweep file and the `ledgers` are left out of any folder that happens to contain them. */
   constructor(
     readonly file: SweepFile,
-    private readonly ledgers: readonly string[] = [],
+    readonly ledgers: readonly string[] = [],
     readonly candidate?: string,
     readonly history = new DigestHistory(),
     private readonly digests = new Map<string, () => Promise<string>>(),

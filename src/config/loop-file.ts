@@ -133,6 +133,7 @@ export function parseLoopFile(path: string, yaml: ParsedYaml): LoopFile {
     path,
     folder: dirname(resolve(path)),
     config,
+    repo: evolve.repo,
     problem: ([top = '', arm, ...rest], what, hint) =>
       problemAt(
         yaml,

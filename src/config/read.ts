@@ -17,6 +17,8 @@ export interface SweepFile {
   suite?: EventData<'sweep.planned'>['suite'];
   /** The YAML value that `config` was parsed from, without comments and anchors. */
   source?: ParsedYaml['value'];
+  /** For a loop's file, the repository that the loop improves, as written. */
+  repo?: string;
   /** True on a fleet coordinator, which need not have the credentials that its workers have. */
   runsOnFleet?: boolean;
   /**

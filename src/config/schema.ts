@@ -28,6 +28,7 @@ import {
   wrap,
 } from './fields.js';
 import { graderSchema } from './graders.js';
+import { sandboxSchema } from './sandbox.js';
 
 const { optional } = z;
 const AGENT_NAMES = AGENTS.map(({ name }) => name);
@@ -197,6 +198,7 @@ export const commonKeys = {
       allowWrites: optional(oneOrMany(path)),
     }),
   ),
+  sandbox: optional(sandboxSchema),
   secrets: optional(oneOrMany(variable)),
   ...sharedArmKeys,
   defaults: optional(strictMapping(inheritedTaskKeys)),

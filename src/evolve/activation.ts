@@ -72,6 +72,7 @@ function runPredicate(
     { ...command, timeout: TIMEOUT_SECONDS },
     directory,
     env,
+    'predicate',
   );
 }
 

@@ -27,7 +27,7 @@ import type { JobDirectory } from '../system/processes/supervisor.js';
 import type { Evidence } from '../workspace/layers.js';
 import { pack } from '../workspace/pack.js';
 import { trimToSize } from '../workspace/size-limit.js';
-import { scanChanges, type WorkingCopy } from '../workspace/working-copy.js';
+import { relocatableRoot, scanChanges, type WorkingCopy } from '../workspace/working-copy.js';
 import { UnusableCommit } from './checkouts.js';
 import { EVIDENCE_FOLDER } from './commit.js';
 import { loopOf, type LoopRunner } from './loop-runner.js';
@@ -121,7 +121,10 @@ export class EvaluationHandler implements OutputHandler {
     const { runner, shot, workspace } = this;
     const { maxBytes } = runner.experiment.settings.evidence;
     const items = trimToSize(await scanChanges(workspace.copy, [`/${EVIDENCE_FOLDER}/`]), maxBytes);
-    const changes = await putBlob(runner.context.ledger.path, pack(items, workspace.copy.root));
+    const changes = await putBlob(
+      runner.context.ledger.path,
+      pack(items, relocatableRoot(workspace.copy)),
+    );
     const draft = await createDraftCommit(
       runner,
       { ...workspace.start, changes },

@@ -4,19 +4,7 @@
  */
 import type { Secret } from '../../ledgers/events/redact.js';
 import { asBytes, asText } from '../system/files/byte-paths.js';
-import type { Item } from '../workspace/item.js';
-
-function itemContains(item: Item, text: string): boolean {
-  if (`${item.path}\0${'target' in item ? item.target : ''}`.includes(asBytes(text))) return true;
-  let tail: Buffer = Buffer.alloc(0);
-  for (const chunk of item.kind === 'file' ? item.read() : []) {
-    const bytes = tail.length > 0 ? Buffer.concat([tail, chunk]) : chunk;
-    if (bytes.includes(text)) return true;
-    // A match may span two chunks.
-    tail = Buffer.from(bytes.subarray(-Buffer.byteLength(text)));
-  }
-  return false;
-}
+import { itemContains, type Item } from '../workspace/item.js';
 
 export function firstPathContaining(items: Iterable<Item>, text: string): string | undefined {
   for (const item of items) if (itemContains(item, text)) return asText(item.path);

@@ -5,6 +5,7 @@ import type { Turn } from '../../projections/agents/agent.js';
 import { mean, round } from '../../projections/statistics/summary.js';
 import type { CellContext } from '../agents/invocation.js';
 import type { Capture } from '../system/processes/capture.js';
+import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 
 export type Check = NonNullable<EventData<'verdict'>['checks']>[number];
@@ -33,6 +34,11 @@ export class MissingEvidenceError extends NoVerdictError {}
 export interface GradingSubject extends Omit<CellContext, 'directory'> {
   /** The prompt that the agent was given, whatever the sweep file says now. */
   prompt: () => Promise<string>;
+  /** Runs `work` in a workspace that holds `tree`, at the path where the agent worked. */
+  withWorkspace: <Result>(
+    request: { workspaces: WorkspaceTrees; tree: Tree; isWrapped: boolean },
+    work: (cellContext: CellContext) => Promise<Result>,
+  ) => Promise<Result>;
   /** The final answer, redacted like everything that is stored. */
   answer: () => string;
   /** Null where the output does not show tool calls. */

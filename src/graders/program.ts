@@ -2,12 +2,14 @@
 import { join } from 'node:path';
 import * as z from 'zod/mini';
 import { assistantTurn } from '../../projections/agents/agent.js';
+import { confineCommand, workspacePathOf } from '../agents/confine.js';
 import { writePrivateFile } from '../agents/driver.js';
-import { cellVariables, resolveWrap, type CellContext } from '../agents/invocation.js';
+import { cellVariables, type CellContext } from '../agents/invocation.js';
 import type { programKeys } from '../config/graders.js';
 import type { LocalFiles } from '../config/local-files.js';
 import { loadOverlay } from '../config/overlay.js';
 import type { At } from '../config/read.js';
+import { sandboxIdentity } from '../config/sandbox.js';
 import { asText } from '../system/files/byte-paths.js';
 import {
   childEnvironment,
@@ -18,7 +20,6 @@ import {
 import { fileChanges } from '../workspace/evidence.js';
 import { applyLayers, type Item, type Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
-import { writeTree } from '../workspace/working-copy.js';
 import { EnvironmentWatch } from './broken-environment.js';
 import { NoVerdictError, type GradingSubject } from './grader.js';
 import { parseReceipt } from './result.js';
@@ -37,11 +38,13 @@ export async function programContent(config: Config, local: LocalFiles, at: At) 
     hidden: (await loadHiddenFiles(config, local, at))?.key,
     wrap: await local.digestArgs([...at, 'wrap'], config.wrap ?? []),
     inputs: await local.digestPaths([...at, 'inputs'], config.inputs),
+    sandbox: sandboxIdentity(local.file, 'graders'),
   };
 }
 
 /** The layers that put `paths` back as they were at the start, whatever the agent did to them. */
 function restoreLayers(paths: readonly string[], { before, after }: WorkspaceTrees): Item[][] {
+  if (paths.length === 0) return [];
   const isListed = pathMatcher(paths);
   const listedItems = (tree: Tree) =>
     [...tree.values()].filter(({ path }) => isListed(asText(path)));
@@ -87,7 +90,7 @@ export async function writeInput(
     prompt: await subject.prompt(),
     answer,
     transcript,
-    workspace: directory.workspace,
+    workspace: workspacePathOf(directory),
     changes,
     options,
   };
@@ -104,34 +107,49 @@ export interface Program {
   onExit?: () => void;
 }
 
+/** Runs `work` in the run's final workspace, with the files restored and the hidden ones added. */
+async function withFinalWorkspace<Result>(
+  config: Config,
+  subject: GradingSubject,
+  work: (cellContext: CellContext, tree: Tree) => Promise<Result>,
+): Promise<Result> {
+  const hidden = await hiddenLayer(config, subject);
+  return subject.files(async (workspaces) => {
+    const layers = [
+      config.restoreConfig ? await runnerConfigLayer(workspaces) : [],
+      ...restoreLayers(config.restore ?? [], workspaces),
+      hidden,
+    ];
+    const { after } = workspaces;
+    const tree = layers.some(({ length }) => length > 0) ? applyLayers(layers, after) : after;
+    const isWrapped = Boolean(config.wrap?.length);
+    return subject.withWorkspace({ workspaces, tree, isWrapped }, (cellContext) =>
+      work(cellContext, tree),
+    );
+  });
+}
+
 /** Throws NoVerdictError if the program failed for a full disk, or for want of its test runner. */
 export function runProgram(
   config: Config,
   subject: GradingSubject,
   prepareProgram: (cellContext: CellContext) => Program | Promise<Program>,
 ): Promise<CaptureResult> {
-  return subject.withJobDirectory(async (cellContext) => {
+  return withFinalWorkspace(config, subject, async (cellContext, tree) => {
     const { directory } = cellContext;
-    const hidden = await hiddenLayer(config, subject);
-    await subject.files(async (workspaces) => {
-      const layers = [
-        config.restoreConfig ? await runnerConfigLayer(workspaces) : [],
-        ...restoreLayers(config.restore ?? [], workspaces),
-        hidden,
-      ];
-      await writeTree(applyLayers(layers, workspaces.after), directory.workspace);
-    });
     const program = await prepareProgram(cellContext);
     const env = childEnvironment(cellVariables(cellContext), program.env ?? {});
     const stdin = writePrivateFile(join(directory.folder, 'answer'), subject.answer());
 
+    const { argv } = program;
+    const { wrap, inputs } = config;
+    const confined = confineCommand(cellContext, { role: 'grader', argv, wrap, inputs, env });
+
     const watch = new EnvironmentWatch();
     const settle = await subject.charge(config.reserveUsd);
     const result = await subject.capture({
-      argv: program.argv,
-      wrap: resolveWrap(config.wrap ?? [], env, cellContext),
-      cwd: directory.workspace,
-      env,
+      ...confined,
+      argv,
       stdin,
       timeoutSeconds: config.timeout ?? DEFAULT_TIMEOUT_SECONDS,
       onOutput(lines, fd) {
@@ -145,7 +163,7 @@ export function runProgram(
     if (receipt) await settle(receipt);
     if (result.exitCode !== 0) {
       const problem = await watch.problem(result.output, (test) =>
-        subject.files(({ after }) => [...after.values(), ...hidden].some(test)),
+        Promise.resolve([...tree.values()].some(test)),
       );
       if (problem !== null) throw new NoVerdictError(`${problem}; ${describeExit(result)}`);
     }

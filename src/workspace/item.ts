@@ -52,6 +52,19 @@ export function fileOf(path: string, content: Buffer, mode = 0o644): FileItem {
   };
 }
 
+/** Whether the text is in the item's path, content or link target. */
+export function itemContains(item: Item, text: string): boolean {
+  if (`${item.path}\0${'target' in item ? item.target : ''}`.includes(asBytes(text))) return true;
+  let tail: Buffer = Buffer.alloc(0);
+  for (const chunk of item.kind === 'file' ? item.read() : []) {
+    const bytes = tail.length > 0 ? Buffer.concat([tail, chunk]) : chunk;
+    if (bytes.includes(text)) return true;
+    // A match may span two chunks.
+    tail = Buffer.from(bytes.subarray(-Buffer.byteLength(text)));
+  }
+  return false;
+}
+
 /**
  * Replaces the old workspace path in an item's content or link target with `root`, so that scripts
  * and links still work there.

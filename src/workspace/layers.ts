@@ -25,9 +25,23 @@ interface CachedLayer {
 }
 
 export interface WorkspaceTrees {
+  /** The task's start, without an arm's files. It is one object for as long as it is cached. */
+  base?: Tree;
   before: Tree;
   changes: readonly Item[];
   after: Tree;
+}
+
+const EMPTY_TREE: Tree = new Map();
+const layeredTrees = new WeakMap<readonly Item[], WeakMap<Tree, Tree>>();
+
+/** Lays a start's layer over a tree, and remembers the result for as long as both are in use. */
+function layered(tree: Tree, layer: readonly Item[] = []): Tree {
+  if (layer.length === 0) return tree;
+  const results = layeredTrees.get(layer) ?? new WeakMap<Tree, Tree>();
+  const result = results.get(tree) ?? applyLayers([layer], tree);
+  layeredTrees.set(layer, results.set(tree, result));
+  return result;
 }
 
 export class LayerCache {
@@ -49,9 +63,11 @@ export class LayerCache {
     const used = [...START_ROLES, 'changes'].map((role) => this.acquire(evidence[role]));
     try {
       const layers = await Promise.all(used.map(async (cached) => (await cached?.items) ?? []));
-      const changes = layers.pop() ?? [];
-      const before = applyLayers(layers);
+      const [workspace, setup, files, changes = []] = layers;
+      const base = layered(layered(EMPTY_TREE, workspace), setup);
+      const before = layered(base, files);
       return await work({
+        base,
         before,
         changes,
         after: changes.length > 0 ? applyLayers([changes], before) : before,

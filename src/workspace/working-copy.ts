@@ -6,6 +6,7 @@ import {
   fchmodSync,
   fstatSync,
   futimesSync,
+  lstatSync,
   mkdirSync,
   openSync,
   symlinkSync,
@@ -21,9 +22,21 @@ import { scan, stampOf, TooManyFiles, type FileStamp, type ScanEntry } from './s
 
 export interface WorkingCopy {
   root: string;
+  /** In a sandbox, the path at which programs see the copy. */
+  seenAt?: string;
   tree: Tree;
-  /** Each file's stamp from just after it was written, by path. */
+  /** Each item's stamp from just after it was written, by path. */
   written: Map<string, FileStamp>;
+  /** Only for an overlay: whether a path that is not in `root` is still there for programs. */
+  showsThrough?: (path: string) => Promise<boolean>;
+}
+
+/**
+ * The path that a stored file is searched for, to replace it wherever the file is rebuilt. A
+ * sandbox's path is always the same, so nothing is replaced.
+ */
+export function relocatableRoot({ root, seenAt }: WorkingCopy): string | undefined {
+  return seenAt === undefined ? root : undefined;
 }
 
 function writeFile(diskPath: string | Buffer, { mode, mtimeMs, read }: FileItem): Stats {
@@ -42,32 +55,52 @@ function writeFile(diskPath: string | Buffer, { mode, mtimeMs, read }: FileItem)
 }
 
 /**
- * Writes the tree into an empty folder. Nothing is overwritten and links are created last, so no
- * write can land outside the folder.
+ * Writes items that do not exist yet. Nothing is overwritten and links are created last, so no write
+ * can land outside the folder. `whileWritable` is called before any folder is made read-only.
  */
-export async function writeTree(tree: Tree, root: string): Promise<WorkingCopy> {
-  const items = [...tree.keys()].sort().flatMap((path) => tree.get(path) ?? []);
-  const written = new Map<string, FileStamp>();
+export async function writeItems(
+  unsorted: readonly Item[],
+  { root, seenAt = root, written }: Pick<WorkingCopy, 'root' | 'seenAt' | 'written'>,
+  whileWritable?: () => void,
+): Promise<void> {
+  const items = unsorted.toSorted((a, b) => (a.path < b.path ? -1 : 1));
   for (const item of items) {
-    if (item.kind === 'folder') mkdirSync(toDiskPath(root, item.path), 0o700);
+    const diskPath = toDiskPath(root, item.path);
+    if (item.kind === 'folder') mkdirSync(diskPath, 0o700);
     if (item.kind === 'file') {
-      written.set(
-        item.path,
-        stampOf(writeFile(toDiskPath(root, item.path), relocateItem(item, root))),
-      );
+      written.set(item.path, stampOf(writeFile(diskPath, relocateItem(item, seenAt))));
     }
     await yieldToEventLoop();
   }
+  whileWritable?.();
   for (const item of items.reverse()) {
-    if (item.kind === 'link') {
-      symlinkSync(
-        Buffer.from(relocateItem(item, root).target, 'latin1'),
-        toDiskPath(root, item.path),
-      );
-    }
-    if (item.kind === 'folder') chmodSync(toDiskPath(root, item.path), item.mode);
+    if (item.kind !== 'link' && item.kind !== 'folder') continue;
+    const diskPath = toDiskPath(root, item.path);
+    if (item.kind === 'folder') chmodSync(diskPath, item.mode);
+    else symlinkSync(Buffer.from(relocateItem(item, seenAt).target, 'latin1'), diskPath);
+    written.set(item.path, stampOf(lstatSync(diskPath)));
   }
-  return { root, tree, written };
+}
+
+/** Writes the tree into an empty folder. */
+export async function writeTree(tree: Tree, root: string, seenAt?: string): Promise<WorkingCopy> {
+  const copy = { root, seenAt, tree, written: new Map<string, FileStamp>() };
+  await writeItems([...tree.values()], copy);
+  return copy;
+}
+
+/**
+ * Returns a test of whether an item is certainly as it was written. No program can set a ctime back,
+ * but an edit in the same clock tick as the write leaves the ctime unchanged, so the items that were
+ * written in the last tick always fail the test.
+ */
+export function untouchedTest(written: WorkingCopy['written']) {
+  let lastWrittenMs = 0;
+  for (const { ctimeMs } of written.values()) lastWrittenMs = Math.max(lastWrittenMs, ctimeMs);
+  return (path: string, { ino, ctimeMs }: FileStamp): boolean => {
+    const stamp = written.get(path);
+    return stamp?.ino === ino && stamp.ctimeMs === ctimeMs && ctimeMs < lastWrittenMs;
+  };
 }
 
 export function sameContent(a: FileItem, b: FileItem): boolean {
@@ -103,24 +136,19 @@ async function scanWithinLimit(root: string, skip: SkipPath) {
  * paths.
  */
 export async function scanChanges(
-  { root, tree, written }: WorkingCopy,
+  { root, seenAt = root, tree, written, showsThrough }: WorkingCopy,
   exclude: readonly string[] = [],
 ): Promise<Item[]> {
-  let lastWrittenMs = 0;
-  for (const { ctimeMs } of written.values()) lastWrittenMs = Math.max(lastWrittenMs, ctimeMs);
+  const isUntouched = untouchedTest(written);
 
   function isUnchanged({ item, stamp }: ScanEntry): boolean {
     const old = tree.get(item.path);
     if (item.kind === 'link') {
-      return old?.kind === 'link' && relocateItem(old, root).target === item.target;
+      return old?.kind === 'link' && relocateItem(old, seenAt).target === item.target;
     }
     if (item.kind === 'folder') return old?.kind === 'folder' && old.mode === item.mode;
     if (item.kind !== 'file' || old?.kind !== 'file' || old.mode !== item.mode) return false;
-    // No program can set a ctime back, but an edit in the same clock tick as the write leaves the
-    // ctime unchanged. Files written in the last tick are therefore compared by content.
-    const { ino, ctimeMs } = written.get(item.path) ?? {};
-    const untouched = stamp.ino === ino && stamp.ctimeMs === ctimeMs && ctimeMs < lastWrittenMs;
-    return untouched || sameContent(relocateItem(old, root), item);
+    return isUntouched(item.path, stamp) || sameContent(relocateItem(old, seenAt), item);
   }
 
   const isExcluded = gitignoreMatcher(exclude);
@@ -130,11 +158,11 @@ export async function scanChanges(
   const present = new Map(found.map(({ item }) => [item.path, item.kind]));
   for (const path of crowded) present.set(path, 'omitted');
   for (const { path, kind } of tree.values()) {
+    if (present.has(path)) continue;
     // Deleting a folder deletes its contents, so only the topmost deleted path is recorded.
     const isTopmost = !path.includes('/') || present.get(parentOf(path)) === 'folder';
-    if (!present.has(path) && isTopmost && !isExcluded(asText(path), kind === 'folder')) {
-      changes.push({ kind: 'gone', path });
-    }
+    if (!isTopmost || isExcluded(asText(path), kind === 'folder')) continue;
+    if (!(await showsThrough?.(path))) changes.push({ kind: 'gone', path });
   }
   for (const each of found) {
     if (!isUnchanged(each)) changes.push(each.item);
@@ -145,6 +173,7 @@ export async function scanChanges(
 
 /** The same working copy, with its changes measured against an earlier tree. */
 export function rebaseCopy(copy: WorkingCopy, tree: Tree): WorkingCopy {
+  if (tree === copy.tree) return copy;
   const same = [...copy.written].filter(([path]) => copy.tree.get(path) === tree.get(path));
-  return tree === copy.tree ? copy : { ...copy, tree, written: new Map(same) };
+  return { ...copy, tree, written: new Map(same) };
 }

@@ -2,8 +2,8 @@
  * A separate process that outlives a killed runner just long enough to clean up after it. Its
  * standard input is a pipe from the runner, which the kernel closes however the runner ends.
  */
-import { removeTree } from '../../system/files/remove.js';
 import { killMarked, sendSignal } from '../../system/processes/marks.js';
+import { removeScratch } from '../../system/processes/scratch.js';
 
 const [mark = '', scratch = ''] = process.argv.slice(2);
 /**
@@ -16,7 +16,7 @@ async function cleanUp(): Promise<void> {
   const groups = received.trimEnd().split('\n').at(-1)?.match(/\d+/g) ?? [];
   for (const group of groups) sendSignal(-Number(group), 'SIGKILL');
   await killMarked(mark);
-  await removeTree(scratch);
+  await removeScratch(scratch);
 }
 
 // Ignore these signals, so that signalling every process of a session at once still leaves no agent

@@ -18,26 +18,27 @@ export async function createJobContext(
   { workspace: root }: JobDirectory,
   { bundle, start }: JobSpec,
   { file, digests, redact, secrets, layers }: CachedSweep,
-  { ledger, supervisor, log }: Pick<JobContext, 'ledger' | 'supervisor' | 'log'>,
+  worker: Pick<JobContext, 'ledger' | 'supervisor' | 'workspaces' | 'log'>,
 ): Promise<JobContext> {
   const [folder, fixture] = [join(root, file.folder), start.workspace];
   await layers.open({ workspace: bundle.blob }, ({ before }) => writeTree(before, root));
   mkdirSync(folder, { recursive: true });
   const copies = new Map(bundle.copies.map(([written, path]) => [written, join(root, path)]));
-  const local = new LocalFiles({
-    ...file,
-    path: join(folder, file.path),
-    folder,
-    origin: { folder: file.folder, copies },
-  });
+  const local = new LocalFiles(
+    {
+      ...file,
+      path: join(folder, file.path),
+      folder,
+      origin: { folder: file.folder, copies },
+    },
+    [worker.ledger.path],
+  );
   if (digests) local.history.restore(digests);
   return {
+    ...worker,
     local,
-    ledger,
-    supervisor,
     layers,
-    log,
-    capture: createCapture(supervisor, redact),
+    capture: createCapture(worker.supervisor, redact),
     scrub: (items) =>
       layers.open(fixture ? { workspace: fixture } : {}, ({ before }) =>
         withholdSecrets(items, secrets, [...before.values()]),

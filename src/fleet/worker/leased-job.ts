@@ -13,6 +13,7 @@ import { cellName } from '../../../projections/sweep/sweep.js';
 import type { Log } from '../../system/log.js';
 import { JobScope } from '../../system/processes/job-scope.js';
 import { Halted, type JobDirectory, type Supervisor } from '../../system/processes/supervisor.js';
+import type { WorkspacePool } from '../../workspace/pool.js';
 import { ignoreNatsFailure, NatsFailure } from '../nats-link.js';
 import { RETENTION_MS, type JobOutcome, type JobSpec, type QueuedJob } from '../protocol.js';
 import {
@@ -37,6 +38,7 @@ const POLL_MS = 10;
 export interface WorkerContext {
   name: string;
   supervisor: Supervisor;
+  workspaces: WorkspacePool;
   log: Log;
   sweeps: SweepCache;
   /** Reports a failure of the worker itself, which every later job would hit too. */
@@ -232,6 +234,7 @@ export class LeasedJob {
     const context = await createJobContext(directory, jobSpec, sweep, {
       ledger,
       supervisor: this.scope,
+      workspaces: this.worker.workspaces,
       log: this.worker.log,
     });
     return JOB_HANDLERS[jobSpec.kind]({

@@ -3,6 +3,7 @@ import { setTimeout } from 'node:timers/promises';
 import type { Consumer, JsMsg } from '@nats-io/jetstream';
 import { countOf, getOrSet } from '../../../projections/base/collections.js';
 import { Supervisor } from '../../system/processes/supervisor.js';
+import { WorkspacePool } from '../../workspace/pool.js';
 import { callNats, ignoreNatsFailure, type NatsLink } from '../nats-link.js';
 import { LANES, natsNames, queuedJobSchema, tryParseJson, type Lane } from '../protocol.js';
 import type { BlobCache } from './blob-cache.js';
@@ -41,6 +42,7 @@ export class Worker {
     this.context = {
       name: options.name,
       supervisor,
+      workspaces: new WorkspacePool(supervisor),
       log: link.log,
       sweeps: new SweepCache(cache.store, supervisor.scratch, link.secrets),
       fail: (error) => {

@@ -19,12 +19,14 @@ import {
 } from '../../../projections/sweep/correction-rounds.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import { isFinal, type Run } from '../../../projections/sweep/sweep.js';
+import { workspacePathOf } from '../../agents/confine.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
 import { prepareInvocation } from '../../agents/invocation.js';
+import { sandboxOf } from '../../config/sandbox.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import type { Evidence } from '../../workspace/layers.js';
-import { rebaseCopy, writeTree, type WorkingCopy } from '../../workspace/working-copy.js';
+import { rebaseCopy, type WorkingCopy } from '../../workspace/working-copy.js';
 import { toRecordable } from '../context/recordable.js';
 import { outputRecorder } from '../context/outputs.js';
 import { checkEscapes, checkFixtures } from '../guards/guards.js';
@@ -76,14 +78,16 @@ export class Attempt {
     }
     const { changes } = { ...start, ...(this.reusesWorkspace && this.correctedRun?.end?.evidence) };
     delete start.changes;
+    const request = {
+      sandbox: sandboxOf(context.local.file),
+      // What the earlier round built may name the path at which it was built.
+      path: this.reusesWorkspace ? this.correctedRun?.start.workspace : undefined,
+      isWrapped: this.arm.declared.wrap.length > 0,
+    };
     const run = () =>
-      context.supervisor.withJobDirectory((directory) =>
-        context.layers.open({ ...start, ...(changes && { changes }) }, async ({ before, after }) =>
-          this.launch(
-            directory,
-            rebaseCopy(await writeTree(after, directory.workspace), before),
-            start,
-          ),
+      context.layers.open({ ...start, ...(changes && { changes }) }, ({ base, before, after }) =>
+        context.workspaces.withWorkspace({ ...request, base, tree: after }, (directory, copy) =>
+          this.launch(directory, rebaseCopy(copy, before), start),
         ),
       );
     await this.arm.whileRunning(run, outputRecorder(context));
@@ -206,7 +210,7 @@ export class Attempt {
     context.supervisor.throwIfHalted();
     const started = this.startedEvent({
       prompt,
-      workspace: directory.workspace,
+      workspace: workspacePathOf(directory),
       ...(phase !== 'run' && { phase }),
     });
     if (!(await spec.recordStart(started))) return;
@@ -262,7 +266,10 @@ export class Attempt {
       reading,
       startedMs,
     );
-    trips.push(...(await checkFixtures([this.task], ledger.state)));
+    // In a sandbox, a fixture is out of the agent's reach unless a path has been opened for writing.
+    if (sandboxOf(context.local.file)?.write.length !== 0) {
+      trips.push(...(await checkFixtures([this.task], ledger.state)));
+    }
     const { status, reason, cause } = outcomeIf(hasChanges);
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside },

@@ -8,7 +8,7 @@ import { applyLayers } from '../../workspace/item.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { pack } from '../../workspace/pack.js';
 import { trimToSize } from '../../workspace/size-limit.js';
-import { scanChanges, type WorkingCopy } from '../../workspace/working-copy.js';
+import { relocatableRoot, scanChanges, type WorkingCopy } from '../../workspace/working-copy.js';
 import type { JobContext } from '../context/context.js';
 
 /**
@@ -32,7 +32,10 @@ export async function collectChanges(
   const stored: Evidence =
     hasChanges && shouldStore
       ? {
-          changes: await putBlob(ledger.path, pack((await scrub?.(changes)) ?? changes, copy.root)),
+          changes: await putBlob(
+            ledger.path,
+            pack((await scrub?.(changes)) ?? changes, relocatableRoot(copy)),
+          ),
         }
       : {};
   const agentWork = hasChanges

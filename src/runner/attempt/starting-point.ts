@@ -3,8 +3,9 @@ import { hasBlob, putBlob } from '../../../ledgers/blobs.js';
 import { systemCode } from '../../../ledgers/errors.js';
 import { getOrSet } from '../../../projections/base/collections.js';
 import { round } from '../../../projections/statistics/summary.js';
-import { resolveWrap } from '../../agents/invocation.js';
+import { confineCommand, type TaskCommand } from '../../agents/confine.js';
 import type { FilesRecipe } from '../../config/overlay.js';
+import { sandboxOf } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
 import {
   childEnvironment,
@@ -19,7 +20,7 @@ import type { Evidence } from '../../workspace/layers.js';
 import { pack } from '../../workspace/pack.js';
 import { describeOversize } from '../../workspace/size-limit.js';
 import { digestOfItems } from '../../workspace/source-items.js';
-import { scanChanges, writeTree } from '../../workspace/working-copy.js';
+import { relocatableRoot, scanChanges, writeTree } from '../../workspace/working-copy.js';
 import type { JobContext } from '../context/context.js';
 import { blankLeaks } from '../guards/leaks.js';
 import { outputRecorder } from '../context/outputs.js';
@@ -50,15 +51,15 @@ export function runTaskCommand(
   command: Task['setup'],
   directory: JobDirectory,
   env = childEnvironment({ REPLAY_SWEEP_DIR: context.local.file.folder }),
+  role: TaskCommand['role'] = 'setup',
 ): Promise<CaptureResult> {
   const { capture, local } = context;
-  const { run = [], wrap = [], timeout = SETUP_SECONDS } = command ?? {};
+  const { run = [], wrap, inputs, timeout = SETUP_SECONDS } = command ?? {};
+  const argv = shellOrArgv(typeof run === 'string' ? run : local.resolveArgs(run));
   const start = () =>
     capture({
-      argv: shellOrArgv(typeof run === 'string' ? run : local.resolveArgs(run)),
-      wrap: resolveWrap(wrap, env, { local, directory, task }),
-      cwd: directory.workspace,
-      env,
+      ...confineCommand({ local, directory, task }, { role, argv, wrap, inputs, env }),
+      argv,
       timeoutSeconds: timeout,
     });
   return task.recipes?.setup?.whileRunning(start, outputRecorder(context)) ?? start();
@@ -84,9 +85,10 @@ export function runSetup(
   task: TaskWithRecipes,
   start: Evidence,
 ): Promise<StoredLayer> {
-  return context.supervisor.withJobDirectory((directory) =>
-    context.layers.open(start, async ({ before }) => {
-      const copy = await writeTree(before, directory.workspace);
+  // No other job starts from the workspace as it is before the setup, so there is no base to share.
+  const request = { base: undefined, sandbox: sandboxOf(context.local.file), isWrapped: false };
+  return context.layers.open(start, ({ before }) =>
+    context.workspaces.withWorkspace({ ...request, tree: before }, async (directory, copy) => {
       const result = await runTaskCommand(context, task, task.setup, directory);
       if (result.exitCode !== 0) {
         throw new SetupFailed(`setup failed, ${describeExit(result)}`);
@@ -101,7 +103,7 @@ export function runSetup(
         maxBytes,
         'what setup made',
         (await context.scrub?.(items)) ?? items,
-        directory.workspace,
+        relocatableRoot(copy),
       );
       return { blob, seconds: round(result.seconds), output: result.output };
     }),

@@ -14,6 +14,7 @@ import {
 } from '../../system/processes/supervisor.js';
 import type { Item } from '../../workspace/item.js';
 import { LayerCache } from '../../workspace/layers.js';
+import { WorkspacePool } from '../../workspace/pool.js';
 import type { JobLedger, RunnerLedger } from './runner-ledger.js';
 
 /** Everything that one run or grading uses, on the runner's machine or on a worker. */
@@ -22,6 +23,7 @@ export interface JobContext {
   ledger: JobLedger;
   supervisor: ProcessControl;
   layers: LayerCache;
+  workspaces: WorkspacePool;
   capture: Capture;
   log: Log;
   /** Removes secrets from files that are about to leave the machine. */
@@ -69,7 +71,8 @@ export async function withRunnerContext<Result>(
   signal?.addEventListener('abort', halt);
   try {
     const capture = createCapture(supervisor, ledger.redact);
-    return await work({ local, ledger, supervisor, layers, capture, log });
+    const workspaces = new WorkspacePool(supervisor);
+    return await work({ local, ledger, supervisor, layers, workspaces, capture, log });
   } finally {
     signal?.removeEventListener('abort', halt);
     layers.close();

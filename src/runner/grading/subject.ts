@@ -5,13 +5,18 @@ import { checkJudgeBudget } from '../../../projections/schedule/budget.js';
 import { roundsOf } from '../../../projections/sweep/correction-rounds.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
+import { workspacePathOf } from '../../agents/confine.js';
 import type { CellContext } from '../../agents/invocation.js';
 import { digestOf } from '../../config/local-files.js';
+import { sandboxOf } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
 import { MissingEvidenceError, NoVerdictError, type GradingSubject } from '../../graders/grader.js';
 import { asText } from '../../system/files/byte-paths.js';
 import { gitignoreMatcher } from '../../system/files/patterns.js';
+import { significantChanges } from '../../workspace/evidence.js';
+import { itemContains } from '../../workspace/item.js';
 import type { Evidence, WorkspaceTrees } from '../../workspace/layers.js';
+import { SANDBOX_WORKSPACE } from '../../workspace/pool.js';
 import { describeOmitted } from '../../workspace/size-limit.js';
 import { SetupFailed } from '../attempt/starting-point.js';
 import type { JobContext } from '../context/context.js';
@@ -23,6 +28,22 @@ export interface SubjectOptions {
   exclude: readonly string[];
   /** Stores the task's starting workspace, and returns its blobs. */
   fixture: () => Promise<Evidence>;
+}
+
+/**
+ * Throws if the run made a file that names the workspace's path and cannot be rewritten, such as a
+ * compiled program. At another path it might fail, although the run was right.
+ */
+function requireMovable(workspaces: WorkspaceTrees, path: string): void {
+  const bound = significantChanges(workspaces).find(
+    ({ after }) => after && !('root' in after) && itemContains(after, path),
+  );
+  if (!bound) return;
+  const remedy =
+    path === SANDBOX_WORKSPACE ? 'set sandbox: true' : 'try again, or set sandbox: true';
+  throw new NoVerdictError(
+    `${bound.path} names ${path}, where the agent worked, and that folder cannot be used here; ${remedy}`,
+  );
 }
 
 /**
@@ -43,6 +64,18 @@ export function graderTools(
     redact: ledger.redact,
     withJobDirectory: (work) =>
       supervisor.withJobDirectory((directory) => work({ ...cell, local, directory })),
+    withWorkspace({ workspaces, tree, isWrapped }, work) {
+      const start = ledger.state.sweep.runs.get(run ?? '')?.start;
+      const path = start?.runner ? start.workspace : undefined;
+      const request = { base: workspaces.base, tree, path, isWrapped };
+      return context.workspaces.withWorkspace(
+        { ...request, sandbox: sandboxOf(local.file) },
+        (directory) => {
+          if (path && path !== workspacePathOf(directory)) requireMovable(workspaces, path);
+          return work({ ...cell, local, directory });
+        },
+      );
+    },
     async charge(usd) {
       const names = {
         charge: `judge-${randomBytes(6).toString('hex')}`,

@@ -64,7 +64,9 @@ export function checkEscapes(
   startedMs: number,
 ) {
   const { workspace, arm: name } = run.start;
-  if (!workspace || reading.toolCalls === null) return { outside: undefined, trips: [] };
+  // In a sandbox, a path outside the workspace is the run's own or has been opened to it.
+  if (!workspace || reading.toolCalls === null || local.file.config.sandbox)
+    return { outside: undefined, trips: [] };
   // A candidate of the improvement loop has the same bounds as the baseline arm.
   const arm = arms.get(name) ?? (run.start.stage ? arms.get(BASELINE) : undefined);
   const directory = dirname(workspace);

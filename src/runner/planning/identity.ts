@@ -5,6 +5,7 @@ import { expandVariables, type Arm } from '../../config/arms.js';
 import { loadCommandDigest, type CommandDigest } from '../../config/commands/command-digest.js';
 import { digestOf, type LocalFiles } from '../../config/local-files.js';
 import { fillKnownPlaceholders } from '../../config/placeholders.js';
+import { sandboxIdentity } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
 import type { Recipes } from './recipes.js';
 
@@ -80,6 +81,7 @@ async function declaredIdentity(
     plugins: await local.digestPaths(at('plugins'), plugins),
     inputs: await local.digestPaths(at('inputs'), inputs),
     wrap: await local.digestArgs(at('wrap'), wrap),
+    sandbox: sandboxIdentity(local.file, 'agent'),
     rounds: arm.declared.rounds,
     home: home === 'throwaway' || null,
     'budget.usdPerRun': local.file.config.budget?.usdPerRun,

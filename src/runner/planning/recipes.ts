@@ -10,6 +10,7 @@ import { digestOf, type LocalFiles } from '../../config/local-files.js';
 import type { FilesRecipe } from '../../config/overlay.js';
 import { fillKnownPlaceholders, fillPlaceholders } from '../../config/placeholders.js';
 import type { At } from '../../config/read.js';
+import { sandboxIdentity } from '../../config/sandbox.js';
 import type { WorkspaceSource } from '../../config/schema.js';
 import { digestCommand } from '../../config/commands/version-1.js';
 import type { Task } from '../../config/tasks.js';
@@ -54,6 +55,7 @@ export class RecipeBuilder {
     const at = task.at('setup');
     const { run, wrap, inputs } = task.setup;
     const builtIns = { sweep: local.file.folder, task: task.id };
+    const sandbox = sandboxIdentity(local.file, 'setup');
     const setup = await loadCommandDigest(local, {
       at,
       owner: 'setup',
@@ -63,6 +65,7 @@ export class RecipeBuilder {
           await digestCommand(files, at, run),
           await files.digestArgs(at, fillPlaceholders(wrap, { task: task.id }, task.vars)),
           await files.digestPaths(at, inputs),
+          ...(sandbox ? [sandbox] : []),
         ]),
     });
     return { workspace, setup: { ...setup, key: digestOf([workspace?.key, setup.digest]) } };

@@ -11,19 +11,22 @@ import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
 import { inspectAgent } from '../../agents/invocation.js';
+import { findSandboxProblem } from '../../sandbox/sandbox.js';
 import type { Log } from '../../system/log.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import type { JobContext } from '../context/context.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 
 /**
- * Returns an error for the first program that is not installed, or null. It checks each arm's
- * wrapper or agent, and the wrappers of setups and graders.
+ * Returns an error for the first program that is not installed, or null. It checks the sandbox,
+ * each arm's wrapper or agent, and the wrappers of setups and graders.
  */
 export function findMissingProgram(
   { local: sweepLocal, tasks }: Pick<Experiment, 'local' | 'tasks'>,
   arms: readonly ReadyArm[],
 ) {
+  const sandboxProblem = findSandboxProblem(sweepLocal);
+  if (sandboxProblem) return sandboxProblem;
   const wrappers = [...tasks.values()].flatMap((task) => [
     { at: task.at('setup'), words: task.setup?.wrap ?? [], env: {} },
     ...task.graders.map((grader) => ({

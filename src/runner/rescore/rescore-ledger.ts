@@ -17,6 +17,7 @@ import { SUITE_FLAG_SCHEMAS, type SuiteFlags } from '../../formats/base/suite.js
 import { openSweep, type SweepInput } from '../../formats/open-sweep.js';
 import { loadImportedSuites, suiteDifferences } from '../../formats/suite-compatibility.js';
 import { loadGrading } from '../../graders/grading.js';
+import { findSandboxProblem } from '../../sandbox/sandbox.js';
 import { logOf, type Log, type LogOptions } from '../../system/log.js';
 import { Halted } from '../../system/processes/supervisor.js';
 import { withRunnerContext, type RunnerHost } from '../context/context.js';
@@ -60,6 +61,8 @@ async function prepareRescore(
 ): Promise<RescoreSpec> {
   const { file } = local;
   const settings = settingsOf(file);
+  const sandboxProblem = findSandboxProblem(local);
+  if (sandboxProblem) throw sandboxProblem;
   const tasksWithRuns = new Set(
     [...state.sweep.runs.values()].flatMap(({ cell }) => cell?.task ?? []),
   );

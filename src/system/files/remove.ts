@@ -3,7 +3,12 @@ import { chmodSync, lstatSync, readdirSync, rmdirSync, unlinkSync } from 'node:f
 import { toDiskPath } from './byte-paths.js';
 import { yieldToEventLoop } from './yield.js';
 
-async function removeFolder(root: string, folder: string, deadlineMs: number): Promise<void> {
+/** Removes the folder at the path `folder` below `root`, and throws if that fails. */
+export async function removeFolder(
+  root: string,
+  folder: string,
+  deadlineMs = Infinity,
+): Promise<void> {
   const diskPath = toDiskPath(root, folder);
   // Some tools leave folders read-only.
   chmodSync(diskPath, 0o700);

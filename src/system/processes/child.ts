@@ -6,7 +6,7 @@ import type { Readable } from 'node:stream';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../../ledgers/errors.js';
 import { awakeSeconds } from './clock.js';
-import { CAN_SCAN, killMarked, markedCommand, sendSignal } from './marks.js';
+import { CAN_SCAN, killMarked, markedCommand, sendSignal, signalGroupMembers } from './marks.js';
 import type { PipePool } from './pipes.js';
 
 export type Environment = Record<string, string | undefined>;
@@ -17,6 +17,8 @@ export interface Command {
   env: Environment;
   /** The path of a file to use as standard input. */
   stdin?: string;
+  /** Whether `argv` starts bubblewrap. */
+  isSandboxed?: boolean;
 }
 
 /**
@@ -45,14 +47,16 @@ export class Child {
   readonly pid: number | undefined;
   /** The value of `awakeSeconds()` when the command exited. */
   exitedAt = Infinity;
+  private readonly isSandboxed: boolean;
   private pendingChunks = 0;
   private killTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    { argv, cwd, env, stdin }: Command,
+    { argv, cwd, env, stdin, isSandboxed = false }: Command,
     private readonly origin: { mark: string; since?: number; pipes: PipePool },
     private readonly onChunk: OnChunk,
   ) {
+    this.isSandboxed = isSandboxed;
     const launch = markedCommand(origin.mark, argv);
     const [out, err] = [origin.pipes.open(), origin.pipes.open()];
     const input = openSync(stdin ?? '/dev/null', 'r');
@@ -85,7 +89,9 @@ export class Child {
   /** Sends SIGINT, and kills the command if it is still running shortly afterwards. */
   interrupt(): void {
     if (!this.isRunning || this.pid === undefined || this.killTimer) return;
-    sendSignal(-this.pid, 'SIGINT');
+    // bubblewrap would die of the signal, and take the command with it before that reports its cost.
+    if (this.isSandboxed) signalGroupMembers(this.pid, 'SIGINT');
+    else sendSignal(-this.pid, 'SIGINT');
     this.killTimer = setTimeout(() => this.kill(), KILL_DELAY_MS);
   }
 

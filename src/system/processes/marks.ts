@@ -17,6 +17,7 @@ export const CAN_SCAN = process.platform === 'linux';
 interface ProcessInfo {
   pid: number;
   parent: number;
+  group: number;
   session: number;
   /**
    * The start time, in clock ticks since boot. Together with the pid it identifies one process,
@@ -74,7 +75,8 @@ function readLiveProcess(pid: number): ProcessInfo | null {
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
   // A process whose main thread has exited appears as a zombie while its other threads still run.
   if (stat === '' || (/[ZX]/.test(fields[0] ?? '') && Number(fields[17]) <= 1)) return null;
-  return { pid, parent: Number(fields[1]), session: Number(fields[3]), start: Number(fields[19]) };
+  const [parent = 0, group = 0, session = 0] = fields.slice(1, 4).map(Number);
+  return { pid, parent, group, session, start: Number(fields[19]) };
 }
 
 function hasMark(pid: number, mark: string): boolean {
@@ -119,6 +121,13 @@ export function sendSignal(pid: number, name: NodeJS.Signals): boolean {
     return process.kill(pid, name);
   } catch {
     return false;
+  }
+}
+
+/** Signals the members of a process group, but not its leader. */
+export function signalGroupMembers(leader: number, name: NodeJS.Signals): void {
+  for (const pid of readdirSync('/proc').map(Number)) {
+    if (pid > 1 && pid !== leader && readLiveProcess(pid)?.group === leader) sendSignal(pid, name);
   }
 }
 

@@ -2,15 +2,15 @@
  * Owns a runner's processes and its scratch folder, and ensures that neither outlives the runner.
  */
 import { spawn, type ChildProcess } from 'node:child_process';
-import { existsSync, mkdirSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { badInput, fileError } from '../../../ledgers/errors.js';
+import { fileError } from '../../../ledgers/errors.js';
 import { removeTree, tryRemoveWithin } from '../files/remove.js';
 import { Child, type Command, type OnChunk } from './child.js';
 import {
   CAN_SCAN,
+  currentProcessIdentity,
   isAlive,
   isMark,
   killMarked,
@@ -20,6 +20,7 @@ import {
   type ProcessIdentity,
 } from './marks.js';
 import { PipePool } from './pipes.js';
+import { BORROWED, claimJobFolder, removeScratch, scratchParent } from './scratch.js';
 
 const QUICK_REMOVAL_MS = 10;
 
@@ -33,6 +34,10 @@ export class Halted extends Error {}
 export interface JobDirectory {
   folder: string;
   workspace: string;
+  /** In a sandbox, the workspace's path there. */
+  seenAt?: string;
+  /** bubblewrap's options for an overlay. `workspace` then holds only the files that differ. */
+  overlay?: string[];
 }
 
 /** The part of a supervisor that a job uses to start processes and to learn that it must stop. */
@@ -40,23 +45,6 @@ export type ProcessControl = Pick<
   Supervisor,
   'mark' | 'halted' | 'withJobDirectory' | 'start' | 'throwIfHalted'
 >;
-
-function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, '.git')) || (folder !== '/' && isInRepository(dirname(folder)));
-}
-
-/**
- * Finds a temporary folder outside any git repository. An agent would read the instruction files of
- * an enclosing repository, and git would act on it.
- */
-function scratchParent(): string {
-  const folders = [tmpdir(), '/tmp', '/var/tmp'].filter((folder) => existsSync(folder));
-  const outside = folders
-    .map((folder) => realpathSync(folder))
-    .find((folder) => !isInRepository(folder));
-  if (outside !== undefined) return outside;
-  throw badInput('there is no temporary folder outside a git repository', 'Set TMPDIR to one.');
-}
 
 /**
  * Kills the processes of a dead runner and removes its scratch folder. Returns how many processes
@@ -75,7 +63,7 @@ export async function cleanUpDeadRunner({
   // runner is known to be dead.
   if (!isMark(mark) || !process || isAlive(process) !== false) return 0;
   const killed = await killMarked(mark);
-  if (scratch && basename(scratch) === `replay-${mark}`) await removeTree(scratch);
+  if (scratch && basename(scratch) === `replay-${mark}`) await removeScratch(scratch);
   return killed;
 }
 
@@ -84,6 +72,7 @@ export class Supervisor {
   readonly scratch = join(scratchParent(), `replay-${this.mark}`);
   private readonly pipes = new PipePool(this.scratch);
   private readonly since = readStartTime(process.pid);
+  private readonly owner = { scratch: this.scratch, process: currentProcessIdentity() };
   private readonly children = new Set<Child>();
   private watchdog: ChildProcess;
   private launchCount = 0;
@@ -96,6 +85,8 @@ export class Supervisor {
     this.watchdog = this.startWatchdog();
     try {
       mkdirSync(this.scratch, { mode: 0o700 });
+      // This also keeps the scratch folder from looking unused to a runner that has graded in it.
+      mkdirSync(join(this.scratch, 'discarded'));
     } catch (error) {
       throw fileError(error, `make the scratch folder ${this.scratch}`);
     }
@@ -117,24 +108,59 @@ export class Supervisor {
     return watchdog;
   }
 
-  /** Runs `work` in a new job directory, and removes the directory afterwards. */
+  /**
+   * Runs `work` in an empty job directory, and removes the directory afterwards. Its workspace is at
+   * `earlierWorkspace`, the path that an earlier job had, unless that folder cannot be had.
+   */
   async withJobDirectory<Result>(
     work: (directory: JobDirectory) => Promise<Result>,
+    earlierWorkspace?: string,
   ): Promise<Result> {
-    const folder = join(this.scratch, String(this.directoryCount++));
+    const earlier = earlierWorkspace && (await this.claimAgain(dirname(earlierWorkspace)));
+    const { folder, release } = earlier || (await this.claimNew());
     const workspace = join(folder, 'workspace');
-    mkdirSync(workspace, { recursive: true, mode: 0o755 });
     try {
+      mkdirSync(workspace, { recursive: true, mode: 0o755 });
       return await work({ folder, workspace });
     } finally {
-      // A large directory is removed in the background while the next run starts. Waiting for the
-      // previous removal keeps them from piling up.
-      if (!(await tryRemoveWithin(folder, QUICK_REMOVAL_MS))) {
-        const earlier = this.removing;
-        this.removing = earlier.then(() => removeTree(folder));
-        await earlier;
-      }
+      await this.discard(folder).finally(release);
     }
+  }
+
+  private async claimNew() {
+    const folder = join(this.scratch, String(this.directoryCount++));
+    return { folder, release: await claimJobFolder(folder, this.owner) };
+  }
+
+  private async claimAgain(folder: string) {
+    // If this runner is killed, the link leads its watchdog to the folder.
+    const link = join(this.scratch, `${BORROWED}${this.directoryCount++}`);
+    symlinkSync(folder, link);
+    const releaseFolder = await claimJobFolder(folder, this.owner).catch(() => null);
+    const release = () => {
+      releaseFolder?.();
+      rmSync(link, { force: true });
+    };
+    // A runner that was killed may have left its files there.
+    if (releaseFolder) await this.discard(folder);
+    if (releaseFolder && !existsSync(folder)) return { folder, release };
+    release();
+    return null;
+  }
+
+  /** Frees the folder's path at once. A large folder is then removed while the next job runs. */
+  async discard(folder: string): Promise<void> {
+    if (await tryRemoveWithin(folder, QUICK_REMOVAL_MS)) return;
+    const moved = join(this.scratch, 'discarded', String(this.directoryCount++));
+    try {
+      renameSync(folder, moved);
+    } catch {
+      return removeTree(folder);
+    }
+    // Waiting for the previous removal keeps them from piling up.
+    const earlier = this.removing;
+    this.removing = earlier.then(() => removeTree(moved));
+    await earlier;
   }
 
   throwIfHalted(): void {
@@ -178,7 +204,7 @@ export class Supervisor {
     for (const child of this.children) child.kill();
     await killMarked(this.mark, { since: this.since });
     await this.removing;
-    await removeTree(this.scratch);
+    await removeScratch(this.scratch);
     this.watchdog.kill('SIGKILL');
   }
 }

@@ -1,0 +1,16 @@
+import { closeSync, constants, openSync } from 'node:fs';
+import { systemCode } from '../../../ledgers/errors.js';
+
+/** The names of a folder's extended attributes, for which Node has no function. */
+export async function attributesOf(folder: string | Buffer): Promise<string[]> {
+  const { listAttrsSync } = await import('fs-native-extensions');
+  const fd = openSync(folder, constants.O_RDONLY | constants.O_DIRECTORY | constants.O_NOFOLLOW);
+  try {
+    return listAttrsSync(fd);
+  } catch (error) {
+    if (systemCode(error) === 'ENOTSUP') return [];
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+}
