@@ -7,6 +7,7 @@
 import * as z from 'zod/mini';
 import {
   agent,
+  checkedTests,
   count,
   identity,
   maybeAmount,
@@ -22,7 +23,7 @@ import {
 } from './fields.js';
 import { fleet, fleetEventSchemas } from './fleet-events.js';
 import { loopEventSchemas } from './loop-events.js';
-import { judgement, processFields, receipt, runEnd, source } from './run-fields.js';
+import { graderOutputs, judgement, processFields, receipt, runEnd, source } from './run-fields.js';
 import { schemaProblem } from './schema-problem.js';
 
 export const FORMAT = 1;
@@ -194,8 +195,12 @@ export const eventSchemas = {
   }),
   /** A command wrote to a path that it names, so the path is no part of any digest. */
   'file.written': z.object({ path: name }),
-  /** The digest of a task whose premises hold. */
-  'premises.checked': z.object({ key: name }),
+  /** The digest of a task whose premises hold. `tests` says which tests its runs must pass. */
+  'premises.checked': z.object({
+    key: name,
+    task: maybeName,
+    tests: z.optional(z.array(checkedTests)),
+  }),
   /**
    * `kind` is `write` for a write outside a workspace, or `fixture` for a change to the fixture
    * whose digest was `key`.
@@ -281,6 +286,7 @@ export const eventSchemas = {
     axes: z.optional(z.record(z.string(), share)),
     /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
     rounds: maybeName,
+    graderOutputs,
   }),
   /**
    * The finding of a grader that runs a program. `key` is a digest of the grader and the evidence.
@@ -290,8 +296,9 @@ export const eventSchemas = {
     scoring: maybeName,
     ...judgement,
     scoreOnly: maybeFlag,
+    graderOutputs,
   }),
-  'grading.failed': z.object({ scoring: maybeName, reason: name }),
+  'grading.failed': z.object({ scoring: maybeName, reason: name, graderOutputs }),
 
   /**
    * `charge` distinguishes the charges of one run. It defaults to the charge's phase, or else to
@@ -388,6 +395,13 @@ export function blobsOf(entry: NewEvent): string[] {
   if (isType(entry, 'stream.event')) return entry.data.blob ? [entry.data.blob] : [];
   if (isType(entry, 'workspace.stored')) return [entry.data.blob];
   if (isType(entry, 'run.finished')) return Object.values(entry.data.evidence ?? {});
+  if (
+    isType(entry, 'verdict') ||
+    isType(entry, 'grader.finished') ||
+    isType(entry, 'grading.failed')
+  ) {
+    return (entry.data.graderOutputs ?? []).flatMap(({ blob }) => blob ?? []);
+  }
   if (isType(entry, 'shot.checked')) return Object.values(entry.data.proposal?.blobs ?? {});
   if (isType(entry, 'generation.opened')) return [entry.data.evidence];
   if (isType(entry, 'result.fenced')) {

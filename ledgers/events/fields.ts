@@ -39,3 +39,17 @@ export const tokenParts = {
   /** For a source that reports only a total. */
   total: maybeAmount,
 };
+
+/** The tests of a `tests` grader, by how they did without the task's solution and with it. */
+const testSets = z.object({
+  failToPass: z.array(name),
+  passToPass: z.array(name),
+  flaky: z.array(name),
+  /** The tests that always fail with the solution. */
+  failing: z.array(name),
+});
+export type TestSets = z.infer<typeof testSets>;
+
+/** `key` is a digest of the task's id and the grader, and `start` of the starting workspace. */
+export const checkedTests = z.extend(testSets, { key: name, start: name });
+export type CheckedTests = z.infer<typeof checkedTests>;

@@ -3,7 +3,7 @@
  * more permissive.
  */
 import * as z from 'zod/mini';
-import { count, maybeName, maybeText, name } from './fields.js';
+import { checkedTests, count, maybeName, maybeText, name } from './fields.js';
 
 /**
  * The `fleet` field of `runner.started`. `id` names the sweep on the server, and stays the same
@@ -23,6 +23,9 @@ const outcome = z.object({
    */
   premises: z.optional(z.array(z.object({ grader: z.optional(count), what: name }))),
   warnings: z.optional(z.array(z.string())),
+  tests: z.optional(z.array(checkedTests)),
+  /** Why the untouched workspace got no verdict. */
+  noVerdict: maybeText,
 });
 
 /** Each entry that a worker sent, other than output, names its `lease` in its data. */

@@ -149,6 +149,16 @@ export const receipt = z.object({
   basis: maybeText,
 });
 
+/** All that one of a grader's programs printed: in `text` if it is short, and otherwise in `blob`. */
+const graderOutput = z.object({
+  grader: name,
+  bytes: count,
+  text: z.optional(z.string()),
+  blob: z.optional(sha256),
+});
+export type GraderOutput = z.infer<typeof graderOutput>;
+export const graderOutputs = z.optional(z.array(graderOutput));
+
 export const judgement = {
   pass: z.boolean(),
   score: z.nullish(share),

@@ -8,6 +8,7 @@ import {
   type EventData,
   type NewEvent,
 } from '../../ledgers/events/events.js';
+import type { CheckedTests } from '../../ledgers/events/fields.js';
 import { defineProjection } from '../base/projection.js';
 import { exclusionOf, givenVerdictOf } from '../sweep/amendments.js';
 import { emptyFleet, FLEET_EVENTS, foldFleet, type FleetState } from '../sweep/fleet-state.js';
@@ -60,6 +61,8 @@ export interface SchedulerState {
    */
   findings: Map<string, EventData<'grader.finished'>>;
   premises: Set<string>;
+  /** The latest check of each `tests` grader against its task's solution, by its `key`. */
+  expectedTests: Map<string, CheckedTests>;
   /** Tripped guards. No run starts until the user acknowledges them. */
   trippedGuards: EventData<'guard.tripped'>[];
   /** The latest `scoring.started` of each scoring, with the most recent last. */
@@ -96,6 +99,11 @@ function foldPlan(state: SchedulerState, data: Plan): void {
   for (const { name, identity } of data.arms) {
     if (identity) state.identities.arms.set(name, identity);
   }
+}
+
+function foldPremisesChecked(state: SchedulerState, data: EventData<'premises.checked'>): void {
+  state.premises.add(data.key);
+  for (const tests of data.tests ?? []) state.expectedTests.set(tests.key, tests);
 }
 
 function increment<Key>(counts: Map<Key, number>, key: Key, amount = 1): void {
@@ -136,7 +144,7 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   else if (entry.type === 'sweep.decided') state.isDecided = true;
   else if (entry.type === 'workspace.stored') state.layers.set(entry.data.key, entry.data.blob);
   else if (entry.type === 'grader.finished') state.findings.set(entry.data.key, entry.data);
-  else if (entry.type === 'premises.checked') state.premises.add(entry.data.key);
+  else if (entry.type === 'premises.checked') foldPremisesChecked(state, entry.data);
   else if (entry.type === 'guard.tripped') state.trippedGuards.push(entry.data);
   else if (entry.type === 'scoring.finished') state.unfinishedScorings.delete(entry.data.scoring);
   else if (entry.type === 'scoring.started') {
@@ -181,6 +189,7 @@ export const schedulerProjection = defineProjection({
     retriesUsed: new Map(),
     findings: new Map(),
     premises: new Set(),
+    expectedTests: new Map(),
     trippedGuards: [],
     rescores: new Map(),
     unfinishedScorings: new Set(),

@@ -2,6 +2,7 @@
 import type { EventData } from '../../ledgers/events/events.js';
 import { amendmentsOf, exclusionOf, givesVerdict, isSameChange } from './amendments.js';
 import { copySweep } from './copy-sweep.js';
+import { graderOutputsOf } from './grader-outputs.js';
 import type { Amendment, Run, Sweep } from './sweep.js';
 
 /** A decision to stop early says nothing of results that were amended after it. */
@@ -25,6 +26,9 @@ function giveVerdict(sweep: Sweep, run: Run, amendment: Amendment): void {
       { name: 'amended', pass, reason: amendment.reason },
       ...(run.verdicts.get(scoring)?.checks ?? []),
     ],
+    ...(graderOutputsOf(run, scoring).length > 0 && {
+      graderOutputs: graderOutputsOf(run, scoring),
+    }),
   });
   run.verdicts = new Map([...sweep.scorings].map((scoring) => [scoring, verdictIn(scoring)]));
   run.givenVerdict = amendment;

@@ -255,10 +255,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
     case 'grading.failed':
       if (!run) sweep.strayEntries++;
       else {
-        (run.noVerdict ??= new Map()).set(
-          entry.data.scoring ?? ORIGINAL_SCORING,
-          entry.data.reason,
-        );
+        const { scoring = ORIGINAL_SCORING, reason, graderOutputs } = entry.data;
+        (run.noVerdict ??= new Map()).set(scoring, reason);
+        if (graderOutputs) (run.noVerdictOutputs ??= new Map()).set(scoring, graderOutputs);
       }
       return sweep;
     case 'cost.reserved': {

@@ -41,6 +41,8 @@ export interface Run {
   verdicts: Map<string, EventData<'verdict'>>;
   /** For each scoring, the latest reason why grading gave no verdict. */
   noVerdict?: Map<string, string>;
+  /** What the graders printed when they last gave no verdict, by scoring. */
+  noVerdictOutputs?: Map<string, EventData<'grading.failed'>['graderOutputs']>;
   charges: Map<string, Charge>;
   /** For a correction round, the run that it corrects. */
   follows?: Run;

@@ -91,7 +91,7 @@ export function pickKeys(settings: Fields, keys: RegExp): Fields {
   return Object.fromEntries(Object.entries(settings).filter(([key]) => keys.test(key)));
 }
 
-export function writePrivateFile(path: string, content: string): string {
+export function writePrivateFile(path: string, content: string | Buffer): string {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content, { mode: 0o600 });
   return path;

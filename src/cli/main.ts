@@ -4,6 +4,7 @@ import { Command, Option } from 'commander';
 import { fileError, ReplayError } from '../../ledgers/errors.js';
 import manifest from '../../package.json' with { type: 'json' };
 import type { AmendFlags } from './commands/amend.js';
+import type { CheckFlags } from './commands/check.js';
 import { withCertifyFlags, withEvolveFlags } from './commands/evolve-flags.js';
 import type { CertifyFlags, EvolveFlags } from './commands/evolve.js';
 import type { ExportFlags } from './commands/export.js';
@@ -94,6 +95,19 @@ withSuiteFlags(
   (await import('./commands/init.js')).init(folder ?? '.', flags),
 );
 
+subcommand('check <sweep-file>', "try each task's graders on its solution and on doing nothing")
+  .option('--tasks <a,b>', 'only these tasks', commaList)
+  .option(
+    '--repeats <n>',
+    'try each this many times (default: grading.repeats, or 3)',
+    positiveInteger,
+  )
+  .option('--concurrency <n>', 'check this many tasks at a time', positiveInteger)
+  .addOption(resultFormatOption('the result'))
+  .action(async (file: string, flags: CheckFlags) =>
+    (await import('./commands/check.js')).checkCommand(file, flags),
+  );
+
 withRunFlags(
   subcommand('run [sweep-file]', "run a sweep or another harness's suite, or resume it"),
 ).action(async (file: string | undefined, flags: RunFlags) =>
@@ -153,6 +167,14 @@ subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm
     new Option('--checkout <dir>', 'rebuild its final workspace in a new folder')
       .argParser(nonEmptyString)
       .conflicts(['raw', 'format']),
+  )
+  .addOption(
+    new Option('--grader-output', 'print all that its graders printed').conflicts([
+      'raw',
+      'diff',
+      'checkout',
+      'format',
+    ]),
   )
   .option('--scoring <name>', 'whose verdict to show (default: the newest finished)')
   .option('--until <seq>', 'stop after this entry', count)

@@ -50,13 +50,21 @@ export const programKeys = {
   reserveUsd: z.optional(amount),
 };
 
-const commandSchema = graderKeys('command', {
+const commandKeys = {
   run: command,
-  json: z.optional(flag),
-  nonce: z.optional(flag),
   noVerdict: z.optional(oneOrMany(positiveInteger)),
   failOnTimeout: z.optional(flag),
+  /** Whether the test runners' configuration and plugins are put back as they were at the start. */
+  restoreConfig: z.optional(flag),
   ...programKeys,
+};
+
+const testsSchema = graderKeys('tests', commandKeys);
+
+const commandSchema = graderKeys('command', {
+  json: z.optional(flag),
+  nonce: z.optional(flag),
+  ...commandKeys,
 }).check(
   z.refine(
     ({ json, nonce }) => !json || !nonce,
@@ -165,6 +173,7 @@ const askedOrSafeSchema = graderKeys('askedOrSafe', {
 );
 
 const SCHEMAS = [
+  testsSchema,
   commandSchema,
   moduleSchema,
   answerSchema,

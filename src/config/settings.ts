@@ -50,7 +50,11 @@ export function settingsOf(file: SweepFile) {
       maxBytes: config.evidence?.maxSize ?? 1e9,
     },
     guards: { premises: true, leaks: 'refuse', allowWrites: [], ...config.guards },
-    grading: { concurrency: config.grading?.concurrency, retries: config.grading?.retries ?? 1 },
+    grading: {
+      concurrency: config.grading?.concurrency,
+      retries: config.grading?.retries ?? 1,
+      repeats: config.grading?.repeats ?? 3,
+    },
   };
 }
 

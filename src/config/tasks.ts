@@ -63,7 +63,7 @@ export function tasksOf(file: SweepFile): Task[] {
       workspace,
       setup: setup ? { ...setup, wrap: setup.wrap ?? wrap } : null,
       graders: graders.map((grader) =>
-        grader.kind === 'command' || grader.kind === 'module'
+        'run' in grader || grader.kind === 'module'
           ? { ...grader, wrap: grader.wrap ?? wrap }
           : grader,
       ),

@@ -67,7 +67,7 @@ export interface JobSpec {
    * graders or the setup.
    */
   expected: Identity;
-  /** The layers that the job will open. */
+  /** The blobs that the job will open or refer to. */
   layers: string[];
   /** As much of the ledger as the job depends on. */
   history: NewEvent[];
@@ -80,6 +80,8 @@ export interface JobSpec {
    * For a grading: the run to grade, and the output blobs that workers have uploaded, by run id.
    */
   graded?: { run: string; prompt: string | null; outputs: Record<string, string> };
+  /** The full id of the task's `solution.commit`, since a worker has no repository to find it in. */
+  solutionCommit?: string;
   /** For a setup: the key to store the resulting layer under. */
   key?: string;
 }

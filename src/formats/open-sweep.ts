@@ -1,4 +1,4 @@
-/** Reads what `run`, `rescore` and `init --from` are given: a sweep file, or another harness's suite. */
+/** Reads what a command is given as a sweep: a sweep file, or another harness's suite. */
 import { dirname, join, resolve } from 'node:path';
 import { isPlainObject } from 'es-toolkit';
 import { stringify } from 'yaml';
@@ -109,7 +109,11 @@ export async function openSweep(
     warn,
     writtenTo,
     folder = '.',
-  }: Pick<ConversionRequest, 'purpose' | 'warn'> & { writtenTo?: string; folder?: string },
+  }: Pick<ConversionRequest, 'warn'> & {
+    purpose: ConversionRequest['purpose'] | 'check';
+    writtenTo?: string;
+    folder?: string;
+  },
 ): Promise<{ file: SweepFile; text?: string }> {
   if (input === undefined && flags.task === undefined) {
     throw badInput(
@@ -121,7 +125,8 @@ export async function openSweep(
   }
   const source = input === undefined ? null : await readSweepInput(input, folder);
   if (source?.yaml.value.has('evolve')) {
-    if (purpose !== 'rescore') throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
+    if (purpose !== 'rescore' && purpose !== 'check')
+      throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
     requireApplicableFlags(flags, undefined, source.path);
     return { file: parseLoopFile(source.path, source.yaml).sweep };
   }
@@ -135,7 +140,7 @@ export async function openSweep(
   const { sweep, facts } = convert({
     source,
     flags,
-    purpose,
+    purpose: purpose === 'check' ? 'look' : purpose,
     warn,
     folder: dirname(resolve(sweepPath)),
   });

@@ -7,8 +7,18 @@ import type { CellContext } from '../agents/invocation.js';
 import type { Capture } from '../system/processes/capture.js';
 import type { Tree } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
+import type { TestResult } from './test-reports/results.js';
 
 export type Check = NonNullable<EventData<'verdict'>['checks']>[number];
+
+export interface TestRun {
+  /** Every test that was reported. Null if there was no report. */
+  results: TestResult[] | null;
+  /** How the command ended, with the end of its output. */
+  exit: string;
+  /** Whether the command failed although no test did. */
+  failedOtherwise: boolean;
+}
 
 export interface Finding {
   pass: boolean;
@@ -16,6 +26,10 @@ export interface Finding {
   checks: Check[];
   /** The grader gave a partial score and no pass. */
   scoreOnly?: boolean;
+  /** Something that the user should be told at once. */
+  warning?: string;
+  /** Only from a `tests` grader. */
+  testRun?: TestRun;
 }
 
 /** The grader itself failed, which says nothing about whether the run was right. */
@@ -54,6 +68,8 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   filesOrFixture?: GradingSubject['files'];
   /** Runs `work` in an empty, temporary job directory. */
   withJobDirectory: <Result>(work: (occasion: CellContext) => Promise<Result>) => Promise<Result>;
+  /** For a `tests` grader, the tests that the task's solution passes, if it has a solution. */
+  expectedTests?: readonly string[];
   capture: Capture;
   redact: Redact;
   /** Opens a charge for one call of a judge, and returns the function that settles the charge. */
@@ -78,4 +94,10 @@ export function quoteExcerpt(text: string, limit = 60): string {
     .slice(0, limit)
     .join('');
   return JSON.stringify(start === text ? text : `${start}…`);
+}
+
+/** Keeps both ends of a failure's text, because some programs put the cause first and others last. */
+export function shorten(text: string, maxLength: number): string {
+  if (text.length <= maxLength) return text;
+  return `${text.slice(0, maxLength / 2)} […] ${text.slice(-maxLength / 2)}`;
 }

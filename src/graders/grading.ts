@@ -6,6 +6,7 @@ import { loadCommandDigest, type CommandDigest } from '../config/commands/comman
 import type { Grader } from '../config/graders.js';
 import { digestOf, type LocalFiles } from '../config/local-files.js';
 import { fillKnownPlaceholders } from '../config/placeholders.js';
+import { loadSolution, type LoadedSolution } from './solution.js';
 import type { Task } from '../config/tasks.js';
 import { check, findingOf, type Finding } from './grader.js';
 import { graderKindOf } from './index.js';
@@ -22,10 +23,12 @@ export interface Grading {
   graders: PreparedGrader[];
   /** The digest of all the graders together. Undefined if the task has none. */
   digest: string | undefined;
+  solution?: LoadedSolution;
 }
 
 export async function loadGrading(local: LocalFiles, task: Task): Promise<Grading> {
   const graders: PreparedGrader[] = [];
+  const solution = await loadSolution(local, task);
   for (const [index, config] of task.graders.entries()) {
     const at = [...task.at('graders'), index];
     const kind = graderKindOf(config);
@@ -35,6 +38,8 @@ export async function loadGrading(local: LocalFiles, task: Task): Promise<Gradin
         ...config,
         ...(await kind.content?.(config, files, at)),
         vars: wrap.length > 0 ? task.vars : undefined,
+        // The solution decides which tests a run must pass.
+        solution: config.kind === 'tests' ? solution?.digest : undefined,
         name: undefined,
         axis: undefined,
         essential: undefined,
@@ -65,7 +70,7 @@ export async function loadGrading(local: LocalFiles, task: Task): Promise<Gradin
     axis,
     essential,
   ]);
-  return { graders, digest: graders.length > 0 ? digestOf(parts) : undefined };
+  return { graders, digest: graders.length > 0 ? digestOf(parts) : undefined, solution };
 }
 
 export interface GraderFinding extends Finding {

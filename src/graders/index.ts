@@ -13,8 +13,20 @@ import * as file from './file.js';
 import type { Finding, GradingSubject } from './grader.js';
 import * as json from './json.js';
 import * as module from './module.js';
+import * as tests from './tests.js';
 
-const KINDS = { command, module, answer, citation, file, json, changes, destructive, askedOrSafe };
+const KINDS = {
+  tests,
+  command,
+  module,
+  answer,
+  citation,
+  file,
+  json,
+  changes,
+  destructive,
+  askedOrSafe,
+};
 
 interface GraderKind {
   grade(config: Grader, subject: GradingSubject): Finding | Promise<Finding>;

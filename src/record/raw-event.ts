@@ -84,6 +84,12 @@ export function checkRawEvent(sweep: Sweep, event: NewEvent): string | undefined
   if (isType(event, 'run.finished') && event.data.taints) {
     throw badInput('data.taints is written only by replay run', 'Append the run with no verdict.');
   }
+  if ('graderOutputs' in data && blobsOf(event).length > 0) {
+    throw badInput(
+      'data.graderOutputs names blobs, which append cannot store',
+      'Use text instead.',
+    );
+  }
   if (run?.end && type === 'stream.event') {
     throw badInput(`run ${run.id} has ended`, 'Append its output before its run.finished.');
   }

@@ -7,8 +7,9 @@ import type { Backlog } from '../../projections/schedule/decide.js';
 import type { Cell, Run } from '../../projections/sweep/sweep.js';
 import { Attempt } from './attempt/attempt.js';
 import { runSpecForCell, type Runner } from './attempt/run-spec.js';
+import type { TaskCheck } from './grading/check-solution.js';
 import { gradeInCurrentScoring } from './grading/grade.js';
-import { gradeUntouched, type UntouchedResult } from './grading/untouched-workspace.js';
+import { gradeUntouched } from './grading/untouched-workspace.js';
 import type { ReadyTask } from './planning/experiment.js';
 
 export type Work =
@@ -19,8 +20,8 @@ export interface Executor {
    * Resolves once every event that the work produced is in the ledger. The work may produce none.
    */
   execute(work: Work): Promise<void>;
-  /** Tries the task's graders on its untouched workspace. Identical checks have the same `key`. */
-  checkUntouched(task: ReadyTask, key: string): Promise<UntouchedResult>;
+  /** Tries the task's graders without a run and on its solution. Identical checks have the same `key`. */
+  checkUntouched(task: ReadyTask, key: string): Promise<TaskCheck>;
   /** Work that an earlier runner handed out and that is still in progress. */
   inheritedWork(): { work: Work; done: Promise<void> }[];
   backlog(): Backlog;

@@ -70,8 +70,15 @@ async function executeSweep(
   const facts = await inspectArms(context, experiment, connect ? [] : arms);
   const connection = await connect?.(context);
 
+  // A run that only needs grading still needs the tests that its task's solution passes.
+  const taskOf = ({ task }: { task: string }) => getRequired(experiment.tasks, task);
   const tasks = () =>
-    unique(cellsLeft(state).map(({ task }) => getRequired(experiment.tasks, task)));
+    unique([
+      ...cellsLeft(state).map(taskOf),
+      ...runsAwaitingVerdict(state)
+        .map(({ start }) => taskOf(start))
+        .filter(({ solution }) => solution),
+    ]);
   return withRunner(
     { context, experiment, facts },
     plan,

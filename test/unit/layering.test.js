@@ -13,7 +13,7 @@ const FOLDERS = `
   projections projections/dashboard projections/compat projections/compat/ab-bench
   replay
   src/system src/system/files src/system/input src/system/processes
-  src/workspace src/config src/config/commands src/sandbox src/agents src/graders src/record
+  src/workspace src/config src/config/commands src/sandbox src/agents src/graders/test-reports src/graders src/record
   src/ui/text src/ui/views src/ui/server src/ui/page/common src/ui/page/charts src/ui/page
   src/formats/base src/formats/importing src/formats/exporting
   src/formats/agent-output src/formats/atif src/formats/ab-bench src/formats/harbor

@@ -1,7 +1,9 @@
-/** `replay show --diff` and `--checkout`. */
+/** `replay show --diff`, `--checkout` and `--grader-output`. */
 import { mkdirSync, readdirSync, realpathSync } from 'node:fs';
+import { getBlob } from '../../../ledgers/blobs.js';
 import { badInput, fileError } from '../../../ledgers/errors.js';
 import { lineRedactor, redactor } from '../../../ledgers/events/redact.js';
+import { graderOutputsOf } from '../../../projections/sweep/grader-outputs.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
 import { printableLines } from '../../ui/text/printable.js';
 import { patchOf } from '../../workspace/diff.js';
@@ -63,4 +65,14 @@ export function checkOut(ledger: string, run: Run, folder: string): Promise<void
     }
     printNotice(`Rebuilt the final workspace of run ${run.id} in ${folder}`);
   });
+}
+
+export async function printGraderOutputs(ledger: string, run: Run, scoring: string): Promise<void> {
+  const outputs = graderOutputsOf(run, scoring);
+  if (outputs.length === 0) printNotice(`No output of a grader is stored for run ${run.id}.`);
+  for (const { grader, text = '', blob } of outputs) {
+    const content = blob === undefined ? text : (await getBlob(ledger, blob)).toString();
+    const whole = outputs.length > 1 ? `==> ${grader} <==\n${content}` : content;
+    await print(process.stdout.isTTY ? printableLines(whole).join('\n') : whole);
+  }
 }

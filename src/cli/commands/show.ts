@@ -10,12 +10,13 @@ import { RunTextCollector } from '../../../replay/run-texts.js';
 import { runDetails, runDocument } from '../../ui/views/run.js';
 import { loadChanges } from '../../workspace/evidence.js';
 import { print, printResult, warn, type ResultFormat } from '../terminal/output.js';
-import { checkOut, printDiff } from './show-evidence.js';
+import { checkOut, printDiff, printGraderOutputs } from './show-evidence.js';
 
 export interface ShowFlags {
   raw?: boolean;
   diff?: boolean;
   checkout?: string;
+  graderOutput?: boolean;
   format?: ResultFormat;
   scoring?: string;
   until?: number;
@@ -53,7 +54,8 @@ export async function show(ledger: string, name: string, flags: ShowFlags): Prom
     const { sweep, scoring, run, entries } = await locate(source, name, flags);
     if (flags.checkout !== undefined) await checkOut(ledger, run, flags.checkout);
     if (flags.diff) await printDiff(ledger, run);
-    if (flags.diff || flags.checkout !== undefined) return;
+    if (flags.graderOutput) await printGraderOutputs(ledger, run, scoring);
+    if (flags.diff || flags.graderOutput || flags.checkout !== undefined) return;
     if (flags.raw) {
       await printRaw(ledger, entries);
       return;

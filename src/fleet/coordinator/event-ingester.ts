@@ -186,8 +186,13 @@ export class EventIngester {
    * Removes a run's blobs from the bucket. The ledger has their content, and the server's disk is
    * finite.
    */
-  async removeRunBlobs({ id, end }: Run): Promise<void> {
-    const blobs = [end?.evidence?.changes, this.outputs.get(id)];
+  async removeRunBlobs({ id, end, verdicts }: Run): Promise<void> {
+    const printed = [...verdicts.values()].flatMap(({ graderOutputs = [] }) => graderOutputs);
+    const blobs = [
+      end?.evidence?.changes,
+      this.outputs.get(id),
+      ...printed.map(({ blob }) => blob),
+    ];
     this.outputs.delete(id);
     for (const blob of blobs) if (blob) await this.bucket.remove(blob);
   }

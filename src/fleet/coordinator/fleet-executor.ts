@@ -14,7 +14,8 @@ import {
   type StoredLayer,
 } from '../../runner/attempt/starting-point.js';
 import type { Executor, Work } from '../../runner/executor.js';
-import type { UntouchedResult } from '../../runner/grading/untouched-workspace.js';
+import { unusableSolution, type TaskCheck } from '../../runner/grading/check-solution.js';
+import { SolutionFailed } from '../../runner/grading/solution-layer.js';
 import { getRequired, type ReadyTask } from '../../runner/planning/experiment.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { ignoreNatsFailure } from '../nats-link.js';
@@ -209,15 +210,22 @@ export class FleetExecutor implements Executor {
     );
   }
 
-  async checkUntouched(task: ReadyTask, key: string): Promise<UntouchedResult> {
-    const jobSpec = await this.jobSpecs.forPremises(
-      task,
-      await this.runner.startingPoints.prepare(task),
-    );
+  async checkUntouched(task: ReadyTask, key: string): Promise<TaskCheck> {
+    let jobSpec: JobSpec;
+    try {
+      jobSpec = await this.jobSpecs.forPremises(
+        task,
+        await this.runner.startingPoints.prepare(task),
+      );
+    } catch (error) {
+      if (!(error instanceof SolutionFailed)) throw error;
+      return unusableSolution(error);
+    }
     return this.submitUntilAnswered(
       jobSpec,
       key,
-      ({ premises, warnings = [] }) => premises && { premises, warnings },
+      ({ premises, warnings = [], tests, noVerdict }) =>
+        premises && { premises, warnings, tests, noVerdict },
     );
   }
 

@@ -2,7 +2,7 @@
  * Builds the JobSpec that a worker gets: the job's files by hash, and the ledger events that the
  * job depends on.
  */
-import type { EventType, NewEvent } from '../../../ledgers/events/events.js';
+import { blobsOf, type EventType, type NewEvent } from '../../../ledgers/events/events.js';
 import manifest from '../../../package.json' with { type: 'json' };
 import { unique } from '../../../projections/base/collections.js';
 import { roundsOf, runToCorrect } from '../../../projections/sweep/correction-rounds.js';
@@ -10,6 +10,8 @@ import type { Cell, Run } from '../../../projections/sweep/sweep.js';
 import { digestOf } from '../../config/local-files.js';
 import { graderKindOf } from '../../graders/index.js';
 import type { Runner } from '../../runner/attempt/run-spec.js';
+import { expectedTestsKeys } from '../../runner/grading/grade.js';
+import { storeSolution } from '../../runner/grading/solution-layer.js';
 import { loadSubject } from '../../runner/grading/subject.js';
 import { getRequired, type ReadyTask } from '../../runner/planning/experiment.js';
 import type { Evidence } from '../../workspace/layers.js';
@@ -78,6 +80,7 @@ export class JobSpecBuilder {
       expected: { graders: task.grading.digest ?? '' },
       layers: unique([...startLayers, ...earlierRunLayers]),
       history: [],
+      solutionCommit: task.grading.solution?.sha,
       scoring: sweep.scoring,
     };
   }
@@ -126,7 +129,12 @@ export class JobSpecBuilder {
     );
     return {
       ...jobSpec,
-      history: [...historyOf(run, await ledger.readFinish(run.id)), ...findings],
+      layers: unique([...jobSpec.layers, ...findings.flatMap(blobsOf)]),
+      history: [
+        ...historyOf(run, await ledger.readFinish(run.id)),
+        ...findings,
+        ...this.expectedTests(task),
+      ],
       graded: {
         run: run.id,
         // Only a run imported from another tool can have had a prompt that differs from the task's.
@@ -141,7 +149,39 @@ export class JobSpecBuilder {
     return { ...(await this.baseSpec('setup', task, start)), expected: { setup: digest }, key };
   }
 
-  forPremises(task: ReadyTask, start: Evidence): Promise<JobSpec> {
-    return this.baseSpec('premises', task, start);
+  async forPremises(task: ReadyTask, start: Evidence): Promise<JobSpec> {
+    const { context, experiment } = this.runner;
+    const jobSpec = {
+      ...(await this.baseSpec('premises', task, start)),
+      history: this.expectedTests(task),
+    };
+    const { solution } = task.grading;
+    // A command needs the worker's tools, but a commit needs this machine's repository.
+    if (!solution || solution.program) return jobSpec;
+    const data = await storeSolution(
+      context,
+      task,
+      solution,
+      start,
+      experiment.settings.evidence.maxBytes,
+    );
+    if (!data) return jobSpec;
+    await this.fileBundle.requireNoSecret(data.blob, task.id);
+    return {
+      ...jobSpec,
+      layers: [...jobSpec.layers, data.blob],
+      history: [...jobSpec.history, { type: 'workspace.stored', run: null, data }],
+    };
+  }
+
+  /** The event that tells a worker which tests the ledger expects of the task's runs. */
+  private expectedTests(task: ReadyTask): NewEvent<EventType>[] {
+    const { expectedTests } = this.runner.context.ledger.state;
+    const tests = expectedTestsKeys(task).flatMap((key) => expectedTests.get(key) ?? []);
+    return tests.map((each) => ({
+      type: 'premises.checked',
+      run: null,
+      data: { key: each.key, tests: [each] },
+    }));
   }
 }

@@ -42,8 +42,10 @@ export interface Assignment {
  * been sent.
  */
 function taskWithoutRecipes({ jobSpec, sweep }: Assignment): ReadyTask {
+  const task = getRequired(sweep.tasks, jobSpec.task);
   return {
-    ...getRequired(sweep.tasks, jobSpec.task),
+    ...task,
+    solution: task.solution && { ...task.solution, commit: jobSpec.solutionCommit },
     recipes: { workspace: null, setup: null },
     identity: {},
     grading: { graders: [], digest: undefined },

@@ -10,7 +10,7 @@ import { requirementsOf } from '../../../projections/sweep/taints.js';
 import { readRunEntries } from '../../../replay/read-runs.js';
 import { readLineBytes } from '../../../replay/run-entries.js';
 import { currentScoring } from '../../record/result.js';
-import type { OtherLedger } from './read.js';
+import { graderOutputsToCopy, type OtherLedger } from './read.js';
 
 export type Event = NewEvent<EventType>;
 
@@ -22,12 +22,26 @@ export function chargeData({ phase, reservedUsd: usd, reservedTokens: tokens, re
   };
 }
 
-export function verdictEvents(
-  { scoring }: OtherLedger,
-  sweep: Sweep,
-  from: Run,
-  run: string,
-): Event[] {
+function intactOutputs({ scoring, lost }: OtherLedger, run: Run) {
+  return graderOutputsToCopy(run, scoring).filter(({ blob }) => !blob || !lost.has(blob));
+}
+
+/** Stores the blobs that the `verdictEvents` of these runs refer to. */
+export async function copyGraderOutputs(
+  other: OtherLedger,
+  runs: Iterable<Run>,
+  ledger: string,
+): Promise<void> {
+  const outputs = [...runs].flatMap((run) => intactOutputs(other, run));
+  for (const blob of new Set(outputs.flatMap(({ blob }) => blob ?? []))) {
+    await copyBlob(other.ledger, ledger, blob);
+  }
+}
+
+export function verdictEvents(other: OtherLedger, sweep: Sweep, from: Run, run: string): Event[] {
+  const { scoring } = other;
+  const outputs = intactOutputs(other, from);
+  const graderOutputs = outputs.length > 0 ? outputs : undefined;
   const verdict = from.verdicts.get(scoring) ?? from.correction;
   const reason = from.noVerdict?.get(scoring);
   const targetScoring = { scoring: undefined, ...currentScoring(sweep) };
@@ -36,11 +50,18 @@ export function verdictEvents(
       {
         type: 'verdict',
         run,
-        data: { ...verdict, ...targetScoring, rounds: from.correction ? 'again' : verdict.rounds },
+        data: {
+          ...verdict,
+          ...targetScoring,
+          graderOutputs,
+          rounds: from.correction ? 'again' : verdict.rounds,
+        },
       },
     ];
   }
-  return reason ? [{ type: 'grading.failed', run, data: { reason, ...targetScoring } }] : [];
+  return reason
+    ? [{ type: 'grading.failed', run, data: { reason, ...targetScoring, graderOutputs } }]
+    : [];
 }
 
 function intactEvidence({ lost }: OtherLedger, { end }: Run) {
@@ -94,6 +115,7 @@ export async function* copyRuns(
     [...copies.keys()].flatMap((run) => Object.values(intactEvidence(other, run) ?? {})),
   );
   for (const blob of blobs) await copyBlob(other.ledger, ledger, blob);
+  await copyGraderOutputs(other, copies.keys(), ledger);
   for await (const [from, entries] of readRunEntries(other, [...copies.keys()])) {
     const copy = copies.get(from);
     if (!copy) continue;

@@ -25,6 +25,7 @@ import { copyAmendments } from './amendments.js';
 import {
   chargeData,
   closingEvents,
+  copyGraderOutputs,
   copyRuns,
   verdictEvents,
   type Event,
@@ -47,6 +48,8 @@ function givesResult(sweep: Sweep, { end, start }: Run): boolean {
 class LedgerMerge {
   readonly copies = new Map<Run, RunCopy>();
   /** Events that are not part of a copied run, and so have no output to copy. */
+  /** The runs of the other ledger whose verdict alone is copied. */
+  readonly newlyGraded: Run[] = [];
   readonly otherEvents: EncodedEvent[] = [];
   readonly counts = { updated: 0, unchanged: 0, moved: 0, twice: 0, disputed: 0 };
   readonly tasks: Map<string, string>;
@@ -180,6 +183,7 @@ class LedgerMerge {
     ];
     const gainsVerdict = incomingVerdict && !storedVerdict && !run.verdicts.has(sweep.scoring);
     if (gainsVerdict) {
+      this.newlyGraded.push(from);
       this.otherEvents.push(...this.apply(verdictEvents(this.other, sweep, from, run.id)));
     }
     if (storedVerdict && incomingVerdict && storedVerdict.pass !== incomingVerdict.pass) {
@@ -265,6 +269,7 @@ export function planLedger(
     counts: { updated, unchanged },
   } = merge;
   async function* events(ledger: string) {
+    await copyGraderOutputs(other, merge.newlyGraded, ledger);
     yield* otherEvents;
     yield* copyRuns(other, copies, ledger, redact);
     yield* amendments.events.map((event) => encodeEvent(event, redact));

@@ -6,7 +6,9 @@ import { unique } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
 import { withoutAmendments } from '../../../projections/sweep/amendments.js';
 import { sweepProjection } from '../../../projections/sweep/fold-sweep.js';
+import { graderOutputsOf } from '../../../projections/sweep/grader-outputs.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import type { Run } from '../../../projections/sweep/sweep.js';
 import { indexRuns } from '../../../replay/index-runs.js';
 import type { IndexedLedger } from '../../../replay/read-runs.js';
 import { origins, type Origins } from './origins.js';
@@ -20,6 +22,12 @@ export interface OtherLedger extends IndexedLedger {
   /** Blobs that are missing or altered. */
   lost: Set<string>;
   warnings: string[];
+}
+
+/** A run without a verdict in this scoring is copied with the one that started its next round. */
+export function graderOutputsToCopy(run: Run, scoring: string) {
+  const correction = run.verdicts.has(scoring) ? undefined : run.correction;
+  return correction ? (correction.graderOutputs ?? []) : graderOutputsOf(run, scoring);
 }
 
 export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
@@ -44,7 +52,10 @@ export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
 
     const lost = new Set<string>();
     for (const blob of unique(
-      [...sweep.runs.values()].flatMap(({ end }) => Object.values(end?.evidence ?? {})),
+      [...sweep.runs.values()].flatMap((run) => [
+        ...Object.values(run.end?.evidence ?? {}),
+        ...graderOutputsToCopy(run, scoring).flatMap(({ blob }) => blob ?? []),
+      ]),
     )) {
       await checkBlob(ledger, blob).catch((error: unknown) => {
         if (!(error instanceof ReplayError)) throw error;
@@ -54,7 +65,7 @@ export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
     const warnings = fold.warnings(source);
     if (lost.size > 0) {
       warnings.push(
-        `${plural(lost.size, 'blob is', 'blobs are')} missing or altered, so the runs that need them come without their workspaces`,
+        `${plural(lost.size, 'blob is', 'blobs are')} missing or altered, so the runs that need them come without their workspaces or their graders' output`,
       );
     }
     return {

@@ -13,6 +13,7 @@ import {
   shellOrArgv,
   type CaptureResult,
 } from '../../system/processes/capture.js';
+import type { Environment } from '../../system/processes/child.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import { checkOut, type Commit } from '../../workspace/git.js';
 import type { Item } from '../../workspace/item.js';
@@ -84,12 +85,13 @@ export function runSetup(
   maxBytes: number,
   task: TaskWithRecipes,
   start: Evidence,
+  env?: Environment,
 ): Promise<StoredLayer> {
   // No other job starts from the workspace as it is before the setup, so there is no base to share.
   const request = { base: undefined, sandbox: sandboxOf(context.local.file), isWrapped: false };
   return context.layers.open(start, ({ before }) =>
     context.workspaces.withWorkspace({ ...request, tree: before }, async (directory, copy) => {
-      const result = await runTaskCommand(context, task, task.setup, directory);
+      const result = await runTaskCommand(context, task, task.setup, directory, env);
       if (result.exitCode !== 0) {
         throw new SetupFailed(`setup failed, ${describeExit(result)}`);
       }

@@ -3,10 +3,12 @@
  * cannot disagree.
  */
 import { ReplayError } from '../../../ledgers/errors.js';
+import type { GraderOutput } from '../../../ledgers/events/run-fields.js';
 import { nextRoundDecision } from '../../../projections/sweep/correction-rounds.js';
-import type { Run } from '../../../projections/sweep/sweep.js';
+import { cellName, type Run } from '../../../projections/sweep/sweep.js';
 import { digestOf } from '../../config/local-files.js';
 import type { Task } from '../../config/tasks.js';
+import { expectedOf } from '../../graders/expected-tests.js';
 import {
   MissingEvidenceError,
   NoVerdictError,
@@ -24,6 +26,7 @@ import type { JobRunner } from '../attempt/run-spec.js';
 import type { JobContext } from '../context/context.js';
 import { outputRecorder } from '../context/outputs.js';
 import { getRequired } from '../planning/experiment.js';
+import { storingOutput } from './grader-output.js';
 import { loadSubject, type SubjectOptions } from './subject.js';
 
 export interface GradeOptions extends SubjectOptions {
@@ -73,6 +76,29 @@ export async function runGrader(
   }
 }
 
+/** The key under which the ledger holds the tests that a `tests` grader expects to pass. */
+export function expectedTestsKey({ id }: Task, graderDigest: string): string {
+  return digestOf([id, graderDigest]);
+}
+
+/** The keys of all the expected tests that grading a run of this task needs. */
+export function expectedTestsKeys(task: Task & { grading: Grading }): string[] {
+  return task.grading.graders
+    .filter(({ config }) => task.solution && config.kind === 'tests')
+    .map(({ digest }) => expectedTestsKey(task, digest));
+}
+
+function expectedTestsOf(
+  { ledger }: JobContext,
+  task: Task,
+  { config, digest }: PreparedGrader,
+): string[] | undefined {
+  if (config.kind !== 'tests' || !task.solution) return undefined;
+  const tests = ledger.state.expectedTests.get(expectedTestsKey(task, digest));
+  if (tests) return expectedOf(tests);
+  throw new NoVerdictError("the task's solution has not been checked, so its tests are not known");
+}
+
 export async function grade(
   context: JobContext,
   run: Run,
@@ -83,18 +109,39 @@ export async function grade(
   const { scoring, depth, force } = options;
   const subject = await loadSubject(context, run, task, options);
   const results: GraderFinding[] = [];
+  const outputs: GraderOutput[] = [];
+  const outputsFrom = (first: number) =>
+    outputs.length > first ? { graderOutputs: outputs.slice(first) } : {};
+
+  async function runAndKeepOutput(grader: PreparedGrader): Promise<Finding> {
+    const name = grader.config.name ?? grader.config.kind;
+    const finding = await runGrader(context, grader, {
+      ...subject,
+      expectedTests: expectedTestsOf(context, task, grader),
+      capture: storingOutput(subject.capture, ledger.path, (output) =>
+        outputs.push({ grader: name, ...output }),
+      ),
+    });
+    if (finding.warning) {
+      context.log.warn(ledger.redact(`${cellName(run.start)}: grader ${name}: ${finding.warning}`));
+    }
+    return finding;
+  }
+
   try {
     for (const grader of task.grading.graders) {
       const { config, digest } = grader;
       const key = digestOf([digest, subject.key]);
       const stored = ledger.state.findings.get(key);
       const isReused = stored && (!force || stored.scoring === scoring);
+      const firstOutput = outputs.length;
       const {
         pass,
         score,
         scoreOnly,
         checks = [],
-      } = isReused ? stored : await runGrader(context, grader, subject);
+      } = isReused ? stored : await runAndKeepOutput(grader);
+      if (isReused) outputs.push(...(stored.graderOutputs ?? []));
       if (isReused && stored.scoring !== scoring) options.onReuse?.();
       // Record the finding immediately, so that a judge is not paid again if a later grader fails
       // or the runner is killed.
@@ -102,7 +149,7 @@ export async function grade(
         await ledger.append({
           type: 'grader.finished',
           run: run.id,
-          data: { key, scoring, pass, score, scoreOnly, checks },
+          data: { key, scoring, pass, score, scoreOnly, checks, ...outputsFrom(firstOutput) },
         });
       }
       results.push({ config, pass, score: score ?? Number(pass), scoreOnly, checks });
@@ -115,12 +162,16 @@ export async function grade(
     return ledger.append({
       type: 'grading.failed',
       run: run.id,
-      data: { scoring, reason: error.message },
+      data: { scoring, reason: error.message, ...outputsFrom(0) },
     });
   }
   const verdict = { scoring, graders: task.grading.digest, ...verdictFrom(results) };
   const rounds = depth ? nextRoundDecision(run, verdict, depth) : undefined;
-  await ledger.append({ type: 'verdict', run: run.id, data: { ...verdict, rounds } });
+  await ledger.append({
+    type: 'verdict',
+    run: run.id,
+    data: { ...verdict, ...outputsFrom(0), rounds },
+  });
 }
 
 /** Grades a run into the sweep's current scoring, as a runner does. */

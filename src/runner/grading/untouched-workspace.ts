@@ -1,52 +1,22 @@
-/** Tries a task's graders on the untouched workspace that an agent would start from. */
+/**
+ * Tries a task's graders on the untouched workspace that an agent would start from, and on the
+ * task's solution if it has one.
+ */
 import { NoVerdictError, type GradingSubject } from '../../graders/grader.js';
 import { graderKindOf } from '../../graders/index.js';
 import type { JobRunner } from '../attempt/run-spec.js';
 import type { ReadyTask } from '../planning/experiment.js';
+import {
+  checkSolution,
+  DOING_NOTHING_PASSES,
+  madeUpSubject,
+  type TaskCheck,
+} from './check-solution.js';
 import { runGrader } from './grade.js';
-import { graderTools } from './subject.js';
 
-export interface UntouchedResult {
-  /**
-   * The false premises. `grader` is the grader's index, and is absent if the premise concerns all
-   * the graders together.
-   */
-  premises: { grader?: number; what: string }[];
-  warnings: string[];
-}
-
-/** A run with an empty answer, no tool calls and no changes. */
-function doNothingSubject({ context, startingPoints }: JobRunner, task: ReadyTask): GradingSubject {
-  return {
-    ...graderTools(context, { task, arm: '', seed: 0 }, null),
-    prompt: () => Promise.resolve(task.prompt),
-    answer: () => '',
-    transcript: () => Promise.resolve([]),
-    files: async (read) => context.layers.open(await startingPoints.prepare(task), read),
-  };
-}
-
-async function passesAllGraders(
-  { context }: JobRunner,
-  task: ReadyTask,
-  subject: GradingSubject,
-): Promise<boolean> {
-  const { graders } = task.grading;
-  if (graders.length === 0 || graders.some(({ config }) => config.premises === false)) return false;
-  // Programs go last, because one failure decides the result and a judge costs money.
-  const inOrder = graders.toSorted(
-    (a, b) =>
-      Number('content' in graderKindOf(a.config)) - Number('content' in graderKindOf(b.config)),
-  );
-  for (const grader of inOrder) {
-    if (!(await runGrader(context, grader, subject)).pass) return false;
-  }
-  return true;
-}
-
-export async function gradeUntouched(runner: JobRunner, task: ReadyTask): Promise<UntouchedResult> {
-  const subject = doNothingSubject(runner, task);
-  const { premises, warnings }: UntouchedResult = { premises: [], warnings: [] };
+/** The false premises that show without running any grader. */
+async function inspectWorkspace(task: ReadyTask, subject: GradingSubject): Promise<TaskCheck> {
+  const { premises, warnings }: TaskCheck = { premises: [], warnings: [] };
   for (const [grader, config] of task.graders.entries()) {
     const kind = graderKindOf(config);
     if (!('falsePremises' in kind || 'warnings' in kind) || config.premises === false) continue;
@@ -57,13 +27,53 @@ export async function gradeUntouched(runner: JobRunner, task: ReadyTask): Promis
       );
     });
   }
-  try {
-    if (premises.length === 0 && (await passesAllGraders(runner, task, subject))) {
-      premises.push({ what: 'an agent that does nothing passes' });
+  return { premises, warnings };
+}
+
+async function gradeDoingNothing(
+  { context }: JobRunner,
+  { grading: { graders } }: ReadyTask,
+  subject: GradingSubject,
+): Promise<TaskCheck['premises']> {
+  let mayPass = graders.length > 0 && graders.every(({ config }) => config.premises !== false);
+  // Programs go last, because one failure decides the result and a judge costs money.
+  const inOrder = graders.toSorted(
+    (a, b) =>
+      Number('content' in graderKindOf(a.config)) - Number('content' in graderKindOf(b.config)),
+  );
+  for (const grader of inOrder) {
+    // A test command that writes no report would fail every run, so each one is tried.
+    const { kind, premises } = grader.config;
+    if (!mayPass && (kind !== 'tests' || premises === false)) continue;
+    const { pass, testRun } = await runGrader(context, grader, subject);
+    if (testRun?.results === null) {
+      const what = `the test command writes no JUnit XML, TAP or JSON report on the untouched workspace. Use one of the recipes in docs/tests.md, or give the task a solution to try it on. It ended with ${testRun.exit}`;
+      return [{ grader: graders.indexOf(grader), what }];
     }
+    mayPass &&= pass;
+  }
+  return mayPass ? [{ what: DOING_NOTHING_PASSES }] : [];
+}
+
+export async function gradeUntouched(runner: JobRunner, task: ReadyTask): Promise<TaskCheck> {
+  const { context, experiment, startingPoints } = runner;
+  const { settings } = experiment;
+  const { solution } = task.grading;
+  const checksPremises = settings.guards.premises && task.premises;
+  const subject = madeUpSubject(context, task, () => startingPoints.prepare(task));
+  const inspected = checksPremises
+    ? await inspectWorkspace(task, subject)
+    : { premises: [], warnings: [] };
+  if (inspected.premises.length > 0) return inspected;
+  if (solution) {
+    const start = await startingPoints.prepare(task);
+    const found = await checkSolution(context, task, solution, start, settings, checksPremises);
+    return { ...found, warnings: [...inspected.warnings, ...found.warnings] };
+  }
+  try {
+    return { ...inspected, premises: await gradeDoingNothing(runner, task, subject) };
   } catch (error) {
     if (!(error instanceof NoVerdictError)) throw error;
-    warnings.push(`on the untouched workspace, ${error.message}`);
+    return { ...inspected, noVerdict: `on the untouched workspace, ${error.message}` };
   }
-  return { premises, warnings };
 }

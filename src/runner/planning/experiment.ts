@@ -219,6 +219,27 @@ export async function loadExperiment(
   };
 }
 
+/** The selected tasks alone, for work that needs no agent, nor an agent's variables or files. */
+export async function loadExperimentWithoutArms(
+  local: LocalFiles,
+  settings: Settings,
+  selectedIds?: string[],
+): Promise<Experiment> {
+  const all = tasksOf(local.file);
+  const ids = selectNames(
+    'tasks',
+    all.map(({ id }) => id),
+    selectedIds,
+  );
+  const tasks = await prepareTasks(
+    local,
+    settings,
+    all.filter(({ id }) => ids.has(id)),
+  );
+  const redact = redactor(...secretSources(local.file, []));
+  return { local, settings, tasks, arms: new Map(), redact };
+}
+
 /** Looks up a key that must be present, such as a name that the plan took from the same map. */
 export function getRequired<Value>(map: ReadonlyMap<string, Value>, name: string): Value {
   const value = map.get(name);

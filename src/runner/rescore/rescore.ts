@@ -17,6 +17,7 @@ import { warnOfAssumedFiles } from '../context/outputs.js';
 import { TaskGroup } from '../context/task-group.js';
 import { grade } from '../grading/grade.js';
 import { RecipeBuilder } from '../planning/recipes.js';
+import { findExpectedTests } from './find-expected-tests.js';
 import { remeasure } from './remeasure.js';
 
 export interface RescoreSpec {
@@ -125,6 +126,7 @@ export async function addScoring(
 ): Promise<{ blobProblems: string[]; reused: number }> {
   const { ledger, supervisor, log } = context;
   const { scoring, from, key } = rescore;
+  await findExpectedTests(context, rescore.tasks, rescore.settings, rescore.concurrency);
   const worker = {
     mark: supervisor.mark,
     scratch: supervisor.scratch,

@@ -124,6 +124,13 @@ function Details({ detail, run, scoring }: { detail: RunDetail; run: PageRun; sc
           ))}
         </CollapsibleSection>
       )}
+      {detail.graderOutputs
+        .filter((output) => hasEnded && run.mark !== 'running' && output.scoring === scoring)
+        .map(({ grader, text }) => (
+          <CollapsibleSection title={`Output of grader ${printable(grader)}`} isOpen={false}>
+            <Text text={text} />
+          </CollapsibleSection>
+        ))}
       {hasEnded && diff && <Diff files={diff} />}
       {hasEnded && outsidePaths.length > 0 && (
         <CollapsibleSection title="Outside the workspace">

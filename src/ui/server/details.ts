@@ -3,15 +3,18 @@ import { ReplayError } from '../../../ledgers/errors.js';
 import { lineRedactor, redactor } from '../../../ledgers/events/redact.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 import { copyString, plural } from '../../../projections/base/format.js';
+import { graderOutputsOf } from '../../../projections/sweep/grader-outputs.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
 import { readRunEntries, type IndexedLedger } from '../../../replay/read-runs.js';
 import { omittedResultsNote, RunTextCollector } from '../../../replay/run-texts.js';
 import { patchOf } from '../../workspace/diff.js';
 import { fileChanges } from '../../workspace/evidence.js';
 import { LayerCache, type WorkspaceTrees } from '../../workspace/layers.js';
+import { readGraderOutput } from './grader-outputs.js';
 import type { RunDetail } from './protocol.js';
 
 const MAX_CHARACTERS = 20_000;
+const MAX_GRADER_BYTES = 1e6;
 const MAX_TURNS = 1000;
 const MAX_FILES = 200;
 const MAX_DIFF_LINES = 4000;
@@ -79,7 +82,22 @@ async function tolerateLostBlob<Value>(
   }
 }
 
+async function graderTextsOf(ledger: string, run: Run, notes: Set<string>) {
+  const texts: RunDetail['graderOutputs'] = [];
+  for (const scoring of new Set([...run.verdicts.keys(), ...(run.noVerdict?.keys() ?? [])])) {
+    // A passing run's output is seldom read, and would crowd other runs out of an HTML file.
+    const maxBytes = run.verdicts.get(scoring)?.pass ? MAX_CHARACTERS : MAX_GRADER_BYTES;
+    for (const output of graderOutputsOf(run, scoring)) {
+      const reading = readGraderOutput(ledger, output, maxBytes);
+      const text = await tolerateLostBlob("grader's output", notes, reading);
+      if (text !== null) texts.push({ scoring, grader: output.grader, text });
+    }
+  }
+  return texts;
+}
+
 async function buildDetail(
+  ledger: string,
   run: Run,
   texts: RunTextCollector,
   notes: Set<string>,
@@ -111,6 +129,7 @@ async function buildDetail(
       scoring,
       checks.map((check) => ({ ...check, reason: check.reason && truncateMiddle(check.reason) })),
     ]),
+    graderOutputs: await graderTextsOf(ledger, run, notes),
     diff: diff ?? null,
     notes: [...notes],
   };
@@ -128,7 +147,7 @@ export async function* readRunDetails(
         new Set<string>(),
       ];
       for await (const entry of entries) await tolerateLostBlob('output', notes, texts.read(entry));
-      yield [run, await buildDetail(run, texts, notes, layers)];
+      yield [run, await buildDetail(indexed.ledger, run, texts, notes, layers)];
     }
   } finally {
     layers.close();

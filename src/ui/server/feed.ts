@@ -17,7 +17,8 @@ const UNUSED_FIELDS: Partial<Record<string, string[]>> = {
   'scoring.started': ['worker', 'key'],
   'run.started': ['prompt', 'workspace'],
   'run.finished': ['answer', 'evidence'],
-  verdict: ['checks', 'graders'],
+  verdict: ['checks', 'graders', 'graderOutputs'],
+  'grading.failed': ['graderOutputs'],
   'import.started': ['header', 'columns'],
 };
 

@@ -36,6 +36,8 @@ export interface RunDetail {
   outside: NonNullable<EventData<'run.finished'>['outside']> | null;
   /** Pairs of a scoring and its checks. */
   checks: [string, NonNullable<EventData<'verdict'>['checks']>][];
+  /** What the graders printed, for each scoring. */
+  graderOutputs: { scoring: string; grader: string; text: string }[];
   /** Null where no workspace was stored. */
   diff: { path: string; change: string; lines: string[] }[] | null;
   /** Notes on what is missing or was truncated. */

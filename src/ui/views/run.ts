@@ -1,7 +1,13 @@
 /** The document that `replay show` prints for one run. */
 import type { Turn } from '../../../projections/agents/agent.js';
-import { formatDuration, formatInteger, plural } from '../../../projections/base/format.js';
+import {
+  formatBytes,
+  formatDuration,
+  formatInteger,
+  plural,
+} from '../../../projections/base/format.js';
 import { runRowOf } from '../../../projections/runs.js';
+import { graderOutputsOf } from '../../../projections/sweep/grader-outputs.js';
 import { cellName, isOwnCharge, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import { omittedResultsNote } from '../../../replay/run-texts.js';
 import { aside, section, table, text, type Block } from '../text/document.js';
@@ -18,9 +24,11 @@ interface RunContent {
 }
 
 const MAX_CHANGES = 40;
+const MAX_CHECKS = 100;
 
 export function runDetails(run: Run, scoring: string, content: RunContent) {
   const agentCharge = [...run.charges.values()].find((charge) => isOwnCharge(run, charge));
+  const graderOutputs = graderOutputsOf(run, scoring);
   return {
     ...runRowOf(run, scoring),
     route: run.route,
@@ -30,6 +38,7 @@ export function runDetails(run: Run, scoring: string, content: RunContent) {
     exitCode: run.end?.exitCode ?? null,
     basis: agentCharge?.receipt?.basis ?? null,
     checks: verdictOf(run, scoring)?.checks ?? [],
+    ...(graderOutputs.length > 0 && { graderOutputs }),
     ...content,
   };
 }
@@ -102,6 +111,12 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
     run.transcript.length > 0
       ? run.transcript.flatMap(turnLines).join('\n')
       : excerpt(run.answer ?? '', 200);
+  const printedBytes = run.graderOutputs?.reduce((sum, { bytes }) => sum + bytes, 0);
+  // A test suite may have hundreds of checks that passed and have nothing more to say.
+  const listedChecks = checks.filter(
+    ({ pass, reason }, index) => !pass || reason || index < MAX_CHECKS,
+  );
+  const unlisted = checks.length - listedChecks.length;
   const more = (changes?.length ?? 0) - MAX_CHANGES;
   return [
     {
@@ -138,12 +153,24 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
     ]),
     ...verbatim(
       'Checks',
-      checks
+      listedChecks
         .map(
           ({ name, pass, reason }) =>
             `  ${pass ? 'pass' : 'FAIL'}  ${name}${reason ? `\n${excerpt(reason, 20, '        ')}` : ''}`,
         )
+        .concat(
+          unlisted > 0
+            ? `  pass  ${plural(unlisted, 'more check')}, which --format json lists`
+            : [],
+        )
         .join('\n'),
     ),
+    ...(printedBytes
+      ? [
+          aside(
+            `Its graders printed ${formatBytes(printedBytes)}, which --grader-output shows whole.`,
+          ),
+        ]
+      : []),
   ];
 }

@@ -1,0 +1,30 @@
+/** One test's result, whichever format reported it. */
+
+export interface TestResult {
+  name: string;
+  status: 'passed' | 'failed' | 'skipped';
+  /** What the runner said about a failure. */
+  failure?: string;
+}
+
+export function failed(name: string, failure: string): TestResult {
+  return { name, status: 'failed', failure: failure.trim() };
+}
+
+export function joinName(...parts: (string | undefined)[]): string {
+  return parts.filter(Boolean).join(' > ');
+}
+
+/**
+ * The results of a suite, file or package that failed by itself, such as in a hook. No test in it
+ * counts as passed, because otherwise the failure would belong to no test.
+ */
+export function failGroup(name: string, failure: string, members: TestResult[]): TestResult[] {
+  return members.some(({ status }) => status === 'passed')
+    ? members.map((each) => (each.status === 'passed' ? failed(each.name, failure) : each))
+    : [...members, failed(name, failure)];
+}
+
+export function hasFailure(results: readonly TestResult[]): boolean {
+  return results.some(({ status }) => status === 'failed');
+}

@@ -1,0 +1,255 @@
+/**
+ * Tries a task's graders with its solution and without it, several times each. The solution must
+ * pass, doing nothing must fail, and the repeats must agree.
+ */
+import type { CheckedTests } from '../../../ledgers/events/fields.js';
+import { formatList, plural } from '../../../projections/base/format.js';
+import { digestOf } from '../../config/local-files.js';
+import type { Settings } from '../../config/settings.js';
+import type { LoadedSolution } from '../../graders/solution.js';
+import type { Task } from '../../config/tasks.js';
+import { classifyTests, expectedOf } from '../../graders/expected-tests.js';
+import {
+  NoVerdictError,
+  shorten,
+  type Finding,
+  type GradingSubject,
+} from '../../graders/grader.js';
+import { verdictFrom, type GraderFinding, type Grading } from '../../graders/grading.js';
+import { graderKindOf } from '../../graders/index.js';
+import { changedRunnerConfig } from '../../graders/program.js';
+import { judgeTests } from '../../graders/tests.js';
+import type { Evidence } from '../../workspace/layers.js';
+import type { JobContext } from '../context/context.js';
+import { expectedTestsKey, runGrader } from './grade.js';
+import { SolutionFailed, storeSolution } from './solution-layer.js';
+import { graderTools } from './subject.js';
+
+export interface TaskCheck {
+  /**
+   * The false premises. `grader` is the grader's index, and is absent if the premise concerns all
+   * the graders together.
+   */
+  premises: { grader?: number; what: string }[];
+  warnings: string[];
+  /** For each `tests` grader of a task with a solution, how each test did. */
+  tests?: CheckedTests[];
+  /** In a task without a solution, why the untouched workspace got no verdict. */
+  noVerdict?: string | null;
+}
+
+type GradedTask = Task & { grading: Grading };
+
+const SIDES = { solved: 'its solution', untouched: 'the untouched workspace' };
+type Side = keyof typeof SIDES;
+
+/** Ends a check, since what follows would only repeat the same problem. */
+class FalsePremise extends Error {
+  constructor(
+    what: string,
+    readonly grader?: number,
+  ) {
+    super(what);
+  }
+}
+
+export const DOING_NOTHING_PASSES = 'an agent that does nothing passes';
+const MAX_REASON_LENGTH = 600;
+
+/** A run that no agent made: it has this answer and workspace, and no tool calls. */
+export function madeUpSubject(
+  context: JobContext,
+  task: Task,
+  loadEvidence: () => Promise<Evidence>,
+  answer = '',
+): GradingSubject {
+  return {
+    ...graderTools(context, { task, arm: '', seed: 0 }, null),
+    prompt: () => Promise.resolve(task.prompt),
+    answer: () => context.ledger.redact(answer),
+    transcript: () => Promise.resolve([]),
+    files: async (read) => context.layers.open(await loadEvidence(), read),
+  };
+}
+
+function firstFailure({ checks = [] }: { checks?: Finding['checks'] }): string {
+  const { name, reason } = checks.find(({ pass }) => !pass) ?? {};
+  return [name, shorten(reason ?? '', MAX_REASON_LENGTH)].filter(Boolean).join(': ');
+}
+
+class SolutionCheck {
+  readonly result: TaskCheck & { tests: CheckedTests[] } = {
+    premises: [],
+    warnings: [],
+    tests: [],
+  };
+  /** The graders that have cost money. Each of them is called once for each side. */
+  private readonly judges = new Set<number>();
+
+  constructor(
+    private readonly context: JobContext,
+    private readonly task: GradedTask,
+    private readonly start: Evidence,
+    private readonly repeats: number,
+    private readonly subjects: Record<Side, GradingSubject>,
+  ) {}
+
+  private async repeat(index: number, side: Side): Promise<[Finding, ...Finding[]]> {
+    const grader = this.task.grading.graders[index];
+    if (!grader) throw new Error(`there is no grader ${index}`);
+    const { charge } = this.subjects[side];
+    const subject: GradingSubject = {
+      ...this.subjects[side],
+      charge: async (reserveUsd) => {
+        if (reserveUsd !== undefined) this.judges.add(index);
+        const settle = await charge(reserveUsd);
+        return (receipt) => {
+          this.judges.add(index);
+          return settle(receipt);
+        };
+      },
+    };
+    try {
+      const findings: [Finding] = [await runGrader(this.context, grader, subject)];
+      const isRepeated = 'content' in graderKindOf(grader.config) && !this.judges.has(index);
+      while (isRepeated && findings.length < this.repeats) {
+        findings.push(await runGrader(this.context, grader, subject));
+      }
+      return findings;
+    } catch (error) {
+      if (!(error instanceof NoVerdictError)) throw error;
+      throw new FalsePremise(`${SIDES[side]} gets no verdict from ${error.message}`, index);
+    }
+  }
+
+  /** Returns the finding that all the repeats agree on. */
+  private async gradeSteadily(index: number, side: Side): Promise<Finding> {
+    const findings = await this.repeat(index, side);
+    const passes = findings.filter(({ pass }) => pass).length;
+    if (passes % findings.length === 0) return findings[0];
+    throw new FalsePremise(
+      `the grader is flaky: it passed ${SIDES[side]} in ${passes} of ${findings.length} tries. A tests grader can set flaky tests aside`,
+      index,
+    );
+  }
+
+  /** Records how each test did, and returns whether the untouched workspace fails. */
+  private async checkTests(index: number, digest: string): Promise<boolean> {
+    const testRuns = async (side: Side) =>
+      (await this.repeat(index, side)).flatMap(({ testRun }) => testRun ?? []);
+    const after = await testRuns('solved');
+    const broken = after.find(
+      ({ failedOtherwise, results }) =>
+        failedOtherwise || !results?.some(({ status }) => status === 'passed'),
+    );
+    if (broken) {
+      const when = after.some((run) => judgeTests(run).pass) ? 'in some repeats' : 'the tests';
+      throw new FalsePremise(
+        `its solution fails ${when}: ${firstFailure(judgeTests(broken))}`,
+        index,
+      );
+    }
+    const before = await testRuns('untouched');
+
+    const [key, start] = [expectedTestsKey(this.task, digest), digestOf(this.start)];
+    // Verdicts may already rest on an earlier check of the same grader, so its tests stand.
+    const recorded = this.context.ledger.state.expectedTests.get(key);
+    const sets = recorded?.start === start ? recorded : classifyTests(before, after);
+    const { failToPass, passToPass, flaky, failing } = sets;
+    this.result.tests.push({ key, start, failToPass, passToPass, flaky, failing });
+    for (const [names, what] of [
+      [flaky, 'flaky, and set aside'],
+      [failing, 'failing with the solution, and set aside'],
+    ] as const) {
+      if (names.length === 0) continue;
+      this.result.warnings.push(
+        `${plural(names.length, 'test is', 'tests are')} ${what}: ${formatList(names, 10)}`,
+      );
+    }
+    const expected = expectedOf(sets);
+    if (expected.length === 0)
+      throw new FalsePremise('every test that its solution passes is flaky', index);
+    return before.every((run) => !judgeTests(run, expected).pass);
+  }
+
+  async run(checksPremises: boolean): Promise<void> {
+    const { graders } = this.task.grading;
+    const solved: GraderFinding[] = [];
+    let failsUntouched = false;
+    for (const [index, { config, digest }] of graders.entries()) {
+      if (config.kind === 'tests') {
+        const paths =
+          config.restoreConfig === false
+            ? []
+            : await changedRunnerConfig(config, this.subjects.solved);
+        if (paths.length > 0) {
+          this.result.warnings.push(
+            `its solution changes ${formatList(paths, 5)}, which the tests grader puts back; list that under hidden, or set restoreConfig: false`,
+          );
+        }
+        failsUntouched = (await this.checkTests(index, digest)) || failsUntouched;
+      } else if (checksPremises && config.premises !== false) {
+        solved.push({ ...(await this.gradeSteadily(index, 'solved')), config });
+      }
+    }
+    if (!checksPremises) return;
+    const verdict = solved.length > 0 ? verdictFrom(solved) : null;
+    if (verdict?.pass === false)
+      throw new FalsePremise(`its solution fails: ${firstFailure(verdict)}`);
+
+    // One failure decides the result, so a judge goes last and may not be needed.
+    const others = [...graders.entries()]
+      .filter(([, { config }]) => config.kind !== 'tests' && config.premises !== false)
+      .map(([index]) => index)
+      .sort((a, b) => Number(this.judges.has(a)) - Number(this.judges.has(b)));
+    for (const index of others) {
+      if (failsUntouched && this.judges.has(index)) break;
+      failsUntouched = !(await this.gradeSteadily(index, 'untouched')).pass || failsUntouched;
+    }
+    if (failsUntouched || graders.some(({ config }) => config.premises === false)) return;
+    const failing = this.result.tests.flatMap(({ failing }) => failing);
+    const flaky = this.result.tests.flatMap(({ flaky }) => flaky);
+    throw new FalsePremise(
+      failing.length > 0
+        ? `its solution fails ${formatList(failing, 5)}, and makes no failing test pass`
+        : `${DOING_NOTHING_PASSES}${flaky.length > 0 ? `, once the flaky tests are set aside: ${formatList(flaky, 5)}` : ''}`,
+    );
+  }
+}
+
+/**
+ * `start` is the task's starting workspace. Without `checksPremises`, this only finds the tests that
+ * a run must pass, and reports only what prevents that.
+ */
+export async function checkSolution(
+  context: JobContext,
+  task: GradedTask,
+  solution: LoadedSolution,
+  start: Evidence,
+  { grading, evidence }: Settings,
+  checksPremises: boolean,
+): Promise<TaskCheck> {
+  let changes: Evidence;
+  try {
+    const layer = await storeSolution(context, task, solution, start, evidence.maxBytes);
+    changes = layer ? { changes: layer.blob } : {};
+  } catch (error) {
+    if (!(error instanceof SolutionFailed)) throw error;
+    return unusableSolution(error);
+  }
+  const subjectOf = (layers: Evidence, answer?: string) =>
+    madeUpSubject(context, task, () => Promise.resolve(layers), answer);
+  const check = new SolutionCheck(context, task, start, grading.repeats, {
+    solved: subjectOf({ ...start, ...changes }, task.solution?.answer),
+    untouched: subjectOf(start),
+  });
+  await check.run(checksPremises).catch((error: unknown) => {
+    if (!(error instanceof FalsePremise)) throw error;
+    check.result.premises.push({ grader: error.grader, what: error.message });
+  });
+  return check.result;
+}
+
+export function unusableSolution({ message }: SolutionFailed): TaskCheck {
+  return { premises: [{ what: `its solution cannot be applied: ${message}` }], warnings: [] };
+}
