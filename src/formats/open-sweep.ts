@@ -132,7 +132,12 @@ export async function openSweep(
   }
   const suite = source ? detectSuiteKind(source.yaml) : harnessKit;
   requireApplicableFlags(flags, suite, source?.path ?? '--task');
-  if (!suite && source) return { file: sweepFileOf(source.path, source.yaml) };
+  if (!suite && source) {
+    // A check launches no agent, so its file may consist of tasks alone.
+    const { value } = source.yaml;
+    if (purpose === 'check' && !value.has('arms')) value.set('arms', new Map([['none', null]]));
+    return { file: sweepFileOf(source.path, source.yaml) };
+  }
 
   const { kind, convert } = suite ?? harnessKit;
   // A task from flags has no file, and its ledger goes under the current folder.

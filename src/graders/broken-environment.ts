@@ -4,7 +4,8 @@
  */
 import { tmpdir } from 'node:os';
 import { machine } from '../../ledgers/machine.js';
-import type { Item } from '../workspace/item.js';
+import type { CaptureResult } from '../system/processes/capture.js';
+import type { Item, Tree } from '../workspace/item.js';
 import { textOf } from './trees.js';
 
 /** Only these are looked for, because any other missing program may be the agent's to write. */
@@ -32,6 +33,8 @@ const RUNNER_CANNOT_START = new RegExp(
 /** A runner's closing summary, which shows that it did start. */
 const TESTS_RAN = /\d (?:passed|failed|passing|failing)\b|^(?:not )?ok \d|^Ran \d+ test|^--- FAIL/m;
 
+const NOT_FOUND = 127;
+
 const DISK_FULL = /no space left on device|disk quota exceeded/i;
 const MENTIONS_DISK_FULL = /ENOSPC|EDQUOT|\/dev\/full|no space left|quota exceeded/i;
 /** A program may have cleaned up after it failed, so a disk with this little room counts as full. */
@@ -51,22 +54,20 @@ export class EnvironmentWatch {
       (this.isRunnerMissing || at >= 0) && !TESTS_RAN.test(lines.slice(Math.max(0, at)));
   }
 
-  /**
-   * Call this after the program has failed. Returns what was wrong with its environment, or null.
-   * `hasFile` searches the files that the program ran on.
-   */
-  async problem(
-    tail: string,
-    hasFile: (test: (item: Item) => boolean) => Promise<boolean>,
-  ): Promise<string | null> {
+  /** What was wrong with the environment of a program that ran on these files, or null. */
+  problem({ exitCode, output }: CaptureResult, tree: Tree): string | null {
+    if (exitCode === 0) return null;
     // A message of two lines may have arrived in two pieces.
-    this.read(tail);
+    this.read(output);
     const freeBytes = machine.disk.freeBytes(tmpdir());
     const isFull = this.saidDiskFull
-      ? freeBytes < NEARLY_FULL_BYTES || !(await hasFile(mentionsDiskFull))
+      ? freeBytes < NEARLY_FULL_BYTES || ![...tree.values()].some(mentionsDiskFull)
       : freeBytes < FULL_BYTES;
     if (isFull) return 'the disk is full';
-    return this.isRunnerMissing ? 'its test runner is not installed, or lacks an option' : null;
+    // A grader's `noVerdict` decides what the shell's own code for a missing program means.
+    return this.isRunnerMissing && exitCode !== NOT_FOUND
+      ? 'its test runner is not installed, or lacks an option'
+      : null;
   }
 }
 

@@ -103,8 +103,8 @@ export interface Program {
   env?: Record<string, string | null>;
   exitIsVerdict?: boolean;
   onOutput?: OnOutput;
-  /** Called once the program has ended, while its job directory is still there. */
-  onExit?: () => void;
+  /** Called before the job directory is removed. `tree` has the files that the program was given. */
+  onExit?: (tree: Tree) => void;
 }
 
 /** Runs `work` in the run's final workspace, with the files restored and the hidden ones added. */
@@ -161,13 +161,9 @@ export function runProgram(
     // for.
     const receipt = parseReceipt(result, program.exitIsVerdict);
     if (receipt) await settle(receipt);
-    if (result.exitCode !== 0) {
-      const problem = await watch.problem(result.output, (test) =>
-        Promise.resolve([...tree.values()].some(test)),
-      );
-      if (problem !== null) throw new NoVerdictError(`${problem}; ${describeExit(result)}`);
-    }
-    program.onExit?.();
+    const problem = watch.problem(result, tree);
+    if (problem !== null) throw new NoVerdictError(`${problem}; ${describeExit(result)}`);
+    program.onExit?.(tree);
     return result;
   });
 }

@@ -6,6 +6,7 @@ import { workspacePathOf } from '../agents/confine.js';
 import type { GraderOfKind } from '../config/graders.js';
 import { textFile } from '../system/input/input-file.js';
 import { describeExit } from '../system/processes/capture.js';
+import type { Tree } from '../workspace/item.js';
 import { commandArgv, isNoVerdictExit } from './command.js';
 import {
   check,
@@ -19,7 +20,7 @@ import {
 } from './grader.js';
 import { runProgram } from './program.js';
 import { readReport } from './test-reports/read-report.js';
-import { hasFailure, type TestResult } from './test-reports/results.js';
+import { failed, hasFailure, type TestResult } from './test-reports/results.js';
 import { textAt } from './trees.js';
 
 export { commandLine, content, warnings } from './command.js';
@@ -47,20 +48,22 @@ function readReportFile(path: string): string {
 
 /**
  * Node reports a file that ends without reporting any test as one passing test, named after the
- * file. That is true of a plain script, but a file of `node:test` tests has then exited early.
+ * file. That is right for a plain script. But a file of `node:test` tests has then exited early, and
+ * any other file that uses `node:test` is only a helper.
  */
-function withoutSilentFiles(results: TestResult[], subject: GradingSubject): Promise<TestResult[]> {
-  return subject.files(({ before, after }) =>
-    results.filter(({ name, status }) => {
-      if (status !== 'passed' || !/\.[cm]?[jt]s$/.test(name)) return true;
-      return ![before, after].some((tree) => textAt(tree, name)?.includes('node:test'));
-    }),
-  );
+function correctSilentFile(result: TestResult, tree: Tree): TestResult | [] {
+  const isFile = result.status === 'passed' && /\.[cm]?[jt]s$/.test(result.name);
+  const text = isFile ? textAt(tree, result.name) : null;
+  if (!text?.includes('node:test')) return result;
+  return /^(await )?(test|it|describe|suite)\(/m.test(text)
+    ? failed(result.name, 'it exited before it reported any test')
+    : [];
 }
 
 async function runTests(config: Config, subject: GradingSubject): Promise<TestRun> {
   const stdout: string[] = [];
   let [stdoutLength, fileText, workspace] = [0, '', ''];
+  let tree: Tree = new Map();
   const { restoreConfig = true } = config;
   const result = await runProgram({ ...config, restoreConfig }, subject, (cellContext) => {
     const reportPath = join(cellContext.directory.folder, 'report');
@@ -78,7 +81,9 @@ async function runTests(config: Config, subject: GradingSubject): Promise<TestRu
       onOutput(lines, fd) {
         if (fd === 1 && (stdoutLength += lines.length) <= MAX_REPORT_BYTES) stdout.push(lines);
       },
-      onExit: () => void (fileText = readReportFile(reportPath)),
+      onExit(files) {
+        [fileText, tree] = [readReportFile(reportPath), files];
+      },
     };
   });
   if (fileText === '' && stdoutLength > MAX_REPORT_BYTES) throw tooLarge();
@@ -86,7 +91,10 @@ async function runTests(config: Config, subject: GradingSubject): Promise<TestRu
   const reported = await readReport(fileText || stdout.join('').replaceAll('\r\n', '\n'), (text) =>
     subject.redact(text.replaceAll(`${workspace}/`, '')),
   );
-  const results = reported && (await withoutSilentFiles(reported, subject));
+  // The tree's files can be read only while the run's layers are open.
+  const results =
+    reported &&
+    (await subject.files(() => reported.flatMap((each) => correctSilentFile(each, tree))));
   const hasFailedTest = hasFailure(results ?? []);
   const exit = describeExit(result);
   // Some runners exit with the number of failed tests, which may be any of the special codes.

@@ -91,6 +91,7 @@ export async function checkTasks(
     const isRecorded = () => hasTests && ledger.state.premises.has(key);
     if (!checksAll && isRecorded()) return null;
 
+    if (start) context.log.notice(`task ${task.id}: checking its solution`);
     const leaks = await findLeaks(task);
     const { premises, ...found }: TaskCheck = checksGraders
       ? await checkGraders(task, key).catch((error: unknown) => {

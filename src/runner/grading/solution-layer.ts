@@ -17,6 +17,8 @@ import type { JobContext } from '../context/context.js';
 export class SolutionFailed extends Error {}
 
 const APPLY_SECONDS = 600;
+/** For a patch whose line endings or spaces were changed, and one without `a/` and `b/`. */
+const LENIENT_FLAGS = ['--ignore-whitespace', '-p0'];
 
 function applyPatch(context: JobContext, start: Evidence, patch: Buffer): Promise<string> {
   return context.supervisor.withJobDirectory(({ folder, workspace }) =>
@@ -32,8 +34,9 @@ function applyPatch(context: JobContext, start: Evidence, patch: Buffer): Promis
           timeoutSeconds: APPLY_SECONDS,
         });
       const exact = await apply();
-      // The second try is for a patch whose line endings or spaces were changed on its way here.
-      if (exact.exitCode !== 0 && (await apply('--ignore-whitespace')).exitCode !== 0) {
+      let isApplied = exact.exitCode === 0;
+      for (const flag of LENIENT_FLAGS) isApplied ||= (await apply(flag)).exitCode === 0;
+      if (!isApplied) {
         throw new SolutionFailed(`its patch does not apply; git apply gave ${describeExit(exact)}`);
       }
       return putBlob(context.ledger.path, pack(await scanChanges(copy), workspace));

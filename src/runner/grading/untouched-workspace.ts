@@ -2,8 +2,10 @@
  * Tries a task's graders on the untouched workspace that an agent would start from, and on the
  * task's solution if it has one.
  */
+import { relative } from 'node:path';
 import { NoVerdictError, type GradingSubject } from '../../graders/grader.js';
 import { graderKindOf } from '../../graders/index.js';
+import { itemAt } from '../../graders/trees.js';
 import type { JobRunner } from '../attempt/run-spec.js';
 import type { ReadyTask } from '../planning/experiment.js';
 import {
@@ -26,6 +28,15 @@ async function inspectWorkspace(task: ReadyTask, subject: GradingSubject): Promi
         ...(kind.falsePremises?.(config, before) ?? []).map((what) => ({ grader, what })),
       );
     });
+  }
+  const [patch, folder] = [task.solution?.patch, task.workspace?.folder];
+  if (patch !== undefined && folder !== undefined) {
+    const path = relative(subject.local.absolute(folder), subject.local.absolute(patch));
+    if (await subject.files(({ before }) => itemAt(before, path))) {
+      premises.push({
+        what: `its solution is in the workspace, as ${path}, where agents can read it`,
+      });
+    }
   }
   return { premises, warnings };
 }
