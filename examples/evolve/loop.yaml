@@ -4,6 +4,7 @@ name: slugs
 seeds: 2
 timeout: 1m
 concurrency: 2
+# sandbox: true # hides your files and the graders from agents; needs Linux and bubblewrap
 budget: { usd: 10, usdPerRun: 0.1 }
 agent: { kind: command, argv: [node, '{candidate}/slug.mjs'] }
 

@@ -1,8 +1,9 @@
-# Runs codex with your login and your rights, and spends money. Try --dry-run first.
+# Runs codex with your login, and spends money. Try --dry-run first.
 name: codex-rules
 seeds: 1
 timeout: 5m
 concurrency: 2
+# sandbox: true # hides your files and the graders from agents; needs Linux and bubblewrap
 # codex reports tokens and no cost. To have dollars, add its prices for a million tokens:
 # prices: { gpt-5.5: { input: …, cacheRead: …, output: … } }
 budget: { tokens: 5000000 }

@@ -1,8 +1,9 @@
-# Runs opencode with your login and your rights, and spends money. Try --dry-run first.
+# Runs opencode with your login, and spends money. Try --dry-run first.
 name: opencode-rules
 seeds: 1
 timeout: 5m
 concurrency: 2
+# sandbox: true # hides your files and the graders from agents; needs Linux and bubblewrap
 budget: { usd: 5, usdPerRun: 0.5 }
 agent: { kind: opencode } # the model in your settings; or name one, as provider/model
 home: throwaway # keeps your own rules and plugins out of both arms

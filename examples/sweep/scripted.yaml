@@ -4,6 +4,7 @@ name: scripted
 seeds: 3
 timeout: 1m
 concurrency: 2
+# sandbox: true # hides your files and the graders from agents; needs Linux and bubblewrap
 budget: { usd: 2 }
 agent: { kind: command, argv: [node, ./scripted-agent.mjs] }
 

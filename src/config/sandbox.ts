@@ -21,7 +21,13 @@ const options = strictMapping({
   overlay: z.optional(flag),
 });
 
-export const sandboxSchema = preprocess(expandFlag(new Map(), null), z.nullable(options), flag);
+const isMapping = (value: unknown) => value === null || value instanceof Map;
+
+export const sandboxSchema = preprocess(
+  expandFlag(new Map(), null),
+  z.pipe(z.custom(isMapping, 'expected true, false, or keys and values'), z.nullable(options)),
+  flag,
+);
 
 interface HasSandbox {
   config: { sandbox?: z.output<typeof sandboxSchema> };

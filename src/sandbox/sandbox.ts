@@ -118,6 +118,20 @@ function ownMounts({ directory, home, binds = new Map() }: SandboxedJob): Map<st
   ]);
 }
 
+/**
+ * An argument such as `/` or `/home` does not open all that is below it. The sweep's folder may be
+ * shown even if it holds HOME or the temporary folder, because those are hidden in it.
+ */
+function withoutWholeAreas(paths: Resolved[], local: LocalFiles, temporary: string): Resolved[] {
+  const areas = realPaths(['/', homedir(), temporary, ...TEMPORARY]);
+  const folder = resolveLinks(local.file.folder)?.real ?? '/';
+  return outside(paths, ['/dev', '/proc']).filter(
+    ({ real }) =>
+      !areas.includes(real) &&
+      (isWithin(real, folder) || !areas.some((area) => isWithin(area, real))),
+  );
+}
+
 /** The arguments that go before the job's command, and the environment that they need. */
 export function sandboxCommand(job: SandboxedJob): { prefix: string[]; env: Environment } {
   const { role, local, directory, view } = job;
@@ -127,12 +141,10 @@ export function sandboxCommand(job: SandboxedJob): { prefix: string[]; env: Envi
 
   const scratch = dirname(directory.folder);
   const personal = realPaths([homedir(), local.file.folder, dirname(scratch), scratch]);
-  const wholeAreas = realPaths([homedir(), ...TEMPORARY, dirname(scratch)]);
-  const isWholeArea = ({ real }: Resolved) => wholeAreas.some((each) => isWithin(each, real));
   const opened = (paths: string[]) => resolveAll(paths.map((path) => local.absolute(path)));
   const shown = [
     ...installedPaths(job, personal),
-    ...view.read.filter((each) => !isWholeArea(each) && !/^\/(dev|proc)(\/|$)/.test(each.real)),
+    ...withoutWholeAreas(view.read, local, dirname(scratch)),
     ...opened(sandbox.read),
     // This adds only the links that lead to HOME, because the job's own HOME is mounted there.
     ...resolveAll([sandboxHome()]),

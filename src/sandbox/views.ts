@@ -1,5 +1,6 @@
 /** Decides which of this machine's files an agent, a setup or a grader sees. */
 import { statSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
 import { isAbsolute, relative } from 'node:path';
 import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
 import { SCRIPT_NAME } from '../config/commands/imports.js';
@@ -48,7 +49,7 @@ function isScript(path: string): boolean {
 }
 
 /** What the commands name in the sweep's folder, their scripts, and what those scripts load. */
-function foundPaths(local: LocalFiles, { commands, listed }: Uses): string[] {
+function foundPaths(local: LocalFiles, { commands, listed }: Uses): Resolved[] {
   const scripts = commands.flatMap(({ run }) => absolutePathsIn(run)).filter(isScript);
   // Outside the sweep's folder, only a script that is named by a relative path is followed.
   const asRelative = (word: string) =>
@@ -57,11 +58,22 @@ function foundPaths(local: LocalFiles, { commands, listed }: Uses): string[] {
       : word;
   const { files, places } = findNamedFiles(
     local,
-    commands.map((each) => ({ ...each, run: each.run.map(asRelative) })),
+    commands.map(({ run, variables }) => ({
+      run: run.map(asRelative),
+      variables: { ...variables, HOME: null },
+    })),
   );
   const paths = [...scripts, ...files.keys(), ...places];
   const javascript = [...paths, ...listed].filter((path) => /\.[cm]?[jt]sx?$/.test(path));
-  return [...paths, ...javascript.flatMap(nodePackagesFor)];
+  // HOME and the other runs are no files of the sweep's, even if its folder holds them.
+  const [folder = '/'] = sweepFolders(local);
+  const foreign = realPaths([homedir(), tmpdir()]).filter(
+    (each) => !isWithin(folder, each) && isWithin(each, folder),
+  );
+  return [
+    ...outside(resolveAll(paths), foreign),
+    ...resolveAll(javascript.flatMap(nodePackagesFor)),
+  ];
 }
 
 const sweepFolders = ({ file }: LocalFiles) =>
@@ -100,13 +112,13 @@ function privatePathsOf(local: LocalFiles) {
 export function agentView(local: LocalFiles, uses: Uses): View {
   const { answers, sources, others } = privatePathsOf(local);
   const never = [...answers, ...recordPaths(local)];
-  const found = outside(resolveAll(foundPaths(local, uses)), sources);
+  const found = outside(foundPaths(local, uses), sources);
   return { read: [...resolveAll(uses.listed), ...found], hide: [...others, ...never], never };
 }
 
 function viewOfOwnCommand(local: LocalFiles, uses: Uses, hide: string[]): View {
   const named = uses.commands.flatMap(({ run }) => absolutePathsIn(run));
-  const read = resolveAll([...uses.listed, ...named, ...foundPaths(local, uses)]);
+  const read = [...resolveAll([...uses.listed, ...named]), ...foundPaths(local, uses)];
   const folders = sweepFolders(local);
   const shown = read
     .map(({ real }) => real)

@@ -2,7 +2,7 @@
  * Gives each setup, agent and grader its workspace without writing a whole copy for each: as an
  * overlay of one unpacked start, or else as an earlier job's copy that has been reset.
  */
-import { mkdirSync, renameSync, rmdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, renameSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { getOrSet } from '../../projections/base/collections.js';
 import { removeTree } from '../system/files/remove.js';
@@ -127,7 +127,7 @@ export class WorkspacePool {
       return await resetCopy(used.copy, tree, workspace, seenAt);
     } catch {
       for (const folder of [used.root, workspace]) await this.supervisor.discard(folder);
-      mkdirSync(workspace, 0o755);
+      mkdirSync(workspace, { recursive: true, mode: 0o755 });
       return null;
     }
   }
@@ -152,6 +152,7 @@ export class WorkspacePool {
   private keep(base: Tree, copy: WorkingCopy): void {
     const root = this.newPath();
     try {
+      if (!lstatSync(copy.root).isDirectory()) return;
       renameSync(copy.root, root);
       this.idle.push({ base, root, copy });
     } catch {

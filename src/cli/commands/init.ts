@@ -9,6 +9,7 @@ import {
   existsSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   statSync,
   writeFileSync,
 } from 'node:fs';
@@ -18,6 +19,7 @@ import { badInput, fileError } from '../../../ledgers/errors.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import type { SuiteFlags } from '../../formats/base/suite.js';
 import { openSweep } from '../../formats/open-sweep.js';
+import { findSandboxObstacle } from '../../system/processes/bubblewrap.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import { ISOLATED_GIT_ENV } from '../../workspace/git.js';
@@ -86,6 +88,7 @@ async function convert(
 
 /**
  * Copies an example's `main` file to `file`, and the other files that `wanted` accepts beside it.
+ * The example's sandbox is turned on if it can start on this machine.
  */
 function copyExampleFiles(
   example: string,
@@ -116,6 +119,14 @@ function copyExampleFiles(
     } catch (error) {
       throw fileError(error, `write ${to}`);
     }
+  }
+  const obstacle = findSandboxObstacle();
+  if (obstacle === null) {
+    writeFileSync(file, readFileSync(file, 'utf8').replace(/^# (?=sandbox: true)/m, ''));
+  } else {
+    warn(
+      `agents will run with your rights, since no sandbox can start here: ${obstacle.why}. ${obstacle.hint}`,
+    );
   }
 }
 
