@@ -53,9 +53,27 @@ function collect(parser: Parser): TestResult[] {
   return results;
 }
 
+/** The parser reads one stream, and would ignore the tests of any that follow it. */
+function splitStreams(text: string): string[] {
+  const starts = [0];
+  let [hasPlan, hasTests, hasEnded] = [false, false, false];
+  for (const { 0: line, index } of text.matchAll(
+    /^(TAP version \d|1\.\.\d|(not )?ok\b|# Subtest)/gm,
+  )) {
+    const [isVersion, isPlan] = [line.startsWith('TAP'), line.startsWith('1')];
+    if (hasEnded || isVersion || (isPlan && hasPlan)) {
+      starts.push(index);
+      [hasPlan, hasTests] = [false, false];
+    }
+    hasEnded = isPlan && hasTests;
+    hasPlan ||= isPlan;
+    hasTests ||= !isPlan && !isVersion;
+  }
+  return starts.map((start, index) => text.slice(start, starts[index + 1]));
+}
+
 export function readTap(text: string): TestResult[] {
-  const streams = text.split(/^(?=TAP version \d)/m);
-  return streams
+  return splitStreams(text)
     .filter((stream) => /^(TAP version \d|1\.\.\d|(not )?ok \d)/m.test(stream))
     .flatMap((stream) => {
       const parser = new Parser();
