@@ -7,9 +7,16 @@ import { START } from '../../../ledgers/reading/reader.js';
 import { formatDuration, formatInteger, formatUsd } from '../../../projections/base/format.js';
 import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { TimeLeft } from '../../../projections/schedule/time-left.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import { agentSpend, allCharges, usdOf } from '../../../projections/sweep/spend.js';
-import { cellName, phaseOf, type Run } from '../../../projections/sweep/sweep.js';
+import {
+  cellName,
+  isGradable,
+  phaseOf,
+  reasonUnscored,
+  type Run,
+} from '../../../projections/sweep/sweep.js';
 import { Pipeline } from '../../../replay/pipeline.js';
 import type { Log } from '../../system/log.js';
 import { formatCost } from '../../ui/views/answer.js';
@@ -23,6 +30,7 @@ export class ProgressPrinter implements Log {
   private readonly pipeline = new Pipeline({ schedule: schedulerProjection });
   /** The fold changes this object in place, so it is always up to date. */
   readonly state = this.pipeline.result('schedule', START);
+  private readonly timeLeft = new TimeLeft();
   private readonly isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
   private isStarted = false;
   /** Whether this process's runner is at work, which is when there are totals to show. */
@@ -35,6 +43,7 @@ export class ProgressPrinter implements Log {
 
   onEntry = (entry: Entry): void => {
     this.pipeline.push([entry]);
+    this.timeLeft.record(this.state, entry);
     if (!this.isStarted) return;
     this.isRunning ||= entry.type === 'runner.started';
     // Entries that were appended together arrive together, such as a run's end and its receipt.
@@ -78,12 +87,12 @@ export class ProgressPrinter implements Log {
         entry.data.reason,
       );
     } else if (isType(entry, 'run.finished') || isType(entry, 'orphan.reconciled')) {
-      const { status = 'interrupted', reason } = run.end ?? {};
       const awaitsVerdict =
-        status === 'completed' &&
+        isGradable(run) &&
         run.start.phase !== PREFLIGHT &&
         this.state.gradedTasks.has(run.start.task);
-      if (!awaitsVerdict) this.reportEnd(run, status, reason);
+      const reason = reasonUnscored(run, this.state.sweep.scoring);
+      if (!awaitsVerdict) this.reportEnd(run, run.end?.status ?? 'interrupted', reason);
     }
   }
 
@@ -105,13 +114,14 @@ export class ProgressPrinter implements Log {
     const { queue, plan, sweep, runner } = this.state;
     const left = estimateRemainingWork(this.state, runner?.data.concurrency ?? 1);
     const { usd, complete } = usdOf(allCharges(sweep));
+    const seconds = this.timeLeft.estimate(this.state, left);
     const budget = plan?.budget?.usd;
     return [
       `${formatInteger(queue.length - left.run)}/${formatInteger(queue.length)} done`,
       usd === null
         ? 'spend unknown'
         : `${formatCost(usd, complete) ?? ''}${budget ? ` of ${formatUsd(budget)}` : ' spent'}`,
-      ...(left.seconds ? [`about ${formatDuration(left.seconds)} left`] : []),
+      ...(seconds ? [`about ${formatDuration(seconds)} left`] : []),
     ].join(', ');
   }
 
