@@ -4,6 +4,7 @@ import { systemCode } from '../../../ledgers/errors.js';
 import { getOrSet } from '../../../projections/base/collections.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { confineCommand, type TaskCommand } from '../../agents/confine.js';
+import { digestOf } from '../../config/local-files.js';
 import type { FilesRecipe } from '../../config/overlay.js';
 import { sandboxOf } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
@@ -27,6 +28,7 @@ import { blankLeaks } from '../guards/leaks.js';
 import { outputRecorder } from '../context/outputs.js';
 import type { ReadyArm } from '../planning/experiment.js';
 import type { Recipes } from '../planning/recipes.js';
+import { hasRepository, warnOfLaterCommits, withArmFilesHidden } from './start-history.js';
 
 /** The task's starting workspace could not be built, so no agent can be given the task. */
 export class SetupFailed extends Error {}
@@ -118,6 +120,8 @@ export class StartingPoints {
    * every cell.
    */
   private readonly blobs = new Map<string, Promise<string>>();
+  private readonly checked = new Map<string, Promise<void>>();
+  private readonly hasRepository = new Map<string, Promise<boolean>>();
 
   constructor(
     private readonly context: JobContext,
@@ -147,9 +151,29 @@ export class StartingPoints {
     const workspace = await this.storeWorkspace(task);
     const start: Evidence = workspace === undefined ? {} : { workspace };
     if (setup) start.setup = await this.storeOnce(setup.key, () => this.setUp(task, { ...start }));
-    const overlay = arm?.overlay;
-    if (overlay) start.files = await this.storeOnce(overlay.key, () => this.storeFiles(overlay));
-    return start;
+    if (setup) {
+      await getOrSet(this.checked, setup.key, () =>
+        warnOfLaterCommits(this.context, task.id, start),
+      );
+    }
+    return arm?.overlay
+      ? { ...start, files: await this.storeOverlay(arm.name, arm.overlay, start) }
+      : start;
+  }
+
+  /** The layer depends on the start if that has a repository, since it then changes `.git` too. */
+  private async storeOverlay(arm: string, overlay: FilesRecipe, start: Evidence): Promise<string> {
+    const { context, maxBytes } = this;
+    const files = await this.storeOnce(overlay.key, () => this.storeFiles(overlay));
+    const key = digestOf([overlay.key, start]);
+    if (!(await getOrSet(this.hasRepository, key, () => hasRepository(context, start)))) {
+      return files;
+    }
+    return this.storeOnce(key, () =>
+      withArmFilesHidden(context, arm, { ...start, files }, async (items) => ({
+        blob: await storeLayer(context, maxBytes, overlay.name, items),
+      })),
+    );
   }
 
   private storeOnce(key: string, make: () => Promise<StoredLayer>): Promise<string> {

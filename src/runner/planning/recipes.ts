@@ -17,11 +17,15 @@ import type { Task } from '../../config/tasks.js';
 import { gitignoreMatcher } from '../../system/files/patterns.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import { isRemote, resolveCommit, type Commit } from '../../workspace/git.js';
+import { describeLaterCommits } from '../../workspace/later-commits.js';
+import { repositoriesIn } from '../../workspace/repository.js';
 import { describeOversize } from '../../workspace/size-limit.js';
 import { cachingDigest, sourceItems } from '../../workspace/source-items.js';
 
 interface Fixture extends FilesRecipe {
   path: string;
+  /** Describes the commits in its `.git` that came after the one checked out, if there are any. */
+  laterCommits: string | null;
   isUnchanged: () => Promise<boolean>;
 }
 
@@ -130,10 +134,11 @@ export class RecipeBuilder {
     const digest = await digestNow();
     const identity = digestOf([digest, this.blanksLeaks]);
     // Two repositories with the same files and history may still differ in their index or hooks.
-    const key = found.some((item) => /(^|\/)\.git$/.test(item.path))
-      ? digestOf([identity, this.local.toPortable(path)])
-      : identity;
+    const repositories = repositoriesIn(found);
+    const key =
+      repositories.length > 0 ? digestOf([identity, this.local.toPortable(path)]) : identity;
     const isUnchanged = async () => (await digestNow().catch(() => null)) === digest;
-    return { key, identity, digest, name, path, items, isUnchanged };
+    const laterCommits = await describeLaterCommits(path, repositories);
+    return { key, identity, digest, name, path, laterCommits, items, isUnchanged };
   }
 }

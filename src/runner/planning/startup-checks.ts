@@ -14,6 +14,7 @@ import { inspectAgent } from '../../agents/invocation.js';
 import { findSandboxProblem } from '../../sandbox/sandbox.js';
 import type { Log } from '../../system/log.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
+import { laterCommitsWarnings } from '../../workspace/later-commits.js';
 import type { JobContext } from '../context/context.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 
@@ -92,7 +93,12 @@ export function experimentWarnings(
     sweep.runs.size > 0 &&
     plan?.exclude &&
     plan.exclude.join('\n') !== settings.evidence.exclude.join('\n');
+  // A setup may change the history, so such a task is checked once its setup has run.
+  const histories = [...tasks.values()].flatMap(({ id, recipes: { workspace, setup } }) =>
+    !setup && workspace && 'laterCommits' in workspace ? { id, found: workspace.laterCommits } : [],
+  );
   return [
+    ...laterCommitsWarnings(histories),
     ...(excludeChanged
       ? [
           'evidence.exclude has changed, so a grader that looks at those paths will score earlier and later runs differently',
