@@ -80,6 +80,11 @@ export function inspectAgent(
   return driverOf(arm.declared.agent.kind).inspect(arm, env, runAgent);
 }
 
+export interface Invocation extends Command {
+  /** The start of `argv`: the sandbox and the arm's `wrap`. */
+  wrap: readonly string[];
+}
+
 interface InvocationRequest {
   prompt: string;
   phase: string;
@@ -92,7 +97,7 @@ export function prepareInvocation(
   arm: Arm,
   cellContext: CellContext,
   { prompt, phase, round, model, usdPerRun }: InvocationRequest,
-): Command {
+): Invocation {
   const { directory } = cellContext;
   const { changes, settingsVariables } = prepareEnvChanges(arm, directory);
   const launch = driverOf(arm.declared.agent.kind).launch(arm, {
@@ -108,6 +113,7 @@ export function prepareInvocation(
   const { wrap, ...confined } = confineAgent(arm, cellContext, env, settingsVariables);
   return {
     ...confined,
+    wrap,
     argv: [...wrap, ...arm.argv, ...launch.args, ...arm.args],
     // The prompt goes on stdin, never in an argument: opencode alters an argument, and all three
     // agents take a leading dash for a flag.

@@ -51,6 +51,8 @@ export interface SweepFileSource {
   text: string;
   /** Lets a worker arrive at the digests that the coordinator's ledger has. */
   digests?: StoredDigests;
+  /** The coordinator's ledger, which a worker that shares its disk must keep from the agent. */
+  ledger?: string;
 }
 
 /** All that a worker needs to do one job. `spec` names the blob of the SweepFileSource. */

@@ -30,6 +30,8 @@ export interface SimpleCommand {
   piped: boolean;
   /** Whether it is a shell, or the like, whose script follows in the list. */
   runsScript?: boolean;
+  /** Whether `xargs` or a `read` loop takes its arguments from the command before it. */
+  takesArgumentsFromPipe?: boolean;
   /** Whether it runs in a container or on another machine, where paths name other files. */
   isElsewhere?: boolean;
   /** Set on a command with no words, which stands for a script that could not be parsed. */

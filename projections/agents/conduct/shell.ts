@@ -17,7 +17,13 @@ export const SHELL = /^(ba|z|da|k|a)?sh$/;
 /** The command without its assignments and wrapper programs. */
 export function unwrap(command: SimpleCommand): SimpleCommand {
   const [program, ...args] = stripWrappers(command.words);
-  return { ...command, program, words: program === undefined ? [] : [baseName(program), ...args] };
+  return {
+    ...command,
+    program,
+    words: program === undefined ? [] : [baseName(program), ...args],
+    takesArgumentsFromPipe:
+      program === 'read' || (command.piped && /^(xargs|parallel)$/.test(command.words[0] ?? '')),
+  };
 }
 
 /** The script that a shell is given as text. `source` is the command that is piped into it. */

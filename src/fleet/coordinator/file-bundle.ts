@@ -3,7 +3,7 @@
  * secret.
  */
 import { writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
 import { putBlob } from '../../../ledgers/blobs.js';
 import { badInput } from '../../../ledgers/errors.js';
@@ -88,7 +88,14 @@ export class FileBundle {
       );
     }
     const digests = this.context.local.history.toStored('all');
-    const sweepFileSource: SweepFileSource = { path: basename(path), folder, text, digests };
+    const ledger = resolve(this.context.ledger.path);
+    const sweepFileSource: SweepFileSource = {
+      path: basename(path),
+      folder,
+      text,
+      digests,
+      ledger,
+    };
     return putBlob(this.store, Buffer.from(JSON.stringify(sweepFileSource)));
   }
 

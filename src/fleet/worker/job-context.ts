@@ -17,7 +17,7 @@ import type { CachedSweep } from './sweep-cache.js';
 export async function createJobContext(
   { workspace: root }: JobDirectory,
   { bundle, start }: JobSpec,
-  { file, digests, redact, secrets, layers }: CachedSweep,
+  { file, digests, ledger, redact, secrets, layers }: CachedSweep,
   worker: Pick<JobContext, 'ledger' | 'supervisor' | 'workspaces' | 'log'>,
 ): Promise<JobContext> {
   const [folder, fixture] = [join(root, file.folder), start.workspace];
@@ -31,7 +31,7 @@ export async function createJobContext(
       folder,
       origin: { folder: file.folder, copies },
     },
-    [worker.ledger.path],
+    [worker.ledger.path, ...(ledger ? [ledger] : [])],
   );
   if (digests) local.history.restore(digests);
   return {

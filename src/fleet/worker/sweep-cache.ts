@@ -19,6 +19,7 @@ export interface CachedSweep {
   /** `file.folder` is a path on the coordinator's machine. */
   file: SweepFile;
   digests: SweepFileSource['digests'];
+  ledger: SweepFileSource['ledger'];
   settings: Settings;
   tasks: Map<string, Task>;
   /** This machine's secrets, including the variables that the sweep file refers to. */
@@ -51,7 +52,7 @@ export class SweepCache {
     return sweep;
   }
 
-  private parse({ path, folder, text, digests }: SweepFileSource): CachedSweep {
+  private parse({ path, folder, text, digests, ledger }: SweepFileSource): CachedSweep {
     // Line numbers here differ from those in the user's file, so errors name keys instead.
     const yaml = { value: parseYaml(text, path).value, locate: formatKeyPath };
     const file = { ...sweepFileOf(path, yaml), folder };
@@ -65,6 +66,7 @@ export class SweepCache {
     return {
       file,
       digests,
+      ledger,
       settings: settingsOf(file),
       tasks: new Map(tasksOf(file).map((task) => [task.id, task])),
       secrets,

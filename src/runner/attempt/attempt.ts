@@ -22,7 +22,7 @@ import { isFinal, type Run } from '../../../projections/sweep/sweep.js';
 import { workspacePathOf } from '../../agents/confine.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
-import { prepareInvocation } from '../../agents/invocation.js';
+import { prepareInvocation, type Invocation } from '../../agents/invocation.js';
 import { sandboxOf } from '../../config/sandbox.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import type { Evidence } from '../../workspace/layers.js';
@@ -30,6 +30,7 @@ import { rebaseCopy, type WorkingCopy } from '../../workspace/working-copy.js';
 import { toRecordable } from '../context/recordable.js';
 import { outputRecorder } from '../context/outputs.js';
 import { checkEscapes, checkFixtures } from '../guards/guards.js';
+import { findTaints } from '../guards/taints.js';
 import { getRequired, type ReadyArm, type ReadyTask } from '../planning/experiment.js';
 import { collectChanges } from './collect-changes.js';
 import { resetTime } from './reset-time.js';
@@ -226,11 +227,14 @@ export class Attempt {
       findLoadProblem: (line) => driverOf(arm.declared.agent.kind).detectLoadFailure(arm, line),
       onLine: (line) => outputHandler?.onLine(line),
     });
-    await this.recordResult(result, copy, start, startedMs).finally(() => outputHandler?.close());
+    await this.recordResult(result, command, copy, start, startedMs).finally(() =>
+      outputHandler?.close(),
+    );
   }
 
   private async recordResult(
     result: WatchResult,
+    command: Invocation,
     copy: WorkingCopy,
     start: Evidence,
     startedMs: number,
@@ -270,9 +274,10 @@ export class Attempt {
     if (sandboxOf(context.local.file)?.write.length !== 0) {
       trips.push(...(await checkFixtures([this.task], ledger.state)));
     }
+    const taints = isPreflight ? undefined : await findTaints(context, arm, command, reading);
     const { status, reason, cause } = outcomeIf(hasChanges);
     const finished = {
-      ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside },
+      ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
       model: reading.model ?? this.facts.model,
       models: reading.models,
       reroutedFrom: reading.reroutedFrom,
