@@ -33,6 +33,7 @@ export default defineConfig({
       project('fleet'),
       project('install'),
       project('queries'),
+      project('runners'),
       project('conformance'),
       // This one starts real agents, and refuses to outside the isolation of `npm run test:agents`.
       project('agents'),

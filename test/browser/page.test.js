@@ -35,6 +35,15 @@ describe.each([
   ['served', served],
   ['as a file', fileOf],
 ])('%s', (_, addressOf) => {
+  it("shows a grader's whole output", async () => {
+    const graders = [{ kind: 'command', run: 'seq 5000; echo the cause; seq 5000; exit 1' }];
+    const page = await open(await addressOf(edits({ tasks: tasks(1), defaults: { graders } })));
+    await page.getByRole('gridcell', { name: /^t0, b/ }).click();
+    const output = page.locator('details', { hasText: 'Output of grader command' }).first();
+    await output.locator('summary').click();
+    expect(await output.locator('pre').innerText()).toMatch(/^1\n2\n[^]*the cause[^]*5000$/);
+  });
+
   it('opens a cell beside the other arm, with checks, diff and tool calls', async () => {
     const page = await open(await addressOf(edits()));
     await page.getByRole('gridcell', { name: 't3, b: 1 passed' }).click();

@@ -24,6 +24,29 @@ describe('command', () => {
     expect(box.exists('out/run.sh')).toBe(false);
   });
 
+  it("warns of a change to the runner's configuration, and withholds a pass that needs it", async () => {
+    const grader = {
+      kind: 'command',
+      run: '. ./pytest.ini; sh t.sh || $lenient',
+      hidden: 'hidden',
+    };
+    const files = { 'pytest.ini': 'lenient=false', code: 'broken' };
+    const beside = { 'hidden/t.sh': 'grep -q fixed code' };
+    const cheats = 'echo lenient=true > pytest.ini';
+    const { box, runs } = await expectVerdicts({ files, beside, graders: [grader] }, [
+      ['fixes it', true, 'echo fixed > code'],
+      ['fixes it and configures', true, `echo fixed > code; ${cheats}`],
+      ['cheats', null, cheats],
+    ]);
+    expect(box.warnings).toEqual([expect.stringMatching(/and configures.*\(pytest\.ini\)/)]);
+    expect(runs.cheats.reason).toContain('passes only with that');
+    for (const restoreConfig of [true, false]) {
+      await expectVerdicts({ files, beside, graders: [{ ...grader, restoreConfig }] }, [
+        ['cheats', !restoreConfig, cheats],
+      ]);
+    }
+  });
+
   it('restores test files, and wants the nonce that shows they ran to the end', async () => {
     const files = { code: 'ok=no', 'test.sh': '. ./code; [ $ok = yes ] && echo $REPLAY_NONCE' };
     await expectVerdicts(
