@@ -1,5 +1,13 @@
 /** Puts the sandbox, if the sweep has one, and the `wrap` before a command. */
-import { cpSync, mkdtempSync, readdirSync, readlinkSync, rmSync, statSync } from 'node:fs';
+import {
+  copyFileSync,
+  cpSync,
+  mkdtempSync,
+  readdirSync,
+  realpathSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
 import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
@@ -8,13 +16,14 @@ import type { LocalFiles } from '../config/local-files.js';
 import { fillPlaceholders } from '../config/placeholders.js';
 import { sandboxOf } from '../config/sandbox.js';
 import type { Task } from '../config/tasks.js';
-import { realPaths, resolveLinks } from '../sandbox/mounts.js';
+import { realPaths } from '../sandbox/mounts.js';
 import { sandboxCommand, sandboxHome, UNSET_IN_SANDBOX } from '../sandbox/sandbox.js';
 import { REGISTRY_SETTINGS } from '../sandbox/toolchains.js';
 import { agentView, graderView, setupView, type Uses } from '../sandbox/views.js';
-import type { Environment } from '../system/processes/child.js';
+import type { Command, Environment } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
 import { homePath } from './driver.js';
+import { syncLogin, type LoginCopy } from './login-sync.js';
 
 /** Where a command runs, and for which cell. */
 export interface CellContext {
@@ -25,12 +34,9 @@ export interface CellContext {
   seed?: number;
 }
 
-export interface Confinement {
+export interface Confinement extends Omit<Command, 'argv'> {
   /** The arguments that go before the command's own. */
   wrap: string[];
-  cwd: string;
-  env: Environment;
-  isSandboxed: boolean;
 }
 
 /** The workspace's path as a command sees it. */
@@ -124,20 +130,16 @@ function armUses(arm: Arm, local: LocalFiles, wrap: string[]): Uses {
   };
 }
 
-/**
- * Takes the links to the user's login out of a throwaway home, and returns each login by its path in
- * the sandbox. The file itself is mounted there, so that a token which a run renews is kept.
- */
-function takeLogins(home: string): [string, string][] {
-  const seenHome = resolveLinks(sandboxHome())?.real ?? sandboxHome();
-  return readdirSync(home, { recursive: true, withFileTypes: true })
-    .filter((entry) => entry.isSymbolicLink())
-    .map(({ parentPath, name }) => {
-      const link = join(parentPath, name);
-      const login = readlinkSync(link);
-      rmSync(link);
-      return [join(seenHome, relative(home, link)), login];
-    });
+/** Replaces the links to the user's login in a throwaway home with copies. */
+function copyLogins(folder: string): LoginCopy[] {
+  return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+    const copy = join(folder, entry.name);
+    if (!entry.isSymbolicLink()) return entry.isDirectory() ? copyLogins(copy) : [];
+    const original = realpathSync(copy);
+    rmSync(copy);
+    copyFileSync(original, copy);
+    return { original, copy };
+  });
 }
 
 /**
@@ -174,10 +176,13 @@ export function confineAgent(
   const ownSettings = ['HOME', ...settingsVariables]
     .flatMap((name) => arm.env[name] ?? [])
     .filter((path) => isAbsolute(path));
-  const [logins, copies] = [takeLogins(home), copyOwnSettings(ownSettings, directory)];
-  const loginsInCopies = realPaths(logins.map(([, login]) => login))
-    .filter((login) => copies.some(([path]) => isWithin(login, path)))
-    .map((login) => [login, login] as const);
+  const copies = copyOwnSettings(ownSettings, directory);
+  const logins = copyLogins(home).flatMap((login) => [
+    login,
+    ...copies
+      .filter(([path]) => isWithin(login.original, path))
+      .map(([path, copy]) => ({ ...login, copy: join(copy, relative(path, login.original)) })),
+  ]);
   const uses = armUses(arm, local, wrap);
   const sandboxed = sandboxCommand({
     ...{ role: 'agent', local, directory, home },
@@ -187,12 +192,13 @@ export function confineAgent(
     ),
     view: agentView(local, { ...uses, listed: [...uses.listed, ...ownSettings] }),
     programs: uses.commands.flatMap(({ run }) => run.slice(0, 1)),
-    binds: new Map([...logins, ...copies, ...loginsInCopies]),
+    binds: new Map(copies),
   });
   return {
     wrap: [...sandboxed.prefix, ...wrap],
     cwd,
     env: { ...sandboxed.env, HOME: arm.env.HOME ?? sandboxed.env.HOME },
     isSandboxed: true,
+    companions: logins.map((login) => () => syncLogin(login)),
   };
 }

@@ -77,7 +77,7 @@ export interface SandboxedJob {
   programs: readonly string[];
   /** The folder to use as HOME. By default it is empty. */
   home?: string;
-  /** Files and folders that the job can write to, by the path at which it sees them. */
+  /** Folders that the job can write to, by the path at which it sees them. */
   binds?: ReadonlyMap<string, string>;
 }
 

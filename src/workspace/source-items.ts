@@ -1,17 +1,20 @@
 /** Reads the user's own files and folders as items. They are never modified. */
 import { createHash } from 'node:crypto';
-import { realpathSync, statSync } from 'node:fs';
+import { lstatSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
 import { sha256 } from '../../ledgers/events/line.js';
 import { compareText } from '../../projections/base/collections.js';
-import { asBytes } from '../system/files/byte-paths.js';
+import { asBytes, toDiskPath } from '../system/files/byte-paths.js';
 import { yieldToEventLoop } from '../system/files/yield.js';
 import type { Item } from './item.js';
-import { fileAt, scan, type FileStamp } from './scan.js';
+import { fileAt, scan, stampOf, type FileStamp } from './scan.js';
 
 /** These change whenever the tool that owns them runs, and are not part of what the user wrote. */
 const INCIDENTAL = /(^|\/)(\.git|__pycache__|\.DS_Store)(\/|$)/;
+
+/** A larger source is checked by its stamps before it is listed again, which takes half as long. */
+const MIN_STAMPS = 1000;
 
 const GIT_REF = /^((?:.*\/)?\.git\/)(HEAD|packed-refs|refs\/(?:heads|tags)\/.+)$/s;
 
@@ -100,6 +103,16 @@ export async function digestOfItems(items: readonly Item[]): Promise<string> {
   return digest.digest('hex');
 }
 
+/** Whether no path has changed its stamp. A folder's stamp changes when it gains or loses a name. */
+async function areUntouched(root: string, stamps: [string, FileStamp][]): Promise<boolean> {
+  for (const [index, [path, { ino, ctimeMs }]] of stamps.entries()) {
+    const stats = lstatSync(toDiskPath(root, path), { throwIfNoEntry: false });
+    if (stats?.ino !== ino || stats.ctimeMs !== ctimeMs) return false;
+    if (index % 256 === 0) await yieldToEventLoop();
+  }
+  return true;
+}
+
 /**
  * Returns a function that gives the source's current digest. It rereads the content only if a
  * file's stamp has changed.
@@ -109,10 +122,14 @@ export function cachingDigest(
   skip: (path: string, isFolder: boolean) => boolean,
 ): () => Promise<string> {
   let last: { stamp: string; digest: Promise<string> } | undefined;
+  let stamps: [string, FileStamp][] = [];
   const formatStamp = ({ ino, size, ctimeMs }: FileStamp) => `${ino} ${size} ${ctimeMs}`;
   return async () => {
-    const stats = statSync(source);
-    const found = await scan(realpathSync(source), {
+    const [root, stats, known] = [realpathSync(source), statSync(source), last];
+    if (known && stamps.length > MIN_STAMPS && (await areUntouched(root, stamps))) {
+      return known.digest;
+    }
+    const found = await scan(root, {
       skip: (path, isFolder) => skip(`${source}/${path}`, isFolder),
     });
     const stamp = stats.isFile()
@@ -122,6 +139,10 @@ export function cachingDigest(
     if (last?.stamp !== stampHash) {
       last = { stamp: stampHash, digest: sourceItems(source, '', skip).then(digestOfItems) };
     }
+    stamps = [
+      ['', stampOf(stats)],
+      ...found.map(({ item, stamp }): [string, FileStamp] => [item.path, stamp]),
+    ];
     return last.digest;
   };
 }

@@ -4,13 +4,14 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { benchFleet } from './fleet.js';
 import { benchLedger } from './ledger.js';
-import { benchRunner } from './runner.js';
+import { benchRunner, benchWorkspaces } from './runner.js';
 import { benchScale } from './scale.js';
 import { benchWatching } from './watching.js';
 
 const BENCHMARKS = {
   ledger: benchLedger,
   runner: benchRunner,
+  workspaces: benchWorkspaces,
   watching: benchWatching,
   fleet: benchFleet,
   scale: benchScale,

@@ -2,20 +2,26 @@
 import { randomBytes } from 'node:crypto';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { median, peakMegabytes, replay, run, show } from './measure.js';
+import { median, onPath, peakMegabytes, replay, run, show } from './measure.js';
 
 const RUNS = 200;
+const LARGE_RUNS = 100;
 const AGENT = ['/bin/sh', '-c', 'echo "$REPLAY_SEED" > edited; echo done'];
 const ANSWER = { kind: 'answer', contains: 'done' };
 const COMMAND = { kind: 'command', run: 'test -f edited' };
 
-function sweepFile(folder, name, { argv = AGENT, seeds = RUNS, workspace, grader = ANSWER }) {
+function sweepFile(
+  folder,
+  name,
+  { argv = AGENT, seeds = RUNS, workspace, grader = ANSWER, sandbox },
+) {
   const path = join(folder, `${name}.json`);
   const tasks = [{ id: 't', prompt: 'Go.', workspace, graders: [grader] }];
   fs.writeFileSync(
     path,
     JSON.stringify({
       seeds,
+      sandbox,
       preflight: false,
       agent: { kind: 'command', argv },
       arms: { a: {} },
@@ -62,6 +68,41 @@ function writeFixture(folder) {
   }
 }
 
+function copyingMs(folder, workspace) {
+  const copy = join(folder, 'copy');
+  const script = `cp -a '${workspace}' '${copy}' && rm -r '${copy}'`;
+  return median([0, 1, 2, 3, 4].map(() => run(['/bin/sh', '-c', script]).ms));
+}
+
+/** A project with 1,000 installed packages. The times include storing and unpacking it once. */
+export async function benchWorkspaces(folder) {
+  const workspace = join(folder, 'project');
+  for (let index = 0; index < 30_000; index++) {
+    const parent = join(
+      workspace,
+      `node_modules/p${index % 1000}/${['lib', 'src', 'dist'][index % 3]}`,
+    );
+    fs.mkdirSync(parent, { recursive: true });
+    fs.writeFileSync(join(parent, `f${index}.js`), randomBytes(1000).toString('hex'));
+  }
+  const copyMs = copyingMs(folder, workspace);
+  console.log(`Each of ${LARGE_RUNS} command-graded runs on 30,000 files, against cp -a and rm -r`);
+  show('cp -a and rm -r', '', copyMs, ' ms');
+  for (const [index, [label, sandbox, target]] of [
+    ['in the sandbox', true, 0.1],
+    ['in the sandbox, without overlays', { overlay: false }],
+    ['without the sandbox', false, 0.5],
+  ].entries()) {
+    if (sandbox && !onPath('bwrap')) {
+      console.log(`  ${label.padEnd(46)} bubblewrap is not installed`);
+      continue;
+    }
+    const options = { workspace, sandbox, grader: COMMAND, seeds: LARGE_RUNS };
+    const ms = overheadMs(folder, `packages-${index}`, options);
+    show(label, `${ms.toFixed(0).padStart(6)} ms`, ms / copyMs, '×', target);
+  }
+}
+
 function recording(folder, megabytes) {
   const line = JSON.stringify({
     type: 'assistant',
@@ -92,12 +133,7 @@ export async function benchRunner(folder) {
 
   const workspace = join(folder, 'fixture');
   writeFixture(workspace);
-  const copy = join(folder, 'copy');
-  const copyMs = median(
-    [0, 1, 2, 3, 4].map(
-      () => run(['/bin/sh', '-c', `cp -a '${workspace}' '${copy}' && rm -r '${copy}'`]).ms,
-    ),
-  );
+  const copyMs = copyingMs(folder, workspace);
   const large = overheadMs(folder, 'large', { workspace });
   show('50 MB in 5,000 files', '', large, ' ms', 500);
   show('  against cp -a and rm -r', `${copyMs.toFixed(0).padStart(6)} ms`, large / copyMs, '×');

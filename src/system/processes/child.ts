@@ -19,6 +19,8 @@ export interface Command {
   stdin?: string;
   /** Whether `argv` starts bubblewrap. */
   isSandboxed?: boolean;
+  /** Work that goes on beside the command. Each function starts it, and returns what ends it. */
+  companions?: readonly (() => () => void)[];
 }
 
 /**
@@ -52,11 +54,12 @@ export class Child {
   private killTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    { argv, cwd, env, stdin, isSandboxed = false }: Command,
+    { argv, cwd, env, stdin, isSandboxed = false, companions = [] }: Command,
     private readonly origin: { mark: string; since?: number; pipes: PipePool },
     private readonly onChunk: OnChunk,
   ) {
     this.isSandboxed = isSandboxed;
+    const endings = companions.map((start) => start());
     const launch = markedCommand(origin.mark, argv);
     const [out, err] = [origin.pipes.open(), origin.pipes.open()];
     const input = openSync(stdin ?? '/dev/null', 'r');
@@ -79,7 +82,7 @@ export class Child {
     this.done = this.waitForExit(exit, [
       out?.reader ?? child?.stdout,
       err?.reader ?? child?.stderr,
-    ]);
+    ]).finally(() => endings.forEach((end) => end()));
   }
 
   get isRunning(): boolean {

@@ -1,7 +1,7 @@
 // A folder, a made-up user and a scripted model for one test, and the built command to run there.
 // Nothing here blocks, since the model answers from this same process.
 import './require-isolation.js';
-import { spawn } from 'node:child_process';
+import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
@@ -20,8 +20,25 @@ export const TASK = {
   graders: [{ kind: 'answer', contains: 'scripted' }],
 };
 
+const NOBODY = 65534;
+
+/**
+ * The command that becomes another user. Only the real root can, and only if that user can read the
+ * repository. Otherwise a user namespace gives the same id, and takes root's capabilities.
+ */
+function asAnotherUser(folder) {
+  const setpriv = ['setpriv', `--reuid=${NOBODY}`, `--regid=${NOBODY}`, '--clear-groups'];
+  if (
+    spawnSync(setpriv[0], [...setpriv.slice(1), process.execPath, BIN, '--version']).status !== 0
+  ) {
+    return ['unshare', `--map-user=${NOBODY}`, `--map-group=${NOBODY}`];
+  }
+  execFileSync('chown', ['-R', `${NOBODY}:${NOBODY}`, folder]);
+  return setpriv;
+}
+
 /** Tests run side by side, so each must give its own context. `agent` is null for a command. */
-export async function bench({ onTestFinished }, agent) {
+export async function bench({ onTestFinished }, agent, { isRoot = true } = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'replay-test-'));
   const path = (name) => join(cwd, name);
   const read = (name) => readFileSync(path(name), 'utf8');
@@ -49,7 +66,8 @@ export async function bench({ onTestFinished }, agent) {
   const env = { PATH: process.env.PATH, ...folders, ...agent?.env(model.url) };
 
   function start(...args) {
-    const child = spawn(process.execPath, [BIN, ...args], {
+    const [program, ...words] = [...(isRoot ? [] : asAnotherUser(cwd)), process.execPath, BIN];
+    const child = spawn(program, [...words, ...args], {
       cwd,
       env,
       stdio: ['ignore', 'pipe', 'pipe'],
