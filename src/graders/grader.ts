@@ -66,8 +66,6 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
    * serves as both before and after.
    */
   filesOrFixture?: GradingSubject['files'];
-  /** Runs `work` in an empty, temporary job directory. */
-  withJobDirectory: <Result>(work: (occasion: CellContext) => Promise<Result>) => Promise<Result>;
   /** For a `tests` grader, the tests that the task's solution passes, if it has a solution. */
   expectedTests?: readonly string[];
   capture: Capture;

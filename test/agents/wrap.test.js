@@ -1,4 +1,4 @@
-// `wrap` with bubblewrap: agents and graders that can write only where they are let.
+// `wrap`, with bubblewrap as the wrapper: agents and graders that can write only where they are let.
 import { describe, expect, test, vi } from 'vitest';
 import { AGENTS, codex } from './rig/agents.js';
 import { bench, TASK } from './rig/bench.js';

@@ -56,14 +56,12 @@ export function graderTools(
   run: string | null,
   scoring?: string,
 ): Omit<GradingSubject, 'prompt' | 'answer' | 'transcript' | 'files'> {
-  const { ledger, local, capture, supervisor } = context;
+  const { ledger, local, capture } = context;
   return {
     ...cell,
     local,
     capture,
     redact: ledger.redact,
-    withJobDirectory: (work) =>
-      supervisor.withJobDirectory((directory) => work({ ...cell, local, directory })),
     withWorkspace({ workspaces, tree, isWrapped }, work) {
       const start = ledger.state.sweep.runs.get(run ?? '')?.start;
       const path = start?.runner ? start.workspace : undefined;

@@ -27,7 +27,7 @@ const OWNER = '.owner';
 export const BORROWED = 'borrowed-';
 /** Another process may be paused, so it is not waited for without end. */
 const MAX_WAIT_MS = 5000;
-const POLL_MS = 5;
+const POLL_MS = 1;
 
 export interface Owner {
   scratch: string;
