@@ -8,11 +8,11 @@ const MAX_NAME_LENGTH = 500;
 /** Each reader is loaded only when it is needed, to keep its library out of the start-up. */
 const FORMATS = [
   {
-    start: /^\s*\{.*"Action": ?"(start|run|output|pass|fail|skip|build-output)"/m,
+    start: /^ *\{.*"Action": ?"(start|run|output|pass|fail|skip|build-output)"/m,
     load: async () => (await import('./go.js')).readGoTest,
   },
   {
-    start: /^\s*\{\s*"num(Failed|Total)TestSuites"/m,
+    start: /^ *\{\s*"num(Failed|Total)TestSuites"/m,
     load: async () => (await import('./jest.js')).readJest,
   },
   {

@@ -103,7 +103,7 @@ describe('TAP', () => {
       ['passed s > a'],
     ],
     [['# Subtest: s', '    ok 1 a', '    1..1', 'not ok 1 s', '1..1'], ['failed s > a']],
-    [['ok 1 empty', '  ---', "  type: 'suite'", '  ...', '1..1'], []],
+    [['ok 1 empty', '  --- ', "  type: 'suite'", '  ...', '1..1'], []],
   ])('reads %j', async ([given, expected]) =>
     expect(await summary(lines(...given))).toEqual(expected),
   );
