@@ -125,8 +125,9 @@ export async function openSweep(
   }
   const source = input === undefined ? null : await readSweepInput(input, folder);
   if (source?.yaml.value.has('evolve')) {
-    if (purpose !== 'rescore' && purpose !== 'check')
+    if (purpose !== 'rescore' && purpose !== 'check') {
       throw badInput(`${source.path} is a loop`, 'Use `replay evolve`.');
+    }
     requireApplicableFlags(flags, undefined, source.path);
     return { file: parseLoopFile(source.path, source.yaml).sweep };
   }

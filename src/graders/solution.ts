@@ -1,6 +1,7 @@
 /** Reads and digests a task's `solution`. Nothing is run. */
 import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
+import { stripVTControlCharacters } from 'node:util';
 import { textFile } from '../system/input/input-file.js';
 import { isRemote, resolveCommit } from '../workspace/git.js';
 import { loadCommandDigest, type CommandDigest } from '../config/commands/command-digest.js';
@@ -19,10 +20,11 @@ export interface LoadedSolution {
 
 const FULL_COMMIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
 
-/** Undoes what editors and Windows shells do to a patch. The files' own bytes are left alone. */
+/** Undoes what editors, Windows shells and `--color` do to a patch. The files' own bytes are left alone. */
 function normalisePatch(path: string, stored: Buffer): Buffer {
   const { bytes } = textFile(path, path, stored);
-  const text = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1').replace(/^\ufeff/, '');
+  const decoded = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1').replace(/^\ufeff/, '');
+  const text = decoded.startsWith('\x1b[') ? stripVTControlCharacters(decoded) : decoded;
   // No diff program ends a hunk's header with a carriage return, even for a file that has them.
   const withLineFeeds = /^@@ .*\r/m.test(text) ? text.replace(/\r+\n|\r/g, '\n') : text;
   return Buffer.from(withLineFeeds.replace(/(?<!\n)$/, '\n'), isUtf8(bytes) ? 'utf8' : 'latin1');

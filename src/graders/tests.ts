@@ -27,7 +27,7 @@ export { commandLine, content, warnings } from './command.js';
 
 type Config = GraderOfKind<'tests'>;
 
-const MAX_REPORT_BYTES = 128 * 2 ** 20;
+const MAX_REPORT_BYTES = 128e6;
 /** These limits keep a verdict well within the size of a ledger line. */
 const MAX_CHECKS = 1000;
 const MAX_REASON_LENGTH = 4000;

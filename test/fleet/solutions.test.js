@@ -34,8 +34,9 @@ it("checks each form of solution on a worker, grades by the ledger's tests, and 
   await box.complete();
 
   const runs = box.runs();
-  for (const { id } of tasks)
+  for (const { id } of tasks) {
     expect(passesByArm(runs.filter(({ task }) => task === id))).toEqual(PASSES);
+  }
   expect(box.logged('tests')).toHaveLength(3 * (6 + 4));
   expect(box.data('lease.granted').filter(({ kind }) => kind === 'premises')).toHaveLength(3);
   box.ok('verify l.jsonl');

@@ -127,6 +127,7 @@ describe('replay check', () => {
       crlf: FIX.replaceAll('\n', '\r\n'),
       powershell: Buffer.from(`\ufeff${FIX.replaceAll('\n', '\r\n')}`, 'utf16le'),
       bom: `\ufeff${FIX}`,
+      coloured: FIX.replace(/.+/g, '\x1b[1m$&\x1b[m'),
       unended: FIX.trimEnd(),
       bare: `diff --git code code\n${FIX.replace(/ [ab]\//g, ' ')}`,
     };

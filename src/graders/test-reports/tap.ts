@@ -73,8 +73,8 @@ function splitStreams(text: string): string[] {
 }
 
 export function readTap(text: string): TestResult[] {
-  // The parser would not see the start of a YAML block that has spaces after it.
-  return splitStreams(text.replace(/^( +(?:---|\.\.\.))[ \t]+$/gm, '$1'))
+  // The parser would not recognise a plan or a YAML block that has spaces after it.
+  return splitStreams(text.replace(/(?<=\S)[ \t]+$/gm, ''))
     .filter((stream) => /^(TAP version \d|1\.\.\d|(not )?ok \d)/m.test(stream))
     .flatMap((stream) => {
       const parser = new Parser();

@@ -167,8 +167,9 @@ class SolutionCheck {
       );
     }
     const expected = expectedOf(sets);
-    if (expected.length === 0)
+    if (expected.length === 0) {
       throw new FalsePremise('every test that its solution passes is flaky', index);
+    }
     return before.every((run) => !judgeTests(run, expected).pass);
   }
 
@@ -194,8 +195,9 @@ class SolutionCheck {
     }
     if (!checksPremises) return;
     const verdict = solved.length > 0 ? verdictFrom(solved) : null;
-    if (verdict?.pass === false)
+    if (verdict?.pass === false) {
       throw new FalsePremise(`its solution fails: ${firstFailure(verdict)}`);
+    }
 
     // One failure decides the result, so a judge goes last and may not be needed.
     const others = [...graders.entries()]

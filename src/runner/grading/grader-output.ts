@@ -14,7 +14,7 @@ import { readRange } from '../../workspace/scan.js';
 
 const MAX_INLINE_BYTES = 2000;
 /** A program that prints without end must not fill the disk. */
-const MAX_BYTES = 256 * 2 ** 20;
+const MAX_BYTES = 256e6;
 
 /** Holds one program's output until it ends, in an unlinked file once it is long. */
 class OutputBuffer {
