@@ -1,5 +1,5 @@
 /** The files of a sweep that would give a task's answer away, or show other runs. */
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
 import { findNamedFiles } from '../config/commands/named-files.js';
@@ -31,17 +31,26 @@ function namedBy(local: LocalFiles, commands: readonly (string | string[])[]): s
   return outside(resolveAll(places), system).map(({ real }) => real);
 }
 
-/** The sweep file, and its ledgers with their blobs. These are listed anew, since more appear. */
-export function recordPaths({ file, ledgers, isSweepOrLedgerFile }: LocalFiles): string[] {
+/** Empty if the folder is missing or closed to this user, as a coordinator's may be to a worker. */
+function pathsIn(folder: string): string[] {
+  try {
+    return readdirSync(folder).map((name) => join(folder, name));
+  } catch {
+    return [];
+  }
+}
+
+/** The ledgers, with their blobs and what was set aside. These are listed anew, since more appear. */
+export function ledgerPaths({ file, ledgers, isSweepOrLedgerFile }: LocalFiles): string[] {
   const folders = new Set(ledgers.map((ledger) => dirname(resolve(ledger))));
-  const beside = [...folders]
-    .filter((folder) => existsSync(folder))
-    .flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)));
-  return realPaths([
-    resolve(file.path),
-    join(file.folder, 'ledgers'),
-    ...beside.filter(isSweepOrLedgerFile),
-  ]);
+  return [...folders]
+    .flatMap(pathsIn)
+    .filter((path) => isSweepOrLedgerFile(path) && path !== resolve(file.path));
+}
+
+export function recordPaths(local: LocalFiles): string[] {
+  const { path, folder } = local.file;
+  return realPaths([resolve(path), join(folder, 'ledgers'), ...ledgerPaths(local)]);
 }
 
 export function hiddenFilePaths(local: LocalFiles, tasks: readonly TaskFiles[]): string[] {

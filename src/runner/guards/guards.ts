@@ -65,8 +65,9 @@ export function checkEscapes(
 ) {
   const { workspace, arm: name } = run.start;
   // In a sandbox, a path outside the workspace is the run's own or has been opened to it.
-  if (!workspace || reading.toolCalls === null || local.file.config.sandbox)
+  if (!workspace || reading.toolCalls === null || local.file.config.sandbox) {
     return { outside: undefined, trips: [] };
+  }
   // A candidate of the improvement loop has the same bounds as the baseline arm.
   const arm = arms.get(name) ?? (run.start.stage ? arms.get(BASELINE) : undefined);
   const directory = dirname(workspace);

@@ -1,6 +1,6 @@
 /** The files and folders on this machine that would give a task's answer away. */
-import { existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, statSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
 import { intersection, once, uniqBy } from 'es-toolkit';
 import { commandsIn } from '../../../projections/agents/conduct/shell.js';
 import type { Taint } from '../../../projections/sweep/sweep.js';
@@ -8,6 +8,7 @@ import { findNamedFiles } from '../../config/commands/named-files.js';
 import type { Grader } from '../../config/graders.js';
 import { LocalFiles } from '../../config/local-files.js';
 import { tasksOf, type Task } from '../../config/tasks.js';
+import { ledgerPaths } from '../../sandbox/private-paths.js';
 import { asText } from '../../system/files/byte-paths.js';
 import { isRemote } from '../../workspace/git.js';
 import { tryGit } from '../../workspace/repository.js';
@@ -89,21 +90,11 @@ function* taskPaths(local: LocalFiles, task: Task): Iterable<ProtectedPath> {
   }
 }
 
-/** The ledger, its blobs, and what `--fresh` and `repair` have set aside. */
-function ledgerPaths(local: LocalFiles, ledger: string): ProtectedPath[] {
-  const { isSweepOrLedgerFile } = new LocalFiles({ ...local.file, path: ledger }, [ledger]);
-  const folder = dirname(resolve(ledger));
-  return (existsSync(folder) ? readdirSync(folder) : [])
-    .map((name) => join(folder, name))
-    .filter((path) => isSweepOrLedgerFile(path) && !path.endsWith('.lock'))
-    .map((path) => ({ kind: 'ledger', path }));
-}
-
 function sweepPaths(local: LocalFiles) {
   const tasks = tasksOf(local.file);
   const sweepFile = join(local.file.folder, basename(local.file.path));
   const holdsAnswers =
-    statSync(sweepFile, { throwIfNoEntry: false })?.isFile() && tasks.some(hasAnswerInSweepFile);
+    existsSync(sweepFile) && statSync(sweepFile).isFile() && tasks.some(hasAnswerInSweepFile);
   const repositories = tasks.flatMap((task) => {
     const [repo, start, fix] = [
       repositoryOf(local, task),
@@ -147,8 +138,8 @@ export async function protectedPathsOf(
   for (const { repo, paths } of found.repositories) {
     if (mayReach(repo)) all.push(...(await paths()));
   }
-  for (const path of new Set([ledger.path, ...local.ledgers])) {
-    all.push(...ledgerPaths(local, path));
+  for (const path of [ledger.path, `${ledger.path}.blobs`, ...ledgerPaths(local)]) {
+    if (!path.endsWith('.lock')) all.push({ kind: 'ledger', path });
   }
   return uniqBy(all, ({ path }) => path)
     .filter(({ path }) => existsSync(path))

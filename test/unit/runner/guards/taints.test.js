@@ -27,7 +27,8 @@ function sweepWith(task = { graders: [HIDDEN], solution: { patch: 'fix.patch' } 
     tasks: [{ id: 't', prompt: 'Do.', ...task }],
   };
   const file = sweepFileOf(`${folder}/sweep.json`, parseYaml(JSON.stringify(config), 'sweep.json'));
-  const local = new LocalFiles(file);
+  // As on a worker, which may not be able to list the folder of the coordinator's ledger.
+  const local = new LocalFiles(file, [`${folder}/l.jsonl`, `${folder}/README.md/l.jsonl`]);
 
   /** A call is a shell command or [name, input, flags]. `@` stands for a link to the sweep's folder. */
   async function kindsOf(...written) {
