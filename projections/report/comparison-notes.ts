@@ -107,7 +107,7 @@ export function comparisonNotes(
   family: number,
 ): Note[] {
   const cautions = comparisons.flatMap(({ tested, figures, alternative }) =>
-    [...conclusionCautions(tested, figures, alternative, family), ...pairingCautions(tested)].map(
+    [...pairingCautions(tested), ...conclusionCautions(tested, figures, alternative, family)].map(
       (caution) => ({ ...caution, arm: figures.arm, baseline: figures.baseline }),
     ),
   );

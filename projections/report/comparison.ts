@@ -1,5 +1,5 @@
 /** The report's statistics for one comparison of two arms. */
-import { countOf } from '../base/collections.js';
+import { countOf, unique } from '../base/collections.js';
 import { differenceOf, pairedTest } from '../statistics/paired-test.js';
 import {
   ALPHA,
@@ -24,11 +24,19 @@ import type { ProcessReaders } from './process-measures.js';
 import {
   conclusionOfAnalysis,
   isWithinMargin,
+  outcomesIn,
   type Analysis,
   type ArmPair,
   type TestedComparison,
 } from './significance.js';
-import type { Comparison, DoubtedResult, Measure, OtherResult, UnscoredMode } from './types.js';
+import type {
+  Comparison,
+  DoubtedResult,
+  Measure,
+  MeasureName,
+  OtherResult,
+  UnscoredMode,
+} from './types.js';
 
 function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number | null {
   return pairs.length > 0 ? round(mean(pairs.map((pair) => mean(pair[side])))) : null;
@@ -43,10 +51,16 @@ export function otherResultOf(
   return { tasks: pairs.length, baselineRate, armRate, difference, pAdjusted, conclusion };
 }
 
+function armsWithLowerBounds(armPair: ArmPair, name: MeasureName): string[] {
+  const outcomes = outcomesIn(armPair).filter(({ lowerBounds }) => lowerBounds.includes(name));
+  return unique(outcomes.map(({ arm }) => arm));
+}
+
 export function compareMeasure(
   armPair: ArmPair,
   read: MetricReader,
   bounded: boolean,
+  name?: MeasureName,
 ): Measure | null {
   const { pairs, leftOut } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
   if (pairs.length === 0) return null;
@@ -62,6 +76,7 @@ export function compareMeasure(
     tasksLeftOut: leftOut,
     baseline: round(mean(means.map((each) => each.baseline))),
     arm: round(mean(means.map((each) => each.arm))),
+    lowerBounds: name ? armsWithLowerBounds(armPair, name) : [],
     ...ratioEstimate(means),
     // This interval is valid for one look, so it waits until no more tasks will be added.
     ...(anytime?.waitingFor && { ratioInterval: null }),
@@ -70,6 +85,13 @@ export function compareMeasure(
       ? { standardError: null, interval: null, p: null, method: null }
       : pairedTest(pairs)),
   };
+}
+
+/** The words to put before a ratio of which one side or both are lower bounds. */
+export function ratioQualifier({ lowerBounds }: Measure, arm: string): string {
+  if (lowerBounds.length === 0) return '';
+  if (lowerBounds.length > 1) return 'roughly ';
+  return lowerBounds.includes(arm) ? 'at least ' : 'at most ';
 }
 
 /** A doubt that moves the difference this far changes the picture, even if the conclusion stays. */
@@ -157,8 +179,8 @@ export function comparisonReport(
       : detectableDifference(spreadOfPairs(pairs), ALPHA / family),
     measures: {
       score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
-      usd: compareMeasure(armPair, readers.usd, false),
-      tokens: compareMeasure(armPair, readers.tokens, false),
+      usd: compareMeasure(armPair, readers.usd, false, 'usd'),
+      tokens: compareMeasure(armPair, readers.tokens, false, 'tokens'),
       wallSeconds: compareMeasure(armPair, readers.wallSeconds, false),
     },
     axes: Object.fromEntries(

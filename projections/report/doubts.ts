@@ -7,13 +7,7 @@ import { formatList } from '../base/format.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
 import { awaitsVerdict } from '../sweep/settled-prefix.js';
 import { cellKey, hitLimit, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
-import {
-  cellOutcomesOf,
-  countedRuns,
-  spendOfRuns,
-  type CellOutcome,
-  type MetricReader,
-} from './outcomes.js';
+import { cellOutcomesOf, spendOfCell, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { DoubtKind } from './types.js';
 
 export interface Doubt {
@@ -58,12 +52,16 @@ export const DOUBT_COMBINATIONS = DOUBTS.reduce<Doubt[][]>(
   .slice(1)
   .sort((a, b) => a.length - b.length);
 
+/** Such as "timeouts and capped runs". */
+export function nameDoubtedCells(kinds: readonly DoubtKind[]): string {
+  return formatList(DOUBTS.flatMap(({ kind, cells }) => (kinds.includes(kind) ? cells : [])));
+}
+
 /** Such as "with timeouts and capped runs as failures". */
 export function describeDoubts(kinds: readonly DoubtKind[]): string {
-  const doubts = DOUBTS.filter(({ kind }) => kinds.includes(kind));
   const clause = (result: Doubt['result'], treatment: string) => {
-    const cells = doubts.filter((each) => each.result === result).flatMap((each) => each.cells);
-    return cells.length > 0 ? [`${formatList(cells)} ${treatment}`] : [];
+    const own = DOUBTS.filter((each) => each.result === result && kinds.includes(each.kind));
+    return own.length > 0 ? [`${nameDoubtedCells(own.map(({ kind }) => kind))} ${treatment}`] : [];
   };
   return `with ${[...clause(0, 'as failures'), ...clause(undefined, 'left out')].join(' and ')}`;
 }
@@ -116,7 +114,7 @@ export function weighedOutcomesOf(
     if (last && !verdict && end.status === 'completed' && !awaitsVerdict(sweep, last, scoring)) {
       crashes = [...(crashes ?? []), last];
     }
-    if (crashes) Object.assign(outcome, { crashes }, spendOfRuns(countedRuns({ rounds, crashes })));
+    if (crashes) Object.assign(outcome, { crashes }, spendOfCell({ rounds, crashes }));
     const otherModels = rounds.flatMap(otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
   }

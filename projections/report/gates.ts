@@ -10,7 +10,7 @@ import { differenceOf } from '../statistics/paired-test.js';
 import { ALPHA } from '../statistics/paired.js';
 import { NotInLedgerError } from '../sweep/selection.js';
 import { hitLimit, needsRun, type Cell } from '../sweep/sweep.js';
-import { compareMeasure } from './comparison.js';
+import { compareMeasure, ratioQualifier } from './comparison.js';
 import { describeDoubts, underDoubts } from './doubts.js';
 import { measureReaders } from './outcomes.js';
 import { outcomesIn, type TestedComparison } from './significance.js';
@@ -123,7 +123,7 @@ function checkNoWorse({ armPair, chosen, doubted }: TestedComparison, margin: nu
 
 const formatRatio = (ratio: number) => String(Number(ratio.toPrecision(4)));
 
-function checkMeasure(measure: Measure | null, maxRatio: number): GateOutcome {
+function checkMeasure(measure: Measure | null, armName: string, maxRatio: number): GateOutcome {
   if (!measure || measure.tasksLeftOut > 0) {
     const where = measure ? plural(measure.tasksLeftOut, 'task') : 'every task';
     return {
@@ -133,18 +133,23 @@ function checkMeasure(measure: Measure | null, maxRatio: number): GateOutcome {
     };
   }
   const { ratio: value, ratioInterval, arm, tasks } = measure;
+  const isLowerBound = measure.lowerBounds.includes(armName);
   if (value === null) {
-    return { met: arm === 0, value, reason: `the baseline's is 0, and its own is ${arm}` };
+    return {
+      met: arm === 0 && !isLowerBound,
+      value,
+      reason: `the baseline's is 0, and its own is ${arm}`,
+    };
   }
-  const ratio = `its ratio is ${formatRatio(value)}`;
+  const ratio = `its ratio is ${ratioQualifier(measure, armName)}${formatRatio(value)}`;
   if (!ratioInterval) {
     const why = tasks === 1 ? 'there is only one task' : 'it rests on a single task';
     return { met: false, value, reason: `cannot tell: ${ratio}, but ${why}` };
   }
   const [low, high] = ratioInterval;
   const figures = `${ratio} (95% interval ${formatRatio(low)} to ${formatRatio(high)})`;
-  const isOpen = low <= maxRatio && maxRatio < high;
-  return { met: high <= maxRatio, value, reason: isOpen ? `cannot tell: ${figures}` : figures };
+  const met = high <= maxRatio && !isLowerBound;
+  return { met, value, reason: !met && low <= maxRatio ? `cannot tell: ${figures}` : figures };
 }
 
 /** Crashes and timeouts are already in the measures, so only doubts that leave cells out matter. */
@@ -153,11 +158,15 @@ function checkRatio(
   name: MeasureName,
   maxRatio: number,
 ): GateOutcome {
-  const outcome = checkMeasure(figures.measures[name], maxRatio);
+  const outcome = checkMeasure(figures.measures[name], figures.arm, maxRatio);
   for (const { doubts } of outcome.met ? tested.doubted : []) {
     if (doubts.some(({ result }) => result !== undefined)) continue;
     const read = underDoubts(measureReaders('exclude')[name], doubts);
-    const doubted = checkMeasure(compareMeasure(tested.armPair, read, false), maxRatio);
+    const doubted = checkMeasure(
+      compareMeasure(tested.armPair, read, false, name),
+      figures.arm,
+      maxRatio,
+    );
     const under = describeDoubts(doubts.map(({ kind }) => kind));
     if (!doubted.met) return { ...doubted, reason: `${doubted.reason} ${under}` };
   }

@@ -50,7 +50,10 @@ export function nextStepOf(
   // A conclusion has to hold under every doubt, so the smallest estimate is the one to look for.
   const sizeOf = ({ difference }: Analysis) => Math.abs(difference ?? Infinity);
   const weakest = minBy([chosen, ...doubted], sizeOf) ?? chosen;
-  const spread = spreadOfPairs(weakest.pairs);
+  // A doubt that leaves cells out may leave too few tasks to show their spread.
+  const spread = spreadOfPairs(
+    (weakest.pairs.length < chosen.pairs.length ? chosen : weakest).pairs,
+  );
   let target = clamp(Math.round(sizeOf(weakest) * 100) / 100, SMALLEST_TARGET, LARGEST_TARGET);
   // A sweep that was large enough for this target and missed it needs a smaller one.
   while (tasksToDetect(spread, target, alpha) <= spread.tasks) target /= 2;

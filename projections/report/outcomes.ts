@@ -4,7 +4,7 @@ import { compareText, groupBy, unique } from '../base/collections.js';
 import type { Tally } from '../statistics/pass-rate.js';
 import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
-import { agentSpend } from '../sweep/spend.js';
+import { agentSpend, type Spend } from '../sweep/spend.js';
 import { isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep/sweep.js';
 import type { MeasureName, OutcomeName, UnscoredMode } from './types.js';
 
@@ -23,6 +23,8 @@ export interface CellOutcome {
   otherModels: readonly string[];
   usd: number | null;
   tokens: number | null;
+  /** Which of those two lack some of what a crash used. */
+  lowerBounds: readonly MeasureName[];
   /** The process measures, cached by `prepareProcessReaders`. */
   processValues: ReturnType<MetricReader>[];
 }
@@ -42,12 +44,31 @@ export function sumOrNull<Part>(
 
 const NONE: readonly never[] = [];
 
-export function spendOfRuns(runs: readonly Run[]): Pick<CellOutcome, 'usd' | 'tokens'> {
+const AMOUNTS = {
+  usd: ({ usd, complete }: Spend) => ({ known: usd, isWhole: complete }),
+  tokens: ({ tokens, tokensComplete }: Spend) => ({ known: tokens.total, isWhole: tokensComplete }),
+};
+
+/**
+ * What a cell used. A crash seldom reports all that it used, so the known part of it counts. Leaving
+ * such cells out would hide just the cost of crashing.
+ */
+export function spendOfCell(
+  cell: Pick<CellOutcome, 'rounds' | 'crashes'>,
+): Pick<CellOutcome, 'usd' | 'tokens' | 'lowerBounds'> {
+  const runs = countedRuns(cell);
   const spends = runs.map(agentSpend);
-  return {
-    usd: sumOrNull(spends, (spend) => (spend.complete ? spend.usd : null)),
-    tokens: sumOrNull(spends, (spend) => (spend.tokensComplete ? spend.tokens.total : null)),
-  };
+  let lowerBounds: readonly MeasureName[] = NONE;
+  function totalOf(name: keyof typeof AMOUNTS): number | null {
+    const parts = spends.map(AMOUNTS[name]);
+    const partial = runs.filter((_, index) => !parts[index]?.isWhole);
+    if (partial.length === 0) return sumOrNull(parts, ({ known }) => known);
+    if (!partial.every((run) => cell.crashes.includes(run))) return null;
+    if (!parts.some(({ known, isWhole }) => isWhole || known)) return null;
+    lowerBounds = [...lowerBounds, name];
+    return sum(parts.map(({ known }) => known ?? 0));
+  }
+  return { usd: totalOf('usd'), tokens: totalOf('tokens'), lowerBounds };
 }
 
 /** Looks only at each cell's last run and its rounds. `weighedOutcomesOf` adds the other attempts. */
@@ -57,7 +78,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
     // A run that awaits a correction round is not yet its cell's result.
     if (!run?.end || run.correction) continue;
     const rounds = roundsOf(run);
-    const { usd, tokens } = spendOfRuns(rounds);
+    const { usd, tokens, lowerBounds } = spendOfCell({ rounds, crashes: NONE });
     outcomes.push({
       task,
       arm,
@@ -70,6 +91,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       otherModels: NONE,
       usd,
       tokens,
+      lowerBounds,
       processValues: [],
     });
   }
@@ -109,7 +131,7 @@ export function resultReader({ outcome, unscored }: Basis): MetricReader {
 }
 
 /** The runs whose time and money count towards a cell: its rounds, and its crashes. */
-export function countedRuns({ rounds, crashes }: Pick<CellOutcome, 'rounds' | 'crashes'>): Run[] {
+function countedRuns({ rounds, crashes }: Pick<CellOutcome, 'rounds' | 'crashes'>): Run[] {
   return crashes.length === 0 ? rounds : unique([...rounds, ...crashes]);
 }
 

@@ -91,6 +91,8 @@ export interface Measure extends Estimate, RatioEstimate {
   /** Means per run. */
   baseline: number;
   arm: number;
+  /** The arms whose mean is a lower bound, because a crash did not report all that it used. */
+  lowerBounds: string[];
 }
 
 export interface AnytimeScope {

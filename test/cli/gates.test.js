@@ -19,7 +19,8 @@ describe('--gate', () => {
     const { status, stderr, gates, box } = gated(arms, '--gate better');
     expect([status, stderr]).toEqual([
       4,
-      'Gate better is not met: c against a: it is inconclusive, at 0.0 points\n',
+      'Gate better is not met: c against a: it is inconclusive, at 0.0 points; ' +
+        'a is the baseline only because it is the first arm (see --baseline)\n',
     ]);
     expect(gates).toMatchObject([
       { arm: 'b', met: true, value: 1 },

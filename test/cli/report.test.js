@@ -25,7 +25,7 @@ it('takes --baseline, and prints JSON, Markdown and CSV', () => {
   const shown = (format) => box.ok(`l.jsonl --baseline new --format ${format}`).stdout;
   expect(JSON.parse(shown('json')).comparisons).toMatchObject([{ difference: -0.7, p: 1 / 64 }]);
   expect(shown('markdown')).toMatch(/^\*\*old is worse than new by 70.0 points/);
-  expect(parse(shown('csv'), { columns: true }).at(-1)).toMatchObject({
+  expect(parse(shown('csv'), { columns: true })[2]).toMatchObject({
     kind: 'comparison',
     difference: '-0.7',
     p: '0.015625',

@@ -11,7 +11,8 @@ import {
   formatUsd,
   plural,
 } from '../../../projections/base/format.js';
-import { describeDoubts } from '../../../projections/report/doubts.js';
+import { ratioQualifier } from '../../../projections/report/comparison.js';
+import { describeDoubts, nameDoubtedCells } from '../../../projections/report/doubts.js';
 import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
 import type {
   ArmReport,
@@ -70,7 +71,7 @@ export function isAdjusted({ comparisons }: Report): boolean {
   return comparisons.length > 1 || comparisons.some(({ p, pAdjusted }) => p !== pAdjusted);
 }
 
-function costClause({ tasks, measures: { usd } }: Comparison): string {
+function costClause({ arm, tasks, measures: { usd } }: Comparison): string {
   if (!usd) return 'the cost of one or both is unknown';
   const { ratio, ratioInterval, drivenBy } = usd;
   const coverage =
@@ -83,7 +84,7 @@ function costClause({ tasks, measures: { usd } }: Comparison): string {
   const driver = drivenBy
     ? `, but one task drives that: without ${drivenBy.task} it is ${formatTimes(drivenBy.ratioWithout)}`
     : '';
-  return `it costs ${formatTimes(ratio)} as much (${interval}${perRun})${driver}`;
+  return `it costs ${ratioQualifier(usd, arm)}${formatTimes(ratio)} as much (${interval}${perRun})${driver}`;
 }
 
 function ratesOf({ armRate, baselineRate }: OtherResult, outcome: OutcomeName): string {
@@ -174,11 +175,14 @@ function comparisonSentence(comparison: Comparison, report: Report, lastClauses:
   return `${[result, costClause(comparison), ...lastClauses].join('; ')}.`;
 }
 
-function nextStepSentences({ nextStep, detectableDifference, anytime }: Comparison): string[] {
+function nextStepSentences(comparison: Comparison): string[] {
+  const { nextStep, detectableDifference, anytime, doubts } = comparison;
   if (!nextStep) return [];
   const { moreTasks, difference, usd } = nextStep;
   const cost =
-    usd === null ? 'at an unknown cost' : `for about ${formatUsd(usd)} in these two arms`;
+    usd === null
+      ? 'at an unknown cost'
+      : `for about ${formatUsd(usd).replace(/\.00$/, '')} in these two arms`;
   if (anytime || difference === null)
     return [`Next: finish the other ${plural(moreTasks, 'task')}, ${cost}.`];
   const power =
@@ -186,7 +190,10 @@ function nextStepSentences({ nextStep, detectableDifference, anytime }: Comparis
       ? 'This sweep is too small to detect any difference reliably.'
       : `This sweep could detect a difference of about ${formatUnsignedPoints(detectableDifference)} points.`;
   const step = `To detect ${formatUnsignedPoints(difference)} points, run about ${plural(moreTasks, 'more task')}, ${cost}.`;
-  return [power, step];
+  // More tasks would bring more of the same doubts.
+  const doubt = doubts.find(({ changesPicture }) => changesPicture);
+  const cause = doubt ? [`Next: find the cause of the ${nameDoubtedCells(doubt.kinds)}.`] : [];
+  return [power, ...cause, step];
 }
 
 function armSentence(report: ArmReport, outcome: OutcomeName): string {

@@ -238,8 +238,8 @@ describe('a resume', () => {
     sweep.configure({ arms: { a: {} }, tasks: tasks(1) });
     await sweep.finish();
     expect(sweep.warnings.splice(0)).toEqual([
-      expect.stringContaining('replay amend l.jsonl --exclude-task t1 --reason'),
-      expect.stringContaining('replay amend l.jsonl --exclude-arm b --reason'),
+      expect.stringContaining(`replay amend ${sweep.file} --exclude-task t1 --reason`),
+      expect.stringContaining(`replay amend ${sweep.file} --exclude-arm b --reason`),
     ]);
     await amend(sweep, 'exclude-task t1', 'exclude-arm b');
     await sweep.finish();

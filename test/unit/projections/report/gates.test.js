@@ -19,7 +19,7 @@ it.each([
 ])('fails closed where %s, whatever --unscored says', async (why, b) => {
   const { unmet, gates } = await gated(
     { a: `0 ${FAILS}`, b },
-    { gate: ['better', 'no-worse=0.9', 'cost=9'], unscored: 'fail' },
+    { gate: ['better', 'no-worse=0.9', 'cost=9'], unscored: 'fail', baseline: 'a' },
   );
   expect(unmet).toHaveLength(3);
   expect(gates.map(({ reason }) => reason)).toEqual(
@@ -41,7 +41,7 @@ it('fails closed on planned cells that have not run, and on a lone arm', async (
 it('no-worse needs enough tasks, and counts timeouts as failures', async () => {
   const unmet = async (arms) => (await gated(arms, { gate: ['no-worse=0.1'] })).unmet;
   expect(await unmet({ a: '1 1 1', b: '1 1 1' })).toEqual([
-    expect.stringContaining('on 3 tasks, even equal results would show only'),
+    expect.stringContaining('3 tasks are too few for this margin: it needs at least 30'),
   ]);
   const many = '1 '.repeat(60);
   expect(await unmet({ a: many, b: many })).toEqual([]);

@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { report as reportProjection } from '../../../../projections/report/report.js';
+import { differenceOf, pairedTest } from '../../../../projections/statistics/paired-test.js';
+import { pairedEstimate } from '../../../../projections/statistics/paired.js';
 import { ROOT } from '../../../support/command.js';
 import { event, finished, results, started } from '../../../support/results.js';
 import { fold, ledgerWith } from '../../../support/source.js';
@@ -26,13 +28,41 @@ function close(expected) {
   return Object.fromEntries(Object.entries(expected).map(([key, value]) => [key, close(value)]));
 }
 
+/** The scored seeds of each task that has some in both arms. */
+function samplesOf(pictures) {
+  const [baseline, arm] = [pictures.baseline, pictures.arm].map((picture) =>
+    picture.split(' ').map((seeds) => (seeds.match(/[01]/g) ?? []).map(Number)),
+  );
+  return baseline
+    .map((seeds, task) => ({ baseline: seeds, arm: arm[task] }))
+    .filter((task) => task.baseline.length > 0 && task.arm.length > 0);
+}
+
 const noteCodes = ({ notes }) => notes.map(({ code }) => code);
 
 describe(`agreement with SciPy ${vectors.scipy}`, () => {
   it.each(vectors.sweeps)('pass and fail, sweep %#', ({ pictures, comparison, baseline }) => {
     const { arms, comparisons } = fold(reportProjection(), results(pictures).flatMap(eventsOf));
-    expect(comparisons[0]).toMatchObject({ ...close(comparison), method: 'exact' });
-    expect(comparisons[0].p / comparison.p).toBeCloseTo(1, 8);
+    const { interval, p, ...estimate } = comparison;
+    expect(comparisons[0]).toMatchObject({ ...close(estimate), method: 'exact' });
+
+    // The report starts from SciPy's t interval, and then makes it agree with the conclusion.
+    const samples = samplesOf(pictures);
+    expect(pairedEstimate(samples.map(differenceOf), true).interval).toEqual(close(interval));
+    const [low, high] = comparisons[0].interval;
+    const { conclusion } = comparisons[0];
+    expect(low).toBeLessThanOrEqual(Math.max(interval[0], conclusion === 'better' ? 0 : -9) + 1e-9);
+    expect(high).toBeGreaterThanOrEqual(
+      Math.min(interval[1], conclusion === 'worse' ? 0 : 9) - 1e-9,
+    );
+
+    // SciPy was given the same number of seeds from each arm.
+    const even = samples.map(({ arm, baseline }) => ({
+      arm: arm.slice(0, baseline.length),
+      baseline: baseline.slice(0, arm.length),
+    }));
+    expect(pairedTest(even).p / p).toBeCloseTo(1, 8);
+    expect(comparisons[0].p).toBe(pairedTest(samples).p);
     expect(arms[0]).toMatchObject(close(baseline));
   });
 
@@ -50,6 +80,14 @@ describe(`agreement with SciPy ${vectors.scipy}`, () => {
   });
 });
 
+it('with unequal seeds, p is the larger of the sign-flip test and the test that shuffles runs', () => {
+  // Only 2 of the 2^8 signs are as extreme. Each task's variance is (1/3)(1/1 + 1/2) = 1/2, so z = 2.
+  const skewed = Array(8).fill({ arm: [1], baseline: [1, 0] });
+  expect(pairedTest(skewed).p).toBeCloseTo(0.0455, 4);
+  // Here z = √8 and the shuffling test gives 0.0047, which is below the 2/16 of the signs.
+  expect(pairedTest(Array(4).fill({ arm: [1], baseline: [0, 0] })).p).toBe(0.125);
+});
+
 describe('the task is the unit', () => {
   it('so many seeds on few tasks decide nothing, and the report says why', async () => {
     const report = await reportOn(
@@ -60,7 +98,8 @@ describe('the task is the unit', () => {
       conclusion: 'inconclusive',
       detectableDifference: null,
     });
-    expect(noteCodes(report)).toEqual(['too-few-tasks', 'interval-and-p']);
+    expect(noteCodes(report)).toEqual(['too-few-tasks']);
+    expect(report.comparisons[0].interval[0]).toBeLessThanOrEqual(0);
   });
 
   it('so a task with many seeds weighs no more than one with few', async () => {
@@ -109,7 +148,7 @@ it("adjusts by Holm's method over the comparisons", async () => {
 
 it('an arm cannot win by timing out where it would have failed', async () => {
   const report = await reportOn(
-    results({ a: '10 '.repeat(12), b: '1T '.repeat(6) + 'T1 '.repeat(6) }).map((run) =>
+    results({ a: '10 '.repeat(24), b: '1T '.repeat(12) + 'T1 '.repeat(12) }).map((run) =>
       run.arm === 'a' ? { ...run, seed: 1 - run.seed } : run,
     ),
   );

@@ -52,7 +52,7 @@ it('refuses, before any launch, a file that is not its own', async () => {
     ['theirs.jsonl', 'line 1: it is no rollout line of this ledger'],
     ['out', 'needs a file'],
     ['-', 'needs a file'],
-    ['notes.txt/r.jsonl', 'cannot write notes.txt/r.jsonl'],
+    ['notes.txt/r.jsonl', `cannot write ${box.path('notes.txt/r.jsonl')}`],
   ]) {
     expect(await errorOf(box.go({ rollout: path }))).toMatchObject({
       code: 'bad-input',

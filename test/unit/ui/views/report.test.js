@@ -29,13 +29,14 @@ describe('the text opens with the answer', () => {
   it('when an arm is better', async () => {
     expect(opening(await shown(DECIDED))).toBe(
       'new is better than old by 70.0 points, passing 90.0% against 20.0% (95% interval +35.4 to ' +
-        '+100.0, p = 0.016, 10 tasks); it costs 1.50× as much ($0.75 against $0.50 a run).',
+        '+100.0, p = 0.016, 10 tasks); it costs 1.50× as much (95% interval 1.50× to 1.50×; ' +
+        '$0.75 against $0.50 a run).',
     );
   });
 
   it('when only timeouts make the difference', async () => {
     expect(opening(await shown(results({ old: '01 '.repeat(9), new: 'T1 '.repeat(9) })))).toMatch(
-      /inconclusive: \+50.0 points.*as failures it is 0.0 points/,
+      /inconclusive: \+50.0 points.*as failures it is inconclusive, at 0.0 points/,
     );
   });
 
@@ -147,6 +148,7 @@ it('gives the same figures as JSON, Markdown and CSV', async () => {
       p: '0.015625',
       conclusion: 'worse',
     },
+    { kind: 'note', code: 'baseline-chosen' },
   ]);
   const markdown = toMarkdown(reportView.document(result));
   expect(markdown).toMatch(/^\*\*old is worse than new by 70.0 points/);
