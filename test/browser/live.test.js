@@ -15,7 +15,7 @@ it('follows a sweep that is written, killed, refused and resumed', async () => {
     { arms: { a: {}, b: {} }, tasks: tasks(8), concurrency: 2, budget: { usd: 20, usdPerRun: 1 } },
     `if [ -e "$OUT/refuse" ]; then echo '{"type":"replay.quota","message":"rate limit"}'; exit 1; fi
      if [ -e "$OUT/hold" ] && [ "$(wc -l < "$OUT/run")" -gt 6 ]; then
-       echo first words
+       echo first words; echo $CELL >> "$OUT/held"
        while [ ! -e "$OUT/speak" ]; do sleep 0.05; done
        echo later words; sleep 600
      fi
@@ -28,7 +28,7 @@ it('follows a sweep that is written, killed, refused and resumed', async () => {
   box.write('out/hold', '');
   const runner = box.begin();
   await textOf(page, '.state').toBe('Running');
-  await eventually(() => box.launches().length).toBeGreaterThanOrEqual(7);
+  await eventually(() => box.logged('held').length).toBe(2);
   await eventually(() => box.json().progress.done + 2).toBe(box.launches().length);
   const { done } = box.json().progress;
   await textOf(page, '.progress').toContain(`${done} of 16 cells done · 2 in flight`);

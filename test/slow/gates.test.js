@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { chmodSync, cpSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
+import tQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { expect, it } from 'vitest';
 import { report } from 'sweep-ledger';
 import { BIN, ROOT, sandbox } from '../support/command.js';
@@ -31,7 +32,9 @@ it.each([20, 50, 150])(
       }
       const { gates, comparisons } = projection.result(state, { head: '', entries: 0 });
       passed.gate += Number(gates[0].met) / SWEEPS;
-      passed.t += Number(comparisons[0].interval[0] >= -0.05) / SWEEPS;
+      const { difference, standardError, interval } = comparisons[0];
+      const halfWidth = tQuantile(0.975, count - 1) * standardError;
+      passed.t += Number((halfWidth ? difference - halfWidth : interval[0]) >= -0.05) / SWEEPS;
     }
     if (process.env.VERBOSE) console.log(count, passed);
     expect(passed.gate).toBeLessThanOrEqual(0.05);

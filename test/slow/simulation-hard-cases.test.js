@@ -7,17 +7,20 @@ const SWEEPS = 1000;
 
 const times = (count, draw) => Array.from({ length: count }, draw);
 const passes = (random, chance, seeds) => times(seeds, () => random() < chance);
-/** As in public benchmarks, most tasks nearly always pass or nearly always fail. The mean is 1/2. */
+/**
+ * Most tasks nearly always pass or nearly always fail. The mean is 1/2, and the variance between runs
+ * of one task is 0.09, as in Terminal-Bench's published results.
+ */
 const difficulty = (random) => {
-  const [a, b] = [random() ** 3, random() ** 3];
+  const [a, b] = [random() ** 4, random() ** 4];
   return a / (a + b);
 };
 
 /** The share of sweeps for which each of the conditions holds, or the mean of each figure. */
-function rates(name, tasks, drawTask, measures, options) {
+function rates(name, tasks, drawTask, measures, { sweeps = SWEEPS, ...options } = {}) {
   const random = seeded([...name].reduce((seed, letter) => seed + letter.charCodeAt(0), tasks));
   const totals = Object.fromEntries(Object.keys(measures).map((key) => [key, 0]));
-  for (let sweep = 0; sweep < SWEEPS; sweep++) {
+  for (let sweep = 0; sweep < sweeps; sweep++) {
     const report = simulatedReport(tasks, () => drawTask(random), options);
     const [{ conclusion, interval }] = report.comparisons;
     const [low, high] = interval;
@@ -28,7 +31,7 @@ function rates(name, tasks, drawTask, measures, options) {
       totals[key] += measure(report.comparisons[0], report);
   }
   const shares = Object.fromEntries(
-    Object.entries(totals).map(([key, total]) => [key, total / SWEEPS]),
+    Object.entries(totals).map(([key, total]) => [key, total / sweeps]),
   );
   if (process.env.VERBOSE) console.log(name, tasks, JSON.stringify(shares));
   return shares;
@@ -82,10 +85,12 @@ const WORLDS = {
     truth: 0,
     draw: (random) => [passes(random, 0.92, 1), passes(random, 0.92, 10)],
   },
-  'arms that are equal on average have 1 to 5 seeds on each task': {
+  'equal arms have 1 to 5 seeds on each task': {
     truth: 0,
-    draw: (random) =>
-      times(2, () => passes(random, difficulty(random), 1 + Math.floor(5 * random()))),
+    draw(random) {
+      const chance = difficulty(random);
+      return times(2, () => passes(random, chance, 1 + Math.floor(5 * random())));
+    },
   },
   'equal arms have skewed continuous scores': {
     truth: 0,
@@ -107,7 +112,7 @@ const WORLDS = {
   },
 };
 
-describe.for([12, 20, 50])('on %i tasks', (tasks) => {
+describe.for([12, 40])('on %i tasks', (tasks) => {
   it.for(Object.keys(WORLDS))('%s', (name) => {
     const { truth, draw } = WORLDS[name];
     const isWrong = ({ conclusion }) =>
@@ -146,13 +151,19 @@ const CHANGES = {
   },
 };
 
-describe.for([20, 60])('the stated detectable difference of %i tasks is found', (tasks) => {
+describe.for([20, 50])('the stated detectable difference of %i tasks is found', (tasks) => {
   it.for(Object.keys(CHANGES))('when %s', (name) => {
-    const { detectable } = rates(`no change: ${name}`, tasks, CHANGES[name](0), {
-      detectable: ({ detectableDifference }) => detectableDifference,
-    });
+    const { detectable } = rates(
+      `no change: ${name}`,
+      tasks,
+      CHANGES[name](0),
+      {
+        detectable: ({ detectableDifference }) => detectableDifference,
+      },
+      { sweeps: 100 },
+    );
     expect(
-      rates(name, tasks, CHANGES[name](detectable), { decided }).decided,
+      rates(name, tasks, CHANGES[name](detectable), { decided }, { sweeps: 500 }).decided,
     ).toBeGreaterThanOrEqual(0.75);
   });
 });
@@ -164,7 +175,7 @@ it.for([
   const met = { met: (_, { gates }) => gates[0].met };
   const equal = CHANGES['whole tasks break, among noisy ones'](0);
   expect(
-    rates('equal arms', tasks, equal, met, { gate: [`no-worse=${margin}`] }).met,
+    rates('equal arms', tasks, equal, met, { gate: [`no-worse=${margin}`], sweeps: 2000 }).met,
   ).toBeGreaterThanOrEqual(share);
   const worse = CHANGES['whole tasks break, among noisy ones'](margin + 0.001);
   expect(

@@ -72,10 +72,10 @@ it.each(Object.keys(WORLDS).flatMap((name) => SIZES.map((size) => [name, ...size
   (name, tasks, seeds) => {
     const { decided, differenceCovered, rateCovered } = rates(name, tasks, seeds);
     if (!WORLDS[name].gain) expect(decided).toBeLessThanOrEqual(0.05);
-    for (const covered of [differenceCovered, rateCovered]) {
-      expect(covered).toBeGreaterThan(0.925);
-      expect(covered).toBeLessThan(0.985);
-    }
+    expect(Math.min(differenceCovered, rateCovered)).toBeGreaterThan(0.93);
+    expect(rateCovered).toBeLessThan(0.985);
+    // Few tasks leave much room for unseen ones, so their interval is wide on purpose.
+    expect(differenceCovered).toBeLessThan(tasks < 30 ? 0.995 : 0.985);
   },
 );
 
@@ -83,13 +83,14 @@ it('an equal arm that hangs on 40% of its failures does not win', () => {
   expect(rates('identical arms', 100, [1, 1], { hangs: 0.4 }).decided).toBeLessThanOrEqual(0.05);
 });
 
-it('a difference as large as the stated detectable one is found about 80% of the time', () => {
+it('a difference as large as the stated detectable one is found at least 80% of the time', () => {
   const world = (gain) => ({
     gain,
     draw: (random) => [0.2 + 0.4 * random()].flatMap((chance) => [chance, chance + gain]),
   });
   const { detectable } = rates('no gain', 40, [3, 3], { world: world(0) });
   const { decided } = rates('the detectable gain', 40, [3, 3], { world: world(detectable) });
-  expect(decided).toBeGreaterThan(0.72);
-  expect(decided).toBeLessThan(0.88);
+  expect(decided).toBeGreaterThan(0.8);
+  // The figure allows for whole tasks that break, and an even gain is found sooner.
+  expect(decided).toBeLessThan(0.97);
 });
