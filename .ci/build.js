@@ -51,8 +51,9 @@ await build({
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },
   banner: {
-    js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;",
+    js: "(function(require,__filename){'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;",
   },
+  footer: { js: '})' },
   plugins: [
     {
       // That file says why it is built on its own.
@@ -65,6 +66,10 @@ await build({
     },
   ],
 });
+
+// ASCII loads several times faster than UTF-8. esbuild escapes all but what is in regular expressions.
+const escape = (letter) => `\\u${letter.charCodeAt(0).toString(16).padStart(4, '0')}`;
+writeFileSync('dist/cli.cjs', readFileSync('dist/cli.cjs', 'utf8').replace(/[^\0-\x7f]/g, escape));
 
 await build({
   ...commonJs,

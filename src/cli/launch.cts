@@ -9,7 +9,8 @@ import vm = require('node:vm');
 
 const filename = `${__dirname}/cli.cjs`;
 const cache = `${filename}.cache`;
-const source = `(function (require, __filename) {${fs.readFileSync(filename, 'utf8')}\n})`;
+// The build makes the bundle one function expression, in ASCII.
+const source = fs.readFileSync(filename, 'latin1');
 const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
 const script = new vm.Script(source, { filename, cachedData });
 
