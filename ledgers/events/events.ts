@@ -273,8 +273,11 @@ export const eventSchemas = {
     /**
      * The source gave partial scores or counts and no pass, so `pass` only restates the score. A
      * grader's or an appended score of exactly 0 or 1 has no mark, so look for any marked verdict.
+     * An import writes false where its source gave a pass beside a partial score.
      */
     scoreOnly: maybeFlag,
+    /** For a score that is a count, what it is out of. */
+    trials: z.optional(positive),
     axes: z.optional(z.record(z.string(), share)),
     /** In an arm with correction rounds: `again`, or else `passed`, `depth` or `no-progress`. */
     rounds: maybeName,

@@ -168,3 +168,7 @@ export const processFields = {
   /** `birth` distinguishes the process from a later process with the same pid. */
   process: z.optional(z.object({ host: name, pid: positive, birth: maybeText })),
 };
+
+export const answeringModels = z.optional(
+  z.pick(runEnd, { model: true, models: true, reroutedFrom: true }),
+);

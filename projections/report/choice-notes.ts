@@ -56,7 +56,10 @@ function* baselineNote(sweep: Sweep, { requested, baseline }: Choices): Generato
   // Of two arms that nothing sets apart, either makes the same comparison.
   const isFree = usual.source === 'order' && sweep.arms.size <= 2;
   if (baseline === null || baseline === planned || isFree) return;
-  const how = requested.baseline === undefined ? 'in a later plan' : 'with --baseline';
+  const byLedger = exclusionOf(sweep, { arm: planned ?? '' })
+    ? 'by an amendment'
+    : 'in a later plan';
+  const how = requested.baseline === undefined ? byLedger : 'with --baseline';
   yield {
     code: 'baseline-chosen',
     message: `${baseline} was chosen as the baseline afterwards, ${how}, in place of ${planned ?? ''}. A baseline that is picked for its result overstates the differences.`,

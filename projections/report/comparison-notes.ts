@@ -5,7 +5,7 @@ import { ALPHA, tasksNeeded } from '../statistics/paired.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
 import type { CellOutcome } from './outcomes.js';
-import { conclusionOfAnalysis, type TestedComparison } from './significance.js';
+import { conclusionOfAnalysis, outcomesIn, type TestedComparison } from './significance.js';
 import type { Comparison, Conclusion, Note, UnscoredMode } from './types.js';
 
 /** A caution about one comparison. Its message does not name the arms. */
@@ -52,6 +52,14 @@ function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Gen
   }
 }
 
+/** claude always names the models that answer, so their absence means that nobody read them. */
+function lacksAnsweringModels({ rounds: [run], end }: CellOutcome): boolean {
+  const isClaude = Boolean(run?.start.runner) && run?.start.agent?.stream === 'claude';
+  return (
+    isClaude && end.status === 'completed' && Boolean(end.model) && !end.models && !run.remeasured
+  );
+}
+
 function* conclusionCautions(
   { chosen, armPair }: TestedComparison,
   { conclusion, tasks, wins, losses, doubts: [doubt], withoutAmendments }: Comparison,
@@ -82,17 +90,24 @@ function* conclusionCautions(
       message: `the conclusion depends on the amendments. Without them it would be "${withoutAmendments.conclusion}", not "${conclusion}".`,
     };
   }
+  if (conclusion !== 'inconclusive' && outcomesIn(armPair).some(lacksAnsweringModels)) {
+    yield {
+      code: 'models-unknown',
+      message:
+        'an earlier version stored these runs without the models that answered. `replay rescore --remeasure` reads them from the stored output.',
+    };
+  }
   const needed = tasksNeeded(ALPHA / family);
   if (
     conclusion === 'inconclusive' &&
-    !isUndone &&
+    !doubt?.changesPicture &&
     !armPair.anytime &&
     tasks > 0 &&
     wins + losses < needed
   ) {
     const differing =
       tasks < needed
-        ? `there are only ${formatInteger(tasks)}`
+        ? `only ${plural(tasks, 'task is', 'tasks are')} scored`
         : `${formatInteger(wins + losses)} of ${formatInteger(tasks)}`;
     yield {
       code: 'too-few-tasks',

@@ -14,6 +14,8 @@ export interface Doubt {
   kind: DoubtKind;
   /** What to call the cells that it applies to. */
   cells: string[];
+  /** What to find out about them, as in "find out why …". */
+  question: string;
   /** Whether the doubt applies to a cell. */
   affects: (outcome: CellOutcome) => boolean;
   /** What the cell counts as under the doubt: 0 for a failure, or undefined to leave it out. */
@@ -21,11 +23,12 @@ export interface Doubt {
 }
 
 /** Where several apply to a cell, the last one decides. */
-const DOUBTS: readonly Doubt[] = [
+export const DOUBTS: readonly Doubt[] = [
   // Otherwise an arm could win by hanging on the tasks that it would have failed.
   {
     kind: 'limits',
     cells: ['timeouts', 'capped runs'],
+    question: 'runs reach their limits',
     affects: ({ verdict, end }) => !verdict && hitLimit(end.status),
     result: 0,
   },
@@ -33,12 +36,14 @@ const DOUBTS: readonly Doubt[] = [
   {
     kind: 'crashes',
     cells: ['crashes', 'ungraded runs'],
+    question: 'runs crash or get no verdict',
     affects: ({ crashes }) => crashes.length > 0,
     result: 0,
   },
   {
     kind: 'other-models',
     cells: ["other models' answers"],
+    question: 'other models answered',
     affects: ({ otherModels }) => otherModels.length > 0,
     result: undefined,
   },
@@ -52,16 +57,12 @@ export const DOUBT_COMBINATIONS = DOUBTS.reduce<Doubt[][]>(
   .slice(1)
   .sort((a, b) => a.length - b.length);
 
-/** Such as "timeouts and capped runs". */
-export function nameDoubtedCells(kinds: readonly DoubtKind[]): string {
-  return formatList(DOUBTS.flatMap(({ kind, cells }) => (kinds.includes(kind) ? cells : [])));
-}
-
 /** Such as "with timeouts and capped runs as failures". */
 export function describeDoubts(kinds: readonly DoubtKind[]): string {
+  const doubts = DOUBTS.filter(({ kind }) => kinds.includes(kind));
   const clause = (result: Doubt['result'], treatment: string) => {
-    const own = DOUBTS.filter((each) => each.result === result && kinds.includes(each.kind));
-    return own.length > 0 ? [`${nameDoubtedCells(own.map(({ kind }) => kind))} ${treatment}`] : [];
+    const cells = doubts.filter((each) => each.result === result).flatMap((each) => each.cells);
+    return cells.length > 0 ? [`${formatList(cells)} ${treatment}`] : [];
   };
   return `with ${[...clause(0, 'as failures'), ...clause(undefined, 'left out')].join(' and ')}`;
 }

@@ -107,7 +107,9 @@ function checkNoWorse({ armPair, chosen, doubted }: TestedComparison, margin: nu
   );
   const met = value >= -margin;
   const under = kinds.length > 0 ? ` ${describeDoubts(kinds)}` : '';
-  const reason = `the difference is at least ${formatPoints(value)} points${under}, with 95% confidence`;
+  const reason = met
+    ? `the difference is at least ${formatPoints(value)} points${under}, with 95% confidence`
+    : `it could be up to ${formatPoints(value).slice(1)} points worse${under}`;
 
   const boundIfEqual = (count: number) => boundOf(Array<number>(count).fill(0), count);
   if (met || boundIfEqual(tasks) >= -margin) return { met, value, reason };
@@ -147,7 +149,10 @@ function checkMeasure(measure: Measure | null, armName: string, maxRatio: number
     return { met: false, value, reason: `cannot tell: ${ratio}, but ${why}` };
   }
   const [low, high] = ratioInterval;
-  const figures = `${ratio} (95% interval ${formatRatio(low)} to ${formatRatio(high)})`;
+  const figures =
+    low === high
+      ? `${ratio} on every task`
+      : `${ratio} (95% interval ${formatRatio(low)} to ${formatRatio(high)})`;
   const met = high <= maxRatio && !isLowerBound;
   return { met, value, reason: !met && low <= maxRatio ? `cannot tell: ${figures}` : figures };
 }

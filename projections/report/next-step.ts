@@ -44,12 +44,13 @@ export function nextStepOf(
     usd: perTask && Number((perTask * moreTasks).toPrecision(2)),
   });
   const { anytime } = armPair;
-  if (anytime)
+  if (anytime) {
     return anytime.of > anytime.settled ? step(anytime.of - anytime.settled, null) : null;
+  }
 
   // A conclusion has to hold under every doubt, so the smallest estimate is the one to look for.
   const sizeOf = ({ difference }: Analysis) => Math.abs(difference ?? Infinity);
-  const weakest = minBy([chosen, ...doubted], sizeOf) ?? chosen;
+  const weakest = minBy([chosen, ...doubted], sizeOf);
   // A doubt that leaves cells out may leave too few tasks to show their spread.
   const spread = spreadOfPairs(
     (weakest.pairs.length < chosen.pairs.length ? chosen : weakest).pairs,

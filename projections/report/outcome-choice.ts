@@ -18,6 +18,8 @@ export function defaultOutcome(sweep: Sweep, scoring: string): OutcomeName {
   // partial, and none of those passing.
   const looksScoreOnly =
     partial.length > graded.length / 2 &&
-    partial.every(({ verdict, isImported }) => isImported && !verdict.pass);
+    partial.every(
+      ({ verdict, isImported }) => isImported && !verdict.pass && verdict.scoreOnly === undefined,
+    );
   return looksScoreOnly ? 'score' : 'pass';
 }

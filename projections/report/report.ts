@@ -17,6 +17,7 @@ import { choiceNotes } from './choice-notes.js';
 import { comparisonNotes, otherModelNotes } from './comparison-notes.js';
 import { comparisonReport, otherResultOf } from './comparison.js';
 import { gateResults, parseGate, type ReportedComparison } from './gates.js';
+import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
 import { progressNotes } from './progress-notes.js';
@@ -226,6 +227,7 @@ export function reportOf(
     anytime,
     arms: armReports(set, context),
     comparisons: comparisons.map(({ figures }) => figures),
+    leader: leaderOf(set),
     notes,
     amendments,
     ...(gates && { gates }),

@@ -2,9 +2,9 @@
 import { zip } from 'es-toolkit';
 import { fastFlatMap, getOrSet } from '../base/collections.js';
 import { anytimeInterval, anytimeP } from '../statistics/betting.js';
-import { differenceOf, pairedTest } from '../statistics/paired-test.js';
+import { differenceOf, pairedTest, type Samples } from '../statistics/paired-test.js';
 import { ALPHA, holm } from '../statistics/paired.js';
-import { mean, round, roundDifference, type Interval } from '../statistics/summary.js';
+import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
 import { DOUBT_COMBINATIONS, doubtsAbout, underDoubts, type Doubt } from './doubts.js';
 import {
   resultReader,
@@ -57,6 +57,15 @@ export function outcomesIn({ armOutcomes, baselineOutcomes }: ArmPair): CellOutc
   return fastFlatMap([...armOutcomes.values(), ...baselineOutcomes.values()], (seeds) => seeds);
 }
 
+/** One trial against twenty is as lopsided as one seed against twenty, so the test has to know. */
+function withTrials(pair: TaskPair, { armOutcomes, baselineOutcomes }: ArmPair): Samples {
+  const [arm = [], baseline = []] = [armOutcomes.get(pair.task), baselineOutcomes.get(pair.task)];
+  const hasTrials = ({ verdict }: CellOutcome) => verdict?.scoreOnly && verdict.trials;
+  if (!arm.some(hasTrials) && !baseline.some(hasTrials)) return pair;
+  const trialsOf = (cells: CellOutcome[]) => sum(cells.map(({ verdict }) => verdict?.trials ?? 1));
+  return { ...pair, trials: [trialsOf(arm), trialsOf(baseline)] };
+}
+
 /** In an anytime-valid test, each comparison in the family gets an equal share of the 5% level. */
 function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis {
   const { pairs } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
@@ -66,7 +75,14 @@ function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis
   }
   const differences = pairs.map(differenceOf);
   const difference = roundDifference(mean(differences));
-  if (!armPair.anytime) return { pairs, difference, pAdjusted: null, ...pairedTest(pairs) };
+  if (!armPair.anytime) {
+    return {
+      pairs,
+      difference,
+      pAdjusted: null,
+      ...pairedTest(pairs.map((pair) => withTrials(pair, armPair))),
+    };
+  }
   const p = anytimeP(differences);
   return {
     pairs,

@@ -8,7 +8,7 @@ export function* sourceNotes(runs: readonly Run[], scoring: string): Generator<N
   // Most reports have no such runs, and can skip the grouping below.
   if (!runs.some((run) => run.start.source ?? verdictOf(run, scoring)?.graders)) return;
   const scoredRunsByTask = groupBy(
-    runs.filter((run) => run.cell?.run === run && verdictOf(run, scoring)),
+    runs.filter((run) => run.cell?.run === run && !run.givenVerdict && verdictOf(run, scoring)),
     ({ start }) => start.task,
   );
   const mixed = countOf(

@@ -4,7 +4,11 @@ import { formatList, formatPoints, plural } from '../base/format.js';
 
 export type StoppingDecision = EventData<'sweep.decided'>;
 
-export const formatUnsignedPoints = (share: number) => formatPoints(share).replace('+', '');
+/** A tiny difference in scores keeps one digit, so that it does not read as none. */
+export function formatUnsignedPoints(share: number): string {
+  const text = formatPoints(share).replace('+', '');
+  return text === '0.0' ? String(Number((100 * share).toPrecision(1))) : text;
+}
 
 export function describeDecision({ margin, comparisons }: StoppingDecision): string {
   return formatList(

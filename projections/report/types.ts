@@ -125,6 +125,13 @@ export interface DoubtedResult extends OtherResult {
   changesPicture: boolean;
 }
 
+/** The arms with the highest result, on the tasks scored in every arm and under all these doubts. */
+export interface Leader {
+  arms: string[];
+  tasks: number;
+  doubts: DoubtKind[];
+}
+
 /** What it would take to settle an inconclusive comparison. */
 export interface NextStep {
   moreTasks: number;
@@ -200,6 +207,8 @@ export interface Report extends ReportStatistics {
   progress: Progress;
   /** Whether the report's tests and intervals are anytime-valid. */
   anytime: boolean;
+  /** Null with fewer than three arms, or if no task is scored in all. */
+  leader: Leader | null;
   notes: Note[];
   amendments: Amendment[];
   gates?: GateResult[];

@@ -5,6 +5,7 @@
 import type { Entry, EventData } from '../../ledgers/events/events.js';
 import { supervisorSpend } from '../evolve/subagent-usage.js';
 import type { Spend } from '../sweep/spend.js';
+import { answeringModelsOf } from '../sweep/models.js';
 import {
   cellKey,
   hitLimit,
@@ -94,6 +95,8 @@ export function reimportFields(sweep: Sweep, run: Run, scoring: string) {
     corrected: run.correction && true,
     axes: verdictOf(run, scoring)?.axes,
     scoreOnly: verdictOf(run, scoring)?.scoreOnly,
+    trials: verdictOf(run, scoring)?.trials,
+    answered: answeringModelsOf(run),
     measures: end?.measures,
     outside: end?.outside,
   };

@@ -12,6 +12,19 @@ import { mean, round, sum, sumOfSquares, withoutNoise } from './summary.js';
 export interface Samples {
   arm: readonly number[];
   baseline: readonly number[];
+  /** If the values are shares of passed trials, how many trials each arm has in all. */
+  trials?: readonly [arm: number, baseline: number];
+}
+
+const sizesOf = ({ arm, baseline, trials }: Samples) =>
+  trials ?? ([arm.length, baseline.length] as const);
+
+/** The variance of a single run, or of a single trial, over both arms. */
+function pooledVariance({ arm, baseline, trials }: Samples): number {
+  if (!trials) return sumOfSquares([...arm, ...baseline]) / (arm.length + baseline.length - 1);
+  const count = sum(trials);
+  const share = (mean(arm) * trials[0] + mean(baseline) * trials[1]) / count;
+  return (share * (1 - share) * count) / (count - 1);
 }
 
 export function differenceOf({ arm, baseline }: Samples): number {
@@ -23,8 +36,9 @@ const isBinary = (value: number) => value === 0 || value === 1;
 
 /** The difference in pass rate as a ratio of integers, which is what the exact test needs. */
 function passDifferenceOf({ arm, baseline }: Samples): PassDifference {
-  if (arm.length === baseline.length)
+  if (arm.length === baseline.length) {
     return { passes: sum(arm) - sum(baseline), seeds: arm.length };
+  }
   return {
     passes: sum(arm) * baseline.length - sum(baseline) * arm.length,
     seeds: arm.length * baseline.length,
@@ -37,10 +51,7 @@ function passDifferenceOf({ arm, baseline }: Samples): PassDifference {
  */
 function pByShufflingRuns(tasks: readonly Samples[], differences: readonly number[]): number {
   const variance = sum(
-    tasks.map(({ arm, baseline }) => {
-      const runs = [...arm, ...baseline];
-      return (sumOfSquares(runs) / (runs.length - 1)) * (1 / arm.length + 1 / baseline.length);
-    }),
+    tasks.map((task) => pooledVariance(task) * sum(sizesOf(task).map((size) => 1 / size))),
   );
   if (variance === 0) return 1;
   return round(2 * normalCdf(-Math.abs(sum(differences)) / Math.sqrt(variance), 0, 1));
@@ -56,6 +67,6 @@ export function pairedTest(tasks: readonly Samples[]): SignFlipResult {
   const result = tasks.every(({ arm, baseline }) => arm.every(isBinary) && baseline.every(isBinary))
     ? signFlipOnPasses(tasks.map(passDifferenceOf))
     : signFlip(differences);
-  if (tasks.every(({ arm, baseline }) => arm.length === baseline.length)) return result;
+  if (tasks.map(sizesOf).every(([arm, baseline]) => arm === baseline)) return result;
   return { ...result, p: Math.max(result.p, pByShufflingRuns(tasks, differences)) };
 }

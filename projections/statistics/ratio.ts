@@ -32,8 +32,9 @@ export function ratioEstimate(
   if (n > 1 && arm === 0) return { ratio: 0, ratioInterval: [0, 0], drivenBy: null };
   const without = tasks.map((each) => (arm - each.arm) / (baseline - each.baseline));
   const shifts = without.map((each) => withoutNoise(Math.log(each / ratio), 1));
-  if (!shifts.every(Number.isFinite))
+  if (!shifts.every(Number.isFinite)) {
     return { ratio: round(ratio), ratioInterval: null, drivenBy: null };
+  }
 
   const halfWidth =
     tQuantile(1 - ALPHA / 2, n - 1) * Math.sqrt((sumOfSquares(shifts) * (n - 1)) / n);

@@ -12,8 +12,9 @@ const BASELINE_NAMES = /^(baseline|main|control|vanilla|base|off|old|before)$/i;
 export function defaultBaseline({ plan, arms }: Sweep) {
   if (plan.baseline) return { baseline: plan.baseline, source: 'plan' } as const;
   const [named, ...others] = [...arms].filter((arm) => BASELINE_NAMES.test(arm));
-  if (named !== undefined && others.length === 0)
+  if (named !== undefined && others.length === 0) {
     return { baseline: named, source: 'name' } as const;
+  }
   const [first = null] = arms;
   return { baseline: first, source: 'order' } as const;
 }

@@ -15,6 +15,13 @@ export function modelsOf({ start, end }: Pick<Run, 'start' | 'end'>): string[] {
   return end ? listOf(model) : [];
 }
 
+/** What an export keeps, so that an import of it still shows another model's answers. */
+export function answeringModelsOf({ end }: Run) {
+  return end?.models
+    ? { model: end.model, models: end.models, reroutedFrom: end.reroutedFrom }
+    : undefined;
+}
+
 /** The distinct names, most frequent first. Equally frequent names keep their order. */
 function byFrequency(names: readonly string[]): string[] {
   const counts = new Map<string, number>();

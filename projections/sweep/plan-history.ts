@@ -62,8 +62,9 @@ export function recordReplacedPlan(sweep: Sweep, next: Plan): void {
   if (earlier.first) return;
   earlier.first = { baseline, outcome: plan.outcome ?? null };
   const { design } = plan;
-  if (design)
+  if (design) {
     earlier.design = { ...design, tasks: new Set(design.tasks), arms: new Set(design.arms) };
+  }
 }
 
 /** Running the rest of a sweep file after a pilot extends nothing, since all of it was chosen before. */

@@ -3,6 +3,7 @@
  * ledger has for it while those files are the same, whichever version worked that digest out.
  */
 import { existsSync, statSync } from 'node:fs';
+import { once } from 'es-toolkit';
 import { ReplayError } from '../../ledgers/errors.js';
 import type { EventData } from '../../ledgers/events/events.js';
 import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
@@ -52,10 +53,20 @@ export class DigestHistory {
   private readonly inLedger = new Set<DigestRecord>();
   private readonly used = new Set<DigestRecord>();
   private hasVersion1 = false;
+  private load = () => Promise.resolve();
 
-  /** Reads the ledger that is to be written, and then any whose results it may take over. */
-  async load(ledger: string | null, earlier: readonly string[] = []): Promise<void> {
-    for (const [index, path] of [ledger, ...earlier].entries()) {
+  /** Names the ledger that is to be written, and then any whose results it may take over. */
+  useLedgers(ledger: string | null, earlier: readonly string[] = []): void {
+    this.load = once(() => this.read([ledger, ...earlier]));
+  }
+
+  /** This takes a pass over the ledger, so it waits until a command names a file that needs it. */
+  loaded(): Promise<void> {
+    return this.load();
+  }
+
+  private async read(ledgers: readonly (string | null)[]): Promise<void> {
+    for (const [index, path] of ledgers.entries()) {
       if (this.hasVersion1 || path === null || !existsSync(path) || !statSync(path).isFile()) {
         continue;
       }

@@ -118,7 +118,7 @@ async function loadLoop(path: string, options: EvolveOptions, log: Log, { isDryR
   requirePublicSmoke(file, splitTasks(file));
   const { baselineFrom = [], seedFrom = [] } = file.evolve;
   const earlierLedgers = [baselineFrom, seedFrom].flat().map((each) => local.absolute(each));
-  await local.history.load(options.fresh ? null : ledger, earlierLedgers);
+  local.history.useLedgers(options.fresh ? null : ledger, earlierLedgers);
   const [seats, briefing] = [await prepareSeats(file, local), await loadBriefing(file, local)];
   const inputs = { file, local, settings, seats, briefing };
   const withBase = async (loop: Loop | null) => ({
@@ -173,7 +173,7 @@ export async function certifyLoop(path: string, options: CertifyOptions, host: L
     'Run `replay evolve` first, or name its ledger with --ledger.',
   );
   if (!existsSync(ledger)) throw noLoopError;
-  await local.history.load(ledger);
+  local.history.useLedgers(ledger);
   const inputs = { file, local, settings, seats: new Map(), briefing: '' };
 
   let trialIndex = -1;

@@ -57,7 +57,7 @@ export async function prepareSweep(
     rollout ?? ledgerPath,
   ]);
   const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
-  await local.history.load(resumedPath);
+  local.history.useLedgers(resumedPath);
   const experiment = await loadExperiment(local, settings, selection);
 
   const { suite } = file;

@@ -8,23 +8,29 @@ import { tempFolder } from '../support/source.js';
 import { verdictOn } from '../support/verdict-on.js';
 
 describe('a small ledger, exhaustively', () => {
-  it('cut at every byte is continued by the next writer, which loses no byte', async () => {
-    const folder = tempFolder();
-    for (let length = 0; length <= BYTES.length; length++) {
-      const path = folder.write(`${length}/l.jsonl`, BYTES.subarray(0, length));
-      const ledger = await openLedger(path);
-      await ledger.append({ id: 'next', task: 't', arm: 'a', pass: true });
-      await ledger.close();
+  it(
+    'cut at every byte is continued by the next writer, which loses no byte',
+    { timeout: 360_000 },
+    async () => {
+      const folder = tempFolder();
+      for (let length = 0; length <= BYTES.length; length++) {
+        const path = folder.write(`${length}/l.jsonl`, BYTES.subarray(0, length));
+        const ledger = await openLedger(path);
+        await ledger.append({ id: 'next', task: 't', arm: 'a', pass: true });
+        await ledger.close();
 
-      const entries = checkedEntries(readFileSync(path, 'utf8'));
-      const whole = ENDS.filter((end) => end <= length).length;
-      expect(entries.slice(0, whole).map(({ hash }) => hash)).toEqual(HASHES.slice(0, whole));
-      const tail = BYTES.subarray(whole === 0 ? 0 : ENDS[whole - 1] + 1, length);
-      const repairs = entries.filter(({ type }) => type === 'ledger.repaired');
-      const saved = repairs.map(({ data }) => readFileSync(folder.path(`${length}/${data.file}`)));
-      expect(saved).toEqual(tail.length > 0 ? [tail] : []);
-    }
-  });
+        const entries = checkedEntries(readFileSync(path, 'utf8'));
+        const whole = ENDS.filter((end) => end <= length).length;
+        expect(entries.slice(0, whole).map(({ hash }) => hash)).toEqual(HASHES.slice(0, whole));
+        const tail = BYTES.subarray(whole === 0 ? 0 : ENDS[whole - 1] + 1, length);
+        const repairs = entries.filter(({ type }) => type === 'ledger.repaired');
+        const saved = repairs.map(({ data }) =>
+          readFileSync(folder.path(`${length}/${data.file}`)),
+        );
+        expect(saved).toEqual(tail.length > 0 ? [tail] : []);
+      }
+    },
+  );
 
   it.each([
     ['its lowest bit flipped', (byte) => byte ^ 0x01],

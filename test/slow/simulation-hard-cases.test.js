@@ -27,8 +27,9 @@ function rates(name, tasks, drawTask, measures, { sweeps = SWEEPS, ...options } 
     expect(
       { better: low >= 0, worse: high <= 0, inconclusive: low <= 0 && 0 <= high }[conclusion],
     ).toBe(true);
-    for (const [key, measure] of Object.entries(measures))
+    for (const [key, measure] of Object.entries(measures)) {
       totals[key] += measure(report.comparisons[0], report);
+    }
   }
   const shares = Object.fromEntries(
     Object.entries(totals).map(([key, total]) => [key, total / sweeps]),

@@ -39,8 +39,8 @@ describe('--stop-when-decided', () => {
     const before = box.entries().findLast(({ type }) => type === 'run.started').seq;
     const { comparisons, notes } = box.json(`--until ${before}`);
     expect(comparisons[0]).toMatchObject({ difference: 1, conclusion: 'inconclusive' });
-    expect(notes.find(({ code }) => code === 'limits').message).toContain(
-      'once unscored cells count as failures',
+    expect(notes.find(({ code }) => code === 'crashes').message).toContain(
+      'does not hold with crashes',
     );
     expect(box.json().notes[0].message).toContain('Those left failed on every try');
   });

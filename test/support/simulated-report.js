@@ -17,8 +17,9 @@ export function simulatedReport(tasks, drawTask, options) {
           fold('run.started', run, { task: `t${task}`, arm: `arm${arm}`, seed });
           fold('run.finished', run, { status: typeof result === 'string' ? result : 'completed' });
           if (typeof result === 'boolean') fold('verdict', run, { pass: result });
-          if (typeof result === 'number')
+          if (typeof result === 'number') {
             fold('verdict', run, { pass: result === 1, score: result, scoreOnly: true });
+          }
         }),
       ),
     );

@@ -47,10 +47,12 @@ async function readFiles(local: LocalFiles, { at, commands }: DigestSpec, covere
       path,
     );
   const named = findNamedFiles(local, commands);
+  const isCovered = (path: string) => covered.some((each) => isWithin(path, each));
+  if (![...named.files.keys(), ...named.places].every(isCovered)) await local.history.loaded();
   const files: FileDigests = new Map();
   for (const [path, file] of [...named.files].sort(([a], [b]) => compareText(a, b))) {
     const isOutput = !file.isScript && local.history.outputs.has(nameOf(path));
-    if (isOutput || covered.some((each) => isWithin(path, each))) continue;
+    if (isOutput || isCovered(path)) continue;
     try {
       const digest = (await local.digest(at, path)).slice(0, SHORT_DIGEST);
       files.set(nameOf(path), { ...file, digest });

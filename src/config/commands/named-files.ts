@@ -3,16 +3,20 @@ import { accessSync, constants, readdirSync, readFileSync, statSync, type Stats 
 import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { escapeRegExp } from 'es-toolkit';
+import { parse as parseJson } from 'jsonc-parser';
+import { isObject } from '../../../ledgers/events/events.js';
 import { isWithin } from '../../../projections/agents/conduct/path-accesses.js';
 import type { NamedFile } from '../digest-history.js';
 import type { LocalFiles } from '../local-files.js';
 import {
   foldersUpTo,
+  hasSubpathImports,
   javascriptImports,
   pythonImports,
   pythonPathAdditions,
   SCRIPT_NAME,
   scriptsInStrings,
+  subpathTargets,
 } from './imports.js';
 import {
   copyScope,
@@ -57,6 +61,13 @@ function statOf(path: string): Stats | undefined {
   }
 }
 
+/** Empty if the file is missing or no JSON. The command that needs it will then say so. */
+function manifestAt(path: string): Record<string, unknown> {
+  return statOf(path)?.isFile() ? fields(parseJson(readFileSync(path, 'utf8'))) : {};
+}
+
+const fields = (value: unknown) => (isObject(value) ? value : {});
+
 function entriesOf(folder: string): string[] {
   return statOf(folder)?.isDirectory() ? readdirSync(folder).sort() : [];
 }
@@ -98,6 +109,16 @@ class Search implements NamedFiles {
     return {
       onCode: (text, language, scope) => {
         this.followSource(text, language, scope.cwd && resolve(scope.cwd), scope, []);
+      },
+      onPackageScripts: (words, scope) => {
+        const path = resolve(scope.cwd ?? '/', 'package.json');
+        if (!isWithin(path, this.folder)) return;
+        for (const [name, script] of Object.entries(fields(manifestAt(path).scripts))) {
+          const isRun = words.includes(name) || words.includes(name.replace(/^(pre|post)/, ''));
+          if (!isRun || this.followed.has(`${path} ${name}`)) continue;
+          this.followed.add(`${path} ${name}`);
+          visitScript(String(script), copyScope(scope), this.visitor(true));
+        }
       },
       onPath: (written, use, scope, language) => {
         const pattern = resolve(written);
@@ -220,11 +241,17 @@ class Search implements NamedFiles {
         : javascriptImports(text, folder)),
       ...(isTest ? ancestors.map((each) => join(each, 'conftest.py')) : []),
       ...scriptsInStrings(text, [folder ?? this.folder, this.folder]),
+      ...(hasSubpathImports(text) ? ancestors : []).flatMap((each) => {
+        const manifest = join(each, 'package.json');
+        return [manifest, ...subpathTargets(manifestAt(manifest).imports, each)];
+      }),
     ];
-    for (const path of new Set(paths)) {
-      if (!statOf(path)?.isFile() || this.isIgnored(path)) continue;
-      this.add(path, { isScript: true, isOneOfMany: false });
-      this.follow(path, scope, searchPath);
+    for (const pattern of new Set(paths)) {
+      for (const path of matchingPaths(pattern)) {
+        if (!statOf(path)?.isFile() || this.isIgnored(path)) continue;
+        this.add(path, { isScript: true, isOneOfMany: pattern.includes(UNKNOWN) });
+        this.follow(path, scope, searchPath);
+      }
     }
   }
 }

@@ -29,6 +29,8 @@ export interface ShellScope {
 export type PathUse = 'run' | 'file' | 'file-or-folder' | 'write';
 
 export interface ShellVisitor {
+  /** A package manager is run with these words, of which any may name a script of package.json. */
+  onPackageScripts: (words: readonly string[], scope: ShellScope) => void;
   onPath: (path: string, use: PathUse, scope: ShellScope, language?: Language) => void;
   onCode: (text: string, language: Exclude<Language, 'shell'>, scope: ShellScope) => void;
 }
@@ -41,10 +43,11 @@ const LANGUAGES: [RegExp, Language][] = [
   [/^(python[\d.]*|pypy\d?|pytest|coverage)$/, 'python'],
   [/^(node|nodejs|tsx|ts-node|deno|bun)$/, 'javascript'],
 ];
+const PACKAGE_MANAGER = /^(npm|pnpm|yarn)$/;
 /** The file that a program reads from its folder without being told to. */
 const DEFAULT_FILES: [RegExp, string][] = [
   [/^g?make$/, '[Mm]akefile'],
-  [/^(npm|pnpm|yarn)$/, 'package.json'],
+  [PACKAGE_MANAGER, 'package.json'],
   [/^just$/, '[Jj]ustfile'],
   [/^(pytest|unittest)$/, 'test_*.py'],
 ];
@@ -221,6 +224,7 @@ export function visitCommand(
   for (const [pattern, name] of DEFAULT_FILES) {
     if (words.some((word) => pattern.test(basename(word)))) visit(name, 'file');
   }
+  if (PACKAGE_MANAGER.test(basename(program))) visitor.onPackageScripts(unwrapped.words, scope);
 }
 
 /** Visits each command of a script. `scope` keeps its variables, as if it had been sourced. */

@@ -8,6 +8,7 @@ import { countOf } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
 import { ledgerIdOf } from '../../../projections/rollout/line.js';
 import { runRowOf } from '../../../projections/runs.js';
+import { answeringModelsOf } from '../../../projections/sweep/models.js';
 import { agentSpend } from '../../../projections/sweep/spend.js';
 import { verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import { readRunEntries } from '../../../replay/read-runs.js';
@@ -164,6 +165,8 @@ function documentOf(
         ...{ task, arm, seed, run: run.id, status, reason, pass, score, wallSeconds, head },
         ...{ attempt, counts, corrects: run.follows?.id },
         scoreOnly: verdictOf(run, scoring)?.scoreOnly,
+        trials: verdictOf(run, scoring)?.trials,
+        answered: answeringModelsOf(run),
         // An import scores only a completed run.
         ...(run.givenVerdict && { status: 'completed', amendment: run.givenVerdict.reason }),
         baseline: sweep.plan.baseline ?? [...sweep.arms][0],

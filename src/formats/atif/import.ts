@@ -3,7 +3,15 @@ import { realpathSync } from 'node:fs';
 import { basename, dirname, relative, resolve } from 'node:path';
 import * as z from 'zod/mini';
 import { STATUSES } from '../../../ledgers/events/events.js';
-import { count, maybeAmount, maybeText, name, share } from '../../../ledgers/events/fields.js';
+import {
+  count,
+  maybeAmount,
+  maybeText,
+  name,
+  positive,
+  share,
+} from '../../../ledgers/events/fields.js';
+import { answeringModels } from '../../../ledgers/events/run-fields.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import { cellKey } from '../../../projections/sweep/sweep.js';
 import { recordOf } from '../../record/result.js';
@@ -33,6 +41,8 @@ const exportMetadataSchema = z.object({
   pass: z.nullish(z.boolean()),
   score: z.nullish(share),
   scoreOnly: z.nullish(z.boolean()),
+  trials: z.optional(positive),
+  answered: answeringModels,
   wallSeconds: maybeAmount,
   attempt: z.nullish(count),
   corrects: maybeText,
@@ -149,7 +159,10 @@ function runOf(trajectory: LoadedTrajectory, options: ReadOptions): ImportedRun 
       : secondsBetween(steps[0]?.timestamp, steps.at(-1)?.timestamp),
     ...spendFromCounts(countsOf(trajectory)),
   });
-  if (record.verdict && metadata.scoreOnly && !options.verdict) record.verdict.scoreOnly = true;
+  Object.assign(record.end, metadata.answered);
+  if (record.verdict && metadata.scoreOnly && !options.verdict) {
+    Object.assign(record.verdict, { scoreOnly: true, trials: metadata.trials });
+  }
   // Session ids are not always unique, so the id also covers the opening steps, which stay the same
   // as the file grows.
   const opening = root.steps.slice(0, root.steps.findIndex(({ source }) => source === 'agent') + 1);

@@ -7,7 +7,7 @@ import { redactValue, type Redact } from '../../../ledgers/events/redact.js';
 import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
 import { encodeEvent } from '../../../ledgers/writing/writer.js';
 import { countOf, unique } from '../../../projections/base/collections.js';
-import type { Sweep } from '../../../projections/sweep/sweep.js';
+import { isPartialScore, type Sweep } from '../../../projections/sweep/sweep.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
 import type { ImportOptions, ImportPlan, ImportSummary } from './import-plan.js';
@@ -33,6 +33,10 @@ export async function loadFile(
       undefined,
       ['it holds no results', ...rest.warnings.slice(0, 1)].join(': '),
     );
+  }
+  for (const { verdict } of rawRuns) {
+    // Reports can then tell these from older imports, which left scores with no pass unmarked.
+    if (verdict && isPartialScore(verdict.score)) verdict.scoreOnly ??= false;
   }
   // Redact now, because stored runs are redacted and a repeated import is compared with them.
   const runs = rawRuns.map(({ output, file, ...run }) => ({

@@ -54,12 +54,13 @@ function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableO
       const earlier = repeats.recordRow(row, { task, arm, seed: statedSeed }, result);
       const seed = statedSeed ?? (options.seed ?? 0) + earlier;
       const tags = reader.tags(row, layout.tags);
-      const { uncountedScore } = result;
+      const { uncountedScore, trials } = result;
       const run = {
         ...recordOf({ task, arm, seed, tags, ...result }),
         line: row.line,
         uncountedScore,
       };
+      if (run.verdict && trials) run.verdict.trials = trials;
       // A pass column with no score next to it may itself hold scores.
       if (!series.columns.pass || !series.columns.score) runsWithoutPass.push(run);
       return [run];

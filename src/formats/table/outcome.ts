@@ -26,6 +26,8 @@ export interface Outcome {
   status?: Status;
   /** For a count, the score that it has if its trials are ignored. */
   uncountedScore?: number;
+  /** For a count, what it is out of. */
+  trials?: number;
 }
 
 /**
@@ -100,7 +102,7 @@ export class OutcomeReader {
       outcome.status ??
       this.statusFromColumn(row, columns.status, outcome) ??
       this.statusFromReason(row, columns.reason, outcome);
-    return { pass: outcome.pass, score, status, uncountedScore: outcome.uncountedScore };
+    return { ...outcome, score, status, trials: scored.trials ?? outcome.trials };
   }
 
   private readCount(
@@ -149,9 +151,13 @@ export class OutcomeReader {
     if (fullMarks === 0) return {};
     const { scoreMax, passAt } = this.options;
     const score = round(marks / fullMarks);
-    if (passAt === undefined) return { pass: marks === fullMarks, score };
-    if (passAt <= 1 && scoreMax === undefined) return { pass: score >= passAt, score };
-    if (passAt <= Math.max(fullMarks, scoreMax ?? 0)) return { pass: marks >= passAt, score };
+    const share = {
+      score,
+      ...([marks, fullMarks].every(Number.isInteger) && { trials: fullMarks }),
+    };
+    if (passAt === undefined) return { ...share, pass: marks === fullMarks };
+    if (passAt <= 1 && scoreMax === undefined) return { ...share, pass: score >= passAt };
+    if (passAt <= Math.max(fullMarks, scoreMax ?? 0)) return { ...share, pass: marks >= passAt };
     throw badCellError(
       this.grid,
       row,

@@ -5,7 +5,7 @@
 import * as z from 'zod/mini';
 import { eventSchemas } from '../../../ledgers/events/events.js';
 import { count, maybeAmount, maybeFlag, maybeText, name } from '../../../ledgers/events/fields.js';
-import { runEnd } from '../../../ledgers/events/run-fields.js';
+import { answeringModels, runEnd } from '../../../ledgers/events/run-fields.js';
 import { truncateDepth } from '../../../ledgers/events/values.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 
@@ -75,6 +75,8 @@ export const rolloutLineSchema = z.object({
       corrected: maybeFlag,
       axes: verdict.axes,
       scoreOnly: verdict.scoreOnly,
+      trials: verdict.trials,
+      answered: answeringModels,
       measures: runEnd.shape.measures,
       outside: runEnd.shape.outside,
     }),

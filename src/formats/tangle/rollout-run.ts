@@ -69,7 +69,7 @@ function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>):
   });
   const { usd = null, wall_s: wallSeconds } = value.cost;
   const { status, tokens_total: total = null, tool_calls: toolCalls } = metrics;
-  const { tags, reason, follows, corrected, axes, scoreOnly, measures, outside } =
+  const { tags, reason, follows, corrected, axes, scoreOnly, trials, answered, measures, outside } =
     value.sweep_ledger ?? {};
   const isLowerBound =
     (usd !== null && !metrics.usd_complete) || (total !== null && !metrics.tokens_complete);
@@ -78,9 +78,15 @@ function ownExportResult(file: InputFile, { line, value }: ParsedLine<Rollout>):
       // An amendment can give a verdict to a run that did not complete.
       status: verdict ? 'completed' : status,
       reason: reason ?? value.outcome.error?.slice(`${status}: `.length),
-      ...{ wallSeconds, toolCalls, measures, outside },
+      ...{ wallSeconds, toolCalls, measures, outside, ...answered },
     },
-    verdict: verdict && { ...verdict, axes, scoreOnly, ...(corrected && { rounds: 'again' }) },
+    verdict: verdict && {
+      ...verdict,
+      axes,
+      scoreOnly,
+      trials,
+      ...(corrected && { rounds: 'again' }),
+    },
     receipt: { usd, tokens: { ...tokenCountsOf(value), total }, complete: !isLowerBound },
     tags: tags ?? SPLIT_TAGS.filter((tag) => tag === value.task.split),
     corrects: follows ? idOf(value, follows) : undefined,

@@ -47,7 +47,7 @@ export function amendmentWarnings(
     ...goneWarnings,
     ...(skipped.length > 0
       ? [
-          `${formatList(skipped.map(describeChange))}, and will not be run; \`replay amend --undo\` withdraws that`,
+          `${formatList(skipped.map(describeChange))}. Nothing excluded is run until \`replay amend --undo\` withdraws that`,
         ]
       : []),
   ];

@@ -163,7 +163,7 @@ export async function rescoreLedger(
     }).forEach(log.warn);
   }
   const local = new LocalFiles(file, [ledgerPath]);
-  await local.history.load(ledgerPath);
+  local.history.useLedgers(ledgerPath);
   const variables = [...file.config.arms.keys()].map((name) =>
     Object.fromEntries(declaredArm(file, name).env),
   );

@@ -12,11 +12,13 @@ import {
   plural,
 } from '../../../projections/base/format.js';
 import { ratioQualifier } from '../../../projections/report/comparison.js';
-import { describeDoubts, nameDoubtedCells } from '../../../projections/report/doubts.js';
+import { describeDoubts, DOUBTS } from '../../../projections/report/doubts.js';
 import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
 import type {
   ArmReport,
   Comparison,
+  Conclusion,
+  Note,
   OtherResult,
   OutcomeName,
   Report,
@@ -93,9 +95,9 @@ function ratesOf({ armRate, baselineRate }: OtherResult, outcome: OutcomeName): 
 }
 
 /** Such as "it is worse, at -32.5 points". */
-function describeResult({ difference, conclusion }: OtherResult): string {
+function describeResult({ difference, conclusion }: OtherResult, stated?: Conclusion): string {
   if (difference === null) return 'no task is left to compare';
-  return `it is ${conclusion}, at ${formatPoints(difference)} points`;
+  return `it is ${conclusion === stated ? '' : `${conclusion}, at `}${formatPoints(difference)} points`;
 }
 
 /** The other readings of the ledger in which the comparison comes out differently. */
@@ -114,7 +116,9 @@ function qualifications(comparison: Comparison, { groups = [], outcome }: Report
   const rates =
     doubt && doubt.tasks > 0 ? ` (${ratesOf(doubt, outcome)}, ${plural(doubt.tasks, 'task')})` : '';
   return [
-    ...(doubt ? [`${describeDoubts(doubt.kinds)} ${describeResult(doubt)}${rates}`] : []),
+    ...(doubt
+      ? [`${describeDoubts(doubt.kinds)} ${describeResult(doubt, conclusion)}${rates}`]
+      : []),
     ...(differs(onAllTasks) ? [`on all tasks ${describeResult(onAllTasks)}`] : []),
     ...subgroups.slice(0, MAX_SUBGROUPS),
     ...(differs(withoutAmendments)
@@ -123,23 +127,26 @@ function qualifications(comparison: Comparison, { groups = [], outcome }: Report
   ];
 }
 
-/** The arms with the highest result. Being highest is no claim to be better than the second. */
-function leadersOf({ arms, outcome }: Report): string[] {
-  const rates = arms.map((arm) => resultOfArm(arm, outcome).rate ?? -1);
-  const highest = Math.max(0, ...rates);
-  return arms.filter((_, index) => rates[index] === highest).map(({ arm }) => arm);
-}
-
-function leaderClause(report: Report): string[] {
-  const { arms, outcome } = report;
-  const leaders = leadersOf(report);
-  if (arms.length < 3 || leaders.length === 0) return [];
+function leaderClause({ arms, outcome, leader }: Report): string[] {
+  if (!leader) return [];
   const name = RESULT_NAMES[outcome];
-  if (leaders.length === arms.length) return [`all ${arms.length} arms have the same ${name}`];
-  const verb = leaders.length > 1 ? 'share' : 'has';
-  return [
-    `${formatList(leaders, MAX_LEADERS)} ${verb} the highest ${name} of the ${arms.length} arms`,
+  const verb = leader.arms.length > 1 ? 'share' : 'has';
+  const claim =
+    leader.arms.length === arms.length
+      ? `all ${arms.length} arms have the same ${name}`
+      : `${formatList(leader.arms, MAX_LEADERS)} ${verb} the highest ${name} of the ${arms.length} arms`;
+  // The table of arms has each arm's own tasks, and no doubts. Say so where it shows another leader.
+  const rates = arms.map((arm) => resultOfArm(arm, outcome).rate ?? -1);
+  const isSameInTable = arms.every(
+    ({ arm }, index) => leader.arms.includes(arm) === (rates[index] === Math.max(...rates)),
+  );
+  const conditions = [
+    ...(arms.some(({ tasks }) => tasks > leader.tasks)
+      ? [`on the ${plural(leader.tasks, 'task')} scored in all`]
+      : []),
+    ...(leader.doubts.length > 0 && !isSameInTable ? [describeDoubts(leader.doubts)] : []),
   ];
+  return [[claim, ...conditions].join(', ')];
 }
 
 function claimOf(comparison: Comparison, difference: number, { where }: Report): string {
@@ -183,8 +190,9 @@ function nextStepSentences(comparison: Comparison): string[] {
     usd === null
       ? 'at an unknown cost'
       : `for about ${formatUsd(usd).replace(/\.00$/, '')} in these two arms`;
-  if (anytime || difference === null)
+  if (anytime || difference === null) {
     return [`Next: finish the other ${plural(moreTasks, 'task')}, ${cost}.`];
+  }
   const power =
     detectableDifference === null
       ? 'This sweep is too small to detect any difference reliably.'
@@ -192,8 +200,10 @@ function nextStepSentences(comparison: Comparison): string[] {
   const step = `To detect ${formatUnsignedPoints(difference)} points, run about ${plural(moreTasks, 'more task')}, ${cost}.`;
   // More tasks would bring more of the same doubts.
   const doubt = doubts.find(({ changesPicture }) => changesPicture);
-  const cause = doubt ? [`Next: find the cause of the ${nameDoubtedCells(doubt.kinds)}.`] : [];
-  return [power, ...cause, step];
+  const questions = DOUBTS.flatMap(({ kind, question }) =>
+    doubt?.kinds.includes(kind) ? question : [],
+  );
+  return [doubt ? `Next: find out why ${formatList(questions)}.` : power, step];
 }
 
 function armSentence(report: ArmReport, outcome: OutcomeName): string {
@@ -209,6 +219,13 @@ function armSentence(report: ArmReport, outcome: OutcomeName): string {
   );
 }
 
+/** The notes, less those about doubts if the opening sentences have said them all. */
+export function remainingNotes({ notes, comparisons }: Report, sentences = MAX_SENTENCES): Note[] {
+  const isSaid = ({ code }: Note) =>
+    comparisons.length <= sentences && DOUBTS.some(({ kind }) => kind === code);
+  return notes.filter((note) => !isSaid(note));
+}
+
 const RANK = { better: 0, worse: 1, inconclusive: 2 };
 
 /**
@@ -218,8 +235,9 @@ const RANK = { better: 0, worse: 1, inconclusive: 2 };
 export function answerSentences(report: Report): string[] {
   const { arms, comparisons, outcome } = report;
   if (arms.length === 0) return ['This ledger has no runs yet.'];
-  if (comparisons.length === 0)
+  if (comparisons.length === 0) {
     return arms.slice(0, MAX_SENTENCES).map((arm) => armSentence(arm, outcome));
+  }
   const ranked = comparisons.toSorted(
     (a, b) =>
       RANK[a.conclusion] - RANK[b.conclusion] || (b.difference ?? -2) - (a.difference ?? -2),

@@ -38,6 +38,7 @@ import {
   formatPointsInterval,
   formatResult,
   isAdjusted,
+  remainingNotes,
   RESULT_NAMES,
   resultOfArm,
 } from './answer.js';
@@ -223,8 +224,9 @@ function disagreementsTable(comparison: Comparison, outcome: OutcomeName): Block
 
 /** Many comparisons get a row each, where a few get a table each. */
 function disagreementTables({ comparisons, outcome }: Report): Block[] {
-  if (comparisons.length <= FEW_COMPARISONS)
+  if (comparisons.length <= FEW_COMPARISONS) {
     return comparisons.flatMap((each) => disagreementsTable(each, outcome));
+  }
   const tasksWith =
     (sign: number) =>
     ({ disagreements }: Comparison) => {
@@ -286,7 +288,8 @@ export function reportTables(report: Report): Block[] {
   ];
 }
 
-function notesSection({ notes, amendments }: Report): Block[] {
+function notesSection(report: Report, sentences?: number): Block[] {
+  const [notes, { amendments }] = [remainingNotes(report, sentences), report];
   const list = (items: string[]): Block[] => (items.length > 0 ? [{ kind: 'list', items }] : []);
   return [
     ...section('Take care', list(notes.map(({ message }) => message))),
@@ -312,7 +315,7 @@ function compactReportDocument(report: Report): Block[] {
     ...comparisonTables(report, isAdjusted(report)),
     ...armsTable(report, report),
     ...spendTable(report),
-    ...notesSection(report),
+    ...notesSection(report, 1),
   ];
 }
 

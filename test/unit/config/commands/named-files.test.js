@@ -133,6 +133,33 @@ it.for([
     { 'g.mjs': 'await import(`./b.mjs`)', 'a.cjs': "require('./c')", 'b.mjs': '', 'c.json': '' },
   ],
   ['node $D/g.js', { 'g.js': "require(join(__dirname, 'lib', 'a.js'))", 'lib/a.js': '' }],
+  [
+    'node $D/g.js',
+    { 'g.js': 'require(__dirname + "/a"); require(`${__dirname}/b`)', 'a.js': '', 'b.js': '' },
+  ],
+  ['node $D/g.js', { 'g.js': "require(path.join(__dirname, 'lib', 'a'))", 'lib/a.js': '' }],
+  [
+    'node $D/g.mjs',
+    { 'g.mjs': 'await import(`./c/${task}.mjs`)', 'c/t0.mjs': "import '../a.js'", 'a.js': '' },
+  ],
+  ['node $D/g.js', { 'g.js': "require('./c/check-' + task)", 'c/check-t0.js': '' }],
+  ['python $D/g.py', { 'g.py': 'import_module(f"c.{task}")', 'c/t0.py': '' }],
+  ['python $D/g.py', { 'g.py': 'import_module("c." + task)', 'c/__init__.py': '', 'c/t0.py': '' }],
+  [
+    'cd $D && npm run -s check',
+    { 'package.json': '{"scripts":{"check":"node g.js"}}', 'g.js': "require('./a')", 'a.js': '' },
+  ],
+  [
+    'cd $D && npm test',
+    {
+      'package.json': '{"scripts":{"test":"npm run one","one":"sh g.sh","other":"sh other.sh"}}',
+      'g.sh': '',
+    },
+  ],
+  [
+    'node $D/g.js',
+    { 'g.js': 'import "#a"', 'package.json': '{"imports":{"#a":{"node":"./a.js"}}}', 'a.js': '' },
+  ],
   ['node -e "require(\'$D/a\')"', { 'a.js': '' }],
   [
     'sh $D/g.sh',

@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { answerSentences } from '../../../../src/ui/views/answer.js';
 import { ROOT } from '../../../support/command.js';
 import { ledgerBeside } from '../../../support/formats.js';
+import { event, finished, started } from '../../../support/results.js';
 import { librarySweep } from '../../../support/runner.js';
 import { errorOf } from '../../../support/source.js';
 
@@ -40,7 +41,7 @@ describe('a sweep', () => {
       { met: false, value: 2, reason: expect.stringMatching(/^cannot tell/) },
     ]);
     expect(answerSentences(report)[0]).toMatch(
-      /but with crashes .* at -4.2 points .* it costs at least 2.00× as much/,
+      /but with crashes .* it is -4.2 points .* it costs at least 2.00× as much/,
     );
   });
 
@@ -73,13 +74,51 @@ describe('a sweep', () => {
     expect(report.comparisons).toMatchObject([{ conclusion: 'inconclusive' }]);
     expect(report.arms[1].models).toEqual({ 'model-a': 8, 'model-b': 7 });
     expect(noteOf(report, 'model-changed')).toMatch(/^In 7 of 8 cells of switched, model-b/);
-    expect(answerSentences(report)[0]).toContain(
-      "Next: find the cause of the other models' answers",
-    );
+    expect(answerSentences(report)[0]).toContain('Next: find out why other models answered.');
   });
 });
 
+it.for(['rollout', 'atif'])('the models that answered survive an export to %s', async (kind) => {
+  const ledger = ledgerBeside();
+  const runs = ['a', 'b'].flatMap((arm) => [0, 1, 2].map((task) => [`${arm}${task}`, arm, task]));
+  await ledger.append(
+    runs.flatMap(([run, arm, task]) => [
+      started(run, `t${task}`, arm, { agent: { model: 'model-a' } }),
+      finished(run, 'completed', { models: [run === 'b0' ? 'model-b' : 'model-a'] }),
+      event('verdict', run, { pass: true }),
+    ]),
+  );
+  const copy = ledgerBeside();
+  if (kind === 'rollout') {
+    copy.put('out', (await ledger.rollout()).map((line) => `${JSON.stringify(line)}\n`).join(''));
+  } else await ledger.export(kind, 'unused', { out: copy.path('out') });
+  await copy.import('out');
+  expect(noteOf(await copy.report(), 'model-changed')).toMatch(/^In 1 of 3 cells of b, model-b/);
+});
+
 describe('a table', () => {
+  async function reportOfRows(header, rowsOfTask) {
+    const rows = Array.from({ length: 30 }, (_, task) =>
+      rowsOfTask.map((row) => `t${task},${row}`),
+    );
+    const ledger = ledgerBeside({ 'r.csv': [header, ...rows.flat(), ''].join('\n') });
+    await ledger.import('r.csv');
+    return (await ledger.report()).comparisons[0];
+  }
+
+  it('of counts with unequal trials has the p of a table with a row for each trial', async () => {
+    const counts = await reportOfRows('task,arm,passed,trials', ['base,19,20', 'new,1,1']);
+    const trials = Array.from({ length: 20 }, (_, seed) => `base,${seed},${Number(seed > 0)}`);
+    const rows = await reportOfRows('task,arm,seed,pass', [...trials, 'new,0,1']);
+    expect(counts).toMatchObject({ conclusion: 'inconclusive', p: rows.p });
+  });
+
+  it('with a pass column is compared on passes, even if nothing passes', async () => {
+    expect(
+      await reportOfRows('task,arm,pass,score', ['base,false,0.2', 'new,false,0.4']),
+    ).toMatchObject({ conclusion: 'inconclusive', difference: 0 });
+  });
+
   it('of scores with no pass is compared and gated on the score', async () => {
     const { report, conclusion, baselineRate, armRate } = await tableCase('continuous50.csv', {
       gate: ['no-worse=0.1'],

@@ -3,7 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { amendLedger } from '../../../../src/record/amend.js';
 import { answerSentences } from '../../../../src/ui/views/answer.js';
 import { view } from '../../../../src/ui/views/report.js';
-import { results } from '../../../support/results.js';
+import { event, finished, results, started } from '../../../support/results.js';
 import { librarySweep } from '../../../support/runner.js';
 import { ledgerWith, textOf } from '../../../support/source.js';
 import { tasks } from '../../../support/sweep.js';
@@ -167,6 +167,47 @@ it('the first sentence names the leader of several arms, and a small sweep has a
   expect(answerSentences(report)[0]).toContain('d has the highest pass rate of the 7 arms');
   expect(codesOf(report)).toEqual(['too-few-tasks']);
   expect((await textOf(view.document(report))).split('\n').length).toBeLessThan(70);
+});
+
+it.each([
+  [
+    { base: '1 0 0 0', x: '1 T T T', y: '1 1 1 0' },
+    'y has the highest pass rate of the 3 arms, with timeouts and capped runs as failures.',
+  ],
+  [
+    { base: '1 0 0 0', x: '1 . . .', y: '0 1 1 1' },
+    'base and x share the highest pass rate of the 3 arms, on the 1 task scored in all.',
+  ],
+])('the leader of %j leads on the same tasks, and under the doubts', async (arms, clause) => {
+  expect(answerSentences(await reportOn(results(arms)))[0]).toContain(clause);
+});
+
+it('a given verdict is not taken for that of another grader', async () => {
+  const sweep = librarySweep({ arms: { a: {}, b: {} } });
+  await sweep.finish();
+  await amendLedger(sweep.file, { changes: [{ action: 'fail', target: 't0/b/0' }], reason: 'why' });
+  expect(codesOf(await sweep.report())).not.toContain('mixed-graders');
+});
+
+it("a winner in a ledger that has no record of claude's models says how to read them", async () => {
+  const eventsOf = (end) =>
+    results({ old: FAILS, new: PASSES }).flatMap(({ task, arm, pass }) => [
+      started(arm + task, task, arm, { runner: 'r', agent: { stream: 'claude' } }),
+      finished(arm + task, 'completed', { model: 'model-a', ...end }),
+      event('verdict', arm + task, { pass }),
+    ]);
+  expect(noteOf(await reportOn(eventsOf({})), 'models-unknown')).toContain('--remeasure');
+  expect(codesOf(await reportOn(eventsOf({ models: ['model-a'] })))).toEqual([]);
+});
+
+it('a doubt is said once, and a tiny difference does not read as none', async () => {
+  const report = await reportOn(results({ old: '01 '.repeat(9), new: 'T1 '.repeat(9) }));
+  expect((await textOf(view.document(report))).match(/capped\s+runs\s+as/g)).toHaveLength(1);
+  const tiny = results({ old: FAILS, new: FAILS }, ({ arm }) => ({
+    pass: undefined,
+    score: arm === 'new' ? 0.5002 : 0.5,
+  }));
+  expect(answerSentences(await reportOn(tiny))[0]).toContain('by 0.02 points');
 });
 
 it('the CSV has a row for each gate and note', async () => {

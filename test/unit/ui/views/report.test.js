@@ -36,7 +36,7 @@ describe('the text opens with the answer', () => {
 
   it('when only timeouts make the difference', async () => {
     expect(opening(await shown(results({ old: '01 '.repeat(9), new: 'T1 '.repeat(9) })))).toMatch(
-      /inconclusive: \+50.0 points.*as failures it is inconclusive, at 0.0 points/,
+      /inconclusive: \+50.0 points.*as failures it is 0.0 points/,
     );
   });
 
