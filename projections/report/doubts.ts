@@ -15,19 +15,15 @@ import {
   type Run,
   type Sweep,
 } from '../sweep/sweep.js';
-import {
-  cellOutcomesOf,
-  countedRuns,
-  spendOfRuns,
-  type CellOutcome,
-  type MetricReader,
-} from './outcomes.js';
+import { cellOutcomesOf, spendOfCell, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { DoubtKind } from './types.js';
 
 export interface Doubt {
   kind: DoubtKind;
   /** What to call the cells that it applies to. */
   cells: string[];
+  /** What to find out about them, as in "find out why …". */
+  question: string;
   /** Whether the doubt applies to a cell. */
   affects: (outcome: CellOutcome) => boolean;
   /** What the cell counts as under the doubt: 0 for a failure, or undefined to leave it out. */
@@ -35,11 +31,12 @@ export interface Doubt {
 }
 
 /** Where several apply to a cell, the last one decides. */
-const DOUBTS: readonly Doubt[] = [
+export const DOUBTS: readonly Doubt[] = [
   // Otherwise an arm could win by hanging on the tasks that it would have failed.
   {
     kind: 'limits',
     cells: ['timeouts', 'capped runs'],
+    question: 'runs reach their limits',
     affects: ({ verdict, end }) => !verdict && hitLimit(end.status),
     result: 0,
   },
@@ -47,12 +44,14 @@ const DOUBTS: readonly Doubt[] = [
   {
     kind: 'crashes',
     cells: ['crashes', 'ungraded runs'],
+    question: 'runs crash or get no verdict',
     affects: ({ crashes }) => crashes.length > 0,
     result: 0,
   },
   {
     kind: 'other-models',
     cells: ["other models' answers"],
+    question: 'other models answered',
     affects: ({ otherModels }) => otherModels.length > 0,
     result: undefined,
   },
@@ -60,6 +59,7 @@ const DOUBTS: readonly Doubt[] = [
   {
     kind: 'taints',
     cells: ['tainted runs'],
+    question: 'runs touch what they must not see',
     affects: ({ rounds }) => isTainted(rounds.at(-1)),
     result: 0,
   },
@@ -131,7 +131,7 @@ export function weighedOutcomesOf(
     if (last && !verdict && isGradable(last) && !awaitsVerdict(sweep, last, scoring)) {
       crashes = [...(crashes ?? []), last];
     }
-    if (crashes) Object.assign(outcome, { crashes }, spendOfRuns(countedRuns({ rounds, crashes })));
+    if (crashes) Object.assign(outcome, { crashes }, spendOfCell({ rounds, crashes }));
     const otherModels = rounds.flatMap(otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
   }

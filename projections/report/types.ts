@@ -91,6 +91,8 @@ export interface Measure extends Estimate, RatioEstimate {
   /** Means per run. */
   baseline: number;
   arm: number;
+  /** The arms whose mean is a lower bound, because a crash did not report all that it used. */
+  lowerBounds: string[];
 }
 
 export interface AnytimeScope {
@@ -121,6 +123,13 @@ export interface DoubtedResult extends OtherResult {
   kinds: DoubtKind[];
   /** Whether it has another conclusion, or a difference that is at least 5 points away. */
   changesPicture: boolean;
+}
+
+/** The arms with the highest result, on the tasks scored in every arm and under all these doubts. */
+export interface Leader {
+  arms: string[];
+  tasks: number;
+  doubts: DoubtKind[];
 }
 
 /** What it would take to settle an inconclusive comparison. */
@@ -198,6 +207,8 @@ export interface Report extends ReportStatistics {
   progress: Progress;
   /** Whether the report's tests and intervals are anytime-valid. */
   anytime: boolean;
+  /** Null with fewer than three arms, or if no task is scored in all. */
+  leader: Leader | null;
   notes: Note[];
   amendments: Amendment[];
   gates?: GateResult[];

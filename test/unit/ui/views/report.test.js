@@ -29,7 +29,8 @@ describe('the text opens with the answer', () => {
   it('when an arm is better', async () => {
     expect(opening(await shown(DECIDED))).toBe(
       'new is better than old by 70.0 points, passing 90.0% against 20.0% (95% interval +35.4 to ' +
-        '+100.0, p = 0.016, 10 tasks); it costs 1.50× as much ($0.75 against $0.50 a run).',
+        '+100.0, p = 0.016, 10 tasks); it costs 1.50× as much (95% interval 1.50× to 1.50×; ' +
+        '$0.75 against $0.50 a run).',
     );
   });
 
@@ -147,6 +148,7 @@ it('gives the same figures as JSON, Markdown and CSV', async () => {
       p: '0.015625',
       conclusion: 'worse',
     },
+    { kind: 'note', code: 'baseline-chosen' },
   ]);
   const markdown = toMarkdown(reportView.document(result));
   expect(markdown).toMatch(/^\*\*old is worse than new by 70.0 points/);
