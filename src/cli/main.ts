@@ -95,6 +95,12 @@ withSuiteFlags(
   (await import('./commands/init.js')).init(folder ?? '.', flags),
 );
 
+withRunFlags(
+  subcommand('run [sweep-file]', "run a sweep or another harness's suite, or resume it"),
+).action(async (file: string | undefined, flags: RunFlags) =>
+  (await import('./commands/run.js')).run(file, flags),
+);
+
 subcommand('check <sweep-file>', "try each task's graders on its solution and on doing nothing")
   .option('--tasks <a,b>', 'only these tasks', commaList)
   .option(
@@ -107,12 +113,6 @@ subcommand('check <sweep-file>', "try each task's graders on its solution and on
   .action(async (file: string, flags: CheckFlags) =>
     (await import('./commands/check.js')).checkCommand(file, flags),
   );
-
-withRunFlags(
-  subcommand('run [sweep-file]', "run a sweep or another harness's suite, or resume it"),
-).action(async (file: string | undefined, flags: RunFlags) =>
-  (await import('./commands/run.js')).run(file, flags),
-);
 
 withWorkerFlags(
   subcommand('worker', 'run and grade the cells of sweeps that are run with --nats'),
