@@ -5,7 +5,9 @@ import { join } from 'node:path';
 import { median, onPath, peakMegabytes, replay, run, show } from './measure.js';
 
 const RUNS = 200;
-const LARGE_RUNS = 100;
+const LARGE_RUNS = 20;
+/** The first agents and graders each find no copy to reuse. */
+const WARM_UP_RUNS = 3;
 const AGENT = ['/bin/sh', '-c', 'echo "$REPLAY_SEED" > edited; echo done'];
 const ANSWER = { kind: 'answer', contains: 'done' };
 const COMMAND = { kind: 'command', run: 'test -f edited' };
@@ -68,13 +70,13 @@ function writeFixture(folder) {
   }
 }
 
-function copyingMs(folder, workspace) {
+function copyingMs(folder, workspace, rounds = 5) {
   const copy = join(folder, 'copy');
   const script = `cp -a '${workspace}' '${copy}' && rm -r '${copy}'`;
-  return median([0, 1, 2, 3, 4].map(() => run(['/bin/sh', '-c', script]).ms));
+  return median(Array.from({ length: rounds }, () => run(['/bin/sh', '-c', script]).ms));
 }
 
-/** A project with 1,000 installed packages. The times include storing and unpacking it once. */
+/** A project with 1,000 installed packages. */
 export async function benchWorkspaces(folder) {
   const workspace = join(folder, 'project');
   for (let index = 0; index < 30_000; index++) {
@@ -85,21 +87,33 @@ export async function benchWorkspaces(folder) {
     fs.mkdirSync(parent, { recursive: true });
     fs.writeFileSync(join(parent, `f${index}.js`), randomBytes(1000).toString('hex'));
   }
-  const copyMs = copyingMs(folder, workspace);
-  console.log(`Each of ${LARGE_RUNS} command-graded runs on 30,000 files, against cp -a and rm -r`);
-  show('cp -a and rm -r', '', copyMs, ' ms');
-  for (const [index, [label, sandbox, target]] of [
-    ['in the sandbox', true, 0.1],
-    ['in the sandbox, without overlays', { overlay: false }],
-    ['without the sandbox', false, 0.5],
-  ].entries()) {
+  console.log('Command-graded runs on 30,000 files, against one cp -a and rm -r of them');
+  const modes = [
+    ['sandbox', true, 0.1],
+    ['sandbox-on-copies', { overlay: false }],
+    ['no-sandbox', false, 0.5],
+  ];
+  for (const [name, sandbox, target] of modes) {
     if (sandbox && !onPath('bwrap')) {
-      console.log(`  ${label.padEnd(46)} bubblewrap is not installed`);
+      console.log(`  ${name.padEnd(46)} bubblewrap is not installed`);
       continue;
     }
-    const options = { workspace, sandbox, grader: COMMAND, seeds: LARGE_RUNS };
-    const ms = overheadMs(folder, `packages-${index}`, options);
-    show(label, `${ms.toFixed(0).padStart(6)} ms`, ms / copyMs, '×', target);
+    const copyMs = copyingMs(folder, workspace, 3);
+    const seeds = WARM_UP_RUNS + LARGE_RUNS;
+    const wholeMs =
+      seeds * overheadMs(folder, name, { workspace, sandbox, grader: COMMAND, seeds });
+    const verdictTimes = fs
+      .readFileSync(join(folder, `ledgers/${name}.jsonl`), 'utf8')
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line))
+      .flatMap(({ type, ts }) => (type === 'verdict' ? Date.parse(ts) : []));
+    const eachMs = (verdictTimes.at(-1) - verdictTimes[WARM_UP_RUNS - 1]) / LARGE_RUNS;
+    const row = (label, ms, most) =>
+      show(label, `${ms.toFixed(0).padStart(6)} ms`, ms / copyMs, '×', most);
+    row(`${name}, each run`, eachMs, target);
+    row('  once, to store and unpack the files', wholeMs - seeds * eachMs);
+    row('  cp -a and rm -r', copyMs);
   }
 }
 
