@@ -29,6 +29,8 @@ export interface WorkspaceRequest {
   path?: string | null;
   /** A wrap may start a container, which can outlive the job and go on writing to its copy. */
   isWrapped: boolean;
+  /** If so, the copy is reset as soon as the job ends, since an agent could find it on the disk. */
+  hasHiddenFiles?: boolean;
 }
 
 type RequestWithBase = WorkspaceRequest & { base: Tree };
@@ -144,19 +146,20 @@ export class WorkspacePool {
       (isShared ? await this.reuse(request, directory) : null) ??
       (await writeTree(tree, directory.workspace, directory.seenAt));
     const result = await work(directory, copy);
-    if (isShared) this.keep(base, copy);
+    if (isShared) await this.keep(base, copy, !sandbox && request.hasHiddenFiles === true);
     return result;
   }
 
   /** Moving a folder leaves the stamps of its files as they are. */
-  private keep(base: Tree, copy: WorkingCopy): void {
+  private async keep(base: Tree, used: WorkingCopy, resetsNow: boolean): Promise<void> {
     const root = this.newPath();
     try {
-      if (!lstatSync(copy.root).isDirectory()) return;
+      if (!lstatSync(used.root).isDirectory()) return;
+      const copy = resetsNow ? await resetCopy(used, base, used.root) : used;
       renameSync(copy.root, root);
       this.idle.push({ base, root, copy });
     } catch {
-      // The job removed its workspace, or the workspace is on another file system.
+      // The job removed or spoilt its workspace, or the workspace is on another file system.
     }
   }
 }

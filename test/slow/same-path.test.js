@@ -58,6 +58,25 @@ it('by two rescores at once, of a ledger and of its copy', async () => {
   expect([passes(box), passes(box, 'copy.jsonl'), box.scratch()]).toEqual([3, 3, []]);
 });
 
+it('and the hidden files are off the disk once their grader has ended', () => {
+  const graders = [{ kind: 'command', run: 'true', hidden: { secret: { text: 'x' } } }];
+  const box = built(
+    {
+      tasks: tasks(1),
+      defaults: {
+        workspace: 'start',
+        graders: [
+          ...graders,
+          { kind: 'command', run: 'find $TMPDIR -name secret >> $OUT/found', wrap: ['env'] },
+        ],
+      },
+    },
+    'echo done',
+  );
+  box.finish();
+  expect(box.read('out/found')).toBe('');
+});
+
 it('and a correction round goes on at that path', () => {
   const box = built(
     { arms: { a: { rounds: 2 } }, ...graded('test -e second') },

@@ -65,7 +65,8 @@ export function graderTools(
     withWorkspace({ workspaces, tree, isWrapped }, work) {
       const start = ledger.state.sweep.runs.get(run ?? '')?.start;
       const path = start?.runner ? start.workspace : undefined;
-      const request = { base: workspaces.base, tree, path, isWrapped };
+      const hasHiddenFiles = tree !== workspaces.after;
+      const request = { base: workspaces.base, tree, path, isWrapped, hasHiddenFiles };
       return context.workspaces.withWorkspace(
         { ...request, sandbox: sandboxOf(local.file) },
         (directory) => {

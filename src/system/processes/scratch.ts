@@ -99,7 +99,8 @@ function restoreScratch(scratch: string): string {
 export async function claimJobFolder(folder: string, owner: Owner): Promise<() => void> {
   const scratch = dirname(folder);
   const isBorrowed = scratch !== owner.scratch;
-  for (const deadline = performance.now() + MAX_WAIT_MS; ; await sleep(POLL_MS)) {
+  const deadline = performance.now() + MAX_WAIT_MS;
+  for (;;) {
     const top = isBorrowed ? restoreScratch(scratch) : null;
     try {
       symlinkSync(JSON.stringify(owner), folder + OWNER);
@@ -117,6 +118,7 @@ export async function claimJobFolder(folder: string, owner: Owner): Promise<() =
     if (holder?.scratch !== owner.scratch && performance.now() > deadline) {
       throw badInput(`another process is using ${folder}`);
     }
+    await sleep(POLL_MS);
   }
 }
 
