@@ -55,7 +55,7 @@ function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Gen
   }
 }
 
-/** claude always names the models that answer, so their absence means that nobody read them. */
+/** claude names the models that answer, so their absence most likely means that nobody read them. */
 function lacksAnsweringModels({ rounds: [run], end }: CellOutcome): boolean {
   const isClaude = Boolean(run?.start.runner) && run?.start.agent?.stream === 'claude';
   return (
@@ -97,7 +97,7 @@ function* conclusionCautions(
     yield {
       code: 'models-unknown',
       message:
-        'an earlier version stored these runs without the models that answered. `replay rescore --remeasure` reads them from the stored output.',
+        'the runs do not record which models answered. If an earlier version stored them, `replay rescore --remeasure` reads the models from their output.',
     };
   }
   const needed = tasksNeeded(ALPHA / family);
