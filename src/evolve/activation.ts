@@ -64,12 +64,12 @@ function runPredicate(
         run: [isInstalled('bash', env) ? 'bash' : 'sh', '-c', ` ${script}`],
         wrap: runner.file.sweep.config.wrap ?? [],
       }
-    : { run: [process.execPath, grep, JSON.stringify([pattern, ...files])], wrap: [] };
+    : { run: [process.execPath, grep, JSON.stringify([pattern, ...files])], inputs: [grep] };
   const task = getRequired(runner.experiment.tasks, run.start.task);
   return runTaskCommand(
     runner.context,
     task,
-    { ...command, timeout: TIMEOUT_SECONDS },
+    { wrap: [], ...command, timeout: TIMEOUT_SECONDS },
     directory,
     env,
     'predicate',
