@@ -29,8 +29,6 @@ export interface WorkspaceRequest {
   path?: string | null;
   /** A wrap may start a container, which can outlive the job and go on writing to its copy. */
   isWrapped: boolean;
-  /** If so, the copy is reset as soon as the job ends, since an agent could find it on the disk. */
-  hasHiddenFiles?: boolean;
 }
 
 type RequestWithBase = WorkspaceRequest & { base: Tree };
@@ -126,7 +124,7 @@ export class WorkspacePool {
     try {
       rmdirSync(workspace);
       renameSync(used.root, workspace);
-      return await resetCopy(used.copy, tree, workspace, seenAt);
+      return await resetCopy(used.copy, tree, workspace, seenAt, true);
     } catch {
       for (const folder of [used.root, workspace]) await this.supervisor.discard(folder);
       mkdirSync(workspace, { recursive: true, mode: 0o755 });
@@ -146,16 +144,19 @@ export class WorkspacePool {
       (isShared ? await this.reuse(request, directory) : null) ??
       (await writeTree(tree, directory.workspace, directory.seenAt));
     const result = await work(directory, copy);
-    if (isShared) await this.keep(base, copy, !sandbox && request.hasHiddenFiles === true);
+    if (isShared) await this.keep(base, copy);
     return result;
   }
 
-  /** Moving a folder leaves the stamps of its files as they are. */
-  private async keep(base: Tree, used: WorkingCopy, resetsNow: boolean): Promise<void> {
+  /**
+   * An agent could find an idle copy, so it must hold no hidden files and no work of a job. Moving a
+   * folder leaves the stamps of its files as they are.
+   */
+  private async keep(base: Tree, used: WorkingCopy): Promise<void> {
     const root = this.newPath();
     try {
       if (!lstatSync(used.root).isDirectory()) return;
-      const copy = resetsNow ? await resetCopy(used, base, used.root) : used;
+      const copy = await resetCopy(used, base, used.root, used.seenAt);
       renameSync(copy.root, root);
       this.idle.push({ base, root, copy });
     } catch {

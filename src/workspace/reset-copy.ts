@@ -4,7 +4,7 @@ import { attributesOf } from '../system/files/attributes.js';
 import { toDiskPath } from '../system/files/byte-paths.js';
 import { removeFolder } from '../system/files/remove.js';
 import { yieldToEventLoop } from '../system/files/yield.js';
-import type { Item, Tree } from './item.js';
+import { parentOf, type Item, type Tree } from './item.js';
 import { untouchedTest, writeItems, type WorkingCopy } from './working-copy.js';
 
 const FOLDER_MODE = 0o755;
@@ -14,20 +14,39 @@ async function hasOwnAttributes(folder: string | Buffer): Promise<boolean> {
   return (await attributesOf(folder)).some((name) => !name.startsWith('security.'));
 }
 
+/** The folders that hold, at any depth, an item that has to be written or removed. */
+function foldersThatDiffer(before: Tree, after: Tree, isMoved: boolean): Set<string> {
+  const folders = new Set(['']);
+  const add = (path: string) => {
+    for (let each = parentOf(path); !folders.has(each); each = parentOf(each)) folders.add(each);
+  };
+  for (const [path, item] of after) {
+    if (before.get(path) !== item || (isMoved && 'root' in item)) add(path);
+  }
+  if (before !== after) for (const path of before.keys()) if (!after.has(path)) add(path);
+  return folders;
+}
+
 /**
  * `used` is the copy as it was written, and has since been moved to `root`. A file or link stays
  * only if nothing has touched it since then. Everything else is removed, whatever its name or type.
  * Throws if that is not possible, and the copy must then be thrown away.
+ *
+ * `isFresh` says that no job has had the copy since its last reset, so that only the folders in
+ * which the two trees differ need a look.
  */
 export async function resetCopy(
   used: WorkingCopy,
   tree: Tree,
   root: string,
   seenAt?: string,
+  isFresh = false,
 ): Promise<WorkingCopy> {
   const isMoved = (seenAt ?? root) !== (used.seenAt ?? used.root);
   const isUntouched = untouchedTest(used.written);
   const { written } = used;
+  const differing = isFresh ? foldersThatDiffer(used.tree, tree, isMoved) : null;
+  const isWalked = (folder: string) => differing?.has(folder) ?? true;
   const kept = new Set<string>();
   /** Folders that need their mode set, after everything in them has been written. */
   const folders: Item[] = [];
@@ -59,7 +78,8 @@ export async function resetCopy(
             isUntouched(path, stats) &&
             !(isMoved && 'root' in item);
       if (stays) kept.add(path);
-      if (stats.isDirectory()) await (stays ? walk(path) : removeFolder(root, path));
+      if (stays && stats.isDirectory() && isWalked(path)) await walk(path);
+      if (!stays && stats.isDirectory()) await removeFolder(root, path);
       else if (!stays) unlinkSync(diskPath);
     }
     await yieldToEventLoop();
@@ -68,14 +88,16 @@ export async function resetCopy(
   chmodSync(root, FOLDER_MODE);
   if (await hasOwnAttributes(root)) throw new Error('the copy has extended attributes');
   await walk('');
-  const missing = kept.size === tree.size ? [] : [...tree.values()];
+  const missing = (kept.size === tree.size ? [] : [...tree.values()]).filter(
+    ({ path }) => !kept.has(path) && isWalked(parentOf(path)),
+  );
+  const isLost = ({ kind, path }: Item) =>
+    kind === 'folder' && !isWalked(path) && used.tree.get(path)?.kind === 'folder';
+  if (missing.some(isLost)) throw new Error('the copy was changed while it was idle');
   for (const path of used.tree === tree ? [] : written.keys()) {
     if (!tree.has(path)) written.delete(path);
   }
-  await writeItems(
-    missing.filter(({ path }) => !kept.has(path)),
-    { root, seenAt, written },
-  );
+  await writeItems(missing, { root, seenAt, written });
   for (const item of folders.reverse()) {
     if (item.kind === 'folder') chmodSync(toDiskPath(root, item.path), item.mode);
   }

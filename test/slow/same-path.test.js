@@ -77,6 +77,22 @@ it('and the hidden files are off the disk once their grader has ended', () => {
   expect(box.read('out/found')).toBe('');
 });
 
+it("and an idle copy holds none of a run's work", () => {
+  const box = built(
+    { tasks: tasks(1), ...graded('true') },
+    'mkdir -p deep/er; echo 42 > deep/er/answer; echo done',
+  );
+  const search = 'find $TMPDIR -path "*/copy-*" -name answer >> $OUT/found';
+  const graders = ['true', search].map((run, at) => ({
+    kind: 'command',
+    run,
+    ...(at && { wrap: ['env'] }),
+  }));
+  box.configure({ defaults: { workspace: 'start', graders } });
+  box.finish();
+  expect(box.read('out/found')).toBe('');
+});
+
 it('and a correction round goes on at that path', () => {
   const box = built(
     { arms: { a: { rounds: 2 } }, ...graded('test -e second') },

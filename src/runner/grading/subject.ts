@@ -65,8 +65,7 @@ export function graderTools(
     withWorkspace({ workspaces, tree, isWrapped }, work) {
       const start = ledger.state.sweep.runs.get(run ?? '')?.start;
       const path = start?.runner ? start.workspace : undefined;
-      const hasHiddenFiles = tree !== workspaces.after;
-      const request = { base: workspaces.base, tree, path, isWrapped, hasHiddenFiles };
+      const request = { base: workspaces.base, tree, path, isWrapped };
       return context.workspaces.withWorkspace(
         { ...request, sandbox: sandboxOf(local.file) },
         (directory) => {
