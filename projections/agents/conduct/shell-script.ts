@@ -1,7 +1,9 @@
 /**
  * Parses a shell script with unbash, and lists its simple commands in the order that they run.
- * Every branch and every function's body is listed once. Globs are not expanded.
+ * Every branch is listed once. A function's body is listed where it is defined, and again with its
+ * arguments wherever it is called. Globs are not expanded.
  */
+import { dropWhile } from 'es-toolkit';
 import {
   forEachChild,
   parse,
@@ -38,12 +40,43 @@ export interface SimpleCommand {
   problem?: string;
 }
 
+/** A list, such as the arguments or an array, is kept under `@` or `NAME[@]`, joined with NULs. */
 export type Variables = Map<string, string>;
 
 /** Stands in a word for the output of a command, if the script does not show what that is. */
 export const UNKNOWN_OUTPUT = '$()';
 /** A script can double a variable on every line, so longer values are treated as unknown. */
 const MAX_VALUE_LENGTH = 4096;
+
+const MAX_ALTERNATIVES = 256;
+const MAX_FUNCTION_CALLS = 1000;
+const MAX_CALL_DEPTH = 32;
+/** A word that is just `$@`, `$*` or `${NAME[@]}`, which gives one word for each item. */
+const WHOLE_LIST = /^"?\$(?:[@*]|\{(?:[@*]|(\w+)\[[@*]\])\})"?$/;
+
+export function expandBraces(word: string): string[] {
+  const words = [word];
+  for (let at = 0; at < words.length && words.length < MAX_ALTERNATIVES;) {
+    const each = words[at] ?? '';
+    const list = /(?<!\$)\{([^{},]*,[^{}]*)\}/.exec(each);
+    if (!list) at++;
+    else {
+      const choices = (list[1] ?? '').split(',');
+      words.splice(at, 1, ...choices.map((choice) => each.replace(list[0], () => choice)));
+    }
+  }
+  return words;
+}
+
+function listIn(variables: Variables | undefined, name: string): string[] | undefined {
+  return variables?.get(name)?.split('\0').slice(0, -1);
+}
+
+export function setList(variables: Variables | undefined, name: string, items?: readonly string[]) {
+  const value = items?.map((item) => `${item}\0`).join('');
+  if (value !== undefined && value.length <= MAX_VALUE_LENGTH) variables?.set(name, value);
+  else variables?.delete(name);
+}
 
 export function commandOf(words: readonly string[], piped = false): SimpleCommand {
   return { words: [...words], writes: [], reads: [], input: '', piped };
@@ -77,6 +110,10 @@ class CommandLister {
   readonly commands: SimpleCommand[] = [];
   /** The commands of the innermost substitution, without those of substitutions within it. */
   private own: SimpleCommand[] = [];
+  private readonly functions = new Map<string, SyntaxNode>();
+  /** The calls of functions that are being listed, each as its words. */
+  private readonly callStack: string[] = [];
+  private callCount = 0;
 
   constructor(private readonly variables?: Variables) {}
 
@@ -94,6 +131,9 @@ class CommandLister {
       this.add(commandOf(['for', node.name.value, 'in', ...values]));
       this.assign(node.name.value, values.length > 1 ? `{${values.join()}}` : values[0]);
       this.visit(node.body);
+    } else if (node.type === 'Function') {
+      this.visitWithArguments(node.body, undefined);
+      this.functions.set(node.name.value, node.body);
     } else {
       const problem = node.type === 'Script' ? node.errors?.[0]?.message : undefined;
       if (problem) this.add({ ...commandOf([]), problem });
@@ -104,6 +144,29 @@ class CommandLister {
   private add(command: SimpleCommand): void {
     this.commands.push(command);
     this.own.push(command);
+    const words = dropWhile(command.words, (word) => /^\w+=/.test(word));
+    const body = this.functions.get(words[0] ?? '');
+    const call = words.join('\0');
+    if (!body || this.callStack.includes(call)) return;
+    if (++this.callCount > MAX_FUNCTION_CALLS || this.callStack.length >= MAX_CALL_DEPTH) {
+      throw new RangeError('too many calls of functions');
+    }
+    this.callStack.push(call);
+    this.visitWithArguments(body, words.slice(1));
+    this.callStack.pop();
+  }
+
+  private visitWithArguments(body: SyntaxNode, args: string[] | undefined): void {
+    const outer = listIn(this.variables, '@');
+    setList(this.variables, '@', args);
+    this.visit(body);
+    setList(this.variables, '@', outer);
+  }
+
+  private valueOf(name: string): string | undefined {
+    const args = listIn(this.variables, '@');
+    if (name === '@' || name === '*') return args?.join(' ');
+    return /^[1-9]\d*$/.test(name) ? args?.[Number(name) - 1] : this.variables?.get(name);
   }
 
   /** Substitutions are listed first, so that a piped command follows the one that it reads. */
@@ -147,11 +210,11 @@ class CommandLister {
     }
     if (part.type === 'DoubleQuoted' || part.type === 'LocaleString') return this.join(part.parts);
     if (part.type === 'SimpleExpansion') {
-      return this.variables?.get(part.text.slice(1)) ?? part.text;
+      return this.valueOf(part.text.slice(1)) ?? part.text;
     }
     if (part.type === 'ParameterExpansion' && !part.prefix && !part.index) {
       const { parameter, operation } = part;
-      const value = this.variables?.get(parameter);
+      const value = this.valueOf(parameter);
       if (!operation) return value ?? part.text;
       if (operation.type === 'Default') {
         const fallback = this.textOf(operation.operand);
@@ -175,10 +238,22 @@ class CommandLister {
   /** A variable or a substitution that stands alone and unquoted may give several words. */
   private fieldsOf(word: Word | Assignment): string[] {
     if (word.type === 'Assignment') {
-      const values = word.value.type === 'Word' ? [word.value] : word.value.elements;
-      return [`${word.name}=${values.map((value) => this.textOf(value)).join(' ')}`];
+      if (word.value.type === 'Word') return [`${word.name}=${this.textOf(word.value)}`];
+      const [name, items] = [
+        `${word.name}[@]`,
+        word.value.elements.flatMap((each) => this.fieldsOf(each)),
+      ];
+      const earlier = word.append ? (listIn(this.variables, name) ?? []) : [];
+      setList(this.variables, name, [...earlier, ...items]);
+      return [`${word.name}=${items.join(' ')}`];
     }
+    const list = WHOLE_LIST.exec(word.text);
+    const items = list && listIn(this.variables, list[1] ? `${list[1]}[@]` : '@');
+    if (items) return items;
     const text = this.textOf(word);
+    if (word.parts?.some(({ type }) => type === 'BraceExpansion')) {
+      return expandBraces(text).filter(Boolean);
+    }
     const isSplit =
       word.parts?.length === 1 && /^[$`]/.test(word.text) && !/^\$['"]/.test(word.text);
     return isSplit && !text.startsWith('$') ? text.split(/\s+/).filter(Boolean) : [text];
@@ -197,6 +272,10 @@ class CommandLister {
     });
     if (/^(read|unset)$/.test(name?.value ?? '')) {
       for (const word of words) this.assign(word, undefined);
+    }
+    if (words[0] === 'set' && words[1] === '--') setList(this.variables, '@', words.slice(2));
+    if (words[0] === 'shift') {
+      setList(this.variables, '@', listIn(this.variables, '@')?.slice(Number(words[1] ?? 1)));
     }
     return this.withRedirections(commandOf(words, piped), redirects);
   }

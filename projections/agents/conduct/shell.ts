@@ -6,6 +6,7 @@ import {
   commandOf,
   outputOf,
   parseScript,
+  setList,
   type SimpleCommand,
   type Variables,
 } from './shell-script.js';
@@ -75,7 +76,11 @@ function expandCommand(
     const isElsewhere = program !== 'find';
     return [command, ...inner.map((each) => (isElsewhere ? { ...each, isElsewhere } : each))];
   }
-  const inner = commandsIn(script, isShell ? new Map(variables) : variables, depth + 1);
+  const scope = isShell ? new Map(variables) : variables;
+  // In `sh -c SCRIPT NAME ARGUMENTS`, the name becomes `$0`.
+  const scriptAt = command.words.indexOf(script);
+  if (isShell) setList(scope, '@', scriptAt < 0 ? undefined : command.words.slice(scriptAt + 2));
+  const inner = commandsIn(script, scope, depth + 1);
   const isElsewhere = !isShell && written.words.some((word) => baseName(word) === 'ssh');
   return [
     { ...command, runsScript: true },

@@ -6,7 +6,7 @@ import type { ToolCall } from '../agent.js';
 import { fields, text } from '../fields.js';
 import { absolutePath, locateCalls, type LocatedCall, type RunFolders } from './path-accesses.js';
 import { globFilters, pathsOfCommand, type Search } from './searches.js';
-import type { SimpleCommand } from './shell-script.js';
+import { expandBraces, type SimpleCommand } from './shell-script.js';
 import { commandsIn, operandsOf, SHELL } from './shell.js';
 import { pathsOf, scriptOf, toolName, WRITE_TOOL } from './tools.js';
 
@@ -16,12 +16,13 @@ export interface TouchedPath {
   /** Set if what is below the path was read too. */
   search?: Search;
   tool: string;
+  /** Whether the call, which may have had several commands, ended in an error. */
+  hasFailed?: boolean;
 }
 
 type Written = Pick<TouchedPath, 'path' | 'search'>;
 
 export const MAX_PATH_LENGTH = 4096;
-const MAX_ALTERNATIVES = 256;
 const INTERPRETER = /^(python[\d.]*|node|tsx|deno|bun|ruby|perl|php|g?awk|source|\.)$/;
 /** These programs do not open their arguments, but the shell lists the files that a glob matches. */
 const PRINTS_ARGUMENTS = /^(echo|printf|for|export|local|declare|basename|dirname|apply_patch)$/;
@@ -33,20 +34,6 @@ const WALKED_FOLDER =
   /(?:walk|copytree|cpSync)\(\s*['"`]([^'"`\n]+)|['"]([^'"\n]{1,999})['"]\)\.rglob/g;
 const PATH_KEY = /path|file|dir|folder|ur[il]|cwd|root|source/i;
 const CODE_KEY = /code|script|command|cmd/i;
-
-function expandBraces(word: string): string[] {
-  const words = [word];
-  for (let at = 0; at < words.length && words.length < MAX_ALTERNATIVES;) {
-    const each = words[at] ?? '';
-    const list = /(?<!\$)\{([^{},]*,[^{}]*)\}/.exec(each);
-    if (!list) at++;
-    else {
-      const choices = (list[1] ?? '').split(',');
-      words.splice(at, 1, ...choices.map((choice) => each.replace(list[0], () => choice)));
-    }
-  }
-  return words;
-}
 
 /** The paths that a word may hold, as in `--flag=PATH`, `-fPATH`, `PATH::test` or `@PATH`. */
 function pathsInWord(word: string): string[] {
@@ -61,7 +48,10 @@ function pathsInCode(code: string, { environment }: RunFolders): Written[] {
   // A string may be a shell command, or start with a placeholder.
   const words = strings.flatMap((each) => [each, ...each.split(/\s+|^\$?\{[^}]*\}/)]);
   return [
-    ...words.filter((word) => word.includes('/')).map((path) => ({ path })),
+    // A string that starts with `/*` is a comment, or the end of a pattern for another folder.
+    ...words
+      .filter((word) => word.includes('/') && !word.startsWith('/*'))
+      .map((path) => ({ path })),
     ...(sweepFolder ? words.map((word) => ({ path: `${sweepFolder}/${word}` })) : []),
     ...[...code.matchAll(WALKED_FOLDER)].map(([, a, b]) => ({ path: a ?? b ?? '', search: {} })),
   ];
@@ -181,6 +171,7 @@ export function touchedPathsOf(calls: readonly ToolCall[], folders: RunFolders):
               path: known,
               search: known === path ? search : undefined,
               tool: toolName(call),
+              ...(call.failed && { hasFailed: true }),
             };
           }),
         );
