@@ -29,7 +29,7 @@ import { schemaProblem } from './schema-problem.js';
 export const FORMAT = 1;
 /** The feature that `ledger.requires` names before a `sweep.amended`. */
 export const AMENDMENTS_FEATURE = 'amendments';
-/** The feature that `ledger.requires` names before the first `run.finished` with `taints`. */
+/** The feature that `ledger.requires` names before the first entry with `taints`. */
 export const TAINTS_FEATURE = 'taints';
 const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE];
 export const ORIGINAL_SCORING = 'original';
@@ -301,7 +301,13 @@ export const eventSchemas = {
     scoreOnly: maybeFlag,
     graderOutputs,
   }),
-  'grading.failed': z.object({ scoring: maybeName, reason: name, graderOutputs }),
+  /** `permanent` says that the same graders would fail on this run again. */
+  'grading.failed': z.object({
+    scoring: maybeName,
+    reason: name,
+    permanent: z.optional(z.boolean()),
+    graderOutputs,
+  }),
 
   /**
    * `charge` distinguishes the charges of one run. It defaults to the charge's phase, or else to

@@ -130,9 +130,11 @@ export const runEnd = z.object({
   outside: z.optional(z.object({ reads: z.array(z.string()), writes: z.array(z.string()) })),
   /**
    * What the run's tool calls touched that gives the answer away. `kind` is `hidden`, `solution`,
-   * `repository`, `sweep-file` or `ledger`. Such a run is neither graded nor repeated.
+   * `repository`, `sweep-file`, `ledger` or `other-job`. Such a run is neither graded nor repeated.
    */
   taints: z.optional(z.array(z.object({ kind: name, path: name, tool: name }))),
+  /** Set once the tool calls have been checked for taints, which early versions did not do. */
+  taintsChecked: z.optional(z.boolean()),
   /** The blobs that hold what the run left behind, by role. */
   evidence: z.optional(z.record(z.string(), sha256)),
 });

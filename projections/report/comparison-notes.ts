@@ -58,8 +58,22 @@ function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Gen
 /** claude names the models that answer, so their absence most likely means that nobody read them. */
 function lacksAnsweringModels({ rounds: [run], end }: CellOutcome): boolean {
   const isClaude = Boolean(run?.start.runner) && run?.start.agent?.stream === 'claude';
+  const isRemeasured = [...(run?.remeasured?.values() ?? [])].some(
+    (each) => each.end.measures ?? !each.end.taintsChecked,
+  );
   return (
-    isClaude && end.status === 'completed' && Boolean(end.model) && !end.models && !run.remeasured
+    isClaude && end.status === 'completed' && Boolean(end.model) && !end.models && !isRemeasured
+  );
+}
+
+function hasUncheckedReads({ rounds }: CellOutcome): boolean {
+  return rounds.some(
+    ({ start, end, givenVerdict }) =>
+      start.runner &&
+      end?.outside?.reads.length &&
+      !end.taintsChecked &&
+      !end.taints &&
+      !givenVerdict,
   );
 }
 
@@ -98,6 +112,13 @@ function* conclusionCautions(
       code: 'models-unknown',
       message:
         'the runs do not record which models answered. If an earlier version stored them, `replay rescore --remeasure` reads the models from their output.',
+    };
+  }
+  if (conclusion !== 'inconclusive' && outcomesIn(armPair).some(hasUncheckedReads)) {
+    yield {
+      code: 'taints-unchecked',
+      message:
+        'some runs read outside their workspace, and the version that stored them did not check whether they read hidden files or a solution. `replay rescore LEDGER SWEEP-FILE` checks them, and launches no agent.',
     };
   }
   const needed = tasksNeeded(ALPHA / family);

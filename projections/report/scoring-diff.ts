@@ -1,10 +1,12 @@
 /** The differences between two scorings of a sweep. */
+import { omit } from 'es-toolkit';
+import type { EventData } from '../../ledgers/events/events.js';
 import { countOf } from '../base/collections.js';
 import type { ReplayPosition } from '../base/projection.js';
 import { applyAmendments } from '../sweep/apply-amendments.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
-import { reasonUnscored, scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
+import { isWorthRegrading, reasonUnscored, scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { reportOf } from './report.js';
 
 function resultUnderScoring(recordedRun: Run, scoring: string) {
@@ -27,6 +29,12 @@ function resultUnderScoring(recordedRun: Run, scoring: string) {
         : null
       : reasonUnscored(run, scoring),
   };
+}
+
+/** What a rescore measured again. One that only checked the run for taints records no measures. */
+function measuresIn(data: EventData<'run.remeasured'> | undefined) {
+  if (!data || (data.end.taintsChecked && !data.end.measures)) return null;
+  return [data.stream, data.receipt, omit(data.end, ['taints', 'taintsChecked'])];
 }
 
 const HOW_TO_RUN_AGAIN =
@@ -69,7 +77,11 @@ export function diffScorings(
     scored: countOf(cells, ({ now }) => now.score !== null),
     noVerdict: cells
       .filter(({ now }) => now.outcome === 'no verdict')
-      .map(({ was: _, now, ...cell }) => ({ ...cell, reason: now.reason })),
+      .map(({ was: _, now, ...cell }) => {
+        const run = sweep.runs.get(cell.run);
+        const retryable = run !== undefined && isWorthRegrading(runUnderScoring(run, to), to);
+        return { ...cell, reason: now.reason, retryable };
+      }),
     flips: cells.filter(({ was, now }) => was.outcome !== now.outcome),
     /** Cells whose outcome is unchanged but whose partial score differs. */
     rescored: countOf(
@@ -78,7 +90,7 @@ export function diffScorings(
     ),
     remeasured: countOf(sweep.runs.values(), ({ remeasured }) => {
       const [was, now] = [from, to].map((scoring) =>
-        JSON.stringify({ ...remeasured?.get(scoring), scoring: null }),
+        JSON.stringify(measuresIn(remeasured?.get(scoring))),
       );
       return was !== now;
     }),

@@ -255,8 +255,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
     case 'grading.failed':
       if (!run) sweep.strayEntries++;
       else {
-        const { scoring = ORIGINAL_SCORING, reason, graderOutputs } = entry.data;
+        const { scoring = ORIGINAL_SCORING, reason, permanent, graderOutputs } = entry.data;
         (run.noVerdict ??= new Map()).set(scoring, reason);
+        if (permanent) (run.ungradableIn ??= new Set()).add(scoring);
         if (graderOutputs) (run.noVerdictOutputs ??= new Map()).set(scoring, graderOutputs);
       }
       return sweep;

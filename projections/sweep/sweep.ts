@@ -41,6 +41,8 @@ export interface Run {
   verdicts: Map<string, EventData<'verdict'>>;
   /** For each scoring, the latest reason why grading gave no verdict. */
   noVerdict?: Map<string, string>;
+  /** The scorings whose graders can never give this run a verdict. */
+  ungradableIn?: Set<string>;
   /** What the graders printed when they last gave no verdict, by scoring. */
   noVerdictOutputs?: Map<string, EventData<'grading.failed'>['graderOutputs']>;
   charges: Map<string, Charge>;
@@ -137,6 +139,7 @@ export function isFinal(status: Status | undefined): boolean {
  */
 export function needsRun(run: Run | null | undefined, scoring = ''): boolean {
   if (run?.givenVerdict ?? run?.end?.taints) return false;
+  if (run?.remeasured?.get(scoring)?.end.taints) return false;
   if (!run?.end || run.correction) return true;
   if (run.isSuspect) return run.abandoned === undefined;
   return !(
@@ -210,10 +213,16 @@ const TAINT_NAMES = new Map([
   ['repository', 'a repository with later commits'],
   ['sweep-file', 'the answers in the sweep file'],
   ['ledger', 'the ledger'],
+  ['other-job', 'the workspace of another run or grader'],
 ]);
 
 export function taintName({ kind }: Taint): string {
   return TAINT_NAMES.get(kind) ?? kind;
+}
+
+/** Whether grading again could give a verdict to a completed run that has none. */
+export function isWorthRegrading(run: Run, scoring: string): boolean {
+  return !run.end?.taints && !run.ungradableIn?.has(scoring);
 }
 
 /** Why a run that has ended has no verdict. */

@@ -10,8 +10,8 @@ import type { GraderOfKind } from '../config/graders.js';
 import {
   check,
   findingOf,
-  NoVerdictError,
   quoteExcerpt,
+  UngradableError,
   type Finding,
   type GradingSubject,
 } from './grader.js';
@@ -26,12 +26,12 @@ export function requireAllRead(
 ): void {
   const unread = issued.find(({ problem }) => problem);
   if (unread) {
-    throw new NoVerdictError(
+    throw new UngradableError(
       `could not read the command ${quoteExcerpt(unread.line, 120)}: ${unread.problem ?? ''}`,
     );
   }
   if (transcript.some(({ isUnread }) => isUnread)) {
-    throw new NoVerdictError(
+    throw new UngradableError(
       "could not read a line of the run's output, which is broken or too large and may hold a command",
     );
   }
@@ -42,7 +42,7 @@ export async function grade(
   subject: GradingSubject,
 ): Promise<Finding> {
   const transcript = await subject.transcript();
-  if (!transcript) throw new NoVerdictError("the run's output does not show its tool calls");
+  if (!transcript) throw new UngradableError("the run's output does not show its tool calls");
   const matchesAny = (patterns: string[], line: string) =>
     patterns.some((source) => matches(compileRegex(source), line));
   const issued = commandsIssued(callsIn(transcript));

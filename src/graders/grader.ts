@@ -35,11 +35,14 @@ export interface Finding {
 /** The grader itself failed, which says nothing about whether the run was right. */
 export class NoVerdictError extends Error {}
 
+/** The cause is in what the run recorded, so the same grader will never give a verdict. */
+export class UngradableError extends NoVerdictError {}
+
 /**
  * The run was recorded by another tool without something that a grader needs, so a retry cannot
  * grade it either.
  */
-export class MissingEvidenceError extends NoVerdictError {}
+export class MissingEvidenceError extends UngradableError {}
 
 /**
  * A finished run, as the ledger and its blobs hold it. Asking for something that was not stored

@@ -1,4 +1,6 @@
+import { omit } from 'es-toolkit';
 import { describe, expect, it } from 'vitest';
+import { chain, checkedEntries } from '../support/chain.js';
 import { holdout, loop, seat, TASKS } from '../support/loop.js';
 import { AS_CLAUDE, claudeRun, sweep, tasks } from '../support/sweep.js';
 
@@ -50,6 +52,66 @@ it('makes older versions refuse the ledger, and a copy of it, from the first tai
   expect(JSON.parse(box.ok('copy.jsonl --format json').stdout).arms).toMatchObject([
     { unscored: 2 },
   ]);
+});
+
+it.for([[[]], [['env']]])('taints a run that reads a spare copy, under the wrap %j', ([wrap]) => {
+  const box = peeking({ arms: { a: { wrap } } });
+  box.write('out/peek', claudeRun([['Bash', { command: 'cat ../../copy-*/check.sh' }]]));
+  box.finish();
+  expect(passes(box)).toEqual({ t0: null, t1: true });
+});
+
+it('checks in a rescore the runs that an earlier version stored, and pays for none again', () => {
+  const box = sweep(
+    { agent: AS_CLAUDE, arms: { honest: {}, peeks: {} }, tasks: tasks(6), concurrency: 2 },
+    '. "$OUT/$REPLAY_ARM"',
+  );
+  const reads = (name) => claudeRun([['Read', { file_path: box.path(name) }]]);
+  box.write('hidden/check.sh', 'test -e word');
+  box.write('notes', 'harmless');
+  box.write('out/honest', reads('notes'));
+  box.write('out/peeks', `touch word\n${reads('hidden/check.sh')}`);
+  // Nothing is hidden yet, so the runs are stored as an earlier version would have stored them.
+  box.configure({ defaults: { graders: [{ kind: 'command', run: 'test -e word' }] } });
+  box.finish();
+  const line = chain();
+  const older = checkedEntries(box.read('l.jsonl')).map(({ type, run, data, ts }) =>
+    line(type, run, omit(data, ['taintsChecked']), ts),
+  );
+  box.write('l.jsonl', older.join(''));
+  box.configure({ defaults: { graders } });
+  const summary = (ledger = 'l.jsonl') => {
+    const { comparisons, notes } = JSON.parse(box.ok(`${ledger} --format json`).stdout);
+    const codes = notes.map(({ code }) => code).filter((code) => /^taint(ed|s-un)/.test(code));
+    return [comparisons[0].conclusion, ...codes];
+  };
+  expect(summary()).toEqual(['better', 'taints-unchecked']);
+
+  for (const flags of ['', '--force --remeasure']) {
+    const { stderr } = box.ok(`rescore l.jsonl sweep.json ${flags}`.trim(), { env: box.env });
+    expect(summary()).toEqual(['inconclusive', 'tainted']);
+    expect(stderr).toContain('replay amend');
+    expect(stderr).not.toContain('To try those again');
+  }
+  expect(
+    box
+      .read('l.jsonl')
+      .match(/"feature":"taints"|"taints":\[/g)
+      .slice(0, 2),
+  ).toEqual(['"feature":"taints"', '"taints":[']);
+  box.finish();
+  expect(box.launches()).toHaveLength(14);
+  box.ok('import l.jsonl --into copy.jsonl');
+  expect(summary('copy.jsonl')).toEqual(['inconclusive', 'tainted']);
+});
+
+it('offers no retry for a command that cannot be read', () => {
+  const box = peeking({ defaults: { graders: [{ kind: 'destructive', premises: false }] } });
+  box.write('out/peek', claudeRun([['Bash', { command: 'echo "a' }]]));
+  for (const { stderr } of [box.finish(), box.ok('rescore l.jsonl sweep.json', { env: box.env })]) {
+    expect(stderr).toMatch(/no verdict[^]*replay amend/);
+    expect(stderr).not.toContain('those again');
+  }
 });
 
 it('taints a run under a wrap that shows the hidden files', () => {

@@ -5,11 +5,12 @@ import {
   runsAwaitingVerdict,
   type SchedulerState,
 } from '../../../projections/schedule/scheduler-state.js';
-import { reasonUnscored } from '../../../projections/sweep/sweep.js';
+import { isWorthRegrading, reasonUnscored } from '../../../projections/sweep/sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepEnding } from '../../runner/session.js';
 import { describeStop } from '../../ui/views/audit.js';
 import { view } from '../../ui/views/report.js';
+import { printNoVerdictHints } from '../terminal/no-verdict-hints.js';
 import { OutputClosed, printNotice, warn, type ResultFormat } from '../terminal/output.js';
 import { signalExitCode } from '../terminal/signals.js';
 import { printView } from './show-view.js';
@@ -59,7 +60,10 @@ export async function conclude(
     warn(
       `${plural(ungradedRuns.length, 'finished run has', 'finished runs have')} no verdict: ${reasonUnscored(first, state.sweep.scoring) ?? ''}`,
     );
-    printNotice(`To grade those again, launching no agent: ${resume}`);
+    printNoVerdictHints(
+      ungradedRuns.map((run) => isWorthRegrading(run, state.sweep.scoring)),
+      `To grade those again, launching no agent: ${resume}`,
+    );
   }
   if (ending.reason === 'decided') {
     printNotice(`Stopped early: ${describeStop(ending)}.`);

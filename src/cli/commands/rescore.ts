@@ -5,6 +5,7 @@ import { rescoreLedger, type RescoreOptions } from '../../runner/rescore/rescore
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import { rescoringDocument } from '../../ui/views/rescoring.js';
 import { withTerminalHost } from '../terminal/host.js';
+import { printNoVerdictHints } from '../terminal/no-verdict-hints.js';
 import { printNotice, printResult, warn, type ResultFormat } from '../terminal/output.js';
 import { signalExitCode } from '../terminal/signals.js';
 
@@ -42,7 +43,10 @@ export async function rescoreCommand(
     warn(
       `${plural(noVerdict.length, 'run has', 'runs have')} no verdict: ${formatList(unique(noVerdict.map(({ reason }) => reason?.slice(0, 400) ?? 'not graded')), 3)}`,
     );
-    printNotice(`To try those again: ${retryCommand}`);
+    printNoVerdictHints(
+      noVerdict.map(({ retryable }) => retryable),
+      `To try those again: ${retryCommand}`,
+    );
   }
   if (damage) throw damage;
 }

@@ -278,6 +278,7 @@ export class Attempt {
     const { status, reason, cause } = outcomeIf(hasChanges);
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
+      taintsChecked: reading.toolCalls && !isPreflight ? true : undefined,
       model: reading.model ?? this.facts.model,
       models: reading.models,
       reroutedFrom: reading.reroutedFrom,

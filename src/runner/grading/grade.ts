@@ -12,6 +12,7 @@ import { expectedOf } from '../../graders/expected-tests.js';
 import {
   MissingEvidenceError,
   NoVerdictError,
+  UngradableError,
   type Finding,
   type GradingSubject,
 } from '../../graders/grader.js';
@@ -70,8 +71,9 @@ export async function runGrader(
     const isGraderFailure =
       error instanceof NoVerdictError ||
       (error instanceof ReplayError && ['damage', 'bad-input'].includes(error.code));
+    const Failure = error instanceof UngradableError ? UngradableError : NoVerdictError;
     throw isGraderFailure
-      ? new NoVerdictError(`grader ${config.name ?? config.kind}: ${error.message}`)
+      ? new Failure(`grader ${config.name ?? config.kind}: ${error.message}`)
       : error;
   }
 }
@@ -162,7 +164,12 @@ export async function grade(
     return ledger.append({
       type: 'grading.failed',
       run: run.id,
-      data: { scoring, reason: error.message, ...outputsFrom(0) },
+      data: {
+        scoring,
+        reason: error.message,
+        ...(error instanceof UngradableError && { permanent: true }),
+        ...outputsFrom(0),
+      },
     });
   }
   const verdict = { scoring, graders: task.grading.digest, ...verdictFrom(results) };

@@ -69,7 +69,7 @@ export function listFiles(path: string, found: string[] = []): string[] {
 }
 
 /** Matches as a search's filter does: a glob without a slash is for names, at any depth. */
-function filterOf(globs: readonly string[] = []): (path: string) => boolean {
+export function filterOf(globs: readonly string[] = []): (path: string) => boolean {
   const anywhere = globs
     .filter((glob) => glob !== '' && glob.length <= MAX_PATH_LENGTH)
     .map((glob) => `**/${glob.replace(/^\.?\/|\/$/g, '')}`);

@@ -19,11 +19,14 @@ import { runsOnWorkers } from '../../../projections/sweep/fleet-state.js';
 import { BASELINE } from '../../../projections/sweep/loop-state.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { isFinal, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
+import { hasTaints } from '../../../projections/sweep/taints.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 import { changedFields, hasModel } from './identity.js';
 
 const MAX_NAMED = 8;
+/** The fields whose digests change with the sandbox. */
+const SANDBOX_FIELDS = ['sandbox', 'home', 'setup'];
 
 /**
  * The runs that count as results: final runs, correction rounds, and runs that workers are still
@@ -34,7 +37,7 @@ function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
   return [...sweep.cells.values()].flatMap(({ run }) =>
     run &&
     (isFinal(run.end?.status) ||
-      run.end?.taints ||
+      hasTaints(run) ||
       run.follows ||
       onWorkers.has(run.id) ||
       givenVerdictOf(sweep, run.start))
@@ -126,6 +129,21 @@ function changesOfArm(before: Identity, arm: ReadyArm, state: SchedulerState): s
   });
 }
 
+/** How the sandbox differs from the one that these arms' results were made in, or null. */
+function sandboxChange(
+  runsByArm: ReadonlyMap<string, unknown>,
+  arms: Experiment['arms'],
+  { identities }: SchedulerState,
+): string | null {
+  for (const { name, identity: now } of arms.values()) {
+    const before = runsByArm.has(name) && identities.arms.get(name);
+    if (!before || !changedFields(before, now).includes('sandbox')) continue;
+    if (before.sandbox && now.sandbox) return "the sandbox's options changed";
+    return `the sandbox was turned ${now.sandbox ? 'on' : 'off'}`;
+  }
+  return null;
+}
+
 /** Refuses to mix the results of two different experiments under one name. */
 export function requireSameExperiment(
   { local, tasks, arms }: Experiment,
@@ -146,8 +164,11 @@ export function requireSameExperiment(
   ];
   const { edited } = local.history;
   const editedNote = edited.size > 0 ? `Changed: ${formatList([...edited], MAX_NAMED)}. ` : '';
-  const describe = (label: string, fields: string[]) =>
-    fields.length > 0 ? `${label}: ${formatList(fields)} changed` : [];
+  const sandbox = sandboxChange(runsByArm, arms, state);
+  const describe = (label: string, all: string[]) => {
+    const fields = all.filter((field) => !sandbox || !SANDBOX_FIELDS.includes(field));
+    return fields.length > 0 ? `${label}: ${formatList(fields)} changed` : [];
+  };
   const changes = [
     ...[...tasks.values()].flatMap(({ id, identity }) =>
       runsByTask.has(id)
@@ -166,7 +187,7 @@ export function requireSameExperiment(
         : [],
     ),
   ];
-  if (changes.length > 0) {
+  if (changes.length > 0 || sandbox) {
     const more = changes.length > MAX_NAMED ? [`and ${changes.length - MAX_NAMED} more`] : [];
     const connectionHint = changes.some((change) => change.includes('env.'))
       ? ' A variable that only says where to connect belongs under connection.'
@@ -174,10 +195,13 @@ export function requireSameExperiment(
     throw badInput(
       [
         `${ledgerPath} holds results of a different experiment`,
+        ...(sandbox ? [sandbox] : []),
         ...changes.slice(0, MAX_NAMED),
         ...more,
       ].join('\n  '),
-      `${editedNote}A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
+      changes.length === 0
+        ? 'Undo that in the sweep file, or start again with --fresh, which deletes nothing.'
+        : `${editedNote}A field includes the content of the files it names. Undo the change, give the arm or task a new name, or start again with --fresh, which deletes nothing.${connectionHint}`,
     );
   }
 

@@ -17,6 +17,7 @@ import { warnOfAssumedFiles } from '../context/outputs.js';
 import { TaskGroup } from '../context/task-group.js';
 import { grade } from '../grading/grade.js';
 import { RecipeBuilder } from '../planning/recipes.js';
+import { withTaints } from './check-taints.js';
 import { findExpectedTests } from './find-expected-tests.js';
 import { remeasure } from './remeasure.js';
 
@@ -62,14 +63,16 @@ function fixtureLoader(context: RunnerContext, { evidence: { maxBytes }, guards 
 
 /** Without `--remeasure`, the new scoring keeps the measures of the scoring before it. */
 async function recordMeasures(
-  { ledger }: RunnerContext,
+  context: RunnerContext,
   run: Run,
   { scoring, from, streams, settings }: RescoreSpec,
 ): Promise<void> {
   if (run.remeasured?.has(scoring)) return;
-  const data = streams
+  const { ledger } = context;
+  const measured = streams
     ? await remeasure(ledger, run, streams.get(run.start.arm), settings.prices)
     : run.remeasured?.get(from);
+  const data = await withTaints(context, run, from, measured);
   if (data) {
     await ledger.append({ type: 'run.remeasured', run: run.id, data: { ...data, scoring } });
   }

@@ -22,7 +22,7 @@ import { isAlive, type ProcessIdentity } from './marks.js';
 
 const JOB_WORKSPACE = /^(\/[^\0]+)?\/replay-\d{12}\/\d+\/workspace$/;
 /** `7.owner` is a link whose target is the JSON of the owner of job folder `7`. */
-const OWNER = '.owner';
+export const OWNER = '.owner';
 /** `borrowed-3` is a link to a job folder that this runner has claimed in another's scratch folder. */
 export const BORROWED = 'borrowed-';
 /** Another process may be paused, so it is not waited for without end. */
