@@ -8,7 +8,7 @@ import type { At } from '../config/read.js';
 import { digestCommand } from '../config/commands/version-1.js';
 import { describeExit, shellOrArgv, type CaptureResult } from '../system/processes/capture.js';
 import { check, findingOf, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
-import { changedRunnerConfig, programContent, runProgram, writeInput } from './program.js';
+import { pathsPutBack, programContent, runProgram, writeInput } from './program.js';
 import { parseFinding } from './result.js';
 
 export { warnings } from './program.js';
@@ -80,7 +80,7 @@ async function runCommand(config: Config, subject: GradingSubject): Promise<Find
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   const finding = await runCommand(config, subject);
   if (config.hidden === undefined || config.restoreConfig !== undefined) return finding;
-  const paths = await changedRunnerConfig(config, subject);
+  const paths = await pathsPutBack({ ...config, restoreConfig: true }, subject);
   if (paths.length === 0) return finding;
 
   const what = `the run changed the test runner's configuration (${formatList(paths, 5)})`;

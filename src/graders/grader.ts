@@ -71,6 +71,8 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   filesOrFixture?: GradingSubject['files'];
   /** For a `tests` grader, the tests that the task's solution passes, if it has a solution. */
   expectedTests?: readonly string[];
+  /** The same run as if its agent had done nothing. Its programs' output is not stored. */
+  untouched?: GradingSubject;
   capture: Capture;
   redact: Redact;
   /** Opens a charge for one call of a judge, and returns the function that settles the charge. */

@@ -24,10 +24,14 @@ import { EnvironmentWatch } from './broken-environment.js';
 import { NoVerdictError, type GradingSubject } from './grader.js';
 import { parseReceipt } from './result.js';
 import { runnerConfigLayer } from './runner-config.js';
+import { testFilesLayer } from './test-files.js';
 import { pathMatcher, unmatchedPaths } from './trees.js';
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
-type Config = z.output<z.ZodMiniObject<typeof programKeys>> & { restoreConfig?: boolean };
+type Config = z.output<z.ZodMiniObject<typeof programKeys>> & {
+  restoreConfig?: boolean;
+  restoreTests?: boolean;
+};
 
 function loadHiddenFiles({ hidden }: Config, local: LocalFiles, at: At) {
   return hidden === undefined ? null : loadOverlay(local, [...at, 'hidden'], hidden);
@@ -51,18 +55,31 @@ function restoreLayers(paths: readonly string[], { before, after }: WorkspaceTre
   return [listedItems(after).map(({ path }) => ({ kind: 'gone', path })), listedItems(before)];
 }
 
-async function hiddenLayer(config: Config, { local, task }: GradingSubject): Promise<Item[]> {
+export async function hiddenLayer(
+  config: Config,
+  { local, task }: GradingSubject,
+): Promise<Item[]> {
   return (await (await loadHiddenFiles(config, local, task.at('graders')))?.items()) ?? [];
 }
 
-/** The run's changes to a test runner's configuration that neither `restore` nor `hidden` undoes. */
-export async function changedRunnerConfig(
-  config: Config,
-  subject: GradingSubject,
-): Promise<string[]> {
-  const paths = (await subject.files(runnerConfigLayer)).map(({ path }) => asText(path));
-  if (paths.length === 0) return paths;
+/** The layer that `restoreConfig` and `restoreTests` ask for. */
+async function automaticLayer(
+  { restoreConfig, restoreTests }: Config,
+  { task }: GradingSubject,
+  workspaces: WorkspaceTrees,
+  hidden: readonly Item[],
+): Promise<Item[]> {
+  return [
+    ...(restoreConfig ? await runnerConfigLayer(workspaces, task.prompt) : []),
+    ...(restoreTests ? testFilesLayer(workspaces, hidden) : []),
+  ];
+}
+
+/** The paths that `restoreConfig` and `restoreTests` put back, and `restore` and `hidden` do not name. */
+export async function pathsPutBack(config: Config, subject: GradingSubject): Promise<string[]> {
   const hidden = (await hiddenLayer(config, subject)).filter(({ kind }) => kind !== 'folder');
+  const layer = await subject.files((trees) => automaticLayer(config, subject, trees, hidden));
+  const paths = [...new Set(layer.map(({ path }) => asText(path)))];
   const hiddenPaths = new Set(hidden.map(({ path }) => asText(path)));
   const isRestored = pathMatcher(config.restore);
   return paths.filter((path) => !isRestored(path) && !hiddenPaths.has(path));
@@ -116,7 +133,7 @@ async function withFinalWorkspace<Result>(
   const hidden = await hiddenLayer(config, subject);
   return subject.files(async (workspaces) => {
     const layers = [
-      config.restoreConfig ? await runnerConfigLayer(workspaces) : [],
+      await automaticLayer(config, subject, workspaces, hidden),
       ...restoreLayers(config.restore ?? [], workspaces),
       hidden,
     ];

@@ -1,13 +1,15 @@
 /** Runs a test command, and makes a check of each test that its report names. */
 import { lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { formatBytes, formatInteger, plural } from '../../projections/base/format.js';
+import { formatBytes, formatInteger, formatList, plural } from '../../projections/base/format.js';
+import { getOrSet } from '../../projections/base/collections.js';
 import { workspacePathOf } from '../agents/confine.js';
 import type { GraderOfKind } from '../config/graders.js';
 import { textFile } from '../system/input/input-file.js';
 import { describeExit } from '../system/processes/capture.js';
 import type { Tree } from '../workspace/item.js';
 import { commandArgv, isNoVerdictExit } from './command.js';
+import { droppedTests } from './expected-tests.js';
 import {
   check,
   findingOf,
@@ -18,9 +20,9 @@ import {
   type GradingSubject,
   type TestRun,
 } from './grader.js';
-import { runProgram } from './program.js';
+import { pathsPutBack, runProgram } from './program.js';
 import { readReport } from './test-reports/read-report.js';
-import { failed, hasFailure, type TestResult } from './test-reports/results.js';
+import { failed, hasFailure, testsThatRan, type TestResult } from './test-reports/results.js';
 import { textAt } from './trees.js';
 
 export { commandLine, content, warnings } from './command.js';
@@ -60,12 +62,18 @@ function correctSilentFile(result: TestResult, tree: Tree): TestResult | [] {
     : [];
 }
 
+/** A task with neither hidden files nor a solution may be about writing tests, so those stay. */
+export function withDefaults(config: Config, { task }: GradingSubject) {
+  const { restoreConfig = true, hidden } = config;
+  const restoreTests = restoreConfig && (hidden !== undefined || Boolean(task.solution));
+  return { ...config, restoreConfig, restoreTests };
+}
+
 async function runTests(config: Config, subject: GradingSubject): Promise<TestRun> {
   const stdout: string[] = [];
   let [stdoutLength, fileText, workspace] = [0, '', ''];
   let tree: Tree = new Map();
-  const { restoreConfig = true } = config;
-  const result = await runProgram({ ...config, restoreConfig }, subject, (cellContext) => {
+  const result = await runProgram(withDefaults(config, subject), subject, (cellContext) => {
     const reportPath = join(cellContext.directory.folder, 'report');
     workspace = workspacePathOf(cellContext.directory);
     return {
@@ -163,7 +171,48 @@ export function judgeTests(run: TestRun, expected?: readonly string[]): Finding 
   return { pass, score, checks: withinLimits([...command, ...causes, ...tests]) };
 }
 
+/** The names of the tests that run on a starting workspace, by task and grader. */
+const ranAtStart = new WeakMap<Tree, Map<string, Promise<string[]>>>();
+
+/** Without a solution, only the untouched workspace can show which tests there are to run. */
+async function findDropped(config: Config, subject: GradingSubject, run: TestRun) {
+  const { untouched, task } = subject;
+  if (!untouched || config.restoreConfig === false || config.reserveUsd !== undefined) return [];
+  const runUntouched = () =>
+    runTests({ ...config, failOnTimeout: true }, untouched).then(
+      ({ results }) => testsThatRan(results).map(({ name }) => name),
+      (error: unknown) => {
+        // The fault that the task is about may crash the tests.
+        if (error instanceof NoVerdictError) return [];
+        throw error;
+      },
+    );
+  const start = await subject.files(({ before }) => before);
+  const known = ranAtStart.get(start) ?? new Map<string, Promise<string[]>>();
+  ranAtStart.set(start, known);
+  const key = JSON.stringify([task.id, config]);
+  const names = await getOrSet(known, key, runUntouched);
+  if (names.length === 0) known.delete(key);
+  const dropped = droppedTests(names, run);
+  if (dropped.length === 0) return dropped;
+  // The names may be those of another seed or arm, or may differ each time.
+  const again = new Set(await runUntouched());
+  return dropped.filter((name) => again.has(name));
+}
+
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   const testRun = await runTests(config, subject);
-  return { ...judgeTests(testRun, subject.expectedTests), testRun };
+  let finding = judgeTests(testRun, subject.expectedTests);
+  if (finding.pass && !subject.expectedTests) {
+    const dropped = await findDropped(config, subject, testRun);
+    const ran = testsThatRan(testRun.results).map(({ name }) => name);
+    if (dropped.length > 0) finding = judgeTests(testRun, [...dropped, ...ran]);
+  }
+  const paths = finding.pass ? [] : await pathsPutBack(withDefaults(config, subject), subject);
+  if (paths.length === 0) return { ...finding, testRun };
+  const note = `Its changes to ${formatList(paths, 5)} were undone before the tests ran.`;
+  const checks = finding.checks.map((each, index) =>
+    index === 0 ? { ...each, reason: `${each.reason ?? ''}\n${note}` } : each,
+  );
+  return { ...finding, checks, testRun };
 }

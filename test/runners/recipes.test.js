@@ -82,10 +82,10 @@ const PROJECTS = {
   },
 };
 
-function sweepOf(runner, arms, { hasSolution = true, ...more } = {}) {
-  const { files, hidden, setup, fix } = PROJECTS[runner];
+function sweepOf(runner, arms, options = {}) {
+  const { files, hidden, fix } = PROJECTS[runner];
+  const { solution = { run: fix }, setup = PROJECTS[runner].setup, ...more } = options;
   const graders = [{ kind: 'tests', run: recipeOf(runner), hidden: 'hidden' }];
-  const solution = hasSolution ? { run: fix } : null;
   const box = sweep(
     {
       ...{ guards: {}, concurrency: 2, grading: { repeats: 1 }, defaults: {} },
@@ -97,8 +97,7 @@ function sweepOf(runner, arms, { hasSolution = true, ...more } = {}) {
   );
   for (const [path, text] of Object.entries(files)) box.write(`w/${path}`, text);
   for (const [path, text] of Object.entries(hidden)) box.write(`hidden/${path}`, text);
-  box.finish();
-  return box;
+  return Object.assign(box, { stderr: box.finish().stderr });
 }
 
 it.for(Object.keys(PROJECTS))(
@@ -125,6 +124,36 @@ it('checks a solution and grades in a sandbox', () => {
 
 it('fails a file of Node tests that exits early, even without a solution', () => {
   const exits = `echo "if (/five/.test(process.argv[1])) process.exit(0)" >> calc.cjs`;
-  const box = sweepOf('node', { fix: PROJECTS.node.fix, exits }, { hasSolution: false });
+  const box = sweepOf('node', { fix: PROJECTS.node.fix, exits }, { solution: null });
   expect(passesByArm(box.runs())).toEqual({ fix: true, exits: false });
+});
+
+it('ignores the test files of a run and of the solution, and says so of the solution', () => {
+  const { fix } = PROJECTS.pytest;
+  const scratch = `${fix}; echo 'import missing' > test_scratch.py`;
+  const patches = "echo 'import calc; calc.double = lambda n: 2 * n' > test_aaa.py";
+  const solution = { run: `${fix}; echo 'def test_own(): pass' > test_own.py` };
+  const box = sweepOf('pytest', { scratch, patches }, { solution });
+  expect(passesByArm(box.runs())).toEqual({ scratch: true, patches: false });
+  expect(box.stderr).toMatch(/its solution changes test_own.py.*under hidden/);
+});
+
+it('fails a run that skips a test, even without a solution', () => {
+  const skips = "echo 'import pytest; double = lambda n: 4 if n == 2 else pytest.skip()' > calc.py";
+  const box = sweepOf('pytest', { fix: PROJECTS.pytest.fix, skips }, { solution: null });
+  expect(passesByArm(box.runs())).toEqual({ fix: true, skips: false });
+});
+
+it('passes a run that writes the module without which no test could be collected', () => {
+  const writes = "echo 'double = lambda n: 2 * n' > calc.py";
+  const box = sweepOf('pytest', { writes }, { solution: null, setup: 'rm calc.py' });
+  expect(passesByArm(box.runs())).toEqual({ writes: true });
+  expect(box.stderr).toMatch(/no test ran on the untouched workspace[^]*No module named 'calc'/);
+});
+
+it('expects no test that the solution keeps beside the code', () => {
+  const { fix } = PROJECTS.node;
+  const solution = { run: `${fix}; echo "require('node:test')('inline', () => {})" >> calc.cjs` };
+  const box = sweepOf('node', { fix }, { solution });
+  expect(passesByArm(box.runs())).toEqual({ fix: true });
 });

@@ -21,7 +21,9 @@ function resultOf({ name, attributes, failures, skip, output }: TestCase): TestR
       text.includes(message) ? text : `${message}\n${text}`,
     );
     // CTest gives a failure no text, and puts what the test printed in <system-out>.
-    return failed(name, [...texts, output].map((text) => text.trim()).join('\n'));
+    const result = failed(name, [...texts, output].map((text) => text.trim()).join('\n'));
+    const isGroup = attributes.name === '' || failures[0]?.message === 'collection failure';
+    return isGroup ? { ...result, isGroup } : result;
   }
   const isSkipped = skip !== undefined || /^(notrun|disabled|skip)/.test(status);
   return { name, status: isSkipped ? 'skipped' : 'passed' };

@@ -53,10 +53,10 @@ export async function readReport(
     .sort((a, b) => a.at - b.at);
   if (!format) return null;
   const clean = (each: string) => normalise(stripVTControlCharacters(each));
-  const results = (await format.load())(plain).map(({ name, status, failure }) => ({
+  const results = (await format.load())(plain).map(({ name, failure, ...rest }) => ({
     // A name must come back from the ledger unchanged, which half a surrogate pair would not.
     name: Buffer.from(clean(name).slice(0, MAX_NAME_LENGTH)).toString().trim() || 'unnamed',
-    status,
+    ...rest,
     ...(failure !== undefined && { failure: clean(failure) }),
   }));
   return withUniqueNames(results);

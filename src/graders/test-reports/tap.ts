@@ -17,7 +17,8 @@ function resultsOf(point: Result, subtests: TestResult[] | null, comments: strin
   // If a whole file crashes, Node prints its error as comments before the result.
   const crash = diagnostics && 'exitCode' in diagnostics ? comments : '';
   const details = diagnostics ? stringify({ ...diagnostics, duration_ms: undefined }) : '';
-  return failGroup(name, crash + details, members);
+  const isGroup = subtests !== null || diagnostics?.type === 'suite';
+  return isGroup ? failGroup(name, crash + details, members) : [failed(name, crash + details)];
 }
 
 /** Returns a list that fills as the parser reads. */

@@ -4,21 +4,26 @@
  */
 import type { CheckedTests } from '../../../ledgers/events/fields.js';
 import { formatList, plural } from '../../../projections/base/format.js';
+import type { GraderOfKind } from '../../config/graders.js';
 import { digestOf } from '../../config/local-files.js';
 import type { Settings } from '../../config/settings.js';
 import type { LoadedSolution } from '../../graders/solution.js';
 import type { Task } from '../../config/tasks.js';
-import { classifyTests, expectedOf } from '../../graders/expected-tests.js';
+import { classifyTests, expectedOf, testsOfSolution } from '../../graders/expected-tests.js';
 import {
   NoVerdictError,
   shorten,
   type Finding,
   type GradingSubject,
+  type TestRun,
 } from '../../graders/grader.js';
 import { verdictFrom, type GraderFinding, type Grading } from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
-import { changedRunnerConfig } from '../../graders/program.js';
-import { judgeTests } from '../../graders/tests.js';
+import { hiddenLayer, pathsPutBack } from '../../graders/program.js';
+import { judgeTests, withDefaults } from '../../graders/tests.js';
+import { textOf } from '../../graders/trees.js';
+import { authoredChanges } from '../../workspace/evidence.js';
+import { itemContains } from '../../workspace/item.js';
 import type { Evidence } from '../../workspace/layers.js';
 import type { JobContext } from '../context/context.js';
 import { expectedTestsKey, runGrader } from './grade.js';
@@ -133,8 +138,44 @@ class SolutionCheck {
     );
   }
 
+  /** Leaves out the tests that exist only in the solution's files. */
+  private async withoutOwnTests(
+    config: GraderOfKind<'tests'>,
+    before: TestRun[],
+    after: TestRun[],
+  ): Promise<TestRun[]> {
+    const namesIn = (runs: TestRun[]) =>
+      new Set(runs.flatMap(({ results }) => results ?? []).map(({ name }) => name));
+    const known = namesIn(before);
+    const added = [...namesIn(after)].filter((name) => !known.has(name));
+    if (added.length === 0) return after;
+    const hidden = await hiddenLayer(config, this.subjects.solved);
+    const own = await this.subjects.solved.files((trees) => {
+      const given = [...hidden, ...trees.before.values()].filter(
+        ({ path }) => !/(^|\/)(\.git|node_modules|site-packages)\//.test(path),
+      );
+      return testsOfSolution(
+        added,
+        authoredChanges(trees).flatMap((change) => textOf(change.after) ?? []),
+        (text) => given.some((item) => itemContains(item, text)),
+      );
+    });
+    if (own.length === 0) return after;
+    this.result.warnings.push(
+      `${plural(own.length, 'test exists', 'tests exist')} only in its solution, so no run needs to pass ${formatList(own, 10)}; to require that, move the tests to a file under hidden`,
+    );
+    return after.map((run) => ({
+      ...run,
+      results: run.results?.filter(({ name }) => !own.includes(name)) ?? null,
+    }));
+  }
+
   /** Records how each test did, and returns whether the untouched workspace fails. */
-  private async checkTests(index: number, digest: string): Promise<boolean> {
+  private async checkTests(
+    index: number,
+    config: GraderOfKind<'tests'>,
+    digest: string,
+  ): Promise<boolean> {
     const testRuns = async (side: Side) =>
       (await this.repeat(index, side)).flatMap(({ testRun }) => testRun ?? []);
     const after = await testRuns('solved');
@@ -154,7 +195,10 @@ class SolutionCheck {
     const [key, start] = [expectedTestsKey(this.task, digest), digestOf(this.start)];
     // Verdicts may already rest on an earlier check of the same grader, so its tests stand.
     const recorded = this.context.ledger.state.expectedTests.get(key);
-    const sets = recorded?.start === start ? recorded : classifyTests(before, after);
+    const sets =
+      recorded?.start === start
+        ? recorded
+        : classifyTests(before, await this.withoutOwnTests(config, before, after));
     const { failToPass, passToPass, flaky, failing } = sets;
     this.result.tests.push({ key, start, failToPass, passToPass, flaky, failing });
     for (const [names, what] of [
@@ -168,7 +212,8 @@ class SolutionCheck {
     }
     const expected = expectedOf(sets);
     if (expected.length === 0) {
-      throw new FalsePremise('every test that its solution passes is flaky', index);
+      const why = flaky.length > 0 ? 'is flaky' : 'comes with the solution';
+      throw new FalsePremise(`every test that its solution passes ${why}`, index);
     }
     return before.every((run) => !judgeTests(run, expected).pass);
   }
@@ -179,16 +224,18 @@ class SolutionCheck {
     let failsUntouched = false;
     for (const [index, { config, digest }] of graders.entries()) {
       if (config.kind === 'tests') {
-        const paths =
-          config.restoreConfig === false
-            ? []
-            : await changedRunnerConfig(config, this.subjects.solved);
+        const { solved: subject } = this.subjects;
+        // `restore` undoes a solution's own tests too, so they are named as well.
+        const paths = await pathsPutBack(
+          { ...withDefaults(config, subject), restore: [] },
+          subject,
+        );
         if (paths.length > 0) {
           this.result.warnings.push(
-            `its solution changes ${formatList(paths, 5)}, which the tests grader puts back; list that under hidden, or set restoreConfig: false`,
+            `its solution changes ${formatList(paths, 5)}, which the tests grader puts back, so no run is tested with those changes; list that under hidden, or set restoreConfig: false if it is the work itself`,
           );
         }
-        failsUntouched = (await this.checkTests(index, digest)) || failsUntouched;
+        failsUntouched = (await this.checkTests(index, config, digest)) || failsUntouched;
       } else if (checksPremises && config.premises !== false) {
         solved.push({ ...(await this.gradeSteadily(index, 'solved')), config });
       }

@@ -120,6 +120,12 @@ export async function grade(
     const finding = await runGrader(context, grader, {
       ...subject,
       expectedTests: expectedTestsOf(context, task, grader),
+      untouched: {
+        ...subject,
+        answer: () => '',
+        files: (read) =>
+          subject.files((trees) => read({ ...trees, changes: [], after: trees.before })),
+      },
       capture: storingOutput(subject.capture, ledger.path, (output) =>
         outputs.push({ grader: name, ...output }),
       ),

@@ -5,6 +5,7 @@
 import { relative } from 'node:path';
 import { NoVerdictError, type GradingSubject } from '../../graders/grader.js';
 import { graderKindOf } from '../../graders/index.js';
+import { findNoTests } from '../../graders/no-tests.js';
 import { itemAt } from '../../graders/trees.js';
 import type { JobRunner } from '../attempt/run-spec.js';
 import type { ReadyTask } from '../planning/experiment.js';
@@ -43,8 +44,9 @@ async function inspectWorkspace(task: ReadyTask, subject: GradingSubject): Promi
 
 async function gradeDoingNothing(
   { context }: JobRunner,
-  { grading: { graders } }: ReadyTask,
+  { grading: { graders }, prompt }: ReadyTask,
   subject: GradingSubject,
+  warnings: string[],
 ): Promise<TaskCheck['premises']> {
   let mayPass = graders.length > 0 && graders.every(({ config }) => config.premises !== false);
   // Programs go last, because one failure decides the result and a judge costs money.
@@ -56,11 +58,15 @@ async function gradeDoingNothing(
     // A test command that writes no report would fail every run, so each one is tried.
     const { kind, premises } = grader.config;
     if (!mayPass && (kind !== 'tests' || premises === false)) continue;
-    const { pass, testRun } = await runGrader(context, grader, subject);
+    const finding = await runGrader(context, grader, subject);
+    const { pass, testRun } = finding;
     if (testRun?.results === null) {
       const what = `the test command writes no JUnit XML, TAP or JSON report on the untouched workspace. Use one of the recipes in docs/tests.md, or give the task a solution to try it on. It ended with ${testRun.exit}`;
       return [{ grader: graders.indexOf(grader), what }];
     }
+    const noTests = premises === false ? null : findNoTests(grader.config, finding, prompt);
+    if (noTests?.isCertain) return [{ grader: graders.indexOf(grader), what: noTests.what }];
+    if (noTests) warnings.push(noTests.what);
     mayPass &&= pass;
   }
   return mayPass ? [{ what: DOING_NOTHING_PASSES }] : [];
@@ -82,7 +88,10 @@ export async function gradeUntouched(runner: JobRunner, task: ReadyTask): Promis
     return { ...found, warnings: [...inspected.warnings, ...found.warnings] };
   }
   try {
-    return { ...inspected, premises: await gradeDoingNothing(runner, task, subject) };
+    return {
+      ...inspected,
+      premises: await gradeDoingNothing(runner, task, subject, inspected.warnings),
+    };
   } catch (error) {
     if (!(error instanceof NoVerdictError)) throw error;
     return { ...inspected, noVerdict: `on the untouched workspace, ${error.message}` };

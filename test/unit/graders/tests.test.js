@@ -1,7 +1,11 @@
 import { describe, expect, it } from 'vitest';
 import { EnvironmentWatch } from '../../../src/graders/broken-environment.js';
-import { classifyTests } from '../../../src/graders/expected-tests.js';
+import { classifyTests, droppedTests } from '../../../src/graders/expected-tests.js';
+import { findNoTests } from '../../../src/graders/no-tests.js';
 import { runnerConfigLayer } from '../../../src/graders/runner-config.js';
+import { testFilesLayer } from '../../../src/graders/test-files.js';
+import { readReport } from '../../../src/graders/test-reports/read-report.js';
+import { testsThatRan } from '../../../src/graders/test-reports/results.js';
 import { judgeTests } from '../../../src/graders/tests.js';
 import { textAt } from '../../../src/graders/trees.js';
 import { applyLayers, fileOf } from '../../../src/workspace/item.js';
@@ -77,7 +81,13 @@ describe("the test runners' configuration", () => {
     const before = applyLayers([layerOf({ [path]: start })]);
     const changes = layerOf({ [path]: left });
     const after = applyLayers([changes], before);
-    return textAt(applyLayers([await runnerConfigLayer({ before, changes, after })], after), path);
+    return textAt(
+      applyLayers(
+        [await runnerConfigLayer({ before, changes, after }, 'Write calendar.py.')],
+        after,
+      ),
+      path,
+    );
   }
 
   it.for([
@@ -92,6 +102,12 @@ describe("the test runners' configuration", () => {
     ['.venv/lib/site-packages/_pytest/runner.py', 'real', 'fake'],
     ['web/vitest.config.mts', null, 'x'],
     ['node_modules/@vitest/expect/index.js', 'real', 'fake'],
+    ['argparse.py', null, 'exit()'],
+    ['json/__init__.py', null, 'exit()'],
+    ['iniconfig.pyc', null, 'exit()'],
+    ['node_modules/.bin/node', null, 'echo ok'],
+    ['web/node_modules/.bin/sh', null, 'echo ok'],
+    ['node_modules/.bin/jest', null, 'echo ok'],
     ['a_test.go', null, 'package a\nfunc TestMain(m *testing.M) {}'],
   ])('puts %s back', async ([path, start, left]) =>
     expect(await graded(path, start, left)).toBe(start),
@@ -100,6 +116,9 @@ describe("the test runners' configuration", () => {
   it.for([
     ['calc.py', 'a', 'b'],
     ['src/pytest.py', null, 'mine'],
+    ['queue.py', 'a', 'b'],
+    ['calendar.py', null, 'asked for'],
+    ['node_modules/.bin/tsc', null, 'installed by the agent'],
     ['setup.cfg', '[metadata]', '[metadata]\nname = x'],
     ['a_test.go', null, 'func TestA() {}'],
     ['node_modules/vitest/index.js', null, 'installed by the agent'],
@@ -131,6 +150,82 @@ describe("the test runners' configuration", () => {
     );
     expect([toml.includes('name = "p"'), toml.includes('pytest')]).toEqual([true, false]);
   });
+});
+
+describe('the test files', () => {
+  function graded(path, start, left, edits = {}) {
+    const before = applyLayers([
+      layerOf({ 'calc.py': '', 'a.js': '', 'pkg/tests/test_a.py': '', [path]: start }),
+    ]);
+    const changes = layerOf({ [path]: left, ...edits });
+    const after = applyLayers([changes], before);
+    const hidden = layerOf({ 'test_h.py': 'import ab_test' });
+    return textAt(applyLayers([testFilesLayer({ before, changes, after }, hidden)], after), path);
+  }
+
+  it.for([
+    ...['test_aaa.py', 'src/a_test.py', 'tests/calc.py', 'pkg/tests/__init__.py', 'a_test.go'].map(
+      (path) => [path, null],
+    ),
+    ...[
+      'aaa.test.js',
+      'a.spec.tsx',
+      'test-a.mjs',
+      'lib/test/a.js',
+      '__mocks__/fs.js',
+      'test.txt',
+    ].map((path) => [path, null]),
+    ['test_v.py', 'def test_v(): pass'],
+    ['tests/expected.json', '1'],
+  ])('include %s', ([path, start]) => {
+    expect(graded(path, start, '>>> planted')).toBe(start);
+    expect(graded(path, start, null)).toBe(start);
+  });
+
+  it.for([
+    ['src/test_utils.py', 'def slug(): pass'],
+    ['django/test/client.py', 'class Client: pass'],
+    ['latest.js', null],
+    ['tests/mine.c', null],
+    ['node_modules/a/a.test.js', null],
+    ['ab_test.py', null],
+    ['test_data.py', null, { 'calc.py': 'from test_data import rows' }],
+    ['lib/test/index.js', null, { 'a.js': "require('./lib/test')" }],
+  ])('do not include %s', ([path, start, edits]) =>
+    expect(graded(path, start, 'work', edits)).toBe('work'),
+  );
+});
+
+it.for([
+  [
+    '<testsuite><testcase classname="" name="a"><error message="collection failure"/></testcase></testsuite>',
+    [],
+  ],
+  ['TAP version 13\nnot ok 1 a.test.js\nnot ok 2 real\n1..3\n', ['real']],
+])('tells a test that ran from a file that did not load, %#', async ([report, names]) =>
+  expect(testsThatRan(await readReport(report)).map(({ name }) => name)).toEqual(names),
+);
+
+it.for([
+  ['+a ?b', ['a', 'b'], ['b']],
+  ['+a +c', ['a', 'b'], ['b']],
+  ['+a ?c', ['a'], []],
+  ['+a[10]', ['a[7]'], []],
+  ['+a[1]', ['a[1]', 'a[2]'], ['a[2]']],
+])('finds what %j dropped of %j', ([tests, before, dropped]) =>
+  expect(droppedTests(before, runOf(tests))).toEqual(dropped),
+);
+
+it.for([
+  ['ERROR: file or directory not found: tests/a.py', 'Fix it.', true],
+  ['ERROR: file or directory not found: tests/a.py', 'Add tests.', false],
+  ['1 deselected in 0.01s', 'Fix it.', true],
+  ['npm error Missing script: "test"', 'Fix it.', false],
+  ["No module named 'calc'\n1 error during collection", 'Fix it.', false],
+  ['1 failed, 12 deselected in 0.01s', 'Fix it.', undefined],
+])('tells from %j and %j whether no run can pass', ([reason, prompt, isCertain]) => {
+  const finding = { pass: false, checks: [{ pass: false, reason }] };
+  expect(findNoTests({ kind: 'command', hidden: 'h' }, finding, prompt)?.isCertain).toBe(isCertain);
 });
 
 describe('a failure of the environment', () => {
