@@ -100,7 +100,7 @@ it('a run that was made without the sandbox is rescored in it at its own path', 
   writeStart(box);
   box.finish();
   box.configure({ sandbox: true });
-  expect(box.go().stderr).toMatch(/arm a: .*sandbox.* changed/);
+  expect(box.go().stderr).toMatch(/the sandbox was turned on/);
   box.ok('rescore l.jsonl sweep.json', box);
   expect(box.data('grader.finished').map(({ pass }) => pass)).toEqual([true, true]);
 });

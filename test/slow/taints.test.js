@@ -100,7 +100,7 @@ it('checks in a rescore the runs that an earlier version stored, and pays for no
       .slice(0, 2),
   ).toEqual(['"feature":"taints"', '"taints":[']);
   box.finish();
-  expect(box.launches()).toHaveLength(14);
+  expect(box.launches()).toHaveLength(12);
   box.ok('import l.jsonl --into copy.jsonl');
   expect(summary('copy.jsonl')).toEqual(['inconclusive', 'tainted']);
 });
