@@ -1,5 +1,6 @@
 /** The keys of a loop's file: those of a sweep, with `evolve` in place of the arms. */
 import * as z from 'zod/mini';
+import { optional } from 'zod/mini';
 import { COSTS } from '../../projections/evolve/tally.js';
 import {
   amount,
@@ -19,7 +20,6 @@ import {
 } from './fields.js';
 import { armKeys, commonKeys, setup, variable, withShorthand } from './schema.js';
 
-const { optional } = z;
 const { rounds, placeboFor, files, ...agentKeys } = armKeys;
 
 const analystKeys = {

@@ -1,5 +1,6 @@
 /** The keys of a sweep file. docs/sweep-file.md says what each means. */
 import * as z from 'zod/mini';
+import { optional } from 'zod/mini';
 import { AGENTS } from '../../projections/agents/index.js';
 import {
   amount,
@@ -30,7 +31,6 @@ import {
 import { graderSchema } from './graders.js';
 import { sandboxSchema } from './sandbox.js';
 
-const { optional } = z;
 const AGENT_NAMES = AGENTS.map(({ name }) => name);
 export const variable = anyText.check(z.regex(/^[^=\0]+$/, 'is no name for a variable'));
 

@@ -5,6 +5,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod/mini';
+import { optional } from 'zod/mini';
 import {
   count,
   flag,
@@ -16,7 +17,6 @@ import {
   workspacePath,
 } from '../../config/fields.js';
 
-const { optional } = z;
 const TEST_TIMEOUT_SECONDS = 60;
 const NONCE = 'BENCH_VERIFIER_NONCE';
 /** Files that agents and plugins write for themselves, which do not count as changes. */

@@ -2,6 +2,7 @@
 import { readFileSync, statSync } from 'node:fs';
 import { basename, relative, resolve } from 'node:path';
 import * as z from 'zod/mini';
+import { optional } from 'zod/mini';
 import { badInput } from '../../../ledgers/errors.js';
 import { sha256 } from '../../../ledgers/events/line.js';
 import { formatList, plural } from '../../../projections/base/format.js';
@@ -25,7 +26,6 @@ import {
 } from '../base/suite.js';
 import { computeFingerprint } from './fingerprint.js';
 
-const { optional } = z;
 /** These paths quote the answers, so citing them does not count. */
 const UNCITABLE_PATHS = ['dist', 'test', 'eval', '**/{tasks,tasks-self,tasks-ts}.json'];
 const KIT_STATE_FOLDERS = ['.space', '.opencode'];
