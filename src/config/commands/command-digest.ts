@@ -48,7 +48,8 @@ async function readFiles(local: LocalFiles, { at, commands }: DigestSpec, covere
     );
   const named = findNamedFiles(local, commands);
   const isCovered = (path: string) => covered.some((each) => isWithin(path, each));
-  if (![...named.files.keys(), ...named.places].every(isCovered)) await local.history.loaded();
+  const needsHistory = ![...named.files.keys(), ...named.places].every(isCovered);
+  if (needsHistory) await local.history.loaded();
   const files: FileDigests = new Map();
   for (const [path, file] of [...named.files].sort(([a], [b]) => compareText(a, b))) {
     const isOutput = !file.isScript && local.history.outputs.has(nameOf(path));
@@ -61,7 +62,7 @@ async function readFiles(local: LocalFiles, { at, commands }: DigestSpec, covere
       if (file.isScript || !(error instanceof ReplayError)) throw error;
     }
   }
-  return { files, places: [...named.places].map(nameOf) };
+  return { files, places: [...named.places].map(nameOf), needsHistory };
 }
 
 /** What a command wrote: each file that changed, or for a new file the named place that holds it. */
@@ -80,12 +81,14 @@ export async function loadCommandDigest(
   const { history } = local;
   const [version1, used] = await local.withPathsUsedBy(spec.version1);
   const read = () => readFiles(local, spec, [...used, ...(spec.covered ?? [])]);
-  const { files, places } = await read();
+  const { files, places, needsHistory } = await read();
   const contents = [...files].map(([path, { digest }]) => [path, digest]);
-  const record = history.recordFor(digestOf([spec.owner, version1]).slice(0, SHORT_DIGEST), files, {
-    1: version1,
-    2: files.size === 0 ? version1 : `2:${digestOf([version1, contents])}`,
-  });
+  const key = digestOf([spec.owner, version1]).slice(0, SHORT_DIGEST);
+  const version2 = files.size === 0 ? version1 : `2:${digestOf([version1, contents])}`;
+  // Where version 1 covers all that a command names, the ledger needs no record of its files.
+  const record = needsHistory
+    ? history.recordFor(key, files, { 1: version1, 2: version2 })
+    : { key, digest: version1, files: new Map<string, string>() };
   return {
     digest: record.digest,
     async changedFile() {

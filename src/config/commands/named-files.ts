@@ -125,7 +125,7 @@ class Search implements NamedFiles {
         const pattern = resolve(written);
         // The sweep's folder as a whole holds the ledgers, and much that no command uses.
         if (isWithin(this.folder, pattern.replace(/\/[*\0]+$/, ''))) return;
-        if (use !== 'write' && !isInScript) {
+        if (use !== 'write' && !isInScript && !this.isIgnored(pattern)) {
           this.places.add(pattern.replace(/\/[^/]*[*?\0].*$/s, ''));
         }
         for (const path of matchingPaths(pattern)) {
