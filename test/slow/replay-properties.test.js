@@ -2,19 +2,19 @@ import { appendFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { verify } from '../../../ledgers/reading/verify.js';
-import { checkpoint } from '../../../projections/checkpoint.js';
-import { cost } from '../../../projections/cost.js';
-import { deadRoute } from '../../../projections/dead-route.js';
-import { staircase } from '../../../projections/evolve/staircase.js';
-import { report } from '../../../projections/report/report.js';
-import { runs } from '../../../projections/runs.js';
-import { follow } from '../../../replay/follow.js';
-import { replay } from '../../../replay/replay.js';
-import { openLedger } from '../../../src/record/recorder.js';
-import { bytesOf, check, picks, sweeps } from '../../support/arbitraries.js';
-import { tempFolder } from '../../support/source.js';
-import { until } from '../../support/sweep.js';
+import { verify } from '../../ledgers/reading/verify.js';
+import { checkpoint } from '../../projections/checkpoint.js';
+import { cost } from '../../projections/cost.js';
+import { deadRoute } from '../../projections/dead-route.js';
+import { staircase } from '../../projections/evolve/staircase.js';
+import { report } from '../../projections/report/report.js';
+import { runs } from '../../projections/runs.js';
+import { follow } from '../../replay/follow.js';
+import { replay } from '../../replay/replay.js';
+import { openLedger } from '../../src/record/recorder.js';
+import { bytesOf, check, picks, sweeps } from '../support/arbitraries.js';
+import { tempFolder } from '../support/source.js';
+import { until } from '../support/sweep.js';
 
 const all = () => ({
   report: report(),
