@@ -84,7 +84,8 @@ export async function grade(config: Config, subject: GradingSubject): Promise<Fi
   if (paths.length === 0) return finding;
 
   const what = `the run changed the test runner's configuration (${formatList(paths, 5)})`;
-  const hint = 'Use a tests grader, or set restoreConfig: true puts it back, and false accepts it';
+  const hint =
+    'Use a tests grader, or set restoreConfig to true (undo such changes) or false (accept them)';
   const mayBeJudge = config.json === true || config.reserveUsd !== undefined;
   if (finding.pass && !mayBeJudge) {
     const restored = await runCommand({ ...config, restoreConfig: true }, subject);
