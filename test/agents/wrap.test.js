@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { AGENTS, codex } from './rig/agents.js';
 import { bench, TASK } from './rig/bench.js';
 import { longCommand } from './rig/processes.js';
-import { INSTALL } from './rig/versions.js';
+import { INSTALLS } from './rig/versions.js';
 
 /** `{run}` holds the workspace, the instructions and a throwaway home. */
 const WRAP = [
@@ -14,7 +14,7 @@ const WRAP = [
 const IN_WORKSPACE = 'bwrap --ro-bind / / --dev /dev --bind {workspace} {workspace}'.split(' ');
 const BROKEN = [...WRAP, '--bind', '{workspace}/missing', '{workspace}'];
 /** The agents may be installed under /tmp, which the wrap hides. */
-const WITH_AGENTS = [...WRAP, '--ro-bind', INSTALL, INSTALL];
+const WITH_AGENTS = [...WRAP, ...INSTALLS.flatMap(({ folder }) => ['--ro-bind', folder, folder])];
 
 const scripted = (script) => ({ kind: 'command', argv: ['sh', '-c', script] });
 const gradedBy = (run, wrap) => ({ ...TASK, graders: [{ kind: 'command', run, wrap }] });

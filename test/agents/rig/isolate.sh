@@ -1,5 +1,5 @@
 #!/bin/sh
-# isolate.sh <folder of agent programs> <command...>
+# isolate.sh <PATH of the agent programs> <command...>
 # Runs the command in the repository with loopback as its only network, an empty environment, a
 # throwaway HOME, no system-wide agent config and no agents on the PATH but those given.
 # Nothing that it starts outlives it.
@@ -20,7 +20,7 @@ ip link set lo up
 # These may lie in a folder that is about to be hidden, so they are held open and put back.
 exec 3<"$root" 4<"$(dirname "$node")"
 # claude puts a socket in /tmp whatever TMPDIR says, and /run holds the machine's own sockets.
-for folder in /tmp /var/tmp /run /etc/claude-code /etc/codex /etc/opencode; do
+for folder in /tmp /var/tmp /run /etc/claude-code /etc/codex /etc/opencode /etc/gemini-cli; do
   if [ -d "$folder" ]; then mount -n -t tmpfs none "$folder"; fi
 done
 mkdir -p "$root" "$(dirname "$node")"
@@ -30,7 +30,7 @@ exec 3<&- 4<&-
 
 mkdir /run/bin /run/home
 ln -s /usr/bin/* /run/bin
-rm -f /run/bin/claude /run/bin/codex /run/bin/opencode
+rm -f /run/bin/claude /run/bin/codex /run/bin/opencode /run/bin/gemini /run/bin/copilot
 ln -sf "$node" /run/bin/node
 
 cd "$root"

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
-import { PROTOCOLS } from './protocols.js';
+import { GOOGLE, PROTOCOLS } from './protocols.js';
 import { refusal } from './refusals.js';
 
 export const ANSWER = 'The scripted answer.';
@@ -13,8 +13,8 @@ const JSON_TYPE = { 'content-type': 'application/json' };
 const usageOf = (count, path) => ({
   input: 1009 + count,
   cacheRead: 20011 + 3 * count,
-  // That protocol has no field for it.
-  cacheWrite: path === '/v1/chat/completions' ? 0 : 3001 + 5 * count,
+  // Those protocols have no field for it.
+  cacheWrite: ['/v1/chat/completions', GOOGLE].includes(path) ? 0 : 3001 + 5 * count,
   output: 264 + 7 * count,
   reasoning: 53 + count,
 });
@@ -32,13 +32,17 @@ export async function startModel() {
   const model = { calls: [], trouble: null, requests: [] };
 
   async function serve(request, response) {
-    const path = request.url.split('?')[0];
+    const modelInPath = /\/models\/([^:]+):/.exec(request.url)?.[1];
+    const path = request.url.split('?')[0].replace(`/${modelInPath}:`, ':');
     const raw = await textOf(request);
     if (request.method !== 'POST' || !PROTOCOLS[path]) return response.writeHead(404).end();
-    const body = JSON.parse(raw);
+    const body = { model: modelInPath, ...JSON.parse(raw) };
     const seen = {
       model: body.model,
-      key: request.headers['x-api-key'] ?? request.headers.authorization?.replace('Bearer ', ''),
+      key:
+        request.headers['x-api-key'] ??
+        request.headers['x-goog-api-key'] ??
+        request.headers.authorization?.replace('Bearer ', ''),
       strings: stringsIn(body),
       isPreflight: raw.includes(PREFLIGHT),
     };

@@ -96,7 +96,26 @@ function chat({ id, model, text, call, usage }) {
   ];
 }
 
+function generateContent({ model, text, call, usage }) {
+  const part = call
+    ? { functionCall: { id: call.id, name: call.name, args: call.args } }
+    : { text };
+  const usageMetadata = {
+    promptTokenCount: contextOf(usage),
+    cachedContentTokenCount: usage.cacheRead,
+    candidatesTokenCount: usage.output - usage.reasoning,
+    thoughtsTokenCount: usage.reasoning,
+    totalTokenCount: contextOf(usage) + usage.output,
+  };
+  const candidates = [{ content: { role: 'model', parts: [part] }, finishReason: 'STOP' }];
+  return [{ candidates, usageMetadata, modelVersion: model }];
+}
+
+/** Google's path, without the model that it names. */
+export const GOOGLE = '/v1beta/models:streamGenerateContent';
+
 export const PROTOCOLS = {
+  [GOOGLE]: generateContent,
   '/v1/messages': messages,
   '/v1/responses': responses,
   '/v1/chat/completions': chat,

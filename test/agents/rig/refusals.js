@@ -1,4 +1,5 @@
 // Made-up refusals, modelled on the vendors' public formats: [status, error, headers].
+import { GOOGLE } from './protocols.js';
 
 const anthropic = {
   plan: ({ resetsAt }) => [
@@ -44,9 +45,30 @@ const openai = {
   ],
 };
 
+const googleError = (code, status, message, details) => [code, { code, status, message, details }];
+
+const google = {
+  plan: () =>
+    googleError(429, 'RESOURCE_EXHAUSTED', 'You exceeded your current quota.', [
+      {
+        '@type': 'type.googleapis.com/google.rpc.QuotaFailure',
+        violations: [{ quotaId: 'GenerateRequestsPerDayPerProjectPerModel' }],
+      },
+    ]),
+  rate: () =>
+    googleError(429, 'RESOURCE_EXHAUSTED', 'Resource exhausted.', [
+      { '@type': 'type.googleapis.com/google.rpc.RetryInfo', retryDelay: '1s' },
+    ]),
+  login: () =>
+    googleError(400, 'INVALID_ARGUMENT', 'API key not valid. Please pass a valid API key.'),
+  model: ({ model }) =>
+    googleError(404, 'NOT_FOUND', `models/${model} is not found for API version v1beta.`),
+};
+
 export function refusal(path, kind, model) {
   const isAnthropic = path === '/v1/messages';
   const resetsAt = Math.floor(Date.now() / 1000) + 3600;
-  const [status, error, headers] = (isAnthropic ? anthropic : openai)[kind]({ model, resetsAt });
+  const vendor = isAnthropic ? anthropic : path === GOOGLE ? google : openai;
+  const [status, error, headers] = vendor[kind]({ model, resetsAt });
   return { status, headers, body: isAnthropic ? { type: 'error', error } : { error } };
 }

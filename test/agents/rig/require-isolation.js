@@ -6,7 +6,7 @@ import { PINNED, PROGRAMS } from './versions.js';
 // Unlike os.networkInterfaces(), this lists an interface that has no address yet.
 const interfaces = readFileSync('/proc/net/dev', 'utf8').match(/\S+(?=:)/g);
 const strays = process.env.PATH.split(':')
-  .filter((folder) => folder !== PROGRAMS)
+  .filter((folder) => !PROGRAMS.includes(folder))
   .flatMap((folder) => Object.keys(PINNED).map((name) => join(folder, name)))
   .filter((path) => existsSync(path));
 

@@ -5,10 +5,19 @@ export const PINNED = {
   claude: { name: '@anthropic-ai/claude-code', version: '2.1.358' },
   codex: { name: '@openai/codex', version: '0.177.3' },
   opencode: { name: 'opencode-ai', version: '1.19.5' },
+  gemini: { name: '@google/gemini-cli', version: '0.72.0' },
+  copilot: { name: '@github/copilot', version: '1.0.102' },
 };
 
-const key = Object.values(PINNED).map(({ version }) => version);
-export const INSTALL = fileURLToPath(
-  new URL(`../../../node_modules/.cache/agents-${key.join('-')}`, import.meta.url),
-);
-export const PROGRAMS = `${INSTALL}/node_modules/.bin`;
+/** Each group has a folder of its own, so that a new version installs only its group again. */
+export const INSTALLS = [['claude', 'codex', 'opencode'], ['gemini'], ['copilot']].map((agents) => {
+  const packages = agents.map((agent) => PINNED[agent]);
+  const key = packages.map(({ version }) => version).join('-');
+  const folder = fileURLToPath(
+    new URL(`../../../node_modules/.cache/agents-${key}`, import.meta.url),
+  );
+  return { agents, packages, folder, programs: `${folder}/node_modules/.bin` };
+});
+
+export const installOf = (agent) => INSTALLS.find(({ agents }) => agents.includes(agent));
+export const PROGRAMS = INSTALLS.map(({ programs }) => programs);
