@@ -14,6 +14,7 @@ import {
 } from './driver.js';
 
 const API_KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN'];
+const OWN_RULES_FILES = ['CLAUDE.md', '.claude/CLAUDE.md', 'CLAUDE.local.md'];
 
 function parseLogin(status: string): string | null {
   const method = /"authMethod":\s*"([\w.-]+)"/.exec(status)?.[1];
@@ -23,6 +24,11 @@ function parseLogin(status: string): string | null {
 
 export const claude: Driver = {
   kind: 'claude',
+  rulesFiles: [
+    ...[...OWN_RULES_FILES, '.claude/rules/'].map((path) => ({ path })),
+    ...['AGENTS.md', '.claude/AGENTS.md'].map((path) => ({ path, unless: OWN_RULES_FILES })),
+  ],
+  skillFolders: ['.claude/skills'],
   costCappedBy: 'itself',
   apiKeys: () => API_KEYS,
 

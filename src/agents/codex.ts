@@ -100,6 +100,12 @@ async function requireSandbox(arm: Arm, runAgent: RunAgent): Promise<void> {
 
 export const codex: Driver = {
   kind: 'codex',
+  rulesFiles: [
+    { path: 'AGENTS.md', unless: ['AGENTS.override.md'] },
+    { path: 'AGENTS.override.md' },
+  ],
+  skillFolders: ['.agents/skills', '.codex/skills'],
+  requiredSkillKeys: ['description'],
   // codex reports its usage only at the end of a run.
   costCappedBy: 'nobody',
   apiKeys: () => ['CODEX_API_KEY', 'OPENAI_API_KEY'],

@@ -9,6 +9,8 @@ import type { Driver } from './driver.js';
  */
 export const command: Driver = {
   kind: 'command',
+  rulesFiles: [],
+  skillFolders: ['.agents/skills'],
   costCappedBy: 'runner',
   apiKeys: () => [],
   populateHome: () => [],

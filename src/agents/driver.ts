@@ -45,8 +45,25 @@ export interface LaunchSpec {
 /** Runs the agent's program with these arguments. */
 export type RunAgent = (args: string[]) => Promise<CaptureResult>;
 
+/** A file of rules that an agent reads from its workspace without being asked. */
+export interface RulesFile {
+  /** Relative to the workspace. A path that ends in `/` stands for the files in that folder. */
+  path: string;
+  /** The agent skips the file if the workspace also has one of these. */
+  unless?: readonly string[];
+}
+
 export interface Driver {
   kind: string;
+  /** The rules files that the agent reads, the usual one first. Empty if they are not known. */
+  rulesFiles: readonly RulesFile[];
+  /**
+   * The folders of the workspace in which the agent looks for skills. An arm's `skills` go in the
+   * first.
+   */
+  skillFolders: readonly [string, ...string[]];
+  /** The agent skips a skill whose SKILL.md lacks one of these keys in its front matter. */
+  requiredSkillKeys?: readonly string[];
   /** Who stops a run at `budget.usdPerRun`. */
   costCappedBy: 'itself' | 'runner' | 'nobody';
   /** An option of the arm that this agent cannot honour, or null. */

@@ -71,6 +71,10 @@ function probePluginSource(urls: string[]): string {
 
 export const opencode: Driver = {
   kind: 'opencode',
+  rulesFiles: [{ path: 'AGENTS.md' }, { path: 'CLAUDE.md', unless: ['AGENTS.md'] }],
+  // Not its own folder first, because opencode installs packages into any .opencode that it finds.
+  skillFolders: ['.agents/skills', '.claude/skills', '.opencode/skills', '.opencode/skill'],
+  requiredSkillKeys: ['name', 'description'],
   costCappedBy: 'runner',
   apiKeys: (arm, env) => [keyVariable(providerOf(resolveModel(arm, env)))],
 

@@ -20,7 +20,7 @@ import {
 } from './fields.js';
 import { armKeys, commonKeys, setup, variable, withShorthand } from './schema.js';
 
-const { rounds, placeboFor, files, ...agentKeys } = armKeys;
+const { rounds, placeboFor, files, skills, ...agentKeys } = armKeys;
 
 const analystKeys = {
   ...agentKeys,
@@ -47,7 +47,7 @@ const evolve = strictMapping({
   base: optional(path),
   goal: optional(label),
   space: oneOrMany(path).check(z.refine((patterns) => patterns.length > 0, 'is empty')),
-  candidate: optional(strictMapping({ ...agentKeys, files })),
+  candidate: optional(strictMapping({ ...agentKeys, files, skills })),
   setup: optional(withShorthand('run', setup)),
   verify: optional(withShorthand('run', setup)),
   generations: optional(count),

@@ -17,6 +17,22 @@ export interface FilesRecipe {
   items: () => Promise<Item[]>;
 }
 
+/** Follows the deletion of a folder with an empty one, if later items go inside it. */
+function withEmptiedFolders(items: readonly Item[]): Item[] {
+  return items.flatMap((item, at): Item[] => {
+    const isRefilled =
+      item.kind === 'gone' &&
+      items.slice(at).some(({ kind, path }) => kind !== 'gone' && path.startsWith(`${item.path}/`));
+    return isRefilled ? [item, { kind: 'folder', path: item.path, mode: 0o755 }] : [item];
+  });
+}
+
+export async function filesRecipe(name: string, list: FilesRecipe['items']): Promise<FilesRecipe> {
+  const items = async () => withEmptiedFolders(await list());
+  const digest = await digestOfItems(await items());
+  return { key: digest, digest, name, items };
+}
+
 /**
  * The recipe for files that are laid over a workspace. If `files` is a single folder, its contents
  * go at the workspace's root.
@@ -37,7 +53,16 @@ export async function loadOverlay(
       sourceItems(from, destination(from), local.isSweepOrLedgerFile),
     );
   }
-  const items = async () => (await Promise.all([...sources.keys()].sort().map(itemsAt))).flat();
-  const digest = await digestOfItems(await items());
-  return { key: digest, digest, name: at.join('.'), items };
+  return filesRecipe(at.join('.'), async () =>
+    (await Promise.all([...sources.keys()].sort().map(itemsAt))).flat(),
+  );
+}
+
+/** One recipe that lays these over each other, in order. Null if there are none. */
+export async function combineOverlays(...overlays: (FilesRecipe | null)[]) {
+  const recipes = overlays.filter((recipe) => recipe !== null);
+  if (recipes.length < 2) return recipes[0] ?? null;
+  return filesRecipe(recipes.map(({ name }) => name).join(' or '), async () =>
+    (await Promise.all(recipes.map(({ items }) => items()))).flat(),
+  );
 }

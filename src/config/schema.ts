@@ -72,6 +72,7 @@ export const armKeys = {
   instructions: optional(oneOrMany(textSource)),
   placeboFor: optional(label),
   files: optional(overlay),
+  skills: optional(oneOrMany(path)),
   plugins: optional(oneOrMany(path)),
   mcp: optional(
     mapOf(mcpServer, anyText.check(z.regex(/^[\w-]+$/, 'may hold only letters, digits, _ and -'))),

@@ -77,13 +77,23 @@ export function relocateItem<Each extends Item>(item: Each, root: string): Each 
   return { ...item, size: content.length, read: () => [content] };
 }
 
-/** Applies each layer on top of the earlier ones. Every ancestor of an item becomes a folder. */
+function removeOrphans(tree: Map<string, Item>): void {
+  for (const path of [...tree.keys()].sort()) {
+    if (path.includes('/') && tree.get(parentOf(path))?.kind !== 'folder') tree.delete(path);
+  }
+}
+
+/**
+ * Applies each layer on top of the earlier ones. Every ancestor of an item becomes a folder. A
+ * folder that a layer deletes and then lists again starts empty.
+ */
 export function applyLayers(layers: readonly (readonly Item[])[], base: Tree = new Map()): Tree {
   const tree = new Map(base);
-  let needsPruning = false;
   for (const layer of layers) {
+    const removedFolders = new Set<string>();
     for (const item of layer) {
       if (item.kind === 'omitted') continue;
+      if (item.kind === 'folder' && removedFolders.delete(item.path)) removeOrphans(tree);
       if (item.kind !== 'gone') {
         for (
           let path = parentOf(item.path);
@@ -93,14 +103,13 @@ export function applyLayers(layers: readonly (readonly Item[])[], base: Tree = n
           tree.set(path, { kind: 'folder', path, mode: 0o755 });
         }
       }
-      needsPruning ||= item.kind !== 'folder' && tree.get(item.path)?.kind === 'folder';
+      if (item.kind !== 'folder' && tree.get(item.path)?.kind === 'folder') {
+        removedFolders.add(item.path);
+      }
       if (item.kind === 'gone') tree.delete(item.path);
       else tree.set(item.path, item);
     }
-    for (const path of needsPruning ? [...tree.keys()].sort() : []) {
-      if (path.includes('/') && tree.get(parentOf(path))?.kind !== 'folder') tree.delete(path);
-    }
-    needsPruning = false;
+    if (removedFolders.size > 0) removeOrphans(tree);
   }
   return tree;
 }

@@ -10,7 +10,7 @@ import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
 import type { CommandDigest } from '../../config/commands/command-digest.js';
 import { suggestion } from '../../config/fields.js';
 import type { LocalFiles } from '../../config/local-files.js';
-import { loadOverlay, type FilesRecipe } from '../../config/overlay.js';
+import type { FilesRecipe } from '../../config/overlay.js';
 import { requirePlaceholders } from '../../config/placeholders.js';
 import type { SweepFile } from '../../config/read.js';
 import { routesOf } from '../../config/routes.js';
@@ -18,6 +18,7 @@ import type { Settings } from '../../config/settings.js';
 import { tasksOf, type Task } from '../../config/tasks.js';
 import { loadGrading, type Grading } from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
+import { loadArmFiles } from './arm-files.js';
 import { loadArmIdentity, taskIdentity } from './identity.js';
 import { RecipeBuilder, type Recipes } from './recipes.js';
 
@@ -98,7 +99,7 @@ export async function prepareArm(
   tasks: Task[],
 ): Promise<ReadyArm> {
   const arm = await loadArm(local, name);
-  const { agent, args, files, wrap, inputs = [], plugins = [], mcp = [], at } = arm.declared;
+  const { agent, args, wrap, inputs = [], plugins = [], mcp = [], at } = arm.declared;
   const refusal = driverOf(agent.kind).unsupportedOption(arm);
   if (refusal) {
     throw local.file.problem(
@@ -110,8 +111,9 @@ export async function prepareArm(
     requirePlaceholders(local.file, at('wrap'), local.resolveArgs(wrap), task);
   }
 
-  const overlay = files?.size ? await loadOverlay(local, at('files'), files) : null;
-  const { identity, scripts } = await loadArmIdentity(local, arm, overlay?.key);
+  const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
+  const { overlay, digests } = await loadArmFiles(local, arm.declared);
+  const { identity, scripts } = await loadArmIdentity(local, arm, digests);
   const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
   const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
     (word) => local.fileNamedBy(word) ?? [],
@@ -122,7 +124,6 @@ export async function prepareArm(
     ...plugins,
     ...(local.candidate ? [local.candidate] : []),
   ]);
-  const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
   const taskNeedingToolCalls =
     stream === 'text'
       ? tasks.find(({ graders }) => graders.some((grader) => graderKindOf(grader).needsToolCalls))

@@ -7,6 +7,7 @@ import { digestOf, type LocalFiles } from '../../config/local-files.js';
 import { fillKnownPlaceholders } from '../../config/placeholders.js';
 import { sandboxIdentity } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
+import type { ArmFiles } from './arm-files.js';
 import type { Recipes } from './recipes.js';
 
 /**
@@ -45,7 +46,7 @@ export function taskIdentity(task: Task, { workspace, setup }: Recipes): Identit
 async function declaredIdentity(
   local: LocalFiles,
   arm: Arm,
-  files: string | undefined,
+  files: ArmFiles['digests'],
 ): Promise<Identity> {
   const { agent, args, env, connection, wrap, home, plugins, inputs, mcp, at } = arm.declared;
   const isExcluded = (name: string, text?: string | null) =>
@@ -77,7 +78,7 @@ async function declaredIdentity(
     model: agent.model,
     args: await local.digestArgs(at('args'), args),
     instructions: arm.instructions,
-    files,
+    ...files,
     plugins: await local.digestPaths(at('plugins'), plugins),
     inputs: await local.digestPaths(at('inputs'), inputs),
     wrap: await local.digestArgs(at('wrap'), wrap),
@@ -93,7 +94,7 @@ async function declaredIdentity(
 export async function loadArmIdentity(
   local: LocalFiles,
   arm: Arm,
-  files: string | undefined,
+  files: ArmFiles['digests'],
 ): Promise<{ identity: Identity; scripts: CommandDigest }> {
   const { agent, args, wrap, mcp = [], at } = arm.declared;
   const [declared, covered] = await local.withPathsUsedBy((each) =>
