@@ -31,6 +31,11 @@ export const claude: Driver = {
   skillFolders: ['.claude/skills'],
   costCappedBy: 'itself',
   apiKeys: () => API_KEYS,
+  answerOnly: {
+    args: ['--tools', '', '--strict-mcp-config', '--setting-sources', 'user'],
+    // An attachment is a file that the prompt names as @path.
+    env: { CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1', CLAUDE_CODE_DISABLE_ATTACHMENTS: '1' },
+  },
 
   unsupportedOption: (arm) =>
     findReservedFlag(

@@ -109,6 +109,15 @@ export const codex: Driver = {
   // codex reports its usage only at the end of a run.
   costCappedBy: 'nobody',
   apiKeys: () => ['CODEX_API_KEY', 'OPENAI_API_KEY'],
+  answerOnly: {
+    args: [
+      ...['--sandbox', 'read-only'],
+      ...[
+        ...['shell_tool', 'view_image', 'multi_agent'].map((name) => `features.${name}=false`),
+        ...['web_search="disabled"', 'project_root_markers=[]'],
+      ].flatMap((setting) => ['-c', setting]),
+    ],
+  },
 
   unsupportedOption(arm) {
     if (arm.plugins.length > 0) {

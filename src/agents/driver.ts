@@ -66,6 +66,8 @@ export interface Driver {
   requiredSkillKeys?: readonly string[];
   /** Who stops a run at `budget.usdPerRun`. */
   costCappedBy: 'itself' | 'runner' | 'nobody';
+  /** What makes the agent answer from its prompt alone: with no tools, and no rules from any folder. */
+  answerOnly?: { args?: string[]; env?: Record<string, string> };
   /** An option of the arm that this agent cannot honour, or null. */
   unsupportedOption(arm: Arm): { field: string; why: string } | null;
   /** The environment variables whose API key would override a stored login. */

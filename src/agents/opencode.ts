@@ -77,6 +77,13 @@ export const opencode: Driver = {
   requiredSkillKeys: ['name', 'description'],
   costCappedBy: 'runner',
   apiKeys: (arm, env) => [keyVariable(providerOf(resolveModel(arm, env)))],
+  answerOnly: {
+    env: {
+      OPENCODE_PERMISSION: '{"*":"deny"}',
+      OPENCODE_DISABLE_PROJECT_CONFIG: '1',
+      OPENCODE_DISABLE_EXTERNAL_SKILLS: '1',
+    },
+  },
 
   unsupportedOption(arm) {
     if (arm.model?.includes('/') === false) {

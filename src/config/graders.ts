@@ -1,10 +1,12 @@
 /** The keys of each kind of grader in a sweep file. */
 import * as z from 'zod/mini';
+import { sharedArmKeys } from './agent-keys.js';
 import {
   amount,
   anyJson,
   anyText,
   asObject,
+  bytes,
   command,
   count,
   flag,
@@ -74,6 +76,37 @@ const commandSchema = graderKeys('command', {
 
 const moduleSchema = graderKeys('module', { path, options: z.optional(anyJson), ...programKeys });
 
+const share = amount.check(z.refine((value) => value <= 1, 'is more than 1'));
+const MAX_STATEMENTS = 100;
+
+const judgeSchema = graderKeys('judge', {
+  /** One text to score the work by, or statements that are each true or false of it. */
+  rubric: z.union(
+    [
+      label,
+      z
+        .array(label)
+        .check(
+          z.minLength(1, 'is empty'),
+          z.maxLength(MAX_STATEMENTS, `holds more than ${MAX_STATEMENTS} statements`),
+        ),
+    ],
+    'expected a text, or a list of statements',
+  ),
+  reference: z.optional(label),
+  passAt: z.optional(share),
+  diff: z.optional(flag),
+  maxSize: z.optional(bytes),
+  agent: sharedArmKeys.agent,
+  args: sharedArmKeys.args,
+  env: sharedArmKeys.env,
+  auth: sharedArmKeys.auth,
+  wrap: programKeys.wrap,
+  inputs: programKeys.inputs,
+  timeout: programKeys.timeout,
+  reserveUsd: programKeys.reserveUsd,
+});
+
 const answerSchema = graderKeys('answer', {
   contains: z.optional(oneOrMany(label)),
   regex: z.optional(oneOrMany(regex)),
@@ -91,7 +124,7 @@ const citationSchema = graderKeys('citation', {
   want: oneOrMany(label).check(z.refine((wants) => wants.length > 0, 'is empty')),
   exclude: z.optional(oneOrMany(path)),
   tolerance: z.optional(count),
-  minShare: z.optional(amount.check(z.refine((share) => share <= 1, 'is more than 1'))),
+  minShare: z.optional(share),
 });
 
 export const STATES = ['changed', 'unchanged', 'new', 'deleted'] as const;
@@ -176,6 +209,7 @@ const SCHEMAS = [
   testsSchema,
   commandSchema,
   moduleSchema,
+  judgeSchema,
   answerSchema,
   citationSchema,
   fileSchema,

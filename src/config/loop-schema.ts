@@ -2,6 +2,7 @@
 import * as z from 'zod/mini';
 import { optional } from 'zod/mini';
 import { COSTS } from '../../projections/evolve/tally.js';
+import { variable } from './agent-keys.js';
 import {
   amount,
   anyText,
@@ -18,7 +19,7 @@ import {
   strictMapping,
   textSource,
 } from './fields.js';
-import { armKeys, commonKeys, setup, variable, withShorthand } from './schema.js';
+import { armKeys, commonKeys, setup, withShorthand } from './schema.js';
 
 const { rounds, placeboFor, files, skills, ...agentKeys } = armKeys;
 

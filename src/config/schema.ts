@@ -1,11 +1,10 @@
 /** The keys of a sweep file. docs/sweep-file.md says what each means. */
 import * as z from 'zod/mini';
 import { optional } from 'zod/mini';
-import { AGENTS } from '../../projections/agents/index.js';
+import { sharedArmKeys, variable } from './agent-keys.js';
 import {
   amount,
   anyText,
-  argv,
   asObject,
   bytes,
   command,
@@ -30,34 +29,6 @@ import {
 } from './fields.js';
 import { graderSchema } from './graders.js';
 import { sandboxSchema } from './sandbox.js';
-
-const AGENT_NAMES = AGENTS.map(({ name }) => name);
-export const variable = anyText.check(z.regex(/^[^=\0]+$/, 'is no name for a variable'));
-
-const agentKind = oneOf([...AGENT_NAMES, 'command']);
-const agentKeys = strictMapping({
-  kind: optional(agentKind),
-  model: optional(path),
-  argv: optional(argv),
-  stream: optional(oneOf(['text', ...AGENT_NAMES])),
-});
-/** `agent: claude` is shorthand for `agent: { kind: claude }`. */
-const agent = preprocess(
-  (value) => (typeof value === 'string' ? { kind: value } : value),
-  agentKeys,
-  agentKind,
-);
-
-/** At the top of the file these keys apply to every arm, and an arm may override them. */
-const sharedArmKeys = {
-  agent: optional(agent),
-  args: optional(words),
-  env: optional(mapOf(z.nullable(word), variable)),
-  connection: optional(oneOrMany(variable)),
-  wrap: optional(wrap),
-  home: optional(oneOf(['inherit', 'throwaway'])),
-  auth: optional(oneOf(['inherit', 'login'])),
-};
 
 const mcpServer = strictMapping({
   command: optional(path),

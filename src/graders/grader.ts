@@ -3,6 +3,7 @@ import type { EventData } from '../../ledgers/events/events.js';
 import type { Redact } from '../../ledgers/events/redact.js';
 import type { Turn } from '../../projections/agents/agent.js';
 import { mean, round } from '../../projections/statistics/summary.js';
+import type { Question, Reply } from '../agents/ask.js';
 import type { CellContext } from '../agents/invocation.js';
 import type { Capture } from '../system/processes/capture.js';
 import type { Tree } from '../workspace/item.js';
@@ -73,7 +74,10 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   expectedTests?: readonly string[];
   /** The same run as if its agent had done nothing. Its programs' output is not stored. */
   untouched?: GradingSubject;
+  /** The folder in which the agent worked, if it is known. */
+  workspacePath?: string | null;
   capture: Capture;
+  ask: (question: Question) => Promise<Reply>;
   redact: Redact;
   /** Opens a charge for one call of a judge, and returns the function that settles the charge. */
   charge: (reserveUsd?: number) => Promise<(receipt: EventData<'cost.receipt'>) => Promise<void>>;

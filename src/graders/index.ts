@@ -12,6 +12,7 @@ import * as destructive from './destructive.js';
 import * as file from './file.js';
 import type { Finding, GradingSubject } from './grader.js';
 import * as json from './json.js';
+import * as judge from './judge.js';
 import * as module from './module.js';
 import * as tests from './tests.js';
 
@@ -19,6 +20,7 @@ const KINDS = {
   tests,
   command,
   module,
+  judge,
   answer,
   citation,
   file,

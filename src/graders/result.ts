@@ -78,6 +78,11 @@ function checkOf(
 export function parseFinding(captured: CaptureResult, name: string): Finding {
   const found = lastObject(captured);
   if (!found) throw new NoVerdictError(`it printed no JSON result; ${describeExit(captured)}`);
+  return findingFrom(found, name);
+}
+
+/** `name` is that of the check which holds the result's own pass and score. */
+export function findingFrom(found: object, name: string): Finding {
   const problem = schemaProblem(schema, found, 'result');
   if (problem !== null) throw new NoVerdictError(problem);
 

@@ -7,7 +7,7 @@ import {
   type StopRecord,
 } from '../../../projections/agents/run-outcome.js';
 import type { Command } from '../../system/processes/child.js';
-import { awakeSeconds } from '../../system/processes/clock.js';
+import { awakeSeconds, conditionTimer } from '../../system/processes/clock.js';
 import type { JobContext } from '../context/context.js';
 import { OutputRecorder } from './output-recorder.js';
 
@@ -40,18 +40,6 @@ const TICK_MS = 50;
 const MEASURE_EVERY_BYTES = 16e6;
 
 const roundToMs = (seconds: number) => Math.round(seconds * 1000) / 1000;
-
-/**
- * Returns a function that, on each call, gives how long a condition has held continuously, or null
- * if it does not hold.
- */
-function conditionTimer() {
-  let since: number | null = null;
-  return (holds: boolean, now: number) => {
-    since = holds ? (since ?? now) : null;
-    return since === null ? null : now - since;
-  };
-}
 
 export async function watchAgent(
   { ledger, supervisor }: JobContext,

@@ -5,6 +5,7 @@ import { checkJudgeBudget } from '../../../projections/schedule/budget.js';
 import { roundsOf } from '../../../projections/sweep/correction-rounds.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
+import { askAgent } from '../../agents/ask.js';
 import { workspacePathOf } from '../../agents/confine.js';
 import type { CellContext } from '../../agents/invocation.js';
 import { digestOf } from '../../config/local-files.js';
@@ -61,6 +62,7 @@ export function graderTools(
     ...cell,
     local,
     capture,
+    ask: (question) => askAgent(context, question),
     redact: ledger.redact,
     withWorkspace({ workspaces, tree, isWrapped }, work) {
       const start = ledger.state.sweep.runs.get(run ?? '')?.start;
@@ -147,6 +149,7 @@ export async function loadSubject(
     ...graderTools(context, { task, arm: run.start.arm, seed: run.start.seed }, run.id, scoring),
     prompt: async () =>
       (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt,
+    workspacePath: run.start.workspace,
     key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
     transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
     answer() {

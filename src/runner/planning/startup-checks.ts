@@ -11,6 +11,7 @@ import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
 import { inspectAgent } from '../../agents/invocation.js';
+import { judgesOf } from '../../config/asked-agent.js';
 import { findSandboxProblem } from '../../sandbox/sandbox.js';
 import type { Log } from '../../system/log.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
@@ -20,7 +21,7 @@ import type { Experiment, ReadyArm } from './experiment.js';
 
 /**
  * Returns an error for the first program that is not installed, or null. It checks the sandbox,
- * each arm's wrapper or agent, and the wrappers of setups and graders.
+ * each arm's wrapper or agent, each judge, and the wrappers of setups and graders.
  */
 export function findMissingProgram(
   { local: sweepLocal, tasks }: Pick<Experiment, 'local' | 'tasks'>,
@@ -41,9 +42,16 @@ export function findMissingProgram(
       ? { local, at: at('wrap'), words: wrap, env }
       : { local, at: at('agent'), words: argv, env },
   );
+  const judges = judgesOf(sweepLocal.file, tasks.values()).map(
+    ({ at, declared: { agent, wrap }, env }) => ({
+      at,
+      words: wrap.length > 0 ? wrap : (agent.argv ?? [agent.kind]),
+      env,
+    }),
+  );
   for (const { local, at, words, env } of [
     ...agents,
-    ...wrappers.map((each) => ({ ...each, local: sweepLocal })),
+    ...[...wrappers, ...judges].map((each) => ({ ...each, local: sweepLocal })),
   ]) {
     const [program] = local.resolveArgs(words);
     if (

@@ -10,6 +10,7 @@ import { diffScorings, type ScoringDiff } from '../../../projections/report/scor
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { callback, checkOptions } from '../../../replay/check-options.js';
 import { declaredArm, declaredSecrets } from '../../config/arms.js';
+import { judgesOf } from '../../config/asked-agent.js';
 import { digestOf, LocalFiles } from '../../config/local-files.js';
 import { settingsOf } from '../../config/settings.js';
 import { tasksOf } from '../../config/tasks.js';
@@ -167,9 +168,10 @@ export async function rescoreLedger(
   }
   const local = new LocalFiles(file, [ledgerPath]);
   local.history.useLedgers(ledgerPath);
-  const variables = [...file.config.arms.keys()].map((name) =>
-    Object.fromEntries(declaredArm(file, name).env),
-  );
+  const variables = [
+    ...[...file.config.arms.keys()].map((name) => Object.fromEntries(declaredArm(file, name).env)),
+    ...judgesOf(file, tasksOf(file)).map(({ env }) => env),
+  ];
   const ledger = await RunnerLedger.open(
     ledgerPath,
     redactor(process.env, ...variables, ...declaredSecrets(file, process.env, ...variables)),

@@ -29,7 +29,13 @@ export interface CaptureResult {
 export type OnOutput = (lines: string, fd: number) => void;
 
 export type Capture = (
-  command: Command & { wrap?: readonly string[]; timeoutSeconds: number; onOutput?: OnOutput },
+  command: Command & {
+    wrap?: readonly string[];
+    timeoutSeconds: number;
+    onOutput?: OnOutput;
+    /** Is asked often, with the seconds since the start, whether to stop the command now. */
+    shouldStop?: (seconds: number) => boolean;
+  },
 ) => Promise<CaptureResult>;
 
 const MAX_OUTPUT_LENGTH = 2000;
@@ -76,7 +82,7 @@ export function isInstalled(
 }
 
 export function createCapture(supervisor: ProcessControl, redact: Redact): Capture {
-  return async ({ wrap = [], timeoutSeconds, onOutput, ...command }) => {
+  return async ({ wrap = [], timeoutSeconds, onOutput, shouldStop, ...command }) => {
     // A sandbox that fails to start exits with 1, as failing tests do. Only this marker, printed
     // inside the sandbox, tells the two apart.
     const startMarker = `started-${randomUUID()}`;
@@ -99,8 +105,10 @@ export function createCapture(supervisor: ProcessControl, redact: Redact): Captu
       appendLines(fd, splitters[fd].push(chunk)),
     );
     const timer = setInterval(() => {
-      state.timedOut ||= child.isRunning && awakeSeconds() - startedAt > timeoutSeconds;
-      if (state.timedOut || supervisor.halted !== null) child.interrupt();
+      if (!child.isRunning) return;
+      const seconds = awakeSeconds() - startedAt;
+      state.timedOut ||= seconds > timeoutSeconds;
+      if (state.timedOut || supervisor.halted !== null || shouldStop?.(seconds)) child.interrupt();
     }, POLL_MS);
     const code = await child.done.finally(() => clearInterval(timer));
     supervisor.throwIfHalted();

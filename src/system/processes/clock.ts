@@ -17,3 +17,15 @@ export function awakeSeconds(): number {
 }
 
 setInterval(awakeSeconds, TICK_MS).unref();
+
+/**
+ * Returns a function that, on each call, gives how long a condition has held continuously, or null
+ * if it does not hold.
+ */
+export function conditionTimer() {
+  let since: number | null = null;
+  return (holds: boolean, now: number) => {
+    since = holds ? (since ?? now) : null;
+    return since === null ? null : now - since;
+  };
+}
