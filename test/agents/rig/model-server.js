@@ -26,10 +26,10 @@ function stringsIn(value) {
 
 /**
  * Each run makes the tool `calls` in turn, and then gets the answer. Set `trouble` to `hang`, or to
- * a kind of refusal, to have every request meet it.
+ * a kind of refusal, to have every request meet it. `answerTo` may give a request another answer.
  */
 export async function startModel() {
-  const model = { calls: [], trouble: null, requests: [] };
+  const model = { calls: [], trouble: null, requests: [], answerTo: () => undefined };
 
   async function serve(request, response) {
     const modelInPath = /\/models\/([^:]+):/.exec(request.url)?.[1];
@@ -44,6 +44,7 @@ export async function startModel() {
         request.headers['x-goog-api-key'] ??
         request.headers.authorization?.replace('Bearer ', ''),
       strings: stringsIn(body),
+      tools: (body.tools ?? []).map((tool) => tool.name ?? tool.function?.name ?? tool.type),
       isPreflight: raw.includes(PREFLIGHT),
     };
     const id = model.requests.push(seen);
@@ -61,7 +62,7 @@ export async function startModel() {
     const events = PROTOCOLS[path]({
       id,
       model: body.model,
-      text: ANSWER,
+      text: model.answerTo(seen) ?? ANSWER,
       call,
       usage: seen.usage,
     });
