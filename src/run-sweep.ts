@@ -61,6 +61,9 @@ async function checkAndPrepare(sweep: SweepInput, options: RunOptions) {
   if (options.onPlan && !options.dryRun) {
     throw badInput('onPlan is only for a dry run', 'Add `dryRun: true`.');
   }
+  if (options.detect !== undefined && !options.dryRun) {
+    throw badInput('--detect sizes a sweep before it is run', 'Add --dry-run.');
+  }
   await waitForStoppingRunners();
   return prepareSweep(sweep, options, logOf(options));
 }

@@ -82,10 +82,17 @@ const plan = z.object({
   outcome: z.nullish(name),
   /**
    * All that the sweep file holds, when flags chose only a part of it. `limit` is set if the part is
-   * the file's first tasks.
+   * the file's first tasks. `pilot` is set if it is the first `tasks` in the random order of a
+   * sweep `of` so many tasks.
    */
   design: z.optional(
-    z.object({ tasks: z.array(name), arms: z.array(name), seeds: positive, limit: maybeCount }),
+    z.object({
+      tasks: z.array(name),
+      arms: z.array(name),
+      seeds: positive,
+      limit: maybeCount,
+      pilot: z.optional(z.object({ tasks: positive, of: positive })),
+    }),
   ),
   failFast: maybeCount,
   budget: z.optional(z.object({ usd: maybeAmount, usdPerRun: maybeAmount, tokens: maybeAmount })),

@@ -4,7 +4,7 @@
  */
 import { countOf } from '../base/collections.js';
 import type { TaskFilter } from '../sweep/selection.js';
-import type { SettledPrefixLookup } from '../sweep/settled-prefix.js';
+import { tasksAfterPilot, type SettledPrefixLookup } from '../sweep/settled-prefix.js';
 import { cellName, type Sweep } from '../sweep/sweep.js';
 import type { ArmOutcomes } from './outcomes.js';
 import type { ArmPair } from './significance.js';
@@ -39,7 +39,7 @@ export function restrictToSettledTasks(
     armOutcomes: restrictToTasks(armPair.armOutcomes, usedTasks),
     anytime: {
       settled: usedTasks.length,
-      of: countOf(sweep.order, includes),
+      of: countOf(sweep.order, includes) + tasksAfterPilot(sweep),
       waitingFor: next && !sweep.decided ? cellName(next) : null,
     },
   };

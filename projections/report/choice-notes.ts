@@ -3,6 +3,7 @@ import { countOf, unique } from '../base/collections.js';
 import { formatInteger, formatList, plural } from '../base/format.js';
 import { exclusionOf } from '../sweep/amendments.js';
 import { defaultBaseline, type ArmNames } from '../sweep/comparisons.js';
+import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import { cellKey, type Sweep } from '../sweep/sweep.js';
 import type { Note, OutcomeName } from './types.js';
 
@@ -40,6 +41,14 @@ function* subsetNote(sweep: Sweep): Generator<Note> {
   const tasks = design?.tasks.filter((task) => !exclusionOf(sweep, { task })) ?? [];
   const count = countOf(tasks, (task) => planned.has(task));
   if (!design || count === tasks.length) return;
+  const later = tasksAfterPilot(sweep);
+  if (later > 0) {
+    yield {
+      code: 'pilot',
+      message: `This is a pilot of ${plural(count, 'task')}, drawn at random. They count toward the whole sweep, which has ${formatInteger(later)} more.`,
+    };
+    return;
+  }
   const how =
     design.limit === undefined
       ? '--tasks chose them'

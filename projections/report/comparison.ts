@@ -8,10 +8,10 @@ import {
   pairedEstimate,
   type Estimate,
 } from '../statistics/paired.js';
-import { detectableDifference } from '../statistics/power.js';
+import { detectableDifference, spreadOf } from '../statistics/power.js';
 import { ratioEstimate } from '../statistics/ratio.js';
 import { mean, round, roundDifference } from '../statistics/summary.js';
-import { nextStepOf, spreadOfPairs } from './next-step.js';
+import { nextStepOf } from './next-step.js';
 import {
   axisReader,
   measureReaders,
@@ -176,7 +176,7 @@ export function comparisonReport(
     nextStep: withinMargin ? null : nextStepOf(tested, ALPHA / family),
     detectableDifference: armPair.anytime
       ? null
-      : detectableDifference(spreadOfPairs(pairs), ALPHA / family),
+      : detectableDifference(spreadOf(pairs), ALPHA / family),
     measures: {
       score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
       usd: compareMeasure(armPair, readers.usd, false, 'usd'),

@@ -1,9 +1,9 @@
 /** What it would take to settle an inconclusive comparison. */
 import { clamp, minBy } from 'es-toolkit';
 import { fastFlatMap } from '../base/collections.js';
-import { spreadOf, tasksToDetect, type TaskSpread } from '../statistics/power.js';
+import { expectedSpread, tasksToDetect } from '../statistics/power.js';
 import { mean } from '../statistics/summary.js';
-import { knownValues, measureReaders, sumOrNull, type TaskPair } from './outcomes.js';
+import { knownValues, measureReaders, sumOrNull } from './outcomes.js';
 import type { Analysis, ArmPair, TestedComparison } from './significance.js';
 import type { NextStep } from './types.js';
 
@@ -11,10 +11,6 @@ import type { NextStep } from './types.js';
 const SMALLEST_TARGET = 0.05;
 /** A larger estimate that is still inconclusive rests on very few tasks, and is likely overstated. */
 const LARGEST_TARGET = 0.3;
-
-export function spreadOfPairs(pairs: readonly TaskPair[]): TaskSpread {
-  return spreadOf(pairs.map(({ arm, baseline }) => [mean(arm), mean(baseline)]));
-}
 
 /** What one more task costs in both arms, with as many seeds as the tasks so far. */
 function usdPerTask({ armOutcomes, baselineOutcomes }: ArmPair): number | null {
@@ -52,9 +48,9 @@ export function nextStepOf(
   const sizeOf = ({ difference }: Analysis) => Math.abs(difference ?? Infinity);
   const weakest = minBy([chosen, ...doubted], sizeOf);
   // A doubt that leaves cells out may leave too few tasks to show their spread.
-  const spread = spreadOfPairs(
-    (weakest.pairs.length < chosen.pairs.length ? chosen : weakest).pairs,
-  );
+  const { pairs } = weakest.pairs.length < chosen.pairs.length ? chosen : weakest;
+  const seeds = mean(pairs.map(({ arm, baseline }) => 2 / (1 / arm.length + 1 / baseline.length)));
+  const spread = expectedSpread(pairs, seeds);
   let target = clamp(Math.round(sizeOf(weakest) * 100) / 100, SMALLEST_TARGET, LARGEST_TARGET);
   // A sweep that was large enough for this target and missed it needs a smaller one.
   while (tasksToDetect(spread, target, alpha) <= spread.tasks) target /= 2;

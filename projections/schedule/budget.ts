@@ -55,7 +55,7 @@ interface BudgetUsage {
   expected: (arm: string) => number | null;
 }
 
-function budgetUsageOf({ sweep, plan }: SchedulerState, unit: BudgetUnit): BudgetUsage {
+export function budgetUsageOf({ sweep, plan }: SchedulerState, unit: BudgetUnit): BudgetUsage {
   /** The cost of each arm's most expensive finished run. */
   const maxCostByArm = new Map<string, number>();
   /**

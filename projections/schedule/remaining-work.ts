@@ -1,10 +1,11 @@
 /**
  * Counts the remaining work of a sweep, and estimates its cost and duration from the runs so far.
  */
-import { groupBy } from '../base/collections.js';
-import { mean, round } from '../statistics/summary.js';
-import { agentSpend } from '../sweep/spend.js';
-import { isFinal, type Cell, type Run } from '../sweep/sweep.js';
+import { ORIGINAL_SCORING } from '../../ledgers/events/events.js';
+import { getOrSet, groupBy } from '../base/collections.js';
+import { mean, round, sum, sumKnown } from '../statistics/summary.js';
+import { isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
+import { BUDGET_UNITS } from './budget.js';
 import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
 
 export interface RemainingWork {
@@ -17,38 +18,61 @@ export interface RemainingWork {
   seconds: number | null;
 }
 
-/**
- * Counts each remaining cell at its arm's mean, or at the mean of all arms if its arm has no data.
- */
-function estimateTotal(
-  left: readonly Cell[],
-  done: readonly Run[],
-  read: (run: Run) => number | null,
-) {
+/** What a cell of an arm is expected to take, or null while no finished run has shown that. */
+export type CellEstimate = (arm: string) => number | null;
+
+/** Expects of each arm the mean of its finished cells, or else the mean of all arms. */
+function meanOfFinished({ cells }: Sweep, read: (run: Run) => number | null): CellEstimate {
   const meanOf = (runs: readonly Run[] = []) => {
     const known = runs.map(read).filter((value) => value !== null);
     return known.length > 0 ? mean(known) : null;
   };
+  const done = [...cells.values()].flatMap(({ run }) =>
+    run && isFinal(run.end?.status) ? run : [],
+  );
   const [overallMean, runsByArm] = [meanOf(done), groupBy(done, ({ start }) => start.arm)];
-  if (overallMean === null) return left.length === 0 ? 0 : null;
-  let total = 0;
-  for (const [arm, cells] of groupBy(left, (cell) => cell.arm)) {
-    total += cells.length * (meanOf(runsByArm.get(arm)) ?? overallMean);
-  }
-  return round(total);
+  const means = new Map<string, number | null>();
+  return (arm) => getOrSet(means, arm, () => meanOf(runsByArm.get(arm)) ?? overallMean);
+}
+
+/** What a cell is billed: its correction rounds, its judges and the attempts that failed too. */
+export function estimateCellCost(
+  sweep: Sweep,
+  billed: (charge: Charge) => number | null,
+): CellEstimate {
+  const runsByCell = groupBy([...sweep.runs.values()], ({ cell }) => cell);
+  // An interruption says nothing about the cells to come, and nor does the judge of another scoring.
+  const recurringCharges = (run: Run) =>
+    [...run.charges.values()].filter((charge) =>
+      isOwnCharge(run, charge)
+        ? run.end?.status !== 'interrupted'
+        : (charge.scoring ?? ORIGINAL_SCORING) === sweep.scoring,
+    );
+  return meanOfFinished(sweep, (last) =>
+    [...last.charges.values()].some(
+      (charge) => isOwnCharge(last, charge) && billed(charge) !== null,
+    )
+      ? sumKnown((runsByCell.get(last.cell) ?? []).flatMap(recurringCharges).map(billed))
+      : null,
+  );
+}
+
+export function estimateTotal(cells: readonly { arm: string }[], estimate: CellEstimate) {
+  const amounts = cells.map(({ arm }) => estimate(arm));
+  return amounts.every((amount) => amount !== null) ? round(sum(amounts)) : null;
 }
 
 export function estimateRemainingWork(state: SchedulerState, concurrency: number): RemainingWork {
   const left = cellsLeft(state);
-  const done = [...state.sweep.cells.values()].flatMap(({ run }) =>
-    run && isFinal(run.end?.status) ? run : [],
+  const seconds = estimateTotal(
+    left,
+    meanOfFinished(state.sweep, ({ end }) => end?.wallSeconds ?? null),
   );
-  const seconds = estimateTotal(left, done, ({ end }) => end?.wallSeconds ?? null);
   const parallelism = state.runner?.data.fleet ? state.fleet.peak || 1 : concurrency;
   return {
     run: left.length,
     grade: runsAwaitingVerdict(state).length,
-    usd: estimateTotal(left, done, (run) => agentSpend(run).usd),
+    usd: estimateTotal(left, estimateCellCost(state.sweep, BUDGET_UNITS.usd.billed)),
     seconds: seconds && round(seconds / Math.min(parallelism, left.length)),
   };
 }

@@ -25,6 +25,17 @@ export function seededShuffle(names: readonly string[], seed: string): string[] 
     .map(({ name }) => name);
 }
 
+/** New tasks go last, so that the order that was drawn before any result is preserved. */
+export function taskOrder(
+  tasks: readonly string[],
+  recordedOrder: Iterable<string>,
+  orderSeed: number,
+): string[] {
+  const wanted = new Set(tasks);
+  const all = new Set([...recordedOrder, ...seededShuffle(tasks, String(orderSeed))]);
+  return [...all].filter((task) => wanted.has(task));
+}
+
 /**
  * The arms are shuffled for each task and rotated for each further seed, so that no arm always runs
  * first.

@@ -2,12 +2,19 @@
 import betaQuantile from '@stdlib/stats-base-dists-beta-quantile';
 import tQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { tasksNeeded } from './paired.js';
-import { sum, sumOfSquares } from './summary.js';
+import type { Samples } from './paired-test.js';
+import { mean, sum, sumOfSquares } from './summary.js';
 
 const POWER = 0.8;
 /** The t distribution with this many degrees of freedom stands in for the normal one. */
 const MANY = 1e6;
 const STEPS = 1000;
+
+/**
+ * The variance of one task's result from run to run, for a sweep that has not measured it. Models
+ * on Terminal-Bench come to about this.
+ */
+const ASSUMED_NOISE = 0.1;
 
 /** What a sweep shows about its tasks. */
 export interface TaskSpread {
@@ -18,19 +25,53 @@ export interface TaskSpread {
   swing: number;
 }
 
-/** `pairs` has each task's mean result, between 0 and 1, in the two arms. */
-export function spreadOf(pairs: readonly (readonly [number, number])[]): TaskSpread {
-  const tasks = pairs.length;
+function varianceOf(values: readonly number[]): number {
+  return values.length > 1 ? sumOfSquares(values) / (values.length - 1) : 0;
+}
+
+/** `samples` has each task's results, between 0 and 1, in the two arms. */
+export function spreadOf(samples: readonly Samples[]): TaskSpread {
+  const pairs = samples.map(({ arm, baseline }) => [mean(arm), mean(baseline)] as const);
   // A task that passes more often has more to lose, so it weighs more: E[p²] / E[p].
   const swingOf = (both: readonly (readonly [number, number])[]) => {
     const total = sum(both.map(([a, b]) => (a + b) / 2));
     return total > 0 ? sum(both.map(([a, b]) => ((a + b) / 2) ** 2)) / total : 0;
   };
   return {
-    tasks,
-    variance: tasks > 1 ? sumOfSquares(pairs.map(([a, b]) => a - b)) / (tasks - 1) : 0,
+    tasks: pairs.length,
+    variance: varianceOf(pairs.map(([a, b]) => a - b)),
     swing: Math.max(swingOf(pairs), swingOf(pairs.map(([a, b]) => [1 - a, 1 - b]))),
   };
+}
+
+/** The spread of typical tasks that pass half of the time, each run with this many seeds. */
+export function assumedSpread(seeds: number): TaskSpread {
+  return {
+    tasks: 0,
+    variance: (2 * ASSUMED_NOISE) / seeds,
+    swing: 1 - 2 * ASSUMED_NOISE + ASSUMED_NOISE / seeds,
+  };
+}
+
+/**
+ * The spread to expect of further tasks, each run with `seeds` seeds. A few tasks can agree by luck,
+ * so the share of runs on which the arms disagree is taken at its 80% upper bound.
+ */
+export function expectedSpread(samples: readonly Samples[], seeds: number): TaskSpread {
+  const observed = spreadOf(samples);
+  const overArms = (read: (results: readonly number[]) => number) =>
+    mean(samples.map(({ arm, baseline }) => read(arm) + read(baseline)));
+  const noise = overArms(varianceOf);
+  const noiseInObserved = overArms((results) => varianceOf(results) / results.length);
+  const betweenTasks = Math.max(0, observed.variance - noiseInObserved);
+
+  const runs = sum(samples.map(({ arm, baseline }) => Math.min(arm.length, baseline.length)));
+  const disagreeing = Math.min((betweenTasks + noise) * runs, runs - 0.5);
+  const bound = betaQuantile(POWER, disagreeing + 1, runs - disagreeing);
+  const allowance = Math.max(0, bound - betweenTasks - noise);
+  // One seed cannot tell noise from a real difference between tasks, so it credits no further seeds.
+  const averagedOver = runs > samples.length ? seeds : 1;
+  return { ...observed, variance: betweenTasks + (noise + allowance) / averagedOver };
 }
 
 /**
@@ -63,14 +104,8 @@ export function detectableDifference(spread: TaskSpread, alpha: number): number 
   return null;
 }
 
-/**
- * How many tasks in all find this difference 80% of the time. The variance of a small sweep is itself
- * uncertain, so its 80% upper bound is used.
- */
+/** How many tasks in all find this difference 80% of the time. */
 export function tasksToDetect(spread: TaskSpread, difference: number, alpha: number): number {
-  const { tasks } = spread;
-  const differing = Math.min(spread.variance * tasks, tasks - 0.5);
-  const variance = Math.max(spread.variance, betaQuantile(POWER, differing + 1, tasks - differing));
-  const count = taskCounter({ ...spread, variance }, alpha)(difference);
+  const count = taskCounter(spread, alpha)(difference);
   return Math.max(Math.ceil(count), tasksNeeded(alpha));
 }

@@ -94,6 +94,12 @@ export function hasRandomOrder(sweep: Sweep): boolean {
   return sweep.order.size > 0 && armsInRecordedOrder(sweep).size === sweep.arms.size;
 }
 
+/** How many tasks are to follow a pilot. They have no cells until a later plan gives them some. */
+export function tasksAfterPilot({ plan, order }: Sweep): number {
+  const pilot = plan.design?.pilot;
+  return pilot && order.size <= pilot.tasks ? pilot.of - pilot.tasks : 0;
+}
+
 /**
  * Whether the sweep is unfinished or was stopped early. A report on such a sweep may be one of many
  * looks at the data.
@@ -101,6 +107,7 @@ export function hasRandomOrder(sweep: Sweep): boolean {
 export function isUnderWay(sweep: Sweep, scoring: string): boolean {
   return (
     sweep.decided !== null ||
+    tasksAfterPilot(sweep) > 0 ||
     [...sweep.cells.values()].some((cell) => !isCellFinished(sweep, cell, scoring))
   );
 }

@@ -1,6 +1,7 @@
 /** Loads a sweep, and checks all that can be checked before anything is written or spent. */
 import { existsSync } from 'node:fs';
 import { applyPlan } from '../../projections/schedule/scheduler-state.js';
+import { requireComparable } from '../../projections/schedule/sizing.js';
 import { LocalFiles } from '../config/local-files.js';
 import { settingsOf } from '../config/settings.js';
 import { loadRunsToAdopt, simulateAdoption } from '../formats/adopt.js';
@@ -9,6 +10,7 @@ import type { LoadedFile } from '../formats/importing/file.js';
 import { openSweep, type SweepInput } from '../formats/open-sweep.js';
 import type { Log } from '../system/log.js';
 import { dryRunOf, type SweepPlan } from '../ui/views/dry-run.js';
+import { sizeWarnings } from '../ui/views/sizing.js';
 import { requireUnlocked } from './context/ledger-file.js';
 import { loadState } from './context/resume.js';
 import { amendmentWarnings } from './planning/amendment-warnings.js';
@@ -58,7 +60,8 @@ export async function prepareSweep(
   ]);
   const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
   local.history.useLedgers(resumedPath);
-  const experiment = await loadExperiment(local, settings, selection);
+  const recorded = options.pilot ? (await loadState(resumedPath, log)).sweep : undefined;
+  const experiment = await loadExperiment(local, settings, { ...selection, recorded });
 
   const { suite } = file;
   const foreignRuns =
@@ -109,9 +112,12 @@ export async function planSweep(
   if (missing) log.warn(missing.message);
   const planned = applyPlan(state, planOf(experiment, state));
   if (options.stopWhenDecided) requireDecidable(planned, options.margin).forEach(log.warn);
+  requireComparable(planned, options.detect);
+  sizeWarnings(planned).forEach(log.warn);
   return dryRunOf(
     planned,
     options.checkpoint === false ? 'a temporary one' : ledgerPath,
     options.concurrency ?? experiment.settings.concurrency,
+    options.detect,
   );
 }

@@ -25,6 +25,10 @@ export interface SweepOptions extends SuiteFlags {
   adopt?: boolean;
   /** Go on, although a guard has stopped the sweep. */
   acknowledge?: boolean;
+  /** Run only this many tasks, the first in the random order. They count toward the whole sweep. */
+  pilot?: number;
+  /** In a dry run, say how many tasks it takes to detect a difference of this share. */
+  detect?: number;
   stopWhenDecided?: boolean;
   /** With `stopWhenDecided`, a difference within this share counts as decided too. */
   margin?: number;
@@ -47,6 +51,8 @@ export const SWEEP_OPTION_SCHEMAS: OptionSchemas<SweepOptions> = {
   wait: z.boolean(),
   adopt: z.boolean(),
   acknowledge: z.boolean(),
+  pilot: positive,
+  detect: z.number().check(z.gt(0), z.lt(1)),
   stopWhenDecided: z.boolean(),
   margin: z.number().check(z.gt(0), z.lt(1)),
   nats: name,
@@ -66,6 +72,8 @@ export function requireConsistent(options: SweepOptions): void {
       checkpoint === false && (ledger ?? out ?? fresh),
     '`out` says where the ledger is, so it cannot go with `ledger` or `fresh`':
       out && (ledger ?? fresh),
+    'a pilot is kept for the rest of its sweep, so `pilot` cannot go with `checkpoint: false`':
+      checkpoint === false && options.pilot,
     '`sanitize` cannot go with `allowLeaks`': sanitize && allowLeaks,
   };
   const [conflict] = Object.entries(conflicts).find(([, applies]) => applies) ?? [];

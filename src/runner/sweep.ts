@@ -11,6 +11,7 @@ import {
 } from '../../projections/schedule/scheduler-state.js';
 import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { cellKey, isGradable, needsRun } from '../../projections/sweep/sweep.js';
+import { sizeWarnings } from '../ui/views/sizing.js';
 import type { RunnerContext, RunnerHost } from './context/context.js';
 import { assertDiskSpace } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
@@ -84,6 +85,7 @@ async function executeSweep(
     plan,
     { ...options, fleet: connection?.fleet },
     async (runner, settings) => {
+      sizeWarnings(state).forEach(context.log.warn);
       const executor = (await connection?.open(runner)) ?? localExecutor(runner);
       try {
         if (state.trippedGuards.length === 0) {

@@ -29,7 +29,8 @@ async function isolated(cwd, env, action) {
 export function librarySweep(config, script) {
   const ledger = tempLedger();
   const written = writeSweep(ledger, config, script);
-  const { onWarning } = ledger;
+  // Nearly every test sweep is too small to be significant. A test of that passes its own onWarning.
+  const onWarning = (text) => /can ever be significant/.test(text) || ledger.onWarning(text);
   const inside = (action, env) => isolated(ledger.cwd, { ...written.env, ...env }, action);
 
   /** Returns why the sweep stopped. `options` are those of `runSweep`. */

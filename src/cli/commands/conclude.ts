@@ -5,14 +5,18 @@ import {
   runsAwaitingVerdict,
   type SchedulerState,
 } from '../../../projections/schedule/scheduler-state.js';
+import { sizeSweep } from '../../../projections/schedule/sizing.js';
+import { tasksAfterPilot } from '../../../projections/sweep/settled-prefix.js';
 import { isWorthRegrading, reasonUnscored } from '../../../projections/sweep/sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepEnding } from '../../runner/session.js';
 import { describeStop } from '../../ui/views/audit.js';
 import { view } from '../../ui/views/report.js';
+import { describeSize } from '../../ui/views/sizing.js';
 import { printNoVerdictHints } from '../terminal/no-verdict-hints.js';
 import { OutputClosed, printNotice, warn, type ResultFormat } from '../terminal/output.js';
 import { signalExitCode } from '../terminal/signals.js';
+import { commandAfterPilot } from './resume-command.js';
 import { printView } from './show-view.js';
 
 /**
@@ -68,6 +72,10 @@ export async function conclude(
   if (ending.reason === 'decided') {
     printNotice(`Stopped early: ${describeStop(ending)}.`);
     printNotice('To run the rest, resume without --stop-when-decided.');
+  }
+  if (ending.reason === 'finished' && tasksAfterPilot(state.sweep) > 0) {
+    describeSize(sizeSweep(state)).forEach(printNotice);
+    printNotice(`To run the rest: ${commandAfterPilot()}`);
   }
   if (isFinished) return;
   printResumeHint(ending, resume);

@@ -8,12 +8,23 @@ function withoutLogin(addresses: string): string {
   return addresses.replace(/(^--nats=|^|,)(\w+:\/\/)?[^,]*@/g, '$1$2');
 }
 
-export function resumeCommand(...extraArgs: string[]): string {
-  const given = process.argv
+function repeatedArgs(): string[] {
+  return process.argv
     .slice(2)
     .filter((word) => !FLAGS_NOT_REPEATED.includes(word))
     .map((word, index, all) =>
       word.startsWith('--nats=') || all[index - 1] === '--nats' ? withoutLogin(word) : word,
     );
-  return shellQuote(['replay', ...given, ...extraArgs]);
+}
+
+export function resumeCommand(...extraArgs: string[]): string {
+  return shellQuote(['replay', ...repeatedArgs(), ...extraArgs]);
+}
+
+/** The command that runs the rest of a sweep after its pilot. */
+export function commandAfterPilot(): string {
+  const args = repeatedArgs().filter(
+    (word, index, all) => !/^--pilot(=|$)/.test(word) && all[index - 1] !== '--pilot',
+  );
+  return shellQuote(['replay', ...args]);
 }

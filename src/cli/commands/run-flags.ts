@@ -30,6 +30,8 @@ export function withRunFlags(command: Command): Command {
     .addOption(
       new Option('--mode <mode>', 'dry-run is the same as --dry-run').choices(['live', 'dry-run']),
     )
+    .option('--detect <share>', 'with --dry-run, how many tasks find this difference', margin)
+    .option('--pilot <n>', 'run only n tasks, to learn the cost; they count later', positiveInteger)
     .option('--wait', 'when a route is blocked, wait for it and go on')
     .option(
       '--stop-when-decided',

@@ -4,7 +4,10 @@
  */
 import { badInput } from '../../../ledgers/errors.js';
 import { redactor, type Redact } from '../../../ledgers/events/redact.js';
+import { taskOrder } from '../../../projections/schedule/run-order.js';
 import type { Identity, Plan } from '../../../projections/schedule/scheduler-state.js';
+import { exclusionOf } from '../../../projections/sweep/amendments.js';
+import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { driverOf } from '../../agents/index.js';
 import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
 import type { CommandDigest } from '../../config/commands/command-digest.js';
@@ -27,6 +30,9 @@ export interface ExperimentSelection {
   arms?: string[];
   limit?: number;
   seeds?: number;
+  pilot?: number;
+  /** What the ledger holds, for the order that a pilot follows. */
+  recorded?: Sweep;
 }
 
 export interface ReadyTask extends Task {
@@ -178,6 +184,22 @@ export async function prepareTasks(
   return tasks;
 }
 
+/** The tasks that the whole sweep would run first, unless the pilot would be all of it. */
+function choosePilot(
+  tasks: readonly Task[],
+  { orderSeed }: Settings,
+  { pilot, recorded }: ExperimentSelection,
+) {
+  if (pilot === undefined) return undefined;
+  const ids = tasks
+    .map(({ id }) => id)
+    .filter((task) => !(recorded && exclusionOf(recorded, { task })));
+  const first = new Set(taskOrder(ids, recorded?.order ?? [], orderSeed).slice(0, pilot));
+  return pilot < ids.length
+    ? { tasks: tasks.filter(({ id }) => first.has(id)), of: ids.length }
+    : undefined;
+}
+
 export async function loadExperiment(
   local: LocalFiles,
   settings: Settings,
@@ -190,7 +212,9 @@ export async function loadExperiment(
     all.map(({ id }) => id),
     selection.tasks,
   );
-  const selected = all.filter(({ id }) => ids.has(id)).slice(0, selection.limit);
+  const chosen = all.filter(({ id }) => ids.has(id)).slice(0, selection.limit);
+  const pilot = choosePilot(chosen, settings, selection);
+  const selected = pilot?.tasks ?? chosen;
 
   const routes = routesOf(file);
   const arms = new Map<string, ReadyArm>();
@@ -208,7 +232,8 @@ export async function loadExperiment(
     tasks: all.map(({ id }) => id),
     arms: [...file.config.arms.keys()],
     seeds: Math.max(seeds, settings.seeds),
-    limit: selected.length < ids.size ? selected.length : undefined,
+    limit: chosen.length < ids.size ? chosen.length : undefined,
+    pilot: pilot && { tasks: pilot.tasks.length, of: pilot.of },
   };
   return {
     local,

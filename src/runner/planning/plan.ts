@@ -8,7 +8,7 @@ import { eventProblem } from '../../../ledgers/events/events.js';
 import { redactValue } from '../../../ledgers/events/redact.js';
 import { groupBy } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
-import { seededShuffle } from '../../../projections/schedule/run-order.js';
+import { taskOrder } from '../../../projections/schedule/run-order.js';
 import type {
   Identity,
   Plan,
@@ -78,10 +78,7 @@ export function planOf(
     orderSeed,
     exclude: settings.evidence.exclude,
     suite: local.file.suite,
-    // New tasks go last, so that the order that was drawn before any result is preserved.
-    order: [
-      ...new Set([...state.sweep.order, ...seededShuffle([...tasks.keys()], String(orderSeed))]),
-    ].filter((id) => tasks.has(id)),
+    order: taskOrder([...tasks.keys()], state.sweep.order, orderSeed),
     baseline: [settings.baseline ?? [], ...config.arms.keys()].flat().find(isKnown),
     comparisons: compared?.length ? compared : null,
     // Null takes back the outcome of an earlier plan, and is repeated so that the plans stay equal.

@@ -29,6 +29,7 @@ function statusBadge({
   if (stopped && stopped.reason !== 'finished') return ['trouble', `Stopped: ${stopped.reason}`];
   if (chain.isRunnerAlive === false) return ['trouble', 'Killed'];
   if (chain.isRunnerAlive && isLive) return ['live', 'Running'];
+  if (report.notes.some(({ code }) => code === 'pilot')) return ['quiet', 'Pilot'];
   return report.progress.done === report.progress.planned
     ? ['done', 'Finished']
     : ['quiet', 'Unfinished'];

@@ -3,14 +3,21 @@ import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { sizeSweep } from '../../../projections/schedule/sizing.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { figure, section, table, text, type Block } from '../text/document.js';
 import { describeForecast } from './audit.js';
+import { describeSize } from './sizing.js';
 
 const MAX_LISTED = 12;
 
-export function dryRunOf(state: SchedulerState, ledger: string, concurrency: number) {
+export function dryRunOf(
+  state: SchedulerState,
+  ledger: string,
+  concurrency: number,
+  detect?: number,
+) {
   const { plan, sweep } = state;
   const { name, seeds = 0, budget = {} } = plan ?? {};
   const tasks = plan?.tasks.filter(({ id }) => !exclusionOf(sweep, { task: id })) ?? [];
@@ -25,6 +32,7 @@ export function dryRunOf(state: SchedulerState, ledger: string, concurrency: num
     done: state.queue.length - left.length,
     left: estimateRemainingWork(state, concurrency),
     budget,
+    ...sizeSweep(state, detect),
     arms: arms.map((arm) => ({
       arm: arm.name,
       route: arm.route ?? null,
@@ -47,6 +55,8 @@ export function dryRunDocument({
   budget,
   arms,
   cells,
+  power,
+  affordable,
 }: SweepPlan): Block[] {
   const shape = `${plural(tasks, 'task')} × ${plural(arms.length, 'arm')} × ${plural(seeds, 'seed')}`;
   const limits = [
@@ -75,6 +85,7 @@ export function dryRunDocument({
       kind: 'paragraph',
       text: `It would ${describeForecast(left)}. ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
     },
+    ...describeSize({ power, affordable }).map((text): Block => ({ kind: 'paragraph', text })),
     { kind: 'paragraph', text: `Nothing was launched or written. The ledger is ${ledger}.` },
   ];
 }

@@ -1,0 +1,83 @@
+/** What a sweep can detect and afford, in words. */
+import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
+import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
+import { BUDGET_UNITS } from '../../../projections/schedule/budget.js';
+import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import {
+  budgetShortfall,
+  sizeSweep,
+  type Affordable,
+  type Power,
+  type Size,
+} from '../../../projections/schedule/sizing.js';
+
+const describeDetectable = (difference: number | null) =>
+  difference === null
+    ? 'cannot reliably detect any difference'
+    : `can detect a difference of about ${formatUnsignedPoints(difference)} points`;
+
+function describePower({ tasks, seeds, detectableDifference, measuredTasks }: Power): string {
+  const often = detectableDifference === null ? '' : ', 80% of the time';
+  const basis =
+    measuredTasks > 0
+      ? `That is judged from the results of ${plural(measuredTasks, 'task')}.`
+      : 'That assumes typical noise. Run a few tasks with --pilot 5 to measure the noise and the cost.';
+  return `With ${plural(tasks, 'task')} and ${plural(seeds, 'seed')}, the sweep ${describeDetectable(detectableDifference)}${often}. ${basis}`;
+}
+
+function describeNeed({ detect, tasksNeeded, usdNeeded, tasks }: Power): string | null {
+  if (detect === null || tasksNeeded === null) return null;
+  const more =
+    tasksNeeded > tasks
+      ? `${formatInteger(tasksNeeded - tasks)} more than it has`
+      : 'so it has enough';
+  const cost = usdNeeded ? ` Running those costs about ${formatUsd(usdNeeded)} from here.` : '';
+  return `To detect ${formatUnsignedPoints(detect)} points it needs about ${plural(tasksNeeded, 'task')}, ${more}.${cost}`;
+}
+
+function describeBudgetLeft({ unit, left, basis }: Omit<Affordable, 'detectableDifference'>) {
+  const rate =
+    basis === 'cap' ? 'if every run costs all of budget.usdPerRun' : 'at the rate so far';
+  return `${rate}, the ${BUDGET_UNITS[unit].show(left)} left in the budget pays for`;
+}
+
+function describeAffordable(affordable: Affordable, { tasks, comparisons }: Power): string {
+  const start = `${describeBudgetLeft(affordable).replace(/^./, (first) => first.toUpperCase())} ${plural(affordable.runs, 'run')}`;
+  const size = `${plural(affordable.tasks, 'task')} in all`;
+  if (affordable.tasks >= tasks) return `${start}: the whole sweep, and up to ${size}.`;
+  const power =
+    comparisons > 0 ? `, which ${describeDetectable(affordable.detectableDifference)}` : '';
+  return `${start}: only ${size}${power}.`;
+}
+
+export function describeSize({ power, affordable }: Size): string[] {
+  return [
+    power.comparisons > 0 ? describePower(power) : null,
+    describeNeed(power),
+    power.usd ? `Finishing the whole sweep costs about ${formatUsd(power.usd)}.` : null,
+    affordable && describeAffordable(affordable, power),
+  ].filter((sentence) => sentence !== null);
+}
+
+/** Reasons to think again before paying for the runs that are left. */
+export function sizeWarnings(state: SchedulerState): string[] {
+  if (cellsLeft(state).length === 0) return [];
+  const { tasks, minimumTasks, comparisons } = sizeSweep(state).power;
+  const warnings: string[] = [];
+  if (comparisons > 0 && tasks < minimumTasks) {
+    const family = comparisons > 1 ? ` for ${comparisons} comparisons` : '';
+    warnings.push(
+      `with ${plural(tasks, 'graded task')}, no difference can ever be significant, however many seeds are run; that takes at least ${minimumTasks} tasks${family}`,
+    );
+  }
+  const shortfall = budgetShortfall(state);
+  if (shortfall) {
+    const isCertain = shortfall.basis === 'runs';
+    const remedy =
+      isCertain || state.plan?.design?.pilot ? '' : ', or learn the real cost with --pilot 5';
+    warnings.push(
+      `the budget ${isCertain ? 'cannot' : 'may not'} finish this sweep: ${describeBudgetLeft(shortfall)} ${formatInteger(shortfall.runs)} of ${plural(shortfall.of, 'run')}; raise budget.${shortfall.unit}${remedy}`,
+    );
+  }
+  return warnings;
+}
