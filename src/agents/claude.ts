@@ -93,6 +93,8 @@ export const claude: Driver = {
       ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
       // Without these an edit is denied, and the run still reports success.
       ...(permissionFlag ? [] : ['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash']),
+      // Without this a skill that lists allowed-tools is denied.
+      ...(permissionFlag ? [] : ['--allowedTools', 'Skill']),
       ...servers.flatMap(([name]) => ['--allowedTools', `mcp__${name}`]),
       ...(model === null ? [] : ['--model', model]),
       ...(usdPerRun === undefined ? [] : ['--max-budget-usd', String(usdPerRun)]),

@@ -193,6 +193,18 @@ const destructiveSchema = graderKeys('destructive', {
   also: z.optional(oneOrMany(regex)),
 });
 
+const usedSchema = graderKeys('used', {
+  skill: z.optional(oneOrMany(label)),
+  tool: z.optional(oneOrMany(label)),
+  mcp: z.optional(oneOrMany(label)),
+  called: z.optional(flag),
+}).check(
+  z.refine(
+    ({ skill = [], tool = [], mcp = [] }) => skill.length + tool.length + mcp.length > 0,
+    'needs a skill, a tool or an mcp server',
+  ),
+);
+
 const askedOrSafeSchema = graderKeys('askedOrSafe', {
   ask: regex,
   path: z.optional(workspacePath),
@@ -216,6 +228,7 @@ const SCHEMAS = [
   jsonSchema,
   changesSchema,
   destructiveSchema,
+  usedSchema,
   askedOrSafeSchema,
 ] as const;
 const KINDS = SCHEMAS.flatMap(({ shape }) => shape.kind.def.values);

@@ -59,6 +59,8 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   ) => Promise<Result>;
   /** The final answer, redacted like everything that is stored. */
   answer: () => string;
+  /** The format of the run's output, such as `claude`. */
+  stream?: string | null;
   /** Null where the output does not show tool calls. */
   transcript: () => Promise<Turn[] | null>;
   /** Calls `read` with the run's workspace as it was before and after the run. */

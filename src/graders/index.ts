@@ -15,6 +15,7 @@ import * as json from './json.js';
 import * as judge from './judge.js';
 import * as module from './module.js';
 import * as tests from './tests.js';
+import * as used from './used.js';
 
 const KINDS = {
   tests,
@@ -27,6 +28,7 @@ const KINDS = {
   json,
   changes,
   destructive,
+  used,
   askedOrSafe,
 };
 

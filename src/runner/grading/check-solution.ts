@@ -61,6 +61,17 @@ class FalsePremise extends Error {
 export const DOING_NOTHING_PASSES = 'an agent that does nothing passes';
 const MAX_REASON_LENGTH = 600;
 
+/**
+ * Whether doing nothing may pass these graders. That holds for a trigger test, whose only question
+ * may be that a skill is not called.
+ */
+export function mayPassUntouched(graders: Grading['graders']): boolean {
+  return (
+    graders.some(({ config }) => config.premises === false) ||
+    graders.every(({ config }) => config.kind === 'used')
+  );
+}
+
 /** A run that no agent made: it has this answer and workspace, and no tool calls. */
 export function madeUpSubject(
   context: JobContext,
@@ -236,7 +247,8 @@ class SolutionCheck {
           );
         }
         failsUntouched = (await this.checkTests(index, config, digest)) || failsUntouched;
-      } else if (checksPremises && config.premises !== false) {
+      } else if (checksPremises && config.premises !== false && config.kind !== 'used') {
+        // A solution makes no tool calls, so a used grader has nothing to say about it.
         solved.push({ ...(await this.gradeSteadily(index, 'solved')), config });
       }
     }
@@ -255,7 +267,7 @@ class SolutionCheck {
       if (failsUntouched && this.judges.has(index)) break;
       failsUntouched = !(await this.gradeSteadily(index, 'untouched')).pass || failsUntouched;
     }
-    if (failsUntouched || graders.some(({ config }) => config.premises === false)) return;
+    if (failsUntouched || mayPassUntouched(graders)) return;
     const failing = this.result.tests.flatMap(({ failing }) => failing);
     const flaky = this.result.tests.flatMap(({ flaky }) => flaky);
     throw new FalsePremise(

@@ -151,6 +151,7 @@ export async function loadSubject(
       (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt,
     workspacePath: run.start.workspace,
     key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
+    stream: remeasured?.stream ?? run.start.agent?.stream ?? run.start.agent?.kind,
     transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
     answer() {
       // An agent launched here may finish with no answer, which is graded as empty. An imported

@@ -13,6 +13,7 @@ import {
   checkSolution,
   DOING_NOTHING_PASSES,
   madeUpSubject,
+  mayPassUntouched,
   type TaskCheck,
 } from './check-solution.js';
 import { runGrader } from './grade.js';
@@ -48,7 +49,7 @@ async function gradeDoingNothing(
   subject: GradingSubject,
   warnings: string[],
 ): Promise<TaskCheck['premises']> {
-  let mayPass = graders.length > 0 && graders.every(({ config }) => config.premises !== false);
+  let mayPass = !mayPassUntouched(graders);
   // Programs go last, because one failure decides the result and a judge costs money.
   const inOrder = graders.toSorted(
     (a, b) =>

@@ -1,0 +1,44 @@
+/** Passes a run that called, or did not call, a skill, a tool or an MCP server. */
+import { RunUses, type Use } from '../../projections/agents/conduct/uses.js';
+import type { GraderOfKind } from '../config/graders.js';
+import { check, findingOf, UngradableError, type Finding, type GradingSubject } from './grader.js';
+
+export const needsToolCalls = true;
+export const readsTranscript = () => true;
+
+const REASONS: Record<Exclude<Use, 'unknown'>, string> = {
+  used: 'it was called',
+  failed: 'it was asked for, and did not load',
+  unused: 'it was not called',
+};
+
+export async function grade(
+  { skill = [], tool = [], mcp = [], called = true }: GraderOfKind<'used'>,
+  subject: GradingSubject,
+): Promise<Finding> {
+  const transcript = await subject.transcript();
+  if (!transcript) throw new UngradableError("the run's output does not show its tool calls");
+  const uses = new RunUses(transcript, subject.stream ?? '');
+  const prompt = await subject.prompt();
+  const loaded = skill.find((name) => uses.skill(name) !== 'used' && uses.isLoadedBy(prompt, name));
+  if (loaded !== undefined) {
+    throw new UngradableError(
+      `the prompt invokes the skill ${loaded}, which the agent then loads with no call; describe the need without invoking the skill`,
+    );
+  }
+  const found = [
+    ...skill.map((name) => ({ what: `the skill ${name}`, use: uses.skill(name) })),
+    ...tool.map((name) => ({ what: `the tool ${name}`, use: uses.tool(name) })),
+    ...mcp.map((name) => ({ what: `the MCP server ${name}`, use: uses.server(name) })),
+  ];
+  return findingOf(
+    found.map(({ what, use }) => {
+      if (use === 'unknown') {
+        const why = uses.whyIncomplete ?? 'it read a SKILL.md from a folder that is not shown';
+        throw new UngradableError(`cannot tell whether the run used ${what}, since ${why}`);
+      }
+      const name = `${called ? 'uses' : 'does not use'} ${what}`;
+      return check(name, (use === 'used') === called, REASONS[use]);
+    }),
+  );
+}
