@@ -72,6 +72,8 @@ export const source = z.object({
 const measures = z.object({
   /** The number of calls, by tool name. */
   tools: z.optional(z.record(z.string(), count)),
+  /** Those of them that the agent's own permissions refused. */
+  denied: z.optional(z.record(z.string(), count)),
   reads: maybeAmount,
   narrowReads: maybeAmount,
   searches: maybeAmount,

@@ -38,6 +38,13 @@ export interface Usage {
   reasoning: number | null;
 }
 
+/** A part of a run's usage. It has several `models` if the output does not say how they shared it. */
+export interface ModelUsage {
+  models: string[];
+  tokens: Usage;
+  usd: number | null;
+}
+
 export interface RunEnding {
   status: Status;
   reason: string | null;
@@ -54,6 +61,11 @@ export interface RunEnding {
 export interface Activity {
   /** The agent has printed its final event, so the process has only to exit. */
   ended: boolean;
+  /**
+   * The agent has ended its turn, but may start another by itself, so the grace does not apply. If
+   * it never does, the turn that it ended stands.
+   */
+  mayResume?: boolean;
   /** A tool is running, so silence is to be expected. */
   toolRunning: boolean;
   /** The model has answered at least once. */
@@ -67,6 +79,8 @@ export interface ParsedOutput extends RunEnding {
   toolCalls: number | null;
   tokens: Usage | null;
   usd: number | null;
+  /** `tokens` in parts, for a run whose cost is not reported and may not all be at one price. */
+  usageByModel?: ModelUsage[];
   /** False when `tokens` and `usd` are lower bounds. */
   complete: boolean;
   wallSeconds: number | null;
@@ -131,12 +145,22 @@ export function contextTokens(usage: Usage | undefined): number | undefined {
     : undefined;
 }
 
+/** The CLIs print zeros for a reply that came without usage. No real call takes no tokens. */
+export function isUnreported(usage: Usage): boolean {
+  return contextTokens(usage) === 0 && !usage.output;
+}
+
 /**
  * Whether every call's input and output tokens are known, so that their sum is exact and not a
  * lower bound.
  */
 export function allCounted(usages: readonly Usage[]): boolean {
-  return usages.every(({ input, output }) => input !== null && output !== null);
+  return usages.every((each) => each.input !== null && each.output !== null && !isUnreported(each));
+}
+
+/** Null if no call came with usage. */
+export function addReportedUsage(usages: readonly Usage[]): Usage | null {
+  return addUsage(usages.filter((usage) => !isUnreported(usage)));
 }
 
 export function addUsage(usages: readonly Usage[]): Usage | null {

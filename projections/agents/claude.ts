@@ -4,11 +4,8 @@
  */
 import {
   addModel,
-  addUsage,
-  allCounted,
   assistantTurn,
   callsIn,
-  contextTokens,
   type Activity,
   type Agent,
   type AssistantTurn,
@@ -17,37 +14,11 @@ import {
   type RunEnding,
   type ToolCall,
   type Turn,
-  type Usage,
 } from './agent.js';
 import { ByteBudget } from './byte-budget.js';
+import { ClaudeUsage } from './claude-usage.js';
 import { classifyFailure, StderrErrors } from './failure.js';
 import { amount, appendText, fields, list, text, type Fields } from './fields.js';
-
-function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
-  return {
-    input: amount(usage.input_tokens),
-    cacheRead: amount(usage.cache_read_input_tokens) ?? 0,
-    cacheWrite: amount(usage.cache_creation_input_tokens) ?? 0,
-    output: outputIsFinal ? amount(usage.output_tokens) : null,
-    reasoning: outputIsFinal ? amount(fields(usage.output_tokens_details).thinking_tokens) : null,
-  };
-}
-
-/**
- * `modelUsage` covers the whole run. `usage` leaves out subagents and the call that exceeded a
- * budget.
- */
-function resultUsages(result: Fields): Usage[] {
-  const models = Object.values(fields(result.modelUsage)).map(fields);
-  if (models.length === 0) return result.usage ? [apiUsage(fields(result.usage), true)] : [];
-  return models.map((model) => ({
-    input: amount(model.inputTokens),
-    cacheRead: amount(model.cacheReadInputTokens) ?? 0,
-    cacheWrite: amount(model.cacheCreationInputTokens) ?? 0,
-    output: amount(model.outputTokens),
-    reasoning: amount(model.thinkingTokens),
-  }));
-}
 
 function contentText(content: unknown): string {
   return (
@@ -62,10 +33,9 @@ class ClaudeReader implements Reader {
   private readonly transcript: Turn[] = [];
   /** By message id, since each content block is an event of its own that repeats the usage. */
   private readonly turns = new Map<unknown, AssistantTurn>();
-  private readonly usages = new Map<unknown, Usage>();
+  private readonly usage = new ClaudeUsage();
   private readonly stderrErrors = new StderrErrors();
   private readonly models = new Set<string>();
-  private streamingId: unknown;
   private init: Fields = {};
   private result: Fields | null = null;
   /** The latest API error that no model output has followed. */
@@ -74,6 +44,10 @@ class ClaudeReader implements Reader {
   private readonly openCalls = new Map<unknown, ToolCall>();
   /** Can become false again, because a background task can wake the agent after a result. */
   private ended = false;
+  private backgroundTasks: Fields[] = [];
+  /** Background work has outlasted the last result, so claude starts a turn when that work ends. */
+  private mayResume = false;
+  private firstResult: Fields | null = null;
   private reset: RunEnding['reset'];
 
   constructor(private readonly toolResultBudget: ByteBudget) {}
@@ -84,13 +58,21 @@ class ClaudeReader implements Reader {
 
   stdout(event: Fields): void {
     const { type, subtype } = event;
+    this.usage.read(event);
     if (type === 'result') this.onResult(event);
     else if (type === 'assistant') this.onAssistant(event);
     else if (type === 'user') this.onUser(event);
-    else if (type === 'stream_event') this.onStreamEvent(fields(event.event));
-    else if (type === 'system' && subtype === 'init') {
+    else if (type === 'stream_event' && fields(event.event).type === 'message_start') {
+      this.providerError = null;
+    } else if (type === 'system' && subtype === 'init') {
       // A later turn prints `init` again, with the fallback model if the session was moved.
       this.init = { ...event, model: this.init.model ?? event.model };
+      this.ended = false;
+    } else if (type === 'system' && subtype === 'background_tasks_changed') {
+      this.backgroundTasks = list(event.tasks).map(fields);
+    } else if (type === 'system' && subtype === 'permission_denied') {
+      const call = this.openCalls.get(event.tool_use_id);
+      if (call) call.denied = true;
     } else if (type === 'system' && subtype === 'api_retry') {
       const code = text(event.error) ?? 'unknown';
       this.providerError = classifyFailure(
@@ -109,6 +91,8 @@ class ClaudeReader implements Reader {
 
   private onResult(event: Fields): void {
     [this.result, this.ended] = [event, true];
+    this.firstResult ??= event;
+    this.mayResume = this.backgroundTasks.length > 0;
     const denied = new Set(list(event.permission_denials).map((each) => fields(each).tool_use_id));
     for (const call of denied.size > 0 ? callsIn(this.transcript) : []) {
       if (denied.has(call.id)) call.denied = true;
@@ -123,10 +107,14 @@ class ClaudeReader implements Reader {
       if (event.error || ending.status === 'quota') this.providerError = ending;
       return;
     }
-    [this.providerError, this.ended] = [null, false];
-    if (!text(event.parent_tool_use_id)) addModel(this.models, text(message.model));
+    this.providerError = null;
+    if (text(event.parent_tool_use_id)) this.mayResume = true;
+    else {
+      this.ended = false;
+      addModel(this.models, text(message.model));
+    }
     const id = message.id ?? this.transcript.length;
-    if (!this.usages.has(id)) this.usages.set(id, apiUsage(fields(message.usage), false));
+    this.usage.addMessage(id, fields(message.usage));
     let turn = this.turns.get(id);
     if (!turn) {
       turn = { ...assistantTurn(), ...(text(event.parent_tool_use_id) && { subagent: true }) };
@@ -162,24 +150,6 @@ class ClaudeReader implements Reader {
     if (userText) this.transcript.push({ role: 'user', text: userText, ...origin });
   }
 
-  /** With `--include-partial-messages`, true output counts arrive per call and survive a kill. */
-  private onStreamEvent(event: Fields): void {
-    if (event.type === 'message_start') {
-      const { id, usage } = fields(event.message);
-      this.streamingId = id;
-      this.providerError = null;
-      this.usages.set(id, apiUsage(fields(usage), false));
-    } else if (event.type === 'message_delta') {
-      const final = apiUsage(fields(event.usage), true);
-      const started = this.usages.get(this.streamingId) ?? final;
-      this.usages.set(this.streamingId, {
-        ...started,
-        output: final.output,
-        reasoning: final.reasoning,
-      });
-    }
-  }
-
   private ending(result: Fields): RunEnding {
     const subtype = text(result.subtype) ?? '';
     const errors = list(result.errors).flatMap((error) => text(error) ?? []);
@@ -201,7 +171,17 @@ class ClaudeReader implements Reader {
     if (result.num_turns === 0 && this.turns.size === 0) {
       return { status: 'dead', reason: 'the model was never called' };
     }
-    return { status: 'completed', reason: null };
+    const reason = this.backgroundTasks.length > 0 ? 'a background task was still running' : null;
+    return { status: 'completed', reason };
+  }
+
+  /** A result gives the duration of its own turn only. */
+  private wallSeconds(): number | null {
+    const timeOf = (result: Fields | null) => Date.parse(text(result?.written_at) ?? '');
+    const firstMs = amount(this.firstResult?.duration_ms);
+    const laterMs =
+      this.result === this.firstResult ? 0 : amount(timeOf(this.result) - timeOf(this.firstResult));
+    return firstMs === null || laterMs === null ? null : (firstMs + laterMs) / 1000;
   }
 
   activity(): Activity {
@@ -209,23 +189,23 @@ class ClaudeReader implements Reader {
     return {
       ended,
       providerError,
-      toolRunning: this.openCalls.size > 0,
-      modelResponded: this.usages.size > 0,
+      mayResume: ended && this.mayResume,
+      toolRunning: this.openCalls.size > 0 || (ended && this.backgroundTasks.length > 0),
+      modelResponded: this.usage.hasMessages,
     };
   }
 
   finish(exitCode: number | null): ParsedOutput {
-    const { result, transcript } = this;
+    const { transcript } = this;
+    const result = this.ended ? this.result : null;
     const ending = result
       ? this.ending(result)
-      : this.stderrErrors.inferEnding(exitCode, this.usages.size > 0, this.providerError);
+      : this.stderrErrors.inferEnding(exitCode, this.usage.hasMessages, this.providerError);
     const ownTurns = [...this.turns.values()].filter((turn) => !turn.subagent);
     const answer = ending.status === 'completed' ? text(result?.result) : null;
-    const milliseconds = amount(result?.duration_ms);
-    const usages = result ? resultUsages(result) : [...this.usages.values()];
-    // The result leaves out the usage of a reply that was aborted, even if that reply was the only
-    // one.
-    const isCutShort = result?.terminal_reason === 'aborted_streaming';
+    const totals = this.usage.totals();
+    // Any other kind of task may be in the middle of a model call.
+    const hasOnlyShellTasks = this.backgroundTasks.every((task) => task.task_type === 'local_bash');
     const onlyResult = transcript.length === 0 && answer !== null;
     const models = new Set(this.models);
     // `modelUsage` includes subagents and side calls, so it tells who answered only if it has one model.
@@ -236,16 +216,15 @@ class ClaudeReader implements Reader {
       ...(ending.status === 'quota' && this.reset && { reset: this.reset }),
       answer,
       toolCalls: onlyResult && result?.num_turns !== 1 ? null : callsIn(ownTurns).length,
-      tokens: addUsage(usages),
-      usd: amount(result?.total_cost_usd),
-      complete: result !== null && !isCutShort && allCounted(usages),
-      wallSeconds: milliseconds === null ? null : milliseconds / 1000,
+      ...totals,
+      complete: result !== null && totals.complete && hasOnlyShellTasks,
+      wallSeconds: result && this.wallSeconds(),
       model: text(this.init.model),
       ...(models.size > 0 && { models: [...models] }),
       version: text(this.init.claude_code_version),
       steps: onlyResult ? undefined : ownTurns.length,
-      finalContext: contextTokens(
-        this.usages.get([...this.turns].findLast(([, turn]) => !turn.subagent)?.[0]),
+      finalContext: this.usage.contextOf(
+        [...this.turns].findLast(([, turn]) => !turn.subagent)?.[0],
       ),
       cwd: text(this.init.cwd) ?? undefined,
       transcript: onlyResult ? [{ ...assistantTurn(), text: answer }] : transcript,

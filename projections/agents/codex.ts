@@ -1,8 +1,6 @@
 /** Reads `codex exec --json`. */
 import {
   addModel,
-  addUsage,
-  allCounted,
   assistantTurn,
   callsIn,
   type Activity,
@@ -11,27 +9,15 @@ import {
   type Reader,
   type RunEnding,
   type Turn,
-  type Usage,
 } from './agent.js';
 import { ByteBudget } from './byte-budget.js';
+import { CodexUsage } from './codex-usage.js';
 import { classifyFailure, StderrErrors } from './failure.js';
-import { amount, fields, text, type Fields } from './fields.js';
+import { fields, text, type Fields } from './fields.js';
 
 const REROUTE = /^model rerouted: (\S{1,200}) -> (\S+)/;
-
-function usageOf(usage: Fields): Usage {
-  const context = amount(usage.input_tokens);
-  const cacheRead = amount(usage.cached_input_tokens) ?? 0;
-  const cacheWrite = amount(usage.cache_write_input_tokens) ?? 0;
-  return {
-    // codex's input count includes both cache reads and cache writes.
-    input: context === null ? null : Math.max(0, context - cacheRead - cacheWrite),
-    cacheRead,
-    cacheWrite,
-    output: amount(usage.output_tokens),
-    reasoning: amount(usage.reasoning_output_tokens),
-  };
-}
+/** How codex words its refusal of an MCP tool that needs approval. */
+const NOT_APPROVED = /requires approval|user (cancelled|rejected) MCP tool call/;
 
 function turnsOf({ item, completed }: { item: Fields; completed: boolean }): Turn[] {
   const { id, type, status, aggregated_output, exit_code, result, error, ...input } = item;
@@ -42,7 +28,7 @@ function turnsOf({ item, completed }: { item: Fields; completed: boolean }): Tur
   if (name === 'todo_list') return [];
 
   const callId = text(id) ?? '';
-  const denied = status === 'declined';
+  const denied = status === 'declined' || NOT_APPROVED.test(text(fields(error).message) ?? '');
   const failed = status === 'failed' || denied;
   const call: Turn = {
     ...assistantTurn(),
@@ -61,7 +47,9 @@ function turnsOf({ item, completed }: { item: Fields; completed: boolean }): Tur
 class CodexReader implements Reader {
   /** By id, since a tool is announced when it starts and again when it ends. */
   private readonly items = new Map<unknown, { item: Fields; completed: boolean }>();
-  private readonly usages: Usage[] = [];
+  private readonly usage = new CodexUsage();
+  /** Each `codex exec resume` numbers its items from 0 again. */
+  private launches = 0;
   private readonly stderrErrors = new StderrErrors();
   /** codex names a model only when the provider reroutes a request. */
   private readonly models = new Set<string>();
@@ -78,19 +66,22 @@ class CodexReader implements Reader {
 
   stdout(event: Fields): void {
     const type = text(event.type) ?? '';
-    if (type === 'turn.started') this.ending = null;
+    this.usage.read(event);
+    if (type === 'thread.started') [this.launches, this.ending] = [this.launches + 1, null];
+    else if (type === 'turn.started') this.ending = null;
     else if (type === 'error') this.providerError = classifyFailure(text(event.message) ?? 'error');
     else if (type === 'turn.failed') {
       this.ending = classifyFailure(text(fields(event.error).message) ?? 'the turn failed');
     } else if (type === 'turn.completed') {
       this.ending = { status: 'completed', reason: null };
       this.providerError = null;
-      if (event.usage) this.usages.push(usageOf(fields(event.usage)));
     } else if (fields(event.item).type === 'error') {
       // An item of type `error` is only a warning.
       this.onWarning(text(fields(event.item).message) ?? '');
     } else if (type.startsWith('item.')) {
       let item = fields(event.item);
+      if (this.launches > 1 && text(item.id))
+        item = { ...item, id: `${text(item.id)}.${this.launches}` };
       const result = item.aggregated_output ?? item.result;
       if (result && !this.toolResultBudget.admits(result)) {
         item = { ...item, aggregated_output: '[left out]', result: null };
@@ -125,6 +116,7 @@ class CodexReader implements Reader {
     const completed = ending.status === 'completed';
     const transcript = [...this.items.values()].flatMap(turnsOf);
     const assistantTurns = transcript.filter((turn) => turn.role === 'assistant');
+    const [tokens, models] = [this.usage.total(), [...this.models]];
     return {
       ...ending,
       // Commentary and the answer look alike; the answer is the last.
@@ -132,12 +124,13 @@ class CodexReader implements Reader {
         ? (assistantTurns.findLast((turn) => turn.text !== null)?.text ?? null)
         : null,
       toolCalls: callsIn(assistantTurns).length,
-      tokens: addUsage(this.usages),
+      tokens,
       usd: null,
-      complete: completed && allCounted(this.usages),
+      complete: completed && this.usage.isComplete(),
       wallSeconds: null,
       model: null,
-      ...(this.reroutedFrom && { models: [...this.models], reroutedFrom: this.reroutedFrom }),
+      ...(this.reroutedFrom && { models, reroutedFrom: this.reroutedFrom }),
+      ...(this.reroutedFrom && tokens && { usageByModel: [{ models, tokens, usd: null }] }),
       version: null,
       transcript,
     };

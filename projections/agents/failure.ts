@@ -4,22 +4,68 @@
  */
 import type { RunEnding } from './agent.js';
 
-const QUOTA = new RegExp(
-  [
-    String.raw`(?:status|HTTP|code|error)\W{1,4}429\b|\(429\)|too many requests`,
-    String.raw`rate[ _-]?limit|quota|usage[ _]?limit|billing_error|resource[ _]exhausted`,
-    String.raw`credit balance|insufficient[ _](?:credit|balance|funds)|out of (?:credits|extra usage)`,
-    String.raw`(?:weekly|daily|monthly|session|hour|opus|sonnet|spend(?:ing)?) limit|hit your limit`,
-  ].join('|'),
-  'i',
-);
-const LOGIN =
-  /(?:status|HTTP|code|error)\W{1,4}401\b|unauthori[sz]ed|authentication[ _](?:failed|error)|(?:invalid|incorrect) api key|not logged in|run \/login/i;
-const MODEL = /model[ _]?not[ _]?found|\bmodel\b.{0,120}does not exist/i;
-const FULL_DISK = /disk quota|EDQUOT/i;
+type FailureKind = Pick<RunEnding, 'status' | 'cause'>;
+type Rule = readonly [RegExp, FailureKind];
+
+const QUOTA: FailureKind = { status: 'quota' };
+const LOGIN: FailureKind = { status: 'error', cause: 'login' };
+const MODEL: FailureKind = { status: 'error', cause: 'model' };
+const OTHER: FailureKind = { status: 'error' };
+
+const rule = (kind: FailureKind, ...patterns: RegExp[]): Rule => [
+  new RegExp(patterns.map(({ source }) => source).join('|'), 'i'),
+  kind,
+];
+
+/** What a provider says went wrong. The first rule that matches decides. */
+const BY_WORDS = [
+  rule(
+    LOGIN,
+    /(?:invalid|incorrect)[ _](?:x-)?api[ _-]key|api key (?:is )?(?:missing|not valid)|not logged in/,
+    /token could not be refreshed|(?:access|refresh|oauth) token (?:has|was|is) (?:been )?(?:expired|revoked)/,
+    /invalid_grant|(?:log|sign) in again|could not load .{0,20}credentials|credential_error|quota project/,
+  ),
+  rule(
+    OTHER,
+    /disk quota|EDQUOT|context_length_exceeded|maximum context length|prompt is too long/,
+  ),
+  rule(
+    QUOTA,
+    /rate[ _-]?limit|quota|usage[ _]?limit|billing_error|resource[ _]exhausted/,
+    /credit balance|insufficient[ _](?:credit|balance|funds)|out of (?:credits|extra usage)/,
+    /(?:weekly|daily|monthly|session|hour|opus|sonnet|spend(?:ing)?) limit|hit your limit/,
+    /spend(?:ing)? cap|upgrade to plus/,
+  ),
+  rule(
+    MODEL,
+    /model[ _]?not[ _]?found|\bmodel\b.{0,120}does not exist|\bmodel(?: \S+)? (?:is )?not supported/,
+  ),
+];
+
+/** Status codes, and the phrases that a CLI prints for a code whatever the provider said. */
+const BY_STATUS = [
+  rule(
+    LOGIN,
+    /(?:status|HTTP|code|error)\W{1,4}401\b|unauthori[sz]ed|authentication[ _](?:failed|error)/,
+    /run \/login|ProviderAuthError/,
+  ),
+  rule(QUOTA, /(?:status|HTTP|code|error)\W{1,4}(?:429|402)\b|\(429\)|too many requests/),
+];
+const BY_CODE = new Map([
+  [401, LOGIN],
+  [402, QUOTA],
+  [429, QUOTA],
+]);
 const MAX_REASON = 300;
 
-/** `code` is the agent's own name for the error, where it has one. */
+function findKind(rules: readonly Rule[], text: string): FailureKind | undefined {
+  return rules.find(([pattern]) => pattern.test(text))?.[1];
+}
+
+/**
+ * The provider's words outrank its status code, because gateways send 401 for an empty balance and
+ * 429 for a bad key. `code` is the agent's own name for the error, where it has one.
+ */
 export function classifyFailure(
   message: string,
   httpStatus: number | null = null,
@@ -28,14 +74,12 @@ export function classifyFailure(
   const reason = Array.from(message.trim().slice(0, 2 * MAX_REASON))
     .slice(0, MAX_REASON)
     .join('');
-  const description = `${code} ${reason}`;
-  if (httpStatus === 429 || httpStatus === 402) return { status: 'quota', reason };
-  if (httpStatus === 401 || LOGIN.test(description)) {
-    return { status: 'error', reason, cause: 'login' };
-  }
-  if (QUOTA.test(description) && !FULL_DISK.test(description)) return { status: 'quota', reason };
-  if (MODEL.test(description)) return { status: 'error', reason, cause: 'model' };
-  return { status: 'error', reason };
+  const kind =
+    findKind(BY_WORDS, reason) ??
+    findKind(BY_WORDS, code) ??
+    BY_CODE.get(httpStatus ?? 0) ??
+    findKind(BY_STATUS, `${code} ${reason}`);
+  return { ...(kind ?? OTHER), reason };
 }
 
 /** Keeps what an agent's stderr says about why it stopped. */

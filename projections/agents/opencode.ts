@@ -1,7 +1,7 @@
 /** Reads `opencode run --format json`, and the errors that `--print-logs` puts on stderr. */
 import { sumKnown } from '../statistics/summary.js';
 import {
-  addUsage,
+  addReportedUsage,
   allCounted,
   assistantTurn,
   callsIn,
@@ -33,13 +33,15 @@ function usageOf(tokens: Fields): Usage {
 }
 
 /**
- * opencode reports a cost of 0 for a model whose price it does not know. That cost is unknown, not
- * free.
+ * opencode reports a cost of 0 if it knows no price for the model, or the reply had no usage. That
+ * cost is unknown, not free.
  */
 function priceOf(step: Fields): number | null {
-  const used = Object.values(usageOf(fields(step.tokens))).some((count) => count !== 0);
-  return step.cost === 0 && used ? null : amount(step.cost);
+  return step.cost === 0 ? null : amount(step.cost);
 }
+
+/** opencode recovers from this error by itself: it compacts the conversation, and goes on. */
+const CONTEXT_OVERFLOW = 'ContextOverflowError';
 
 class OpencodeReader implements Reader {
   private readonly transcript: Turn[] = [];
@@ -51,6 +53,16 @@ class OpencodeReader implements Reader {
   private permissionRefused = false;
   private lastOutputMs = 0;
   private error: RunEnding | null = null;
+  private hasOverflowed = false;
+  /** The latest step is a compaction, whose text is a summary and no answer. */
+  private isSummary = false;
+  /** The turn of the step before the latest, if that step ended the agent's turn. */
+  private previousAnswer: AssistantTurn | null = null;
+  /**
+   * opencode may compact after the answer, and then tells the model to continue. The reply to that
+   * replaces the answer only if the agent goes back to work.
+   */
+  private answerBeforeCompaction: AssistantTurn | null = null;
   private loggedError: { ending: RunEnding; ms: number } | null = null;
 
   constructor(private readonly toolResultBudget: ByteBudget) {}
@@ -77,12 +89,15 @@ class OpencodeReader implements Reader {
       const { message, statusCode, responseHeaders } = fields(data);
       const code = text(name) ?? 'error';
       this.error = classifyFailure(text(message) ?? code, amount(statusCode), code);
+      this.hasOverflowed = code === CONTEXT_OVERFLOW;
       const after = Number(fields(responseHeaders)['retry-after']);
       if (after > 0) this.error.reset = { after };
       return;
     }
     this.lastOutputMs = amount(event.timestamp) ?? this.lastOutputMs;
     if (event.type === 'step_start') {
+      this.previousAnswer = this.hasAnswered() ? this.turn : null;
+      [this.isSummary, this.hasOverflowed] = [this.hasOverflowed, false];
       this.startedSteps++;
       this.stepOpen = true;
       this.permissionRefused = false;
@@ -90,12 +105,18 @@ class OpencodeReader implements Reader {
     } else if (event.type === 'step_finish') {
       this.finishedSteps.push(part);
       this.stepOpen = false;
+    } else if (event.type === 'text' && part.synthetic === true) {
+      this.transcript.push({ role: 'user', text: text(part.text) ?? '' });
+      if (!fields(part.metadata).compaction_continue) return;
+      this.isSummary = true;
+      this.answerBeforeCompaction ??= this.previousAnswer;
     } else if (event.type === 'text' || event.type === 'reasoning') {
       const turn = this.currentTurn();
       turn[event.type] = appendText(turn[event.type], text(part.text));
     } else if (event.type === 'tool_use') {
       const { input, output, error, status, metadata } = fields(part.state);
       const callId = text(part.callID) ?? '';
+      this.answerBeforeCompaction = null;
       const failed = status === 'error' || Boolean(fields(metadata).exit);
       const denied = /rejected permission|rule which prevents/.test(text(error) ?? '');
       this.currentTurn().calls.push({
@@ -121,7 +142,7 @@ class OpencodeReader implements Reader {
    */
   private ending(exitCode: number | null): RunEnding & { answered?: boolean } {
     if (this.error) return this.error;
-    const last = this.stepOpen ? undefined : this.finishedSteps.at(-1);
+    const last = this.stepOpen || this.isSummary ? undefined : this.finishedSteps.at(-1);
     const reason = text(last?.reason);
     if (last && reason !== 'tool-calls' && reason !== 'error') {
       const truncationNote = reason === 'length' ? 'the answer was cut at the output limit' : null;
@@ -139,12 +160,18 @@ class OpencodeReader implements Reader {
       : this.loggedError.ending;
   }
 
-  activity(): Activity {
+  private hasAnswered(): boolean {
     // Some providers give the reason `stop` to a step that called tools.
-    const answered = this.ending(null).status === 'completed' && !this.turn?.calls.length;
+    return this.ending(null).status === 'completed' && !this.turn?.calls.length;
+  }
+
+  activity(): Activity {
     const providerError = this.error ?? this.retryingError();
+    const hasAnswered = this.hasAnswered();
     return {
-      ended: this.error !== null || answered,
+      ended: hasAnswered || (this.error !== null && !this.hasOverflowed),
+      // Any answer may be followed by a compaction, which prints nothing until the model replies.
+      mayResume: hasAnswered,
       // A tool is printed only when it ends, so any open step may be waiting for one.
       toolRunning: this.stepOpen && providerError === null,
       modelResponded: this.startedSteps > 0,
@@ -164,9 +191,9 @@ class OpencodeReader implements Reader {
     const partlyPriced = prices.length > 0 && prices.length < finishedSteps.length;
     return {
       ...ending,
-      answer: answered ? (this.turn?.text ?? null) : null,
+      answer: answered ? ((this.answerBeforeCompaction ?? this.turn)?.text ?? null) : null,
       toolCalls: calls.length,
-      tokens: addUsage(usages),
+      tokens: addReportedUsage(usages),
       usd: sumKnown(prices),
       complete: ending.status === 'completed' && allPrinted && allCounted(usages) && !partlyPriced,
       wallSeconds: null,

@@ -58,9 +58,12 @@ export function limitReached(
   if (bytes.output > MAX_OUTPUT_BYTES) return ['output', MAX_OUTPUT_BYTES];
   if (bytes.transcript > TRANSCRIPT_BYTES) return ['transcript', TRANSCRIPT_BYTES];
   if (seconds.running >= timeoutSeconds) return ['timeout', timeoutSeconds];
-  if (seconds.ended !== null) return seconds.ended >= graceSeconds ? ['grace', graceSeconds] : null;
+  if (seconds.ended !== null && !activity.mayResume) {
+    return seconds.ended >= graceSeconds ? ['grace', graceSeconds] : null;
+  }
   if (isRefused && (seconds.trouble ?? 0) >= retryAllowance) return ['refusal', retryAllowance];
-  if ((seconds.overCost ?? 0) >= OVER_COST_SECONDS) return ['cost', limits.usd ?? 0];
+  if (!activity.ended && (seconds.overCost ?? 0) >= OVER_COST_SECONDS)
+    return ['cost', limits.usd ?? 0];
   return !toolRunning && seconds.quiet >= (idleSeconds ?? Infinity)
     ? ['idle', idleSeconds ?? 0]
     : null;
@@ -127,7 +130,9 @@ function outcomeWhenStopped(observation: RunObservation, stopped: StopRecord): R
 
 export function classifyRun(observation: RunObservation): RunOutcome {
   const { reading, activity, stopped, exitCode, isText, changedFiles } = observation;
-  if (stopped && !activity.ended) return outcomeWhenStopped(observation, stopped);
+  // A background task that outlasts the time limit may be a server, which would never have ended.
+  const wasWaiting = activity.mayResume && activity.toolRunning && stopped?.by !== 'timeout';
+  if (stopped && (!activity.ended || wasWaiting)) return outcomeWhenStopped(observation, stopped);
   const { status, reason, cause, reset } = reading;
   if (status === 'completed' && isText && !activity.modelResponded && !changedFiles) {
     return { status: 'dead', reason: 'it exited without an answer or a change' };

@@ -1,6 +1,6 @@
 /** The report's notes: caveats that a reader needs in order to interpret the statistics. */
-import { countOf } from '../base/collections.js';
-import { formatInteger, listSimilarNames, plural } from '../base/format.js';
+import { countOf, groupBy, unique } from '../base/collections.js';
+import { formatInteger, formatList, listSimilarNames, plural } from '../base/format.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { isFinal, verdictOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { sourceNotes } from './source-notes.js';
@@ -20,6 +20,21 @@ export function loopNote(isSelection: boolean): Note {
         message:
           "These are a loop's holdout tasks. For those that selected its candidates, use --project staircase or --where '!holdout'.",
       };
+}
+
+function* deniedToolNotes(runs: readonly Run[]): Notes {
+  const deniedIn = ({ end }: Run) => Object.keys(end?.measures?.denied ?? {});
+  const affected = runs.filter((run) => run.cell && run.end?.measures?.denied);
+  for (const [arm, armRuns] of groupBy(affected, ({ start }) => start.arm)) {
+    const tools = formatList(unique(armRuns.flatMap(deniedIn)), 5);
+    const total = countOf(runs, ({ cell, start }) => cell !== null && start.arm === arm);
+    yield {
+      code: 'denied-tools',
+      message:
+        `${arm} was denied ${tools} in ${formatInteger(armRuns.length)} of ${plural(total, 'run')}, and is scored without those calls. ` +
+        "`replay show` marks them. If the arm needs them, allow them in the agent's permissions.",
+    };
+  }
 }
 
 export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
@@ -73,6 +88,7 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
       message: `Outside the workspace, ${plural(countOutsideAccess('reads'), 'run')} tried to read and ${formatInteger(countOutsideAccess('writes'))} to write. \`replay show\` lists the paths.`,
     };
   }
+  yield* deniedToolNotes(runs);
   const carriedOver = countOf(runs, (run) => verdictOf(run, scoring)?.from !== undefined);
   if (carriedOver > 0) {
     yield {

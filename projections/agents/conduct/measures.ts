@@ -3,7 +3,7 @@
  */
 import type { EventData } from '../../../ledgers/events/events.js';
 import { countOf, groupBy } from '../../base/collections.js';
-import { callsIn, type ParsedOutput, type ToolCall } from '../agent.js';
+import { callsIn, type ParsedOutput, type ToolCall, type Turn } from '../agent.js';
 import { fields } from '../fields.js';
 import { hasOption, operandsOf } from './shell.js';
 import type { SimpleCommand } from './shell-script.js';
@@ -44,15 +44,27 @@ function lookupsIn(call: ToolCall): Lookup[] {
   });
 }
 
+function countByTool(calls: readonly ToolCall[]): Record<string, number> {
+  return Object.fromEntries(
+    [...groupBy(calls, toolName)].map(([name, group]) => [name, group.length]),
+  );
+}
+
+/** The calls that the agent's own permissions refused, by tool. Undefined if there are none. */
+export function deniedToolsIn(transcript: readonly Turn[]): Measures['denied'] {
+  const denied = callsIn(transcript).filter((call) => call.denied);
+  return denied.length > 0 ? countByTool(denied) : undefined;
+}
+
 /** Empty for output that does not show its tool calls. */
 export function measuresOf({ transcript, toolCalls, steps, finalContext }: ParsedOutput): Measures {
   if (toolCalls === null) return {};
   const calls = callsIn(transcript);
   const lookups = calls.flatMap(lookupsIn);
+  const denied = deniedToolsIn(transcript);
   return {
-    tools: Object.fromEntries(
-      [...groupBy(calls, toolName)].map(([name, group]) => [name, group.length]),
-    ),
+    tools: countByTool(calls),
+    ...(denied && { denied }),
     reads: countOf(lookups, (lookup) => lookup !== 'search'),
     narrowReads: countOf(lookups, (lookup) => lookup === 'narrow read'),
     searches: countOf(lookups, (lookup) => lookup === 'search'),

@@ -116,6 +116,7 @@ async function readAgentOutput(
     reset,
     cause,
     complete,
+    usageByModel,
     model,
     models,
     reroutedFrom,

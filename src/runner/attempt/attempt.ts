@@ -147,13 +147,9 @@ export class Attempt {
   }
 
   private receipt(reading: ParsedOutput, unserved = false) {
-    const price = priceFor(
-      this.runner.experiment.settings.prices,
-      reading.model,
-      this.facts.model,
-      this.arm.name,
-    );
-    return receiptOf(reading, { price, login: this.facts.login, unserved });
+    const { prices } = this.runner.experiment.settings;
+    const price = priceFor(prices, reading.model, this.facts.model, this.arm.name);
+    return receiptOf(reading, { price, prices, login: this.facts.login, unserved });
   }
 
   /**

@@ -23,8 +23,9 @@ export async function reconcileOrphan(
     agent?.stream ?? agent?.kind,
     true,
   );
-  const price = priceFor(experiment.settings.prices, reading.model, agent?.model, arm);
-  const receipt = receiptOf(reading, { price, login: agent?.login, orphan: true });
+  const { prices } = experiment.settings;
+  const price = priceFor(prices, reading.model, agent?.model, arm);
+  const receipt = receiptOf(reading, { price, prices, login: agent?.login, orphan: true });
   const isBilled = [...run.charges.values()].some(
     (charge) => isOwnCharge(run, charge) && charge.receipt?.usd,
   );

@@ -61,6 +61,7 @@ export async function remeasure(
   const oldReceipt = run.charges.get(AGENT_CHARGE)?.receipt;
   const newReceipt = receiptOf(reading, {
     price,
+    prices,
     login: start.agent?.login,
     unserved,
     orphan: !recorded,

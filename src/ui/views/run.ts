@@ -1,9 +1,11 @@
 /** The document that `replay show` prints for one run. */
 import type { Turn } from '../../../projections/agents/agent.js';
+import { deniedToolsIn } from '../../../projections/agents/conduct/measures.js';
 import {
   formatBytes,
   formatDuration,
   formatInteger,
+  formatList,
   plural,
 } from '../../../projections/base/format.js';
 import { runRowOf } from '../../../projections/runs.js';
@@ -29,12 +31,15 @@ const MAX_CHECKS = 100;
 export function runDetails(run: Run, scoring: string, content: RunContent) {
   const agentCharge = [...run.charges.values()].find((charge) => isOwnCharge(run, charge));
   const graderOutputs = graderOutputsOf(run, scoring);
+  // Appended runs, and those of early versions, have no such measure.
+  const denied = deniedToolsIn(content.transcript) ?? run.end?.measures?.denied;
   return {
     ...runRowOf(run, scoring),
     route: run.route,
     agent: { ...run.start.agent, model: run.end?.model ?? run.start.agent?.model },
     ...(run.end?.models && { models: run.end.models }),
     ...(verdictOf(run, scoring)?.scoreOnly && { scoreOnly: true }),
+    ...(denied && { denied }),
     exitCode: run.end?.exitCode ?? null,
     basis: agentCharge?.receipt?.basis ?? null,
     checks: verdictOf(run, scoring)?.checks ?? [],
@@ -68,8 +73,12 @@ function turnLines(turn: Turn): string[] {
   return [
     ...(turn.reasoning ? [excerpt(turn.reasoning, 10, `${prefix}thinks: `)] : []),
     ...(turn.text ? [excerpt(turn.text, 200, prefix)] : []),
-    ...turn.calls.map(({ name, input }) =>
-      excerpt(`${name} ${JSON.stringify(input ?? {})}`, 2, `${prefix}> `),
+    ...turn.calls.map(({ name, input, denied }) =>
+      excerpt(
+        `${denied ? '[denied] ' : ''}${name} ${JSON.stringify(input ?? {})}`,
+        2,
+        `${prefix}> `,
+      ),
     ),
   ];
 }
@@ -107,6 +116,9 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
     `route ${run.route}`,
     run.worker && `worker ${run.worker}`,
   ];
+  const deniedTools = Object.entries(run.denied ?? {}).map(
+    ([tool, count]) => `${tool} (${plural(count, 'call')})`,
+  );
   const transcriptText =
     run.transcript.length > 0
       ? run.transcript.flatMap(turnLines).join('\n')
@@ -130,6 +142,7 @@ export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
         run.reason ?? '',
         agentFacts.filter(Boolean).join(', '),
         usageFacts.filter(Boolean).join(', '),
+        deniedTools.length > 0 ? `Denied tools: ${formatList(deniedTools)}` : '',
       ].filter(Boolean),
     },
     ...verbatim('Prompt', excerpt(run.prompt ?? '', 60)),

@@ -1,0 +1,42 @@
+import { expect, it } from 'vitest';
+import { classifyFailure } from '../../../../projections/agents/failure.js';
+
+const kindOf = ({ status, cause }) => cause ?? status;
+
+it.each([
+  ['quota', 'You hit your spend cap set in your workspace. Increase your spend cap to continue.'],
+  ['quota', 'To use Codex with your ChatGPT plan, upgrade to Plus: https://chatgpt.com/plus.'],
+  ['login', 'Your access token could not be refreshed because your refresh token has expired.'],
+  ['login', 'OAuth token has been revoked'],
+  ['login', 'Could not load credentials from any providers'],
+  ['login', 'API Error', null, 'cloud_credential_error'],
+  ['login', 'OpenAI API key is missing.', null, 'ProviderAuthError'],
+  ['login', 'Your credentials need a quota project, which is not set by default.', 403],
+  ['error', 'EDQUOT: disk quota exceeded'],
+])('%s: %s', (kind, ...failure) => {
+  expect(kindOf(classifyFailure(...failure))).toBe(kind);
+});
+
+it.each([
+  ['quota', 'Insufficient balance. Manage your billing here.', 401],
+  ['quota', 'unexpected status 401 Unauthorized: Insufficient balance'],
+  ['quota', 'Please run /login · API Error: 403 Usage limit reached', 403, 'authentication_failed'],
+  ['login', 'Invalid API key', 429, 'rate_limit'],
+  ['login', 'Incorrect API key provided', 402],
+  ['model', 'Model glm-9 is not supported', 401],
+  ['model', 'The model `x` does not exist', 429],
+  ['error', 'This model’s maximum context length is 100000 tokens', 429],
+])('the words outrank the status code: %s for %s', (kind, ...failure) => {
+  expect(kindOf(classifyFailure(...failure))).toBe(kind);
+});
+
+it.each([
+  ['quota', 'No.', 429],
+  ['quota', 'No.', 402],
+  ['quota', 'unexpected status 402 Payment Required'],
+  ['quota', 'exceeded retry limit, last status: 429 Too Many Requests'],
+  ['login', 'No.', 401],
+  ['error', 'No.', 500],
+])('the status code decides where the words say nothing: %s for %s', (kind, ...failure) => {
+  expect(kindOf(classifyFailure(...failure))).toBe(kind);
+});
