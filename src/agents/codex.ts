@@ -113,7 +113,9 @@ export const codex: Driver = {
     args: [
       ...['--sandbox', 'read-only'],
       ...[
-        ...['shell_tool', 'view_image', 'multi_agent'].map((name) => `features.${name}=false`),
+        ...['shell_tool', 'view_image', 'image_generation', 'multi_agent'].map(
+          (name) => `features.${name}=false`,
+        ),
         ...['web_search="disabled"', 'project_root_markers=[]'],
       ].flatMap((setting) => ['-c', setting]),
     ],
