@@ -1,0 +1,73 @@
+// The real agents as judges of a scripted agent's work.
+import { describe, test } from 'vitest';
+import { AGENTS, LOGIN_KEY, PRICE } from './rig/agents.js';
+import { bench } from './rig/bench.js';
+
+const PRIVATE = 'Words that no judge may read.';
+const VERDICT = { checks: [true, false].map((pass) => ({ pass, reason: 'Scripted.' })) };
+
+describe.concurrent.for(AGENTS)('$kind', (agent) => {
+  // opencode is slow to start, and the sandbox is the same for all three.
+  test.for(agent.kind === 'opencode' ? [false] : [false, true])(
+    'judges with a login, blind and without tools (sandbox: %s)',
+    async (sandbox, context) => {
+      const { expect } = context;
+      const { model, path, write, plan, run, runs, json } = await bench(context, agent);
+      write({ ...agent.login, [agent.rulesFile]: PRIVATE }, 'home');
+      // The judge's folder is below this one.
+      write(
+        { 'CLAUDE.md': PRIVATE, 'AGENTS.md': PRIVATE, '.git/HEAD': 'ref: refs/heads/main' },
+        'tmp',
+      );
+      write({ notes: PRIVATE });
+      const judge = {
+        kind: 'judge',
+        agent: { kind: agent.kind, model: agent.model },
+        auth: 'login',
+        rubric: ['It is blue.', 'It is round.'],
+      };
+      plan({
+        sandbox,
+        agent: { kind: 'command', argv: ['sh', '-c', 'echo blue > colour; echo "See @$NOTES"'] },
+        prices: { 'gpt-5.5': PRICE },
+        grading: { retries: 0 },
+        arms: {
+          heron: {
+            instructions: { text: PRIVATE },
+            files: { 'CLAUDE.md': { text: PRIVATE }, 'AGENTS.md': { text: PRIVATE } },
+            env: { NOTES: path('notes') },
+          },
+        },
+        tasks: [{ id: 'task', prompt: 'Paint it.', graders: [judge] }],
+      });
+
+      if (!sandbox) {
+        model.trouble = 'plan';
+        expect((await run()).stderr).toContain(
+          'no verdict: grader judge: it was refused for its quota',
+        );
+        expect(await runs()).toMatchObject([{ status: 'completed', pass: null }]);
+        model.trouble = null;
+      }
+      model.answerTo = () => `\`\`\`json\n${JSON.stringify(VERDICT)}\n\`\`\``;
+      await run();
+
+      expect(await runs()).toMatchObject([{ pass: false, score: 0.5 }]);
+      const served = model.requests.filter(({ usage }) => usage);
+      expect(served).toMatchObject([{ key: LOGIN_KEY }]);
+      expect(model.told('+blue')).toContain(served[0]);
+      expect([...model.told(PRIVATE), ...model.told('heron')]).toEqual([]);
+      // codex always offers these. Its read-only mode refuses a patch, and there is no tool to find.
+      expect(served[0].tools.filter((name) => !/^(apply_patch|tool_search)$/.test(name))).toEqual(
+        [],
+      );
+      const usd = Object.entries(PRICE).reduce(
+        (sum, [part, price]) => sum + (served[0].usage[part] * price) / 1e6,
+        0,
+      );
+      expect((await json('cost')).byPhase).toContainEqual(
+        expect.objectContaining({ phase: 'grade', usd: expect.closeTo(usd, 5), complete: true }),
+      );
+    },
+  );
+});
