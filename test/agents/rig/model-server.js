@@ -27,9 +27,12 @@ function stringsIn(value) {
 /**
  * Each run makes the tool `calls` in turn, and then gets the answer. Set `trouble` to `hang`, or to
  * a kind of refusal, to have every request meet it. `answerTo` may give a request another answer.
+ * `vary` may give it another `call` or `usage`, `headers`, or a `status` and `error` in its place.
+ * Its `editEvent` changes each event of the reply.
  */
 export async function startModel() {
   const model = { calls: [], trouble: null, requests: [], answerTo: () => undefined };
+  model.vary = () => undefined;
 
   async function serve(request, response) {
     const modelInPath = /\/models\/([^:]+):/.exec(request.url)?.[1];
@@ -54,11 +57,17 @@ export async function startModel() {
       return response.writeHead(status, { ...JSON_TYPE, ...headers }).end(JSON.stringify(error));
     }
 
+    const varied = (await model.vary(seen, id)) ?? {};
+    if (varied.error) {
+      const reply = JSON.stringify({ type: 'error', error: varied.error });
+      return response.writeHead(varied.status, { ...JSON_TYPE, ...varied.headers }).end(reply);
+    }
+
     // The request holds the calls made so far, so one script serves any number of runs.
     const step = new Set(raw.match(/call_step\d+/g)).size;
-    const next = seen.isPreflight ? undefined : model.calls[step];
+    const next = 'call' in varied ? varied.call : seen.isPreflight ? undefined : model.calls[step];
     const call = next && { id: `call_step${step}`, ...next };
-    seen.usage = usageOf(id, path);
+    seen.usage = { ...usageOf(id, path), ...varied.usage };
     const events = PROTOCOLS[path]({
       id,
       model: body.model,
@@ -66,8 +75,9 @@ export async function startModel() {
       call,
       usage: seen.usage,
     });
-    response.writeHead(200, { 'content-type': 'text/event-stream' });
+    response.writeHead(200, { 'content-type': 'text/event-stream', ...varied.headers });
     for (const event of events) {
+      varied.editEvent?.(event);
       response.write(
         `${event.type ? `event: ${event.type}\n` : ''}data: ${JSON.stringify(event)}\n\n`,
       );
