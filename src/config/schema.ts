@@ -77,12 +77,14 @@ const workspace = strictMapping({
   ),
 );
 
-export const setup = strictMapping({
+const setupKeys = {
   run: command,
   wrap: optional(wrap),
   timeout: optional(seconds),
   inputs: optional(oneOrMany(path)),
-});
+};
+export const setup = strictMapping(setupKeys);
+const taskSetup = strictMapping({ ...setupKeys, workspace: optional(path) });
 
 const solution = strictMapping({
   patch: optional(path),
@@ -110,7 +112,7 @@ export function withShorthand<Schema extends z.ZodMiniType>(key: string, schema:
 const inheritedTaskKeys = {
   prompt: optional(label),
   workspace: optional(withShorthand('folder', workspace)),
-  setup: optional(withShorthand('run', setup)),
+  setup: optional(withShorthand('run', taskSetup)),
   tags: optional(oneOrMany(label)),
   graders: optional(oneOrMany(graderSchema)),
   solution: optional(z.nullable(solution)),
@@ -194,4 +196,4 @@ export type ArmConfig = z.output<typeof arm>;
 export type McpServer = z.output<typeof mcpServer>;
 export type WorkspaceSource = z.output<typeof workspace>;
 export type Solution = z.output<typeof solution>;
-export type Setup = z.output<typeof setup>;
+export type Setup = z.output<typeof taskSetup>;

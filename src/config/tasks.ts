@@ -53,6 +53,13 @@ export function tasksOf(file: SweepFile): Task[] {
       throw file.problem(at('id'), 'is that of an earlier task', 'Give each its own.');
     }
     if (prompt === undefined) throw file.problem(at('prompt'), 'is missing');
+    if (setup?.workspace !== undefined && !workspace) {
+      throw file.problem(
+        [...at('setup'), 'workspace'],
+        `is for laying a setup over a workspace, and task ${id} has none`,
+        'Give the task that folder as its workspace instead.',
+      );
+    }
     ids.add(id);
     requireStorableName(file, at('id'), id);
 

@@ -101,7 +101,10 @@ export function runSetup(
       if (await setup?.changedFile().catch(() => true)) {
         throw new SetupFailed('a file of its setup has changed since this runner started');
       }
-      const items = await scanChanges(copy);
+      // The files of a setup's own workspace must not replace or delete those of a task's.
+      const isOwnFile = ({ path, kind }: Item) =>
+        task.setup?.workspace !== undefined && kind !== 'folder' && before.has(path);
+      const items = (await scanChanges(copy)).filter((item) => !isOwnFile(item));
       const blob = await storeLayer(
         context,
         maxBytes,
@@ -131,7 +134,11 @@ export class StartingPoints {
       runSetup(context, maxBytes, task, start),
   ) {}
 
-  async storeWorkspace({ recipes: { workspace } }: TaskWithRecipes): Promise<string | undefined> {
+  async storeWorkspace({
+    recipes: { workspace },
+  }: {
+    recipes: Pick<Recipes, 'workspace'>;
+  }): Promise<string | undefined> {
     const clean = async (items: Item[]) =>
       this.blanksLeaks ? (await blankLeaks(items)).items : items;
     if (!workspace) return undefined;
@@ -150,8 +157,11 @@ export class StartingPoints {
     const { setup } = task.recipes;
     const workspace = await this.storeWorkspace(task);
     const start: Evidence = workspace === undefined ? {} : { workspace };
-    if (setup) start.setup = await this.storeOnce(setup.key, () => this.setUp(task, { ...start }));
     if (setup) {
+      start.setup = await this.storeOnce(setup.key, async () => {
+        const own = await this.storeWorkspace({ recipes: { workspace: setup.workspace ?? null } });
+        return this.setUp(task, own === undefined ? { ...start } : { workspace: own });
+      });
       await getOrSet(this.checked, setup.key, () =>
         warnOfLaterCommits(this.context, task.id, start),
       );

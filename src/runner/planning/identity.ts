@@ -38,6 +38,7 @@ export function taskIdentity(task: Task, { workspace, setup }: Recipes): Identit
     prompt: task.prompt,
     workspace: workspace?.identity,
     setup: setup?.digest,
+    'setup.workspace': setup?.workspace?.identity,
     timeout: task.timeoutSeconds,
     vars: task.vars.size > 0 ? task.vars : null,
   });

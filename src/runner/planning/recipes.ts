@@ -34,8 +34,11 @@ export type WorkspaceRecipe = (Fixture | { key: string; commit: Commit }) & { id
 
 export interface Recipes {
   workspace: WorkspaceRecipe | null;
-  /** `digest` covers the setup command alone. `key` also covers the workspace that it runs in. */
-  setup: (CommandDigest & { key: string }) | null;
+  /**
+   * `digest` covers the setup command alone. `key` also covers the workspace that it runs in, which
+   * is the task's unless the setup has a `workspace` of its own.
+   */
+  setup: (CommandDigest & { key: string; workspace?: WorkspaceRecipe }) | null;
 }
 
 export class RecipeBuilder {
@@ -49,15 +52,12 @@ export class RecipeBuilder {
 
   async loadRecipes(task: Task): Promise<Recipes> {
     const { local } = this;
-    const source = task.workspace;
-    const workspace =
-      source &&
-      (await getOrSet(this.workspaces, digestOf(source), () =>
-        this.workspaceRecipe(task.at('workspace'), source),
-      ));
+    const workspace = task.workspace && (await this.load(task.at('workspace'), task.workspace));
     if (!task.setup) return { workspace, setup: null };
     const at = task.at('setup');
-    const { run, wrap, inputs } = task.setup;
+    const { run, wrap, inputs, workspace: folder } = task.setup;
+    // A worker's task has no workspace. It is sent both workspaces as stored layers.
+    const own = workspace && folder ? await this.load([...at, 'workspace'], { folder }) : undefined;
     const builtIns = { sweep: local.file.folder, task: task.id };
     const sandbox = sandboxIdentity(local.file, 'setup');
     const setup = await loadCommandDigest(local, {
@@ -72,7 +72,12 @@ export class RecipeBuilder {
           ...(sandbox ? [sandbox] : []),
         ]),
     });
-    return { workspace, setup: { ...setup, key: digestOf([workspace?.key, setup.digest]) } };
+    const key = digestOf(own ? [setup.digest, own.key] : [workspace?.key, setup.digest]);
+    return { workspace, setup: { ...setup, key, workspace: own } };
+  }
+
+  private load(at: At, source: WorkspaceSource): Promise<WorkspaceRecipe> {
+    return getOrSet(this.workspaces, digestOf(source), () => this.workspaceRecipe(at, source));
   }
 
   private async workspaceRecipe(
