@@ -61,7 +61,7 @@ const commandKeys = {
   ...programKeys,
 };
 
-const testsSchema = graderKeys('tests', commandKeys);
+const testsSchema = graderKeys('tests', { ...commandKeys, flaky: z.optional(oneOrMany(label)) });
 
 const commandSchema = graderKeys('command', {
   json: z.optional(flag),

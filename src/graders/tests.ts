@@ -109,8 +109,9 @@ async function runTests(config: Config, subject: GradingSubject): Promise<TestRu
   const isCountOfFailures =
     result.exitCode === results?.filter(({ status }) => status === 'failed').length;
   if (!isCountOfFailures && isNoVerdictExit(config, result)) throw new NoVerdictError(exit);
+  const flaky = new Set(config.flaky);
   return {
-    results,
+    results: results?.filter(({ name }) => !flaky.has(name)) ?? null,
     exit,
     failedOtherwise: result.timedOut || (result.exitCode !== 0 && !hasFailedTest),
   };

@@ -3,6 +3,7 @@
  * pass, doing nothing must fail, and the repeats must agree.
  */
 import type { CheckedTests } from '../../../ledgers/events/fields.js';
+import { unique } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import type { GraderOfKind } from '../../config/graders.js';
 import { digestOf } from '../../config/local-files.js';
@@ -210,7 +211,8 @@ class SolutionCheck {
       recorded?.start === start
         ? recorded
         : classifyTests(before, await this.withoutOwnTests(config, before, after));
-    const { failToPass, passToPass, flaky, failing } = sets;
+    const { failToPass, passToPass, failing } = sets;
+    const flaky = unique([...sets.flaky, ...(config.flaky ?? [])]);
     this.result.tests.push({ key, start, failToPass, passToPass, flaky, failing });
     for (const [names, what] of [
       [flaky, 'flaky, and set aside'],
