@@ -12,7 +12,7 @@ import { fileOf, type Item } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 import { itemAt, textAt } from './trees.js';
 
-const isConfig = gitignoreMatcher([
+export const isRunnerConfig = gitignoreMatcher([
   ...['conftest.py', 'pytest.ini', '.pytest.ini', 'pytest.toml', '.pytest.toml', 'tox.ini'],
   ...['jest.config.*', 'jest.setup.*', 'setupTests.*', '.mocharc.*', 'ava.config.*', '.taprc'],
   ...['vite.config.*', 'vitest.config.*', 'vitest.setup.*', 'vitest.workspace.*'],
@@ -154,7 +154,7 @@ async function undo(
   if (isLoadedByPython(path) || shadowsRunner(fileChange, workspaces, prompt)) return original;
   // A runner that the agent itself installed stays, since no test could run without it.
   if (INSTALLED.test(path)) return before && INSTALLED_RUNNER.test(path) ? before : null;
-  if (isConfig(path)) return original;
+  if (isRunnerConfig(path)) return original;
 
   const manifest = await manifestNamed(basename(path));
   if (!manifest || change === 'deleted') return null;

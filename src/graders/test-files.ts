@@ -23,10 +23,10 @@ const DECLARES_TESTS =
   /^\s*((async )?def test|class Test|func (Test|Example|Fuzz)|@Test|\[(Test|Fact)|(await |RSpec\.)?(test|it|describe|suite)[ (.])|\b(assert|expect\b|TestCase|node:test)/m;
 const IMPORT_LINE = /^\s*(from|import|export .* from|} from)\b.*|.*\b(require|import)\(.*/gm;
 
-const hasTestName = (path: string) => TEST_NAME.test(posix.basename(path));
+export const hasTestName = (path: string) => TEST_NAME.test(posix.basename(path));
 
 /** The paths of the folders above `path` that are named like a folder of tests. */
-function testFoldersOf(path: string): string[] {
+export function testFoldersOf(path: string): string[] {
   const parts = path.split('/').slice(0, -1);
   return parts.flatMap((part, at) =>
     TEST_FOLDER.test(part) ? parts.slice(0, at + 1).join('/') : [],

@@ -42,7 +42,7 @@ function whyOk({ solution, premises, graders }: ReadyTask, { tests = [] }: Check
   return `its solution passes${counts}, and ${untouched}`;
 }
 
-function outcomeOf(task: ReadyTask, checked: CheckedTask): TaskOutcome {
+export function outcomeOf(task: ReadyTask, checked: CheckedTask): TaskOutcome {
   const { problems, warnings, setupFailure, noVerdict, tests = [] } = checked;
   const reasons = [
     ...(task.graders.length === 0 ? ['it has no graders'] : []),

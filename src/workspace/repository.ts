@@ -18,8 +18,8 @@ interface GitOptions {
 
 const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'safe.directory=*'];
 
-/** Returns the output's lines, or with `-z` its records. `folder` must be a repository's top. */
-export async function git(
+/** Returns the output, with one byte in each character. `folder` must be a repository's top. */
+export async function gitOutput(
   folder: string,
   args: string[],
   { input = '', env = {} }: GitOptions = {},
@@ -45,7 +45,13 @@ export async function git(
     const lastLine = messageOf(error).trim().split('\n').at(-1);
     throw new GitFailed(`git ${args[0] ?? ''} failed: ${lastLine ?? ''}`);
   });
-  return stdout.split(args.includes('-z') ? '\0' : '\n').filter(Boolean);
+  return stdout;
+}
+
+/** Returns the output's lines, or with `-z` its records. */
+export async function git(folder: string, args: string[], options?: GitOptions) {
+  const output = await gitOutput(folder, args, options);
+  return output.split(args.includes('-z') ? '\0' : '\n').filter(Boolean);
 }
 
 /** Empty if git fails, as it does in a folder that is no repository. */

@@ -33,13 +33,42 @@ export interface InitFlags extends SuiteFlags {
   from?: string;
   reps?: number;
   evolve?: boolean;
+  fromGit?: string;
+  setup?: string;
+  test?: string;
+  limit?: number;
+  since?: string;
+}
+
+const ONLY_FROM_GIT = ['setup', 'test', 'limit', 'since'];
+const ALSO_FROM_GIT = ['fromGit', 'agent', 'model', 'timeout', 'reps'];
+
+const flagNamed = (key: string) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+
+function requireFittingFlags(flags: InitFlags): void {
+  for (const key of Object.keys(flags)) {
+    if (flags.fromGit === undefined && ONLY_FROM_GIT.includes(key)) {
+      throw badInput(`${flagNamed(key)} needs --from-git`, 'Name the repository with it.');
+    }
+    if (flags.fromGit !== undefined && ![...ONLY_FROM_GIT, ...ALSO_FROM_GIT].includes(key)) {
+      throw badInput(
+        `${flagNamed(key)} does not apply to --from-git`,
+        'Leave it out, and edit the sweep file afterwards.',
+      );
+    }
+  }
 }
 
 export async function init(target: string, { evolve, ...given }: InitFlags): Promise<void> {
   if (evolve && Object.keys(given).length > 0) throw badInput('--evolve takes no other flag');
   if (evolve) return copyLoop(/\.ya?ml$/.test(target) ? target : join(target, 'loop.yaml'));
-  const { from, reps, ...flags } = given;
+  requireFittingFlags(given);
+  const { from, fromGit, reps, ...flags } = given;
   const sweepFile = /\.ya?ml$/.test(target) ? target : join(target, 'sweep.yaml');
+  if (fromGit !== undefined) {
+    const { fromGitCommand } = await import('./init-from-git.js');
+    return fromGitCommand(sweepFile, { ...flags, fromGit, seeds: reps });
+  }
   if (from !== undefined || flags.task !== undefined) {
     return convert(from, { ...flags, seeds: reps }, sweepFile);
   }

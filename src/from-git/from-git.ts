@@ -1,0 +1,207 @@
+/** Makes a sweep file from a repository's history. docs/from-git.md describes the result. */
+import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
+import { basename, dirname, join, relative } from 'node:path';
+import { badInput, fileError } from '../../ledgers/errors.js';
+import type { Entry } from '../../ledgers/events/events.js';
+import { redactor } from '../../ledgers/events/redact.js';
+import { formatList } from '../../projections/base/format.js';
+import type { Driver } from '../agents/driver.js';
+import { settingsOf } from '../config/settings.js';
+import { sweepFileOf } from '../config/read.js';
+import { parseYaml } from '../config/yaml.js';
+import { withRunnerContext, type RunnerContext } from '../runner/context/context.js';
+import { RunnerLedger } from '../runner/context/runner-ledger.js';
+import type { LedgerHost } from '../runner/open-ledger.js';
+import { removeTree } from '../system/files/remove.js';
+import { findSandboxObstacle } from '../system/processes/bubblewrap.js';
+import { childEnvironment, isInstalled } from '../system/processes/capture.js';
+import { Halted } from '../system/processes/supervisor.js';
+import { isRemote } from '../workspace/git.js';
+import { GitFailed } from '../workspace/repository.js';
+import { DRIVERS, makeArms } from './arms.js';
+import { Checker, loadLocalFiles, type CheckSettings } from './checker.js';
+import { handOver } from './hand-over.js';
+import { listCommits } from './history.js';
+import { cloneOnce, openRepository, repositoryName } from './repository.js';
+import { selectTasks, type KeptTask, type Selection } from './select-tasks.js';
+import { droppedText, noTasksError } from './summary.js';
+import { sweepText } from './sweep-text.js';
+import { hiddenFolder, setupFolder, writeFileAt, type Layout } from './task.js';
+
+const DEFAULT_LIMIT = 40;
+
+export interface FromGitOptions {
+  fromGit: string;
+  agent?: string;
+  setup?: string;
+  test?: string;
+  limit?: number;
+  since?: string;
+  model?: string;
+  seeds?: number;
+  timeout?: number;
+}
+
+export interface FromGitResult extends Selection {
+  /** The rules files and skills that the arm `with` has. */
+  treatment: string[];
+  /** The file that lists each dropped change. */
+  droppedFile: string;
+}
+
+interface Job {
+  sweepFile: string;
+  options: FromGitOptions;
+  driver: Driver;
+  layout: Layout;
+  settings: CheckSettings;
+  /** The folder of the outcomes so far, which a resume reads. */
+  progress: string;
+  /** Those of the ledger in which the checks are made. */
+  entries: Entry[];
+}
+
+function driverNamed(kind = 'claude'): Driver {
+  const driver = DRIVERS.find((each) => each.kind === kind);
+  if (driver) return driver;
+  throw badInput(
+    `--from-git does not know which rules files "${kind}" reads`,
+    `Choose among ${formatList(DRIVERS.map((each) => each.kind))}. For another agent, edit the file afterwards.`,
+  );
+}
+
+function checkSettings({ log }: Pick<LedgerHost, 'log'>): CheckSettings {
+  const obstacle = findSandboxObstacle();
+  if (obstacle !== null) {
+    log.warn(
+      `the tests, and later the agents, will run with your rights, since no sandbox can start here: ${obstacle.why}. ${obstacle.hint}`,
+    );
+  }
+  return { ...(obstacle === null && { sandbox: true }), guards: { leaks: 'allow' } };
+}
+
+/** Removes the hidden files and setups that only dropped tasks used. */
+function removeUnused(layout: Layout, tasks: readonly KeptTask[]): void {
+  const used = tasks.flatMap(({ id, commands }) => [
+    hiddenFolder(layout, id),
+    setupFolder(layout, commands),
+  ]);
+  for (const parent of [`${layout.files}/hidden`, `${layout.files}/setups`]) {
+    const folder = join(layout.folder, parent);
+    for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+      if (!used.includes(`${parent}/${name}`)) rmSync(join(folder, name), { recursive: true });
+    }
+  }
+}
+
+async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResult> {
+  const { sweepFile, options, driver, settings, progress } = job;
+  const { fromGit, setup, test, since, limit = DEFAULT_LIMIT } = options;
+  const clone = join(progress, '..', `${repositoryName(fromGit)}.git`);
+  if (isUrl(fromGit)) {
+    context.log.notice(`cloning into ${relative('.', clone)}`);
+    await cloneOnce(fromGit, clone, context.capture);
+  }
+  const repository = await openRepository(isUrl(fromGit) ? clone : fromGit);
+  const layout = { ...job.layout, repo: relative(job.layout.folder, repository.folder) || '.' };
+  const selection = await selectTasks({
+    ...{ context, repository, layout, limit },
+    checker: new Checker(context, layout, settings, progress),
+    commits: await listCommits(repository, since),
+    given: { setup, test, folder: repository.subfolder },
+  });
+  const { tasks } = selection;
+  removeUnused(layout, tasks);
+  const droppedFile = join(dirname(sweepFile), layout.files, 'dropped.txt');
+  writeFileAt(droppedFile, droppedText(selection));
+  if (tasks.length === 0) {
+    // The cause may be the machine's, so the next try checks everything again.
+    for (const name of readdirSync(progress))
+      if (name.endsWith('.json')) rmSync(join(progress, name));
+    throw noTasksError(selection, droppedFile);
+  }
+
+  const starts = tasks.map(({ change }) => change.parent);
+  const { arms, treatment, warnings } = await makeArms(context, repository, layout, driver, starts);
+  warnings.forEach(context.log.warn);
+  const text = sweepText({
+    ...options,
+    name: repository.name,
+    layout,
+    settings,
+    driver,
+    arms,
+    tasks,
+  });
+  const { defaultLedger } = settingsOf(sweepFileOf(sweepFile, parseYaml(text, sweepFile)));
+  await handOver(context, job.entries, tasks, defaultLedger);
+  // The sweep file appears whole and last, since it marks the work as done.
+  writeFileAt(join(progress, 'sweep.partial'), text);
+  renameSync(join(progress, 'sweep.partial'), sweepFile);
+  return { ...selection, treatment, droppedFile };
+}
+
+const isUrl = (repo: string) => isRemote(repo) && !existsSync(repo);
+
+/** Refuses what it can before anything is written. */
+async function requireUsable(sweepFile: string, { fromGit, since }: FromGitOptions): Promise<void> {
+  if (existsSync(sweepFile)) {
+    throw badInput(
+      `${sweepFile} would be overwritten, so nothing was written`,
+      'Name another folder, or delete that file. Changes that are checked already are not checked again.',
+    );
+  }
+  if (!isInstalled('git', childEnvironment())) {
+    throw badInput('--from-git needs git, which is not on the PATH');
+  }
+  if (isUrl(fromGit)) return;
+  if ((await listCommits(await openRepository(fromGit), since)).length === 0) {
+    throw badInput(
+      `${fromGit} has no commits${since === undefined ? '' : ` since ${since}`}`,
+      since === undefined ? undefined : 'Give --since an earlier date or commit.',
+    );
+  }
+}
+
+/** Returns null if the host's signal stopped the work. The same call then resumes it. */
+export async function initFromGit(
+  sweepFile: string,
+  options: FromGitOptions,
+  host: Omit<LedgerHost, 'onEntry'>,
+): Promise<FromGitResult | null> {
+  try {
+    const driver = driverNamed(options.agent);
+    await requireUsable(sweepFile, options);
+    const settings = checkSettings(host);
+    mkdirSync(dirname(sweepFile), { recursive: true });
+    const files = `${basename(sweepFile).replace(/\.ya?ml$/, '')}-files`;
+    const layout = { folder: realpathSync(dirname(sweepFile)), files, repo: '' };
+    const progress = join(layout.folder, files, 'progress');
+    writeFileAt(join(layout.folder, files, '.gitignore'), '/progress/\n/*.git/\n');
+    mkdirSync(join(progress, 'ledger'), { recursive: true });
+
+    const entries: Entry[] = [];
+    const path = join(progress, 'ledger', 'checks.jsonl');
+    const ledger = await RunnerLedger.open(path, redactor(process.env), host.log, {
+      onEntry: (entry) => entries.push(entry),
+    });
+    host.onOpen?.(path);
+    const job = { sweepFile, options, driver, layout, settings, progress, entries };
+    // Setups are run with this file's settings. Each check has a file of its own.
+    const local = await loadLocalFiles(layout, settings, { id: 'none' });
+    const result = await withRunnerContext(local, ledger, host, (context) =>
+      writeSweep(context, job),
+    ).finally(() => ledger.close());
+    await removeTree(dirname(path));
+    return result;
+  } catch (error) {
+    if (error instanceof Halted) return null;
+    if (error instanceof GitFailed) {
+      throw badInput(
+        `cannot read the history of ${options.fromGit}: ${error.message}`,
+        'If it is a partial clone, name a full clone or its URL.',
+      );
+    }
+    throw fileError(error, `write ${sweepFile}`);
+  }
+}

@@ -1,0 +1,44 @@
+/** Says how many changes were dropped, and why. */
+import { badInput, type ReplayError } from '../../ledgers/errors.js';
+import { countOf } from '../../projections/base/collections.js';
+import { REASONS, type Reason } from './candidate.js';
+import { subjectOf, type Selection } from './select-tasks.js';
+
+const COMMANDS_HINT =
+  'Name the commands with --setup and --test. The test command must print TAP, JUnit XML, Jest JSON or `go test -json`, or write that to $REPLAY_REPORT.';
+
+/** A line for each reason, such as "3 with no changed test". */
+export function droppedCounts({ dropped }: Selection): string[] {
+  return (Object.keys(REASONS) as Reason[]).flatMap((reason) => {
+    const count = countOf(dropped, (each) => each.reason === reason);
+    return count > 0 ? `${count} ${REASONS[reason]}` : [];
+  });
+}
+
+export function droppedText({ dropped }: Selection): string {
+  return dropped
+    .map(({ commit, reason, detail }) => {
+      const lines = [`A change ${REASONS[reason]}.`, ...(detail?.split('\n') ?? [])];
+      return `${subjectOf(commit)}\n${lines.map((line) => `    ${line}\n`).join('')}`;
+    })
+    .join('');
+}
+
+export function noTasksError(selection: Selection, droppedFile: string): ReplayError {
+  const { dropped } = selection;
+  const broken = dropped.find(({ reason }) =>
+    ['setupFails', 'testsFail', 'noVerdict'].includes(reason),
+  );
+  const lines = [
+    `no change became a task, so no sweep file was written. Dropped ${dropped.length}, which ${droppedFile} lists:`,
+    ...droppedCounts(selection),
+    ...(broken ? [`In ${broken.commit.sha.slice(0, 7)}, ${broken.detail ?? ''}`] : []),
+  ];
+  const lacksCommands = broken ?? dropped.find(({ reason }) => reason === 'noCommand');
+  return badInput(
+    lines.join('\n  '),
+    lacksCommands
+      ? COMMANDS_HINT
+      : 'A task needs a commit that changes both source and tests, and says what it does. In a shallow clone, run `git fetch --unshallow` first. If the tests need other commands, name them with --setup and --test.',
+  );
+}

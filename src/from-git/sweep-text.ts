@@ -1,0 +1,84 @@
+/** The text of the sweep file, laid out for a person to review. */
+import { stringify } from 'yaml';
+import { formatList, plural } from '../../projections/base/format.js';
+import type { Driver } from '../agents/driver.js';
+import { shorten } from '../graders/grader.js';
+import type { Arms } from './arms.js';
+import type { CheckSettings } from './checker.js';
+import { fixedTests, type KeptTask } from './select-tasks.js';
+import { taskEntry, type Layout } from './task.js';
+
+const USD_PER_RUN = 2;
+/** Few runs reach their limit, so the whole budget allows less than that for each. */
+const USUAL_RUN = { usd: 1, tokens: 2_000_000 };
+const CONCURRENCY = 2;
+const DEFAULT_MODELS: Partial<Record<string, string>> = { claude: 'sonnet', codex: 'gpt-5.5' };
+
+export interface SweepParts {
+  name: string;
+  layout: Layout;
+  settings: CheckSettings;
+  driver: Driver;
+  arms: Arms['arms'];
+  tasks: readonly KeptTask[];
+  model?: string;
+  seeds?: number;
+  timeout?: number;
+}
+
+const yaml = (value: unknown) => stringify(value, { lineWidth: 0, aliasDuplicateObjects: false });
+const inline = (value: unknown) =>
+  stringify(value, { lineWidth: 0, collectionStyle: 'flow' }).trim();
+const comment = (text: string) => `# ${text.replace(/[\s\p{Cc}]+/gu, ' ')}\n`;
+
+/** The names that a task's tests need and that its prompt does not give. */
+export function unnamedInterface({ newNames, prompt }: KeptTask): string[] {
+  const words = new Set(prompt.match(/[\w$]+/g));
+  return newNames.filter((name) => !words.has(name));
+}
+
+function taskText(layout: Layout, task: KeptTask): string {
+  const fixed = fixedTests(task).map((name) => shorten(name, 100));
+  const unnamed = unnamedInterface(task);
+  return [
+    comment(`${task.change.date}. From failing to passing: ${formatList(fixed, 2)}`),
+    unnamed.length > 0
+      ? comment(`REVIEW: its tests use ${formatList(unnamed, 8)}, which the prompt does not name.`)
+      : '',
+    yaml([taskEntry(layout, task)]),
+  ].join('');
+}
+
+function budgetText({ costCappedBy, kind }: Driver, runs: number): string {
+  if (costCappedBy === 'nobody') {
+    return `budget: ${inline({ tokens: (runs + CONCURRENCY) * USUAL_RUN.tokens })} # ${kind} reports no cost; add prices to have dollars`;
+  }
+  const usd = runs * USUAL_RUN.usd + CONCURRENCY * USD_PER_RUN;
+  return `budget: ${inline({ usd, usdPerRun: USD_PER_RUN })}`;
+}
+
+export function sweepText(parts: SweepParts): string {
+  const { name, layout, settings, driver, arms, tasks, seeds = 1, timeout = '20m' } = parts;
+  const { kind } = driver;
+  const model = parts.model ?? DEFAULT_MODELS[kind];
+  const sandbox =
+    'sandbox: true # hides your files, the hidden tests and the later commits from agents';
+  return `# ${plural(tasks.length, 'task')} from the history of ${name}. Each starts at a change's parent, with its tests hidden.
+# Read the prompts: each must say enough to pass the tests, and not how. Edit or delete any task.
+# docs/from-git.md explains this file. Running it spends money, so try --dry-run first.
+name: ${inline(name)}
+agent: ${inline({ kind, model })}
+seeds: ${seeds}
+timeout: ${timeout}
+concurrency: ${CONCURRENCY}
+${budgetText(driver, tasks.length * 2 * seeds)}
+${settings.sandbox ? sandbox : `# ${sandbox}; needs Linux and bubblewrap`}
+home: throwaway # keeps your own rules and plugins out of both arms
+grading: { concurrency: 1 } # tests that use a fixed port or path would disturb each other
+guards: ${inline(settings.guards)} # a repository may mention paths that exist on this machine
+
+# null deletes the versions that old commits have. "with" gets copies of today's.
+${yaml({ arms })}
+tasks:
+${tasks.map((task) => taskText(layout, task).replace(/^(?=.)/gm, '  ')).join('\n')}`;
+}
