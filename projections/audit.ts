@@ -14,6 +14,7 @@ import { runsOnWorkers } from './sweep/fleet-state.js';
 import { attemptsFor, runKeyOf } from './sweep/loop-run-tracker.js';
 import { CONTROL } from './sweep/loop-state.js';
 import { progressOf } from './sweep/progress.js';
+import { repairSummary } from './sweep/repairs.js';
 import { sweepUnderScoring } from './sweep/scoring-view.js';
 import {
   agentSpend,
@@ -193,6 +194,7 @@ export function auditOf(recordedState: SchedulerState) {
     unfinishedScorings: [...state.unfinishedScorings],
     tripped: state.trippedGuards.map(({ kind, detail }) => ({ kind, detail })),
     ...(sweep.amendments.length > 0 && { amendments: amendmentsOf(sweep) }),
+    ...(sweep.repairs.length > 0 && { repairs: sweep.repairs.map(repairSummary) }),
     workers: workerSummaries(state),
     resume: resumeForecast(recordedState),
   };

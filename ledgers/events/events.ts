@@ -23,6 +23,7 @@ import {
 } from './fields.js';
 import { fleet, fleetEventSchemas } from './fleet-events.js';
 import { loopEventSchemas } from './loop-events.js';
+import { repair } from './repair-fields.js';
 import { graderOutputs, judgement, processFields, receipt, runEnd, source } from './run-fields.js';
 import { schemaProblem } from './schema-problem.js';
 
@@ -32,6 +33,8 @@ export const AMENDMENTS_FEATURE = 'amendments';
 /** The feature that `ledger.requires` names before the first entry with `taints`. */
 export const TAINTS_FEATURE = 'taints';
 const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE];
+/** The kinds of `ledger.repaired` that follow damage. The third kind is `torn-tail`. */
+export const [DAMAGE_CUT, SALVAGE] = ['damage', 'salvage'];
 export const ORIGINAL_SCORING = 'original';
 /**
  * Every reader keeps all planned cells in memory, so a plan with a typo in `seeds` must be refused
@@ -125,7 +128,7 @@ const outputLine = z.object({
 export const eventSchemas = {
   'ledger.opened': z.object({ format: positive }),
   'ledger.requires': z.object({ feature: name }),
-  'ledger.repaired': z.object({ kind: name, file: name, sha256, bytes: count, line: count }),
+  'ledger.repaired': repair,
 
   'import.started': z.object({
     kind: name,

@@ -60,7 +60,7 @@ export class DamageError extends ReplayError {
     super(
       'damage',
       `${name} is damaged at line ${intact.lines + 1}: ${problem}`,
-      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or cut the damage off with \`replay repair\`.`,
+      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or keep all that can be vouched for with \`replay repair --salvage\`.`,
     );
     this.line = intact.lines + 1;
   }
@@ -162,7 +162,7 @@ function restoreRawText(data: EventData<'stream.event'>, line: string): void {
 /**
  * Parses a line whose hash has been verified. Returns the entry, or the reason why it is invalid.
  */
-function parseEntry(text: string, name: string): Entry | string {
+export function parseEntry(text: string, name: string): Entry | string {
   if (!ENVELOPE.test(text)) return 'its envelope is not that of format 1';
   let entry: Entry;
   try {

@@ -1,6 +1,6 @@
 import { checkBlob } from '../blobs.js';
 import { badInput, messageOf, ReplayError } from '../errors.js';
-import { blobsOf, lackingFeature } from '../events/events.js';
+import { blobsOf, isType, lackingFeature } from '../events/events.js';
 import { readLedger, START } from './reader.js';
 import { openSource } from './source.js';
 
@@ -33,12 +33,16 @@ export async function verify(path: string, options: { expect?: string } = {}): P
   const lacking: string[] = [];
   let [position, tornBytes] = [START, 0];
   let expectedAt: number | null = null;
+  let fileBeforeSalvage: string | undefined;
   try {
     for await (const batch of readLedger(source, { types: ['*'], find })) {
       ({ position, tornBytes } = batch);
       expectedAt ??= batch.found;
       for (const entry of batch.entries) {
         for (const blob of blobsOf(entry)) blobs.set(blob, entry.seq);
+        if (isType(entry, 'ledger.repaired') && find && entry.data.head?.startsWith(find)) {
+          fileBeforeSalvage = entry.data.file;
+        }
         const feature = lackingFeature(entry);
         if (feature !== null) lacking.push(feature);
       }
@@ -51,7 +55,7 @@ export async function verify(path: string, options: { expect?: string } = {}): P
     throw new ReplayError(
       'damage',
       `${source.name} verifies, but none of its ${position.entries} entries has the hash ${find}`,
-      'It was cut short or rewritten, or the hash belongs to another ledger.',
+      fileBeforeSalvage ? `It records that as its head before a salvage, which kept the old file as ${fileBeforeSalvage}.` : 'It was cut short or rewritten, or the hash belongs to another ledger.',
     );
   }
   if (!source.piped) await checkBlobs(path, blobs);

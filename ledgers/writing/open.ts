@@ -3,11 +3,12 @@
  * writer.
  */
 import { createHash } from 'node:crypto';
-import { realpath, type FileHandle } from 'node:fs/promises';
+import { realpath, stat, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import { createFile, makeFolder, writeAll } from '../durable.js';
 import { badInput, fileError } from '../errors.js';
 import {
+  DAMAGE_CUT,
   FORMAT,
   IMPORT_EVENTS,
   type Entry,
@@ -37,6 +38,8 @@ export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except'> {
   waitSeconds?: number;
   /** Truncate the ledger at the first damage. Without this, a damaged ledger is refused. */
   repair?: boolean;
+  /** Called before a cut at damage. What it returns is recorded with the cut. */
+  countCutWork?: (source: Source, keptEntries: number) => Partial<EventData<'ledger.repaired'>>;
 }
 
 export interface Truncation extends EventData<'ledger.repaired'> {
@@ -46,28 +49,60 @@ export interface Truncation extends EventData<'ledger.repaired'> {
   path: string;
 }
 
+/** Opens a ledger's file and takes its lock. The caller closes both. `source.path` is the real path. */
+export async function openLocked(
+  path: string,
+  waitSeconds: number,
+): Promise<{ source: Source; lock: FileHandle }> {
+  const file = await machine.disk.open(path, 'a+');
+  let lock: FileHandle | undefined;
+  try {
+    // Checked before the lock too, so that no lock file appears beside some other file.
+    await requireWritableSource(path, file);
+    const realPath = await realpath(path);
+    lock = await lockLedger(realPath, file, waitSeconds);
+    if ((await file.stat()).ino === (await stat(realPath)).ino) {
+      return { source: { ...(await requireWritableSource(path, file)), path: realPath }, lock };
+    }
+  } catch (error) {
+    await file.close();
+    await lock?.close();
+    throw error;
+  }
+  // A salvage replaced the file while this process waited for the lock.
+  await file.close();
+  await lock.close();
+  return openLocked(path, waitSeconds);
+}
+
+export function requireWritablePath(path: string): void {
+  if (path === '-') throw badInput('standard input cannot be written to', 'Name a ledger file.');
+  if (path.endsWith('.gz')) throw gzipIsReadOnlyError(path);
+}
+
 export async function openWriter(
   path: string,
   options: OpenOptions,
 ): Promise<{ writer: Writer; cut: Truncation | null }> {
-  if (path === '-') throw badInput('standard input cannot be written to', 'Name a ledger file.');
-  if (path.endsWith('.gz')) throw gzipIsReadOnlyError(path);
+  requireWritablePath(path);
   let file: FileHandle | undefined;
   let lock: FileHandle | undefined;
   try {
     if (!options.repair) await makeFolder(dirname(path));
     else await realpath(path);
-    file = await machine.disk.open(path, 'a+');
-    // Checked before the lock too, so that no lock file appears beside some other file.
-    await requireWritableSource(path, file);
-    const realPath = await realpath(path);
-    lock = await lockLedger(realPath, file, options.waitSeconds ?? 0);
+    const locked = await openLocked(path, options.waitSeconds ?? 0);
+    const { source } = locked;
+    const realPath = source.path;
+    [file, lock] = [source.file, locked.lock];
 
-    const source = await requireWritableSource(path, file);
     const { position, damaged, importing } = await verifyForWriting(source, options);
-    const kind = damaged ? 'damage' : 'torn-tail';
-    const cut =
-      position.offset < source.size ? await saveAndTruncate(realPath, file, position, kind) : null;
+    let cut: Truncation | null = null;
+    if (position.offset < source.size) {
+      const work = damaged ? options.countCutWork?.(source, position.entries) : {};
+      const saved = await saveCopy(realPath, file, position.offset, 'cut');
+      cut = { ...work, ...saved, kind: damaged ? DAMAGE_CUT : 'torn-tail', line: position.lines + 1 };
+      await machine.disk.truncate(file, position.offset);
+    }
     // A killed writer may have left unsynced entries. New entries will chain onto them, so sync
     // them first.
     await machine.disk.sync(file);
@@ -128,20 +163,15 @@ async function verifyForWriting(source: Source, { types, except, onEntries, repa
   }
 }
 
-/** Saves everything after `keep` beside the ledger, and only then truncates. */
-async function saveAndTruncate(
-  path: string,
-  file: FileHandle,
-  keep: Position,
-  kind: string,
-): Promise<Truncation> {
+/** Durably copies the ledger from `offset` on to a file beside it, named by `label` and its hash. */
+export async function saveCopy(path: string, file: FileHandle, offset: number, label: string) {
   const digest = createHash('sha256');
   let sha256 = '';
   let [bytes, lines] = [0, 0];
   const name = await createFile(dirname(path), async (copy) => {
     const chunk = Buffer.alloc(1024 * 1024);
     for (;;) {
-      const { bytesRead } = await file.read(chunk, 0, chunk.length, keep.offset + bytes);
+      const { bytesRead } = await file.read(chunk, 0, chunk.length, offset + bytes);
       if (bytesRead === 0) break;
       digest.update(chunk.subarray(0, bytesRead));
       await writeAll(copy, chunk.subarray(0, bytesRead));
@@ -149,16 +179,7 @@ async function saveAndTruncate(
       lines += chunk.toString('latin1', 0, bytesRead).split('\n').length - 1;
     }
     sha256 = digest.digest('hex');
-    return `${basename(path)}.cut-${sha256.slice(0, 12)}`;
+    return `${basename(path)}.${label}-${sha256.slice(0, 12)}`;
   });
-  await machine.disk.truncate(file, keep.offset);
-  return {
-    kind,
-    file: name,
-    sha256,
-    bytes,
-    lines,
-    line: keep.lines + 1,
-    path: join(dirname(path), name),
-  };
+  return { file: name, sha256, bytes, lines, path: join(dirname(path), name) };
 }

@@ -2,6 +2,7 @@
 import { countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, listSimilarNames, plural } from '../base/format.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
+import { describeRepair } from '../sweep/repairs.js';
 import { isFinal, verdictOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { sourceNotes } from './source-notes.js';
 import type { Note } from './types.js';
@@ -38,6 +39,7 @@ function* deniedToolNotes(runs: readonly Run[]): Notes {
 }
 
 export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
+  for (const repair of sweep.repairs) yield { code: 'repaired', message: describeRepair(repair) };
   const replaced = countOf(
     runs,
     (run) =>

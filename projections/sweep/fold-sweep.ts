@@ -13,6 +13,7 @@ import {
   recordReplacedPlan,
   recordVerdict,
 } from './plan-history.js';
+import { cutChargeKey, foldRepair } from './repairs.js';
 import { addPlannedRoutes, routeOf } from './route.js';
 import {
   AGENT_CHARGE,
@@ -28,6 +29,7 @@ import {
 } from './sweep.js';
 
 export const SWEEP_EVENTS = [
+  'ledger.repaired',
   'sweep.planned',
   'sweep.stopped',
   'sweep.decided',
@@ -73,6 +75,7 @@ export function emptySweep(): Sweep {
     couldStopEarly: false,
     retries: null,
     strayEntries: 0,
+    repairs: [],
     loop: null,
   };
 }
@@ -150,6 +153,8 @@ function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>
     follows: data.follows === undefined ? undefined : sweep.runs.get(data.follows),
   };
   sweep.runs.set(id, run);
+  // A result that a repair cut off may be appended or imported again, and was paid for only once.
+  if (sweep.repairs.length > 0) sweep.otherCharges.delete(cutChargeKey(id));
   if (run.follows && data.source) sweep.armsWithRounds.add(data.arm);
   if (!data.source) sweep.stopped = null;
   if (cell === null) return;
@@ -200,6 +205,9 @@ function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt
 function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
   const run = sweep.runs.get(entry.run ?? '');
   switch (entry.type) {
+    case 'ledger.repaired':
+      foldRepair(sweep, entry.data);
+      return sweep;
     case 'sweep.planned':
       foldPlan(sweep, entry.data);
       return sweep;

@@ -125,6 +125,8 @@ export interface Sweep {
   retries: number | null;
   /** The number of entries that refer to a run with no `run.started`. */
   strayEntries: number;
+  /** The cuts at damage, and the salvages. */
+  repairs: readonly EventData<'ledger.repaired'>[];
   loop: Loop | null;
 }
 

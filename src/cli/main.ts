@@ -233,9 +233,10 @@ subcommand('verify <ledger>', 'check every hash, entry and blob')
     (await import('./commands/verify.js')).verifyCommand(ledger, flags),
   );
 
-subcommand('repair <ledger>', 'cut damage off, keeping the cut bytes')
+subcommand('repair <ledger>', 'cut a ledger off at its damage, or salvage what follows it')
+  .option('--salvage', 'keep every entry that can be vouched for, even if an earlier repair cut it')
   .addOption(waitOption())
-  .action(async (ledger: string, flags: { wait?: number }) =>
+  .action(async (ledger: string, flags: { wait?: number; salvage?: boolean }) =>
     (await import('./commands/repair.js')).repair(ledger, flags),
   );
 

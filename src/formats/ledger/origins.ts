@@ -1,5 +1,6 @@
 /** Identifiers for runs, tasks and arms that stay the same in every ledger they are copied into. */
 import type { Entry, EventData } from '../../../ledgers/events/events.js';
+import { FORMER_HASH_KEY_LENGTH } from '../../../ledgers/events/repair-fields.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { digestOf } from '../../config/local-files.js';
 
@@ -11,6 +12,8 @@ export interface Origins {
   arms: Map<string, string>;
   /** Every amendment and undo in order, each with its origin. */
   amendments: EventData<'sweep.amended'>[];
+  /** What every salvage so far has recorded under this name. */
+  formerHashes: Map<string, string>;
 }
 
 /**
@@ -26,10 +29,33 @@ function originOf({
     : `entry:${hash}`;
 }
 
+/** A salvage gives entries new hashes. Their origins stay what they were before the first salvage. */
+function restoreFormerHashes(known: Origins, more: Record<string, string>): void {
+  for (const [key, hash] of Object.entries(more)) known.formerHashes.set(key, hash);
+  function firstHash(hash: string): string {
+    // A ledger may be untrusted, so its hashes may lead in a circle.
+    const seen = new Set<string>();
+    let current = hash;
+    while (!seen.has(current)) {
+      seen.add(current);
+      current = known.formerHashes.get(current.slice(0, FORMER_HASH_KEY_LENGTH)) ?? current;
+    }
+    return current;
+  }
+  for (const [run, origin] of known.runs) {
+    known.runs.set(run, origin.replace(/(?<=^entry:).*/, firstHash));
+  }
+  for (const amendment of known.amendments) amendment.origin &&= firstHash(amendment.origin);
+}
+
 export const origins = defineProjection({
-  reads: ['sweep.planned', 'run.started', 'sweep.amended'],
-  init: (): Origins => ({ runs: new Map(), tasks: new Map(), arms: new Map(), amendments: [] }),
+  reads: ['sweep.planned', 'run.started', 'sweep.amended', 'ledger.repaired'],
+  init: (): Origins => ({ runs: new Map(), tasks: new Map(), arms: new Map(), amendments: [], formerHashes: new Map() }),
   fold(known, entry) {
+    if (entry.type === 'ledger.repaired') {
+      restoreFormerHashes(known, entry.data.formerHashes ?? {});
+      return known;
+    }
     if (entry.type === 'sweep.amended') {
       known.amendments.push({ origin: entry.hash, ...entry.data });
       return known;

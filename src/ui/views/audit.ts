@@ -138,7 +138,7 @@ function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   };
   const lead = runner?.alive
     ? `Its ledger takes no second runner. It has still to ${steps(first.slice(0, Number(resume.collect > 0)))}`
-    : `${chain.holds ? 'A' : 'After `replay repair`, a'} resume will ${steps(first)}`;
+    : `${chain.holds ? 'A' : '`replay repair --salvage` keeps what lies beyond the damage too. Without that part, a'} resume will ${steps(first)}`;
   const budget = resume.overBudget && !runner?.alive ? ` First, though: ${resume.overBudget}.` : '';
   const showsCommand =
     resume.command !== null &&
@@ -220,6 +220,7 @@ export function auditDocument(audit: Audit): Block[] {
         : 'not alive';
   const items = [
     `Chain: ${chainLine(audit)}`,
+    ...(audit.repairs ?? []).map(({ message }) => `Repaired: ${message}`),
     `Runner: ${liveness}`,
     `Cells: ${formatInteger(cells.done)} of ${formatInteger(cells.planned)} done (${formatInteger(cells.scored)} scored), ${formatInteger(cells.inFlight)} in flight, ${formatInteger(cells.pending)} left`,
     `Money: ${moneyLine(audit.money)}`,

@@ -1,0 +1,57 @@
+// The rules of what a salvage keeps are in salvage-rules.test.js.
+import { rmSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { sweep, tasks, usage } from '../support/sweep.js';
+
+/** A finished sweep of six runs at $1, in which the third run's output line is then spoilt. */
+function damagedSweep(budgetUsd, spoil = (line) => line.replace('done', 'DONE')) {
+  const config = { tasks: tasks(6), concurrency: 1, budget: { usd: budgetUsd, usdPerRun: 1 } };
+  const box = sweep(config, `${usage(1)}; echo done`);
+  box.finish();
+  const lines = box.read('l.jsonl').split(/(?<=\n)/);
+  const index = [...lines.keys()].filter((at) => lines[at].includes('"text":"done"'))[2];
+  const [{ hash: head }, intact] = [box.entries().at(-1), box.entries()[index - 1]];
+  box.write('l.jsonl', lines.with(index, spoil(lines[index])).join(''));
+  return { ...box, line: index + 1, head, intact };
+}
+
+it('advises a salvage, after which a resume pays for nothing', () => {
+  const box = damagedSweep(6);
+  const verified = box.run('verify l.jsonl --format json');
+  expect([verified.status, JSON.parse(verified.stdout)]).toMatchObject([
+    3,
+    { ok: false, line: box.line, entries: box.line - 1, head: box.intact.hash },
+  ]);
+  expect(box.go().stderr).toContain('replay repair --salvage');
+
+  expect(box.ok('repair l.jsonl --salvage').stdout).toContain(`Lost line ${box.line} (stream.event`);
+  expect(box.data('ledger.repaired')).toMatchObject([{ kind: 'salvage', head: box.head }]);
+  box.finish();
+  expect([box.launches().length, box.audit().money.usd]).toEqual([6, 6]);
+  expect(box.ok('l.jsonl').stdout).toMatch(/repaired\s+by\s+a\s+salvage/);
+  expect(box.run(`verify l.jsonl --expect ${box.head}`).stderr).toContain('before a salvage');
+});
+
+it('says what a plain repair cuts, counts that against the budget, and restores it later', () => {
+  const box = damagedSweep(8);
+  expect(box.ok('repair l.jsonl').stdout).toContain('4 finished runs and $4.00');
+  for (const command of ['l.jsonl', 'audit l.jsonl']) {
+    expect(box.ok(command).stdout).toMatch(/4\s+finished\s+runs\s+and\s+\$4\.00/);
+  }
+  expect(box.go().status).toBe(2);
+  expect([box.launches().length, box.audit().money.usd]).toEqual([8, 8]);
+
+  const [{ file }] = box.data('ledger.repaired');
+  const cutBytes = box.read(file);
+  rmSync(box.path(file));
+  expect(box.run('repair l.jsonl --salvage')).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining(`${file} is missing`),
+  });
+  box.write(file, cutBytes);
+  box.ok('repair l.jsonl --salvage');
+  box.finish();
+  expect(box.launches()).toHaveLength(8);
+  expect(box.audit()).toMatchObject({ cells: { scored: 6 }, money: { usd: 8 } });
+  expect(box.ok('repair l.jsonl --salvage').stdout).toContain('Nothing to salvage');
+});
