@@ -4,7 +4,7 @@ import { command } from './command.js';
 import type { Driver } from './driver.js';
 import { opencode } from './opencode.js';
 
-const DRIVERS: readonly Driver[] = [claude, codex, opencode];
+export const DRIVERS: readonly Driver[] = [claude, codex, opencode];
 
 export function driverOf(kind: string): Driver {
   return DRIVERS.find((driver) => driver.kind === kind) ?? command;

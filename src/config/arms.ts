@@ -127,11 +127,14 @@ async function loadInstructions(local: LocalFiles, arm: DeclaredArm): Promise<st
     if (arm.instructions) {
       throw file.problem(arm.at('placeboFor'), 'may not stand beside instructions');
     }
-    const text = target.placeboFor === undefined ? await loadInstructions(local, target) : null;
-    if (text === null) {
-      throw file.problem(arm.at('placeboFor'), 'names an arm that has no instructions to match');
+    if (target.placeboFor !== undefined) {
+      throw file.problem(
+        arm.at('placeboFor'),
+        'names a placebo, which has no instructions to match',
+      );
     }
-    return placebo(text.length);
+    const text = await loadInstructions(local, target);
+    return text === null ? null : placebo(text.length);
   }
   const parts: string[] = [];
   for (const [index, source] of (arm.instructions ?? []).entries()) {

@@ -1,3 +1,7 @@
+/** What a placebo arm gets in place of another arm's words. */
+import { fileOf, type Item } from '../workspace/item.js';
+import { FRONT_MATTER, textOf } from './skills.js';
+
 /**
  * Neutral filler text for placebo arms. It asks for nothing, and does not hint at care, haste or
  * checking.
@@ -18,4 +22,31 @@ export function placebo(length: number): string {
   // Trailing whitespace becomes dots, because an agent that trims its instructions would shorten
   // the text.
   return text.replace(/\s+$/, (space) => '.'.repeat(space.length));
+}
+
+const PROSE_FILE = /\.(md|mdc|mdx|markdown|rst|txt)$|(^|\/)\.\w+rules$/i;
+const BUILD_FILE = /(^|\/)(CMakeLists|[\w-]*(requirements|constraints)[\w-]*)\.txt$/;
+const IMPORT_LINE = /(\n?^@\S+$\n?)/m;
+
+/**
+ * Front matter and `@file` lines stay, because they decide when the agent loads the text and what
+ * it loads with it.
+ */
+function placeboOfFile(text: string): string {
+  const [frontMatter = ''] = FRONT_MATTER.exec(text) ?? [];
+  const parts = text.slice(frontMatter.length).split(IMPORT_LINE);
+  return frontMatter + parts.map((part, at) => (at % 2 ? part : placebo(part.length))).join('');
+}
+
+/**
+ * Stand-ins for what an arm lays over a workspace: the same deletions, and filler as long as each
+ * file of prose. Code and settings have no inert form, so they are left out.
+ */
+export function placeboItems(items: readonly Item[]): Item[] {
+  return items.flatMap((item) => {
+    if (item.kind === 'gone') return item;
+    if (!PROSE_FILE.test(item.path) || BUILD_FILE.test(item.path)) return [];
+    if (item.kind !== 'file') return item.kind === 'link' ? item : [];
+    return fileOf(item.path, Buffer.from(placeboOfFile(textOf(item))));
+  });
 }

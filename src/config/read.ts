@@ -21,6 +21,8 @@ export interface SweepFile {
   repo?: string;
   /** True on a fleet coordinator, which need not have the credentials that its workers have. */
   runsOnFleet?: boolean;
+  /** The placebo arms whose earlier runs had no stand-ins for files, and which must stay so. */
+  placebosWithoutFiles?: readonly string[];
   /**
    * Set on a fleet worker: the sweep's folder on the coordinator, and a map from paths as written
    * in the file to the worker's copies.

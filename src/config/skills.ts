@@ -1,7 +1,7 @@
 /** An arm's `skills`: folders that each hold a SKILL.md, as in the Agent Skills format. */
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { asBytes } from '../system/files/byte-paths.js';
+import { asBytes, asText } from '../system/files/byte-paths.js';
 import { textFile } from '../system/input/input-file.js';
 import { fileOf, type FileItem, type Item } from '../workspace/item.js';
 import { sourceItems } from '../workspace/source-items.js';
@@ -11,7 +11,8 @@ import type { At } from './read.js';
 
 export const SKILL_FILE = 'SKILL.md';
 export const FRONT_MATTER = /^---[ \t]*\n((?:.*\n)*?)---[ \t]*(?:\n|$)/;
-const FOLDER_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]*$/u;
+const FOLDER_NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,63}$/u;
+const MAX_NAME_LENGTH = 200;
 
 /** The file's text, with LF line endings and no byte order mark. */
 export function textOf(item: FileItem): string {
@@ -28,6 +29,29 @@ export function frontMatterValue(skillText: string, key: string): string | null 
     frontMatter,
   );
   return value?.[1]?.replace(/\s#.*|["']/g, '').trim() || null;
+}
+
+export interface Skill {
+  /** The name in its SKILL.md, or else its folder's. */
+  name: string;
+  folder: string;
+  /** The path and the text of its SKILL.md. */
+  path: string;
+  text: string;
+}
+
+export function skillsAmong(items: Iterable<Item>): Skill[] {
+  return [...items].flatMap((item) => {
+    if (item.kind !== 'file' || !item.path.endsWith(`/${SKILL_FILE}`)) return [];
+    const [path, text] = [asText(item.path), textOf(item)];
+    const folder = basename(dirname(path));
+    const name = frontMatterValue(text, 'name')?.slice(0, MAX_NAME_LENGTH) ?? folder;
+    return path.includes('node_modules/') ? [] : { name, folder, path, text };
+  });
+}
+
+export function isInSkillFolder(path: string, skillFolders: readonly string[]): boolean {
+  return skillFolders.some((folder) => path.startsWith(`${folder}/`));
 }
 
 const isSkill = (folder: string) => existsSync(join(folder, SKILL_FILE));

@@ -126,7 +126,7 @@ export async function certify(
   const missing = findMissingProgram(experiment, arms);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(context.log.warn);
+  (await experimentWarnings(experiment, state)).forEach(context.log.warn);
 
   const plan = baselinePlan(experiment, state);
   const { identity } = getRequired(loop.candidates, trial.arm).proposal;

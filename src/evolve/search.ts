@@ -126,7 +126,7 @@ export async function search(
   const missing = findMissingProgram(experiment, [...experiment.arms.values()]);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(experiment, state).forEach(context.log.warn);
+  (await experimentWarnings(experiment, state)).forEach(context.log.warn);
   const hasGenerations = Boolean(state.sweep.loop?.generations.length);
   if (!hasGenerations) {
     await checkouts.verify(base.commit).catch(asInfrastructureError('the base commit'));

@@ -14,6 +14,7 @@ import { sizeWarnings } from '../ui/views/sizing.js';
 import { requireUnlocked } from './context/ledger-file.js';
 import { loadState } from './context/resume.js';
 import { amendmentWarnings } from './planning/amendment-warnings.js';
+import { findPlacebosWithoutFiles } from './planning/arm-files.js';
 import { loadExperiment, type Experiment } from './planning/experiment.js';
 import { planOf, requireSameExperiment } from './planning/plan.js';
 import {
@@ -53,12 +54,16 @@ export async function prepareSweep(
     out === undefined ? (options.ledger ?? settings.defaultLedger) : outLedgerPath(out);
   if (checkpoint && !dryRun) await requireUnlocked(ledgerPath);
   if (rollout) await requireRolloutTarget(rollout, ledgerPath, checkpoint);
-  const local = new LocalFiles({ ...file, runsOnFleet: options.nats !== undefined }, [
+  const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
+  const placebosWithoutFiles = await findPlacebosWithoutFiles(file, () =>
+    loadState(resumedPath, log),
+  );
+  const runsOnFleet = options.nats !== undefined;
+  const local = new LocalFiles({ ...file, runsOnFleet, placebosWithoutFiles }, [
     ledgerPath,
     settings.defaultLedger,
     rollout ?? ledgerPath,
   ]);
-  const resumedPath = checkpoint && !fresh && existsSync(ledgerPath) ? ledgerPath : null;
   local.history.useLedgers(resumedPath);
   const recorded = options.pilot ? (await loadState(resumedPath, log)).sweep : undefined;
   const experiment = await loadExperiment(local, settings, { ...selection, recorded });
@@ -108,7 +113,7 @@ export async function planSweep(
   amendmentWarnings(experiment, state, ledgerPath, options).forEach(log.warn);
   const included = withoutExcluded(experiment, state);
   const missing = findMissingLocalProgram(included, options);
-  experimentWarnings(included, state).forEach(log.warn);
+  (await experimentWarnings(included, state)).forEach(log.warn);
   if (missing) log.warn(missing.message);
   const planned = applyPlan(state, planOf(experiment, state));
   if (options.stopWhenDecided) requireDecidable(planned, options.margin).forEach(log.warn);

@@ -67,7 +67,7 @@ async function executeSweep(
   const missing = connect ? null : findMissingProgram(withoutExcluded(experiment, state), arms);
   if (missing) throw missing;
   assertDiskSpace(ledger);
-  experimentWarnings(withoutExcluded(experiment, state), state).forEach(context.log.warn);
+  (await experimentWarnings(withoutExcluded(experiment, state), state)).forEach(context.log.warn);
   const facts = await inspectArms(context, experiment, connect ? [] : arms);
   const connection = await connect?.(context);
 

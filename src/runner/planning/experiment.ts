@@ -13,7 +13,6 @@ import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
 import type { CommandDigest } from '../../config/commands/command-digest.js';
 import { suggestion } from '../../config/fields.js';
 import type { LocalFiles } from '../../config/local-files.js';
-import type { FilesRecipe } from '../../config/overlay.js';
 import { requirePlaceholders } from '../../config/placeholders.js';
 import type { SweepFile } from '../../config/read.js';
 import { routesOf } from '../../config/routes.js';
@@ -21,7 +20,7 @@ import type { Settings } from '../../config/settings.js';
 import { tasksOf, type Task } from '../../config/tasks.js';
 import { loadGrading, type Grading } from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
-import { loadArmFiles } from './arm-files.js';
+import { loadArmFiles, type ArmFiles } from './arm-files.js';
 import { loadArmIdentity, taskIdentity } from './identity.js';
 import { RecipeBuilder, type Recipes } from './recipes.js';
 
@@ -41,13 +40,12 @@ export interface ReadyTask extends Task {
   grading: Grading;
 }
 
-export interface ReadyArm extends Arm {
+export interface ReadyArm extends Arm, Omit<ArmFiles, 'digests'> {
   /** Resolves the arm's paths. */
   local: LocalFiles;
   route: string;
   /** The name of the reader that parses the agent's output. */
   stream: string;
-  overlay: FilesRecipe | null;
   identity: Identity;
   /**
    * Returns the name of one of the arm's files that has changed since `identity` was computed, or
@@ -118,7 +116,7 @@ export async function prepareArm(
   }
 
   const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
-  const { overlay, digests } = await loadArmFiles(local, arm.declared);
+  const { overlay, skills, digests } = await loadArmFiles(local, arm);
   const { identity, scripts } = await loadArmIdentity(local, arm, digests);
   const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
   const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
@@ -143,7 +141,7 @@ export async function prepareArm(
   }
   const changedFile = async () => (await changedDeclaredFile()) ?? scripts.changedFile();
   const { whileRunning } = scripts;
-  return { ...arm, local, route, stream, overlay, identity, changedFile, whileRunning };
+  return { ...arm, local, route, stream, overlay, skills, identity, changedFile, whileRunning };
 }
 
 function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, string | null>[] {

@@ -18,6 +18,7 @@ import { childEnvironment, isInstalled } from '../../system/processes/capture.js
 import { laterCommitsWarnings } from '../../workspace/later-commits.js';
 import type { JobContext } from '../context/context.js';
 import type { Experiment, ReadyArm } from './experiment.js';
+import { treatmentWarnings } from './treatment-warnings.js';
 
 /**
  * Returns an error for the first program that is not installed, or null. It checks the sandbox,
@@ -81,10 +82,11 @@ export function withoutExcluded(experiment: Experiment, { sweep }: SchedulerStat
 }
 
 /** Warnings about settings in the sweep file that will not work as their author may expect. */
-export function experimentWarnings(
-  { settings, tasks, arms }: Experiment,
+export async function experimentWarnings(
+  experiment: Experiment,
   { plan, sweep }: SchedulerState,
-): string[] {
+): Promise<string[]> {
+  const { settings, tasks, arms } = experiment;
   const { budget, prices } = settings;
   const ungraded = [...tasks.values()]
     .filter(({ graders }) => graders.length === 0)
@@ -107,6 +109,7 @@ export function experimentWarnings(
   );
   return [
     ...laterCommitsWarnings(histories),
+    ...(await treatmentWarnings(experiment)),
     ...(excludeChanged
       ? [
           'evidence.exclude has changed, so a grader that looks at those paths will score earlier and later runs differently',
