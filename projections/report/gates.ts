@@ -73,6 +73,10 @@ function coverageGap(
   const tasks = unique([...armOutcomes.keys(), ...baselineOutcomes.keys()]);
   const unpaired = countOf(tasks, (task) => !armOutcomes.has(task) || !baselineOutcomes.has(task));
   if (left > 0) return `${plural(left, 'cell is', 'cells are')} still to run`;
+  const { anytime } = armPair;
+  if (anytime && !isDecided && anytime.settled < anytime.of && anytime.waitingFor === null) {
+    return `${plural(anytime.of - anytime.settled, 'task is', 'tasks are')} still to run`;
+  }
   const tainted = countOf(outcomes, ({ rounds }) => isTainted(rounds.at(-1)));
   if (tainted > 0) return `${plural(tainted, 'cell is', 'cells are')} tainted`;
   if (unscoredCells > 0) return `${plural(unscoredCells, 'cell has', 'cells have')} no verdict`;

@@ -6,6 +6,7 @@ import { countOf, unique } from '../base/collections.js';
 import { formatDuration, formatInteger, formatPercent, formatUsd, plural } from '../base/format.js';
 import { describeDecision, type StoppingDecision } from '../report/stopping-decision.js';
 import { withWorkerName } from '../sweep/health.js';
+import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import type { Cell, Run } from '../sweep/sweep.js';
 import {
   blockOf,
@@ -116,7 +117,11 @@ function chooseLaunch(
 }
 
 function stopOf(state: SchedulerState, left: readonly Cell[]): SweepStop {
-  if (left.length === 0) return { reason: 'finished', detail: null };
+  if (left.length === 0) {
+    const later = tasksAfterPilot(state.sweep);
+    const detail = `That was the pilot, and the sweep has ${plural(later, 'more task')}`;
+    return { reason: 'finished', detail: later > 0 ? detail : null };
+  }
   const arms = unique(left.map(({ arm }) => arm));
   const blocks = arms.flatMap((arm) => {
     const block = blockOf(state, arm);

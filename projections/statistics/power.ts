@@ -2,7 +2,7 @@
 import betaQuantile from '@stdlib/stats-base-dists-beta-quantile';
 import tQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { tasksNeeded } from './paired.js';
-import type { Samples } from './paired-test.js';
+import { differenceOf, type Samples } from './paired-test.js';
 import { mean, sum, sumOfSquares } from './summary.js';
 
 const POWER = 0.8;
@@ -44,6 +44,11 @@ export function spreadOf(samples: readonly Samples[]): TaskSpread {
   };
 }
 
+/** The variance of a difference that comes wholly from tasks which move by `swing`. */
+function varianceOfWholeTasks(difference: number, swing: number): number {
+  return difference * Math.max(0, swing - difference);
+}
+
 /** The spread of typical tasks that pass half of the time, each run with this many seeds. */
 export function assumedSpread(seeds: number): TaskSpread {
   return {
@@ -63,7 +68,11 @@ export function expectedSpread(samples: readonly Samples[], seeds: number): Task
     mean(samples.map(({ arm, baseline }) => read(arm) + read(baseline)));
   const noise = overArms(varianceOf);
   const noiseInObserved = overArms((results) => varianceOf(results) / results.length);
-  const betweenTasks = Math.max(0, observed.variance - noiseInObserved);
+  // The count of tasks adds the variance of the difference that it looks for, so the variance of
+  // the difference that was seen must not be counted as well.
+  const seen = Math.abs(mean(samples.map(differenceOf)));
+  const explained = noiseInObserved + varianceOfWholeTasks(seen, observed.swing);
+  const betweenTasks = Math.max(0, observed.variance - explained);
 
   const runs = sum(samples.map(({ arm, baseline }) => Math.min(arm.length, baseline.length)));
   const disagreeing = Math.min((betweenTasks + noise) * runs, runs - 0.5);
@@ -83,9 +92,8 @@ export function expectedSpread(samples: readonly Samples[], seeds: number): Task
 function taskCounter({ variance, swing }: TaskSpread, alpha: number) {
   const quantiles = tQuantile(1 - alpha / 2, MANY) + tQuantile(POWER, MANY);
   return (difference: number): number => {
-    const step = Math.max(swing, difference);
-    const movedShare = difference / step;
-    const total = variance * (1 - movedShare / 2) + difference * (step - difference);
+    const movedShare = difference / Math.max(swing, difference);
+    const total = variance * (1 - movedShare / 2) + varianceOfWholeTasks(difference, swing);
     return (quantiles / difference) ** 2 * total + 2 / movedShare;
   };
 }

@@ -1,5 +1,11 @@
 // Seeded sweeps of the kinds that mislead a simple analysis. VERBOSE=1 prints the rates.
 import { describe, expect, it } from 'vitest';
+import {
+  assumedSpread,
+  expectedSpread,
+  tasksToDetect,
+} from '../../projections/statistics/power.js';
+import { mean } from '../../projections/statistics/summary.js';
 import { seeded } from '../support/random.js';
 import { simulatedReport } from '../support/simulated-report.js';
 
@@ -166,6 +172,36 @@ describe.for([20, 50])('the stated detectable difference of %i tasks is found', 
     expect(
       rates(name, tasks, CHANGES[name](detectable), { decided }, { sweeps: 500 }).decided,
     ).toBeGreaterThanOrEqual(0.75);
+  });
+});
+
+describe('a sweep that is sized for 20 points finds them', () => {
+  const samplesOf = (draw, tasks) =>
+    times(tasks, draw).map(([baseline, arm]) => ({
+      baseline: baseline.map(Number),
+      arm: arm.map(Number),
+    }));
+  /** The share of sweeps that find the change, when `spread` sizes each one anew. */
+  function found(name, spread) {
+    const random = seeded(name.length);
+    const draw = () => CHANGES[name](0.2)(random);
+    const share = mean(
+      times(300, () => {
+        const tasks = tasksToDetect(spread(draw), 0.2, 0.05);
+        return Number(decided(simulatedReport(tasks, draw).comparisons[0]));
+      }),
+    );
+    if (process.env.VERBOSE) console.log(name, share);
+    return share;
+  }
+
+  it.for(Object.keys(CHANGES))('after a pilot of 5 tasks, when %s', (name) => {
+    const spread = (draw) => expectedSpread(samplesOf(draw, 5), draw()[0].length);
+    expect(found(name, spread)).toBeGreaterThanOrEqual(0.75);
+  });
+
+  it.for(Object.keys(CHANGES))('without a pilot, when %s', (name) => {
+    expect(found(name, (draw) => assumedSpread(draw()[0].length))).toBeGreaterThanOrEqual(0.75);
   });
 });
 

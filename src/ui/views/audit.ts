@@ -65,7 +65,7 @@ function headline({ name, stopped, runner, lastEntryAt, cells, chain }: Audit): 
   const runnerLabel = runner ? `pid ${runner.pid} on ${runner.host}` : '';
   if (stopped?.reason === 'finished') {
     const part = cells.done < cells.planned ? ' the cells that were asked for' : '';
-    return `${sweep} finished${part} at ${stopped.at}.`;
+    return `${sweep} finished${part} at ${stopped.at}.${stopped.detail ? ` ${stopped.detail}.` : ''}`;
   }
   if (stopped) return `${sweep} stopped early at ${stopped.at}: ${describeStop(stopped)}`;
   if (runner?.alive) {
