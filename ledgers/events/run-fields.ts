@@ -127,6 +127,11 @@ export const runEnd = z.object({
   answer: maybeText,
   toolCalls: z.nullish(count),
   measures: z.optional(measures),
+  /**
+   * The skills and MCP servers that the run had. `kind` is `skill` or `mcp`. `use` is `used`,
+   * `unused`, `failed` or `unknown`. `ofTask` marks a skill that came with the task's workspace.
+   */
+  uses: z.optional(z.array(z.object({ kind: name, name, use: name, ofTask: maybeFlag }))),
   workers: z.optional(z.array(subagent)),
   /** Paths outside the workspace that appear in the run's tool calls. */
   outside: z.optional(z.object({ reads: z.array(z.string()), writes: z.array(z.string()) })),

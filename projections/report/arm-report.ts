@@ -20,6 +20,7 @@ import {
   type MetricReader,
 } from './outcomes.js';
 import { armProcessSummary, type ProcessReaders } from './process-measures.js';
+import { treatmentUses } from './treatments.js';
 import type { ArmReport } from './types.js';
 
 function unscoredBy(outcomes: readonly CellOutcome[]): ArmReport['unscoredBy'] {
@@ -78,6 +79,7 @@ function cellsByModel(outcomes: readonly CellOutcome[]): Record<string, number> 
 
 interface ArmContext extends ProcessReaders, Basis {
   axes: readonly string[];
+  sharedSkills: ReadonlySet<string>;
   /** The arm's settled tasks, if its interval must be anytime-valid. */
   settled: readonly string[] | null;
 }
@@ -86,7 +88,7 @@ export function armReport(
   arm: string,
   byTask: ArmOutcomes,
   runs: readonly Run[],
-  { outcome, unscored, axes, settled, ...readersOfProcess }: ArmContext,
+  { outcome, unscored, axes, settled, sharedSkills, ...readersOfProcess }: ArmContext,
 ): ArmReport {
   const outcomes = fastFlatMap(byTask.values(), (seeds) => seeds);
   const { tallies, rate, interval } = rateOf(
@@ -121,6 +123,7 @@ export function armReport(
     },
     axisMedians: Object.fromEntries(axes.map((axis) => [axis, medianOf(axisReader(axis))])),
     ...armProcessSummary(outcomes, readersOfProcess),
+    treatments: treatmentUses(outcomes, sharedSkills),
     corrections: countOf(runs, ({ follows, end }) => follows !== undefined && isFinal(end?.status)),
     unscoredBy: unscoredBy(outcomes),
     ...retriesOf(runs),

@@ -22,6 +22,7 @@ import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
 import { progressNotes } from './progress-notes.js';
 import { testComparisons } from './significance.js';
+import { neverUsedNotes, sharedSkillsOf } from './treatments.js';
 import type {
   ArmReport,
   Comparison,
@@ -48,6 +49,7 @@ function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
       compareText,
     ),
     ...prepareProcessReaders(outcomes),
+    sharedSkills: sharedSkillsOf(outcomes),
     partialScores: verdicts.some((verdict) => scoreOf(verdict) !== Number(verdict.pass)),
   };
 }
@@ -189,7 +191,9 @@ export function reportOf(
   const progress = progressOf(set.cells);
   const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;
   const { dropped, defaultOutcome } = set;
+  const arms = armReports(set, context);
   const notes = [
+    ...neverUsedNotes(arms),
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
     ...progressNotes(sweep, progress, { underWay, anytime, armPairs }),
     ...choiceNotes(recordedSweep, {
@@ -226,7 +230,7 @@ export function reportOf(
     baseline,
     progress,
     anytime,
-    arms: armReports(set, context),
+    arms,
     comparisons: comparisons.map(({ figures }) => figures),
     leader: leaderOf(set),
     notes,

@@ -26,6 +26,21 @@ export type ProcessName =
   | 'filesChanged'
   | 'linesChanged';
 
+/** How often an arm used one of its skills or MCP servers. */
+export interface TreatmentUse {
+  /** `skill` or `mcp`. */
+  kind: string;
+  name: string;
+  /** Null if no run shows whether it was used. */
+  usedIn: number | null;
+  /** The runs that show whether it was used. */
+  runs: number;
+  /** Those of `runs` in which the agent asked for a skill, and did not get it. */
+  failedIn: number;
+  /** The other runs. */
+  unknownIn: number;
+}
+
 export interface ArmReport {
   arm: string;
   /** The number of tasks that `passRate` is computed from. */
@@ -59,6 +74,7 @@ export interface ArmReport {
     string,
     { calls: number; median: number | null; usedIn: number; cells: number } | null
   >;
+  treatments: TreatmentUse[];
   /**
    * The number of correction rounds: runs that were told what a grader found wrong with the
    * previous run.

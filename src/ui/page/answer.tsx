@@ -7,6 +7,7 @@ import { Blocks } from '../text/html.js';
 import { printable } from '../text/printable.js';
 import { answerSentences } from '../views/answer.js';
 import { reportTables } from '../views/report.js';
+import { neverUsedBlocks, withoutNeverUsed } from '../views/treatments.js';
 import { Card } from './common/parts.js';
 
 export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }) {
@@ -16,6 +17,7 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
     /^(.*? (?:by [\d.]+ points,|points of .*?:|is (?:inconclusive(?: so far)?|still open):))(.*)$/.exec(
       first,
     ) ?? [];
+  const notes = withoutNeverUsed(report.notes);
   const { done, planned, inFlight } = report.progress;
   const progress = [
     `${formatInteger(done)} of ${plural(planned, 'cell')} done`,
@@ -25,6 +27,7 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
   ];
   return (
     <section id="answer" aria-label="The answer">
+      <Blocks blocks={neverUsedBlocks(report)} />
       <p class="answer">
         <strong>{claim}</strong>
         {figures}
@@ -33,9 +36,9 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
         <progress max={Math.max(1, planned)} value={done} aria-label="Cells done" />
         <span>{progress.filter(Boolean).join(' · ')}</span>
       </div>
-      {report.notes.length > 0 && (
+      {notes.length > 0 && (
         <ul class="notes" aria-label="Take care">
-          {report.notes.map(({ message }) => (
+          {notes.map(({ message }) => (
             <li>{printable(message)}</li>
           ))}
         </ul>

@@ -46,6 +46,7 @@ import { gatesTable } from './gates.js';
 import type { View } from './index.js';
 import { FEW_COMPARISONS, measuresTables, processTables } from './measures.js';
 import { reportRows } from './report-rows.js';
+import { neverUsedBlocks, treatmentsTable, withoutNeverUsed } from './treatments.js';
 
 const MAX_DISAGREEMENTS = 10;
 const MAX_TASKS_IN_ROW = 3;
@@ -274,6 +275,7 @@ export function reportTables(report: Report): Block[] {
       `Differences in ${RESULT_NAMES[outcome]}`,
       comparisonTables(report, isAdjusted(report)),
     ),
+    ...section('Skills and MCP servers', treatmentsTable(report)),
     ...section('How they worked', processTables(report)),
     ...section('Per run (exploratory)', measuresTables(report)),
     ...section('Not scored', unscoredTable(report)),
@@ -289,7 +291,7 @@ export function reportTables(report: Report): Block[] {
 }
 
 function notesSection(report: Report, sentences?: number): Block[] {
-  const [notes, { amendments }] = [remainingNotes(report, sentences), report];
+  const [notes, { amendments }] = [withoutNeverUsed(remainingNotes(report, sentences)), report];
   const list = (items: string[]): Block[] => (items.length > 0 ? [{ kind: 'list', items }] : []);
   return [
     ...section('Take care', list(notes.map(({ message }) => message))),
@@ -300,6 +302,7 @@ function notesSection(report: Report, sentences?: number): Block[] {
 export function reportDocument(report: Report): Block[] {
   const [answer = '', ...further] = answerSentences(report);
   return [
+    ...neverUsedBlocks(report),
     { kind: 'answer', text: answer },
     ...further.map((sentence): Block => ({ kind: 'paragraph', text: sentence })),
     ...notesSection(report),
@@ -311,10 +314,12 @@ export function reportDocument(report: Report): Block[] {
 function compactReportDocument(report: Report): Block[] {
   const [answer = ''] = answerSentences(report);
   return [
+    ...neverUsedBlocks(report),
     { kind: 'answer', text: answer },
     ...comparisonTables(report, isAdjusted(report)),
     ...armsTable(report, report),
     ...spendTable(report),
+    ...treatmentsTable(report),
     ...notesSection(report, 1),
   ];
 }
