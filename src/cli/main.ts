@@ -14,6 +14,7 @@ import {
   nonEmptyString,
   port,
   positiveInteger,
+  positiveNumber,
   repeatable,
   resultFormatOption,
   waitOption,
@@ -88,7 +89,25 @@ withSuiteFlags(
       nonEmptyString,
     )
     .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')
-    .option('--from <suite>', 'an ab-bench-v2 corpus or a harness-kit suite', nonEmptyString)
+    .option(
+      '--from <suite>',
+      "a skill's folder or its evals.json, an ab-bench-v2 corpus or a harness-kit suite",
+      nonEmptyString,
+    )
+    .option(
+      '--skill <dir>',
+      "with a skill's evals: its folder, if the file is not in it",
+      nonEmptyString,
+    )
+    .option(
+      '--write-prompts',
+      'with --from-git: have the agent write the prompts, which costs money',
+    )
+    .option(
+      '--prompt-budget <usd>',
+      'with --write-prompts: dollars in all (default: 5)',
+      positiveNumber,
+    )
     .option('--arms <a,b>', "with a corpus: its tool's arms", commaList)
     .option('--seeds, --reps <n>', 'with --from: this many seeds', positiveInteger),
 ).action(async (folder: string | undefined, flags: InitFlags) =>

@@ -45,7 +45,7 @@ function withOnlyArm(file: SweepFile, at: At, keys: AskedAgentKeys): SweepFile {
   };
 }
 
-export function declaredAskedAgent(file: SweepFile, at: At, keys: AskedAgentKeys): DeclaredArm {
+function declaredAskedAgent(file: SweepFile, at: At, keys: AskedAgentKeys): DeclaredArm {
   return declaredArm(withOnlyArm(file, at, keys), NAME);
 }
 

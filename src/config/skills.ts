@@ -82,6 +82,22 @@ function findSkillFolders(local: LocalFiles, at: At, written: string): string[] 
   );
 }
 
+/** Some agents know a skill by its folder and some by its name, so both get this name. */
+export function skillNameOf(folder: string, skillText: string): string {
+  const name = frontMatterValue(skillText, 'name') ?? '';
+  return FOLDER_NAME.test(name) ? name : basename(folder);
+}
+
+/** The skill's own evals, which hold the expected answers, so that no agent may get them. */
+export function answerPathsOf(folder: string): string[] {
+  const evals = join(folder, 'evals');
+  const names = statSync(evals, { throwIfNoEntry: false })?.isDirectory() ? readdirSync(evals) : [];
+  return [
+    join(folder, 'evals.json'),
+    ...(names.some((name) => name.endsWith('.json')) ? [evals] : []),
+  ];
+}
+
 /** The items that put one skill in the workspace's folder `into`. The first names its folder. */
 async function skillItems(local: LocalFiles, at: At, written: string, into: string) {
   return local.withFile(at, written, async (folder): Promise<[Item, ...Item[]]> => {
@@ -90,11 +106,8 @@ async function skillItems(local: LocalFiles, at: At, written: string, into: stri
     if (text.trim() === '') {
       throw local.file.problem(at, `the ${SKILL_FILE} of ${written} is empty or is not a file`);
     }
-    // Some agents know a skill by its folder and some by its name, so the two are made the same.
-    const name = frontMatterValue(text, 'name') ?? '';
-    const path = `${into}/${FOLDER_NAME.test(name) ? name : basename(folder)}`;
-    // A skill's own evaluation holds the expected answers.
-    const evals = existsSync(join(folder, 'evals/evals.json')) ? [join(folder, 'evals')] : [];
+    const path = `${into}/${skillNameOf(folder, text)}`;
+    const evals = answerPathsOf(folder);
     const leftOut = [join(folder, SKILL_FILE), join(folder, '.git'), local.file.folder, ...evals];
     const skip = (each: string) => leftOut.includes(each) || local.isSweepOrLedgerFile(each);
     return [

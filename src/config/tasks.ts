@@ -24,6 +24,8 @@ export interface Task {
 }
 
 const DEFAULT_TIMEOUT_SECONDS = 600;
+/** What a question to an agent counts as in a budget, if it does not say what it cost. */
+export const ASSUMED_USD_PER_QUESTION = 0.1;
 
 /**
  * Rejects a name that redaction would change, since it could never be found in the ledger again.
@@ -32,6 +34,16 @@ export function requireStorableName(file: SweepFile, at: At, name: string): void
   if (redactor(process.env)(name) !== name) {
     throw file.problem(at, 'holds what looks like a secret', 'Choose another name.');
   }
+}
+
+function withGraderDefaults(grader: Grader, wrap: string[]): Grader {
+  if (grader.kind === 'judge') {
+    const { reserveUsd = ASSUMED_USD_PER_QUESTION } = grader;
+    return { ...grader, wrap: grader.wrap ?? wrap, reserveUsd };
+  }
+  return 'run' in grader || grader.kind === 'module'
+    ? { ...grader, wrap: grader.wrap ?? wrap }
+    : grader;
 }
 
 export function tasksOf(file: SweepFile): Task[] {
@@ -69,11 +81,7 @@ export function tasksOf(file: SweepFile): Task[] {
       tags: [...new Set([...(defaults.tags ?? []), ...(writtenTask.tags ?? [])])],
       workspace,
       setup: setup ? { ...setup, wrap: setup.wrap ?? wrap } : null,
-      graders: graders.map((grader) =>
-        'run' in grader || grader.kind === 'module'
-          ? { ...grader, wrap: grader.wrap ?? wrap }
-          : grader,
-      ),
+      graders: graders.map((grader) => withGraderDefaults(grader, wrap)),
       ...(solution && { solution: { ...solution, wrap: setup?.wrap ?? wrap } }),
       timeoutSeconds: rest.timeout ?? timeout ?? DEFAULT_TIMEOUT_SECONDS,
       vars: new Map([...(defaults.vars ?? []), ...(writtenTask.vars ?? [])]),

@@ -95,7 +95,8 @@ export function formatKeyPath(at: KeyPath): string {
   return parts.join('').replace(/^\./, '');
 }
 
-export function parseYaml(text: string, path: string): ParsedYaml {
+/** With `listKey`, a file that is a list is read as if the list stood under that key. */
+export function parseYaml(text: string, path: string, listKey?: string): ParsedYaml {
   const lines = new LineCounter();
   const document = parseDocument(text, { lineCounter: lines, merge: true, prettyErrors: false });
   const lineAt = (offset: number) => `${path}, line ${Math.max(1, lines.linePos(offset).line)}`;
@@ -119,6 +120,11 @@ export function parseYaml(text: string, path: string): ParsedYaml {
   } catch (thrown) {
     throw badInput(`${path}: ${messageOf(thrown)}`);
   }
+  if (listKey !== undefined && Array.isArray(value)) {
+    const locate = ([, ...at]: KeyPath) =>
+      `${lineAt(offsetOf(document, at))}: ${formatKeyPath(at) || 'the list'}`;
+    return { value: new Map([[listKey, value]]), locate };
+  }
   if (!(value instanceof Map)) throw badInput(`${path} is not a sweep file`, DOCS_HINT);
   // Top-level keys that start with `x-` or `$` are ignored. They hold YAML anchors and editor
   // settings such as `$schema`.
@@ -126,7 +132,7 @@ export function parseYaml(text: string, path: string): ParsedYaml {
   return { value, locate: (at) => `${lineAt(offsetOf(document, at))}: ${formatKeyPath(at)}` };
 }
 
-export async function readYaml(path: string): Promise<ParsedYaml> {
+export async function readYaml(path: string, listKey?: string): Promise<ParsedYaml> {
   if (existsSync(`${path}/.`)) throw badInput(`${path} is a folder`, 'Name the sweep file in it.');
   const { text, isUtf8 } = await readTextInput(path);
   if (text.startsWith('{"seq":0,')) {
@@ -134,7 +140,7 @@ export async function readYaml(path: string): Promise<ParsedYaml> {
   }
   if (text.length > MAX_BYTES) throw badInput(`${path} is larger than 64 MiB`, 'Split the sweep.');
   if (!isUtf8) throw badInput(`${path} is not UTF-8`, 'Save it as UTF-8.');
-  return parseYaml(text, path);
+  return parseYaml(text, path, listKey);
 }
 
 export function problemAt(

@@ -6,6 +6,7 @@ import type { Entry } from '../../ledgers/events/events.js';
 import { redactor } from '../../ledgers/events/redact.js';
 import { formatList } from '../../projections/base/format.js';
 import type { Driver } from '../agents/driver.js';
+import { LocalFiles } from '../config/local-files.js';
 import { settingsOf } from '../config/settings.js';
 import { sweepFileOf } from '../config/read.js';
 import { parseYaml } from '../config/yaml.js';
@@ -27,8 +28,10 @@ import { selectTasks, type KeptTask, type Selection } from './select-tasks.js';
 import { droppedText, noTasksError } from './summary.js';
 import { sweepText } from './sweep-text.js';
 import { hiddenFolder, setupFolder, writeFileAt, type Layout } from './task.js';
+import { writePrompts, type WrittenPrompts } from './write-prompts.js';
 
 const DEFAULT_LIMIT = 40;
+const DEFAULT_PROMPT_BUDGET_USD = 5;
 
 export interface FromGitOptions {
   fromGit: string;
@@ -40,6 +43,8 @@ export interface FromGitOptions {
   model?: string;
   seeds?: number;
   timeout?: number;
+  writePrompts?: boolean;
+  promptBudget?: number;
 }
 
 export interface FromGitResult extends Selection {
@@ -47,6 +52,8 @@ export interface FromGitResult extends Selection {
   treatment: string[];
   /** The file that lists each dropped change. */
   droppedFile: string;
+  /** Only with `writePrompts`. */
+  prompts?: WrittenPrompts;
 }
 
 interface Job {
@@ -124,21 +131,22 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
   const starts = tasks.map(({ change }) => change.parent);
   const { arms, treatment, warnings } = await makeArms(context, repository, layout, driver, starts);
   warnings.forEach(context.log.warn);
-  const text = sweepText({
-    ...options,
-    name: repository.name,
-    layout,
-    settings,
-    driver,
-    arms,
-    tasks,
-  });
-  const { defaultLedger } = settingsOf(sweepFileOf(sweepFile, parseYaml(text, sweepFile)));
+  const parts = { ...options, name: repository.name, layout, settings, driver, arms };
+  const file = sweepFileOf(sweepFile, parseYaml(sweepText({ ...parts, tasks }), sweepFile));
+  const promptJob = {
+    ...{ context, repository, local: new LocalFiles(file) },
+    ledgerPath: join(progress, 'prompts.jsonl'),
+    budgetUsd: options.promptBudget ?? DEFAULT_PROMPT_BUDGET_USD,
+  };
+  const prompts = options.writePrompts ? await writePrompts(promptJob, tasks) : undefined;
+  const finalTasks = prompts?.tasks ?? tasks;
+  const text = sweepText({ ...parts, tasks: finalTasks });
+  const { defaultLedger } = settingsOf(file);
   await handOver(context, job.entries, tasks, defaultLedger);
   // The sweep file appears whole and last, since it marks the work as done.
   writeFileAt(join(progress, 'sweep.partial'), text);
   renameSync(join(progress, 'sweep.partial'), sweepFile);
-  return { ...selection, treatment, droppedFile };
+  return { ...selection, tasks: finalTasks, treatment, droppedFile, prompts };
 }
 
 const isUrl = (repo: string) => isRemote(repo) && !existsSync(repo);
@@ -172,6 +180,12 @@ export async function initFromGit(
   try {
     const driver = driverNamed(options.agent);
     await requireUsable(sweepFile, options);
+    if (options.writePrompts && !isInstalled(driver.kind, childEnvironment())) {
+      throw badInput(
+        `--write-prompts needs ${driver.kind}, which is not on the PATH`,
+        'Install it, or choose another with --agent.',
+      );
+    }
     const settings = checkSettings(host);
     mkdirSync(dirname(sweepFile), { recursive: true });
     const files = `${basename(sweepFile).replace(/\.ya?ml$/, '')}-files`;

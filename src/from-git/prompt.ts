@@ -45,7 +45,10 @@ const VAGUE = new Set(
 const withoutSpaces = (text: string) => text.replace(/\s+/g, '').replace(/;$/, '');
 
 /** Returns a test of whether some text quotes code that only the fix has. */
-function quoteFinder({ addedSource, addedTests }: PromptSource) {
+export function quoteFinder({
+  addedSource,
+  addedTests,
+}: Pick<PromptSource, 'addedSource' | 'addedTests'>) {
   const tests = withoutSpaces(addedTests.join(''));
   const isCode = (text: string) => /[=<>|&*+[\]{}\\]|\([^)]|\.\w+\(/.test(text);
   // A signature says what to build, and a comment is prose that the message may well repeat.

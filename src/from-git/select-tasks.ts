@@ -16,6 +16,8 @@ const MAX_DETAIL_LENGTH = 600;
 
 export interface KeptTask extends TaskParts, Pick<Candidate, 'newNames'> {
   outcome: Outcome;
+  /** With --write-prompts, where the prompt comes from. */
+  promptNote?: string;
 }
 
 export interface Dropped {

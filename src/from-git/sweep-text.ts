@@ -2,15 +2,13 @@
 import { stringify } from 'yaml';
 import { formatList, plural } from '../../projections/base/format.js';
 import type { Driver } from '../agents/driver.js';
+import { defaultBudget } from '../formats/base/default-budget.js';
 import { shorten } from '../graders/grader.js';
 import type { Arms } from './arms.js';
 import type { CheckSettings } from './checker.js';
 import { fixedTests, type KeptTask } from './select-tasks.js';
 import { taskEntry, type Layout } from './task.js';
 
-const USD_PER_RUN = 2;
-/** Few runs reach their limit, so the whole budget allows less than that for each. */
-const USUAL_RUN = { usd: 1, tokens: 2_000_000 };
 const CONCURRENCY = 2;
 const DEFAULT_MODELS: Partial<Record<string, string>> = { claude: 'sonnet', codex: 'gpt-5.5' };
 
@@ -42,6 +40,7 @@ function taskText(layout: Layout, task: KeptTask): string {
   const unnamed = unnamedInterface(task);
   return [
     comment(`${task.change.date}. From failing to passing: ${formatList(fixed, 2)}`),
+    task.promptNote ? comment(task.promptNote) : '',
     unnamed.length > 0
       ? comment(`REVIEW: its tests use ${formatList(unnamed, 8)}, which the prompt does not name.`)
       : '',
@@ -49,12 +48,10 @@ function taskText(layout: Layout, task: KeptTask): string {
   ].join('');
 }
 
-function budgetText({ costCappedBy, kind }: Driver, runs: number): string {
-  if (costCappedBy === 'nobody') {
-    return `budget: ${inline({ tokens: (runs + CONCURRENCY) * USUAL_RUN.tokens })} # ${kind} reports no cost; add prices to have dollars`;
-  }
-  const usd = runs * USUAL_RUN.usd + CONCURRENCY * USD_PER_RUN;
-  return `budget: ${inline({ usd, usdPerRun: USD_PER_RUN })}`;
+function budgetText(driver: Driver, runs: number): string {
+  const budget = defaultBudget(driver, runs, CONCURRENCY);
+  const note = budget.usd ? '' : ` # ${driver.kind} reports no cost; add prices to have dollars`;
+  return `budget: ${inline(budget)}${note}`;
 }
 
 export function sweepText(parts: SweepParts): string {

@@ -19,11 +19,12 @@ import { badInput, fileError } from '../../../ledgers/errors.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import type { SuiteFlags } from '../../formats/base/suite.js';
 import { openSweep } from '../../formats/open-sweep.js';
-import { findSandboxObstacle } from '../../system/processes/bubblewrap.js';
+import { readSkillEvals } from '../../formats/skill-evals/evals-file.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
 import { shellQuote } from '../../ui/text/shell-quote.js';
 import { ISOLATED_GIT_ENV } from '../../workspace/git.js';
 import { print, warn } from '../terminal/output.js';
+import { canUseSandbox, writeSkillSweep } from './init-from-skill.js';
 
 const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url));
 
@@ -38,14 +39,26 @@ export interface InitFlags extends SuiteFlags {
   test?: string;
   limit?: number;
   since?: string;
+  skill?: string;
+  writePrompts?: boolean;
+  promptBudget?: number;
 }
 
-const ONLY_FROM_GIT = ['setup', 'test', 'limit', 'since'];
+const ONLY_FROM_GIT = ['setup', 'test', 'limit', 'since', 'writePrompts', 'promptBudget'];
 const ALSO_FROM_GIT = ['fromGit', 'agent', 'model', 'timeout', 'reps'];
 
 const flagNamed = (key: string) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 
 function requireFittingFlags(flags: InitFlags): void {
+  if (flags.promptBudget !== undefined && !flags.writePrompts) {
+    throw badInput('--prompt-budget needs --write-prompts', 'Add that, or leave the budget out.');
+  }
+  if (flags.writePrompts && flags.budget !== undefined) {
+    throw badInput(
+      '--budget does not apply to --from-git',
+      "What --write-prompts may spend is --prompt-budget. The sweep's own budget is in its file.",
+    );
+  }
   for (const key of Object.keys(flags)) {
     if (flags.fromGit === undefined && ONLY_FROM_GIT.includes(key)) {
       throw badInput(`${flagNamed(key)} needs --from-git`, 'Name the repository with it.');
@@ -84,7 +97,7 @@ export async function init(target: string, { evolve, ...given }: InitFlags): Pro
 
 async function convert(
   from: string | undefined,
-  flags: SuiteFlags,
+  { skill, ...flags }: SuiteFlags & { skill?: string },
   sweepFile: string,
 ): Promise<void> {
   if (existsSync(sweepFile)) {
@@ -93,26 +106,36 @@ async function convert(
       'Name another folder or file.',
     );
   }
+  const evals = from === undefined ? null : await readSkillEvals(from, skill);
+  if (!evals && skill !== undefined) {
+    throw badInput("--skill is for a skill's evals", 'Name their file with --from.');
+  }
+  const { taskCount, armCount } = evals
+    ? writeSkillSweep(evals, flags, sweepFile)
+    : await writeSuiteSweep(from, flags, sweepFile);
+  await print(
+    `Wrote ${sweepFile}, with ${plural(taskCount, 'task')} and ${plural(armCount, 'arm')}. To see its plan:\n  ${shellQuote(['replay', 'run', sweepFile, '--dry-run'])}\n`,
+  );
+}
+
+async function writeSuiteSweep(from: string | undefined, flags: SuiteFlags, sweepFile: string) {
   const { file, text } = await openSweep(from, flags, {
     purpose: 'init',
     warn,
     writtenTo: sweepFile,
   });
   if (text === undefined) throw badInput(`${file.path} is a sweep file already`);
+  const header = `# Converted from ${file.suite?.kind ?? ''}. docs/sweep-file.md lists the keys.
+# The sandbox is off, as it is in that tool, since an arm may test what is installed in your HOME.
+# sandbox: true
+`;
   try {
     mkdirSync(dirname(sweepFile), { recursive: true });
-    writeFileSync(
-      sweepFile,
-      `# Converted from ${file.suite?.kind ?? ''}. docs/sweep-file.md lists the keys.\n${text}`,
-      { flag: 'wx' },
-    );
+    writeFileSync(sweepFile, header + text, { flag: 'wx' });
   } catch (error) {
     throw fileError(error, `write ${sweepFile}`);
   }
-  const shape = `${plural(file.config.tasks.length, 'task')} and ${plural(file.config.arms.size, 'arm')}`;
-  await print(
-    `Wrote ${sweepFile}, with ${shape}. To see its plan:\n  ${shellQuote(['replay', 'run', sweepFile, '--dry-run'])}\n`,
-  );
+  return { taskCount: file.config.tasks.length, armCount: file.config.arms.size };
 }
 
 /**
@@ -149,13 +172,8 @@ function copyExampleFiles(
       throw fileError(error, `write ${to}`);
     }
   }
-  const obstacle = findSandboxObstacle();
-  if (obstacle === null) {
+  if (canUseSandbox()) {
     writeFileSync(file, readFileSync(file, 'utf8').replace(/^# (?=sandbox: true)/m, ''));
-  } else {
-    warn(
-      `agents will run with your rights, since no sandbox can start here: ${obstacle.why}. ${obstacle.hint}`,
-    );
   }
 }
 

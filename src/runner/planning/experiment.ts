@@ -10,6 +10,7 @@ import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { driverOf } from '../../agents/index.js';
 import { declaredSecrets, loadArm, type Arm } from '../../config/arms.js';
+import { judgesOf } from '../../config/asked-agent.js';
 import type { CommandDigest } from '../../config/commands/command-digest.js';
 import { suggestion } from '../../config/fields.js';
 import type { LocalFiles } from '../../config/local-files.js';
@@ -157,9 +158,10 @@ function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, strin
   return [env, ...servers];
 }
 
-/** Every set of environment variables that may hold a secret used by these arms. */
+/** Every set of environment variables that may hold a secret of these arms or of a judge. */
 export function secretSources(file: SweepFile, arms: Iterable<Pick<Arm, 'env' | 'mcp'>>) {
-  const variables = [process.env, ...[...arms].flatMap(secretsOf)];
+  const agents = [...arms, ...judgesOf(file, tasksOf(file))];
+  const variables = [process.env, ...agents.flatMap(secretsOf)];
   return [...variables, ...declaredSecrets(file, ...variables)];
 }
 
