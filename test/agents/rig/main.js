@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { INSTALLS, PROGRAMS } from './versions.js';
+import { INSTALLS, PROGRAMS, RIPGREP_FOLDER } from './versions.js';
 
 const ISOLATE = fileURLToPath(new URL('isolate.sh', import.meta.url));
 const FOR_NPM =
@@ -15,7 +15,8 @@ function run(program, args, options) {
   if (status !== 0) process.exit(status ?? 1);
 }
 
-const isolated = (...command) => run('sh', [ISOLATE, PROGRAMS.join(':'), ...command]);
+const isolated = (...command) =>
+  run('sh', [ISOLATE, [...PROGRAMS, RIPGREP_FOLDER].join(':'), ...command]);
 
 function install({ packages, folder }) {
   const complete = join(folder, 'complete');

@@ -1,4 +1,5 @@
 // The agents that the tests install, and where.
+import { machine } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
 export const PINNED = {
@@ -21,3 +22,8 @@ export const INSTALLS = [['claude', 'codex', 'opencode'], ['gemini'], ['copilot'
 
 export const installOf = (agent) => INSTALLS.find(({ agents }) => agents.includes(agent));
 export const PROGRAMS = INSTALLS.map(({ programs }) => programs);
+
+/** opencode downloads ripgrep to load a skill, unless it is on the PATH. codex comes with one. */
+export const RIPGREP_FOLDER =
+  `${installOf('codex').folder}/node_modules/@openai/codex-linux-${process.arch}` +
+  `/vendor/${machine()}-unknown-linux-musl/codex-path`;
