@@ -16,7 +16,7 @@ import type { CachedSweep } from './sweep-cache.js';
  */
 export async function createJobContext(
   { workspace: root }: JobDirectory,
-  { bundle, start }: JobSpec,
+  { bundle, start, cell, expected }: JobSpec,
   { file, digests, ledger, redact, secrets, layers }: CachedSweep,
   worker: Pick<JobContext, 'ledger' | 'supervisor' | 'workspaces' | 'log'>,
 ): Promise<JobContext> {
@@ -30,6 +30,8 @@ export async function createJobContext(
       path: join(folder, file.path),
       folder,
       origin: { folder: file.folder, copies },
+      // Only the coordinator's ledger can tell whether a placebo has files.
+      placebosWithoutFiles: cell && expected.placeboFiles === undefined ? [cell.arm] : [],
     },
     [worker.ledger.path, ...(ledger ? [ledger] : [])],
   );
