@@ -22,6 +22,8 @@ export const agent = z.object({
   kind: maybeText,
   model: maybeText,
   version: maybeText,
+  /** For a `command` agent, the name and digest of each installed program that it starts. */
+  programs: maybeText,
   provider: maybeText,
   /** The output reader that parses the agent's stdout, if different from `kind`. */
   stream: maybeText,

@@ -3,7 +3,7 @@
  * more permissive.
  */
 import * as z from 'zod/mini';
-import { checkedTests, count, maybeName, maybeText, name } from './fields.js';
+import { checkedTests, count, maybeFlag, maybeName, maybeNames, maybeText, name } from './fields.js';
 
 /**
  * The `fleet` field of `runner.started`. `id` names the sweep on the server, and stays the same
@@ -54,6 +54,19 @@ export const fleetEventSchemas = {
    * An event that arrived after its lease had expired. It is stored but has no effect on results.
    */
   'result.fenced': z.object({ lease: name, type: name, data: z.record(z.string(), z.unknown()) }),
+  /**
+   * A worker gets no more of some `work`: `arm NAME`, `gradings`, `setups` or `all work`. Its failed
+   * `runs` use no retry and block nothing. `unfit` means that the worker itself reported the fault.
+   */
+  'worker.set-aside': z.object({
+    worker: name,
+    work: name,
+    reason: name,
+    runs: maybeNames,
+    unfit: maybeFlag,
+  }),
+  /** The worker is mended, or with `shared`, no other worker did any better. */
+  'worker.restored': z.object({ worker: name, work: name, shared: maybeFlag }),
   /**
    * Every message up to `seq` is in the ledger. `created` is the creation time of the message
    * stream, and identifies that stream.

@@ -116,6 +116,8 @@ export const runEnd = z.object({
       troubleSeconds: maybeAmount,
     }),
   ),
+  /** The agent's version, if its output names it. */
+  version: maybeName,
   /** The model that the run started with. */
   model: maybeText,
   /** The models that answered the agent itself, in order, if its output names them. */

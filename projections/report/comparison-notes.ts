@@ -2,6 +2,7 @@
 import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { ALPHA, tasksNeeded } from '../statistics/paired.js';
+import { describeVersions } from '../sweep/agent-versions.js';
 import { cellName, isTainted, taintName } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
@@ -166,6 +167,17 @@ export function* otherModelNotes(outcomes: readonly CellOutcome[]): Generator<No
     yield {
       code: 'model-changed',
       message: `In ${formatInteger(cells.length)} of ${plural(all, 'cell')} of ${arm}, ${formatList(models)} answered in place of the arm's own model.`,
+    };
+  }
+}
+
+export function* versionNotes(outcomes: readonly CellOutcome[]): Generator<Note> {
+  const arms = unique(outcomes.filter((each) => each.hasOtherVersion).map(({ arm }) => arm));
+  for (const arm of arms) {
+    const runs = outcomes.filter((each) => each.arm === arm).flatMap(({ rounds }) => rounds);
+    yield {
+      code: 'version-changed',
+      message: `${arm} ran on different versions of its agent: ${describeVersions(runs)}.`,
     };
   }
 }

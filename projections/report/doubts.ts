@@ -4,7 +4,9 @@
  */
 import { groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
+import { agentVersionOf, usualVersionsOf } from '../sweep/agent-versions.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
+import { withoutWorkerFaults } from '../sweep/set-aside.js';
 import { awaitsVerdict } from '../sweep/settled-prefix.js';
 import {
   cellKey,
@@ -53,6 +55,14 @@ export const DOUBTS: readonly Doubt[] = [
     cells: ["other models' answers"],
     question: 'other models answered',
     affects: ({ otherModels }) => otherModels.length > 0,
+    result: undefined,
+  },
+  // Otherwise an arm could win by having more of its cells run on the better version.
+  {
+    kind: 'other-versions',
+    cells: ["other agent versions' runs"],
+    question: "the agent's version differs between runs",
+    affects: ({ hasOtherVersion }) => hasOtherVersion === true,
     result: undefined,
   },
   // Otherwise an arm could win by looking up the answers to the tasks that it would have failed.
@@ -118,10 +128,11 @@ export function weighedOutcomesOf(
   scoring: string,
 ): CellOutcome[] {
   const crashesByCell = groupBy(
-    [...sweep.runs.values()].filter((run) => run.cell && !run.isOfEarlierArm && isCrash(run)),
+    withoutWorkerFaults(sweep, [...sweep.runs.values()].filter((run) => run.cell && !run.isOfEarlierArm && isCrash(run))),
     ({ start }) => cellKey(start),
   );
   const otherModelsOf = createOtherModelsLookup(sweep);
+  const usualVersions = usualVersionsOf(sweep);
   const outcomes = cellOutcomesOf(cells, scoring);
   for (const outcome of outcomes) {
     const { rounds, verdict } = outcome;
@@ -134,6 +145,8 @@ export function weighedOutcomesOf(
     if (crashes) Object.assign(outcome, { crashes }, spendOfCell({ rounds, crashes }));
     const otherModels = rounds.flatMap(otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
+    const usual = usualVersions.get(outcome.arm);
+    if (usual) outcome.hasOtherVersion = rounds.some((run) => (agentVersionOf(run) ?? usual) !== usual);
   }
   return outcomes;
 }

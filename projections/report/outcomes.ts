@@ -21,6 +21,8 @@ export interface CellOutcome {
   crashes: readonly Run[];
   /** The models that answered in place of the arm's own. */
   otherModels: readonly string[];
+  /** Whether a version of the agent other than the arm's usual one made one of the rounds. */
+  hasOtherVersion?: boolean;
   usd: number | null;
   tokens: number | null;
   /** Which of those two lack some of what a crash used. */

@@ -14,7 +14,7 @@ import { AnalysisSet, type AnalysisOptions } from './analysis-set.js';
 import { stoppingDecisionFor } from './anytime.js';
 import { armReport } from './arm-report.js';
 import { choiceNotes } from './choice-notes.js';
-import { comparisonNotes, otherModelNotes, taintNotes } from './comparison-notes.js';
+import { comparisonNotes, otherModelNotes, taintNotes, versionNotes } from './comparison-notes.js';
 import { comparisonReport, otherResultOf } from './comparison.js';
 import { gateResults, parseGate, type ReportedComparison } from './gates.js';
 import { leaderOf } from './leader.js';
@@ -210,6 +210,7 @@ export function reportOf(
     ),
     ...taintNotes(outcomes),
     ...otherModelNotes(outcomes),
+    ...versionNotes(outcomes),
     ...comparisonNotes(
       comparisons.map((each, index) => ({
         ...each,

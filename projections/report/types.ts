@@ -11,7 +11,7 @@ import type { Progress } from '../sweep/progress.js';
 export type UnscoredMode = 'exclude' | 'fail';
 /** What arms are compared on: whether a run passed, or its score between 0 and 1. */
 export type OutcomeName = 'pass' | 'score';
-export type DoubtKind = 'limits' | 'crashes' | 'other-models' | 'taints';
+export type DoubtKind = 'limits' | 'crashes' | 'other-models' | 'other-versions' | 'taints';
 export type Conclusion = 'better' | 'worse' | 'inconclusive';
 export type MeasureName = 'score' | 'usd' | 'tokens' | 'wallSeconds';
 

@@ -16,6 +16,7 @@ import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js'
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
 import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
+import { GRADINGS } from '../sweep/set-aside.js';
 import {
   cellKey,
   isFinal,
@@ -27,6 +28,7 @@ import {
   type Sweep,
 } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
+import { emptyWorkerHealth, foldWorkerHealth, type WorkerHealth } from './worker-health.js';
 
 export type Plan = EventData<'sweep.planned'>;
 export type Identity = Record<string, string>;
@@ -72,6 +74,7 @@ export interface SchedulerState {
   firstStartedAt: string | null;
   runTracker: RunTracker;
   fleet: FleetState;
+  workerHealth: WorkerHealth;
 }
 
 const SCHEDULER_EVENTS = [
@@ -130,16 +133,26 @@ function foldLeaseExpired(state: SchedulerState, { end, start }: Run): void {
   if (!end && cell) increment(state.retriesUsed, cell);
 }
 
+function refundRetries(state: SchedulerState, { work, runs = [] }: EventData<'worker.set-aside'>): void {
+  for (const run of runs.flatMap((id) => state.sweep.runs.get(id) ?? [])) {
+    // A refused run used no retry.
+    const key = work === GRADINGS ? run : run.end?.status !== 'quota' && run.cell;
+    if (key && state.retriesUsed.get(key)) increment(state.retriesUsed, key, -1);
+  }
+}
+
 function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   foldIntoSweep(state.sweep, entry);
   if (HEALTH_EVENTS.some((type) => type === entry.type)) {
     foldHealth(state.health, entry as Entry<(typeof HEALTH_EVENTS)[number]>);
   }
   if (state.sweep.loop) foldRunTracker(state.runTracker, state.sweep, entry);
+  foldWorkerHealth(state, entry);
   foldFleet(state.fleet, entry);
   const run = state.sweep.runs.get(entry.run ?? '');
   if (entry.type === 'sweep.planned') foldPlan(state, entry.data);
   else if (entry.type === 'sweep.amended') state.queue = queueOf(state);
+  else if (entry.type === 'worker.set-aside') refundRetries(state, entry.data);
   else if (entry.type === 'sweep.stopped') state.stop = entry;
   else if (entry.type === 'sweep.decided') state.isDecided = true;
   else if (entry.type === 'workspace.stored') state.layers.set(entry.data.key, entry.data.blob);
@@ -196,6 +209,7 @@ export const schedulerProjection = defineProjection({
     firstStartedAt: null,
     runTracker: emptyRunTracker(),
     fleet: emptyFleet(),
+    workerHealth: emptyWorkerHealth(),
   }),
   fold,
 });

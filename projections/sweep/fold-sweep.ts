@@ -15,6 +15,7 @@ import {
 } from './plan-history.js';
 import { cutChargeKey, foldRepair } from './repairs.js';
 import { addPlannedRoutes, routeOf } from './route.js';
+import { foldSetAside, SET_ASIDE_EVENTS } from './set-aside.js';
 import {
   AGENT_CHARGE,
   cellKey,
@@ -48,6 +49,7 @@ export const SWEEP_EVENTS = [
   'cost.reserved',
   'cost.receipt',
   'cell.abandoned',
+  ...SET_ASIDE_EVENTS,
   ...LOOP_EVENTS,
 ] as const;
 type SweepEntry = Entry<(typeof SWEEP_EVENTS)[number]>;
@@ -75,6 +77,7 @@ export function emptySweep(): Sweep {
     couldStopEarly: false,
     retries: null,
     strayEntries: 0,
+    setAside: new Map(),
     repairs: [],
     loop: null,
   };
@@ -222,7 +225,12 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       return sweep;
     case 'runner.started':
       [sweep.retries, sweep.stopped] = [entry.data.retries, null];
+      sweep.setAside.clear();
       sweep.couldStopEarly ||= entry.data.stopWhenDecided === true;
+      return sweep;
+    case 'worker.set-aside':
+    case 'worker.restored':
+      foldSetAside(sweep, entry);
       return sweep;
     case 'import.started':
       recordImportStart(sweep, entry.data);

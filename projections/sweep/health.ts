@@ -3,6 +3,7 @@ import type { Entry } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
 import { plural } from '../base/format.js';
 import { addPlannedRoutes, routeOf } from './route.js';
+import { GRADINGS } from './set-aside.js';
 
 export const HEALTH_EVENTS = [
   'sweep.planned',
@@ -12,6 +13,7 @@ export const HEALTH_EVENTS = [
   'orphan.reconciled',
   'quota.error',
   'route.reopened',
+  'worker.set-aside',
 ] as const;
 export const PREFLIGHT = 'preflight';
 
@@ -197,6 +199,14 @@ function reopen(health: Health, route: RouteHealth): void {
   route.reopenCount++;
 }
 
+/** Lifts what these runs' failures blocked, so that another worker can try. */
+function forgetFailures(health: Health, runs: readonly string[]): void {
+  for (const { route, arm } of runs.flatMap((id) => health.runs.get(id) ?? [])) {
+    clearStreak(route);
+    [route.block, arm.block, arm.crashes] = [null, null, 0];
+  }
+}
+
 export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[number]>): Health {
   const run = health.runs.get(entry.run ?? '');
   switch (entry.type) {
@@ -238,6 +248,9 @@ export function foldHealth(health: Health, entry: Entry<(typeof HEALTH_EVENTS)[n
       route.block = { ...block, resetsAt: resetsAt ?? route.block?.resetsAt ?? null };
       return health;
     }
+    case 'worker.set-aside':
+      if (entry.data.work !== GRADINGS) forgetFailures(health, entry.data.runs ?? []);
+      return health;
     case 'route.reopened':
       reopen(health, ensureRoute(health, entry.data.route));
       return health;

@@ -2,6 +2,7 @@
 import type { EventData, Status } from '../../ledgers/events/events.js';
 import type { Loop } from './loop-state.js';
 import type { PlanHistory } from './plan-history.js';
+import type { SetAside } from './set-aside.js';
 
 const CELL_PHASE = 'run';
 export const AGENT_CHARGE = 'agent';
@@ -62,6 +63,8 @@ export interface Run {
    * Whether a candidate timed out on a task where its parent did not. An outage may be the cause.
    */
   isSuspect?: boolean;
+  /** Whether the run's failure got its fleet worker set aside. */
+  isWorkerSuspect?: boolean;
   /** Set only on an amended copy: the amendment that passes or fails the run. */
   givenVerdict?: Amendment;
   /** Set only on an amended copy: the amendment that excludes the run's task or arm. */
@@ -125,6 +128,8 @@ export interface Sweep {
   retries: number | null;
   /** The number of entries that refer to a run with no `run.started`. */
   strayEntries: number;
+  /** The fleet workers that the latest runner has set aside, by `workKey`. */
+  setAside: Map<string, SetAside>;
   /** The cuts at damage, and the salvages. */
   repairs: readonly EventData<'ledger.repaired'>[];
   loop: Loop | null;

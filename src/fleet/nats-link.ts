@@ -16,12 +16,21 @@ import type { NatsFlags } from './options.js';
 const RECONNECT_MS = 500;
 const CONNECT_MS = 10_000;
 const FLUSH_MS = 2000;
+/** A cluster takes a few seconds to elect new leaders, which is worth no warning. */
+const ELECTION_MS = 10_000;
+/** JetStream's codes for a cluster without a leader, and for a stream or a consumer that is offline. */
+const UNAVAILABLE_CODES = [10008, 10118, 10119];
 
 /** A NATS operation failed or got no answer. Callers that need the operation retry it. */
 export class NatsFailure extends Error {
   /** JetStream's code, if the server answered and refused. */
   get code(): number | undefined {
     return this.cause instanceof JetStreamApiError ? this.cause.code : undefined;
+  }
+
+  /** Whether JetStream gave no answer, or said that a leader or a stream's node is missing. */
+  get isUnavailable(): boolean {
+    return this.code === undefined || UNAVAILABLE_CODES.includes(this.code);
   }
 
   /** Whether no coordinator listens or its streams are gone, as opposed to an answer being late. */
@@ -49,6 +58,13 @@ export function ignoreNatsFailure(error: unknown): undefined {
   if (!(error instanceof NatsFailure)) throw error;
 }
 
+export function nullOnCode(code: number) {
+  return (error: unknown) => {
+    if (error instanceof NatsFailure && error.code === code) return null;
+    throw error;
+  };
+}
+
 function hintFor(problem: string): string {
   if (/authori[sz]|authenticat|nkey|creds|seed/i.test(problem)) {
     return 'Give --nats-creds or --nats-nkey, or set NATS_USER and NATS_PASSWORD, or NATS_TOKEN.';
@@ -66,6 +82,10 @@ export class NatsLink {
    * When the connection was last established, by `performance.now()`. Infinity while disconnected.
    */
   connectedSinceMs = performance.now();
+  /** When JetStream began to fail, or null while it works. */
+  private failingSinceMs: number | null = null;
+  /** What the user was last told of an outage, or null if there is none that they know of. */
+  private announcedOutage: 'server' | 'streams' | null = null;
   private readonly warned = new Set<string>();
 
   private constructor(
@@ -116,9 +136,26 @@ export class NatsLink {
   warnIfRefused({ code, message }: NatsFailure): void {
     if (code === undefined || code === JetStreamApiCodes.StreamNotFound) return;
     const hint = /resources|maximum|exceed/.test(message)
-      ? "; raise the server's max_file_store or the account's limit, and all goes on"
+      ? "; raise the server's max_file_store, the account's limit or the stream's max_bytes, and all goes on"
       : '';
     this.warnOnce(`NATS refuses: ${message}${hint}`);
+  }
+
+  /** A connection alone proves little: in a cluster it may be to a node that has no stream. */
+  reportWorking(): void {
+    if (!this.isConnected) return;
+    if (this.announcedOutage) this.log.notice('The NATS server is back.');
+    [this.failingSinceMs, this.announcedOutage] = [null, null];
+  }
+
+  reportFailing({ message }: NatsFailure): void {
+    this.failingSinceMs ??= performance.now();
+    const failingMs = performance.now() - Math.max(this.failingSinceMs, this.connectedSinceMs);
+    if (failingMs < ELECTION_MS || this.announcedOutage === 'streams') return;
+    this.announcedOutage = 'streams';
+    this.log.warn(
+      `NATS answers, but the sweep's streams do not (${message}); waiting for the nodes that hold them`,
+    );
   }
 
   private async watchStatus(): Promise<void> {
@@ -126,10 +163,10 @@ export class NatsLink {
       if (status.type === 'error') this.warnOnce(`NATS says: ${status.error.message}`);
       else if (status.type === 'disconnect' && this.isConnected) {
         this.connectedSinceMs = Infinity;
+        this.announcedOutage = 'server';
         this.log.warn('the NATS server has gone; waiting for it');
       } else if (status.type === 'reconnect') {
         this.connectedSinceMs = performance.now();
-        this.log.notice('The NATS server is back.');
         for (const listener of this.onReconnect) listener();
       }
     }

@@ -22,6 +22,9 @@ export const natsNames = {
   eventStream: (sweep: string) => `REPLAY_EVENTS_${sweep}`,
   events: (sweep: string, lease = '*') => `replay.events.${sweep}.${lease}`,
   bucket: (sweep: string) => `replay-${sweep}`,
+  bucketStream: (sweep: string) => `OBJ_replay-${sweep}`,
+  /** Every worker of the queue that still takes jobs answers with its name. */
+  rollCall: (queue: string) => `replay.workers.${queue}`,
   requests: (sweep: string) => `replay.ask.${sweep}`,
 };
 
@@ -93,8 +96,10 @@ const startedRunSchema = z.object({ run: token, data: z.record(z.string(), z.unk
 
 export const requestSchema = z.discriminatedUnion('ask', [
   z.object({ ask: z.literal('hello') }),
-  z.object({ ask: z.literal('brief'), ...requesterFields }),
+  z.object({ ask: z.literal('brief'), ...requesterFields, holder: z.optional(name) }),
   z.object({ ask: z.literal('unfit'), ...requesterFields, reason: name }),
+  /** The worker has had trouble of its own, such as a full disk, and takes no more jobs. */
+  z.object({ ask: z.literal('failed'), worker: name, reason: name }),
   z.object({
     ask: z.literal('claim'),
     ...requesterFields,
@@ -109,12 +114,15 @@ export const requestSchema = z.discriminatedUnion('ask', [
 export type WorkerRequest = z.infer<typeof requestSchema>;
 export type RequestOf<Ask extends WorkerRequest['ask']> = Extract<WorkerRequest, { ask: Ask }>;
 
+/** Another worker has the job, the job no longer exists, or the worker that asks is set aside. */
+export type Refusal = 'held' | 'gone' | 'set-aside';
+
 export interface Responses {
   hello: true;
-  /** `held` means that another worker has the job, and `gone` that the job no longer exists. */
-  brief: JobSpec | 'held' | 'gone';
+  brief: JobSpec | Refusal;
   unfit: true;
-  claim: 'granted' | 'held' | 'gone';
+  failed: true;
+  claim: 'granted' | Refusal;
   confirm: 'ended' | { isFenced: boolean; resendFrom?: number };
   /** Whether the blob is in the bucket now. */
   blob: boolean;

@@ -225,8 +225,8 @@ it('leaves a job to the workers that can do it as it is meant', async () => {
   const coordinator = box.coordinate('', { KNOB: '1' });
   await until(
     () =>
-      /bare leaves.*agent is not on the PATH/.test(coordinator.said()) &&
-      /other leaves.*differs here in env.KNOB/.test(coordinator.said()),
+      /bare is set aside.*agent is not on the PATH/.test(coordinator.said()) &&
+      /other is set aside.*differs here in env.KNOB/.test(coordinator.said()),
   );
   box.worker('fit', '', { KNOB: '1', PATH });
   expect((await coordinator.exited).status).toBe(0);

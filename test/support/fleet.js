@@ -1,18 +1,16 @@
 // A sweep, its server, and workers that each have a folder, a home and a cache of their own.
 import { mkdirSync } from 'node:fs';
-import { jetstreamManager } from '@nats-io/jetstream';
-import { connect } from '@nats-io/transport-node';
 import { expect, onTestFinished } from 'vitest';
 import { sandbox } from './command.js';
-import { natsServer } from './nats.js';
+import { natsServer, withManager } from './nats.js';
 import { cellOf, PATH, sweep } from './sweep.js';
 
 /** An agent's line that waits for as long as the file out/hold exists. */
 export const HOLD = 'while [ -f "$OUT/hold" ]; do sleep 0.05; done';
 
-export async function fleet(config, script, { serverArgs = () => [], lease = 2 } = {}) {
+export async function fleet(config, script, { serverArgs = () => [], lease = 2, startServer = natsServer } = {}) {
   const box = sweep(config, script);
-  const server = await natsServer(box.path('nats'), serverArgs(box));
+  const server = await startServer(box.path('nats'), serverArgs(box));
   onTestFinished(server.kill);
   const flags = (args) => `--nats ${server.url} --lease ${lease} ${args}`;
 
@@ -33,13 +31,7 @@ export async function fleet(config, script, { serverArgs = () => [], lease = 2 }
     };
   }
 
-  async function streams() {
-    const nats = await connect({ servers: server.url });
-    return (await jetstreamManager(nats)).streams
-      .list()
-      .next()
-      .finally(() => nats.close());
-  }
+  const streams = () => withManager(server.url.split(','), (each) => each.streams.list().next());
 
   return {
     ...box,

@@ -1,15 +1,20 @@
 // A real nats-server on loopback, which can be killed and started again at the same port.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { setTimeout } from 'node:timers/promises';
+import { jetstreamManager } from '@nats-io/jetstream';
+import { connect } from '@nats-io/transport-node';
 
 export async function natsServer(folder, args = []) {
   let child;
   let port = -1;
+  let log = '';
   async function start() {
     const env = { PATH: `${process.env.PATH}:/usr/sbin` };
     const words = ['-a', '127.0.0.1', '-p', String(port), '-js', '-sd', folder, ...args];
     child = spawn('nats-server', words, { env, stdio: ['ignore', 'ignore', 'pipe'] });
-    let log = '';
+    log = '';
     await new Promise((resolve, reject) => {
       child.once('error', reject).once('exit', () => reject(new Error(log)));
       child.stderr.on('data', (chunk) => /Server is ready/.test((log += chunk)) && resolve());
@@ -20,5 +25,49 @@ export async function natsServer(folder, args = []) {
     if (child.kill('SIGKILL')) await once(child, 'exit');
   }
   await start();
-  return { url: `nats://127.0.0.1:${port}`, start, kill };
+  return { url: `nats://127.0.0.1:${port}`, start, kill, log: () => log };
+}
+
+/** Calls `work` with a JetStream manager, on a connection of its own. */
+export async function withManager(servers, work) {
+  const nats = await connect({ servers });
+  return work(await jetstreamManager(nats, { checkAPI: false })).finally(() => nats.close());
+}
+
+async function freePort() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return port;
+}
+
+/** Three servers in a cluster that has elected its leader. `nodes` has them by name. */
+export async function natsCluster(folder) {
+  const routes = (await Promise.all([0, 1, 2].map(freePort))).map(
+    (port) => `nats://127.0.0.1:${port}`,
+  );
+  const servers = await Promise.all(
+    routes.map((route, index) =>
+      natsServer(`${folder}${index}`, [
+        ...['--name', `n${index}`, '--cluster_name', 'test'],
+        ...['--cluster', route, '--routes', routes.join()],
+      ]),
+    ),
+  );
+  const url = servers.map((each) => each.url).join();
+  const leader = () =>
+    servers.findIndex(({ log }) => log().includes('Self is new JetStream cluster metadata leader'));
+  const hasAllNodes = () =>
+    withManager(url.split(','), async ({ streams }) => {
+      await streams.add({ name: 'READY', num_replicas: 3 });
+      return streams.delete('READY');
+    }).catch(() => false);
+  while (leader() < 0 || !(await hasAllNodes())) await setTimeout(100);
+  return {
+    url,
+    leader: () => `n${leader()}`,
+    nodes: Object.fromEntries(servers.map((server, index) => [`n${index}`, server])),
+    kill: () => Promise.all(servers.map(({ kill }) => kill())),
+  };
 }

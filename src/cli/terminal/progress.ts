@@ -21,6 +21,7 @@ import { Pipeline } from '../../../replay/pipeline.js';
 import type { Log } from '../../system/log.js';
 import { formatCost } from '../../ui/views/answer.js';
 import { loopProgressLine } from '../../ui/views/loop-progress.js';
+import { workerProgressLine } from '../../ui/views/worker-progress.js';
 import { printNotice, warn } from './output.js';
 
 const ERASE_LINE = '\r\x1b[K';
@@ -75,7 +76,7 @@ export class ProgressPrinter implements Log {
     if (isType(entry, 'sweep.decided') && this.state.open.size > 0) {
       this.notice('The answer is known. The runs in flight are paid for, so they finish.');
     }
-    const news = loopProgressLine(this.state, entry);
+    const news = loopProgressLine(this.state, entry) ?? workerProgressLine(entry);
     if (news !== null) this.notice(news);
     if (!run) return;
     if (isType(entry, 'run.started')) this.redraw();

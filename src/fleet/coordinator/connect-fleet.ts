@@ -1,5 +1,6 @@
 /** Checks a sweep, packs its files and creates its streams, before any job is sent to the fleet. */
 import { randomBytes } from 'node:crypto';
+import { setTimeout } from 'node:timers/promises';
 import { badInput } from '../../../ledgers/errors.js';
 import { cellsLeft } from '../../../projections/schedule/scheduler-state.js';
 import { activeLeases } from '../../../projections/sweep/fleet-state.js';
@@ -13,9 +14,11 @@ import { natsNames, type WorkerRequest } from '../protocol.js';
 import { Coordinator } from './coordinator.js';
 import { FileBundle } from './file-bundle.js';
 import { FleetExecutor } from './fleet-executor.js';
+import { callRoll } from './roll-call.js';
 import { SweepStreams } from './streams.js';
 
 const HELLO_MS = 1000;
+const CLUSTER_RECOVERY_MS = 180_000;
 
 /** The ledger's lock does not stop another coordinator from running a copy of the ledger. */
 async function requireNoOtherCoordinator(
@@ -67,6 +70,33 @@ async function expireOutdatedGradings({ context: { ledger }, experiment }: Runne
   }
 }
 
+/** A cluster that has just lost a node leaves requests unanswered for a while, so those are repeated. */
+async function createStreams(
+  link: NatsLink,
+  streams: SweepStreams,
+  { supervisor }: RunnerContext,
+): Promise<void> {
+  for (const untilMs = performance.now() + CLUSTER_RECOVERY_MS; ; await setTimeout(HELLO_MS)) {
+    supervisor.throwIfHalted();
+    try {
+      await streams.ensure({ setsLease: true });
+      return;
+    } catch (error) {
+      if (!(error instanceof NatsFailure)) throw error;
+      const mayPass = link.nats.info?.cluster && error.isUnavailable;
+      if (!mayPass || performance.now() > untilMs) {
+        throw badInput(
+          `cannot make the sweep's streams on NATS: ${error.message}`,
+          mayPass
+            ? "Start the cluster's nodes that are down."
+            : "Check the account's JetStream limits and permissions, which docs/fleet.md lists.",
+        );
+      }
+      link.reportFailing(error);
+    }
+  }
+}
+
 export async function connectFleet(
   link: NatsLink,
   context: RunnerContext,
@@ -81,14 +111,11 @@ export async function connectFleet(
   const id = ledger.state.fleet.id ?? randomBytes(8).toString('hex');
   await requireNoOtherCoordinator(link, id, ledger.path);
   const fileBundle = await FileBundle.create(context, experiment, allowUnsent);
-  const streams = new SweepStreams(link, id, queue, leaseSeconds * 1000);
-  await streams.ensure({ setsLease: true }).catch((error: unknown) => {
-    if (!(error instanceof NatsFailure)) throw error;
-    throw badInput(
-      `cannot make the sweep's streams on NATS: ${error.message}`,
-      "Check the account's JetStream limits and permissions, which docs/fleet.md lists.",
-    );
+  const streams = new SweepStreams(link, id, queue, leaseSeconds * 1000, async () => {
+    const alive = await callRoll(link, queue);
+    return activeLeases(ledger.state.fleet).every(({ worker }) => alive.includes(worker));
   });
+  await createStreams(link, streams, context);
   return {
     fleet: { id, queue, leaseSeconds },
     async open(runner) {

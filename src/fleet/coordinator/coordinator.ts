@@ -14,21 +14,24 @@ import { Dispatcher } from './dispatcher.js';
 import { EventIngester } from './event-ingester.js';
 import { Inbox } from './inbox.js';
 import { RequestHandler } from './request-handler.js';
+import { Roster } from './roster.js';
 import type { SweepStreams } from './streams.js';
 
 const TICK_MS = 100;
 const WITHDRAW_MS = 500;
 const MAINTENANCE_MS = 5000;
+const REVIEW_MS = 2000;
 const NO_WORKERS_WARNING_MS = 5000;
 
 export class Coordinator {
   readonly dispatcher: Dispatcher;
+  readonly roster: Roster;
   private readonly inbox: Inbox;
   private readonly requestHandler: RequestHandler;
   private readonly requestSubscription: Subscription;
   private readonly ticker: NodeJS.Timeout;
   private readonly inFlight = new Set<Promise<unknown>>();
-  private readonly dueMs = { withdraw: 0, upkeep: 0, offer: 0 };
+  private readonly dueMs = { withdraw: 0, upkeep: 0, offer: 0, review: 0 };
   private isMaintaining = false;
   private hasNoWorkers = false;
   private failure: { error: unknown } | null = null;
@@ -47,8 +50,9 @@ export class Coordinator {
       ledger,
       async (lease, bytes) => (await this.track(ingester.ingest(lease, bytes))) ?? false,
     );
-    this.dispatcher = new Dispatcher(ledger, link, streams, ingester, this.inbox);
-    this.requestHandler = new RequestHandler(ledger, this.dispatcher, bucket, store, link.log);
+    this.roster = new Roster(ledger, link, streams.queue);
+    this.dispatcher = new Dispatcher(ledger, link, streams, ingester, this.inbox, this.roster);
+    this.requestHandler = new RequestHandler(ledger, this.dispatcher, this.roster, bucket, store, link.log);
     this.requestSubscription = link.nats.subscribe(natsNames.requests(streams.sweep), {
       callback: (error, message) => void (error ?? this.track(this.requestHandler.handle(message))),
     });
@@ -113,6 +117,8 @@ export class Coordinator {
       dispatcher.withdrawUnwanted();
       this.warnIfNoWorkers();
     }
+    // Workers come and go without any job's end, which is when they are otherwise reviewed.
+    if (this.isDue('review', REVIEW_MS)) void this.track(this.roster.review());
     const everyMs = Math.min(MAINTENANCE_MS, streams.leaseMs / 2);
     if (!this.isMaintaining && this.link.isConnected && this.isDue('upkeep', everyMs)) {
       void this.track(this.maintain());
@@ -147,6 +153,10 @@ export class Coordinator {
       if (this.isDue('offer', streams.leaseMs / 2)) await this.dispatcher.offerAgain();
       const position = await inbox.recordPosition();
       if (position !== null) await streams.purgeEvents(position);
+      this.link.reportWorking();
+    } catch (error) {
+      if (error instanceof NatsFailure) this.link.reportFailing(error);
+      throw error;
     } finally {
       this.isMaintaining = false;
     }

@@ -3,11 +3,13 @@ import { randomBytes } from 'node:crypto';
 import type { EventType, NewEvent } from '../../../ledgers/events/events.js';
 import { formatDuration } from '../../../projections/base/format.js';
 import { activeLeases, launchesAgent, type Lease } from '../../../projections/sweep/fleet-state.js';
+import { workOf } from '../../../projections/sweep/set-aside.js';
 import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
 import { ignoreNatsFailure, type NatsLink } from '../nats-link.js';
 import type { JobOutcome, JobSpec, Lane, RequestOf, Responses } from '../protocol.js';
 import type { EventIngester } from './event-ingester.js';
 import type { Inbox } from './inbox.js';
+import type { Roster } from './roster.js';
 import type { SweepStreams } from './streams.js';
 
 export interface FleetJob {
@@ -19,7 +21,11 @@ export interface FleetJob {
   isWanted?: () => boolean;
   /** The events that record a run's start. */
   startEvents?: (claim: RequestOf<'claim'>) => NewEvent<EventType>[];
-  onClaim?: () => void;
+  onClaim?: (worker: string) => void;
+}
+
+function workOfJob({ jobSpec }: FleetJob): string {
+  return workOf(jobSpec.kind, jobSpec.cell?.arm);
 }
 
 interface PendingJob {
@@ -44,6 +50,7 @@ export class Dispatcher {
     private readonly streams: SweepStreams,
     private readonly ingester: EventIngester,
     private readonly inbox: Inbox,
+    private readonly roster: Roster,
   ) {
     ingester.onLeaseOver = (lease, outcome) => this.settle(lease, outcome);
     for (const lease of activeLeases(ledger.state.fleet)) this.track(lease.lease, lease, null);
@@ -120,13 +127,20 @@ export class Dispatcher {
    * A worker requests this for each queued job that it receives. A request for a job that is
    * already claimed means that JetStream has redelivered the job.
    */
-  async describeJob({ lease: id }: RequestOf<'brief'>): Promise<Responses['brief']> {
+  async describeJob({ lease: id, worker }: RequestOf<'brief'>): Promise<Responses['brief']> {
     const pending = this.pendingJobs.get(id);
     if (this.stopped) return 'held';
     if (pending?.job?.isWanted?.() === false) this.settle(id, {});
-    else if (pending?.job) return pending.job.jobSpec;
-    else if (pending) await this.expireIfSilent(id, pending);
+    else if (pending?.job) {
+      const isAdmitted = this.roster.admits({ worker, work: workOfJob(pending.job) }, id);
+      return isAdmitted ? pending.job.jobSpec : 'set-aside';
+    } else if (pending) await this.expireIfSilent(id, pending);
     return this.pendingJobs.has(id) ? 'held' : 'gone';
+  }
+
+  async recordUnfit({ lease, worker, reason }: RequestOf<'unfit'>): Promise<void> {
+    const job = this.pendingJobs.get(lease)?.job;
+    if (job) await this.roster.recordUnfit({ worker, work: workOfJob(job) }, reason);
   }
 
   /**
@@ -155,6 +169,8 @@ export class Dispatcher {
     if (job?.isWanted?.() === false) this.settle(id, {});
     else if (pending && job) {
       const { jobSpec, key } = job;
+      const work = workOfJob(job);
+      if (!this.roster.admits({ worker, work }, id)) return 'set-aside';
       const startEvents = job.startEvents?.(claim) ?? [];
       const run = startEvents[0]?.run ?? jobSpec.graded?.run ?? null;
       const data = {
@@ -165,13 +181,14 @@ export class Dispatcher {
         holder,
         seconds: this.streams.leaseMs / 1000,
       };
+      void this.roster.recordFit({ worker, work }).catch(() => undefined);
       // The grant is written last, so that a kill in between leaves an ordinary orphan, and never a
       // lease without its run.
       void ledger
         .append(...startEvents, { type: 'lease.granted', run, data })
         .catch(() => undefined);
       [pending.job, pending.lastHeardMs] = [null, (this.lastHeardMs = performance.now())];
-      job.onClaim?.();
+      job.onClaim?.(worker);
     }
     await ledger.appendOutput([]);
     // The worker may be repeating a granted claim whose response was lost.

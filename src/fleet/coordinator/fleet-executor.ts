@@ -2,9 +2,14 @@
 import { hasBlob } from '../../../ledgers/blobs.js';
 import { badInput } from '../../../ledgers/errors.js';
 import type { EventData, EventType, NewEvent } from '../../../ledgers/events/events.js';
-import { countOf } from '../../../projections/base/collections.js';
+import { countOf, getOrSet } from '../../../projections/base/collections.js';
+import { formatList } from '../../../projections/base/format.js';
 import { reservationIfAllowed, type Backlog } from '../../../projections/schedule/decide.js';
+import { isSetAside } from '../../../projections/schedule/review-workers.js';
+import { problemInOutcome } from '../../../projections/schedule/worker-health.js';
+import { agentVersionOf } from '../../../projections/sweep/agent-versions.js';
 import { activeLeases, launchesAgent } from '../../../projections/sweep/fleet-state.js';
+import { workOf } from '../../../projections/sweep/set-aside.js';
 import { cellKey, type Cell, type Run } from '../../../projections/sweep/sweep.js';
 import { Attempt } from '../../runner/attempt/attempt.js';
 import { runSpecForCell, type Runner } from '../../runner/attempt/run-spec.js';
@@ -35,11 +40,16 @@ const LOOKAHEAD = 16;
 const SETUP_LOOKAHEAD = 512;
 const NO_FACTS = { version: null, model: null, login: null };
 
+function isBadOutcome(outcome: JobOutcome): boolean {
+  return Boolean(outcome.failure ?? problemInOutcome(outcome));
+}
+
 export class FleetExecutor implements Executor {
   private readonly runner: Runner;
   private readonly jobSpecs: JobSpecBuilder;
   /** Cells that this executor has been given and no worker has claimed yet. */
   private readonly waiting = new Map<Cell, 'for a setup' | 'for a worker'>();
+  private readonly versionsByArm = new Map<string, Set<string>>();
   private readonly waitingGradings = new Set<Run>();
 
   constructor(
@@ -80,14 +90,16 @@ export class FleetExecutor implements Executor {
       const work: Work = launchesAgent(lease)
         ? { do: run.cell ? 'run' : 'preflight', cell }
         : { do: 'grade', run };
-      return { work, done: this.coordinator.dispatcher.awaitOutcome(lease).then(() => undefined) };
+      const { dispatcher, roster } = this.coordinator;
+      return { work, done: dispatcher.awaitOutcome(lease).then(() => roster.review()) };
     });
   }
 
-  execute(work: Work): Promise<void> {
-    return work.do === 'grade'
+  async execute(work: Work): Promise<void> {
+    await (work.do === 'grade'
       ? this.grade(work.run).finally(() => this.waitingGradings.delete(work.run))
-      : this.attempt(work.do, work.cell).finally(() => this.waiting.delete(work.cell));
+      : this.attempt(work.do, work.cell).finally(() => this.waiting.delete(work.cell)));
+    await this.coordinator.roster.review();
   }
 
   private async attempt(kind: 'run' | 'preflight', cell: Cell): Promise<void> {
@@ -131,10 +143,23 @@ export class FleetExecutor implements Executor {
       worker,
       runner: supervisor.mark,
     };
+    this.warnOfOtherVersion(data);
     return [
       { type: 'run.started', run, data },
       { type: 'cost.reserved', run, data: reservationIfAllowed(ledger.state, cell) ?? {} },
     ];
+  }
+
+  private warnOfOtherVersion(start: EventData<'run.started'>): void {
+    const version = agentVersionOf({ start, end: null });
+    const versions = getOrSet(this.versionsByArm, start.arm, () => new Set());
+    if (version === null || versions.has(version)) return;
+    if (versions.size > 0) {
+      this.runner.context.log.warn(
+        `worker ${start.worker ?? ''} runs arm ${start.arm} with ${version}, and other runs have ${formatList([...versions])}; the report weighs the mix of versions as a doubt`,
+      );
+    }
+    versions.add(version);
   }
 
   private async grade(run: Run): Promise<void> {
@@ -171,7 +196,7 @@ export class FleetExecutor implements Executor {
 
   /**
    * Waits for the same job if an earlier runner has handed it out, and otherwise submits the job.
-   * Submits it again if its worker is lost.
+   * Submits it again if its worker is lost, or is set aside for how the job went.
    */
   private async submitUntilAnswered<Answer>(
     jobSpec: JobSpec,
@@ -179,14 +204,17 @@ export class FleetExecutor implements Executor {
     extractAnswer: (outcome: JobOutcome) => Answer | undefined,
   ): Promise<Answer> {
     const { context, experiment } = this.runner;
-    const { dispatcher } = this.coordinator;
+    const { dispatcher, roster } = this.coordinator;
     for (let failures = 0; ;) {
       const heldLease = activeLeases(context.ledger.state.fleet).find(
         (lease) => lease.key === key && lease.kind === jobSpec.kind,
       );
+      let worker = heldLease?.worker ?? '';
       const outcome = await (heldLease
         ? dispatcher.awaitOutcome(heldLease)
-        : dispatcher.submit({ jobSpec, key }));
+        : dispatcher.submit({ jobSpec, key, onClaim: (name) => (worker = name) }));
+      await roster.review();
+      if (isSetAside(context.ledger.state, worker, workOf(jobSpec.kind)) && isBadOutcome(outcome)) continue;
       const answer = extractAnswer(outcome);
       if (answer !== undefined) return answer;
       if (outcome.failure && ++failures > experiment.settings.retries) {

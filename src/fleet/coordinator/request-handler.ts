@@ -2,6 +2,7 @@
 import type { Msg } from '@nats-io/transport-node';
 import { hasBlob, putBlob } from '../../../ledgers/blobs.js';
 import { ReplayError } from '../../../ledgers/errors.js';
+import { ALL_WORK } from '../../../projections/sweep/set-aside.js';
 import type { RunnerLedger } from '../../runner/context/runner-ledger.js';
 import type { Log } from '../../system/log.js';
 import { eventToLine } from '../batch.js';
@@ -15,9 +16,10 @@ import {
   type WorkerRequest,
 } from '../protocol.js';
 import type { Dispatcher } from './dispatcher.js';
+import type { Roster } from './roster.js';
 
 export class RequestHandler {
-  /** When any worker last sent a request. */
+  /** When a worker last sent a request, other than one for work that it is set aside from. */
   lastRequestMs = performance.now();
   private readonly printedLines = new Set<string>();
   private readonly outputBlobs = new Map<string, Promise<string>>();
@@ -25,6 +27,7 @@ export class RequestHandler {
   constructor(
     private readonly ledger: RunnerLedger,
     private readonly dispatcher: Dispatcher,
+    private readonly roster: Roster,
     private readonly bucket: Bucket,
     private readonly outgoingStore: string,
     private readonly log: Log,
@@ -35,11 +38,10 @@ export class RequestHandler {
       tryParseJson(await this.bucket.decodeMessage(message.data)),
     );
     if (!parsedRequest.success) return;
-    this.lastRequestMs = performance.now();
     try {
-      const response = await this.bucket.encodeMessage(
-        JSON.stringify(await this.responseTo(parsedRequest.data)),
-      );
+      const answer = await this.responseTo(parsedRequest.data);
+      if (answer !== 'set-aside') this.lastRequestMs = performance.now();
+      const response = await this.bucket.encodeMessage(JSON.stringify(answer));
       await callNats(() => Promise.resolve(message.respond(response)));
     } catch (error) {
       // A bad request from one worker must not stop the sweep.
@@ -48,10 +50,9 @@ export class RequestHandler {
     }
   }
 
-  private sayOnce(line: string): true {
+  private sayOnce(line: string): void {
     if (!this.printedLines.has(line)) this.log.notice(line);
     this.printedLines.add(line);
-    return true;
   }
 
   private async responseTo(request: WorkerRequest): Promise<Responses[WorkerRequest['ask']]> {
@@ -60,9 +61,14 @@ export class RequestHandler {
         return true;
       case 'brief':
         this.sayOnce(`worker ${request.worker} has joined`);
+        this.roster.noteAlive(request.worker, request.holder);
         return this.dispatcher.describeJob(request);
       case 'unfit':
-        return this.sayOnce(`worker ${request.worker} leaves a job to others: ${request.reason}`);
+        await this.dispatcher.recordUnfit(request);
+        return true;
+      case 'failed':
+        await this.roster.recordUnfit({ worker: request.worker, work: ALL_WORK }, request.reason);
+        return true;
       case 'claim':
         return this.dispatcher.claim(request);
       case 'confirm':

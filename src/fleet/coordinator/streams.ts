@@ -6,34 +6,65 @@ import {
   DiscardPolicy,
   JetStreamApiCodes,
   RetentionPolicy,
+  type StreamConfig,
   type StreamInfo,
 } from '@nats-io/jetstream';
 import { Objm } from '@nats-io/obj';
 import { nanos } from '@nats-io/transport-node';
-import { callNats, ignoreNatsFailure, NatsFailure, type NatsLink } from '../nats-link.js';
+import { callNats, ignoreNatsFailure, nullOnCode, type NatsLink } from '../nats-link.js';
 import { LANES, natsNames, RETENTION_MS, type Lane, type QueuedJob } from '../protocol.js';
+import { StreamKeeper, type StreamLimits, type StreamSpec } from './stream-keeper.js';
 
 /** Each worker keeps one request open on each lane. */
 const MAX_WORKERS = 16_384;
 
-function nullOnCode(code: number) {
-  return (error: unknown) => {
-    if (error instanceof NatsFailure && error.code === code) return null;
-    throw error;
-  };
-}
+const MIB = 2 ** 20;
 
 export class SweepStreams {
+  private readonly keepers: StreamKeeper[];
+
+  /** `canWorkersResend` says whether every worker that holds a job is there to send its events again. */
   constructor(
     private readonly link: NatsLink,
     readonly sweep: string,
     readonly queue: string,
     readonly leaseMs: number,
-  ) {}
-
-  private fetchStreamInfo(stream: string): Promise<StreamInfo | null> {
-    const { streams } = this.link.manager;
-    return callNats(() => streams.info(stream)).catch(nullOnCode(JetStreamApiCodes.StreamNotFound));
+    canWorkersResend: () => Promise<boolean>,
+  ) {
+    const max_age = nanos(RETENTION_MS);
+    const stream = (config: Partial<StreamConfig> & { name: string }) => ({
+      name: config.name,
+      create: ({ replicas, maxBytes }: StreamLimits) =>
+        link.manager.streams.add({ ...config, max_age, num_replicas: replicas, max_bytes: maxBytes }),
+    });
+    const specs: StreamSpec[] = [
+      {
+        ...stream({
+          name: natsNames.jobStream(queue),
+          subjects: [natsNames.jobs(queue, '*')],
+          retention: RetentionPolicy.Workqueue,
+        }),
+        size: { maxBytes: 16 * MIB, share: 1 / 32 },
+        isReplaceable: () => Promise.resolve(true),
+      },
+      {
+        ...stream({
+          name: natsNames.eventStream(sweep),
+          subjects: [natsNames.events(sweep)],
+          discard: DiscardPolicy.New,
+        }),
+        size: { maxBytes: 1024 * MIB, share: 1 / 8 },
+        isReplaceable: canWorkersResend,
+      },
+      {
+        name: natsNames.bucketStream(sweep),
+        create: ({ replicas, maxBytes }) =>
+          new Objm(link.js).create(natsNames.bucket(sweep), { ttl: max_age, replicas, max_bytes: maxBytes }),
+        size: { maxBytes: 8192 * MIB, share: 1 / 2 },
+        isReplaceable: canWorkersResend,
+      },
+    ];
+    this.keepers = specs.map((spec) => new StreamKeeper(link, spec));
   }
 
   fetchEventStreamInfo(): Promise<StreamInfo> {
@@ -45,24 +76,12 @@ export class SweepStreams {
    * disk.
    */
   async ensure({ setsLease = false } = {}): Promise<void> {
-    const { link, sweep, queue } = this;
-    const { streams, consumers } = link.manager;
-    const max_age = nanos(RETENTION_MS);
+    const { link, queue } = this;
+    const { consumers } = link.manager;
     const jobs = natsNames.jobStream(queue);
-    const streamConfigs = [
-      {
-        name: natsNames.eventStream(sweep),
-        subjects: [natsNames.events(sweep)],
-        discard: DiscardPolicy.New,
-      },
-      { name: jobs, subjects: [natsNames.jobs(queue, '*')], retention: RetentionPolicy.Workqueue },
-    ];
-    for (const config of streamConfigs) {
-      if (!(await this.fetchStreamInfo(config.name))) {
-        await callNats(() => streams.add({ ...config, max_age }));
-      }
-    }
-    await callNats(() => new Objm(link.js).create(natsNames.bucket(sweep), { ttl: max_age }));
+    // All at once, since each request for a stream on a lost node takes until its timeout.
+    const results = await Promise.allSettled(this.keepers.map((keeper) => keeper.ensure()));
+    for (const result of results) if (result.status === 'rejected') throw result.reason;
 
     const ack_wait = nanos(this.leaseMs);
     for (const lane of LANES) {
@@ -105,7 +124,7 @@ export class SweepStreams {
     const { streams } = this.link.manager;
     for (const stream of [
       natsNames.eventStream(this.sweep),
-      `OBJ_${natsNames.bucket(this.sweep)}`,
+      natsNames.bucketStream(this.sweep),
     ]) {
       await callNats(() => streams.delete(stream)).catch(ignoreNatsFailure);
     }

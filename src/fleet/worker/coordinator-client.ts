@@ -1,9 +1,10 @@
 /** A worker's client for the coordinator of one sweep. */
 import { setTimeout } from 'node:timers/promises';
-import { badInput } from '../../../ledgers/errors.js';
+import { badInput, fileError, messageOf } from '../../../ledgers/errors.js';
+import { redactor } from '../../../ledgers/events/redact.js';
 import type { ProcessControl } from '../../system/processes/supervisor.js';
 import { Bucket } from '../bucket.js';
-import { callNats, NatsFailure, type NatsLink } from '../nats-link.js';
+import { callNats, ignoreNatsFailure, NatsFailure, type NatsLink } from '../nats-link.js';
 import { natsNames, type RequestOf, type Responses, type WorkerRequest } from '../protocol.js';
 import type { BlobCache } from './blob-cache.js';
 
@@ -36,6 +37,12 @@ export class CoordinatorClient {
       link.nats.request(natsNames.requests(sweep), bytes, { timeout: RESPONSE_TIMEOUT_MS }),
     );
     return JSON.parse(await bucket.decodeMessage(data)) as Responses[Ask];
+  }
+
+  /** Tells of a fault of the worker itself. This needs no disk, which may be what has failed. */
+  async reportFailure(worker: string, error: unknown): Promise<void> {
+    const reason = redactor(process.env)(messageOf(fileError(error, 'go on')));
+    await this.request({ ask: 'failed', worker, reason }).catch(ignoreNatsFailure);
   }
 
   /** True if the server answers and reports that this sweep's event stream no longer exists. */

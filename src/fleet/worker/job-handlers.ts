@@ -7,6 +7,7 @@ import type { NewEvent } from '../../../ledgers/events/events.js';
 import { formatList } from '../../../projections/base/format.js';
 import { applyEvents, type Identity } from '../../../projections/schedule/scheduler-state.js';
 import { cellKey } from '../../../projections/sweep/sweep.js';
+import { digestPrograms } from '../../agents/program-digests.js';
 import { loadGrading } from '../../graders/grading.js';
 import { Attempt } from '../../runner/attempt/attempt.js';
 import { runSpecForCell, type JobRunner } from '../../runner/attempt/run-spec.js';
@@ -107,11 +108,12 @@ async function handleRun(assignment: Assignment): Promise<JobOutcome> {
   const arm = { ...ready, changedFile: () => Promise.resolve(null) };
   requireMatchingEnvironment(assignment, `arm ${name}`, arm.identity, [], [arm]);
   const jobRunner = jobRunnerFor(assignment, task, [arm]);
-  if (!sweep.facts.has(name)) {
-    sweep.facts.set(
-      name,
-      getRequired(await inspectArms(context, jobRunner.experiment, [arm]), name),
-    );
+  // A worker may run for weeks, and its agent be updated or mended meanwhile.
+  const programs = await digestPrograms(arm, context.local.file.folder);
+  if (!sweep.facts.has(name) || sweep.inspectedPrograms.get(name) !== programs) {
+    const facts = await inspectArms(context, jobRunner.experiment, [arm]);
+    sweep.facts.set(name, getRequired(facts, name));
+    sweep.inspectedPrograms.set(name, programs);
   }
 
   const coordinates = { task: task.id, arm: name, seed };

@@ -15,7 +15,7 @@ import { JobScope } from '../../system/processes/job-scope.js';
 import { Halted, type JobDirectory, type Supervisor } from '../../system/processes/supervisor.js';
 import type { WorkspacePool } from '../../workspace/pool.js';
 import { ignoreNatsFailure, NatsFailure } from '../nats-link.js';
-import { RETENTION_MS, type JobOutcome, type JobSpec, type QueuedJob } from '../protocol.js';
+import { RETENTION_MS, type JobOutcome, type JobSpec, type QueuedJob, type Refusal } from '../protocol.js';
 import {
   RETRY_MS,
   withRetries,
@@ -30,6 +30,8 @@ import type { SweepCache } from './sweep-cache.js';
 
 const HEARTBEATS_PER_LEASE = 4;
 const MAX_REDELIVERY_DELAY_MS = 5000;
+/** Other workers may be waiting for a job that this one cannot do. */
+const DECLINED_DELAY_MS = 1000;
 /** How long to wait for the response to a claim, in lease durations. */
 const CLAIM_TIMEOUT_LEASES = 10;
 const POLL_MS = 10;
@@ -43,11 +45,12 @@ export interface WorkerContext {
   sweeps: SweepCache;
   /** Reports a failure of the worker itself, which every later job would hit too. */
   fail: (error: unknown) => void;
+  /** Pulls no job for a moment, so that the other workers get theirs. */
+  pause: () => void;
 }
 
-/** Another worker holds the job, or the job no longer exists. */
 class JobUnavailable extends Error {
-  constructor(readonly state: 'held' | 'gone') {
+  constructor(readonly state: Refusal) {
     super(state);
   }
 }
@@ -155,7 +158,7 @@ export class LeasedJob {
   private async work(): Promise<void> {
     let [jobSpec, outcome]: [JobSpec | undefined, JobOutcome] = [undefined, {}];
     try {
-      const answer = await this.client.request({ ask: 'brief', ...this.requester });
+      const answer = await this.client.request({ ask: 'brief', ...this.requester, holder: this.scope.mark });
       if (typeof answer === 'string') throw new JobUnavailable(answer);
       jobSpec = answer;
       outcome = await this.scope.withJobDirectory((directory) => this.perform(answer, directory));
@@ -164,6 +167,8 @@ export class LeasedJob {
       if (!(thrown instanceof Halted)) {
         outcome = { failure: messageOf(fileError(thrown, 'go on')) };
         this.worker.fail(thrown);
+        // The coordinator must know of the fault first, or it counts the failure against the job.
+        await this.client.reportFailure(this.worker.name, thrown);
       }
     }
     const output = jobSpec?.cell?.keepsOutput ? await this.uploadOutput() : undefined;
@@ -188,6 +193,7 @@ export class LeasedJob {
     const { bucket, cache, link } = this.client;
     if (!link.isConnected) return undefined;
     const name = await this.outbox.storeAsBlob();
+    if (name === undefined) return undefined;
     return bucket.put(cache.store, name).then(() => name, ignoreNatsFailure);
   }
 
@@ -201,8 +207,12 @@ export class LeasedJob {
       this.ifConnectionOpen((message) => message.ack());
       return;
     }
+    const isDeclined =
+      thrown instanceof ReplayError ||
+      (thrown instanceof JobUnavailable && thrown.state === 'set-aside');
+    if (isDeclined) this.worker.pause();
     const redeliveryDelayMs = Math.min(
-      MAX_REDELIVERY_DELAY_MS,
+      isDeclined ? DECLINED_DELAY_MS : MAX_REDELIVERY_DELAY_MS,
       this.queuedJob.leaseMs / HEARTBEATS_PER_LEASE,
     );
     this.ifConnectionOpen((message) =>

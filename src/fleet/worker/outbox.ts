@@ -18,6 +18,8 @@ const BATCH_BYTES = 256 * 1024;
  * line.
  */
 const BATCH_DELAY_MS = 10;
+/** Beyond this, `add` throws the disk's error, which stops the agent. */
+const MAX_UNWRITTEN_BYTES = 64 * 2 ** 20;
 
 export class Outbox {
   /** How many events the server has acknowledged. It may still lose them. */
@@ -32,6 +34,8 @@ export class Outbox {
   private resentUpTo = 0;
   private sending: Promise<void> | null = null;
   private isClosed = false;
+  /** Once the disk has failed, later events wait here, so that output and spend still arrive. */
+  private unwritten: { from: number; lines: string[]; error: unknown } | null = null;
 
   constructor(
     private readonly client: CoordinatorClient,
@@ -52,13 +56,35 @@ export class Outbox {
 
   add(events: readonly NewEvent[]): void {
     const lines = events.map(eventToLine);
-    appendFileSync(this.fd, lines.join(''));
+    this.store(lines);
     for (const [index, event] of events.entries()) {
       const blobs = blobsOf(event);
       if (blobs.length > 0) this.blobs.set(this.count, blobs);
       this.offsets.push(this.offsetOf(this.count) + Buffer.byteLength(lines[index] ?? ''));
     }
     this.startSending();
+    const { from = this.count, error } = this.unwritten ?? {};
+    const isOverfull = this.offsetOf(this.count) - this.offsetOf(from) > MAX_UNWRITTEN_BYTES;
+    if (isOverfull && events[0]?.type === 'stream.event') throw error;
+  }
+
+  private store(lines: readonly string[]): void {
+    try {
+      if (!this.unwritten) appendFileSync(this.fd, lines.join(''));
+    } catch (error) {
+      this.unwritten = { from: this.count, lines: [], error };
+      this.onFailure(error);
+    }
+    for (const line of lines) this.unwritten?.lines.push(line);
+  }
+
+  private read(from: number, to: number): string {
+    const { from: written = to, lines = [] } = this.unwritten ?? {};
+    const [start, end] = [this.offsetOf(Math.min(from, written)), this.offsetOf(Math.min(to, written))];
+    return (
+      Buffer.concat([...readRange(this.fd, start, end - start)]).toString() +
+      lines.slice(Math.max(0, from - written), Math.max(0, to - written)).join('')
+    );
   }
 
   resendFrom(index: number): void {
@@ -66,9 +92,13 @@ export class Outbox {
     this.startSending();
   }
 
-  /** Stores all the events added so far as one blob. */
-  storeAsBlob(): Promise<string> {
-    return putBlob(this.client.cache.store, createReadStream(this.path));
+  /** Stores all the events added so far as one blob. Gives undefined if the disk fails. */
+  async storeAsBlob(): Promise<string | undefined> {
+    if (this.unwritten) return undefined;
+    return putBlob(this.client.cache.store, createReadStream(this.path)).catch(
+      (error: unknown) => {
+ this.onFailure(error); return undefined; },
+    );
   }
 
   private offsetOf(index: number): number {
@@ -101,14 +131,14 @@ export class Outbox {
     const [from, start] = [this.sent, this.offsetOf(this.sent)];
     let to = from + 1;
     while (to < this.count && this.offsetOf(to + 1) - start <= BATCH_BYTES) to++;
-    const lines = Buffer.concat([...readRange(this.fd, start, this.offsetOf(to) - start)]);
+    const lines = this.read(from, to);
     const isResend = from < this.resentUpTo;
     for (let index = from; index < to; index++) {
       for (const blob of this.blobs.get(index) ?? []) {
         if (!this.coordinatorBlobs.has(blob)) await bucket.put(cache.store, blob, isResend);
       }
     }
-    const bytes = await bucket.encodeMessage(encodeBatch(from, lines.toString()), isResend);
+    const bytes = await bucket.encodeMessage(encodeBatch(from, lines), isResend);
     await callNats(() => link.js.publish(natsNames.events(sweep, this.lease), bytes));
     if (this.sent === from) this.sent = to;
   }

@@ -28,6 +28,8 @@ export interface CachedSweep {
   layers: LayerCache;
   /** What the agents on this machine report about themselves, by arm. */
   facts: Map<string, AgentInfo>;
+  /** The digests of each arm's programs when its facts were found. */
+  inspectedPrograms: Map<string, string | undefined>;
 }
 
 export class SweepCache {
@@ -73,6 +75,7 @@ export class SweepCache {
       layers: new LayerCache(this.store, this.scratch, (items) => restoreSecrets(items, secrets)),
       redact: redactor(...variables),
       facts: new Map(),
+      inspectedPrograms: new Map(),
     };
   }
 }

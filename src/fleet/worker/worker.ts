@@ -14,6 +14,7 @@ import { SweepCache } from './sweep-cache.js';
 const PULL_MS = 5000;
 const PRUNE_MS = 3600_000;
 const POLL_MS = 20;
+const PAUSE_MS = 200;
 const POLLS_PER_SWEEP_CHECK = 50;
 /** How long an interrupted worker keeps trying to send its remaining events. */
 const FINAL_FLUSH_MS = 10_000;
@@ -32,6 +33,7 @@ export class Worker {
   private readonly pullCancellers = new Set<() => void>();
   private readonly failures: unknown[] = [];
   private isDraining = false;
+  private pausedUntilMs = 0;
 
   constructor(
     private readonly link: NatsLink,
@@ -48,8 +50,13 @@ export class Worker {
       fail: (error) => {
         this.failures.push(error);
         this.drain();
+        for (const client of this.clients.values()) void client.reportFailure(options.name, error);
       },
+      pause: () => (this.pausedUntilMs = performance.now() + PAUSE_MS),
     };
+    link.nats.subscribe(natsNames.rollCall(options.queue), {
+      callback: (error, message) => void (error ?? (this.isDraining || message.respond(options.name))),
+    });
     link.onReconnect.add(() => this.cancelPulls());
   }
 
@@ -125,7 +132,7 @@ export class Worker {
         this.leasedJobs.values(),
         (each) => each.lane === lane && each.job.occupiesSlot,
       );
-      if (busy >= options.concurrency) {
+      if (busy >= options.concurrency || performance.now() < this.pausedUntilMs) {
         await setTimeout(POLL_MS);
         continue;
       }
@@ -135,6 +142,7 @@ export class Worker {
           link.js.consumers.get(natsNames.jobStream(options.queue), lane),
         );
         const message = await this.next(consumer);
+        if (message) link.reportWorking();
         if (message) this.startJob(lane, message);
       } catch (error) {
         ignoreNatsFailure(error);

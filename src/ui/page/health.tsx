@@ -1,6 +1,7 @@
 /** Status cards for the routes, the workers and the hash chain. */
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
+import { describeSetAside } from '../../../projections/sweep/set-aside.js';
 import type { ChainState } from '../server/protocol.js';
 import { printable } from '../text/printable.js';
 import { Card, Empty, Glyph } from './common/parts.js';
@@ -47,9 +48,9 @@ export function Workers({ dashboard: { workers } }: { dashboard: Dashboard }) {
   return (
     <Card id="workers" title="Workers">
       <ul class="routes">
-        {workers.map(({ worker, runs, inFlight, interrupted, usd }) => (
+        {workers.map(({ worker, runs, inFlight, interrupted, usd, setAside }) => (
           <li>
-            <Glyph mark={inFlight > 0 ? 'running' : interrupted > 0 ? 'unscored' : 'pass'} />
+            <Glyph mark={setAside ? 'fail' : inFlight > 0 ? 'running' : interrupted > 0 ? 'unscored' : 'pass'} />
             <span class="name">{printable(worker)}</span>
             <span class="aside">
               {[
@@ -61,6 +62,7 @@ export function Workers({ dashboard: { workers } }: { dashboard: Dashboard }) {
                 .filter(Boolean)
                 .join(' · ')}
             </span>
+            {setAside?.map((each) => <p>{printable(describeSetAside(each))}</p>)}
           </li>
         ))}
       </ul>

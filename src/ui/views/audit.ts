@@ -11,6 +11,7 @@ import {
 } from '../../../projections/base/format.js';
 import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { describeAmendment } from '../../../projections/sweep/amendments.js';
+import { describeSetAside } from '../../../projections/sweep/set-aside.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../text/document.js';
 import { formatCost } from './answer.js';
@@ -227,6 +228,9 @@ export function auditDocument(audit: Audit): Block[] {
     ...blockages
       .filter((blockage) => !stopped?.detail?.includes(blockage))
       .map((blockage) => `Blocked: ${blockage}`),
+    ...audit.workers.flatMap(({ worker, setAside = [] }) =>
+      setAside.map((each) => `Worker ${worker} is ${describeSetAside(each)}`),
+    ),
     ...audit.tripped.map(
       ({ detail }) =>
         `Guard: nothing runs until this is undone or --acknowledge is given: ${detail}`,
