@@ -82,10 +82,10 @@ const subcommand = (usage: string, description: string) =>
     .showHelpAfterError(`  Usage: replay ${usage} [options]. --help lists them.`);
 
 withSuiteFlags(
-  subcommand('init [folder]', 'write a sweep file that works, or convert a suite to one')
+  subcommand('init [folder]', 'write a sweep file: an example, or from git history or a suite')
     .option(
       '--agent <kind>',
-      'whose example: scripted (default), claude, codex or opencode',
+      'whose example: scripted (default), claude, codex or opencode; with --from-git, the agent (default: claude)',
       nonEmptyString,
     )
     .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')
@@ -109,7 +109,17 @@ withSuiteFlags(
       positiveNumber,
     )
     .option('--arms <a,b>', "with a corpus: its tool's arms", commaList)
-    .option('--seeds, --reps <n>', 'with --from: this many seeds', positiveInteger),
+    .option('--seeds, --reps <n>', 'with --from or --from-git: this many seeds', positiveInteger)
+    .optionsGroup('For tasks from git history:')
+    .option('--from-git <repo>', "a repository's folder or URL", nonEmptyString)
+    .option('--setup <command>', 'installs the dependencies (default: detected)', nonEmptyString)
+    .option(
+      '--test <command>',
+      'runs the tests and reports each (default: detected)',
+      nonEmptyString,
+    )
+    .option('--limit <n>', 'stop at this many tasks (default: 40)', positiveInteger)
+    .option('--since <date|commit>', 'only changes after this', nonEmptyString),
 ).action(async (folder: string | undefined, flags: InitFlags) =>
   (await import('./commands/init.js')).init(folder ?? '.', flags),
 );

@@ -5,7 +5,8 @@ import { redactValue } from '../../ledgers/events/redact.js';
 import { digestOf, LocalFiles } from '../config/local-files.js';
 import { settingsOf } from '../config/settings.js';
 import { openSweep } from '../formats/open-sweep.js';
-import { StartingPoints } from '../runner/attempt/starting-point.js';
+import { shorten } from '../graders/grader.js';
+import { runSetup, SetupFailed, StartingPoints } from '../runner/attempt/starting-point.js';
 import { outcomeOf } from '../runner/check-sweep.js';
 import type { RunnerContext } from '../runner/context/context.js';
 import { checkTasks } from '../runner/grading/premises.js';
@@ -14,6 +15,8 @@ import type { TaskOutcome } from '../ui/views/check.js';
 import type { Candidate, Reason } from './candidate.js';
 import { digestOfCommands, type Commands } from './commands.js';
 import { taskEntry, writeFileAt, writeSetupFiles, type FileMap, type Layout } from './task.js';
+
+const MAX_SHOWN_LENGTH = 300;
 
 export interface Outcome extends TaskOutcome {
   /** Null if the task is kept. */
@@ -69,7 +72,16 @@ export class Checker {
     private readonly progressFolder: string,
   ) {
     const { maxBytes } = settingsOf(context.local.file).evidence;
-    this.startingPoints = new StartingPoints(context, maxBytes, false);
+    this.startingPoints = new StartingPoints(context, maxBytes, false, async (task, start) => {
+      context.log.notice(
+        `  running the setup ${shorten(String(task.setup?.run), MAX_SHOWN_LENGTH)}`,
+      );
+      return runSetup(context, maxBytes, task, start).catch((error: unknown) => {
+        if (error instanceof SetupFailed)
+          context.log.notice(`  ${shorten(error.message, MAX_SHOWN_LENGTH)}`);
+        throw error;
+      });
+    });
   }
 
   private async checkWith(candidate: Candidate, hidden: FileMap, commands: Commands) {

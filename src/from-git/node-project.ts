@@ -134,7 +134,7 @@ export const nodeProject: ProjectKind = {
       },
       otherSetups:
         hasOwnScript || (await needsInstall(commit))
-          ? [{ run: inFolder(root, install) }, null]
+          ? [null, { run: inFolder(root, install) }]
           : [],
     };
   },

@@ -7,6 +7,7 @@ export type Manifest = Record<string, unknown>;
 const WORD = /(?:"[^"]*"|'[^']*'|[^\s"';&|])+|&&|\|\||[;&|]/g;
 const ASSIGNMENT = /^\w+=/;
 const BUILD_SCRIPT = /^(build|compile|bundle|transpile|generate)\b/;
+const CHECK_SCRIPT = /lint|types?(cript|check)?$|browser|e2e/;
 const BUILD_TOOL = /^(tsc|tsup|tshy|babel|rollup|esbuild|webpack|unbuild)$/;
 /** These only watch, stop early, measure coverage or choose a reporter. */
 const UNWANTED_FLAG =
@@ -39,7 +40,7 @@ function commandsOf(
   name: string,
   callers: string[] = [],
 ): string[][] {
-  if (callers.includes(name)) return [];
+  if (callers.includes(name) || CHECK_SCRIPT.test(name)) return [];
   const commands: string[][] = [[]];
   for (const word of [scripts[`pre${name}`], scripts[name]].join(' ; ').match(WORD) ?? []) {
     if (/^[;&|]+$/.test(word)) commands.push([]);

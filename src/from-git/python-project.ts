@@ -20,8 +20,13 @@ const TEST_REQUIREMENTS =
 const DEV_REQUIREMENTS = /^(requirements[-_/]dev|dev[-_]requirements)\.txt$/;
 /** With the system's packages in view, pip needs no network for what the machine has already. */
 const MAKE_VENV = "python3 -m venv --system-site-packages .venv && echo '*' > .venv/.gitignore";
-const PIP_INSTALL = '.venv/bin/python -m pip install --quiet --disable-pip-version-check';
+const PIP_INSTALL =
+  '.venv/bin/python -m pip install --quiet --disable-pip-version-check --retries 1';
 const USE_VENV = 'export PATH="$PWD/.venv/bin:$PATH" && ';
+
+/** pytest itself, and tools that no test imports. A project that lists only these needs no setup. */
+const TOOLS =
+  /^(pytest|black|build|coverage|flake8.*|furo|hatch|isort|mypy|nox|pre-commit|pylint|pyright|ruff|sphinx.*|tox|twine|wheel)$/;
 
 const hasPytest = once(
   () =>
@@ -157,7 +162,7 @@ export const pythonProject: ProjectKind = {
       },
       async sharedSetup(at) {
         const requirements = await requirementsOf(at, folder);
-        if (requirements.every((each) => nameOf(each) === 'pytest') && (await hasPytest())) {
+        if (requirements.every((each) => TOOLS.test(nameOf(each))) && (await hasPytest())) {
           return null;
         }
         const lines = (all: string[]) => Buffer.from(all.map((line) => `${line}\n`).join(''));
@@ -172,7 +177,7 @@ export const pythonProject: ProjectKind = {
           activate: USE_VENV,
         };
       },
-      otherSetups: [...(isPackage ? [editable] : []), null],
+      otherSetups: [null, ...(isPackage ? [editable] : [])],
     };
   },
 };
