@@ -131,6 +131,16 @@ export async function openSweep(
     requireApplicableFlags(flags, undefined, source.path);
     return { file: parseLoopFile(source.path, source.yaml).sweep };
   }
+  if (
+    source &&
+    !source.yaml.value.has('tasks') &&
+    ['evals', 'cases'].some((key) => source.yaml.value.has(key))
+  ) {
+    throw badInput(
+      `${source.path} holds a skill's evals`,
+      `Convert it: replay init FOLDER --from ${source.path}`,
+    );
+  }
   const suite = source ? detectSuiteKind(source.yaml) : harnessKit;
   requireApplicableFlags(flags, suite, source?.path ?? '--task');
   if (!suite && source) {

@@ -1,6 +1,6 @@
 // The real agents as judges of a scripted agent's work.
 import { describe, test } from 'vitest';
-import { AGENTS, LOGIN_KEY, PRICE } from './rig/agents.js';
+import { AGENTS, claude, LOGIN_KEY, PRICE } from './rig/agents.js';
 import { bench } from './rig/bench.js';
 
 const PRIVATE = 'Words that no judge may read.';
@@ -71,3 +71,30 @@ describe.concurrent.for(AGENTS)('$kind', (agent) => {
     },
   );
 });
+
+test.concurrent(
+  "a skill's evals run as converted, and only the judge gets the answers",
+  async (context) => {
+    const { expect } = context;
+    const { model, write, read, replay } = await bench(context, claude);
+    const evals = [{ id: 1, prompt: 'Count.', files: ['evals/files/pond'], assertions: [PRIVATE] }];
+    write({
+      'birds/SKILL.md': '---\nname: birds\ndescription: Counts herons.\n---\nCount them.',
+      'birds/evals/evals.json': { skill_name: 'birds', evals },
+      'birds/evals/files/pond': 'Three in the pond.',
+    });
+    await replay(['init', 'e', '--from', 'birds', '--seeds', '1', '--model', claude.model]);
+    expect(read('e/sweep.yaml')).toMatch(/^sandbox: true/m);
+    model.calls = [claude.shell('find . -type f | xargs cat')];
+    const isJudge = ({ strings }) => strings.some((text) => text.startsWith('You are judging'));
+    model.answerTo = (request) => (isJudge(request) ? '{"checks": [{"pass": true}]}' : undefined);
+    await replay(['run', 'e/sweep.yaml', '--ledger', 'l.jsonl']);
+
+    const { arms } = JSON.parse((await replay(['l.jsonl', '--format', 'json'])).stdout);
+    expect(arms.map(({ passed }) => passed)).toEqual([1, 1]);
+    expect(model.told('Three in the pond.')).toHaveLength(2);
+    expect(model.told('Count them.')).toHaveLength(1);
+    expect(new Set(model.told(PRIVATE).map(isJudge))).toEqual(new Set([true]));
+    expect(model.told('herons').filter(isJudge)).toEqual([]);
+  },
+);

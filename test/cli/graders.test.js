@@ -1,10 +1,4 @@
-import { once } from 'node:events';
-import { cpSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { join } from 'node:path';
-import { text } from 'node:stream/consumers';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { ROOT } from '../support/command.js';
+import { describe, expect, it } from 'vitest';
 import { sweep, until, usage } from '../support/sweep.js';
 
 it('warns of a run that its grader gave no verdict', () => {
@@ -32,34 +26,11 @@ describe('a judge', () => {
     });
   });
 
-  it('in examples/ asks a model, here a scripted one', async () => {
-    const asked = [];
-    const server = createServer(async (request, response) => {
-      asked.push(JSON.parse(await text(request)));
-      const content = [{ type: 'text', text: '{"score": 0.9, "reason": "Scripted."}' }];
-      response.end(JSON.stringify({ content, usage: { input_tokens: 1000, output_tokens: 100 } }));
-    }).listen(0, '127.0.0.1');
-    onTestFinished(() => server.close());
-    await once(server, 'listening');
-
-    const options = {
-      model: 'm',
-      rubric: 'Is it clear?',
-      passAt: 0.8,
-      usdPerMillion: { input: 1, output: 5 },
-    };
-    const box = sweep(
-      { defaults: { graders: [{ kind: 'module', path: 'judge.mjs', options }] } },
-      'echo content > made; echo My answer.',
-    );
-    cpSync(join(ROOT, 'examples/judge.mjs'), box.path('judge.mjs'));
-    await box.begin('', {
-      ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}`,
-      ANTHROPIC_API_KEY: 'dummy',
-    }).exited;
-    expect(box.runs()).toMatchObject([{ pass: true, score: 0.9 }]);
-    expect(JSON.stringify(asked)).toMatch(/Is it clear\?.*My answer\..*content/);
-    expect(box.json('--project cost').byPhase[1]).toMatchObject({
+  it('that is a module states its cost with spend', () => {
+    const box = sweep({ defaults: { graders: [{ kind: 'module', path: 'judge.mjs' }] } });
+    box.write('judge.mjs', 'export default ({ spend }) => (spend({ usd: 0.0015 }), true);');
+    box.finish();
+    expect(box.data('cost.receipt').at(-1)).toMatchObject({
       phase: 'grade',
       usd: 0.0015,
       complete: true,

@@ -62,6 +62,17 @@ it.for([
   expect((await coordinator.exited).status).toBe(0);
 });
 
+it('has a worker ask a built-in judge, whose script travels and whose cost comes back', async () => {
+  const judge = { kind: 'judge', rubric: 'It is done.', agent: { argv: ['sh', './judge.sh'] } };
+  const box = await fleet({ defaults: { graders: [judge] } });
+  box.write('judge.sh', `echo "$0 $WORKER" >> $OUT/judged; ${usage(0.5)}; echo '{"score": 1}'`);
+  box.workers();
+  await box.complete();
+  expect(box.runs()).toMatchObject([{ pass: true }]);
+  expect(box.logged('judged')).toEqual([expect.stringMatching(/replay-.*judge\.sh \w+/)]);
+  expect(box.data('cost.receipt').at(-1)).toMatchObject({ phase: 'grade', usd: 0.5 });
+});
+
 it("pays no judge twice when a grading's worker dies", async () => {
   const judge = { kind: 'command', run: `echo >> $OUT/judged judged; ${usage(0.5)}` };
   const fatal = {

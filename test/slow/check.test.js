@@ -152,6 +152,19 @@ describe('replay check', () => {
     });
   });
 
+  it('asks a built-in judge once, and only about a solution that passes all else', () => {
+    const argv = ['sh', '-c', `${usage(0.25)}; grep -q +value=right && echo '{"pass": true}'`];
+    const judge = { kind: 'judge', rubric: 'It is right.', agent: { kind: 'command', argv } };
+    const box = sweepOf([
+      { ...TASK, graders: [judge] },
+      { ...TASK, id: 'unsound', graders: [judge, { kind: 'command', run: 'false' }] },
+    ]);
+    expect(check(box)).toMatchObject({
+      tasks: { t: { ok: true }, unsound: { ok: false } },
+      judgeUsd: 0.25,
+    });
+  });
+
   it.for([
     [{}, 'needs a patch, a commit, a run or an answer'],
     [{ patch: 'fix.patch', run: 'true' }, 'only one of'],

@@ -94,6 +94,12 @@ function firstFailure({ checks = [] }: { checks?: Finding['checks'] }): string {
   return [name, shorten(reason ?? '', MAX_REASON_LENGTH)].filter(Boolean).join(': ');
 }
 
+function requirePass(solved: readonly GraderFinding[]): void {
+  const verdict = solved.length > 0 ? verdictFrom(solved) : null;
+  if (verdict?.pass === false)
+    throw new FalsePremise(`its solution fails: ${firstFailure(verdict)}`);
+}
+
 class SolutionCheck {
   readonly result: TaskCheck & { tests: CheckedTests[] } = {
     premises: [],
@@ -249,16 +255,17 @@ class SolutionCheck {
           );
         }
         failsUntouched = (await this.checkTests(index, config, digest)) || failsUntouched;
-      } else if (checksPremises && config.premises !== false && config.kind !== 'used') {
+      } else if (
+        checksPremises &&
+        config.premises !== false &&
+        !['used', 'judge'].includes(config.kind)
+      ) {
         // A solution makes no tool calls, so a used grader has nothing to say about it.
         solved.push({ ...(await this.gradeSteadily(index, 'solved')), config });
       }
     }
     if (!checksPremises) return;
-    const verdict = solved.length > 0 ? verdictFrom(solved) : null;
-    if (verdict?.pass === false) {
-      throw new FalsePremise(`its solution fails: ${firstFailure(verdict)}`);
-    }
+    requirePass(solved);
 
     // One failure decides the result, so a judge goes last and may not be needed.
     const others = [...graders.entries()]
@@ -268,6 +275,12 @@ class SolutionCheck {
     for (const index of others) {
       if (failsUntouched && this.judges.has(index)) break;
       failsUntouched = !(await this.gradeSteadily(index, 'untouched')).pass || failsUntouched;
+    }
+    // A built-in judge is asked after all else, so that no failure or kill can waste its answer.
+    for (const [index, { config }] of graders.entries()) {
+      if (config.kind !== 'judge' || config.premises === false) continue;
+      solved.push({ ...(await this.gradeSteadily(index, 'solved')), config });
+      requirePass(solved);
     }
     if (failsUntouched || mayPassUntouched(graders)) return;
     const failing = this.result.tests.flatMap(({ failing }) => failing);
