@@ -19,7 +19,7 @@ import {
 import { baselineNeverFinished } from '../sweep/loop-timeouts.js';
 import { isFinal } from '../sweep/sweep.js';
 import { frontierOf } from './frontier.js';
-import { countedRun, nextJobFor, nextJobForCandidate, type LoopJob } from './jobs.js';
+import { countedRun, holdoutControlTask, nextJobFor, nextJobForCandidate, type LoopJob } from './jobs.js';
 import { chooseSmokeTask, nextInPrefilter } from './prefilter.js';
 import { staircaseOf } from './verdicts.js';
 
@@ -172,12 +172,18 @@ export function searchAgenda(state: SchedulerState): LoopJob[] {
 }
 
 /**
- * Holdout runs have no controls, so a failed cell is never abandoned. While a cell lacks a verdict,
- * nothing is certified.
+ * A cell that keeps failing while its controls succeed is abandoned, so that the trial ends. While a
+ * cell lacks a verdict, nothing is certified.
  */
 export function holdoutAgenda(state: SchedulerState): LoopJob[] {
   return state.queue.flatMap(({ task, arm, seed }) => {
     const stage = arm === BASELINE ? 'holdout.baseline' : 'holdout.candidate';
-    return orEmpty(nextJobFor(state, { phase: 'run', task, arm, seed }, stage));
+    const runKey = { phase: 'run', task, arm, seed };
+    const controlTask = holdoutControlTask(state, runKey);
+    return orEmpty(
+      controlTask === undefined
+        ? nextJobFor(state, runKey, stage)
+        : nextJobForCandidate(state, runKey, stage, { task: controlTask, stage: 'holdout.control' }),
+    );
   });
 }

@@ -16,7 +16,7 @@ import { checkBudget, checkJudgeBudget, type Reservation } from '../schedule/bud
 import type { SchedulerSettings, SweepStop } from '../schedule/decide.js';
 import type { SchedulerState } from '../schedule/scheduler-state.js';
 import { sum } from '../statistics/summary.js';
-import { attemptsFor, runKeyOf, type RunKey } from '../sweep/loop-run-tracker.js';
+import { attemptsFor, isHoldoutStage, runKeyOf, type RunKey } from '../sweep/loop-run-tracker.js';
 import {
   armOfSeat,
   BASELINE,
@@ -24,8 +24,8 @@ import {
   EVALUATION_ARM_PREFIX,
   type SeatPlan,
 } from '../sweep/loop-state.js';
-import { cellKey, cellName, reasonUnscored, type Run } from '../sweep/sweep.js';
-import { jobKey, type LoopJob } from './jobs.js';
+import { cellKey, cellName, isGradable, reasonUnscored, type Run } from '../sweep/sweep.js';
+import { countedRun, holdoutControlTask, jobKey, type LoopJob } from './jobs.js';
 
 export type LoopStep =
   | LoopJob
@@ -62,11 +62,15 @@ function heldUsd({ busy, judgeUsd }: DecisionInput): number {
 }
 
 /** Whether control runs, and not the retry limit, decide when to give up on this run. */
-function isControlled({ sweep }: SchedulerState, { arm, phase }: RunKey, stage = ''): boolean {
-  return (
-    phase === CONTROL ||
-    (stage.startsWith('search.') && arm !== BASELINE && Boolean(sweep.loop?.candidates.has(arm)))
-  );
+function isControlled(state: SchedulerState, runKey: RunKey, stage = ''): boolean {
+  const { arm, phase } = runKey;
+  if (phase === CONTROL) return true;
+  if (isHoldoutStage(stage)) {
+    const awaitsVerdict = isGradable(countedRun(state, runKey));
+    return !awaitsVerdict && holdoutControlTask(state, runKey) !== undefined;
+  }
+  const isCandidate = arm !== BASELINE && Boolean(state.sweep.loop?.candidates.has(arm));
+  return stage.startsWith('search.') && isCandidate;
 }
 
 function outageObstacle(

@@ -2,7 +2,7 @@
 import type { EventData, EventType, NewEvent } from '../../ledgers/events/events.js';
 import type { SchedulerState } from '../schedule/scheduler-state.js';
 import { attemptsFor, formatRunKey, isConfirmed, type RunKey } from '../sweep/loop-run-tracker.js';
-import { CONTROL, type Candidate, type Generation } from '../sweep/loop-state.js';
+import { BASELINE, CONTROL, type Candidate, type Generation } from '../sweep/loop-state.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
 import {
   cellKey,
@@ -56,11 +56,22 @@ export function nextJobFor(
   return needsGrading ? { do: 'grade', run } : null;
 }
 
-/** Like `nextJobFor`, but each failure of a candidate is followed by a control. */
+/**
+ * The task of the control for a holdout cell's failure. There is none until the baseline has a verdict
+ * on some task, nor after a failed setup, which costs nothing and can be mended.
+ */
+export function holdoutControlTask(state: SchedulerState, runKey: RunKey): string | undefined {
+  if (countedRun(state, runKey)?.end?.cause === 'setup') return undefined;
+  const { queue, sweep } = state;
+  return queue.find(({ arm, run }) => arm === BASELINE && verdictOf(run, sweep.scoring))?.task;
+}
+
+/** Like `nextJobFor`, but each failure is followed by a control. */
 export function nextJobForCandidate(
   state: SchedulerState,
   runKey: RunKey,
   stage: string,
+  { task, stage: controlStage } = { task: runKey.task, stage: 'search.control' },
 ): LoopJob | null {
   const next = nextJobFor(state, runKey, stage);
   const [failure, run] = [
@@ -69,12 +80,12 @@ export function nextJobForCandidate(
   ];
   if (!next || !failure || !run?.end) return next;
   if (failure.isOpen) {
-    const control = { phase: CONTROL, task: runKey.task, arm: failure.parent, seed: 0 };
+    const control = { phase: CONTROL, task, arm: failure.parent, seed: 0 };
     const lastControl = countedRun(state, control);
     // A control that started before this failure says nothing about the failure.
     const coversFailure =
       lastControl && state.runTracker.controls.get(lastControl)?.includes(failure);
-    const launchControl = { do: 'launch', runKey: control, stage: 'search.control' } as const;
+    const launchControl = { do: 'launch', runKey: control, stage: controlStage } as const;
     return (
       (coversFailure ? nextJobFor(state, control, launchControl.stage) : null) ?? launchControl
     );

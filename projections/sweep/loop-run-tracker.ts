@@ -2,11 +2,12 @@
  * Tracks the improvement loop's runs by purpose, and decides whose fault each failure was. A
  * harness crash looks the same whether the harness is broken or its provider is down. So after a
  * candidate's run fails, its parent runs the same task as a control. The failure is blamed on the
- * candidate only if the control succeeds.
+ * candidate only if the control succeeds. On the holdout, either side's failure is followed by a
+ * control, in which the baseline repeats a task that it has already completed.
  */
 import { isType, type Entry } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
-import { CONTROL } from './loop-state.js';
+import { BASELINE, CONTROL } from './loop-state.js';
 import { cellKey, hitLimit, phaseOf, type Run, type Sweep } from './sweep.js';
 
 /** Identifies what a run is for. All attempts at the same run share a key. */
@@ -19,7 +20,8 @@ export interface RunKey {
 
 /** The failures of one of a candidate's runs, which controls have yet to blame on the candidate. */
 export interface UnconfirmedFailure {
-  task: string;
+  /** The task that a control must run, or null if any will do. */
+  task: string | null;
   parent: string;
   /**
    * `isOpen`: the latest failure still awaits a control. `isExcused`: an outage may explain that
@@ -104,6 +106,19 @@ function excuseOpenFailures({ failures }: RunTracker): void {
   }
 }
 
+export function isHoldoutStage(stage: string | undefined): boolean {
+  return stage?.startsWith('holdout.') === true;
+}
+
+/** What must be run as a control if this entry shows a failure of the run. */
+function controlFor({ loop }: Sweep, { start }: Run, { type }: Entry) {
+  if (isHoldoutStage(start.stage)) {
+    return type === 'run.finished' ? { task: null, parent: BASELINE } : null;
+  }
+  const candidate = start.stage?.startsWith('search.') && loop?.candidates.get(start.arm);
+  return candidate ? { task: start.task, parent: candidate.generation.parent } : null;
+}
+
 export function foldRunTracker(tracker: RunTracker, sweep: Sweep, entry: Entry): void {
   if (entry.type === 'runner.started') tracker.outage = null;
   // Some harnesses crash on a quota refusal that other harnesses report.
@@ -115,7 +130,7 @@ export function foldRunTracker(tracker: RunTracker, sweep: Sweep, entry: Entry):
     getOrSet(tracker.runs, formatRunKey(runKey), () => []).push(run);
     if (runKey.phase !== CONTROL) return;
     const openFailures = [...tracker.failures.values()].filter(
-      ({ isOpen, task, parent }) => isOpen && task === runKey.task && parent === runKey.arm,
+      ({ isOpen, task, parent }) => isOpen && (task ?? runKey.task) === runKey.task && parent === runKey.arm,
     );
     tracker.controls.set(run, openFailures);
     return;
@@ -124,15 +139,12 @@ export function foldRunTracker(tracker: RunTracker, sweep: Sweep, entry: Entry):
   const outcome = outcomeIn(entry, run);
   const isRescore = 'scoring' in entry.data && entry.data.scoring !== sweep.scoring;
   if (outcome === null || isRescore) return;
-  const [controlledFailures, candidate] = [
-    tracker.controls.get(run),
-    sweep.loop?.candidates.get(runKey.arm),
-  ];
+  const controlledFailures = tracker.controls.get(run);
+  const control = controlFor(sweep, run, entry);
   if (controlledFailures) endControl(tracker, controlledFailures, outcome, entry.ts);
-  else if (candidate && outcome !== true && run.start.stage?.startsWith('search.')) {
+  else if (control && outcome !== true) {
     const { confirmed = 0 } = tracker.failures.get(formatRunKey(runKey)) ?? {};
-    const { parent } = candidate.generation;
-    const failure = { task: runKey.task, parent, isOpen: true, isExcused: false, confirmed };
+    const failure = { ...control, isOpen: true, isExcused: false, confirmed };
     tracker.failures.set(formatRunKey(runKey), failure);
   }
 }

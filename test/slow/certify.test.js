@@ -11,21 +11,22 @@ function evolved(seats, count = 6, config = {}) {
 }
 const resultOf = ({ status, stdout }) => ({ status, ...JSON.parse(stdout) });
 
-it('takes --candidate and --seeds, and exits 2 while a cell fails and 4 if it does not certify', () => {
+it('takes --candidate and --seeds, and exits 2 in an outage and 4 if it does not certify', () => {
   const box = evolved({ a: GENERAL, b: 'skill b t0' });
   const args = '--candidate g1-b --seeds 1 --format json';
-  box.write('out/before', '[ $REPLAY_TASK/$REPLAY_ARM != h5/g1-b ] || exit 1');
+  box.write('out/before', 'exit 1');
   expect(resultOf(box.certify(args))).toMatchObject({
     status: 2,
     certified: false,
     comparison: null,
   });
-  box.write('out/before', '');
+  box.write('out/before', '[ $REPLAY_TASK/$REPLAY_ARM != h5/g1-b ] || exit 1');
   expect(resultOf(box.certify(args))).toMatchObject({
     status: 4,
     candidate: 'g1-b',
     seeds: 1,
     certified: false,
+    inconclusive: ['h5/g1-b/0'],
   });
 });
 

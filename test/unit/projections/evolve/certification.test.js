@@ -33,10 +33,22 @@ it('does not certify a candidate that gains nothing on the holdout, and multipli
   expect(loop.launches().filter((cell) => /^h.*baseline/.test(cell))).toHaveLength(14);
 });
 
-it.for(['baseline', 'g1-a'])('does not certify while a cell of %s is inconclusive', (arm) => {
+it.for(['baseline', 'g1-a'])('gives up a cell of %s that keeps crashing, for good', (arm) => {
   const loop = evolved({ a: GENERAL }, 8);
-  loop.trouble = (run) => cellOf(run) === `h7/${arm}/1` && CRASH;
-  expect(loop.certify()).toMatchObject({ stopped: 'blocked', certified: false, comparison: null });
+  const crashing = `h7/${arm}/1`;
+  loop.trouble = (run) => cellOf(run) === crashing && CRASH;
+  const ended = { stopped: 'finished', certified: false, inconclusive: [crashing] };
+  expect([loop.certify(), loop.certify()]).toMatchObject([ended, ended]);
+  expect(loop.launches().filter((cell) => cell === crashing)).toHaveLength(2);
+});
+
+it.for([0, 9])('gives up no cell in an outage that begins after %i runs', (runsBefore) => {
+  const loop = evolved({ a: GENERAL }, 8);
+  const upTo = loop.launches().length + runsBefore;
+  loop.trouble = () => loop.launches().length > upTo && CRASH;
+  for (let tries = 0; tries < 3; tries++) {
+    expect(loop.certify()).toMatchObject({ stopped: 'blocked', comparison: null });
+  }
   loop.trouble = () => null;
   expect(loop.certify()).toMatchObject({ stopped: 'finished', certified: true });
 });
@@ -51,15 +63,13 @@ it('does not certify with a timeout', () => {
   });
 });
 
-it('finishes the other cells, and does not certify, when the winner crashes on one task', () => {
+it.for(['h0', 'h2'])('finishes the other cells when both sides crash on %s', (broken) => {
   const loop = evolved({ a: GENERAL });
-  loop.trouble = ({ task, arm }) => task === 'h2' && arm === 'g1-a' && CRASH;
+  loop.trouble = ({ task }) => task === broken && CRASH;
+  // Until some cell has a result, the crashes look like an outage, and stop the first try.
   loop.certify();
-  expect(loop.certify()).toMatchObject({
-    stopped: 'blocked',
-    certified: false,
-    inconclusive: ['h2/g1-a/0', 'h2/g1-a/1'],
-  });
+  const { stopped, inconclusive } = loop.certify();
+  expect([stopped, inconclusive.length]).toEqual(['finished', 4]);
 });
 
 it('has no winner to certify when no candidate was accepted', async () => {
