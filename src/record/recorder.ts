@@ -12,11 +12,12 @@ import { foldIntoSweep, wholeSweep } from '../../projections/sweep/fold-sweep.js
 import type { Sweep } from '../../projections/sweep/sweep.js';
 import { Pipeline } from '../../replay/pipeline.js';
 import { DuplicateIndex } from './duplicate-index.js';
+import { ImportedResults } from './imported-results.js';
 import type { Acknowledgement, Ledger } from './ledger.js';
 import { openAndFold, type WriteOptions } from './open-and-fold.js';
 import { checkRawEvent, rawEventSchema, startWarning, type RawEvent } from './raw-event.js';
 import { parseOutputLine } from './raw-output.js';
-import { currentScoring, resultSchema, type Result } from './result.js';
+import { currentScoring, recordOf, resultSchema, type Result } from './result.js';
 import { findPartialRuns, resultEvents } from './stage-result.js';
 
 interface StagedAppend {
@@ -49,6 +50,7 @@ export class Recorder implements Ledger {
   private readonly partialRuns: Map<string, string>;
   /** Runs that were stored before this recorder opened, and whose output it has not read yet. */
   private readonly earlierRuns: Set<string>;
+  private readonly imported: ImportedResults;
   private staging: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -57,6 +59,7 @@ export class Recorder implements Ledger {
     private readonly duplicates: DuplicateIndex,
   ) {
     this.partialRuns = findPartialRuns(sweep);
+    this.imported = new ImportedResults(sweep);
     this.earlierRuns = new Set(sweep.runs.keys());
   }
 
@@ -137,7 +140,21 @@ export class Recorder implements Ledger {
     const start = events.find((event) => isType(event, 'run.started'));
     const end = events.at(-1);
     const warning = (start && startWarning(this.sweep, start.data)) ?? prepared.warning;
-    return (end && this.checkDuplicate(end)) ?? { events, run: end?.run ?? null, warning };
+    return (
+      (end && this.checkDuplicate(end)) ??
+      this.checkImported(result) ?? { events, run: end?.run ?? null, warning }
+    );
+  }
+
+  private checkImported(result: Result): StagedAppend | undefined {
+    const same = this.imported.match(String(result.id), recordOf(result));
+    return (
+      same && {
+        events: same.events.map((event) => encodeEvent(event, this.redact)),
+        run: same.run,
+        warning: `an import has stored this result as run ${same.run}, so it counts once`,
+      }
+    );
   }
 
   private checkDuplicate(event: NewEvent): StagedAppend | undefined {

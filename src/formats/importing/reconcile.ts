@@ -8,7 +8,6 @@ import { getOrSet, groupBy } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
 import {
-  AGENT_CHARGE,
   cellKey,
   isFinal,
   verdictOf,
@@ -18,17 +17,15 @@ import {
 import {
   redactedNameWarning,
   runEvents,
-  tagEvents,
-  verdictEvent,
   zeroedReceipt,
 } from '../../record/result.js';
+import { findContradiction, missingDetails, runFactsOf, storedFactsOf } from '../../record/run-facts.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedRun } from '../base/importer.js';
 import { CellAssigner } from './cell-assigner.js';
 import { childChargeEvents } from './child-charges.js';
 import { Provenance } from './provenance.js';
 import { regradeEvents, wasMisread, type Regrade } from './regrade.js';
-import { findContradiction, runFactsOf, type RunFacts } from './run-facts.js';
 
 const MISSING_ORIGINAL_WARNING =
   'it regrades runs that the ledger lacks, so their cost is unknown until the originals are imported';
@@ -190,18 +187,6 @@ export class Reconciler {
     }
   }
 
-  private storedFacts(run: Run): RunFacts {
-    // A run with a source id is compared by its first verdict, which came from the source, even if
-    // it was rescored since.
-    const [first] = run.start.source?.id === undefined ? [] : run.verdicts.values();
-    const verdict = first ?? run.verdicts.get(this.sweep.scoring) ?? null;
-    return runFactsOf({
-      end: run.end,
-      verdict,
-      receipt: run.charges.get(AGENT_CHARGE)?.receipt ?? null,
-    });
-  }
-
   private findConflict(run: Run, incoming: ImportedRun): string | null {
     const [stored, now] = [run.start.source, incoming.start.source];
     // Without run ids, a file of output is one run, so a file with another digest is a different
@@ -214,7 +199,7 @@ export class Reconciler {
       wasMisread(run, this.sweep.scoring, incoming) ? { ...incoming, verdict: null } : incoming,
     );
     return (
-      findContradiction(this.storedFacts(run), facts) ?? (isDifferentRun ? 'another output' : null)
+      findContradiction(storedFactsOf(this.sweep, run), facts) ?? (isDifferentRun ? 'another output' : null)
     );
   }
 
@@ -280,18 +265,9 @@ export class Reconciler {
 
   /** Adds the verdict, cost or tags that a stored run lacked. */
   private fillInStoredRun(run: Run, incoming: ImportedRun): RunChange {
-    const [stored, now] = [this.storedFacts(run), runFactsOf(incoming)];
-    const gains = (name: keyof RunFacts) => stored[name] === null && now[name] !== null;
-    const events = tagEvents(this.sweep, incoming);
-    if (incoming.verdict && gains('pass')) {
-      events.push(verdictEvent(this.sweep, run.id, incoming.verdict));
-    }
-    if (gains('wallSeconds')) {
+    const events = missingDetails(this.sweep, run, incoming);
+    if ((run.end?.wallSeconds ?? null) === null && runFactsOf(incoming).wallSeconds !== null) {
       this.warnings.add('a time cannot be added to a stored run, so it was left out');
-    }
-    if (gains('usd') || gains('tokens')) {
-      const data = { ...run.charges.get(AGENT_CHARGE)?.receipt, ...incoming.receipt };
-      events.push({ type: 'cost.receipt', run: run.id, data });
     }
     const change: RunChange = {
       effect: events.length > 0 ? 'updated' : 'unchanged',

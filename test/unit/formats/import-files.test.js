@@ -36,6 +36,29 @@ it('refusals and the retry after them are attempts at one cell, each paid for on
   expect((await box.report()).arms[0]).toMatchObject({ passed: 2, unscored: 0, usd: 17 });
 });
 
+describe('results that are both imported and appended', () => {
+  const RESULTS = [
+    { id: 1, task: 't1', arm: 'a', seed: 0, pass: true, usd: 1 },
+    { id: 2, task: 't1', arm: 'b', seed: 0, status: 'quota', usd: 2 },
+    { id: 3, task: 't1', arm: 'b', seed: 0, pass: false, usd: 4 },
+  ];
+
+  it.each(['import append append', 'append import'])('count once: %s', async (steps) => {
+    const box = ledgerBeside();
+    const file = box.put('r.jsonl', RESULTS.map((each) => JSON.stringify(each)).join('\n'));
+    for (const step of steps.split(' ')) await box[step](step === 'import' ? file : RESULTS);
+    expect(await box.cost()).toMatchObject({ usd: 7, runs: 3 });
+  });
+
+  it('gain what the import lacked, while another result is another attempt', async () => {
+    const box = ledgerBeside();
+    await box.import(box.put('r.csv', `${HEADER}t1,a,0,1,,\nt1,b,0,0,8,\n`));
+    const answers = await box.append([RESULTS[0], RESULTS[0], RESULTS[2]]);
+    expect(answers.map(({ duplicate }) => duplicate)).toEqual([false, true, false]);
+    expect(await box.cost()).toMatchObject({ usd: 13, runs: 3 });
+  });
+});
+
 describe('a row that contradicts a stored cell', () => {
   const OTHER = `${HEADER}t9,a,0,1,1,\nt1,a,0,0,1,\n`;
 

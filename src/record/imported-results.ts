@@ -1,0 +1,34 @@
+/** Recognises an appended result that an import has already stored, so that it is paid for once. */
+import type { NewEvent } from '../../ledgers/events/events.js';
+import { groupBy } from '../../projections/base/collections.js';
+import { cellKey, type Run, type Sweep } from '../../projections/sweep/sweep.js';
+import type { RunRecord } from './result.js';
+import { findContradiction, missingDetails, runFactsOf, storedFactsOf } from './run-facts.js';
+
+export class ImportedResults {
+  private readonly byCell: Map<string, Run[]>;
+  /** The id of the result that each run has matched. A result with another id is another attempt. */
+  private readonly matched = new Map<Run, string>();
+
+  constructor(private readonly sweep: Sweep) {
+    const imported = [...sweep.runs.values()].filter(
+      ({ start, cell, end }) => start.source && cell && end,
+    );
+    this.byCell = groupBy(imported, ({ start }) => cellKey(start));
+  }
+
+  /** The imported run of the same cell that agrees in all that both state, and what it lacks. */
+  match(id: string, record: RunRecord): { run: string; events: NewEvent[] } | undefined {
+    const { sweep, matched } = this;
+    const run = this.byCell
+      .get(cellKey(record.start))
+      ?.find(
+        (each) =>
+          (matched.get(each) ?? id) === id &&
+          findContradiction(storedFactsOf(sweep, each), runFactsOf(record)) === null,
+      );
+    if (!run) return undefined;
+    matched.set(run, id);
+    return { run: run.id, events: missingDetails(sweep, run, record) };
+  }
+}
