@@ -10,11 +10,12 @@ import { loadProduct } from './product.js';
 import { SCENARIOS } from './scenarios.js';
 
 const text = (fallback) => ({ type: 'string', default: fallback });
-/** `--writer` and `--runner` are numbers of schedules, and `--every` thins them out. */
+/** `--writer`, `--runner` and `--salvage` are numbers of schedules, and `--every` thins them out. */
 const { values: flags } = parseArgs({
   options: {
     writer: text('0'),
     runner: text('0'),
+    salvage: text('0'),
     seed: text('1'),
     every: text('1'),
     repeat: text(),
@@ -49,7 +50,7 @@ async function play(name, seed, fault, at) {
     nowMs: () => Date.now() + Math.round((clock() - 0.5) * 1.728e8),
   });
   try {
-    const scenario = SCENARIOS[name](product, folder, random);
+    const scenario = SCENARIOS[name](product, folder, random, chance);
     await scenario.prepare();
     arm(fault, at);
     await scenario.work().catch((error) => {

@@ -145,4 +145,51 @@ function runner({ replay, runSweep, runs, verify }, folder, random) {
   };
 }
 
-export const SCENARIOS = { writer, runner };
+/**
+ * A finished sweep in whose ledger a byte is flipped, and which is then salvaged and resumed. A
+ * salvage undoes one flipped byte, so half of the time a second one nearby is flipped too.
+ */
+function salvage(product, folder, random, chance) {
+  const sweep = runner(product, folder, random);
+  const { ledger } = sweep;
+  const launches = () => linesOf(join(folder, 'launches'));
+  const pick = (count) => Math.floor(chance() * count);
+  const rowsNow = async () => (await product.replay(ledger, { rows: product.runs() })).rows;
+  let [before, launchedBefore, damagedTask] = [[], 0, undefined];
+
+  return {
+    ledger,
+    async prepare() {
+      sweep.prepare();
+      await sweep.work();
+      [before, launchedBefore] = [await rowsNow(), launches().length];
+      const bytes = readFileSync(ledger);
+      const at = pick(bytes.length);
+      const [start, end] = [bytes.subarray(0, at).lastIndexOf('\n') + 1, bytes.indexOf('\n', at)];
+      const places = new Set([at, chance() < 0.5 ? at : start + pick(end - start)]);
+      const { run } = JSON.parse(bytes.subarray(start, end));
+      if (places.size > 1) damagedTask = before.find((row) => row.run === run)?.task;
+      for (const place of places) bytes[place] ^= 1 << pick(8);
+      writeFileSync(ledger, bytes);
+    },
+    async work() {
+      await product.repair(ledger, { salvage: true });
+      await sweep.work();
+    },
+    async check(isDone) {
+      const again = launches().slice(launchedBefore);
+      assert.deepEqual(
+        again.filter((task) => task !== damagedTask),
+        [],
+        'a run that was not damaged was paid for twice',
+      );
+      if (!isDone) return;
+      await product.verify(ledger);
+      const results = (rows) =>
+        rows.flatMap(({ task, pass }) => (pass === null ? [] : `${task} ${pass}`)).sort();
+      assert.deepEqual(results(await rowsNow()), results(before));
+    },
+  };
+}
+
+export const SCENARIOS = { writer, runner, salvage };

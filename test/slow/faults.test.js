@@ -14,6 +14,7 @@ const simulate = (args) =>
 it.for([
   ['writer', '--writer 300'],
   ['runner', '--runner 30 --every 6'],
+  ['salvage', '--salvage 12 --every 6'],
 ])(
   'loses nothing that the %s acknowledged, and pays for nothing twice',
   { timeout: 300_000 },
