@@ -33,8 +33,8 @@ const MAX_OUTPUT_BYTES = 2e9;
  */
 const RETRY_ALLOWANCE_SECONDS = { unserved: 10, served: 60 };
 /**
- * The delay before a run over its cost limit is stopped. An agent exits just after its final usage
- * report, and such a run must not count as capped.
+ * How long an agent may take to exit after its only usage report, if that passes its cost limit. Such
+ * a run has ended, and must not count as capped. Any other run is stopped by the line that passes it.
  */
 const OVER_COST_SECONDS = 1;
 

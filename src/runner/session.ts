@@ -11,11 +11,12 @@ import { cellsLeft, type Plan } from '../../projections/schedule/scheduler-state
 import type { LocalFiles } from '../config/local-files.js';
 import { currentProcessIdentity } from '../system/processes/marks.js';
 import { Halted } from '../system/processes/supervisor.js';
+import { storeKeptWorkspaces } from './attempt/kept-workspace.js';
 import { abandonWorkers, reconcileOrphans } from './attempt/orphans.js';
 import type { Runner } from './attempt/run-spec.js';
 import { StartingPoints } from './attempt/starting-point.js';
 import { withRunnerContext, type RunnerContext, type RunnerHost } from './context/context.js';
-import { stopForFailure } from './context/failures.js';
+import { requireWritableBlobs, stopForFailure } from './context/failures.js';
 import type { RunnerLedger } from './context/runner-ledger.js';
 import { warnOfAssumedFiles } from './context/outputs.js';
 import { FalsePremisesError } from './grading/premises.js';
@@ -62,6 +63,8 @@ export async function withRunner<Result>(
     retries,
     grading: { concurrency: grading.concurrency ?? options.concurrency, retries: grading.retries },
   };
+  await requireWritableBlobs(ledger);
+  await storeKeptWorkspaces(context, plan);
   if (!options.fleet) await abandonWorkers(ledger);
   await ledger.append(
     ...first,

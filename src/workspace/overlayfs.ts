@@ -23,7 +23,7 @@ export function makeWhiteout(path: string): void {
 }
 
 /** For a path that the upper folder's scan did not list: whether the lower folder's file shows. */
-async function showsThrough(upper: string, lower: Tree, path: string): Promise<boolean> {
+export async function showsThrough(upper: string, lower: Tree, path: string): Promise<boolean> {
   if (!lower.has(path) || lstatSync(toDiskPath(upper, path), { throwIfNoEntry: false })) {
     return false;
   }

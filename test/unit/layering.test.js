@@ -6,7 +6,7 @@ import { ROOT } from '../support/command.js';
 
 /** Every folder of source. Each imports only from itself and from the folders before it. */
 const FOLDERS = `
-  ledgers ledgers/events ledgers/reading ledgers/writing
+  ledgers ledgers/events ledgers/reading ledgers/writing ledgers/salvage
   projections/base projections/statistics projections/sweep
   projections/agents projections/agents/conduct
   projections/report projections/schedule projections/evolve projections/rollout

@@ -27,13 +27,14 @@ import { sandboxOf } from '../../config/sandbox.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { rebaseCopy, type WorkingCopy } from '../../workspace/working-copy.js';
-import { toRecordable } from '../context/recordable.js';
 import { outputRecorder } from '../context/outputs.js';
 import { checkEscapes, checkFixtures } from '../guards/guards.js';
 import { findTaints } from '../guards/taints.js';
 import { getRequired, type ReadyArm, type ReadyTask } from '../planning/experiment.js';
 import { collectChanges } from './collect-changes.js';
+import { keepWorkspace } from './kept-workspace.js';
 import { resetTime } from './reset-time.js';
+import { endingEvents, type EndingEvents } from './run-ending.js';
 import type { JobRunner, RunSpec } from './run-spec.js';
 import { SetupFailed } from './starting-point.js';
 import { watchAgent, type WatchResult } from './watch-agent.js';
@@ -223,7 +224,7 @@ export class Attempt {
       findLoadProblem: (line) => driverOf(arm.declared.agent.kind).detectLoadFailure(arm, line),
       onLine: (line) => outputHandler?.onLine(line),
     });
-    await this.recordResult(result, command, copy, start, startedMs).finally(() =>
+    await this.recordResult(result, command, { directory, copy, start }, startedMs).finally(() =>
       outputHandler?.close(),
     );
   }
@@ -231,8 +232,7 @@ export class Attempt {
   private async recordResult(
     result: WatchResult,
     command: Invocation,
-    copy: WorkingCopy,
-    start: Evidence,
+    { directory, copy, start }: { directory: JobDirectory; copy: WorkingCopy; start: Evidence },
     startedMs: number,
   ): Promise<void> {
     const { run, arm, isPreflight } = this;
@@ -253,24 +253,11 @@ export class Attempt {
       };
       await ledger.append({ type: 'quota.error', run, data });
     }
-    const { hasChanges, stored, counts } = await collectChanges(
-      context,
-      copy,
-      { ...experiment.settings.evidence, exclude: [...this.spec.exclude] },
-      !isPreflight,
-    );
-    const { outside, trips } = checkEscapes(
-      experiment,
-      ledger,
-      getRequired(ledger.state.sweep.runs, run),
-      reading,
-      startedMs,
-    );
-    // In a sandbox, a fixture is out of the agent's reach unless a path has been opened for writing.
-    if (sandboxOf(context.local.file)?.write.length !== 0) {
-      trips.push(...(await checkFixtures([this.task], ledger.state)));
-    }
+    const started = getRequired(ledger.state.sweep.runs, run);
+    const { outside, trips } = checkEscapes(experiment, ledger, started, reading, startedMs);
     const taints = isPreflight ? undefined : await findTaints(context, arm, command, reading);
+    const measures = measuresOf(reading);
+    const endingIf = (hasChanges: boolean): EndingEvents => {
     const { status, reason, cause } = outcomeIf(hasChanges);
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
@@ -280,9 +267,9 @@ export class Attempt {
       reroutedFrom: reading.reroutedFrom,
       answer: status === 'completed' ? reading.answer : null,
       toolCalls: reading.toolCalls,
-      measures: { ...measuresOf(reading), ...counts },
+      measures,
       workers: reading.workers,
-      evidence: { ...start, ...stored },
+      evidence: { ...start },
     };
     // A refused request did no work, so release its reservation; otherwise repeated probes would
     // use up the budget. Its recorded cost stays unknown.
@@ -294,11 +281,22 @@ export class Attempt {
       reading,
       !isText && wasRefusedAtStart({ status, cause }, activity),
     );
-    await ledger.append(
-      ...trips,
-      ...(wasRefused ? [{ type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const] : []),
-      { type: 'cost.receipt', run, data: receipt },
-      { type: 'run.finished', run, data: toRecordable(finished, run, ledger.redact) },
-    );
+
+      const released = { type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const;
+      const billed = { type: 'cost.receipt', run, data: receipt } as const;
+      return { before: [...trips, ...(wasRefused ? [released] : []), billed], finished };
+    };
+    const endings = { changed: endingIf(true), unchanged: endingIf(false) };
+    const evidence = { ...experiment.settings.evidence, exclude: [...this.spec.exclude] };
+    const ended = { directory, evidence, endings, lines: result.lines };
+    const isWorthKeeping = !isPreflight && isFinal(earlyOutcome.status);
+    const release = isWorthKeeping ? keepWorkspace(context, started, ended) : null;
+
+    const changes = await collectChanges(context, copy, evidence, !isPreflight);
+    // In a sandbox, a fixture is out of the agent's reach unless a path has been opened for writing.
+    const mayReachFixture = sandboxOf(context.local.file)?.write.length !== 0;
+    const fixtureTrips = mayReachFixture ? await checkFixtures([this.task], ledger.state) : [];
+    await ledger.append(...fixtureTrips, ...endingEvents(ledger, run, endings, changes));
+    release?.();
   }
 }

@@ -9,6 +9,7 @@ import {
 import type { Command } from '../../system/processes/child.js';
 import { awakeSeconds, conditionTimer } from '../../system/processes/clock.js';
 import type { JobContext } from '../context/context.js';
+import { CostMeter } from './cost-meter.js';
 import { OutputRecorder } from './output-recorder.js';
 
 export interface WatchOptions {
@@ -33,6 +34,7 @@ export interface WatchResult {
   loadProblem: string | null;
   exitCode: number;
   wallSeconds: number;
+  lines: number;
 }
 
 const TICK_MS = 50;
@@ -50,8 +52,11 @@ export async function watchAgent(
     stopped: null,
     loadProblem: null,
   };
+  const cost = new CostMeter(() => usdOf(reader.finish(null)));
+  const capUsd = limits.usd ?? Infinity;
   const recorder = new OutputRecorder(ledger, run, (line) => {
     reader.read(line);
+    if (limits.usd !== null) cost.onLine();
     observed.loadProblem ??= findLoadProblem(line);
     onLine(line);
   });
@@ -59,22 +64,42 @@ export async function watchAgent(
   let lastOutputAt = started;
   const child = supervisor.start(command, (fd, chunk) => {
     lastOutputAt = awakeSeconds();
-    return recorder.push(fd, chunk);
+    const recorded = recorder.push(fd, chunk);
+    enforceCap();
+    return recorded;
   });
+
+  function stop(record: Omit<StopRecord, 'lines'>, activity: Activity): void {
+    [observed.stopped, observed.activity] = [{ ...record, lines: recorder.lineCount }, activity];
+    // An interrupt would make claude print a second result, which would replace the real one.
+    if (activity.ended) child.kill();
+    else child.interrupt();
+  }
+
+  let usdWhenCapped = Infinity;
+  function enforceCap(): void {
+    // The agent has ignored the interrupt, and goes on spending.
+    if (cost.usd > usdWhenCapped) child.kill();
+    if (cost.usd <= capUsd || observed.stopped || !child.isRunning) return;
+    const activity = reader.activity();
+    // Plain text does not mark its end, and a first report may be the total of a run that is over.
+    const mayBeOver = activity.ended || (stream === 'text' && cost.rises === 1);
+    if (mayBeOver) return;
+    usdWhenCapped = cost.usd;
+    stop({ by: 'cost', limit: capUsd, quietSeconds: 0 }, activity);
+  }
 
   const [endedFor, troubleFor, overCostFor] = [
     conditionTimer(),
     conditionTimer(),
     conditionTimer(),
   ];
-  let [pricedLines, isOverCost] = [0, false];
   let measured = { output: 0, transcript: 0 };
   let pendingStop: string | undefined;
   const timer = setInterval(() => {
+    cost.update();
+    enforceCap();
     if (observed.stopped || !child.isRunning) return;
-    if (limits.usd !== null && pricedLines < recorder.lineCount) {
-      [pricedLines, isOverCost] = [recorder.lineCount, usdOf(reader.finish(null)) > limits.usd];
-    }
     if (recorder.bytes > measured.output + MEASURE_EVERY_BYTES) {
       measured = { output: recorder.bytes, transcript: reader.estimateMemory() };
     }
@@ -84,7 +109,7 @@ export async function watchAgent(
       quiet: now - lastOutputAt,
       ended: endedFor(activity.ended, now),
       trouble: troubleFor(activity.providerError !== null, now),
-      overCost: overCostFor(isOverCost, now),
+      overCost: overCostFor(cost.usd > capUsd, now),
     };
     const halted =
       supervisor.halted ?? (recorder.failed ? 'a failed write' : observed.loadProblem && 'a flaw');
@@ -97,17 +122,7 @@ export async function watchAgent(
     pendingStop = by;
     if (by === undefined || !isConfirmed) return;
     const troubleSeconds = seconds.trouble && roundToMs(seconds.trouble);
-    observed.stopped = {
-      by,
-      limit,
-      lines: recorder.lineCount,
-      quietSeconds: roundToMs(seconds.quiet),
-      troubleSeconds,
-    };
-    observed.activity = activity;
-    // An interrupt would make claude print a second result, which would replace the real one.
-    if (activity.ended) child.kill();
-    else child.interrupt();
+    stop({ by, limit, quietSeconds: roundToMs(seconds.quiet), troubleSeconds }, activity);
   }, TICK_MS);
 
   const exitCode = await child.done.finally(() => clearInterval(timer));
@@ -120,6 +135,7 @@ export async function watchAgent(
     stopped,
     loadProblem: observed.loadProblem,
     exitCode,
+    lines: recorder.lineCount,
     wallSeconds: roundToMs(child.exitedAt - started - secondsAfterResult),
   };
 }

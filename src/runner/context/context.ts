@@ -44,11 +44,12 @@ export interface RunnerHost {
 }
 
 export async function cleanUpPreviousRunners(
-  { runner, rescores }: SchedulerState,
+  { runner, rescores, open }: SchedulerState,
   { warn }: Log,
 ): Promise<void> {
+  const openRuns = new Set([...open].map(({ id }) => id));
   for (const previous of [runner?.data, [...rescores.values()].at(-1)?.worker]) {
-    const killed = previous ? await cleanUpDeadRunner(previous) : 0;
+    const killed = previous ? await cleanUpDeadRunner(previous, openRuns) : 0;
     if (killed > 0) {
       warn(`ended ${plural(killed, 'process', 'processes')} that the last runner left behind`);
     }

@@ -1,5 +1,8 @@
 /** Stops caused by a failure of the runner itself, such as a full disk. */
+import { existsSync } from 'node:fs';
+import { rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
+import { blobFolder, blobPath, putBlob } from '../../../ledgers/blobs.js';
 import { badInput, fileError, ReplayError, systemCode } from '../../../ledgers/errors.js';
 import type { EventData } from '../../../ledgers/events/events.js';
 import { machine } from '../../../ledgers/machine.js';
@@ -16,6 +19,21 @@ export function assertDiskSpace({ state, path }: RunnerLedger): void {
     `the disk of ${path} was too full to store a run, and has no more room now`,
     'Make room, or move the ledger and its blobs, and repeat the command.',
   );
+}
+
+/** Stores a blob and removes it again, so that no run is paid for whose changes cannot be stored. */
+export async function requireWritableBlobs({ path }: RunnerLedger): Promise<void> {
+  const folder = await blobFolder(path);
+  const isNew = !existsSync(folder);
+  try {
+    await rm(await blobPath(path, await putBlob(path, Buffer.from('A test of this folder.\n'))));
+  } catch (thrown) {
+    const error = fileError(thrown, `store blobs in ${folder}`);
+    if (!(error instanceof ReplayError)) throw error;
+    const hint = 'Nothing was launched. Make that a writable folder, and repeat the command.';
+    throw new ReplayError('write-failed', error.message, hint);
+  }
+  if (isNew) await rmdir(folder).catch(() => undefined);
 }
 
 /**

@@ -35,5 +35,5 @@ export async function startAfresh(
   const movedPath = await moveAside(ledgerPath);
   if (movedPath === null) return;
   log.notice(`The old ledger is now ${movedPath}`);
-  if (old) await cleanUpPreviousRunners(old, log);
+  if (old) await cleanUpPreviousRunners({ ...old, open: new Set() }, log);
 }

@@ -7,16 +7,26 @@ const TICK_MS = 100;
 const LONGEST_GAP_MS = 500;
 
 let awakeMs = 0;
+let isPaused = false;
 let lastMs = performance.now();
 
 export function awakeSeconds(): number {
   const now = performance.now();
-  awakeMs += Math.min(now - lastMs, LONGEST_GAP_MS);
+  if (!isPaused) awakeMs += Math.min(now - lastMs, LONGEST_GAP_MS);
   lastMs = now;
   return awakeMs / 1000;
 }
 
 setInterval(awakeSeconds, TICK_MS).unref();
+
+/** Returns the function that starts the clock again. */
+export function pauseClock(): () => void {
+  awakeSeconds();
+  isPaused = true;
+  return () => {
+    [isPaused, lastMs] = [false, performance.now()];
+  };
+}
 
 /**
  * Returns a function that, on each call, gives how long a condition has held continuously, or null

@@ -131,16 +131,13 @@ export function signalGroupMembers(leader: number, name: NodeJS.Signals): void {
   }
 }
 
-/**
- * Kills every process whose mark equals or begins with `mark`, and returns how many were killed.
- */
-export async function killMarked(mark: string, filter: ScanFilter = {}): Promise<number> {
-  if (!CAN_SCAN) return 0;
-  const send = ({ pid, start }: ProcessInfo, name: NodeJS.Signals) =>
-    readLiveProcess(pid)?.start === start && sendSignal(pid, name);
+function send({ pid, start }: ProcessInfo, name: NodeJS.Signals): boolean {
+  return readLiveProcess(pid)?.start === start && sendSignal(pid, name);
+}
+
+/** Scans until it finds nothing new, since a process may fork before it is stopped. */
+function stopMarked(mark: string, filter: ScanFilter): ProcessInfo[] {
   const seen = new Map<number, ProcessInfo>();
-  // Send SIGSTOP first, so that no process can fork or lose its parent between the scan and the
-  // kill.
   for (let round = 0; round < MAX_ROUNDS; round++) {
     const fresh = findMarked(mark, filter).filter(({ pid }) => !seen.has(pid));
     if (fresh.length === 0) break;
@@ -149,7 +146,22 @@ export async function killMarked(mark: string, filter: ScanFilter = {}): Promise
       send(each, 'SIGSTOP');
     }
   }
-  const killed = [...seen.values()].filter((each) => send(each, 'SIGKILL'));
+  return [...seen.values()];
+}
+
+/** Stops every process that has the mark. Returns the function that continues them. */
+export function pauseMarked(mark: string, filter: ScanFilter): () => void {
+  const stopped = stopMarked(mark, filter);
+  return () => stopped.forEach((each) => send(each, 'SIGCONT'));
+}
+
+/**
+ * Kills every process whose mark equals or begins with `mark`, and returns how many were killed.
+ */
+export async function killMarked(mark: string, filter: ScanFilter = {}): Promise<number> {
+  if (!CAN_SCAN) return 0;
+  // Stop them first, so that no process can fork or lose its parent between the scan and the kill.
+  const killed = stopMarked(mark, filter).filter((each) => send(each, 'SIGKILL'));
   for (let round = 0; round < MAX_ROUNDS; round++) {
     if (!killed.some(({ pid, start }) => readLiveProcess(pid)?.start === start)) break;
     await new Promise((resolve) => setTimeout(resolve, Math.min(2 ** round, 20)));

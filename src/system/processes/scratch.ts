@@ -18,6 +18,7 @@ import { dirname, join, normalize } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { badInput, systemCode } from '../../../ledgers/errors.js';
 import { removeTree } from '../files/remove.js';
+import { keptPaths } from './kept-folders.js';
 import { isAlive, type ProcessIdentity } from './marks.js';
 
 const JOB_WORKSPACE = /^(\/[^\0]+)?\/replay-\d{12}\/\d+\/workspace$/;
@@ -130,25 +131,37 @@ function entriesOf(folder: string): string[] {
   }
 }
 
+async function removeEntry(path: string): Promise<void> {
+  if (lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) await removeTree(path);
+  else rmSync(path, { force: true });
+}
+
 /**
  * Removes a runner's scratch folder and the job folders that it has borrowed. A job folder in which
- * another runner is grading is left to that runner.
+ * another runner is grading is left to that runner, and a kept workspace stays with its note.
  */
 export async function removeScratch(scratch: string): Promise<void> {
   const isInUse = (folder: string) => (liveOwnerOf(folder)?.scratch ?? scratch) !== scratch;
   if (!lstatSync(scratch, { throwIfNoEntry: false })?.isDirectory()) return;
+  const kept = keptPaths(scratch);
   for (const name of entriesOf(scratch)) {
     const path = join(scratch, name);
     const stats = lstatSync(path, { throwIfNoEntry: false });
     const borrowed = name.startsWith(BORROWED) && stats?.isSymbolicLink() && readlinkSync(path);
+    if (kept.has(borrowed || path)) {
+      // The rest of a job folder may hold a copy of the agent's login.
+      for (const other of stats?.isDirectory() ? entriesOf(path) : []) {
+        if (other !== 'workspace') await removeEntry(join(path, other));
+      }
+      continue;
+    }
     if (borrowed && isJobWorkspace(`${borrowed}/workspace`) && !isInUse(borrowed)) {
       await removeTree(borrowed);
       rmSync(borrowed + OWNER, { force: true });
       removeEmptyFolders(dirname(borrowed));
     }
     if (isInUse(name.endsWith(OWNER) ? path.slice(0, -OWNER.length) : path)) continue;
-    if (stats?.isDirectory()) await removeTree(path);
-    else rmSync(path, { force: true });
+    await removeEntry(path);
   }
   removeEmptyFolders(scratch);
 }

@@ -1,5 +1,6 @@
 /**
- * Owns a runner's processes and its scratch folder, and ensures that neither outlives the runner.
+ * Owns a runner's processes and its scratch folder, and ensures that neither outlives the runner,
+ * apart from a workspace that is kept because it has yet to be stored.
  */
 import { spawn, type ChildProcess } from 'node:child_process';
 import { existsSync, mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
@@ -8,6 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { fileError } from '../../../ledgers/errors.js';
 import { removeTree, tryRemoveWithin } from '../files/remove.js';
 import { Child, type Command, type OnChunk } from './child.js';
+import { dropNotesExcept, keptPaths } from './kept-folders.js';
 import {
   CAN_SCAN,
   currentProcessIdentity,
@@ -16,9 +18,12 @@ import {
   killMarked,
   launchMark,
   newMark,
+  pauseMarked,
   readStartTime,
+  sendSignal,
   type ProcessIdentity,
 } from './marks.js';
+import { onPause } from './pause.js';
 import { PipePool } from './pipes.js';
 import { BORROWED, claimJobFolder, removeScratch, scratchParent } from './scratch.js';
 
@@ -48,7 +53,7 @@ export type ProcessControl = Pick<
 
 /**
  * Kills the processes of a dead runner and removes its scratch folder. Returns how many processes
- * were killed.
+ * were killed. The workspaces that it kept for `openRuns` stay.
  */
 export async function cleanUpDeadRunner({
   mark,
@@ -58,12 +63,15 @@ export async function cleanUpDeadRunner({
   mark: string;
   scratch?: string | null;
   process?: ProcessIdentity;
-}): Promise<number> {
+}, openRuns: ReadonlySet<string>): Promise<number> {
   // The ledger may be a copy whose runner is still working on the original, so act only if the
   // runner is known to be dead.
   if (!isMark(mark) || !process || isAlive(process) !== false) return 0;
   const killed = await killMarked(mark);
-  if (scratch && basename(scratch) === `replay-${mark}`) await removeScratch(scratch);
+  if (scratch && basename(scratch) === `replay-${mark}`) {
+    dropNotesExcept(scratch, openRuns);
+    await removeScratch(scratch);
+  }
   return killed;
 }
 
@@ -74,6 +82,7 @@ export class Supervisor {
   private readonly since = readStartTime(process.pid);
   private readonly owner = { scratch: this.scratch, process: currentProcessIdentity() };
   private readonly children = new Set<Child>();
+  private readonly stopPausing = onPause(() => this.pause());
   private watchdog: ChildProcess;
   private launchCount = 0;
   private directoryCount = 0;
@@ -123,7 +132,8 @@ export class Supervisor {
       mkdirSync(workspace, { recursive: true, mode: 0o755 });
       return await work({ folder, workspace });
     } finally {
-      await this.discard(folder).finally(release);
+      if (keptPaths(this.scratch).has(folder)) release();
+      else await this.discard(folder).finally(release);
     }
   }
 
@@ -185,6 +195,13 @@ export class Supervisor {
     return child;
   }
 
+  private pause(): () => void {
+    if (CAN_SCAN) return pauseMarked(this.mark, { since: this.since });
+    const groups = [...this.children].flatMap(({ pid, isRunning }) => (isRunning && pid) || []);
+    for (const group of groups) sendSignal(-group, 'SIGSTOP');
+    return () => groups.forEach((group) => sendSignal(-group, 'SIGCONT'));
+  }
+
   private sendGroupsToWatchdog(): void {
     if (!CAN_SCAN) {
       this.watchdog.stdin?.write(`groups ${[...this.children].map(({ pid }) => pid).join(' ')}\n`);
@@ -201,6 +218,7 @@ export class Supervisor {
 
   async close(): Promise<void> {
     this.halt('closed');
+    this.stopPausing();
     for (const child of this.children) child.kill();
     await killMarked(this.mark, { since: this.since });
     await this.removing;
