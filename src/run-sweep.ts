@@ -6,6 +6,7 @@ import { defer, Observable, tap } from 'rxjs';
 import * as z from 'zod/mini';
 import { badInput, fileError, messageOf, ReplayError } from '../ledgers/errors.js';
 import type { Entry } from '../ledgers/events/events.js';
+import { requireWritingPlatform } from '../ledgers/writing/platform.js';
 import { callback, checkOptions, type OptionSchemas } from '../replay/check-options.js';
 import {
   FLEET_FLAG_SCHEMAS,
@@ -64,6 +65,7 @@ async function checkAndPrepare(sweep: SweepInput, options: RunOptions) {
   if (options.detect !== undefined && !options.dryRun) {
     throw badInput('--detect sizes a sweep before it is run', 'Add --dry-run.');
   }
+  if (!options.dryRun) await requireWritingPlatform();
   await waitForStoppingRunners();
   return prepareSweep(sweep, options, logOf(options));
 }

@@ -145,7 +145,7 @@ async function replaceLedger(source: Source, history: History, line: number, old
 }
 
 export async function salvageLedger(path: string, waitSeconds = 0): Promise<Salvaged> {
-  requireWritablePath(path);
+  await requireWritablePath(path);
   try {
     await realpath(path);
     const { source, lock } = await openLocked(path, waitSeconds);

@@ -1,6 +1,7 @@
 import { open, type FileHandle } from 'node:fs/promises';
 import { setTimeout } from 'node:timers/promises';
 import { ReplayError } from '../errors.js';
+import { requireWritingPlatform } from './platform.js';
 
 const RETRY_MS = 25;
 
@@ -14,7 +15,7 @@ export async function lockLedger(
   ledger: FileHandle,
   waitSeconds: number,
 ): Promise<FileHandle> {
-  const { tryLock } = await import('fs-native-extensions');
+  const { tryLock } = await requireWritingPlatform();
   const lock = await open(`${realPath}.lock`, 'a+');
   try {
     const deadline = performance.now() + waitSeconds * 1000;

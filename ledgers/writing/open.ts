@@ -27,6 +27,7 @@ import {
 import type { ScanRequest } from '../reading/scan.js';
 import { describeSource, requireNotLockFile, type Source } from '../reading/source.js';
 import { lockLedger } from './lock.js';
+import { requireWritingPlatform } from './platform.js';
 import { encodeEvent, Writer } from './writer.js';
 
 export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except'> {
@@ -75,7 +76,8 @@ export async function openLocked(
   return openLocked(path, waitSeconds);
 }
 
-export function requireWritablePath(path: string): void {
+export async function requireWritablePath(path: string): Promise<void> {
+  await requireWritingPlatform();
   if (path === '-') throw badInput('standard input cannot be written to', 'Name a ledger file.');
   if (path.endsWith('.gz')) throw gzipIsReadOnlyError(path);
 }
@@ -84,7 +86,7 @@ export async function openWriter(
   path: string,
   options: OpenOptions,
 ): Promise<{ writer: Writer; cut: Truncation | null }> {
-  requireWritablePath(path);
+  await requireWritablePath(path);
   let file: FileHandle | undefined;
   let lock: FileHandle | undefined;
   try {

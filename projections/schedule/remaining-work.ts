@@ -62,17 +62,30 @@ export function estimateTotal(cells: readonly { arm: string }[], estimate: CellE
   return amounts.every((amount) => amount !== null) ? round(sum(amounts)) : null;
 }
 
-export function estimateRemainingWork(state: SchedulerState, concurrency: number): RemainingWork {
+/** The concurrency of a runner for which only its workers limit how many runs go at once. */
+export const NO_LIMIT = 1_000_000;
+
+/** How many runs go at once on a fleet: the most that it has had, or else its limit, if it has one. */
+function fleetParallelism({ fleet }: SchedulerState, concurrency: number): number | null {
+  const runs = Math.min(fleet.peak || NO_LIMIT, concurrency);
+  return runs < NO_LIMIT ? runs : null;
+}
+
+export function estimateRemainingWork(
+  state: SchedulerState,
+  concurrency: number,
+  isOnFleet = Boolean(state.runner?.data.fleet),
+): RemainingWork {
   const left = cellsLeft(state);
   const seconds = estimateTotal(
     left,
     meanOfFinished(state.sweep, ({ end }) => end?.wallSeconds ?? null),
   );
-  const parallelism = state.runner?.data.fleet ? state.fleet.peak || 1 : concurrency;
+  const parallelism = isOnFleet ? fleetParallelism(state, concurrency) : concurrency;
   return {
     run: left.length,
     grade: runsAwaitingVerdict(state).length,
     usd: estimateTotal(left, estimateCellCost(state.sweep, BUDGET_UNITS.usd.billed)),
-    seconds: seconds && round(seconds / Math.min(parallelism, left.length)),
+    seconds: seconds && parallelism && round(seconds / Math.min(parallelism, left.length)),
   };
 }

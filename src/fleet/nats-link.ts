@@ -7,7 +7,7 @@ import {
   type JetStreamClient,
   type JetStreamManager,
 } from '@nats-io/jetstream';
-import { connect, RequestError, type NatsConnection } from '@nats-io/transport-node';
+import { connect, RequestError, TimeoutError, type NatsConnection } from '@nats-io/transport-node';
 import { badInput, messageOf } from '../../ledgers/errors.js';
 import type { Log } from '../system/log.js';
 import { readLogin } from './login.js';
@@ -75,6 +75,17 @@ function hintFor(problem: string): string {
     : 'Check the address, and that the server runs there: nats-server -js.';
 }
 
+/** Throws if JetStream is off. A cluster that is only electing its leader is waited for later. */
+function openManager(nats: NatsConnection): Promise<JetStreamManager> {
+  return jetstreamManager(nats).catch((error: unknown) => {
+    const isElecting =
+      error instanceof TimeoutError ||
+      (error instanceof JetStreamApiError && UNAVAILABLE_CODES.includes(error.code));
+    if (!nats.info?.cluster || !isElecting) throw error;
+    return jetstreamManager(nats, { checkAPI: false });
+  });
+}
+
 export class NatsLink {
   readonly js: JetStreamClient;
   readonly onReconnect = new Set<() => void>();
@@ -114,7 +125,7 @@ export class NatsLink {
         reconnectTimeWait: RECONNECT_MS,
         ignoreAuthErrorAbort: true,
       });
-      return new NatsLink(nats, await jetstreamManager(nats), secrets, log);
+      return new NatsLink(nats, await openManager(nats), secrets, log);
     } catch (error) {
       await nats?.close();
       const problem = messageOf(error) || 'the connection was refused';

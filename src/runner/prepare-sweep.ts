@@ -1,5 +1,6 @@
 /** Loads a sweep, and checks all that can be checked before anything is written or spent. */
 import { existsSync } from 'node:fs';
+import { estimateRemainingWork, NO_LIMIT } from '../../projections/schedule/remaining-work.js';
 import { applyPlan } from '../../projections/schedule/scheduler-state.js';
 import { requireComparable } from '../../projections/schedule/sizing.js';
 import { LocalFiles } from '../config/local-files.js';
@@ -101,6 +102,14 @@ export async function requireStartable(
   if (options.stopWhenDecided) requireDecidable(applyPlan(empty, plan), options.margin);
 }
 
+export function concurrencyOf(
+  { local, settings }: Experiment,
+  { concurrency, nats }: SweepOptions,
+): number {
+  const isUnlimited = nats !== undefined && local.file.config.concurrency === undefined;
+  return concurrency ?? (isUnlimited ? NO_LIMIT : settings.concurrency);
+}
+
 /** What a run with these options would do. Launches and writes nothing. */
 export async function planSweep(
   { experiment, ledgerPath, resumedPath, foreignRuns }: PreparedSweep,
@@ -122,7 +131,7 @@ export async function planSweep(
   return dryRunOf(
     planned,
     options.checkpoint === false ? 'a temporary one' : ledgerPath,
-    options.concurrency ?? experiment.settings.concurrency,
+    estimateRemainingWork(planned, concurrencyOf(experiment, options), options.nats !== undefined),
     options.detect,
   );
 }

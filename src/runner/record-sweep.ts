@@ -21,26 +21,15 @@ import { amendmentWarnings } from './planning/amendment-warnings.js';
 import type { Experiment } from './planning/experiment.js';
 import { isPlanned, planOf, requireSameExperiment } from './planning/plan.js';
 import { requireDecidable } from './planning/startup-checks.js';
-import type { PreparedSweep } from './prepare-sweep.js';
+import { concurrencyOf, type PreparedSweep } from './prepare-sweep.js';
 import type { SweepEnding } from './session.js';
 import type { SweepOptions } from './sweep-options.js';
 import { continueSweep, type ConnectFleet } from './sweep.js';
-
-/** The concurrency to use when only the workers limit how many runs go at once. */
-const NO_LIMIT = 1_000_000;
 
 /** How a sweep stopped. */
 export interface SweepStopped extends Pick<SweepEnding, 'reason' | 'detail'>, ReplayPosition {
   /** The ledger's path. A temporary ledger is gone if the sweep finished. */
   ledger: string;
-}
-
-function concurrencyOf(
-  { local, settings }: Experiment,
-  { concurrency, nats }: SweepOptions,
-): number {
-  const isUnlimited = nats !== undefined && local.file.config.concurrency === undefined;
-  return concurrency ?? (isUnlimited ? NO_LIMIT : settings.concurrency);
 }
 
 /**

@@ -1,7 +1,7 @@
 /** What `replay run` would do. */
 import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
-import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
+import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { sizeSweep } from '../../../projections/schedule/sizing.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
@@ -15,7 +15,7 @@ const MAX_LISTED = 12;
 export function dryRunOf(
   state: SchedulerState,
   ledger: string,
-  concurrency: number,
+  remaining: RemainingWork,
   detect?: number,
 ) {
   const { plan, sweep } = state;
@@ -30,7 +30,7 @@ export function dryRunOf(
     seeds,
     planned: state.queue.length,
     done: state.queue.length - left.length,
-    left: estimateRemainingWork(state, concurrency),
+    left: remaining,
     budget,
     ...sizeSweep(state, detect),
     arms: arms.map((arm) => ({
