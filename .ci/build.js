@@ -77,6 +77,7 @@ await build({
     replay: 'src/cli/launch.cts',
     'import-file': 'src/system/files/import-file.ts',
     'scan-worker': 'ledgers/reading/scan-worker.ts',
+    'acp-client': 'src/cli/programs/acp-client.ts',
     grep: 'src/cli/programs/grep.ts',
     watchdog: 'src/cli/programs/watchdog.ts',
   },

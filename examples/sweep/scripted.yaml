@@ -1,5 +1,5 @@
 # The agent here is scripted: it needs no key or network, and its results and costs are made up.
-# For a real one: replay init FOLDER --agent claude (or codex, or opencode)
+# For a real one: replay init FOLDER --agent claude (or codex, opencode or gemini)
 name: scripted
 seeds: 3
 timeout: 1m

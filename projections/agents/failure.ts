@@ -34,11 +34,12 @@ const BY_WORDS = [
     /rate[ _-]?limit|quota|usage[ _]?limit|billing_error|resource[ _]exhausted/,
     /credit balance|insufficient[ _](?:credit|balance|funds)|out of (?:credits|extra usage)/,
     /(?:weekly|daily|monthly|session|hour|opus|sonnet|spend(?:ing)?) limit|hit your limit/,
-    /spend(?:ing)? cap|upgrade to plus/,
+    /spend(?:ing)? cap|upgrade to plus|exhausted your capacity/,
   ),
   rule(
     MODEL,
     /model[ _]?not[ _]?found|\bmodel\b.{0,120}does not exist|\bmodel(?: \S+)? (?:is )?not supported/,
+    /\bmodels\/\S+ is not found/,
   ),
 ];
 

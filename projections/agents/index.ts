@@ -2,10 +2,11 @@ import type { Agent, Reader } from './agent.js';
 import type { ByteBudget } from './byte-budget.js';
 import { claude } from './claude.js';
 import { codex } from './codex.js';
+import { gemini } from './gemini.js';
 import { opencode } from './opencode.js';
 import { TURNS, turnsReader } from './turns.js';
 
-export const AGENTS: readonly Agent[] = [claude, codex, opencode];
+export const AGENTS: readonly Agent[] = [claude, codex, opencode, gemini];
 
 /**
  * The reader for a stream format: an agent's name, or `turns` for an imported conversation.

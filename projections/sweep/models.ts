@@ -46,8 +46,9 @@ function otherModelsAmong(runs: readonly Run[]): Set<string> {
     ...fastFlatMap(runs, modelsOf),
   ]);
   const expected = started.find((name) => !requested || canResolveTo(requested, name)) ?? requested;
-  // Only the answers show which model a Bedrock ARN stands for.
-  const isUnknown = expected === undefined || expected.startsWith('arn:');
+  // Only the answers show which model a Bedrock ARN or one of gemini's aliases stands for.
+  const isUnknown =
+    expected === undefined || /^arn:|^(auto(-.*)?|pro|flash(-lite)?)$/.test(expected);
   const own =
     answered.find((name) => isUnknown || canBeSameModel(expected, name)) ?? expected ?? '';
   // A run whose output names no model is stored with the requested name.

@@ -40,10 +40,25 @@ export interface LaunchSpec {
   env?: Record<string, string | null>;
   /** Text to put before the prompt. */
   preamble?: string;
+  /**
+   * A command of ours that starts the agent and talks to it. It runs outside the sandbox and the
+   * wrap, and gets them and the agent's command as its last arguments.
+   */
+  client?: string[];
 }
 
+export interface RunAgentOptions extends Pick<LaunchSpec, 'client'> {
+  /** Another program to run where the agent would. */
+  program?: string[];
+  env?: Record<string, string>;
+  timeoutSeconds?: number;
+}
+
+/** For an `answerOnly` that takes more than flags: `launch` finds this variable in its `env`. */
+export const ANSWER_ONLY_VARIABLE = 'REPLAY_ANSWER_ONLY';
+
 /** Runs the agent's program with these arguments. */
-export type RunAgent = (args: string[]) => Promise<CaptureResult>;
+export type RunAgent = (args: string[], options?: RunAgentOptions) => Promise<CaptureResult>;
 
 /** A file of rules that an agent reads from its workspace without being asked. */
 export interface RulesFile {

@@ -85,7 +85,7 @@ withSuiteFlags(
   subcommand('init [folder]', 'write a sweep file: an example, or from git history or a suite')
     .option(
       '--agent <kind>',
-      'whose example: scripted (default), claude, codex or opencode; with --from-git, the agent (default: claude)',
+      'whose example: scripted (default), claude, codex, opencode or gemini; with --from-git, the agent (default: claude)',
       nonEmptyString,
     )
     .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')

@@ -64,6 +64,13 @@ export function declaredArm(file: SweepFile, name: string): DeclaredArm {
   if (kind === 'command' && !agent.argv) {
     throw file.problem(at('agent'), 'needs argv, the program and its arguments');
   }
+  if (kind === 'acp' && !agent.argv) {
+    throw file.problem(
+      at('agent'),
+      'needs argv, the command that makes the agent speak ACP',
+      'For example: agent: { kind: acp, argv: [copilot, --acp] }.',
+    );
+  }
   if (kind !== 'command' && (agent.stream ?? kind) !== kind) {
     throw file.problem([...at('agent'), 'stream'], 'is only for an agent of kind command');
   }

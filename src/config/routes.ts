@@ -13,9 +13,10 @@ const ENDPOINT_VARIABLE =
   /URL|ENDPOINT|HOST|PORT$|HOME$|CONFIG|PROVIDER|MODEL|REGION|BEDROCK|VERTEX/i;
 
 function baseRouteName({ agent: { kind, model, argv = [] } }: DeclaredArm): string {
-  const program =
-    kind === 'command' ? (argv.find((word) => word.startsWith('./')) ?? argv[0]) : undefined;
-  return [kind, model ?? (program && basename(program))].filter(Boolean).join('/');
+  const program = argv.find((word) => word.startsWith('./')) ?? argv[0];
+  const name = program && basename(program);
+  const parts = kind === 'acp' ? [name, model] : [model ?? (kind === 'command' && name)];
+  return [kind, ...parts].filter(Boolean).join('/');
 }
 
 function endpointDigest({ agent, env, connection, auth }: DeclaredArm): string {

@@ -3,7 +3,7 @@ import { sandbox } from '../support/command.js';
 import { cellOf, sweep, tasks, until, usage } from '../support/sweep.js';
 
 describe('a sweep', () => {
-  it.each(['claude', 'codex', 'opencode'])('has an example for %s', (agent) => {
+  it.each(['claude', 'codex', 'opencode', 'gemini'])('has an example for %s', (agent) => {
     const box = sandbox();
     box.ok(`init --agent ${agent}`);
     const { stdout, stderr } = box.ok('run sweep.yaml --dry-run');

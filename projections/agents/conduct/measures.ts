@@ -27,9 +27,10 @@ function isExcerpt(command: SimpleCommand | undefined): boolean {
  * the other agents use the shell too.
  */
 function lookupsIn(call: ToolCall): Lookup[] {
-  const { offset, limit } = fields(call.input);
+  const { offset, limit, start_line, end_line, view_range } = fields(call.input);
   if (READ_TOOL.test(call.name)) {
-    return [(offset ?? limit ?? null) === null ? 'read' : 'narrow read'];
+    const range = offset ?? limit ?? start_line ?? end_line ?? view_range ?? null;
+    return [range === null ? 'read' : 'narrow read'];
   }
   if (SEARCH_TOOL.test(call.name)) return ['search'];
   return shellCommandsOf(call).flatMap((command, at, all): Lookup[] => {

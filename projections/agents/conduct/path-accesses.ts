@@ -1,10 +1,9 @@
 /** The paths that a run's tool calls name, and whether they read or write them. */
 import type { ToolCall } from '../agent.js';
-import { fields, text } from '../fields.js';
 import { fileUsesOf } from './file-uses.js';
 import type { SimpleCommand, Variables } from './shell-script.js';
 import { operandsOf } from './shell.js';
-import { pathsOf, shellCommandsOf, WRITE_TOOL } from './tools.js';
+import { pathsOf, shellCommandsOf, workdirOf, WRITE_TOOL } from './tools.js';
 
 export interface PathAccess {
   /** Absolute, and without `..`. */
@@ -67,9 +66,7 @@ export function locateCalls(
   let persistentCwd: string | null = workspace;
   return calls.map((call) => {
     let cwd: string | null =
-      call.name === 'Bash'
-        ? persistentCwd
-        : resolvePath(text(fields(call.input).workdir) ?? '.', workspace, home);
+      call.name === 'Bash' ? persistentCwd : resolvePath(workdirOf(call) ?? '.', workspace, home);
     let previous: string | null = null;
     const outerFolders: (string | null)[] = [];
     const commands: LocatedCall['commands'] = [];

@@ -8,7 +8,7 @@ import { absolutePath, locateCalls, type LocatedCall, type RunFolders } from './
 import { globFilters, pathsOfCommand, type Search } from './searches.js';
 import { expandBraces, type SimpleCommand } from './shell-script.js';
 import { commandsIn, operandsOf, SHELL } from './shell.js';
-import { pathsOf, scriptOf, toolName, WRITE_TOOL } from './tools.js';
+import { pathsOf, scriptOf, toolName, workdirOf, WRITE_TOOL } from './tools.js';
 
 export interface TouchedPath {
   /** Absolute. It may hold `..` and globs. */
@@ -94,8 +94,9 @@ function stringsIn(value: unknown, key = ''): [key: string, value: string][] {
 function pathsOfTool(call: ToolCall, folders: RunFolders): Written[] {
   const name = toolName(call);
   if (WRITE_TOOL.test(name)) return pathsOf(call).map((path) => ({ path }));
-  const { path, pattern, glob, include } = fields(call.input);
-  const [folder, patternText] = [text(path) ?? '.', text(pattern) ?? ''];
+  const { path, dir_path, pattern, glob, include, include_pattern } = fields(call.input);
+  if (name === 'read_many_files') return pathsOf(call).map((each) => ({ path: each, search: {} }));
+  const [folder, patternText] = [text(path ?? dir_path) ?? '.', text(pattern) ?? ''];
   if (/^glob$/i.test(name)) {
     const joined = /^[/~]/.test(patternText) ? patternText : `${folder}/${patternText}`;
     return [
@@ -107,11 +108,11 @@ function pathsOfTool(call: ToolCall, folders: RunFolders): Written[] {
   }
   const search = /grep|search/i.test(name)
     ? globFilters(
-        text(glob ?? include)
+        text(glob ?? include ?? include_pattern)
           ?.split(/\s+/)
           .filter(Boolean) ?? [],
       )
-    : /^list$|tree|find/i.test(name)
+    : /^list(_directory)?$|tree|find/i.test(name)
       ? { isListing: true }
       : undefined;
   return stringsIn(call.input).flatMap(([key, value]) => {
@@ -176,7 +177,7 @@ export function touchedPathsOf(calls: readonly ToolCall[], folders: RunFolders):
           }),
         );
     if (scriptOf(call) === null) return resolve(pathsOfTool(call, folders), workspace);
-    const workdir = text(fields(call.input).workdir);
+    const workdir = workdirOf(call);
     return [
       ...resolve(workdir ? [{ path: workdir }] : [], workspace),
       ...commands.flatMap(({ command, cwd }, at) => {

@@ -22,6 +22,8 @@ interface Conventions {
   skillsInPrompt?: RegExp;
   /** A tool that starts a subagent whose own calls are not in the output. */
   hidesCalls?: string;
+  /** What the reader calls a tool that the output does not name. */
+  unnamedTool?: string;
 }
 
 /** By stream. */
@@ -29,7 +31,8 @@ const CONVENTIONS: Partial<Record<string, Conventions>> = {
   claude: { skillsInPrompt: /^\s*\/([\w:-]+)/g },
   codex: { skillsInPrompt: /\$([\w:-]+)/g, hidesCalls: 'collab_tool_call' },
   opencode: { serverPrefix: (server) => `${server}_`, hidesCalls: 'task' },
-  gemini: { serverPrefix: (server) => `mcp_${server}_` },
+  gemini: { serverPrefix: (server) => `mcp_${server}_`, hidesCalls: 'invoke_agent' },
+  acp: { hidesCalls: 'invoke_agent', unnamedTool: 'other' },
 };
 
 const serverPrefix = (stream: string, server: string) =>
@@ -84,7 +87,9 @@ export class RunUses {
       ? 'a line of its output is broken or too large'
       : this.calls.some(({ name, failed }) => !failed && name === CONVENTIONS[stream]?.hidesCalls)
         ? `${stream} does not show what its subagents call`
-        : null;
+        : this.calls.some(({ name }) => name === CONVENTIONS[stream]?.unnamedTool)
+          ? 'its output does not name one of the tools that it called'
+          : null;
   }
 
   /** An agent loads a skill with a tool made for that, or by reading the skill's SKILL.md. */

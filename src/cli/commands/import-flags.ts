@@ -16,7 +16,7 @@ export function withImportFlags(command: Command): Command {
     .requiredOption('--into <ledger>', 'the ledger, which is created if need be', nonEmptyString)
     .option(
       '--from <kind>',
-      'table, swe-bench, claude, codex, opencode, ledger, ab-bench-v2, harness-kit, inspect, harbor, promptfoo, atif, tangle-cost, tangle-rollout or tangle-staircase (default: detected)',
+      'table, swe-bench, claude, codex, opencode, gemini, acp, ledger, ab-bench-v2, harness-kit, inspect, harbor, promptfoo, atif, tangle-cost, tangle-rollout or tangle-staircase (default: detected)',
     )
     .option('--arm <name>', "the name of a file's only arm", nonEmptyString)
     .option('--rename-arm <old=new>', 'rename an arm; repeatable', pairs)

@@ -28,7 +28,7 @@ import { canUseSandbox, writeSkillSweep } from './init-from-skill.js';
 
 const EXAMPLES = fileURLToPath(new URL('../examples', import.meta.url));
 
-const AGENTS = ['scripted', 'claude', 'codex', 'opencode'];
+const AGENTS = ['scripted', 'claude', 'codex', 'opencode', 'gemini'];
 
 export interface InitFlags extends SuiteFlags {
   from?: string;

@@ -19,7 +19,8 @@ const SYSTEM =
   /^(\/private)?\/(usr|s?bin|lib\w*|etc|dev|proc|sys|run|opt|nix|snap|System|Library|Applications|var(?!\/(tmp|folders)\/))(\/|$)/;
 
 /** Folders where agents keep their plans and notes for one session or workspace. */
-const AGENT_NOTES = /\/(\.claude\/(plans|projects|todos)|share\/opencode\/(plans|tool-output))\//;
+const AGENT_NOTES =
+  /\/(\.claude\/(plans|projects|todos)|share\/opencode\/(plans|tool-output)|\.gemini\/tmp|\.copilot\/session-state)\//;
 
 export interface WorkspaceBounds {
   workspace: string;

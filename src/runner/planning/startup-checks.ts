@@ -98,6 +98,7 @@ export async function experimentWarnings(
     ({ model, name }) =>
       !priceFor(prices, model, name) && (model !== undefined || prices.size === 0),
   );
+  const overAcp = [...arms.values()].filter(({ declared }) => declared.agent.kind === 'acp');
   const names = (some: ReadyArm[]) => formatList(some.map(({ name }) => name));
   const excludeChanged =
     sweep.runs.size > 0 &&
@@ -121,6 +122,11 @@ export async function experimentWarnings(
     ...(budget.usdPerRun && uncapped.length > 0
       ? [
           `budget.usdPerRun is reserved for each run of ${names(uncapped)}, but that agent cannot be stopped at it`,
+        ]
+      : []),
+    ...(budget.usdPerRun && overAcp.length > 0
+      ? [
+          `budget.usdPerRun stops a run of ${names(overAcp)} only if that agent reports its cost as it works, which ACP leaves optional`,
         ]
       : []),
     ...(unpriced.length > 0

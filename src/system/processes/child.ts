@@ -19,6 +19,8 @@ export interface Command {
   stdin?: string;
   /** Whether `argv` starts bubblewrap. */
   isSandboxed?: boolean;
+  /** The first process stops the others in good order, so only that process is interrupted. */
+  relaysInterrupt?: boolean;
   /** Work that goes on beside the command. Each function starts it, and returns what ends it. */
   companions?: readonly (() => () => void)[];
 }
@@ -50,15 +52,25 @@ export class Child {
   /** The value of `awakeSeconds()` when the command exited. */
   exitedAt = Infinity;
   private readonly isSandboxed: boolean;
+  private readonly relaysInterrupt: boolean;
   private pendingChunks = 0;
   private killTimer: NodeJS.Timeout | undefined;
 
   constructor(
-    { argv, cwd, env, stdin, isSandboxed = false, companions = [] }: Command,
+    {
+      argv,
+      cwd,
+      env,
+      stdin,
+      isSandboxed = false,
+      relaysInterrupt = false,
+      companions = [],
+    }: Command,
     private readonly origin: { mark: string; since?: number; pipes: PipePool },
     private readonly onChunk: OnChunk,
   ) {
     this.isSandboxed = isSandboxed;
+    this.relaysInterrupt = relaysInterrupt;
     const endings = companions.map((start) => start());
     const launch = markedCommand(origin.mark, argv);
     const [out, err] = [origin.pipes.open(), origin.pipes.open()];
@@ -92,8 +104,9 @@ export class Child {
   /** Sends SIGINT, and kills the command if it is still running shortly afterwards. */
   interrupt(): void {
     if (!this.isRunning || this.pid === undefined || this.killTimer) return;
+    if (this.relaysInterrupt) sendSignal(this.pid, 'SIGINT');
     // bubblewrap would die of the signal, and take the command with it before that reports its cost.
-    if (this.isSandboxed) signalGroupMembers(this.pid, 'SIGINT');
+    else if (this.isSandboxed) signalGroupMembers(this.pid, 'SIGINT');
     else sendSignal(-this.pid, 'SIGINT');
     this.killTimer = setTimeout(() => this.kill(), KILL_DELAY_MS);
   }

@@ -47,7 +47,9 @@ export async function startModel() {
         request.headers['x-goog-api-key'] ??
         request.headers.authorization?.replace('Bearer ', ''),
       strings: stringsIn(body),
-      tools: (body.tools ?? []).map((tool) => tool.name ?? tool.function?.name ?? tool.type),
+      tools: (body.tools ?? [])
+        .flatMap((tool) => tool.functionDeclarations ?? tool)
+        .map((tool) => tool.name ?? tool.function?.name ?? tool.type),
       isPreflight: raw.includes(PREFLIGHT),
     };
     const id = model.requests.push(seen);
