@@ -262,6 +262,7 @@ export class Attempt {
     const finished = {
       ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
       taintsChecked: reading.toolCalls && !isPreflight ? true : undefined,
+      version: reading.version || undefined,
       model: reading.model ?? this.facts.model,
       models: reading.models,
       reroutedFrom: reading.reroutedFrom,
