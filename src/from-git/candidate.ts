@@ -1,4 +1,6 @@
 /** Decides, without running anything, whether a commit could become a task. */
+import { posix } from 'node:path';
+import { difference } from 'es-toolkit';
 import { redactor } from '../../ledgers/events/redact.js';
 import { unique } from '../../projections/base/collections.js';
 import { findCommands, type Commands, type GivenCommands } from './commands.js';
@@ -16,6 +18,7 @@ import { Snapshot, type Repository } from './repository.js';
 const MAX_SOURCE_FILES = 20;
 const MAX_TEST_FILES = 200;
 const MAX_SLUG_WORDS = 5;
+const DATA_FILE = /\.(json|ya?ml|toml|ini|xml|html|csv|txt|sql|bin|dat|gz|zip|png|jpe?g|pdf)$/;
 
 /** Why a commit is no task. Each text follows a number of changes. */
 export const REASONS = {
@@ -32,6 +35,10 @@ export const REASONS = {
   noVerdict: 'whose tests give no verdict',
 };
 export type Reason = keyof typeof REASONS;
+
+/** Whether other setup or test commands might keep the change. */
+export const isFaultOfCommands = (reason?: Reason | null) =>
+  reason === 'setupFails' || reason === 'testsFail' || reason === 'noVerdict';
 
 export interface Candidate {
   id: string;
@@ -50,11 +57,25 @@ const DEFINITION =
 
 type Lines = Awaited<ReturnType<typeof changedLines>>;
 
-function newNamesOf(source: Lines, tests: Lines): string[] {
+function newNamesOf(source: Lines, tests: Lines, newFiles: readonly string[]): string[] {
   const wordsIn = (lines: string[]) => new Set(lines.join('\n').match(/[\w$]+/g));
   const [old, used] = [wordsIn([...source.removed, ...tests.removed]), wordsIn(tests.added)];
   const defined = source.added.flatMap((line) => DEFINITION.exec(line)?.[1] ?? []);
-  return unique(defined).filter((name) => used.has(name) && !old.has(name) && !/^__/.test(name));
+  const modules = newFiles.map((path) => posix.parse(path).name).filter((name) => name !== 'index');
+  return unique([...defined, ...modules]).filter(
+    (name) => used.has(name) && !old.has(name) && !/^__/.test(name),
+  );
+}
+
+/** A new data file that the tests name and the source does not is the tests', wherever it lies. */
+function withTestData(change: Change, newFiles: readonly string[], source: Lines, tests: Lines) {
+  const mentions = ({ added }: Lines, path: string) =>
+    added.some((line) => line.includes(posix.basename(path)));
+  const data = newFiles.filter(
+    (path) => DATA_FILE.test(path) && mentions(tests, path) && !mentions(source, path),
+  );
+  if (data.length === change.source.length) return change;
+  return { ...change, tests: [...change.tests, ...data], source: difference(change.source, data) };
 }
 
 function idOf({ sha }: Change, description: string): string {
@@ -93,13 +114,15 @@ export async function loadCandidate(
   const after = await Snapshot.load(repository, change.sha);
   const commands = await findCommands(change.tests, { before, after }, given);
   if (commands.length === 0) return 'noCommand';
+  const newFiles = change.source.filter((path) => !before.has(path));
+  const withData = withTestData(change, newFiles, source, tests);
   return {
     id: idOf(change, description),
     prompt: promptFor(description),
-    change,
+    change: withData,
     after,
     addedTests: tests.added,
-    newNames: newNamesOf(source, tests),
+    newNames: newNamesOf(source, tests, difference(newFiles, withData.tests)),
     commands,
   };
 }

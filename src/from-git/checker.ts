@@ -12,7 +12,7 @@ import type { RunnerContext } from '../runner/context/context.js';
 import { checkTasks } from '../runner/grading/premises.js';
 import { getRequired, loadExperimentWithoutArms } from '../runner/planning/experiment.js';
 import type { TaskOutcome } from '../ui/views/check.js';
-import type { Candidate, Reason } from './candidate.js';
+import { isFaultOfCommands, type Candidate, type Reason } from './candidate.js';
 import { digestOfCommands, type Commands } from './commands.js';
 import { taskEntry, writeFileAt, writeSetupFiles, type FileMap, type Layout } from './task.js';
 
@@ -58,9 +58,6 @@ function reasonOf(outcome: TaskOutcome, candidate: Candidate): Reason | null {
   return ranNothing || includesOwnTest(failing, candidate) ? 'testsFail' : 'nothingFixed';
 }
 
-/** Other commands may mend these. */
-const FAULTS_OF_COMMANDS: readonly (Reason | null)[] = ['setupFails', 'testsFail', 'noVerdict'];
-
 export class Checker {
   /** One for all candidates, so that a setup that they share runs once, even if it fails. */
   private readonly startingPoints: StartingPoints;
@@ -73,9 +70,8 @@ export class Checker {
   ) {
     const { maxBytes } = settingsOf(context.local.file).evidence;
     this.startingPoints = new StartingPoints(context, maxBytes, false, async (task, start) => {
-      context.log.notice(
-        `  running the setup ${shorten(String(task.setup?.run), MAX_SHOWN_LENGTH)}`,
-      );
+      const where = task.setup?.workspace ? 'the lock files, to share it' : 'the whole commit';
+      context.log.notice(`  running the setup on ${where}`);
       return runSetup(context, maxBytes, task, start).catch((error: unknown) => {
         if (error instanceof SetupFailed)
           context.log.notice(`  ${shorten(error.message, MAX_SHOWN_LENGTH)}`);
@@ -130,11 +126,15 @@ export class Checker {
     const outcomes: Outcome[] = [];
     for (const [index, commands] of candidate.commands.entries()) {
       outcomes.push({ ...(await this.checkWith(candidate, hidden, commands)), commands: index });
-      if (!FAULTS_OF_COMMANDS.includes(outcomes.at(-1)?.dropped ?? null)) break;
+      if (!isFaultOfCommands(outcomes.at(-1)?.dropped)) break;
     }
-    // If no commands worked, the first are the ones to explain.
     const outcome =
-      outcomes.find(({ dropped }) => !FAULTS_OF_COMMANDS.includes(dropped)) ?? outcomes[0];
+      outcomes.find(({ dropped }) => !isFaultOfCommands(dropped)) ??
+      // If nothing worked, the tests' failure after a setup that did work says the most.
+      outcomes.find(
+        ({ dropped }, at) => dropped !== 'setupFails' && candidate.commands[at]?.setup,
+      ) ??
+      outcomes[0];
     if (!outcome) throw new Error(`task ${candidate.id} has no commands`);
     // The network may have been down, so a resume tries a failed setup again.
     if (outcome.dropped !== 'setupFails') {

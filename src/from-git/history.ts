@@ -1,5 +1,4 @@
 /** Reads a branch's history as changes. A merge is one change, from its first parent. */
-import { posix } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
 import { isRunnerConfig } from '../graders/runner-config.js';
 import { hasTestName, testFoldersOf } from '../graders/test-files.js';
@@ -84,7 +83,7 @@ export async function loadChange({ folder }: Repository, commit: Commit): Promis
   const paths = records
     .filter((_, at) => at % 2 === 1 && !records[at - 1]?.includes(`${SUBMODULE_MODE} `))
     .map(asText)
-    .filter((path) => !/(^|\/)(node_modules|vendor)\//.test(path) || isTest(posix.dirname(path)));
+    .filter((path) => !/^(node_modules|vendor)\//.test(path));
   const isForTests = (path: string) =>
     isTest(path) ||
     testFoldersOf(path).length > 0 ||

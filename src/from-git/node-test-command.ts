@@ -9,9 +9,9 @@ const ASSIGNMENT = /^\w+=/;
 const BUILD_SCRIPT = /^(build|compile|bundle|transpile|generate)\b/;
 const CHECK_SCRIPT = /lint|types?(cript|check)?$|browser|e2e/;
 const BUILD_TOOL = /^(tsc|tsup|tshy|babel|rollup|esbuild|webpack|unbuild)$/;
-/** These only watch, stop early, measure coverage or choose a reporter. */
+/** These only watch, stop early, measure coverage or say where the report goes. */
 const UNWANTED_FLAG =
-  /^(--(watch\w*|bail|coverage[\w.-]*|check-coverage|100|experimental-test-coverage|test-coverage-\w+|verbose|json|tap|run)|-b|-w)(=.*)?$/;
+  /^(--(watch\w*|bail|coverage[\w.-]*|check-coverage|100|experimental-test-coverage|test-coverage-\w+|verbose|json|tap|run)|-b|\d?>.*)(=.*)?$/;
 const UNWANTED_OPTION =
   /^(-R|--reporters?|--reporter-options?|--test-reporter(-destination)?|--outputFile)(=.*)?$/;
 
@@ -68,7 +68,8 @@ function commandsOf(
 
 function withoutUnwanted(args: readonly string[]): string[] {
   const isValue = (at: number) =>
-    UNWANTED_OPTION.test(args[at - 1] ?? '') && !args[at - 1]?.includes('=');
+    (UNWANTED_OPTION.test(args[at - 1] ?? '') && !args[at - 1]?.includes('=')) ||
+    /^(--bail \d+|\d?>+ .*)$/.test(args.slice(at - 1, at + 1).join(' '));
   return args.filter(
     (word, at) => !UNWANTED_FLAG.test(word) && !UNWANTED_OPTION.test(word) && !isValue(at),
   );

@@ -45,7 +45,11 @@ export async function openRepository(path: string): Promise<Repository> {
 
 /** Clones with the user's own git settings, which may hold the credentials. A finished clone stays. */
 export async function cloneOnce(url: string, folder: string, capture: Capture): Promise<void> {
-  if (existsSync(folder)) return;
+  if (existsSync(folder)) {
+    const [cloned = ''] = await tryGit(folder, ['config', 'remote.origin.url']);
+    if (asText(cloned) === url) return;
+    throw badInput(`${folder} is a clone of another URL`, 'Delete it, or name another folder.');
+  }
   const partial = resolve(`${folder}.partial`);
   await removeTree(partial);
   const result = await capture({

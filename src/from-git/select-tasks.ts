@@ -2,7 +2,13 @@
 import { formatInteger, plural } from '../../projections/base/format.js';
 import { shorten } from '../graders/grader.js';
 import type { RunnerContext } from '../runner/context/context.js';
-import { loadCandidate, REASONS, type Candidate, type Reason } from './candidate.js';
+import {
+  isFaultOfCommands,
+  loadCandidate,
+  REASONS,
+  type Candidate,
+  type Reason,
+} from './candidate.js';
 import type { Checker, Outcome } from './checker.js';
 import type { GivenCommands } from './commands.js';
 import type { Commit } from './history.js';
@@ -11,7 +17,6 @@ import { writeHiddenFiles, writeSetupFiles, type Layout, type TaskParts } from '
 
 /** Old commits often need tools that the machine no longer has, and then so do all before them. */
 const MAX_BROKEN_IN_A_ROW = 20;
-const BROKEN: readonly Reason[] = ['setupFails', 'testsFail', 'noVerdict'];
 const MAX_DETAIL_LENGTH = 600;
 
 export interface KeptTask extends TaskParts, Pick<Candidate, 'newNames'> {
@@ -102,7 +107,7 @@ export async function selectTasks(search: Search): Promise<Selection> {
       );
     }
     keptCount = soundTasks().length;
-    brokenInARow = outcome.dropped && BROKEN.includes(outcome.dropped) ? brokenInARow + 1 : 0;
+    brokenInARow = isFaultOfCommands(outcome.dropped) ? brokenInARow + 1 : 0;
   }
 
   const sound = soundTasks();

@@ -1,7 +1,7 @@
 /** Says how many changes were dropped, and why. */
 import { badInput, type ReplayError } from '../../ledgers/errors.js';
 import { countOf } from '../../projections/base/collections.js';
-import { REASONS, type Reason } from './candidate.js';
+import { isFaultOfCommands, REASONS, type Reason } from './candidate.js';
 import { subjectOf, type Selection } from './select-tasks.js';
 
 const COMMANDS_HINT =
@@ -26,9 +26,7 @@ export function droppedText({ dropped }: Selection): string {
 
 export function noTasksError(selection: Selection, droppedFile: string): ReplayError {
   const { dropped } = selection;
-  const broken = dropped.find(({ reason }) =>
-    ['setupFails', 'testsFail', 'noVerdict'].includes(reason),
-  );
+  const broken = dropped.find(({ reason }) => isFaultOfCommands(reason));
   const lines = [
     `no change became a task, so no sweep file was written. Dropped ${dropped.length}, which ${droppedFile} lists:`,
     ...droppedCounts(selection),

@@ -44,3 +44,17 @@ it("checks each form of solution on a worker, grades by the ledger's tests, and 
     /not ok 1 fixed[^]*line 2000/,
   );
 });
+
+it('runs a setup with its own workspace once on a worker, and lays it over each task', async () => {
+  const setup = { run: 'cat * > installed; echo changed > lock', workspace: 'locks' };
+  const tasks = ['one', 'two'].map((id) => ({ id, prompt: 'Do.', workspace: id, setup }));
+  const graders = [{ kind: 'command', run: '[ "$(cat installed lock)" = "v1$REPLAY_TASK" ]' }];
+  const box = await fleet({ tasks, defaults: { graders } });
+  box.write('locks/lock', 'v1');
+  for (const { id } of tasks) box.write(`${id}/lock`, id);
+  box.worker('w1');
+  await box.complete();
+
+  expect(box.runs().map(({ pass }) => pass)).toEqual([true, true]);
+  expect(box.data('lease.granted').filter(({ kind }) => kind === 'setup')).toHaveLength(1);
+});

@@ -35,8 +35,16 @@ function madeUpHistory(box) {
     'test/old.sh': `steady true\nbroken false\n${FLAKY}`,
   });
   const merge = repo.merge('Merge pull request #1 from someone/topic\n\nThe first value is wrong', [
-    ['wip', { 'test/a é.sh': 'a [ "$(cat lib/a)" = "$(cat test/data/link)" ]\n' }],
-    ['more', { 'lib/a': 'right', 'test/data/a': 'right', 'test/data/link': { link: 'a' } }],
+    ['wip', { 'test/a é.sh': 'a cmp -s lib/a test/data/link && [ -e samples/a.txt ]\n' }],
+    [
+      'more',
+      {
+        'lib/a': 'right',
+        'test/data/a': 'right',
+        'samples/a.txt': '',
+        'test/data/link': { link: 'a' },
+      },
+    ],
   ]);
   const rename = repo.commit('Move the second value and correct it (#2)\n\nSigned-off-by: x', {
     'lib/b': null,

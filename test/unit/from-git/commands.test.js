@@ -45,7 +45,7 @@ it.for([
     /^npx --no -- vitest run -.*REPORT"$/,
   ],
   [
-    { test: 'nyc _mocha -R dot --bail "test/**/*.js"' },
+    { test: 'nyc _mocha -R dot --bail 1 "test/**/*.js" > log 2>&1' },
     /^npx --no -- mocha .*REPORT" "test\/\*\*\/\*.js"$/,
   ],
   [
