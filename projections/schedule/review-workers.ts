@@ -101,7 +101,7 @@ function isFaultShared(
     workersThatFailed(state, failure).has(worker);
   return (
     isBlocked ||
-    liveWorkers.every((each) => isSetAside(state, each, work)) ||
+    (liveWorkers.length > 0 && liveWorkers.every((each) => isSetAside(state, each, work))) ||
     [...state.workerHealth.records.values()].some(
       (record) => record.work === work && record.failures.some(isGivenUp),
     )

@@ -5,7 +5,8 @@ import { isFinal, type Run, type Sweep } from './sweep.js';
 
 /** Null if it is not known. Imported runs are left out: their arms are as their source drew them. */
 export function agentVersionOf({ start: { agent, runner }, end }: Pick<Run, 'start' | 'end'>): string | null {
-  return runner ? (end?.version ?? agent?.version ?? agent?.programs ?? null) : null;
+  const parts = runner ? [end?.version ?? agent?.version, agent?.programs] : [];
+  return parts.filter(Boolean).join(' ') || null;
 }
 
 /**

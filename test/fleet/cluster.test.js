@@ -27,20 +27,28 @@ async function expectToFinish(box, coordinator) {
   expect(box.runs()).toMatchObject(Array(4).fill({ pass: true }));
 }
 
-const leaderOf = (prefix) => async (box) =>
-  (await streamsOf(box)).find(({ config }) => config.name.startsWith(prefix)).cluster.leader;
+async function untilReplicated(box) {
+  const replicated = () => streamsOf(box).then((all) => all.map(hasReplicas), String);
+  await expect.poll(replicated, { timeout: 60_000 }).toEqual([true, true, true]);
+}
 
-it.for([
-  ['leads the queue', leaderOf('REPLAY_JOBS')],
-  ['leads the events', leaderOf('REPLAY_EVENTS')],
-  ['leads the bucket', leaderOf('OBJ_')],
-  ['leads the cluster', (box) => box.server.leader()],
-  ['the coordinator is connected to', () => 'n0'],
-])('goes on without the node that %s', async ([, findNode]) => {
-  const box = await clusterWithHeldRuns();
-  const coordinator = box.coordinate(`--nats ${box.server.nodes.n0.url}`);
-  await until(() => box.launches().length === 2);
-  await box.server.nodes[await findNode(box)].kill();
+// So every kind of node is lost once: the cluster's leader, each stream's, and each client's server.
+it('goes on without each node in turn', { timeout: 300_000 }, async () => {
+  const script = 'until [ -f $OUT/go$(wc -l < $OUT/run) ]; do sleep 0.1; done; echo 1 > made; echo done';
+  const box = await fleet({ tasks: tasks(4) }, script, { startServer: natsCluster, lease: 8 });
+  box.write('out/hold', '');
+  box.worker('w1');
+  const coordinator = box.coordinate();
+  await until(() => box.launches().length === 1);
+  for (const [index, node] of Object.values(box.server.nodes).entries()) {
+    await untilReplicated(box);
+    await node.kill();
+    box.write(`out/go${index + 1}`, '');
+    await until(() => box.launches().length === index + 2, 90);
+    await until(() => coordinator.said().split(': pass').length === index + 2, 90);
+    await node.start();
+  }
+  box.write('out/go4', '');
   await expectToFinish(box, coordinator);
 });
 
@@ -62,9 +70,7 @@ it('adds replicas to a stream that was made with one', async () => {
   const node = await createUnreplicatedQueue(box);
   const coordinator = box.coordinate();
   await until(() => box.launches().length === 2);
-  await expect
-    .poll(async () => (await streamsOf(box)).map(hasReplicas), { timeout: 30_000 })
-    .toEqual([true, true, true]);
+  await untilReplicated(box);
   await node.kill();
   await expectToFinish(box, coordinator);
 });

@@ -56,17 +56,15 @@ export async function natsCluster(folder) {
     ),
   );
   const url = servers.map((each) => each.url).join();
-  const leader = () =>
-    servers.findIndex(({ log }) => log().includes('Self is new JetStream cluster metadata leader'));
+  const hasLeader = () => servers.some(({ log }) => log().includes('cluster metadata leader'));
   const hasAllNodes = () =>
     withManager(url.split(','), async ({ streams }) => {
       await streams.add({ name: 'READY', num_replicas: 3 });
       return streams.delete('READY');
     }).catch(() => false);
-  while (leader() < 0 || !(await hasAllNodes())) await setTimeout(100);
+  while (!hasLeader() || !(await hasAllNodes())) await setTimeout(100);
   return {
     url,
-    leader: () => `n${leader()}`,
     nodes: Object.fromEntries(servers.map((server, index) => [`n${index}`, server])),
     kill: () => Promise.all(servers.map(({ kill }) => kill())),
   };
