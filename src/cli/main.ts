@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { fileError, ReplayError } from '../../ledgers/errors.js';
+import { requireWritingPlatform } from '../../ledgers/writing/platform.js';
 import manifest from '../../package.json' with { type: 'json' };
 import type { AmendFlags } from './commands/amend.js';
 import type { CheckFlags } from './commands/check.js';
@@ -73,6 +74,15 @@ withProjectionFlags(program, 'html')
     } else if (!transcripts) program.error('error: --no-transcripts applies only to --format html');
     else await (await import('./commands/project.js')).projectCommand(ledger, flags);
   });
+
+/** These write a ledger or start processes, and may create other files before they do. */
+const WRITING_COMMANDS = /^(run|check|worker|evolve|certify|rescore|amend|import|append|repair)$/;
+
+program.hook('preAction', async (_, command) => {
+  const { dryRun, fromGit } = command.opts<{ dryRun?: boolean; fromGit?: unknown }>();
+  const isWriting = WRITING_COMMANDS.test(command.name()) || fromGit !== undefined;
+  if (isWriting && !dryRun) await requireWritingPlatform();
+});
 
 const subcommand = (usage: string, description: string) =>
   program
