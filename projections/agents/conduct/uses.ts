@@ -74,8 +74,9 @@ export class RunUses {
     transcript: readonly Turn[],
     private readonly stream: string,
   ) {
-    for (const turn of transcript)
+    for (const turn of transcript) {
       if (turn.role === 'tool') this.results.set(turn.callId, turn.text);
+    }
     this.calls = callsIn(transcript).filter(
       ({ id, failed }) => !failed || !this.results.get(id)?.includes('No such tool available'),
     );

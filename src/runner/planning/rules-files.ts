@@ -53,7 +53,9 @@ function rulesOfFolder(folder: string): Rules {
 
 /** By commit. One process looks up all the paths, and each distinct file is then read once. */
 async function rulesOfCommits(repo: string, commits: readonly Commit[]) {
-  const rules = new Map(commits.map(({ sha }): [string, Rules] => [sha, new Map()]));
+  const rules = new Map(
+    commits.map(({ sha }): [string, Rules] => [sha, new Map<string, string>()]),
+  );
   const wanted = [...rules.keys()].flatMap((sha) =>
     KNOWN_FILES.map((path) => `${sha}:${path} ${sha} ${path}\n`),
   );
@@ -78,13 +80,14 @@ export async function rulesOfWorkspaces(tasks: readonly ReadyTask[]): Promise<Ru
   const commits = workspaces.flatMap((each) => (each && 'commit' in each ? each.commit : []));
   const byCommit = new Map<string, Rules>();
   for (const [repo, same] of groupBy(commits, ({ repo }) => repo)) {
-    for (const entry of isRemote(repo) ? [] : await rulesOfCommits(repo, same))
+    for (const entry of isRemote(repo) ? [] : await rulesOfCommits(repo, same)) {
       byCommit.set(...entry);
+    }
   }
   return workspaces.map(
     (each): Rules =>
       (each && ('commit' in each ? byCommit.get(each.commit.sha) : rulesOfFolder(each.path))) ??
-      new Map(),
+      new Map<string, string>(),
   );
 }
 
