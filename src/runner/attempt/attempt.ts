@@ -33,6 +33,7 @@ import { findTaints } from '../guards/taints.js';
 import { getRequired, type ReadyArm, type ReadyTask } from '../planning/experiment.js';
 import { collectChanges } from './collect-changes.js';
 import { keepWorkspace } from './kept-workspace.js';
+import { findUses } from './find-uses.js';
 import { resetTime } from './reset-time.js';
 import { endingEvents, type EndingEvents } from './run-ending.js';
 import type { JobRunner, RunSpec } from './run-spec.js';
@@ -258,30 +259,31 @@ export class Attempt {
     const taints = isPreflight ? undefined : await findTaints(context, arm, command, reading);
     const measures = measuresOf(reading);
     const endingIf = (hasChanges: boolean): EndingEvents => {
-    const { status, reason, cause } = outcomeIf(hasChanges);
-    const finished = {
-      ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
-      taintsChecked: reading.toolCalls && !isPreflight ? true : undefined,
-      version: reading.version || undefined,
-      model: reading.model ?? this.facts.model,
-      models: reading.models,
-      reroutedFrom: reading.reroutedFrom,
-      answer: status === 'completed' ? reading.answer : null,
-      toolCalls: reading.toolCalls,
-      measures,
-      workers: reading.workers,
-      evidence: { ...start },
-    };
-    // A refused request did no work, so release its reservation; otherwise repeated probes would
-    // use up the budget. Its recorded cost stays unknown.
-    const wasRefused =
-      !activity.modelResponded &&
-      !hasChanges &&
-      (status === 'quota' || (isPreflight && status !== 'completed'));
-    const receipt = this.receipt(
-      reading,
-      !isText && wasRefusedAtStart({ status, cause }, activity),
-    );
+      const { status, reason, cause } = outcomeIf(hasChanges);
+      const finished = {
+        ...{ status, reason, cause, stopped, exitCode, wallSeconds, outside, taints },
+        taintsChecked: reading.toolCalls && !isPreflight ? true : undefined,
+        version: reading.version || undefined,
+        model: reading.model ?? this.facts.model,
+        models: reading.models,
+        reroutedFrom: reading.reroutedFrom,
+        answer: status === 'completed' ? reading.answer : null,
+        toolCalls: reading.toolCalls,
+        measures,
+        uses: isPreflight ? undefined : findUses(arm, this.task.prompt, copy.tree, reading),
+        workers: reading.workers,
+        evidence: { ...start },
+      };
+      // A refused request did no work, so release its reservation; otherwise repeated probes would
+      // use up the budget. Its recorded cost stays unknown.
+      const wasRefused =
+        !activity.modelResponded &&
+        !hasChanges &&
+        (status === 'quota' || (isPreflight && status !== 'completed'));
+      const receipt = this.receipt(
+        reading,
+        !isText && wasRefusedAtStart({ status, cause }, activity),
+      );
 
       const released = { type: 'cost.reserved', run, data: { usd: 0, tokens: 0 } } as const;
       const billed = { type: 'cost.receipt', run, data: receipt } as const;
