@@ -6,7 +6,7 @@ import { routeHealthSummary } from './dead-route.js';
 import { searchAgenda } from './evolve/agenda.js';
 import { checkBudget } from './schedule/budget.js';
 import { estimateRemainingWork } from './schedule/remaining-work.js';
-import { cellsLeft, type SchedulerState } from './schedule/scheduler-state.js';
+import { cellsToRun, type SchedulerState } from './schedule/scheduler-state.js';
 import { round, sumKnown } from './statistics/summary.js';
 import { amendmentsOf } from './sweep/amendments.js';
 import { cellVerdictOf } from './sweep/correction-rounds.js';
@@ -120,7 +120,7 @@ function describeRemainingLoopWork(state: SchedulerState): string | null {
 function resumeForecast(state: SchedulerState) {
   const { runner, open } = state;
   if (!runner) return null;
-  const left = cellsLeft(state);
+  const left = cellsToRun(state);
   const workerRunIds = runsOnWorkers(state.fleet);
   const collect = countOf(open, ({ id }) => workerRunIds.has(id));
   const arms = unique(left.map(({ arm }) => arm));
@@ -194,6 +194,7 @@ export function auditOf(recordedState: SchedulerState) {
     unfinishedScorings: [...state.unfinishedScorings],
     tripped: state.trippedGuards.map(({ kind, detail }) => ({ kind, detail })),
     ...(sweep.amendments.length > 0 && { amendments: amendmentsOf(sweep) }),
+    ...(sweep.decided?.retired && { retiredArms: sweep.decided.retired }),
     ...(sweep.repairs.length > 0 && { repairs: sweep.repairs.map(repairSummary) }),
     workers: workerSummaries(state),
     resume: resumeForecast(recordedState),

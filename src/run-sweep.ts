@@ -21,6 +21,7 @@ import { planSweep, prepareSweep, requireStartable } from './runner/prepare-swee
 import { recordSweep, type SweepStopped } from './runner/record-sweep.js';
 import {
   requireConsistent,
+  withImpliedOptions,
   SWEEP_OPTION_SCHEMAS,
   type SweepOptions,
 } from './runner/sweep-options.js';
@@ -71,7 +72,8 @@ async function checkAndPrepare(sweep: SweepInput, options: RunOptions) {
 }
 
 /** A dry run that gives only its plan, and none of the ledger's entries. */
-export async function planRun(sweep: SweepInput, options: RunOptions): Promise<SweepPlan> {
+export async function planRun(sweep: SweepInput, given: RunOptions): Promise<SweepPlan> {
+  const options = withImpliedOptions(given);
   return planSweep(
     await checkAndPrepare(sweep, { ...options, dryRun: true }),
     options,
@@ -81,10 +83,11 @@ export async function planRun(sweep: SweepInput, options: RunOptions): Promise<S
 
 async function execute(
   sweep: SweepInput,
-  options: RunOptions,
+  given: RunOptions,
   signal: AbortSignal,
   onEntry: (entry: Entry) => void,
 ): Promise<void> {
+  const options = withImpliedOptions(given);
   const prepared = await checkAndPrepare(sweep, options);
   const { output, onOpen } = options;
   const log = logOf(options);

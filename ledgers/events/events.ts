@@ -26,13 +26,16 @@ import { loopEventSchemas } from './loop-events.js';
 import { repair } from './repair-fields.js';
 import { graderOutputs, judgement, processFields, receipt, runEnd, source } from './run-fields.js';
 import { schemaProblem } from './schema-problem.js';
+import { lookRule, stoppingDecision } from './stopping-fields.js';
 
 export const FORMAT = 1;
 /** The feature that `ledger.requires` names before a `sweep.amended`. */
 export const AMENDMENTS_FEATURE = 'amendments';
 /** The feature that `ledger.requires` names before the first entry with `taints`. */
 export const TAINTS_FEATURE = 'taints';
-const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE];
+/** The feature that `ledger.requires` names before the first plan with `looks`. */
+export const LOOKS_FEATURE = 'looks';
+const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE, LOOKS_FEATURE];
 /** The kinds of `ledger.repaired` that follow damage. The third kind is `torn-tail`. */
 export const [DAMAGE_CUT, SALVAGE] = ['damage', 'salvage'];
 export const ORIGINAL_SCORING = 'original';
@@ -103,6 +106,8 @@ const plan = z.object({
   order: maybeNames,
   /** The random seed for the task order, and for the order of the arms within each task. */
   orderSeed: maybeCount,
+  /** The rule for stopping early. It also sets the order of the seeds. */
+  looks: z.optional(lookRule),
   /** Paths whose changes are not stored. */
   exclude: maybeNames,
   /**
@@ -155,23 +160,10 @@ export const eventSchemas = {
   ),
   /** After a stop for a full disk, `freeBytes` is the free space that proved too small. */
   'sweep.stopped': z.object({ reason: name, detail: maybeText, freeBytes: maybeAmount }),
-  /**
-   * The sweep stopped early, and no more runs start. Each comparison's `outcome` is based on the
-   * first `settled` tasks of the plan's order.
-   */
-  'sweep.decided': z.object({
-    scoring: name,
-    margin: z.nullish(share),
-    comparisons: z.array(
-      z.object({
-        arm: name,
-        baseline: name,
-        settled: count,
-        interval: z.tuple([z.number(), z.number()]),
-        outcome: name,
-      }),
-    ),
-  }),
+  /** The sweep stopped early, and no more runs start. */
+  'sweep.decided': stoppingDecision,
+  /** No more runs start in the `retired` arms, while the others go on. Replaces the previous list. */
+  'arms.retired': z.extend(stoppingDecision, { retired: z.array(name) }),
   /**
    * A person's corrections, or with `undo` their withdrawal. A `target` is a task, an arm or a run's
    * id. For an entry copied from another ledger, `origin` is the hash of the first such entry.
@@ -197,6 +189,7 @@ export const eventSchemas = {
     wait: maybeFlag,
     adopt: maybeFlag,
     stopWhenDecided: maybeFlag,
+    stopForFutility: maybeFlag,
     margin: z.nullish(share),
     /** When true, the guards that have tripped so far no longer stop the runner. */
     acknowledge: maybeFlag,

@@ -42,7 +42,13 @@ export function pairedFigures(
     armOutcomes: outcomes(own),
     baselineOutcomes: outcomes(other),
   }));
-  const context = { axes: [], process: [], tools: [], partialScores: false, margin: null };
+  const context = {
+    axes: [],
+    process: [],
+    tools: [],
+    partialScores: false,
+    sweep: { decided: null, looks: null },
+  };
   return testComparisons(armPairs, { outcome: 'pass', unscored: 'exclude' }).map((judged) => {
     const all = comparisonReport(judged, { ...context, unscored: 'exclude', family: pairs.length });
     return Object.fromEntries(FIGURES.map((name) => [name, all[name]])) as PairedFigures;

@@ -1,6 +1,7 @@
 /** The cells, comparisons and outcome that a report's options select from a sweep. */
 import { getOrSet } from '../base/collections.js';
 import { plannedComparisons, type ArmNames } from '../sweep/comparisons.js';
+import { completeSeedsOf, lookAfter } from '../sweep/looks.js';
 import { HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
 import { sweepUnderScoring } from '../sweep/scoring-view.js';
 import {
@@ -16,9 +17,15 @@ import {
   type SettledPrefixLookup,
 } from '../sweep/settled-prefix.js';
 import type { Cell, Sweep } from '../sweep/sweep.js';
-import { restrictToSettledTasks, stoppingDecisionFor } from './anytime.js';
+import {
+  restrictToSettledTasks,
+  restrictToTasks,
+  stoppingDecisionFor,
+  type DecidedComparison,
+} from './anytime.js';
 import { armPairsOf, droppedComparisons } from './arm-pairs.js';
 import { weighedOutcomesOf } from './doubts.js';
+import { restrictToLook, restrictToSeeds } from './looks.js';
 import { defaultOutcome } from './outcome-choice.js';
 import { groupOutcomesByArm, type ArmOutcomes, type Basis, type CellOutcome } from './outcomes.js';
 import { testComparisons, type ArmPair, type TestedComparison } from './significance.js';
@@ -46,10 +53,11 @@ export class AnalysisSet {
   readonly defaultOutcome: OutcomeName;
   readonly basis: Basis;
   readonly underWay: boolean;
-  /** The arms that get anytime-valid figures. */
+  /** The arms whose figures allow for looking early. */
   readonly armsInOrder: ReadonlySet<string>;
   readonly arms: readonly string[];
   readonly settledPrefix: SettledPrefixLookup;
+  private readonly completeSeeds = new Map<string, number>();
   private readonly grouped = new Map<TaskFilter, (arm: string) => ArmOutcomes>();
 
   constructor(recordedSweep: Sweep, options: AnalysisOptions) {
@@ -75,7 +83,7 @@ export class AnalysisSet {
       unscored: options.unscored ?? 'exclude',
     };
     this.underWay = isUnderWay(sweep, scoring);
-    this.armsInOrder = this.underWay ? armsInRecordedOrder(sweep) : new Set();
+    this.armsInOrder = this.underWay || sweep.looks ? armsInRecordedOrder(sweep) : new Set();
     this.settledPrefix = createSettledPrefixLookup(sweep, scoring);
   }
 
@@ -96,16 +104,56 @@ export class AnalysisSet {
     );
   }
 
-  /** The whole family on some tasks, with the comparisons to show first. */
+  /** How many seeds all these arms have completed. */
+  private completeSeedsOf(...arms: string[]): number {
+    const { sweep, scoring, completeSeeds } = this;
+    return Math.min(
+      ...arms.map((arm) =>
+        getOrSet(completeSeeds, arm, () => completeSeedsOf(sweep, arm, scoring)),
+      ),
+    );
+  }
+
+  /** The outcomes for the arm's anytime-valid interval, or null if it gets the ordinary one. */
+  settledOutcomesOf(arm: string, includes: TaskFilter = this.isSelected): ArmOutcomes | null {
+    const { looks } = this.sweep;
+    if (!this.armsInOrder.has(arm)) return null;
+    if (looks && lookAfter(looks, this.completeSeedsOf(arm))) return null;
+    return restrictToSeeds(
+      restrictToTasks(this.outcomesByArm(includes)(arm), this.settledPrefix(arm).tasks),
+      looks?.afterSeeds[0]?.seeds ?? Infinity,
+    );
+  }
+
+  /** The whole family with every outcome on some tasks. The comparisons to show come first. */
+  wholePairs(includes: TaskFilter = this.isSelected): ArmPair[] {
+    return armPairsOf([...this.pairs, ...this.dropped], this.outcomesByArm(includes));
+  }
+
+  /** A comparison at the look that decided it, or else at the latest look that it has reached. */
+  atLook(
+    whole: ArmPair,
+    decided: DecidedComparison | undefined,
+    includes = this.isSelected,
+  ): ArmPair {
+    const { sweep, settledPrefix } = this;
+    if (!sweep.looks) return restrictToSettledTasks(sweep, whole, settledPrefix, decided, includes);
+    const seeds = decided ? (decided.seeds ?? 0) : this.completeSeedsOf(whole.arm, whole.baseline);
+    const armPair = restrictToLook(whole, sweep.looks, seeds);
+    return lookAfter(sweep.looks, seeds)
+      ? armPair
+      : restrictToSettledTasks(sweep, armPair, settledPrefix, decided, includes);
+  }
+
+  /** The whole family, each comparison with the outcomes that its test may use. */
   armPairs(includes: TaskFilter = this.isSelected): ArmPair[] {
     const { sweep, armsInOrder } = this;
-    return armPairsOf([...this.pairs, ...this.dropped], this.outcomesByArm(includes)).map(
-      (armPair) =>
-        (armsInOrder.has(armPair.arm) && armsInOrder.has(armPair.baseline)) ||
-        stoppingDecisionFor(sweep, armPair)
-          ? restrictToSettledTasks(sweep, armPair, this.settledPrefix, includes)
-          : armPair,
-    );
+    return this.wholePairs(includes).map((whole) => {
+      const decided = stoppingDecisionFor(sweep, whole);
+      return decided || (armsInOrder.has(whole.arm) && armsInOrder.has(whole.baseline))
+        ? this.atLook(whole, decided, includes)
+        : whole;
+    });
   }
 
   /** Tests the whole family, and returns the comparisons to show. */

@@ -5,16 +5,21 @@
 import { countOf } from '../base/collections.js';
 import type { TaskFilter } from '../sweep/selection.js';
 import { tasksAfterPilot, type SettledPrefixLookup } from '../sweep/settled-prefix.js';
-import { cellName, type Sweep } from '../sweep/sweep.js';
+import { cellName, type StoppingDecision, type Sweep } from '../sweep/sweep.js';
 import type { ArmOutcomes } from './outcomes.js';
 import type { ArmPair } from './significance.js';
+
+export type DecidedComparison = StoppingDecision['comparisons'][number];
 
 export function restrictToTasks(outcomes: ArmOutcomes, tasks: readonly string[]): ArmOutcomes {
   const kept = new Set(tasks);
   return new Map([...outcomes].filter(([task]) => kept.has(task)));
 }
 
-export function stoppingDecisionFor({ decided }: Sweep, { arm, baseline }: ArmPair) {
+export function stoppingDecisionFor(
+  { decided }: Pick<Sweep, 'decided'>,
+  { arm, baseline }: Pick<ArmPair, 'arm' | 'baseline'>,
+) {
   return decided?.comparisons.find((each) =>
     [arm, baseline].every((name) => name === each.arm || name === each.baseline),
   );
@@ -28,10 +33,11 @@ export function restrictToSettledTasks(
   sweep: Sweep,
   armPair: ArmPair,
   settledPrefix: SettledPrefixLookup,
-  includes: TaskFilter = () => true,
+  decided: DecidedComparison | undefined,
+  includes: TaskFilter,
 ): ArmPair {
   const { tasks, next } = settledPrefix(armPair.baseline, armPair.arm);
-  const decided = stoppingDecisionFor(sweep, armPair);
+  const hasStopped = decided ?? (sweep.decided && !sweep.decided.retired);
   const usedTasks = tasks.slice(0, decided?.settled).filter(includes);
   return {
     ...armPair,
@@ -40,7 +46,7 @@ export function restrictToSettledTasks(
     anytime: {
       settled: usedTasks.length,
       of: countOf(sweep.order, includes) + tasksAfterPilot(sweep),
-      waitingFor: next && !sweep.decided ? cellName(next) : null,
+      waitingFor: next && !hasStopped ? cellName(next) : null,
     },
   };
 }

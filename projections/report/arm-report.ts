@@ -7,7 +7,6 @@ import { mean, median, round, type Interval } from '../statistics/summary.js';
 import { modelsOf } from '../sweep/models.js';
 import { ownCharges, usdOf } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
-import { restrictToTasks } from './anytime.js';
 import {
   axisReader,
   knownValues,
@@ -56,7 +55,7 @@ function anytimeRateInterval(settled: ArmOutcomes, read: MetricReader): Interval
 }
 
 /** The mean over tasks of a result between 0 and 1, with its interval. */
-function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: readonly string[] | null) {
+function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: ArmOutcomes | null) {
   const tallies = [...byTask.values()]
     .map((seeds) => tallyOf(knownValues(seeds, read)))
     .filter(({ scored }) => scored > 0);
@@ -65,7 +64,7 @@ function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: readonly strin
   return {
     tallies,
     rate,
-    interval: isAnytime ? anytimeRateInterval(restrictToTasks(byTask, settled), read) : interval,
+    interval: isAnytime ? anytimeRateInterval(settled, read) : interval,
   };
 }
 
@@ -79,9 +78,9 @@ function cellsByModel(outcomes: readonly CellOutcome[]): Record<string, number> 
 
 interface ArmContext extends ProcessReaders, Basis {
   axes: readonly string[];
+  /** The outcomes of the arm's settled tasks, if its interval must be anytime-valid. */
+  settled: ArmOutcomes | null;
   sharedSkills: ReadonlySet<string>;
-  /** The arm's settled tasks, if its interval must be anytime-valid. */
-  settled: readonly string[] | null;
 }
 
 export function armReport(

@@ -1,13 +1,19 @@
 /** The report's cautions about single comparisons. */
 import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
-import { ALPHA, tasksNeeded } from '../statistics/paired.js';
+import { tasksNeeded } from '../statistics/paired.js';
 import { describeVersions } from '../sweep/agent-versions.js';
 import { cellName, isTainted, taintName } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
+import { isEarlyLook } from './looks.js';
 import type { CellOutcome } from './outcomes.js';
-import { conclusionOfAnalysis, outcomesIn, type TestedComparison } from './significance.js';
+import {
+  conclusionOfAnalysis,
+  levelOf,
+  outcomesIn,
+  type TestedComparison,
+} from './significance.js';
 import type { Comparison, Conclusion, Note, UnscoredMode } from './types.js';
 
 const MAX_NAMED_CELLS = 10;
@@ -122,11 +128,11 @@ function* conclusionCautions(
         'some runs read outside their workspace, and the version that stored them did not check whether they read hidden files or a solution. `replay rescore LEDGER SWEEP-FILE` checks them, and launches no agent.',
     };
   }
-  const needed = tasksNeeded(ALPHA / family);
+  const needed = tasksNeeded(levelOf(armPair) / family);
   if (
     conclusion === 'inconclusive' &&
     !doubt?.changesPicture &&
-    !armPair.anytime &&
+    !isEarlyLook(armPair) &&
     tasks > 0 &&
     wins + losses < needed
   ) {

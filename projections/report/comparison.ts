@@ -1,5 +1,6 @@
 /** The report's statistics for one comparison of two arms. */
 import { countOf, unique } from '../base/collections.js';
+import { levelIfExtended } from '../statistics/look-levels.js';
 import { differenceOf, pairedTest } from '../statistics/paired-test.js';
 import {
   ALPHA,
@@ -11,6 +12,9 @@ import {
 import { detectableDifference, spreadOf } from '../statistics/power.js';
 import { ratioEstimate } from '../statistics/ratio.js';
 import { mean, round, roundDifference } from '../statistics/summary.js';
+import type { Sweep } from '../sweep/sweep.js';
+import { stoppingDecisionFor } from './anytime.js';
+import { isEarlyLook } from './looks.js';
 import { nextStepOf } from './next-step.js';
 import {
   axisReader,
@@ -24,6 +28,7 @@ import type { ProcessReaders } from './process-measures.js';
 import {
   conclusionOfAnalysis,
   isWithinMargin,
+  levelOf,
   outcomesIn,
   type Analysis,
   type ArmPair,
@@ -113,9 +118,15 @@ function doubtedResults({ chosen, doubted }: TestedComparison): DoubtedResult[] 
 
 const DIRECTIONS = { better: 1, worse: -1, inconclusive: 0 };
 
-function estimateOf({ armPair, chosen, conclusion }: TestedComparison): Estimate {
+export function estimateOf(
+  { armPair, chosen, conclusion }: TestedComparison,
+  family: number,
+): Estimate {
   const { pairs, difference, interval = null } = chosen;
-  if (!armPair.anytime) return concludedEstimate(pairs.map(differenceOf), DIRECTIONS[conclusion]);
+  if (!armPair.anytime) {
+    const alpha = levelOf(armPair) / (isEarlyLook(armPair) ? family : 1);
+    return concludedEstimate(pairs.map(differenceOf), DIRECTIONS[conclusion], alpha);
+  }
   const isOpen = interval && conclusion === 'inconclusive';
   return { difference, standardError: null, interval: isOpen ? includingZero(interval) : interval };
 }
@@ -127,18 +138,22 @@ export interface ComparisonContext extends ProcessReaders {
   partialScores: boolean;
   /** The number of comparisons that share the 5% significance level. */
   family: number;
-  margin: number | null | undefined;
+  sweep: Pick<Sweep, 'decided' | 'looks'>;
 }
 
 export function comparisonReport(
   tested: TestedComparison,
-  { unscored, axes, partialScores, family, margin, process, tools }: ComparisonContext,
+  { unscored, axes, partialScores, family, sweep, process, tools }: ComparisonContext,
 ): Comparison {
   const { armPair, chosen, doubted, conclusion } = tested;
   const { pairs } = chosen;
   const withLimits =
     doubted.find(({ doubts }) => doubts.every(({ kind }) => kind === 'limits')) ?? chosen;
-  const withinMargin = margin && isWithinMargin(tested, margin) ? margin : null;
+  const margin = sweep.decided?.margin;
+  const futile =
+    conclusion === 'inconclusive' && stoppingDecisionFor(sweep, armPair)?.outcome === 'futile';
+  const withinMargin = margin && !futile && isWithinMargin(tested, margin) ? margin : null;
+  const nextLevel = armPair.look && sweep.looks ? levelIfExtended(sweep.looks) : ALPHA;
   const readers = measureReaders(unscored);
   const compareCounts = (namedReaders: [string, MetricReader][]) =>
     Object.fromEntries(
@@ -159,11 +174,12 @@ export function comparisonReport(
     tasks: pairs.length,
     baselineRate: meanOf(pairs, 'baseline'),
     armRate: meanOf(pairs, 'arm'),
-    ...estimateOf(tested),
+    ...estimateOf(tested, family),
     p: chosen.p,
     pAdjusted: chosen.pAdjusted,
     method: chosen.method,
     anytime: armPair.anytime ? { ...armPair.anytime, withinMargin } : null,
+    ...(armPair.look && { look: { ...armPair.look, withinMargin, futile } }),
     wins: countOf(disagreements, ({ difference }) => difference > 0),
     losses: countOf(disagreements, ({ difference }) => difference < 0),
     conclusion,
@@ -173,10 +189,10 @@ export function comparisonReport(
       pAdjusted: withLimits.pAdjusted,
     },
     doubts: doubtedResults(tested),
-    nextStep: withinMargin ? null : nextStepOf(tested, ALPHA / family),
-    detectableDifference: armPair.anytime
+    nextStep: withinMargin || futile ? null : nextStepOf(tested, nextLevel / family),
+    detectableDifference: isEarlyLook(armPair)
       ? null
-      : detectableDifference(spreadOf(pairs), ALPHA / family),
+      : detectableDifference(spreadOf(pairs), levelOf(armPair) / family),
     measures: {
       score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
       usd: compareMeasure(armPair, readers.usd, false, 'usd'),

@@ -7,13 +7,14 @@ import { countOf, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, plural } from '../base/format.js';
 import { anytimeInterval, fixedSizeLowerBound } from '../statistics/betting.js';
 import { differenceOf } from '../statistics/paired-test.js';
-import { ALPHA } from '../statistics/paired.js';
+import { concludedEstimate } from '../statistics/paired.js';
 import { NotInLedgerError } from '../sweep/selection.js';
 import { hitLimit, isTainted, needsRun, type Cell } from '../sweep/sweep.js';
 import { compareMeasure, ratioQualifier } from './comparison.js';
 import { describeDoubts, underDoubts } from './doubts.js';
+import { isEarlyLook } from './looks.js';
 import { measureReaders } from './outcomes.js';
-import { outcomesIn, type TestedComparison } from './significance.js';
+import { levelOf, outcomesIn, type TestedComparison } from './significance.js';
 import type { Comparison, GateResult, Measure, MeasureName } from './types.js';
 
 interface Gate {
@@ -95,15 +96,24 @@ function tasksForMargin(boundIfEqual: (tasks: number) => number, margin: number)
   return null;
 }
 
-/** Uses a one-sided betting bound, which is valid for any number of tasks, unlike the t bound. */
-function checkNoWorse({ armPair, chosen, doubted }: TestedComparison, margin: number): GateOutcome {
+/**
+ * Uses a one-sided betting bound, which is valid for any number of tasks, unlike the t bound. A
+ * comparison that was decided after a seed keeps to the interval that decided it.
+ */
+function checkNoWorse(
+  { armPair, chosen, doubted, conclusion }: TestedComparison,
+  margin: number,
+): GateOutcome {
   // The stake may depend on the design but not on results, so unscored cells count here too.
   const tasks = armPair.armOutcomes.size;
   const seeds = outcomesIn(armPair).length / (2 * tasks);
-  const boundOf = (differences: number[], planned: number) =>
-    armPair.anytime
-      ? anytimeInterval(differences, 2 * ALPHA)[0]
-      : fixedSizeLowerBound(differences, { tasks: planned, seeds }, ALPHA);
+  const level = levelOf(armPair);
+  function boundOf(differences: number[], planned: number): number {
+    if (armPair.anytime) return anytimeInterval(differences, 2 * level)[0];
+    return isEarlyLook(armPair)
+      ? (concludedEstimate(differences, Number(conclusion === 'better'), level).interval?.[0] ?? -1)
+      : fixedSizeLowerBound(differences, { tasks: planned, seeds }, level);
+  }
   const readings = [{ ...chosen, doubts: [] }, ...doubted].map(({ pairs, doubts }) => ({
     value: boundOf(pairs.map(differenceOf), tasks),
     kinds: doubts.map(({ kind }) => kind),
@@ -247,7 +257,9 @@ export function gateResults(
       const gap = coverageGap(comparison.tested, cells, isDecided(comparison.tested));
       const obstacle = isSelection
         ? 'a loop selected it on these tasks; use `replay certify`'
-        : gap && `coverage is incomplete: ${gap}`;
+        : comparison.figures.look?.futile
+          ? 'it was stopped for futility, which shows neither a difference nor that there is none'
+          : gap && `coverage is incomplete: ${gap}`;
       const outcome =
         obstacle === null
           ? checkGate(each, comparison)

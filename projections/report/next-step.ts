@@ -33,6 +33,8 @@ export function nextStepOf(
   alpha: number,
 ): NextStep | null {
   if (conclusion !== 'inconclusive' || chosen.pairs.length === 0) return null;
+  // What is left of a sweep that runs seed by seed is no number of tasks.
+  if (armPair.look && armPair.look.seeds < armPair.look.of) return null;
   const perTask = usdPerTask(armPair);
   const step = (moreTasks: number, difference: number | null) => ({
     moreTasks,

@@ -2,7 +2,8 @@
  * Notes that say that a sweep is unfinished or was stopped early, and how that affects its
  * statistics.
  */
-import { formatInteger, plural } from '../base/format.js';
+import { formatInteger, formatList, plural } from '../base/format.js';
+import { isEarlyStop, type LookRule } from '../sweep/looks.js';
 import type { Progress } from '../sweep/progress.js';
 import type { Sweep } from '../sweep/sweep.js';
 import type { ArmPair } from './significance.js';
@@ -20,9 +21,12 @@ function anytimeNote(armPairs: readonly ArmPair[]): Note {
     ? ` Comparisons use the first ${formatInteger(leastSettled.settled)}${isCommon ? '' : ' or more'} of ${plural(leastSettled.of, 'task')} in the recorded random order` +
       (leastSettled.waitingFor === null ? '.' : `; the next waits for ${leastSettled.waitingFor}.`)
     : '';
+  const level = armPairs.find(({ anytime }) => anytime)?.look?.level ?? 0.05;
   const shared =
-    armPairs.length > 1 ? ` Their intervals hold together, each at 0.05/${armPairs.length}.` : '';
-  const ordinary = armPairs.some(({ anytime }) => !anytime)
+    armPairs.length > 1
+      ? ` Their intervals hold together, each at ${level}/${armPairs.length}.`
+      : '';
+  const ordinary = armPairs.some(({ anytime, look }) => !anytime && !look)
     ? ' Comparisons with imported results are the exception, and use the ordinary test.'
     : '';
   return {
@@ -37,12 +41,18 @@ function decidedNote(
   progressText: string,
 ): Note {
   const saving = /That saved .*/.exec(stopped?.detail ?? '')?.[0];
-  const hasWinner = decided.comparisons.some(({ outcome }) => outcome !== 'within-margin');
-  const when = stopped?.reason === 'decided' ? `, with ${progressText},` : '';
+  const hasWinner = decided.comparisons.some(
+    ({ outcome }) => outcome === 'better' || outcome === 'worse',
+  );
+  const when = isEarlyStop(stopped?.reason) ? `, with ${progressText},` : '';
+  const { retired } = decided;
+  const what = retired
+    ? `${formatList(retired)} ${retired.length > 1 ? 'were' : 'was'} retired early`
+    : `The sweep was stopped early${when}`;
   return {
     code: 'decided',
     message:
-      `The sweep was stopped early${when} since by scoring ${decided.scoring} ${describeDecision(decided)}.` +
+      `${what} since by scoring ${decided.scoring} ${describeDecision(decided)}.` +
       (saving ? ` ${saving}.` : '') +
       (hasWinner
         ? ' A difference that stops a sweep tends to be overstated, so go by its interval.'
@@ -50,8 +60,24 @@ function decidedNote(
   };
 }
 
+function looksNote({ eachTask, afterSeeds }: LookRule, armPairs: readonly ArmPair[]): Note {
+  const times = [
+    ...(eachTask.stops ? ['after each task'] : []),
+    ...(afterSeeds.length > 1 ? ['after each seed'] : []),
+    'at its end',
+  ];
+  const last = afterSeeds.at(-1)?.level ?? 0;
+  const seeds = armPairs.some(({ look }) => look && look.seeds < look.of)
+    ? " A comparison uses only the seeds that both its arms completed, and an arm's own rate all its scored cells."
+    : '';
+  return {
+    code: 'looks',
+    message: `The sweep looks at its results ${formatList(times)}. Each difference's p and interval allow for all those looks, which together name a false winner at most 5% of the time; the last has ${last} of that 0.05.${seeds}`,
+  };
+}
+
 export function* progressNotes(
-  { stopped, decided, couldStopEarly }: Sweep,
+  { stopped, decided, looks, couldStopEarly }: Sweep,
   { planned, done, pending, inFlight }: Progress,
   {
     underWay,
@@ -60,14 +86,16 @@ export function* progressNotes(
   }: { underWay: boolean; anytime: boolean; armPairs: readonly ArmPair[] },
 ): Generator<Note> {
   const progressText = `${formatInteger(done)} of ${plural(planned, 'cell')} done`;
+  const hasLooks = armPairs.some(({ look }) => look);
   if (decided) yield decidedNote(decided, stopped, progressText);
-  else if (done < planned) {
+  const hasStopped = decided && (!decided.retired || isEarlyStop(stopped?.reason));
+  if (!hasStopped && done < planned) {
     const { reason = 'finished', detail } = stopped ?? {};
     const stop =
       reason === 'finished' ? '' : ` It stopped: ${reason}${detail ? ` (${detail})` : ''}.`;
     const method = !underWay
-      ? ' Those left failed on every try, so it gets the ordinary test without them.'
-      : anytime
+      ? ` Those left failed on every try, so it gets ${hasLooks ? 'its last look' : 'the ordinary test'} without them.`
+      : anytime || hasLooks
         ? ''
         : ' Stopping once p looks good finds differences that are not there.';
     yield {
@@ -78,6 +106,7 @@ export function* progressNotes(
     };
   }
   if (anytime) yield anytimeNote(armPairs);
+  if (looks && hasLooks) yield looksNote(looks, armPairs);
   else if (couldStopEarly && !underWay) {
     yield {
       code: 'two-chances',

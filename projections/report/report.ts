@@ -44,7 +44,7 @@ function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
   return {
     ...basis,
     family,
-    margin: sweep.decided?.margin,
+    sweep,
     axes: unique(fastFlatMap(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
       compareText,
     ),
@@ -64,7 +64,7 @@ function armReports(set: AnalysisSet, context: Context, includes = set.isSelecte
       runs.filter(({ start }) => start.arm === arm),
       {
         ...context,
-        settled: set.armsInOrder.has(arm) ? set.settledPrefix(arm).tasks : null,
+        settled: set.settledOutcomesOf(arm, includes),
       },
     ),
   );
@@ -185,7 +185,9 @@ export function reportOf(
 
   const armPairs = comparisons.map(({ tested }) => tested.armPair);
   const anytime =
-    armPairs.length > 0 ? armPairs.some((each) => each.anytime) : set.armsInOrder.size > 0;
+    armPairs.length > 0
+      ? armPairs.some((each) => each.anytime)
+      : set.arms.some((arm) => set.settledOutcomesOf(arm));
   const otherMode: UnscoredMode = unscored === 'exclude' ? 'fail' : 'exclude';
   const otherwise = outcomes.some(({ verdict }) => !verdict) ? set.test(otherMode) : [];
   const progress = progressOf(set.cells);

@@ -3,9 +3,10 @@ import { zip } from 'es-toolkit';
 import { fastFlatMap, getOrSet } from '../base/collections.js';
 import { anytimeInterval, anytimeP } from '../statistics/betting.js';
 import { differenceOf, pairedTest, type Samples } from '../statistics/paired-test.js';
-import { ALPHA, holm } from '../statistics/paired.js';
+import { ALPHA, concludedEstimate, holm } from '../statistics/paired.js';
 import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
 import { DOUBT_COMBINATIONS, doubtsAbout, underDoubts, type Doubt } from './doubts.js';
+import { isEarlyLook } from './looks.js';
 import {
   resultReader,
   taskPairsOf,
@@ -15,7 +16,7 @@ import {
   type MetricReader,
   type TaskPair,
 } from './outcomes.js';
-import type { AnytimeScope, Comparison, Conclusion } from './types.js';
+import type { AnytimeScope, Comparison, Conclusion, Look } from './types.js';
 
 /** Two arms to compare, with the outcomes of each. */
 export interface ArmPair {
@@ -28,6 +29,8 @@ export interface ArmPair {
    * test.
    */
   anytime?: Omit<AnytimeScope, 'withinMargin'>;
+  /** Present if the outcomes are those of a planned look, which has only a part of the 5% level. */
+  look?: Pick<Look, 'seeds' | 'of' | 'level'>;
 }
 
 export interface Analysis {
@@ -36,7 +39,7 @@ export interface Analysis {
   p: number | null;
   pAdjusted: number | null;
   method: Comparison['method'];
-  /** Set only by the anytime-valid test, whose interval agrees with its p-value. */
+  /** Set only at an early look: the differences that it cannot rule out. */
   interval?: Interval;
 }
 
@@ -66,7 +69,16 @@ function withTrials(pair: TaskPair, { armOutcomes, baselineOutcomes }: ArmPair):
   return { ...pair, trials: [trialsOf(arm), trialsOf(baseline)] };
 }
 
-/** In an anytime-valid test, each comparison in the family gets an equal share of the 5% level. */
+/** The chance of a false winner that the whole family may take at this look. */
+export function levelOf({ look }: ArmPair): number {
+  return look?.level ?? ALPHA;
+}
+
+/**
+ * A look's p-value is scaled by its part of the 5% level, so that every p is compared with 0.05. At an
+ * early look each comparison in the family gets an equal share, so that its decision does not depend
+ * on comparisons that go on.
+ */
 function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis {
   const { pairs } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
   if (pairs.length === 0) {
@@ -75,23 +87,16 @@ function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis
   }
   const differences = pairs.map(differenceOf);
   const difference = roundDifference(mean(differences));
-  if (!armPair.anytime) {
-    return {
-      pairs,
-      difference,
-      pAdjusted: null,
-      ...pairedTest(pairs.map((pair) => withTrials(pair, armPair))),
-    };
-  }
-  const p = anytimeP(differences);
-  return {
-    pairs,
-    difference,
-    p,
-    pAdjusted: round(Math.min(1, p * family)),
-    method: 'anytime-valid',
-    interval: anytimeInterval(differences, ALPHA / family),
-  };
+  const { p: ownP, method } = armPair.anytime
+    ? { p: anytimeP(differences), method: 'anytime-valid' as const }
+    : pairedTest(pairs.map((pair) => withTrials(pair, armPair)));
+  const level = levelOf(armPair);
+  const p = armPair.look ? round(Math.min(1, (ownP * ALPHA) / level)) : ownP;
+  if (!isEarlyLook(armPair)) return { pairs, difference, pAdjusted: null, p, method };
+  const interval = armPair.anytime
+    ? anytimeInterval(differences, level / family)
+    : (concludedEstimate(differences, 0, level / family).interval ?? undefined);
+  return { pairs, difference, p, pAdjusted: round(Math.min(1, p * family)), method, interval };
 }
 
 function withHolmCorrection(family: readonly Analysis[]): Analysis[] {
@@ -123,8 +128,13 @@ function analyserFor(armPair: ArmPair, read: MetricReader, family: number) {
   };
 }
 
-export function testComparisons(armPairs: readonly ArmPair[], basis: Basis): TestedComparison[] {
-  const analysers = armPairs.map((each) => analyserFor(each, resultReader(basis), armPairs.length));
+/** Comparisons at an early look can be tested apart from the rest of their family, given its size. */
+export function testComparisons(
+  armPairs: readonly ArmPair[],
+  basis: Basis,
+  familySize = armPairs.length,
+): TestedComparison[] {
+  const analysers = armPairs.map((each) => analyserFor(each, resultReader(basis), familySize));
   const analyseFamily = (doubts: readonly Doubt[]) =>
     withHolmCorrection(analysers.map((each) => each.analyse(doubts)));
   const underEach = DOUBT_COMBINATIONS.map((doubts) => ({ doubts, family: analyseFamily(doubts) }));
@@ -147,7 +157,7 @@ export function testComparisons(armPairs: readonly ArmPair[], basis: Basis): Tes
   );
 }
 
-/** Whether the anytime-valid interval lies within ±`margin`, also under every doubt. */
+/** Whether an early look's interval lies within ±`margin`, also under every doubt. */
 export function isWithinMargin({ chosen, doubted }: TestedComparison, margin: number): boolean {
   return [chosen, ...doubted].every(({ interval }) =>
     interval?.every((end) => Math.abs(end) <= margin),

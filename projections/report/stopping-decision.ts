@@ -1,8 +1,8 @@
 /** The wording of a decision to stop a sweep early. */
-import type { EventData } from '../../ledgers/events/events.js';
 import { formatList, formatPoints, plural } from '../base/format.js';
+import type { StoppingDecision } from '../sweep/sweep.js';
 
-export type StoppingDecision = EventData<'sweep.decided'>;
+export type { StoppingDecision };
 
 /** A tiny difference in scores keeps one digit, so that it does not read as none. */
 export function formatUnsignedPoints(share: number): string {
@@ -12,12 +12,15 @@ export function formatUnsignedPoints(share: number): string {
 
 export function describeDecision({ margin, comparisons }: StoppingDecision): string {
   return formatList(
-    comparisons.map(({ arm, baseline, outcome, settled }) => {
+    comparisons.map(({ arm, baseline, outcome, settled, seeds }) => {
+      const when = `after ${seeds ? plural(seeds, 'seed') : plural(settled, 'task')}`;
+      if (outcome === 'futile')
+        return `${arm} against ${baseline} is inconclusive and unlikely to find a winner ${when}`;
       const relation =
         outcome === 'within-margin'
           ? `within ${formatUnsignedPoints(margin ?? 0)} points of`
           : `${outcome} than`;
-      return `${arm} is ${relation} ${baseline} after ${plural(settled, 'task')}`;
+      return `${arm} is ${relation} ${baseline} ${when}`;
     }),
   );
 }

@@ -124,6 +124,19 @@ export interface AnytimeScope {
   withinMargin: number | null;
 }
 
+/** The planned look that a comparison is from. Its p and interval allow for all the sweep's looks. */
+export interface Look {
+  /** The comparison uses the first `seeds` seeds, `of` so many that are planned. */
+  seeds: number;
+  of: number;
+  /** This look's part of the 0.05. `p` is the test's own p-value, times 0.05 over this. */
+  level: number;
+  /** The margin that the sweep was stopped with, if the difference lies within that margin. */
+  withinMargin: number | null;
+  /** Whether the comparison was given up as unlikely to find a winner. */
+  futile: boolean;
+}
+
 /** A comparison's result under another reading of the same ledger. */
 export interface OtherResult {
   tasks: number;
@@ -168,6 +181,8 @@ export interface Comparison extends Estimate {
   pAdjusted: number | null;
   method: SignFlipResult['method'] | 'anytime-valid';
   anytime: AnytimeScope | null;
+  /** Present if the sweep planned to stop early. */
+  look?: Look;
   wins: number;
   losses: number;
   conclusion: Conclusion;

@@ -6,6 +6,7 @@ import { countOf, unique } from '../base/collections.js';
 import { formatDuration, formatInteger, formatPercent, formatUsd, plural } from '../base/format.js';
 import { describeDecision, type StoppingDecision } from '../report/stopping-decision.js';
 import { withWorkerName } from '../sweep/health.js';
+import { lookAfter } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import type { Cell, Run } from '../sweep/sweep.js';
 import {
@@ -17,9 +18,14 @@ import {
   type RouteProbe,
 } from './blocks.js';
 import { checkBudget, type Reservation } from './budget.js';
-import { decideEarlyStop } from './early-stopping.js';
+import { newDecisionOf } from './early-stopping.js';
 import { estimateRemainingWork } from './remaining-work.js';
-import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
+import {
+  cellsLeft,
+  cellsToRun,
+  runsAwaitingVerdict,
+  type SchedulerState,
+} from './scheduler-state.js';
 
 /** Work that has begun and that the ledger may not show yet. */
 export interface ActiveWork {
@@ -39,7 +45,8 @@ export interface Backlog {
 }
 
 export interface SweepStop {
-  reason: 'finished' | 'quota' | 'blocked' | 'budget' | 'failures' | 'guard' | 'decided';
+  reason:
+    'finished' | 'quota' | 'blocked' | 'budget' | 'failures' | 'guard' | 'decided' | 'futility';
   detail: string | null;
 }
 
@@ -65,9 +72,18 @@ export function reservationIfAllowed(state: SchedulerState, { arm }: Cell): Rese
   return budgetCheck.fits &&
     !blockOf(state, arm) &&
     state.trippedGuards.length === 0 &&
-    !state.isDecided
+    !state.isDecided &&
+    !state.retiredArms.includes(arm)
     ? budgetCheck.reserve
     : null;
+}
+
+/** Whether the look before this cell still has work in progress. That look may spare the cell. */
+function awaitsLook({ sweep: { looks } }: SchedulerState, cell: Cell, active: ActiveWork): boolean {
+  const seeds = (looks && lookAfter(looks, cell.seed)?.seeds) ?? 0;
+  return [...active.cells, ...[...active.gradings].map(({ start }) => start)].some(
+    ({ seed }) => seed < seeds,
+  );
 }
 
 /**
@@ -110,7 +126,7 @@ function chooseLaunch(
     if (allowed.has(each.arm) && (!cell || failures(each) < failures(cell))) cell = each;
     if (cell && failures(cell) === 0) break;
   }
-  if (!cell) return null;
+  if (!cell || (settings.stopWhenDecided && awaitsLook(state, cell, active))) return null;
   const budgetCheck = checkBudget(state, cell.arm, startingArms);
   if (!budgetCheck.fits) return budgetCheck.why;
   return awaitingPreflight.length > 0 ? { do: 'preflight', cell } : { do: 'run', cell };
@@ -143,15 +159,19 @@ function stopOf(state: SchedulerState, left: readonly Cell[]): SweepStop {
   };
 }
 
-function describeSavings(state: SchedulerState, concurrency: number): string {
-  const { run, usd, seconds } = estimateRemainingWork(state, concurrency);
+function earlyStopOf(state: SchedulerState, concurrency: number): SweepStop {
+  const { decided } = state.sweep;
+  const { run, usd, seconds } = estimateRemainingWork({ ...state, retiredArms: [] }, concurrency);
   const about = [usd && formatUsd(usd), seconds && formatDuration(seconds)]
     .filter(Boolean)
     .join(' and ');
-  return (
-    (state.sweep.decided ? `${describeDecision(state.sweep.decided)}. ` : '') +
-    `That saved ${formatInteger(run)} of ${plural(state.queue.length, 'run')} (${formatPercent(run / state.queue.length)})${about && `, about ${about}`}`
-  );
+  const isFutile = decided?.comparisons.some(({ outcome }) => outcome === 'futile');
+  return {
+    reason: isFutile ? 'futility' : 'decided',
+    detail:
+      (decided ? `${describeDecision(decided)}. ` : '') +
+      `That saved ${formatInteger(run)} of ${plural(state.queue.length, 'run')} (${formatPercent(run / state.queue.length)})${about && `, about ${about}`}`,
+  };
 }
 
 export function decide(
@@ -183,17 +203,21 @@ export function decide(
   if (state.isDecided && left.length > 0) {
     return running + active.gradings.size > 0
       ? { do: 'wait' }
-      : { do: 'stop', reason: 'decided', detail: describeSavings(state, settings.concurrency) };
+      : { do: 'stop', ...earlyStopOf(state, settings.concurrency) };
   }
   // A run whose grader crashed counts as settled, but a retry of the grading may change its result.
   const isRegrading = [...active.gradings].some(({ noVerdict }) => noVerdict);
   const isUnstarted = (cell: Cell) => !active.cells.has(cell) || backlog.cells.has(cell);
   if (settings.stopWhenDecided && !isRegrading && left.some(isUnstarted)) {
-    const decision = decideEarlyStop(state.sweep, settings.margin ?? null);
+    const decision = newDecisionOf(state, settings);
     if (decision) return { do: 'record', decision };
   }
+  // Starting a run would undo an earlier runner's decision before this one has weighed it.
+  const isUnweighed = state.sweep.decided && state.retiredArms.length === 0;
+  if (settings.stopWhenDecided && isRegrading && isUnweighed) return { do: 'wait' };
   if (backlog.isFull.runs) return { do: 'wait' };
-  const due = left.filter(
+  const wanted = cellsToRun(state);
+  const due = wanted.filter(
     (cell) => !active.cells.has(cell) && hasRetriesLeft(cell, settings.retries),
   );
   const probe = settings.wait ? nextProbe(state, unique(due.map(({ arm }) => arm))) : undefined;
@@ -203,5 +227,10 @@ export function decide(
   if (step !== null && typeof step !== 'string') return step;
   if (running + active.gradings.size > 0) return { do: 'wait', probe };
   if (step !== null) return { do: 'stop', reason: 'budget', detail: step };
-  return probe ? { do: 'wait', probe } : { do: 'stop', ...stopOf(state, left) };
+  if (probe) return { do: 'wait', probe };
+  const areOnlyRetiredLeft = wanted.length === 0 && left.length > 0;
+  return {
+    do: 'stop',
+    ...(areOnlyRetiredLeft ? earlyStopOf(state, settings.concurrency) : stopOf(state, wanted)),
+  };
 }

@@ -1,69 +1,146 @@
-/**
- * Decides whether a sweep can stop early, using the same anytime-valid statistics that its report
- * shows.
- */
-import { plural } from '../base/format.js';
+/** Decides which comparisons need no more runs, by the same tests that the report shows. */
+import type { EventData } from '../../ledgers/events/events.js';
+import { unique } from '../base/collections.js';
 import { AnalysisSet } from '../report/analysis-set.js';
-import { restrictToSettledTasks } from '../report/anytime.js';
-import { armPairsOf } from '../report/arm-pairs.js';
-import { isWithinMargin, testComparisons } from '../report/significance.js';
-import { formatUnsignedPoints, type StoppingDecision } from '../report/stopping-decision.js';
-import { anytimeInterval } from '../statistics/betting.js';
-import { ALPHA } from '../statistics/paired.js';
-import { plannedComparisons } from '../sweep/comparisons.js';
+import { restrictToTasks, stoppingDecisionFor, type DecidedComparison } from '../report/anytime.js';
+import { estimateOf } from '../report/comparison.js';
+import { isEarlyLook } from '../report/looks.js';
+import {
+  isWithinMargin,
+  testComparisons,
+  type ArmPair,
+  type TestedComparison,
+} from '../report/significance.js';
+import type { StoppingDecision } from '../report/stopping-decision.js';
+import { FUTILITY_BOUNDS, isFutile } from '../statistics/futility.js';
+import { differenceOf } from '../statistics/paired-test.js';
 import { hasRandomOrder } from '../sweep/settled-prefix.js';
 import type { Sweep } from '../sweep/sweep.js';
+import type { SchedulerState } from './scheduler-state.js';
 
-/** With fewer tasks, a 20-point difference is seldom decided before most of the sweep has run. */
-const WORTHWHILE_TASKS = 100;
+type StoppingSettings = Pick<EventData<'runner.started'>, 'margin' | 'stopForFutility'>;
 
-export function decideEarlyStop(
-  recordedSweep: Sweep,
-  margin: number | null,
-): StoppingDecision | null {
-  const set = new AnalysisSet(recordedSweep, {});
-  const { sweep, scoring, pairs, settledPrefix } = set;
-  if (pairs.length === 0 || !hasRandomOrder(sweep)) return null;
-  const settled = armPairsOf([...pairs, ...set.dropped], set.outcomesByArm()).map((armPair) =>
-    restrictToSettledTasks(sweep, armPair, settledPrefix),
-  );
-  const comparisons: StoppingDecision['comparisons'] = [];
-  for (const tested of testComparisons(settled, set.basis).slice(0, pairs.length)) {
-    const { armPair, chosen, conclusion } = tested;
-    const isInconclusive = conclusion === 'inconclusive';
-    if (!chosen.interval || (isInconclusive && !(margin && isWithinMargin(tested, margin)))) {
-      return null;
-    }
-    comparisons.push({
-      arm: armPair.arm,
-      baseline: armPair.baseline,
-      settled: armPair.anytime?.settled ?? 0,
-      interval: chosen.interval,
-      outcome: isInconclusive ? 'within-margin' : conclusion,
+/** A sweep that runs task by task is checked for futility after these numbers of tasks. */
+function futilityChecksOf({ order, looks }: Sweep): number[] {
+  return looks?.afterSeeds.length === 1
+    ? FUTILITY_BOUNDS.map(({ share }) => Math.ceil(share * order.size))
+    : [];
+}
+
+/** The share of its runs that a comparison has used, or 0 where futility is not checked. */
+function futilityShareOf(sweep: Sweep, { anytime, look }: ArmPair): number {
+  if (!anytime) return look ? look.seeds / look.of : 0;
+  return futilityChecksOf(sweep).includes(anytime.settled) ? anytime.settled / anytime.of : 0;
+}
+
+function outcomeOf(sweep: Sweep, tested: TestedComparison, settings: StoppingSettings) {
+  const { armPair, chosen, conclusion } = tested;
+  if (conclusion !== 'inconclusive') return conclusion;
+  if (settings.margin && isWithinMargin(tested, settings.margin)) return 'within-margin';
+  const differences = chosen.pairs.map(differenceOf);
+  return settings.stopForFutility && isFutile(differences, futilityShareOf(sweep, armPair))
+    ? 'futile'
+    : null;
+}
+
+/** The comparison as it stood at each check for futility, however many tasks have settled since. */
+function atFutilityChecks(sweep: Sweep, latest: ArmPair): ArmPair[] {
+  const { anytime, armOutcomes, baselineOutcomes } = latest;
+  if (!anytime) return [];
+  return futilityChecksOf(sweep)
+    .filter((settled) => settled < anytime.settled)
+    .map((settled) => {
+      const tasks = [...sweep.order].slice(0, settled);
+      return {
+        ...latest,
+        armOutcomes: restrictToTasks(armOutcomes, tasks),
+        baselineOutcomes: restrictToTasks(baselineOutcomes, tasks),
+        anytime: { ...anytime, settled },
+      };
     });
+}
+
+function decideComparison(
+  set: AnalysisSet,
+  whole: ArmPair,
+  settings: StoppingSettings,
+): DecidedComparison | null {
+  const { sweep, basis, family } = set;
+  const recorded = stoppingDecisionFor(sweep, whole);
+  const latest = set.atLook(whole, undefined);
+  // A recorded decision stands while its results bear it out, whatever has finished since.
+  const looks = [
+    ...(recorded ? [set.atLook(whole, recorded)] : []),
+    latest,
+    ...(settings.stopForFutility ? atFutilityChecks(sweep, latest) : []),
+  ].filter((each) => isEarlyLook(each) && (!each.anytime || (sweep.looks?.eachTask.stops ?? true)));
+  for (const tested of looks.flatMap((each) => testComparisons([each], basis, family))) {
+    const outcome = outcomeOf(sweep, tested, settings);
+    const interval = outcome && estimateOf(tested, family).interval;
+    if (!outcome || !interval) continue;
+    const { arm, baseline, anytime, look } = tested.armPair;
+    const scope = anytime
+      ? { settled: anytime.settled }
+      : { settled: sweep.order.size, seeds: look?.seeds };
+    return { arm, baseline, ...scope, interval, outcome };
   }
-  return { scoring, margin, comparisons };
+  return null;
 }
 
 /**
- * Warnings for a sweep that has too few tasks to benefit from early stopping, or to reach the
- * margin.
+ * What the runner should have on record. While some comparison is open, `retired` lists the arms
+ * that no open comparison needs. Without `retired`, the whole sweep stops.
  */
-export function earlyStoppingWarnings(sweep: Sweep, margin: number | undefined): string[] {
-  const [tasks, family] = [sweep.order.size, plannedComparisons(sweep).pairs.length];
-  const alpha = ALPHA / family;
-  const worthwhile = Math.round((WORTHWHILE_TASKS * Math.log(2 / alpha)) / Math.log(2 / ALPHA));
-  const [, narrowest] = anytimeInterval(Array<number>(tasks).fill(0), alpha);
-  return [
-    ...(tasks < worthwhile
-      ? [
-          `with ${plural(tasks, 'task')}, stopping early is unlikely to pay: below about ${worthwhile}, only a very large difference is decided before the end. A sweep that finishes gets the ordinary test`,
-        ]
-      : []),
-    ...(margin !== undefined && margin < narrowest
-      ? [
-          `--margin ${margin} cannot be reached: even arms that agree on all ${plural(tasks, 'task')} would lie only within ${formatUnsignedPoints(narrowest)} points`,
-        ]
-      : []),
-  ];
+function decideEarlyStop(
+  recordedSweep: Sweep,
+  settings: StoppingSettings,
+): StoppingDecision | null {
+  const set = new AnalysisSet(recordedSweep, {});
+  const { sweep, scoring, pairs } = set;
+  if (pairs.length === 0 || !hasRandomOrder(sweep)) return null;
+  const decisions = set
+    .wholePairs()
+    .slice(0, pairs.length)
+    .map((whole) => decideComparison(set, whole, settings));
+  const comparisons = decisions.filter((each) => each !== null);
+  const decision = { scoring, margin: settings.margin ?? null, comparisons };
+  if (comparisons.length === pairs.length) return decision;
+  // A sweep that began without planned looks keeps its rule, which retires no arm.
+  if (!sweep.looks) return null;
+
+  const needed = new Set(pairs.filter((_, index) => !decisions[index]).flat());
+  const retired = unique(pairs.flat()).filter((arm) => !needed.has(arm));
+  return {
+    ...decision,
+    // The others go on, and are tested again on more results.
+    comparisons: comparisons.filter(
+      ({ arm, baseline }) => !needed.has(arm) || !needed.has(baseline),
+    ),
+    retired,
+  };
+}
+
+/** What a decision means for the runs to come, and for the results that the report compares. */
+function effectOf(decision: StoppingDecision | null): string {
+  const { retired = [], comparisons = [] } = decision ?? {};
+  return JSON.stringify([
+    retired,
+    comparisons.map(({ arm, baseline, outcome, settled, seeds }) => [
+      arm,
+      baseline,
+      outcome,
+      settled,
+      seeds,
+    ]),
+  ]);
+}
+
+/** The decision that the runner has yet to record, if there is one. */
+export function newDecisionOf({ sweep, retiredArms }: SchedulerState, settings: StoppingSettings) {
+  const decision = decideEarlyStop(sweep, settings);
+  if (!decision?.retired) return decision;
+  // Each runner records its own decision, even if an earlier runner came to the same.
+  return effectOf(decision) === effectOf(retiredArms.length > 0 ? sweep.decided : null)
+    ? null
+    : decision;
 }

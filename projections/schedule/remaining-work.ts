@@ -6,7 +6,7 @@ import { getOrSet, groupBy } from '../base/collections.js';
 import { mean, round, sum, sumKnown } from '../statistics/summary.js';
 import { isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
 import { BUDGET_UNITS } from './budget.js';
-import { cellsLeft, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
+import { cellsToRun, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
 
 export interface RemainingWork {
   /** Cells still to run, including those in flight. */
@@ -76,7 +76,7 @@ export function estimateRemainingWork(
   concurrency: number,
   isOnFleet = Boolean(state.runner?.data.fleet),
 ): RemainingWork {
-  const left = cellsLeft(state);
+  const left = cellsToRun(state);
   const seconds = estimateTotal(
     left,
     meanOfFinished(state.sweep, ({ end }) => end?.wallSeconds ?? null),

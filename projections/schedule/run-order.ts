@@ -1,5 +1,5 @@
 /**
- * The seeded run order of a sweep. A task's cells are adjacent, so that its pairs finish together.
+ * The seeded run order of a sweep. A task's arms are adjacent, so that its pairs finish together.
  */
 import { xoroshiro128plus } from 'pure-rand/generator/xoroshiro128plus';
 import type { EventData } from '../../ledgers/events/events.js';
@@ -38,16 +38,24 @@ export function taskOrder(
 
 /**
  * The arms are shuffled for each task and rotated for each further seed, so that no arm always runs
- * first.
+ * first. A plan with looks finishes the seeds of one look on every task before it begins the next.
  */
 export function* cellsInOrder(plan: EventData<'sweep.planned'>) {
   const order = plan.order ?? plan.tasks.map(({ id }) => id);
   const names = plan.arms.map(({ name }) => name);
-  for (const task of order) {
-    const arms = seededShuffle(names, `${plan.orderSeed ?? 0}\0${task}`);
-    for (let seed = 0; seed < plan.seeds; seed++) {
-      const first = seed % arms.length;
-      for (const arm of [...arms.slice(first), ...arms.slice(0, first)]) yield { task, arm, seed };
+  const tasks = order.map((task) => ({
+    task,
+    arms: seededShuffle(names, `${plan.orderSeed ?? 0}\0${task}`),
+  }));
+  const lookSeeds = plan.looks?.afterSeeds.map(({ seeds }) => seeds) ?? [];
+  const ends = [...lookSeeds.filter((seeds) => seeds < plan.seeds), plan.seeds];
+  for (const [index, end] of ends.entries()) {
+    for (const { task, arms } of tasks) {
+      for (let seed = ends[index - 1] ?? 0; seed < end; seed++) {
+        const first = seed % arms.length;
+        for (const arm of [...arms.slice(first), ...arms.slice(0, first)])
+          yield { task, arm, seed };
+      }
     }
   }
 }

@@ -15,6 +15,7 @@ import { emptyFleet, FLEET_EVENTS, foldFleet, type FleetState } from '../sweep/f
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
 import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
+import { isEarlyStop } from '../sweep/looks.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
 import { GRADINGS } from '../sweep/set-aside.js';
 import {
@@ -55,6 +56,8 @@ export interface SchedulerState {
   servedBy: Map<string, { model: string | null; version: string | null }>;
   /** Whether the latest runner has decided the sweep, and so starts no more runs. */
   isDecided: boolean;
+  /** The arms that the latest runner has retired, and so starts no more runs in. */
+  retiredArms: readonly string[];
   /** Retries used under the latest runner, by each cell and by the grading of each run. */
   retriesUsed: Map<Cell | Run, number>;
   /**
@@ -95,13 +98,19 @@ function queueOf({ plan, sweep }: SchedulerState): Cell[] {
 }
 
 function foldPlan(state: SchedulerState, data: Plan): void {
-  state.plan = data;
+  [state.plan, state.retiredArms] = [data, []];
   state.queue = queueOf(state);
   state.gradedTasks = new Set(data.tasks.filter(({ graders }) => graders).map(({ id }) => id));
   for (const { id, identity } of data.tasks) if (identity) state.identities.tasks.set(id, identity);
   for (const { name, identity } of data.arms) {
     if (identity) state.identities.arms.set(name, identity);
   }
+}
+
+function foldStop(state: SchedulerState, entry: Entry<'sweep.stopped'>): void {
+  state.stop = entry;
+  // The same command has nothing more to run, so what is left is for one that retires no arm.
+  if (isEarlyStop(entry.data.reason)) state.retiredArms = [];
 }
 
 function foldPremisesChecked(state: SchedulerState, data: EventData<'premises.checked'>): void {
@@ -133,7 +142,10 @@ function foldLeaseExpired(state: SchedulerState, { end, start }: Run): void {
   if (!end && cell) increment(state.retriesUsed, cell);
 }
 
-function refundRetries(state: SchedulerState, { work, runs = [] }: EventData<'worker.set-aside'>): void {
+function refundRetries(
+  state: SchedulerState,
+  { work, runs = [] }: EventData<'worker.set-aside'>,
+): void {
   for (const run of runs.flatMap((id) => state.sweep.runs.get(id) ?? [])) {
     // A refused run used no retry.
     const key = work === GRADINGS ? run : run.end?.status !== 'quota' && run.cell;
@@ -153,8 +165,9 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   if (entry.type === 'sweep.planned') foldPlan(state, entry.data);
   else if (entry.type === 'sweep.amended') state.queue = queueOf(state);
   else if (entry.type === 'worker.set-aside') refundRetries(state, entry.data);
-  else if (entry.type === 'sweep.stopped') state.stop = entry;
+  else if (entry.type === 'sweep.stopped') foldStop(state, entry);
   else if (entry.type === 'sweep.decided') state.isDecided = true;
+  else if (entry.type === 'arms.retired') state.retiredArms = entry.data.retired;
   else if (entry.type === 'workspace.stored') state.layers.set(entry.data.key, entry.data.blob);
   else if (entry.type === 'grader.finished') state.findings.set(entry.data.key, entry.data);
   else if (entry.type === 'premises.checked') foldPremisesChecked(state, entry.data);
@@ -167,7 +180,7 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   } else if (entry.type === 'runner.started') {
     state.firstStartedAt ??= entry.ts;
     if (entry.data.acknowledge) state.trippedGuards = [];
-    [state.runner, state.stop, state.isDecided] = [entry, null, false];
+    [state.runner, state.stop, state.isDecided, state.retiredArms] = [entry, null, false, []];
     state.retriesUsed.clear();
     if (entry.data.adopt) state.foreignRuns.clear();
   } else if (!run) return state;
@@ -199,6 +212,7 @@ export const schedulerProjection = defineProjection({
     foreignRuns: new Set(),
     servedBy: new Map(),
     isDecided: false,
+    retiredArms: [],
     retriesUsed: new Map(),
     findings: new Map(),
     premises: new Set(),
@@ -232,6 +246,11 @@ export function applyPlan(state: SchedulerState, data: Plan): SchedulerState {
 /** The planned cells that still need a run, those in flight included. */
 export function cellsLeft({ queue, sweep }: SchedulerState): Cell[] {
   return queue.filter((cell) => needsRun(cell.run, sweep.scoring) && !givenVerdictOf(sweep, cell));
+}
+
+/** The cells left that the latest runner means to run: all but those of its retired arms. */
+export function cellsToRun(state: SchedulerState): Cell[] {
+  return cellsLeft(state).filter(({ arm }) => !state.retiredArms.includes(arm));
 }
 
 /** The completed runs that still need a verdict. */

@@ -139,7 +139,7 @@ export function sizeSweep(state: SchedulerState, detect?: number): Size {
   const graded = unique(cells.filter(isScored).map(({ task }) => task)).length;
   const later = tasksAfterPilot(sweep);
 
-  const alpha = ALPHA / Math.max(1, family);
+  const alpha = (sweep.looks?.afterSeeds.at(-1)?.level ?? ALPHA) / Math.max(1, family);
   const spreads = graded > 0 ? spreadsOf(set, seeds) : [];
   const detectableWith = (tasks: number) =>
     maxBy(

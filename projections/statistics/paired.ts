@@ -14,16 +14,20 @@ export interface Estimate {
  * The interval for `n` tasks that all had the same difference. Up to a share of all possible tasks
  * could still differ by any amount without one of them appearing in the sample.
  */
-function unseenTasksInterval(difference: number, n: number): Interval {
-  const unseenShare = 1 - (ALPHA / 2) ** (1 / n);
+function unseenTasksInterval(difference: number, n: number, alpha: number): Interval {
+  const unseenShare = 1 - (alpha / 2) ** (1 / n);
   return [
     roundDifference(difference - unseenShare * (1 + difference)),
     roundDifference(difference + unseenShare * (1 - difference)),
   ];
 }
 
-/** The mean with its 95% t interval. `bounded` says that every difference lies within ±1. */
-export function pairedEstimate(differences: readonly number[], bounded: boolean): Estimate {
+/** The mean with its t interval, by default at 95%. `bounded` says that every difference lies within ±1. */
+export function pairedEstimate(
+  differences: readonly number[],
+  bounded: boolean,
+  alpha = ALPHA,
+): Estimate {
   const n = differences.length;
   if (n === 0) return { difference: null, standardError: null, interval: null };
   const scale = bounded ? 1 : mean(differences.map(Math.abs));
@@ -33,9 +37,9 @@ export function pairedEstimate(differences: readonly number[], bounded: boolean)
 
   let interval: Interval | null = null;
   if (standardError) {
-    const halfWidth = tQuantile(1 - ALPHA / 2, n - 1) * standardError;
+    const halfWidth = tQuantile(1 - alpha / 2, n - 1) * standardError;
     interval = [rounded(difference - halfWidth), rounded(difference + halfWidth)];
-  } else if (bounded) interval = unseenTasksInterval(difference, n);
+  } else if (bounded) interval = unseenTasksInterval(difference, n, alpha);
   return { difference: rounded(difference), standardError, interval };
 }
 
@@ -52,13 +56,17 @@ export function includingZero([low, high]: Interval): Interval {
  * difference is most likely to have been missed. So without a conclusion it is widened to allow for
  * unseen tasks, and for no difference at all. With a conclusion it is cut at zero.
  */
-export function concludedEstimate(differences: readonly number[], direction: number): Estimate {
-  const estimate = pairedEstimate(differences, true);
+export function concludedEstimate(
+  differences: readonly number[],
+  direction: number,
+  alpha = ALPHA,
+): Estimate {
+  const estimate = pairedEstimate(differences, true, alpha);
   if (!estimate.interval) return estimate;
   const [low, high] = estimate.interval;
   if (direction > 0) return { ...estimate, interval: [Math.max(low, 0), high] };
   if (direction < 0) return { ...estimate, interval: [low, Math.min(high, 0)] };
-  const [unseenLow, unseenHigh] = unseenTasksInterval(mean(differences), differences.length);
+  const [unseenLow, unseenHigh] = unseenTasksInterval(mean(differences), differences.length, alpha);
   return {
     ...estimate,
     interval: includingZero([Math.min(low, unseenLow), Math.max(high, unseenHigh)]),

@@ -34,6 +34,7 @@ export const SWEEP_EVENTS = [
   'sweep.planned',
   'sweep.stopped',
   'sweep.decided',
+  'arms.retired',
   'sweep.amended',
   'runner.started',
   'task.tagged',
@@ -70,6 +71,7 @@ export function emptySweep(): Sweep {
     remeasuredScorings: new Set(),
     armsWithRounds: new Set(),
     stopped: null,
+    looks: null,
     decided: null,
     unfinishedWhenRescored: new Map(),
     amendments: [],
@@ -136,6 +138,7 @@ function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
     outcome: data.outcome === undefined ? sweep.plan.outcome : data.outcome,
     design: data.design,
   };
+  sweep.looks = data.looks ?? sweep.looks;
   if (sweep.cells.size > cellsBefore) sweep.decided = null;
 }
 
@@ -161,7 +164,7 @@ function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>
   if (run.follows && data.source) sweep.armsWithRounds.add(data.arm);
   if (!data.source) sweep.stopped = null;
   if (cell === null) return;
-  if (!data.source) sweep.decided = null;
+  if (!data.source && (sweep.decided?.retired?.includes(data.arm) ?? true)) sweep.decided = null;
   cell.runs++;
   if (attempt >= highestAttempt) cell.run = run;
 }
@@ -219,6 +222,10 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       return sweep;
     case 'sweep.decided':
       [sweep.decided, sweep.amendmentsWhenDecided] = [entry.data, sweep.amendments];
+      return sweep;
+    case 'arms.retired':
+      sweep.decided = entry.data.retired.length > 0 ? entry.data : null;
+      sweep.amendmentsWhenDecided = sweep.amendments;
       return sweep;
     case 'sweep.amended':
       foldAmended(sweep, entry);

@@ -34,7 +34,7 @@ export function isCellFinished(sweep: Sweep, cell: Cell, scoring: string): boole
  * Another harness does not record whether a verdict will follow, so its completed run settles a
  * cell only once grading has been recorded.
  */
-function isSettled(sweep: Sweep, cell: Cell, scoring: string): boolean {
+export function isSettled(sweep: Sweep, cell: Cell, scoring: string): boolean {
   const { run } = cell;
   const isKnown =
     Boolean(run?.start.runner) ||
@@ -53,8 +53,10 @@ export interface TaskPrefix {
 
 function prefixOf(sweep: Sweep, arm: string, scoring: string): TaskPrefix {
   const tasks: string[] = [];
+  // Later seeds do not run task by task, so they are no part of the prefix.
+  const seeds = sweep.looks?.afterSeeds[0]?.seeds ?? Infinity;
   for (const task of sweep.order) {
-    for (let seed = 0; ; seed++) {
+    for (let seed = 0; seed < seeds; seed++) {
       const cell = sweep.cells.get(cellKey({ task, arm, seed }));
       if (!cell) break;
       if (!isSettled(sweep, cell, scoring)) return { tasks, next: cell };

@@ -1,5 +1,6 @@
 /** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
 import type { EventData, Status } from '../../ledgers/events/events.js';
+import type { LookRule } from '../../ledgers/events/stopping-fields.js';
 import type { Loop } from './loop-state.js';
 import type { PlanHistory } from './plan-history.js';
 import type { SetAside } from './set-aside.js';
@@ -84,6 +85,9 @@ export interface Cell {
   failures: number;
 }
 
+/** With `retired`, only those arms have stopped. Without it, the whole sweep has. */
+export type StoppingDecision = EventData<'sweep.decided'> & { retired?: string[] };
+
 export interface Sweep {
   /** The latest value that a plan gave for each field. */
   plan: Pick<
@@ -110,10 +114,13 @@ export interface Sweep {
   /** The newest finished scoring. */
   scoring: string;
   stopped: EventData<'sweep.stopped'> | null;
+  /** The latest rule for stopping early that a plan recorded. */
+  looks: LookRule | null;
   /**
-   * The decision to stop early. It is cleared when a cell is added or another cell's run starts.
+   * The decision to stop early. It is cleared when a cell is added, or a run starts in an arm that
+   * had stopped.
    */
-  decided: EventData<'sweep.decided'> | null;
+  decided: StoppingDecision | null;
   /**
    * The scorings that a rescore replaced before the sweep had finished, each with the stopping
    * decision at that time.

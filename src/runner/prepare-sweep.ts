@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { estimateRemainingWork, NO_LIMIT } from '../../projections/schedule/remaining-work.js';
 import { applyPlan } from '../../projections/schedule/scheduler-state.js';
 import { requireComparable } from '../../projections/schedule/sizing.js';
+import { extensionWarnings } from '../../projections/schedule/stopping-warnings.js';
 import { LocalFiles } from '../config/local-files.js';
 import { settingsOf } from '../config/settings.js';
 import { loadRunsToAdopt, simulateAdoption } from '../formats/adopt.js';
@@ -98,8 +99,8 @@ export async function requireStartable(
   const missing = findMissingLocalProgram(experiment, options);
   if (missing) throw missing;
   const empty = await loadState(null, log);
-  const plan = planOf(experiment, empty);
-  if (options.stopWhenDecided) requireDecidable(applyPlan(empty, plan), options.margin);
+  const plan = planOf(experiment, empty, options);
+  if (options.stopWhenDecided) requireDecidable(applyPlan(empty, plan), options);
 }
 
 export function concurrencyOf(
@@ -124,8 +125,10 @@ export async function planSweep(
   const missing = findMissingLocalProgram(included, options);
   (await experimentWarnings(included, state)).forEach(log.warn);
   if (missing) log.warn(missing.message);
-  const planned = applyPlan(state, planOf(experiment, state));
-  if (options.stopWhenDecided) requireDecidable(planned, options.margin).forEach(log.warn);
+  const plan = planOf(experiment, state, options);
+  extensionWarnings(state.sweep.looks, plan.looks).forEach(log.warn);
+  const planned = applyPlan(state, plan);
+  if (options.stopWhenDecided) requireDecidable(planned, options).forEach(log.warn);
   requireComparable(planned, options.detect);
   sizeWarnings(planned).forEach(log.warn);
   return dryRunOf(

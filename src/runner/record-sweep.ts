@@ -52,14 +52,14 @@ async function stoppingWarnings(
   experiment: Experiment,
   state: SchedulerState,
   ledgerPath: string,
-  { margin }: SweepOptions,
+  options: SweepOptions,
   log: Log,
 ): Promise<string[]> {
-  const plan = planOf(experiment, state);
+  const plan = planOf(experiment, state, options);
   const planned = isPlanned(plan, state, experiment)
     ? state
     : applyPlan(await loadState(ledgerPath, log), plan);
-  return requireDecidable(planned, margin);
+  return requireDecidable(planned, options);
 }
 
 export async function recordSweep(
@@ -90,6 +90,7 @@ export async function recordSweep(
   }
   const runnerOptions = {
     ...{ wait, adopt, acknowledge, stopWhenDecided, margin },
+    stopForFutility: options.stopForFutility,
     concurrency: concurrencyOf(experiment, options),
     preflight: options.preflight !== false && settings.preflight,
     resume:

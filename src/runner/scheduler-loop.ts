@@ -37,8 +37,13 @@ export function runUntilStopped(
         startWork(step);
         return undefined;
       }
+      const { retired, ...data } = step.decision;
       return ledger
-        .append({ type: 'sweep.decided', run: null, data: step.decision })
+        .append(
+          retired
+            ? { type: 'arms.retired', run: null, data: { ...data, retired } }
+            : { type: 'sweep.decided', run: null, data },
+        )
         .catch((error: unknown) => group.fail(error));
     },
   });

@@ -7,6 +7,7 @@ import type { EventData, EventType, NewEvent } from '../../ledgers/events/events
 import { redactValue } from '../../ledgers/events/redact.js';
 import { formatInteger, plural } from '../../projections/base/format.js';
 import type { SchedulerSettings } from '../../projections/schedule/decide.js';
+import { requirementsOfPlan } from '../../projections/schedule/plan-looks.js';
 import { cellsLeft, type Plan } from '../../projections/schedule/scheduler-state.js';
 import type { LocalFiles } from '../config/local-files.js';
 import { currentProcessIdentity } from '../system/processes/marks.js';
@@ -30,6 +31,7 @@ export interface RunnerOptions {
   adopt?: boolean;
   acknowledge?: boolean;
   stopWhenDecided?: boolean;
+  stopForFutility?: boolean;
   margin?: number;
   fleet?: SchedulerSettings['fleet'];
   /** The command that resumes this sweep. */
@@ -68,6 +70,7 @@ export async function withRunner<Result>(
   if (!options.fleet) await abandonWorkers(ledger);
   await ledger.append(
     ...first,
+    ...requirementsOfPlan(state.sweep, plan),
     ...(isPlanned(plan, state, experiment)
       ? []
       : [{ type: 'sweep.planned', run: null, data: plan } as const]),

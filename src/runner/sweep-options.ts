@@ -29,7 +29,10 @@ export interface SweepOptions extends SuiteFlags {
   pilot?: number;
   /** In a dry run, say how many tasks it takes to detect a difference of this share. */
   detect?: number;
+  /** Retire each arm once its comparisons are decided, and stop once all are. */
   stopWhenDecided?: boolean;
+  /** Also give up a comparison that is unlikely to find a winner. Implies `stopWhenDecided`. */
+  stopForFutility?: boolean;
   /** With `stopWhenDecided`, a difference within this share counts as decided too. */
   margin?: number;
   /** Have workers run and grade, through the NATS server at this address. */
@@ -54,12 +57,19 @@ export const SWEEP_OPTION_SCHEMAS: OptionSchemas<SweepOptions> = {
   pilot: positive,
   detect: z.number().check(z.gt(0), z.lt(1)),
   stopWhenDecided: z.boolean(),
+  stopForFutility: z.boolean(),
   margin: z.number().check(z.gt(0), z.lt(1)),
   nats: name,
   abandonWorkers: z.boolean(),
   resumeCommand: name,
   ...SUITE_FLAG_SCHEMAS,
 };
+
+export function withImpliedOptions<Options extends SweepOptions>(options: Options): Options {
+  return options.stopForFutility
+    ? { ...options, stopWhenDecided: options.stopWhenDecided ?? true }
+    : options;
+}
 
 /** Refuses options that contradict each other. */
 export function requireConsistent(options: SweepOptions): void {
@@ -74,6 +84,8 @@ export function requireConsistent(options: SweepOptions): void {
       out && (ledger ?? fresh),
     'a pilot is kept for the rest of its sweep, so `pilot` cannot go with `checkpoint: false`':
       checkpoint === false && options.pilot,
+    '`stopForFutility` cannot go with `stopWhenDecided: false`':
+      options.stopForFutility && !stopWhenDecided,
     '`sanitize` cannot go with `allowLeaks`': sanitize && allowLeaks,
   };
   const [conflict] = Object.entries(conflicts).find(([, applies]) => applies) ?? [];

@@ -9,6 +9,7 @@ import {
   runsAwaitingVerdict,
   type SchedulerState,
 } from '../../projections/schedule/scheduler-state.js';
+import { extensionWarnings } from '../../projections/schedule/stopping-warnings.js';
 import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { cellKey, isGradable, needsRun } from '../../projections/sweep/sweep.js';
 import { sizeWarnings } from '../ui/views/sizing.js';
@@ -58,7 +59,8 @@ async function executeSweep(
   const { ledger, supervisor } = context;
   const { state } = ledger;
   supervisor.throwIfHalted();
-  const plan = planOf(experiment, state);
+  const plan = planOf(experiment, state, options);
+  extensionWarnings(state.sweep.looks, plan.looks).forEach(context.log.warn);
   const armsToRun = new Set(
     [...cellsInOrder(plan)].filter((cell) => mayRun(state, experiment, cell)).map(({ arm }) => arm),
   );

@@ -15,7 +15,7 @@ describe('--stop-when-decided', () => {
     expect(box.json()).toMatchObject({
       progress: { done: launched, inFlight: 0 },
       comparisons: [{ method: 'anytime-valid', conclusion: 'better', tasks: settled, interval }],
-      notes: [{ code: 'decided' }, { code: 'anytime' }],
+      notes: [{ code: 'decided' }, { code: 'anytime' }, { code: 'looks' }],
     });
     expect(box.audit().stopped.reason).toBe('decided');
     expect(box.run('tail l.jsonl --exit-when-done').status).toBe(0);
@@ -26,7 +26,7 @@ describe('--stop-when-decided', () => {
     expect(box.json()).toMatchObject({
       anytime: false,
       comparisons: [{ tasks: 30 }],
-      notes: [{ code: 'two-chances' }],
+      notes: [{ code: 'looks' }],
     });
   });
 

@@ -47,6 +47,16 @@ it('stops when the answer is known, though the rest is queued', async () => {
   expect(box.json().comparisons).toMatchObject([{ method: 'anytime-valid', conclusion: 'better' }]);
 });
 
+it('retires an arm after its first seed, though workers have room for more', async () => {
+  const box = await fleet(
+    { arms: { a: {}, b: {}, c: {} }, tasks: tasks(10), seeds: 2 },
+    '[ $REPLAY_ARM = b ] && echo done || echo no',
+  );
+  box.workers();
+  expect(await box.complete('--stop-when-decided')).toMatch(/saved 10 of 60 runs/);
+  expect(box.launches().filter((cell) => cell.includes('/b/'))).toHaveLength(10);
+});
+
 it.for([
   [{}, 21],
   [{ concurrency: 4 }, 4],

@@ -48,7 +48,7 @@ export function librarySweep(config, script) {
     /** Like `go`, but throws wherever the command would not exit with 0. */
     async finish(options) {
       const stop = await go(options);
-      if (stop.reason === 'finished' || stop.reason === 'decided') return stop;
+      if (['finished', 'decided', 'futility'].includes(stop.reason)) return stop;
       throw new Error(`stopped early: ${stop.reason}: ${stop.detail}`);
     },
     rescore: () => inside(() => rescore('l.jsonl', 'sweep.json', { onWarning })),

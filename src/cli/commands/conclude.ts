@@ -6,11 +6,12 @@ import {
   type SchedulerState,
 } from '../../../projections/schedule/scheduler-state.js';
 import { sizeSweep } from '../../../projections/schedule/sizing.js';
+import { isEarlyStop, isPlannedStop } from '../../../projections/sweep/looks.js';
 import { tasksAfterPilot } from '../../../projections/sweep/settled-prefix.js';
 import { isWorthRegrading, reasonUnscored } from '../../../projections/sweep/sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepEnding } from '../../runner/session.js';
-import { describeStop } from '../../ui/views/audit.js';
+import { describeStop, stoppingFlags } from '../../ui/views/audit.js';
 import { view } from '../../ui/views/report.js';
 import { describeSize } from '../../ui/views/sizing.js';
 import { printNoVerdictHints } from '../terminal/no-verdict-hints.js';
@@ -25,7 +26,7 @@ import { printView } from './show-view.js';
  */
 export function applyExitCode({ reason, detail }: SweepEnding): boolean {
   const bySignal = reason === 'signal' ? signalExitCode(detail ?? '') : undefined;
-  if (reason !== 'finished' && reason !== 'decided') process.exitCode = bySignal ?? 2;
+  if (!isPlannedStop(reason)) process.exitCode = bySignal ?? 2;
   return !bySignal && reason !== 'failed';
 }
 
@@ -52,7 +53,7 @@ export async function conclude(
   resume: string,
   { format, budget }: { format?: ResultFormat; budget?: number },
 ): Promise<void> {
-  const isFinished = ending.reason === 'finished' || ending.reason === 'decided';
+  const isFinished = isPlannedStop(ending.reason);
   const hasResults = [...state.sweep.runs.values()].some(({ verdicts }) => verdicts.size > 0);
   if (applyExitCode(ending) && (isFinished || hasResults || format === 'json')) {
     // Every entry has been folded for the progress, so the report needs no second pass.
@@ -69,9 +70,9 @@ export async function conclude(
       `To grade those again, launching no agent: ${resume}`,
     );
   }
-  if (ending.reason === 'decided') {
+  if (isEarlyStop(ending.reason)) {
     printNotice(`Stopped early: ${describeStop(ending)}.`);
-    printNotice('To run the rest, resume without --stop-when-decided.');
+    printNotice(`To run the rest, resume without ${stoppingFlags(ending.reason)}.`);
   }
   if (ending.reason === 'finished' && tasksAfterPilot(state.sweep) > 0) {
     describeSize(sizeSweep(state)).forEach(printNotice);

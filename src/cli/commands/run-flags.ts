@@ -33,11 +33,9 @@ export function withRunFlags(command: Command): Command {
     .option('--detect <share>', 'with --dry-run, how many tasks find this difference', margin)
     .option('--pilot <n>', 'run only n tasks, to learn the cost; they count later', positiveInteger)
     .option('--wait', 'when a route is blocked, wait for it and go on')
-    .option(
-      '--stop-when-decided',
-      'stop once every comparison is decided, by an anytime-valid test',
-    )
-    .option('--margin <share>', 'with that, a difference within this one is decided too', margin)
+    .option('--stop-when-decided', 'look after each seed, and stop each arm once it is decided')
+    .option('--stop-for-futility', 'the same, and give up when a winner is unlikely')
+    .option('--margin <share>', 'with those, a difference within this one is decided too', margin)
     .option('--fresh', 'move the ledger aside, and start again')
     .addOption(
       new Option('--no-checkpoint', 'use a temporary ledger').conflicts(['ledger', 'fresh']),

@@ -2,6 +2,7 @@ import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../../ledgers/errors.js';
 import { formatInteger } from '../../../projections/base/format.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
+import { isPlannedStop } from '../../../projections/sweep/looks.js';
 import { progressOf } from '../../../projections/sweep/progress.js';
 import { NotInLedgerError } from '../../../projections/sweep/selection.js';
 import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
@@ -95,7 +96,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     watchLedger(ledger, projections, options, refresh).pipe(takeUntil(watchStdoutClosed())),
     { defaultValue: null },
   ).finally(() => screen?.close());
-  if (!end || end.reason === 'finished' || end.reason === 'decided') return;
+  if (!end || isPlannedStop(end.reason)) return;
   printNotice(`The sweep stopped early: ${describeStop(end)}`);
   process.exitCode = 2;
 }

@@ -4,9 +4,15 @@
  */
 import { isType, type Entry } from '../../../ledgers/events/events.js';
 import { START } from '../../../ledgers/reading/reader.js';
-import { formatDuration, formatInteger, formatUsd } from '../../../projections/base/format.js';
+import {
+  formatDuration,
+  formatInteger,
+  formatList,
+  formatUsd,
+} from '../../../projections/base/format.js';
+import { describeDecision } from '../../../projections/report/stopping-decision.js';
 import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
-import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { cellsLeft, schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
 import { TimeLeft } from '../../../projections/schedule/time-left.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import { agentSpend, allCharges, usdOf } from '../../../projections/sweep/spend.js';
@@ -74,7 +80,10 @@ export class ProgressPrinter implements Log {
   private report(entry: Entry): void {
     const run = this.state.sweep.runs.get(entry.run ?? '');
     if (isType(entry, 'sweep.decided') && this.state.open.size > 0) {
-      this.notice('The answer is known. The runs in flight are paid for, so they finish.');
+      this.notice('No more runs start. The runs in flight are paid for, so they finish.');
+    }
+    if (isType(entry, 'arms.retired') && entry.data.retired.length > 0) {
+      this.notice(`Retired ${formatList(entry.data.retired)}: ${describeDecision(entry.data)}.`);
     }
     const news = loopProgressLine(this.state, entry) ?? workerProgressLine(entry);
     if (news !== null) this.notice(news);
@@ -114,11 +123,12 @@ export class ProgressPrinter implements Log {
   private totals(): string {
     const { queue, plan, sweep, runner } = this.state;
     const left = estimateRemainingWork(this.state, runner?.data.concurrency ?? 1);
+    const done = queue.length - cellsLeft(this.state).length;
     const { usd, complete } = usdOf(allCharges(sweep));
     const seconds = this.timeLeft.estimate(this.state, left);
     const budget = plan?.budget?.usd;
     return [
-      `${formatInteger(queue.length - left.run)}/${formatInteger(queue.length)} done`,
+      `${formatInteger(done)}/${formatInteger(done + left.run)} done`,
       usd === null
         ? 'spend unknown'
         : `${formatCost(usd, complete) ?? ''}${budget ? ` of ${formatUsd(budget)}` : ' spent'}`,

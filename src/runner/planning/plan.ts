@@ -8,6 +8,7 @@ import { eventProblem } from '../../../ledgers/events/events.js';
 import { redactValue } from '../../../ledgers/events/redact.js';
 import { groupBy } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
+import { lookRuleFor } from '../../../projections/schedule/plan-looks.js';
 import { taskOrder } from '../../../projections/schedule/run-order.js';
 import type {
   Identity,
@@ -49,6 +50,7 @@ function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
 export function planOf(
   { local, settings, tasks, arms, design }: Experiment,
   state: SchedulerState,
+  { stopWhenDecided = false }: { stopWhenDecided?: boolean } = {},
 ): Plan {
   const { name, seeds, failFast, budget, orderSeed, comparisons } = settings;
   const { config } = local.file;
@@ -106,7 +108,8 @@ export function planOf(
   if (problem !== null) {
     throw badInput(`the sweep ${problem.replace(/^data: /, '')}`, 'Use fewer seeds.');
   }
-  return plan;
+  const looks = lookRuleFor(state.sweep, plan, stopWhenDecided);
+  return looks ? { ...plan, looks } : plan;
 }
 
 export function isPlanned(plan: Plan, state: SchedulerState, { redact }: Experiment): boolean {

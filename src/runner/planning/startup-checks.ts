@@ -2,8 +2,8 @@
 import { badInput } from '../../../ledgers/errors.js';
 import { priceFor } from '../../../projections/agents/receipt.js';
 import { formatList } from '../../../projections/base/format.js';
-import { earlyStoppingWarnings } from '../../../projections/schedule/early-stopping.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { earlyStoppingWarnings } from '../../../projections/schedule/stopping-warnings.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { plannedComparisons } from '../../../projections/sweep/comparisons.js';
@@ -143,9 +143,15 @@ export async function experimentWarnings(
  */
 export function requireDecidable(
   { sweep: recordedSweep, gradedTasks }: SchedulerState,
-  margin: number | undefined,
+  { margin, stopForFutility }: { margin?: number; stopForFutility?: boolean },
 ): string[] {
   const sweep = applyAmendments(recordedSweep);
+  if (stopForFutility && sweep.couldStopEarly && !sweep.looks) {
+    throw badInput(
+      'this sweep keeps the stopping rule that it began with, which does not stop for futility',
+      'Use --stop-when-decided in place of --stop-for-futility.',
+    );
+  }
   const obstacle =
     plannedComparisons(sweep).pairs.length === 0
       ? 'there is only one arm'

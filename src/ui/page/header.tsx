@@ -26,6 +26,7 @@ function statusBadge({
   if (!chain || !dashboard || dashboard.report.progress.planned === 0) return ['quiet', 'Waiting'];
   const { stopped, report } = dashboard;
   if (stopped?.reason === 'decided') return ['done', 'Decided early'];
+  if (stopped?.reason === 'futility') return ['quiet', 'Stopped for futility'];
   if (stopped && stopped.reason !== 'finished') return ['trouble', `Stopped: ${stopped.reason}`];
   if (chain.isRunnerAlive === false) return ['trouble', 'Killed'];
   if (chain.isRunnerAlive && isLive) return ['live', 'Running'];

@@ -13,6 +13,7 @@ import {
 } from '../../../projections/base/format.js';
 import { ratioQualifier } from '../../../projections/report/comparison.js';
 import { describeDoubts, DOUBTS } from '../../../projections/report/doubts.js';
+import { isEarlyLook } from '../../../projections/report/looks.js';
 import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
 import type {
   ArmReport,
@@ -48,8 +49,13 @@ export function formatPointsInterval([low, high]: Interval): string {
   return formatInterval([Math.max(-1, low), Math.min(1, high)], formatPoints);
 }
 
-export function conclusionOf({ conclusion, anytime }: Comparison): string {
-  return conclusion === 'inconclusive' && anytime?.withinMargin ? 'within margin' : conclusion;
+export function marginMetBy({ anytime, look }: Comparison): number | null {
+  return anytime?.withinMargin ?? look?.withinMargin ?? null;
+}
+
+export function conclusionOf(comparison: Comparison): string {
+  const { conclusion } = comparison;
+  return conclusion === 'inconclusive' && marginMetBy(comparison) ? 'within margin' : conclusion;
 }
 
 const formatTimes = (ratio: number) => `${ratio.toFixed(2)}×`;
@@ -150,19 +156,25 @@ function leaderClause({ arms, outcome, leader }: Report): string[] {
 }
 
 function claimOf(comparison: Comparison, difference: number, { where }: Report): string {
-  const { arm, baseline, conclusion, anytime } = comparison;
+  const { arm, baseline, conclusion, look } = comparison;
   const scope = comparison.onAllTasks ? `On the tasks with ${where.join(' and ')}, ` : '';
   if (conclusion !== 'inconclusive') {
     return `${scope}${arm} is ${conclusion} than ${baseline} by ${formatUnsignedPoints(Math.abs(difference))} points,`;
   }
-  const verdict = anytime?.withinMargin
-    ? `is within ${formatUnsignedPoints(anytime.withinMargin)} points of ${baseline}`
-    : `against ${baseline} is inconclusive${anytime ? ' so far' : ''}`;
+  const margin = marginMetBy(comparison);
+  const state = look?.futile
+    ? ', and was stopped for futility'
+    : isEarlyLook(comparison)
+      ? ' so far'
+      : '';
+  const verdict = margin
+    ? `is within ${formatUnsignedPoints(margin)} points of ${baseline}`
+    : `against ${baseline} is inconclusive${state}`;
   return `${scope}${arm} ${verdict}: ${formatPoints(difference)} points,`;
 }
 
 function comparisonSentence(comparison: Comparison, report: Report, lastClauses: string[]): string {
-  const { arm, baseline, difference, interval, pAdjusted, anytime, tasks } = comparison;
+  const { arm, baseline, difference, interval, pAdjusted, anytime, look, tasks } = comparison;
   if (difference === null || pAdjusted === null) {
     return anytime?.waitingFor
       ? `${arm} against ${baseline} is still open: no task is settled yet.`
@@ -173,7 +185,11 @@ function comparisonSentence(comparison: Comparison, report: Report, lastClauses:
       ? [`${anytime ? 'anytime-valid' : '95%'} interval ${formatPointsInterval(interval)}`]
       : []),
     `${isAdjusted(report) ? 'adjusted ' : ''}p = ${formatPValue(pAdjusted)}`,
+    ...(look && !anytime ? ['both allowing for every look'] : []),
     anytime ? `${formatInteger(tasks)} of ${plural(anytime.of, 'task')}` : plural(tasks, 'task'),
+    ...(look && look.seeds < look.of
+      ? [`${formatInteger(look.seeds)} of ${plural(look.of, 'seed')}`]
+      : []),
   ].join(', ');
   const buts = qualifications(comparison, report);
   const result =

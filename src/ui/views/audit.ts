@@ -11,6 +11,7 @@ import {
 } from '../../../projections/base/format.js';
 import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
 import { describeAmendment } from '../../../projections/sweep/amendments.js';
+import { isEarlyStop } from '../../../projections/sweep/looks.js';
 import { describeSetAside } from '../../../projections/sweep/set-aside.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../text/document.js';
@@ -29,6 +30,7 @@ const MAX_GROUPS = 8;
 const MAX_REASON = 160;
 const STOP_DESCRIPTIONS: Partial<Record<string, string>> = {
   decided: 'the answer was known',
+  futility: 'for futility, which does not show that the arms are equal',
   quota: 'the provider refused',
   blocked: 'nothing that is left can run',
   budget: 'the budget allows no more',
@@ -38,6 +40,11 @@ const STOP_DESCRIPTIONS: Partial<Record<string, string>> = {
   signal: 'it was interrupted',
   failed: 'the runner could not go on',
 };
+
+/** The flags to leave out, to run the rest of a sweep that stopped early for this reason. */
+export function stoppingFlags(reason: string): string {
+  return reason === 'futility' ? '--stop-for-futility' : '--stop-when-decided';
+}
 
 export function describeStop({ reason, detail }: EventData<'sweep.stopped'>): string {
   return [STOP_DESCRIPTIONS[reason] ?? reason, detail].filter(Boolean).join('; ');
@@ -121,8 +128,8 @@ function moneyLine({
 
 function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   if (!resume) return [];
-  if (stopped?.reason === 'decided') {
-    const rest = `Without --stop-when-decided, a resume will ${describeForecast(resume)}.`;
+  if (stopped && isEarlyStop(stopped.reason)) {
+    const rest = `Without ${stoppingFlags(stopped.reason)}, a resume will ${describeForecast(resume)}.`;
     return [{ kind: 'paragraph', text: rest }];
   }
   const first = [
@@ -224,6 +231,7 @@ export function auditDocument(audit: Audit): Block[] {
     ...(audit.repairs ?? []).map(({ message }) => `Repaired: ${message}`),
     `Runner: ${liveness}`,
     `Cells: ${formatInteger(cells.done)} of ${formatInteger(cells.planned)} done (${formatInteger(cells.scored)} scored), ${formatInteger(cells.inFlight)} in flight, ${formatInteger(cells.pending)} left`,
+    ...(audit.retiredArms ? [`Retired early: ${formatList(audit.retiredArms)}`] : []),
     `Money: ${moneyLine(audit.money)}`,
     ...blockages
       .filter((blockage) => !stopped?.detail?.includes(blockage))

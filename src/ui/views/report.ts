@@ -252,6 +252,7 @@ function disagreementTables({ comparisons, outcome }: Report): Block[] {
 /** The part of the report that follows the answer and the notes, without the head hash. */
 export function reportTables(report: Report): Block[] {
   const { comparisons, groups = [], where, outcome } = report;
+  const hasLooks = comparisons.some(({ look }) => look);
   const method = [
     ...(where.length > 0 ? [`Tasks where ${where.join(' and ')}`] : []),
     `Scoring ${report.scoring}, --unscored ${report.unscored}`,
@@ -259,7 +260,7 @@ export function reportTables(report: Report): Block[] {
       ? [
           report.anytime
             ? 'p is from an anytime-valid betting test over tasks'
-            : `p is from a sign-flip test over tasks${isAdjusted(report) || groups.length > 1 ? ', adjusted by Holm' : ''}`,
+            : `p is from a sign-flip test over tasks${isAdjusted(report) || groups.length > 1 ? `, adjusted ${hasLooks ? 'for the number of comparisons' : 'by Holm'}` : ''}${hasLooks ? ', and allows for every planned look' : ''}`,
         ]
       : []),
   ];

@@ -2,7 +2,12 @@
 import { dot, rect, ruleX, ruleY, text, type PlotOptions } from '@observablehq/plot';
 import { formatPoints } from '../../../../projections/base/format.js';
 import type { Comparison, Report } from '../../../../projections/report/types.js';
-import { conclusionOf, formatPointsInterval, RESULT_NAMES } from '../../views/answer.js';
+import {
+  conclusionOf,
+  marginMetBy,
+  formatPointsInterval,
+  RESULT_NAMES,
+} from '../../views/answer.js';
 import { Card } from '../common/parts.js';
 import { Chart, shortenName, widthOf } from './chart.js';
 
@@ -37,8 +42,7 @@ function plotOptions(comparisons: Comparison[], width: number) {
       [x, low, high].map((value) => Math.abs(value) || 0),
     ),
   );
-  const margin =
-    100 * (comparisons.find(({ anytime }) => anytime?.withinMargin)?.anytime?.withinMargin ?? 0);
+  const margin = 100 * (comparisons.map(marginMetBy).find(Boolean) ?? 0);
   const edge = Math.min(100, Math.max(maxMagnitude, margin) * 1.1);
   const left = { y: 'y', frameAnchor: 'left', textAnchor: 'end', dx: -12 } as const;
   const right = { y: 'y', frameAnchor: 'right', textAnchor: 'start', dx: 12 } as const;
@@ -88,7 +92,8 @@ function plotOptions(comparisons: Comparison[], width: number) {
 
 export function ForestPlot({ report: { comparisons, anytime, outcome } }: { report: Report }) {
   if (comparisons.length === 0) return null;
-  const note = `Paired by task, with ${anytime ? 'anytime-valid intervals, which hold however often you look' : '95% intervals'}.`;
+  const looks = comparisons.some(({ look }) => look) ? ', which allow for every planned look' : '';
+  const note = `Paired by task, with ${anytime ? 'anytime-valid intervals, which hold however often you look' : `95% intervals${looks}`}.`;
   const label = comparisons.map((each, index) => {
     const { arm, baseline, verdict, span } = rowOf(each, index, 200);
     return `${arm} ${baseline}: ${verdict}, ${span}`;

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { earlyStoppingWarnings } from '../../../../projections/schedule/early-stopping.js';
+import { earlyStoppingWarnings } from '../../../../projections/schedule/stopping-warnings.js';
+import { newLookRule } from '../../../../projections/statistics/look-levels.js';
 import { event } from '../../../support/results.js';
 import {
   crashed,
@@ -170,6 +171,14 @@ describe('early stopping warns', () => {
     given(start({}, { tasks: 100 }))
       .when(warning())
       .thenEquals([]);
+  });
+
+  it('with several seeds, only of too few tasks for any early look', () => {
+    const seeded = (tasks) => start({}, { tasks, seeds: 3, looks: newLookRule(tasks, 3, 1) });
+    given(seeded(8))
+      .when(warning())
+      .thenEquals([expect.stringContaining('no look before the last can name a winner')]);
+    given(seeded(9)).when(warning()).thenEquals([]);
   });
 
   it('of more tasks when there are more comparisons', () => {
