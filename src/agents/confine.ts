@@ -20,10 +20,10 @@ import { realPaths } from '../sandbox/mounts.js';
 import { sandboxCommand, sandboxHome, UNSET_IN_SANDBOX } from '../sandbox/sandbox.js';
 import { REGISTRY_SETTINGS } from '../sandbox/toolchains.js';
 import { agentView, graderView, setupView, type Uses } from '../sandbox/views.js';
+import { syncLogin, type LoginCopy } from '../system/files/login-sync.js';
 import type { Command, Environment } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
 import { homePath } from './driver.js';
-import { syncLogin, type LoginCopy } from './login-sync.js';
 
 /** Where a command runs, and for which cell. */
 export interface CellContext {
@@ -130,12 +130,13 @@ function armUses(arm: Arm, local: LocalFiles, wrap: string[]): Uses {
   };
 }
 
-/** Replaces the links to the user's login in a throwaway home with copies. */
+/** Replaces the links to the user's login files in a throwaway home with copies. */
 function copyLogins(folder: string): LoginCopy[] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
     const copy = join(folder, entry.name);
     if (!entry.isSymbolicLink()) return entry.isDirectory() ? copyLogins(copy) : [];
     const original = realpathSync(copy);
+    if (!statSync(original).isFile()) return [];
     rmSync(copy);
     copyFileSync(original, copy);
     return { original, copy };
@@ -170,14 +171,19 @@ export function confineAgent(
   const { local, directory } = cellContext;
   const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
   const cwd = directory.workspace;
-  if (!sandboxOf(local.file)) return { wrap, cwd, env, isSandboxed: false };
-
   const home = homePath(env);
+  const homeLogins = arm.declared.home === 'throwaway' ? copyLogins(home) : [];
+  const syncing = (logins: LoginCopy[]) =>
+    logins.map((login) => () => syncLogin(login, directory.folder));
+  if (!sandboxOf(local.file)) {
+    return { wrap, cwd, env, isSandboxed: false, companions: syncing(homeLogins) };
+  }
+
   const ownSettings = ['HOME', ...settingsVariables]
     .flatMap((name) => arm.env[name] ?? [])
     .filter((path) => isAbsolute(path));
   const copies = copyOwnSettings(ownSettings, directory);
-  const logins = copyLogins(home).flatMap((login) => [
+  const logins = homeLogins.flatMap((login) => [
     login,
     ...copies
       .filter(([path]) => isWithin(login.original, path))
@@ -199,6 +205,6 @@ export function confineAgent(
     cwd,
     env: { ...sandboxed.env, HOME: arm.env.HOME ?? sandboxed.env.HOME },
     isSandboxed: true,
-    companions: logins.map((login) => () => syncLogin(login)),
+    companions: syncing(logins),
   };
 }

@@ -61,15 +61,15 @@ export function inspectAgent(
 ): Promise<AgentInfo> {
   const env = childEnvironment(prepareEnvChanges(arm, cellContext.directory).changes);
   function runAgent(args: string[]) {
-    // A sandbox leaves its mount points in the home, so each sandbox needs a new one.
+    // Each launch has a new home, with its own copy of the login as that is now.
     const { directory } = cellContext;
-    const folder = arm.declared.isSandboxed && mkdtempSync(join(directory.folder, 'inspect-'));
-    const own = folder ? prepareEnvChanges(arm, { ...directory, folder }) : null;
+    const folder = mkdtempSync(join(directory.folder, 'inspect-'));
+    const { changes, settingsVariables } = prepareEnvChanges(arm, { ...directory, folder });
     const { wrap, ...confined } = confineAgent(
       arm,
       cellContext,
-      own ? childEnvironment(own.changes) : env,
-      own?.settingsVariables ?? [],
+      childEnvironment(changes),
+      settingsVariables,
     );
     return capture({
       ...confined,

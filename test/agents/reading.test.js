@@ -125,7 +125,8 @@ describe('codex', () => {
     const isSubagent = ({ strings }) => strings.includes(message);
     model.vary = async (request, count) => {
       if (isSubagent(request)) return { call: undefined };
-      if (count > 1) await expect.poll(() => model.requests.some(isSubagent), { timeout: 30_000 }).toBe(true);
+      if (count > 1)
+        await expect.poll(() => model.requests.some(isSubagent), { timeout: 30_000 }).toBe(true);
     };
     plan(PRICES);
     await run();
@@ -178,7 +179,9 @@ describe('opencode', () => {
     large.limit = { context: 100_000, output: 8000 };
     rig.write(settings, 'home');
     rig.model.vary = (request, count) =>
-      request.tools.length === 0 ? sleep(LONGER_THAN_GRACE_MS, { call: undefined }) : varyFirst(count);
+      request.tools.length === 0
+        ? sleep(LONGER_THAN_GRACE_MS, { call: undefined })
+        : varyFirst(count);
     rig.plan(GRACE);
     return rig;
   }
@@ -197,7 +200,10 @@ describe('opencode', () => {
   });
 
   test('completes after its context overflows', async (context) => {
-    const error = { code: 'context_length_exceeded', message: 'maximum context length is 100000 tokens' };
+    const error = {
+      code: 'context_length_exceeded',
+      message: 'maximum context length is 100000 tokens',
+    };
     const { model, run, runs } = await compacting(context, (count) =>
       count === 2 ? { status: 400, error } : count > 2 ? { call: undefined } : undefined,
     );
