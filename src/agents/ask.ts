@@ -151,11 +151,17 @@ export async function askAgent(context: AskContext, asked: Question): Promise<Re
   const { outcome, reading, activity } = await inEmptyFolder(context, question, (cellContext) =>
     watchReply(context, question, cellContext, model),
   );
-  const price = priceFor(settingsOf(context.local.file).prices, reading.model, model);
+  const { prices } = settingsOf(context.local.file);
+  const price = priceFor(prices, reading.model, model);
   return {
     ...outcome,
     answer: outcome.status === 'completed' ? (reading.answer ?? '') : null,
-    receipt: receiptOf(reading, { price, login, unserved: wasRefusedAtStart(outcome, activity) }),
+    receipt: receiptOf(reading, {
+      price,
+      prices,
+      login,
+      unserved: wasRefusedAtStart(outcome, activity),
+    }),
   };
 }
 

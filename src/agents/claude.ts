@@ -1,14 +1,12 @@
-import { realpathSync, statSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, list, text } from '../../projections/agents/fields.js';
+import { populateClaudeHome } from './claude-home.js';
+import { findPluginFailure, pluginServerRules } from './claude-plugins.js';
 import {
   findFlag,
   findReservedFlag,
-  homePath,
-  linkOrCopy,
   parseVersion,
-  pickKeys,
-  readSettings,
   writePrivateFile,
   type Driver,
 } from './driver.js';
@@ -55,31 +53,9 @@ export const claude: Driver = {
     return { version, login, model: arm.model ?? null };
   },
 
-  populateHome(home, env) {
-    const configFolder = env.CLAUDE_CONFIG_DIR ?? homePath(env, '.claude');
-    const account = readSettings(join(env.CLAUDE_CONFIG_DIR ?? homePath(env), '.claude.json'));
-    const settings = readSettings(join(configFolder, 'settings.json'));
-    const provider = pickKeys(
-      fields(settings.env),
-      /^(ANTHROPIC_|AWS_|CLAUDE_CODE_USE_|CLOUD_ML_)/,
-    );
-    linkOrCopy(
-      'link',
-      join(configFolder, '.credentials.json'),
-      join(home, '.claude/.credentials.json'),
-    );
-    writePrivateFile(
-      join(home, '.claude.json'),
-      JSON.stringify(pickKeys(account, /^(oauthAccount|primaryApiKey|hasCompletedOnboarding)$/)),
-    );
-    writePrivateFile(
-      join(home, '.claude/settings.json'),
-      JSON.stringify({ ...pickKeys(settings, /^(model|apiKeyHelper)$/), env: provider }),
-    );
-    return ['CLAUDE_CONFIG_DIR'];
-  },
+  populateHome: populateClaudeHome,
 
-  launch(arm, { directory, model, usdPerRun }) {
+  launch(arm, { directory, env, model, usdPerRun }) {
     const writeJobFile = (name: string, content: string) =>
       writePrivateFile(join(directory.folder, name), content);
     const servers = [...arm.mcp].map(([name, { command, args, env = [], url, headers = [] }]) => {
@@ -88,14 +64,16 @@ export const claude: Driver = {
         : { command, args, env: Object.fromEntries(env) };
       return [name, server] as const;
     });
+    const pluginRules = arm.plugins.flatMap(pluginServerRules);
     const permissionFlag = findFlag(arm, '--permission-mode', '--dangerously-skip-permissions');
     const args = [
       ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
       // Without these an edit is denied, and the run still reports success.
       ...(permissionFlag ? [] : ['--permission-mode', 'acceptEdits', '--allowedTools', 'Bash']),
       // Without this a skill that lists allowed-tools is denied.
-      ...(permissionFlag ? [] : ['--allowedTools', 'Skill']),
+      ...(permissionFlag && arm.plugins.length === 0 ? [] : ['--allowedTools', 'Skill']),
       ...servers.flatMap(([name]) => ['--allowedTools', `mcp__${name}`]),
+      ...pluginRules.flatMap((rule) => ['--allowedTools', rule]),
       ...(model === null ? [] : ['--model', model]),
       ...(usdPerRun === undefined ? [] : ['--max-budget-usd', String(usdPerRun)]),
       ...(arm.instructions === null
@@ -109,8 +87,12 @@ export const claude: Driver = {
           ]),
       ...arm.plugins.flatMap((path) => ['--plugin-dir', realpathSync(path)]),
     ];
+    // By default claude starts without a plugin's server that takes more than 2 s to connect.
+    const serverWait = pluginRules.length > 0 && {
+      CLAUDE_CODE_MCP_STARTUP_WAIT_MS: env.CLAUDE_CODE_MCP_STARTUP_WAIT_MS ?? '30000',
+    };
     // These variables are inherited when the runner was itself started from claude, so unset them.
-    return { args, env: { CLAUDECODE: null, CLAUDE_CODE_ENTRYPOINT: null } };
+    return { args, env: { CLAUDECODE: null, CLAUDE_CODE_ENTRYPOINT: null, ...serverWait } };
   },
 
   detectLoadFailure(arm, { json }) {
@@ -126,16 +108,6 @@ export const claude: Driver = {
         return `MCP server ${name} did not load (${status ?? 'not listed'})`;
       }
     }
-    const [error] = arm.plugins.length > 0 ? list(init.plugin_errors).map(fields) : [];
-    if (error) return `a plugin did not load: ${text(error.message) ?? JSON.stringify(error)}`;
-    const loaded = list(init.plugins).map((plugin) => fields(plugin).path);
-    // claude unpacks a plugin archive somewhere else, so only a plugin folder can be checked by its
-    // path.
-    const missing = arm.plugins.find(
-      (path) =>
-        statSync(path, { throwIfNoEntry: false })?.isDirectory() &&
-        !loaded.includes(realpathSync(path)),
-    );
-    return missing === undefined ? null : `plugin ${missing} did not load`;
+    return findPluginFailure(arm.plugins, init);
   },
 };

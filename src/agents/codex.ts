@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parse, stringify } from 'smol-toml';
 import { badInput } from '../../ledgers/errors.js';
@@ -6,6 +7,7 @@ import { fields, text } from '../../projections/agents/fields.js';
 import type { Arm } from '../config/arms.js';
 import type { McpServer } from '../config/schema.js';
 import type { Environment } from '../system/processes/child.js';
+import { linkCloudLogins } from './cloud-logins.js';
 import {
   findFlag,
   findReservedFlag,
@@ -31,6 +33,21 @@ const SANDBOX_FLAGS = [
 
 const codexHome = (env: Environment) => env.CODEX_HOME ?? homePath(env, '.codex');
 const loadConfig = (env: Environment) => readSettings(join(codexHome(env), 'config.toml'), parse);
+
+/** The keys that choose the model, how it reasons and how it is reached. Instructions are not kept. */
+const KEPT_KEYS =
+  /^(model|model_(?!instructions)\w+|service_tier|oss_provider|\w+_base_url|cli_auth_credentials_store|forced_\w+|analytics|check_for_update_on_startup)$/;
+
+/** What a throwaway home keeps of one settings file. Copies the model catalogue that it names. */
+function keptSettings(name: string, home: string, env: Environment) {
+  const kept = pickKeys(readSettings(join(codexHome(env), name), parse), KEPT_KEYS);
+  const catalogue = text(kept.model_catalog_json)?.replace(/^~(?=\/)/, () => homePath(env));
+  if (!catalogue) return kept;
+  // codex resolves a relative path against the folder that holds its settings.
+  const copy = `${name}.catalogue.json`;
+  linkOrCopy('copy', resolve(codexHome(env), catalogue), join(home, '.codex', copy));
+  return { ...kept, model_catalog_json: copy } as typeof kept;
+}
 
 function toInlineToml(value: unknown): string {
   if (!(value instanceof Map)) return JSON.stringify(value).replaceAll('\x7f', '\\u007f');
@@ -153,6 +170,19 @@ export const codex: Driver = {
         : /Not logged in/.test(status)
           ? 'none'
           : null;
+    const usesKeyring = /keyring|auto/.test(text(config.cli_auth_credentials_store) ?? '');
+    const needsLogin = !config.model_provider || provider.requires_openai_auth === true;
+    if (
+      arm.declared.home === 'throwaway' &&
+      usesKeyring &&
+      needsLogin &&
+      (login ?? 'none') === 'none'
+    ) {
+      throw badInput(
+        `arm ${arm.name}: codex keeps its login in the keyring under its own folder's path, so a throwaway home has none`,
+        'Set cli_auth_credentials_store = "file" in its config.toml and run `codex login`, or set CODEX_API_KEY.',
+      );
+    }
     // A profile or a config override may select another model, so the model is then reported as
     // unknown.
     const isOverridden =
@@ -167,15 +197,19 @@ export const codex: Driver = {
   },
 
   populateHome(home, env) {
-    const keptKeys =
-      /^(model|model_providers?|model_catalog_json|\w+_base_url|cli_auth_credentials_store|forced_\w+|analytics|check_for_update_on_startup)$/;
-    const config = { ...pickKeys(loadConfig(env), keptKeys) };
-    const catalogue = text(config.model_catalog_json)?.replace(/^~(?=\/)/, () => homePath(env));
-    if (catalogue) {
-      // codex resolves a relative path against the folder that holds its settings.
-      linkOrCopy('copy', resolve(codexHome(env), catalogue), join(home, '.codex/catalogue.json'));
-      config.model_catalog_json = 'catalogue.json';
+    const config = keptSettings('config.toml', home, env);
+    const profiles = (existsSync(codexHome(env)) ? readdirSync(codexHome(env)) : [])
+      .filter((name) => name.endsWith('.config.toml'))
+      .map((name) => [name, keptSettings(name, home, env)] as const);
+    for (const [name, profile] of profiles) {
+      writePrivateFile(join(home, '.codex', name), stringify(profile));
     }
+    const all = [config, ...profiles.map(([, profile]) => profile)];
+    linkCloudLogins(
+      all.flatMap((each) => text(each.model_provider) ?? []),
+      home,
+      env,
+    );
     linkOrCopy('link', join(codexHome(env), 'auth.json'), join(home, '.codex/auth.json'));
     linkOrCopy(
       'copy',

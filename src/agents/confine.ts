@@ -5,8 +5,8 @@ import {
   mkdtempSync,
   readdirSync,
   realpathSync,
-  rmSync,
   statSync,
+  unlinkSync,
 } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, join, relative } from 'node:path';
@@ -130,14 +130,18 @@ function armUses(arm: Arm, local: LocalFiles, wrap: string[]): Uses {
   };
 }
 
-/** Replaces the links to the user's login files in a throwaway home with copies. */
-function copyLogins(folder: string): LoginCopy[] {
+/**
+ * Replaces the links to the user's login files in a throwaway home with copies. A link to a folder
+ * stays, except in a sandbox, which shows only the folders that the sweep file opens.
+ */
+function copyLogins(folder: string, isSandboxed: boolean): LoginCopy[] {
   return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
     const copy = join(folder, entry.name);
-    if (!entry.isSymbolicLink()) return entry.isDirectory() ? copyLogins(copy) : [];
+    if (!entry.isSymbolicLink()) return entry.isDirectory() ? copyLogins(copy, isSandboxed) : [];
     const original = realpathSync(copy);
-    if (!statSync(original).isFile()) return [];
-    rmSync(copy);
+    const isFile = statSync(original).isFile();
+    if (isFile || isSandboxed) unlinkSync(copy);
+    if (!isFile) return [];
     copyFileSync(original, copy);
     return { original, copy };
   });
@@ -172,7 +176,8 @@ export function confineAgent(
   const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
   const cwd = directory.workspace;
   const home = homePath(env);
-  const homeLogins = arm.declared.home === 'throwaway' ? copyLogins(home) : [];
+  const homeLogins =
+    arm.declared.home === 'throwaway' ? copyLogins(home, arm.declared.isSandboxed) : [];
   const syncing = (logins: LoginCopy[]) =>
     logins.map((login) => () => syncLogin(login, directory.folder));
   if (!sandboxOf(local.file)) {

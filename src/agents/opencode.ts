@@ -1,9 +1,10 @@
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { parse } from 'jsonc-parser';
 import { fields, list, text, type Fields } from '../../projections/agents/fields.js';
 import type { Arm } from '../config/arms.js';
 import type { Environment } from '../system/processes/child.js';
+import { linkCloudLogins } from './cloud-logins.js';
 import {
   findReservedFlag,
   homePath,
@@ -17,6 +18,11 @@ import {
 
 const PLUGIN_FAILED = 'failed to load plugin';
 
+const MODEL_OPTIONS =
+  /^(variant|temperature|top_p|options|reasoningEffort|textVerbosity|thinking)$/;
+
+const configFolder = (env: Environment) =>
+  join(env.XDG_CONFIG_HOME ?? homePath(env, '.config'), 'opencode');
 const inlineConfig = (env: Environment) => fields(parse(env.OPENCODE_CONFIG_CONTENT ?? '{}'));
 const loginFile = (env: Environment) =>
   join(env.XDG_DATA_HOME ?? homePath(env, '.local/share'), 'opencode/auth.json');
@@ -28,7 +34,7 @@ function loadConfig(env: Environment): Fields {
       ? ['config.json', 'opencode.json', 'opencode.jsonc'].map((name) => join(folder, name))
       : [];
   const files = [
-    ...inFolder(join(env.XDG_CONFIG_HOME ?? homePath(env, '.config'), 'opencode')),
+    ...inFolder(configFolder(env)),
     env.OPENCODE_CONFIG ?? '',
     ...inFolder(env.OPENCODE_CONFIG_DIR),
   ];
@@ -39,6 +45,17 @@ function loadConfig(env: Environment): Fields {
       provider: { ...fields(all.provider), ...fields(each.provider) },
     }),
   );
+}
+
+/** Makes each `{file:PATH}` in the settings, such as that of a key, lead to the same file from any home. */
+function withAbsoluteFiles(json: string, env: Environment): string {
+  return json.replace(/\{file:([^}]+)\}/g, (_, path: string) => {
+    const absolute = resolve(
+      configFolder(env),
+      path.replace(/^~(?=\/)/, () => homePath(env)),
+    );
+    return `{file:${absolute}}`;
+  });
 }
 
 function defaultModel(
@@ -107,13 +124,24 @@ export const opencode: Driver = {
   populateHome(home, env) {
     const config = loadConfig(env);
     const catalogue = join(env.XDG_CACHE_HOME ?? homePath(env, '.cache'), 'opencode/models.json');
+    const agent = fields(fields(config.agent)[text(config.default_agent) ?? 'build']);
     const keptConfig = {
+      agent: { build: pickKeys(agent, MODEL_OPTIONS) },
       ...pickKeys(config, /^(provider|(en|dis)abled_providers|autoupdate|share)$/),
       model: defaultModel(config) ?? undefined,
     };
     linkOrCopy('link', loginFile(env), join(home, '.local/share/opencode/auth.json'));
     linkOrCopy('copy', catalogue, join(home, '.cache/opencode/models.json'));
-    writePrivateFile(join(home, '.config/opencode/opencode.json'), JSON.stringify(keptConfig));
+    writePrivateFile(
+      join(home, '.config/opencode/opencode.json'),
+      withAbsoluteFiles(JSON.stringify(keptConfig), env),
+    );
+    // opencode turns a cloud's provider on when its settings or the environment name it.
+    const variables = pickKeys(
+      env,
+      /^(AWS_PROFILE|GOOGLE_(CLOUD|VERTEX)_PROJECT|AZURE_RESOURCE_NAME)$/,
+    );
+    linkCloudLogins(Object.keys({ ...fields(config.provider), ...variables }), home, env);
     return ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_CONFIG_CONTENT'];
   },
 

@@ -1,6 +1,8 @@
 // What a real agent takes from a made-up user's home and environment, and what it must not.
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { describe, expect, test } from 'vitest';
-import { AGENTS, API_KEY, codex, LOGIN_KEY, opencode, PRICE } from './rig/agents.js';
+import { AGENTS, API_KEY, claude, codex, LOGIN_KEY, opencode, PRICE } from './rig/agents.js';
 import { bench, MCP_SERVER } from './rig/bench.js';
 
 const OWN_RULES = 'The user likes every answer in verse.';
@@ -110,4 +112,88 @@ test('codex in a throwaway home has its catalogue', async (context) => {
   await run();
 
   expect(model.told(listed.base_instructions)).toMatchObject([{ model: 'listed' }]);
+});
+
+describe('a throwaway home', () => {
+  test("keeps claude's effort, and a key helper that is in the real home", async (context) => {
+    const { model, write, plan, run } = await bench(context, claude);
+    write({
+      'home/.claude/settings.json': { apiKeyHelper: 'cat ~/.key', effortLevel: 'low' },
+      'home/.key': LOGIN_KEY,
+    });
+    plan({ home: 'throwaway', auth: 'login' });
+    await run();
+
+    expect(model.requests).toMatchObject([
+      { key: LOGIN_KEY, strings: expect.arrayContaining(['low']) },
+    ]);
+  });
+
+  test("keeps claude's login and model names for Bedrock", async (context) => {
+    const { write, plan, run } = await bench(context, claude);
+    const requests = [];
+    const bedrock = createServer(({ url, headers }, response) => {
+      requests.push(`${url} ${headers.authorization}`);
+      response.writeHead(400).end('{"message":"Too many requests"}');
+    });
+    await once(bedrock.listen(0, '127.0.0.1'), 'listening');
+    context.onTestFinished(() => void bedrock.close().closeAllConnections());
+    const env = {
+      CLAUDE_CODE_USE_BEDROCK: '1',
+      ANTHROPIC_BEDROCK_BASE_URL: `http://127.0.0.1:${bedrock.address().port}`,
+      AWS_REGION: 'us-east-1',
+      AWS_EC2_METADATA_DISABLED: 'true',
+    };
+    write({
+      'home/.claude/settings.json': { env, modelOverrides: { [claude.model]: 'made-up-profile' } },
+      'home/.aws/credentials': '[default]\naws_access_key_id=MADEUP\naws_secret_access_key=none\n',
+    });
+    plan({
+      home: 'throwaway',
+      failFast: 1,
+      env: { CLAUDE_CODE_MAX_RETRIES: '0', AWS_EC2_METADATA_DISABLED: 'true' },
+    });
+    await run(2);
+
+    expect(requests).toContainEqual(expect.stringMatching(/made-up-profile.*Credential=MADEUP/));
+  });
+
+  test("keeps codex's reasoning effort, and that of a profile", async (context) => {
+    const { model, read, write, plan, run } = await bench(context, codex);
+    write({
+      'home/.codex/config.toml': `model_reasoning_effort = "xhigh"\n${read('home/.codex/config.toml')}`,
+      'home/.codex/quick.config.toml': 'model_reasoning_effort = "high"\n',
+    });
+    plan({ home: 'throwaway', arms: { usual: {}, quick: { args: ['--profile', 'quick'] } } });
+    await run();
+
+    const efforts = model.requests.flatMap(({ strings }) =>
+      strings.filter((each) => /^(medium|x?high)$/.test(each)),
+    );
+    expect(efforts.sort()).toEqual(['high', 'xhigh']);
+  });
+
+  test('is refused before anything is spent if the login of codex is in the keyring', async (context) => {
+    const { model, read, write, plan, run } = await bench(context, codex);
+    const store = 'cli_auth_credentials_store = "auto"';
+    write({ 'home/.codex/config.toml': `${store}\n${read('home/.codex/config.toml')}` });
+    plan({ home: 'throwaway', auth: 'login' });
+
+    expect((await run(1)).stderr).toMatch(/keyring.*codex login/s);
+    expect(model.requests).toEqual([]);
+  });
+
+  test("keeps opencode's effort, and a key that it reads from the real home", async (context) => {
+    const { model, write, plan, run } = await bench(context, opencode);
+    const [[file, settings]] = Object.entries(opencode.settings(model.url));
+    settings.provider.scripted.options.apiKey = '{file:~/.key}';
+    settings.agent = { build: { reasoningEffort: 'xhigh' } };
+    write({ [file]: settings, '.key': LOGIN_KEY }, 'home');
+    plan({ home: 'throwaway' });
+    await run();
+
+    expect(model.requests).toMatchObject([
+      { key: LOGIN_KEY, strings: expect.arrayContaining(['xhigh']) },
+    ]);
+  });
 });

@@ -45,7 +45,7 @@ describe('claude', () => {
 
   test("runs a plugin's tools, and reports a tool that it denies", async (context) => {
     const { model, write, plan, run, runs, replay } = await bench(context, claude);
-    write(plugin({ command: 'node', args: [MCP_SERVER, '2'], env: { HERONS: 'seven' } }));
+    write(plugin({ command: 'node', args: [MCP_SERVER, '3'], env: { HERONS: 'seven' } }));
     model.calls = [
       { name: 'WebSearch', args: { query: 'herons' } },
       claude.mcp('plugin_my-birds_heron_counter', 'count_herons'),
@@ -96,7 +96,11 @@ describe('claude', () => {
 
   test('records the model that it falls back to after a refusal', async (context) => {
     const { model, plan, run, recorded } = await bench(context, claude);
-    const editEvent = ({ delta }) => delta?.stop_reason && (delta.stop_reason = 'refusal');
+    const refused = {
+      stop_reason: 'refusal',
+      stop_details: { type: 'refusal', category: 'cyber' },
+    };
+    const editEvent = ({ delta }) => delta?.stop_reason && Object.assign(delta, refused);
     model.vary = (request) => (request.model === 'claude-opus-5-6' ? { editEvent } : undefined);
     plan({ agent: { kind: 'claude', model: 'claude-opus-5-6' } });
     await run();
