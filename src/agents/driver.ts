@@ -132,8 +132,8 @@ export function writePrivateFile(path: string, content: string | Buffer): string
 }
 
 /**
- * Does nothing if `from` is missing. Link a login file instead of copying it, so that a token which
- * a run renews stays valid for the user.
+ * Does nothing if `from` is missing. Link a login file instead of copying it: each launch turns such
+ * a link in a throwaway home into a copy that is kept in sync with the user's file.
  */
 export function linkOrCopy(how: 'link' | 'copy', from: string, to: string): void {
   if (!existsSync(from)) return;

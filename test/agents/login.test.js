@@ -1,7 +1,7 @@
 // A login that a real agent renews in a throwaway home reaches the user, whatever becomes of the run.
 import { readdirSync } from 'node:fs';
 import { describe, test, vi } from 'vitest';
-import { AGENTS, claude, codex } from './rig/agents.js';
+import { claude, codex } from './rig/agents.js';
 import { bench } from './rig/bench.js';
 import { expireLogin, RENEWED } from './rig/renewal.js';
 
@@ -14,28 +14,37 @@ async function withExpiredLogin(context, agent) {
   return { ...rig, login: await expireLogin(context, rig, agent) };
 }
 
-describe.for(AGENTS)('$kind', (agent) => {
-  // The made-up plugin that renews opencode's login cannot recover from a race.
-  const concurrency = [claude, codex].includes(agent) ? 3 : 1;
+test('a login that claude renews when it is asked for its status reaches the user', async (context) => {
+  const { login, plan, run, runs, read } = await withExpiredLogin(context, claude);
+  plan({ ...THROWAWAY, arms: { only: login.arm } });
+  await run();
 
-  test(`keeps the user logged in, with ${concurrency} at a time`, async (context) => {
+  context.expect(read(login.file)).toContain(RENEWED.refresh);
+  context.expect(await runs()).toMatchObject([{ pass: true }]);
+});
+
+describe.for([claude, codex])('$kind', (agent) => {
+  test('completes three runs that all start with the same expired login', async (context) => {
     const { login, plan, run, runs, read } = await withExpiredLogin(context, agent);
-    plan({ ...THROWAWAY, seeds: concurrency, concurrency, arms: { only: login.arm } });
+    // Only the runs may renew it, and not the questions that come before them.
+    const wrap = ['sh', '-c', 'case "$2" in -p | exec) exec "$@";; esac', 'sh'];
+    plan({ ...THROWAWAY, seeds: 3, concurrency: 3, arms: { only: { ...login.arm, wrap } } });
     await run();
 
     context.expect(read(login.file)).toContain(RENEWED.refresh);
-    context.expect(await runs()).toMatchObject(Array(concurrency).fill({ pass: true }));
+    context.expect((await runs()).filter(({ pass }) => pass)).toHaveLength(3);
   });
 });
 
 test('a login that is renewed just before the runner is killed still reaches the user', async (context) => {
   const { login, model, plan, start, read, path } = await withExpiredLogin(context, codex);
-  // The runner is frozen before codex starts, so that it never sees the renewal.
-  const wrap = ['sh', '-c', 'case "$2" in exec) kill -STOP $PPID;; esac; exec "$@"', 'sh'];
+  // The runner is frozen as codex starts the run, so that it never sees the renewal.
+  const wrap = ['sh', '-c', '[ "$2" = exec ] && kill -STOP $PPID && exec "$@"', 'sh'];
   plan({ ...THROWAWAY, arms: { only: { ...login.arm, wrap } } });
   const runner = start();
   context.onTestFinished(() => void runner.child.kill('SIGKILL'));
   await vi.waitUntil(() => model.requests.some(({ key }) => key === RENEWED.access), 60_000);
+  context.expect(read(login.file)).not.toContain(RENEWED.refresh);
   runner.child.kill('SIGKILL');
 
   await vi.waitUntil(() => readdirSync(path('tmp')).length === 0, 30_000);

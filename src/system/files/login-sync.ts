@@ -7,6 +7,7 @@ import { randomUUID } from 'node:crypto';
 import {
   closeSync,
   constants,
+  existsSync,
   fstatSync,
   fsyncSync,
   lstatSync,
@@ -153,7 +154,8 @@ function rescueLogin(record: string): void {
  * job folders in `scratch` are removed.
  */
 export function rescueLogins(scratch: string): void {
-  for (const name of readdirSync(scratch).filter((each) => each.endsWith(RECORD))) {
+  const names = existsSync(scratch) ? readdirSync(scratch) : [];
+  for (const name of names.filter((each) => each.endsWith(RECORD))) {
     try {
       rescueLogin(join(scratch, name));
     } catch {

@@ -17,6 +17,7 @@ import { tmpdir } from 'node:os';
 import { dirname, join, normalize } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { badInput, systemCode } from '../../../ledgers/errors.js';
+import { rescueLogins } from '../files/login-sync.js';
 import { removeTree } from '../files/remove.js';
 import { keptPaths } from './kept-folders.js';
 import { isAlive, type ProcessIdentity } from './marks.js';
@@ -143,6 +144,7 @@ async function removeEntry(path: string): Promise<void> {
 export async function removeScratch(scratch: string): Promise<void> {
   const isInUse = (folder: string) => (liveOwnerOf(folder)?.scratch ?? scratch) !== scratch;
   if (!lstatSync(scratch, { throwIfNoEntry: false })?.isDirectory()) return;
+  rescueLogins(scratch);
   const kept = keptPaths(scratch);
   for (const name of entriesOf(scratch)) {
     const path = join(scratch, name);
@@ -156,6 +158,7 @@ export async function removeScratch(scratch: string): Promise<void> {
       continue;
     }
     if (borrowed && isJobWorkspace(`${borrowed}/workspace`) && !isInUse(borrowed)) {
+      rescueLogins(dirname(borrowed));
       await removeTree(borrowed);
       rmSync(borrowed + OWNER, { force: true });
       removeEmptyFolders(dirname(borrowed));
