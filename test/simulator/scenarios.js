@@ -113,9 +113,11 @@ function runner({ replay, runSweep, runs, verify }, folder, random) {
       writeFileSync(file, JSON.stringify(sweep));
     },
     async work() {
-      const { data } = await lastValueFrom(runSweep(file, { ledger, preflight: false }));
-      if (data.reason === 'finished') return;
-      throw Object.assign(new Error(`stopped: ${data.reason}`), { name: 'ReplayError' });
+      let reason;
+      const onStop = (stop) => ({ reason } = stop);
+      await lastValueFrom(runSweep(file, { ledger, preflight: false, onStop }));
+      if (reason === 'finished') return;
+      throw Object.assign(new Error(`stopped: ${reason}`), { name: 'ReplayError' });
     },
     async check(isDone) {
       const { rows } = existsSync(ledger) ? await replay(ledger, { rows: runs() }) : { rows: [] };
