@@ -29,6 +29,8 @@ function withOnlyArm(file: SweepFile, at: At, keys: AskedAgentKeys): SweepFile {
     ...file,
     config: {
       ...config,
+      // The sweep's model and stream describe another program than this one.
+      agent: agent?.argv && kind === 'command' ? { kind } : config.agent,
       // The sweep's arguments may give instructions or tools. Its variables and its login say how
       // to reach the provider.
       args: undefined,
