@@ -1,4 +1,4 @@
-// The manual's examples. Those of the library and of querying are run by their own tests.
+// The manual's examples. Those of the tutorial, the library and querying are run by their own tests.
 import { spawnSync } from 'node:child_process';
 import { chmodSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
@@ -13,7 +13,7 @@ const CANNOT_RUN =
 it.for(
   blocksOf(
     'sh',
-    PAGES.filter((page) => !page.includes('querying')),
+    PAGES.filter((page) => !/querying|tutorial/.test(page)),
   ).filter(([, text]) => !CANNOT_RUN.test(text)),
 )('runs the commands in %s', ([, text]) => {
   const box = sandbox();
