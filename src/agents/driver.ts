@@ -22,6 +22,8 @@ import type { JobDirectory } from '../system/processes/supervisor.js';
 /** What an agent reports about itself before any run. A field is null if the agent does not say. */
 export interface AgentInfo {
   version: string | null;
+  /** The digests of its programs, for an agent that gives no version. */
+  programs?: string;
   model: string | null;
   /** `subscription`, `api-key` or `none`. */
   login: string | null;

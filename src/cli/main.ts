@@ -79,9 +79,9 @@ withProjectionFlags(program, 'html')
 const WRITING_COMMANDS = /^(run|check|worker|evolve|certify|rescore|amend|import|append|repair)$/;
 
 program.hook('preAction', async (_, command) => {
-  const { dryRun, fromGit } = command.opts<{ dryRun?: boolean; fromGit?: unknown }>();
+  const { dryRun, mode, fromGit } = command.opts();
   const isWriting = WRITING_COMMANDS.test(command.name()) || fromGit !== undefined;
-  if (isWriting && !dryRun) await requireWritingPlatform();
+  if (isWriting && !dryRun && mode !== 'dry-run') await requireWritingPlatform();
 });
 
 const subcommand = (usage: string, description: string) =>

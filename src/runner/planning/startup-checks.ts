@@ -11,6 +11,7 @@ import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
 import { inspectAgent } from '../../agents/invocation.js';
+import { digestPrograms } from '../../agents/program-digests.js';
 import { judgesOf } from '../../config/asked-agent.js';
 import { findSandboxProblem } from '../../sandbox/sandbox.js';
 import type { Log } from '../../system/log.js';
@@ -211,7 +212,8 @@ export async function inspectArms(
       ),
     );
     requireSameModel(arm, armFacts, context.ledger.state, context.log);
-    facts.set(arm.name, armFacts);
+    const programs = armFacts.version ? undefined : await digestPrograms(arm, arm.local.file.folder);
+    facts.set(arm.name, programs ? { ...armFacts, programs } : armFacts);
   }
   return facts;
 }
