@@ -20,7 +20,7 @@ import { realPaths } from '../sandbox/mounts.js';
 import { sandboxCommand, sandboxHome, UNSET_IN_SANDBOX } from '../sandbox/sandbox.js';
 import { REGISTRY_SETTINGS } from '../sandbox/toolchains.js';
 import { agentView, graderView, setupView, type Uses } from '../sandbox/views.js';
-import { syncLogin, type LoginCopy } from '../system/files/login-sync.js';
+import { LoginSync, type LoginCopy } from '../system/files/login-sync.js';
 import type { Command, Environment } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
 import { homePath } from './driver.js';
@@ -171,17 +171,19 @@ export function confineAgent(
   cellContext: CellContext,
   env: Environment,
   settingsVariables: readonly string[],
-): Confinement {
+): Confinement & { logins: LoginSync[] } {
   const { local, directory } = cellContext;
   const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
   const cwd = directory.workspace;
   const home = homePath(env);
   const homeLogins =
     arm.declared.home === 'throwaway' ? copyLogins(home, arm.declared.isSandboxed) : [];
-  const syncing = (logins: LoginCopy[]) =>
-    logins.map((login) => () => syncLogin(login, directory.folder));
+  function syncing(copies: LoginCopy[]) {
+    const logins = copies.map((copy) => new LoginSync(copy, directory.folder));
+    return { logins, companions: logins.map((login) => () => login.start()) };
+  }
   if (!sandboxOf(local.file)) {
-    return { wrap, cwd, env, isSandboxed: false, companions: syncing(homeLogins) };
+    return { wrap, cwd, env, isSandboxed: false, ...syncing(homeLogins) };
   }
 
   const ownSettings = ['HOME', ...settingsVariables]
@@ -210,6 +212,6 @@ export function confineAgent(
     cwd,
     env: { ...sandboxed.env, HOME: arm.env.HOME ?? sandboxed.env.HOME },
     isSandboxed: true,
-    companions: syncing(logins),
+    ...syncing(logins),
   };
 }

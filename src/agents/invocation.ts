@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Arm } from '../config/arms.js';
+import type { LoginSync } from '../system/files/login-sync.js';
 import { childEnvironment, type Capture } from '../system/processes/capture.js';
 import type { Command } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
@@ -83,6 +84,8 @@ export function inspectAgent(
 export interface Invocation extends Command {
   /** The start of `argv`: the sandbox and the arm's `wrap`. */
   wrap: readonly string[];
+  /** The logins of which the agent has copies. */
+  logins: readonly LoginSync[];
 }
 
 interface InvocationRequest {

@@ -6,12 +6,14 @@ import { bench } from './rig/bench.js';
 import { expireLogin, RENEWED } from './rig/renewal.js';
 
 const THROWAWAY = { home: 'throwaway', auth: 'login' };
+/** Long enough for the other runs to try the same refresh token. */
+const SLOW_RENEWAL_MS = 1500;
 const EXPIRED = { status: 401, error: { type: 'authentication_error', message: 'Expired.' } };
 
-async function withExpiredLogin(context, agent) {
+async function withExpiredLogin(context, agent, delayMs) {
   const rig = await bench(context, agent);
   rig.model.vary = ({ key }) => (key === RENEWED.access ? undefined : EXPIRED);
-  return { ...rig, login: await expireLogin(context, rig, agent) };
+  return { ...rig, login: await expireLogin(context, rig, agent, delayMs) };
 }
 
 test('a login that claude renews when it is asked for its status reaches the user', async (context) => {
@@ -25,7 +27,11 @@ test('a login that claude renews when it is asked for its status reaches the use
 
 describe.for([claude, codex])('$kind', (agent) => {
   test('completes three runs that all start with the same expired login', async (context) => {
-    const { login, plan, run, runs, read } = await withExpiredLogin(context, agent);
+    const { login, plan, run, runs, read } = await withExpiredLogin(
+      context,
+      agent,
+      SLOW_RENEWAL_MS,
+    );
     // Only the runs may renew it, and not the questions that come before them.
     const wrap = ['sh', '-c', 'case "$2" in -p | exec) exec "$@";; esac', 'sh'];
     plan({ ...THROWAWAY, seeds: 3, concurrency: 3, arms: { only: { ...login.arm, wrap } } });

@@ -42,6 +42,12 @@ import { watchAgent, type WatchResult } from './watch-agent.js';
 
 const PREFLIGHT_PROMPT = 'Reply with the single word ok. Use no tools.';
 const PREFLIGHT_SECONDS = 180;
+/** The login works again, so the cell is run again and its route stays open. */
+const LOGIN_RENEWED: RunOutcome = {
+  status: 'interrupted',
+  cause: 'login',
+  reason: 'its login was being renewed by another run',
+};
 
 export class Attempt {
   private readonly run = randomBytes(6).toString('hex');
@@ -241,8 +247,11 @@ export class Attempt {
     const { ledger } = context;
     const { reading, activity, stopped, exitCode, wallSeconds } = result;
     const isText = arm.stream === 'text';
-    const outcomeIf = (changedFiles: boolean) =>
+    const classify = (changedFiles: boolean) =>
       this.checkOutcome(classifyRun({ ...result, isText, changedFiles }), result);
+    const logins = classify(true).cause === 'login' ? command.logins : [];
+    const renewals = await Promise.all(logins.map((login) => login.wasRenewedElsewhere()));
+    const outcomeIf = renewals.includes(true) ? () => LOGIN_RENEWED : classify;
 
     // Block the route before storing the evidence, because storing may take a while.
     const earlyOutcome = outcomeIf(true);

@@ -20,10 +20,12 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { fields, text, type Fields } from '../../../projections/agents/fields.js';
 
 const POLL_MS = 50;
+const RENEWAL_WAIT_MS = 5000;
 const MAX_LOGIN_BYTES = 2 ** 20;
 /** The end of the name of a file that lets another process finish a sync. */
 const RECORD = '.login-sync';
@@ -93,28 +95,65 @@ function withRenewals(users: Fields, shared: Fields, ours: Fields): Fields {
   return { ...users, ...Object.fromEntries(keys.map((key) => [key, ours[key]])) };
 }
 
-/**
- * Call it before the agent starts. Returns the function to call once the agent has ended. Until
- * then a record for `rescueLogins` is kept beside `jobFolder`, where a sandbox cannot change it.
- */
-export function syncLogin({ original, copy }: LoginCopy, jobFolder: string): () => void {
-  // An agent in a sandbox could replace the folder with a link, so the folder is held open.
-  const folder = openSync(dirname(copy), 'r');
-  const heldCopy =
-    process.platform === 'linux' ? `/proc/self/fd/${folder}/${basename(copy)}` : copy;
-  const record = `${jobFolder}.${randomUUID()}${RECORD}`;
-  const spentTokens = new Set<string>();
-  let shared: Fields = {};
+export class LoginSync {
+  /** The login as it was when the two files were last equal. */
+  private shared: Fields = {};
+  private readonly spentTokens = new Set<string>();
+  private hasRenewed = false;
+  private readonly record: string;
 
-  function share(login: Fields): void {
-    for (const token of refreshTokensIn(shared)) spentTokens.add(token);
-    for (const token of refreshTokensIn(login)) spentTokens.delete(token);
-    shared = login;
-    replaceJson(record, { original, copy, shared });
+  /** A record for `rescueLogins` is kept beside `jobFolder`, where a sandbox cannot change it. */
+  constructor(
+    private readonly files: LoginCopy,
+    jobFolder: string,
+  ) {
+    this.record = `${jobFolder}.${randomUUID()}${RECORD}`;
   }
 
-  function sync(): void {
-    const [ours, users] = [readJson(heldCopy), readJson(original)];
+  /** Call it before the agent starts. Returns the function to call once the agent has ended. */
+  start(): () => void {
+    const { copy } = this.files;
+    // An agent in a sandbox could replace the folder with a link, so the folder is held open.
+    const folder = openSync(dirname(copy), 'r');
+    const heldCopy =
+      process.platform === 'linux' ? `/proc/self/fd/${folder}/${basename(copy)}` : copy;
+    this.share(readJson(heldCopy) ?? {});
+    this.sync(heldCopy);
+    const timer = setInterval(() => this.sync(heldCopy), POLL_MS);
+    return () => {
+      clearInterval(timer);
+      this.sync(heldCopy);
+      closeSync(folder);
+      rmSync(this.record, { force: true });
+    };
+  }
+
+  /**
+   * For a run whose login has failed: whether something else renewed that login meanwhile. The
+   * winner of such a race may still be waiting for its new token, so this waits a little too.
+   */
+  async wasRenewedElsewhere(): Promise<boolean> {
+    const tokens = refreshTokensIn(this.shared);
+    if (this.hasRenewed || tokens.length === 0) return false;
+    const isNew = (token: string) => !tokens.includes(token);
+    for (let waitedMs = 0; waitedMs < RENEWAL_WAIT_MS; waitedMs += POLL_MS) {
+      const users = readJson(this.files.original) ?? {};
+      if (this.spentTokens.size > 0 || refreshTokensIn(users).some(isNew)) return true;
+      await sleep(POLL_MS);
+    }
+    return false;
+  }
+
+  private share(login: Fields): void {
+    for (const token of refreshTokensIn(this.shared)) this.spentTokens.add(token);
+    for (const token of refreshTokensIn(login)) this.spentTokens.delete(token);
+    this.shared = login;
+    replaceJson(this.record, { ...this.files, shared: login });
+  }
+
+  private sync(copy: string): void {
+    const { shared, spentTokens } = this;
+    const [ours, users] = [readJson(copy), readJson(this.files.original)];
     if (ours === null || users === null) return;
     // A run that lost the race to renew may write its old login back, with or without the token.
     const isOutdated =
@@ -123,20 +162,13 @@ export function syncLogin({ original, copy }: LoginCopy, jobFolder: string): () 
     const merged = isOutdated ? users : withRenewals(users, shared, ours);
     const hasChanged = !isDeepStrictEqual(merged, shared);
     if (!hasChanged && !isOutdated) return;
-    if (!isDeepStrictEqual(merged, users) && !replaceJson(original, merged)) return;
-    if (!isDeepStrictEqual(merged, ours) && !replaceJson(heldCopy, merged)) return;
-    if (hasChanged) share(merged);
+    if (!isDeepStrictEqual(merged, users)) {
+      if (!replaceJson(this.files.original, merged)) return;
+      this.hasRenewed = true;
+    }
+    if (!isDeepStrictEqual(merged, ours) && !replaceJson(copy, merged)) return;
+    if (hasChanged) this.share(merged);
   }
-
-  share(readJson(heldCopy) ?? {});
-  sync();
-  const timer = setInterval(sync, POLL_MS);
-  return () => {
-    clearInterval(timer);
-    sync();
-    closeSync(folder);
-    rmSync(record, { force: true });
-  };
 }
 
 function rescueLogin(record: string): void {

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { TLSSocket } from 'node:tls';
 import { claude, codex } from './agents.js';
 
@@ -10,7 +11,7 @@ export const RENEWED = { access: 'renewed-access', refresh: 'renewed-refresh' };
 const OLD_REFRESH = 'refresh-that-works-once';
 
 /** claude's token address is fixed, so the server is also a proxy that answers for any host. */
-async function startServer({ onTestFinished }, { path, read }) {
+async function startServer({ onTestFinished }, { path, read }, delayMs) {
   const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=made-up';
   const names = ['-addext', 'subjectAltName=DNS:platform.claude.com'];
   const files = ['-keyout', path('key.pem'), '-out', path('cert.pem')];
@@ -20,6 +21,7 @@ async function startServer({ onTestFinished }, { path, read }) {
     const isValid = (await text(request).catch(() => '')).includes(OLD_REFRESH) && !isUsed;
     if (!isValid) return response.writeHead(400).end('{"error":"invalid_grant"}');
     isUsed = true;
+    await sleep(delayMs);
     const tokens = { access_token: RENEWED.access, refresh_token: RENEWED.refresh };
     response.writeHead(200, { 'content-type': 'application/json' });
     response.end(JSON.stringify({ ...tokens, expires_in: 36_000, scope: 'user:inference' }));
@@ -53,8 +55,8 @@ const opencodePlugin = (url) => `export const plugin = async ({ client }) => ({
 });`;
 
 /** Writes an expired login. Returns its file, and the keys that an arm needs to renew it. */
-export async function expireLogin(context, rig, agent) {
-  const url = await startServer(context, rig);
+export async function expireLogin(context, rig, agent, delayMs = 0) {
+  const url = await startServer(context, rig, delayMs);
   const [[file, login]] = Object.entries(structuredClone(agent.login));
   let arm;
   if (agent === claude) {

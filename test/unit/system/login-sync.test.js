@@ -1,6 +1,6 @@
 import { mkdirSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
-import { rescueLogins, syncLogin } from '../../../src/system/files/login-sync.js';
+import { LoginSync, rescueLogins } from '../../../src/system/files/login-sync.js';
 import { tempFolder } from '../../support/folder.js';
 
 const login = (token) => JSON.stringify({ tokens: { refresh_token: token } });
@@ -8,22 +8,25 @@ const login = (token) => JSON.stringify({ tokens: { refresh_token: token } });
 function withRuns(...names) {
   const folder = tempFolder();
   const original = folder.write('user/auth.json', login('old'));
-  const ends = names.map((name) =>
-    syncLogin(
-      { original, copy: folder.write(`${name}/auth.json`, login('old')) },
-      folder.path(name),
-    ),
-  );
-  return { ...folder, end: () => ends.forEach((end) => end()) };
+  const syncs = names.map((name) => {
+    const copy = folder.write(`${name}/auth.json`, login('old'));
+    return new LoginSync({ original, copy }, folder.path(name));
+  });
+  const ends = syncs.map((sync) => sync.start());
+  return { ...folder, syncs, end: () => ends.forEach((end) => end()) };
 }
 
 describe.runIf(process.platform === 'linux')('a copy of a login', () => {
   it('reaches the user and the other runs as soon as a run has renewed it', async () => {
-    const { path, read, write, end } = withRuns('a', 'b');
+    const { path, read, write, end, syncs } = withRuns('a', 'b');
     renameSync(write('a/new', login('new')), path('a/auth.json'));
     await vi.waitUntil(() => read('b/auth.json') === login('new'), 10_000);
     end();
     expect(read('user/auth.json')).toBe(login('new'));
+    expect(await Promise.all(syncs.map((each) => each.wasRenewedElsewhere()))).toEqual([
+      false,
+      true,
+    ]);
   });
 
   it.each([
@@ -62,7 +65,7 @@ describe.runIf(process.platform === 'linux')('a copy of a login', () => {
     const original = write('user/auth.json', logins('a1', 'b1'));
     const ends = [logins('a2', 'b1'), logins('a1', 'b2')].map((renewed, run) => {
       const copy = write(`${run}/auth.json`, logins('a1', 'b1'));
-      const end = syncLogin({ original, copy }, path(`${run}`));
+      const end = new LoginSync({ original, copy }, path(`${run}`)).start();
       write(`${run}/auth.json`, renewed);
       return end;
     });
