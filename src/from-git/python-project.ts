@@ -72,17 +72,20 @@ function pyprojectRequirements(toml: unknown): string[] {
   ].filter((requirement) => nameOf(requirement) !== own);
 }
 
+/** The requirements under the first such key of an INI file, less those with a condition or an option. */
+function iniList(text: string, key: string): string[] {
+  const value = new RegExp(`^${key} *=(.*(\\n[ \\t]+.*)*)`, 'm').exec(text)?.[1] ?? '';
+  const lines = value.split('\n').map((line) => line.replace(/#.*/, '').trim());
+  return lines.filter((line) => /^\w[^:{]*$/.test(line));
+}
+
 /** Reads the lists that setup.py and setup.cfg spell out. One that is computed is missed. */
 function setuptoolsRequirements(script: string, settings: string): string[] {
   const listed = (key: string) => {
     const quoted = `(?:"[^"]*"|'[^']*')`;
     const list = new RegExp(`\\b${key}["']?\\s*[=:]\\s*\\[((?:${quoted}|[^\\]"'])*)]`, 'i');
     const inScript = list.exec(script.replace(/#.*/g, ''))?.[1]?.match(new RegExp(quoted, 'g'));
-    const inSettings = new RegExp(`^${key} *=(.*(\\n[ \\t]+.*)*)`, 'm').exec(settings)?.[1] ?? '';
-    return [
-      ...(inScript ?? []).map((each) => each.slice(1, -1)),
-      ...inSettings.split('\n').map((line) => line.replace(/#.*/, '').trim()),
-    ].filter((each) => /^\w/.test(each) && !each.startsWith('file:'));
+    return [...(inScript ?? []).map((each) => each.slice(1, -1)), ...iniList(settings, key)];
   };
   return [...listed('install_requires'), ...listed('tests_require'), ...forTests(listed)];
 }
@@ -115,6 +118,10 @@ async function requirementsOf(commit: Snapshot, folder: string): Promise<string[
       ...forTesting,
       ...(hasOwnFile ? [] : matching(DEV_REQUIREMENTS)),
     ])),
+    ...iniList(
+      /^\[testenv]\n(.*\n(?!\[))*.*/m.exec(await commit.text(folder, 'tox.ini'))?.[0] ?? '',
+      'deps',
+    ),
     'pytest',
   ]).sort();
 }

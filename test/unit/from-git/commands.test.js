@@ -104,10 +104,13 @@ it("installs a Python project's dependencies at their locked versions, and never
       '[project]\nname = "A"\ndependencies = ["b>=1"]\n[dependency-groups]\ntest = ["c", "a[x]"]\ndev = ["linter"]',
     'setup.py': 'setup(install_requires=["d[e]", # why\n"f"])',
     'requirements.txt': '-e .\n-r more.txt\ng==1 \\\n  --hash=sha256:0',
+    'tox.ini': '[testenv]\ndeps = i\n  py27: old\n[testenv:docs]\ndeps = sphinx',
     'more.txt': 'h # why',
     'uv.lock': '[[package]]\nname = "b"\nversion = "1.5"',
   });
-  expect(String(setup.files.get('requirements.txt'))).toBe('b>=1\nc\nd[e]\nf\ng==1\nh\npytest\n');
+  expect(String(setup.files.get('requirements.txt'))).toBe(
+    'b>=1\nc\nd[e]\nf\ng==1\nh\ni\npytest\n',
+  );
   expect(String(setup.files.get('constraints.txt'))).toBe('b==1.5\n');
   expect(test).toContain('PYTHONPATH="$PWD/src" python3 -m pytest');
 });
