@@ -22,13 +22,18 @@ const TRAILER =
 const DIFF =
   /^[ \t]*(diff --git |--- a\/|@@ -\d).*(\n([-+ @\\\t].*|index .*|diff .*|(new|deleted) file.*))*/gm;
 const REFERENCE =
-  /(?:\b(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|refs?|in|from|by|since|of|for):? +)?(?:(?:issue|commit|PR|pull request) +)?)?(?:(?:\b[\w.-]+\/[\w.-]+|\bgh|\B)[#!]\d+\b|\bgh-\d+\b|\bissue ?\d+\b|https?:\/\/\S+\/(?:pulls?|issues|commits?|compare|merge_requests|blob)\/[^\s)]+|(?<![\w#'"`.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}(?![\w'"`-]))/gi;
+  /(?:\b(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|see|refs?|in|from|by|since|of|for):? +)?(?:(?:issue|commit|PR|pull request) +)?)?(?:(?:\b[\w.-]+\/[\w.-]+|\bgh|\B)[#!]\d+\b|\bgh-\d+\b|\b(?:GHSA|CVE)(?:-\w+)+|\bissue ?\d+\b|https?:\/\/\S+\/(?:pulls?|issues|commits?|compare|merge_requests|blob)\/[^\s)]+|(?<![\w#'"`.-])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{7,64}(?![\w'"`-]))/gi;
 const HOW_VERB =
   'us|add|call|check|chang|replac|remov|switch|mov|mak|sett|pass|wrapp|escap|return|convert|compar|swapp|introduc|initiali[sz]|guard|cast|round|sort|trimm|stripp|skipp|dropp|copy|clon|keep|stor|track|appl[y]|ensur|handl|updat|subtract|divid|multiply|split+|flipp|revers|test|rewrit|cach|clamp|not [a-z]+';
 /** The end of a sentence such as "Keep accents by using normalize". */
 const HOW_CLAUSE = new RegExp(`,? by (just |simply |also )?(${HOW_VERB})ing\\b.*`, 'is');
 const HOW_SENTENCE =
   /^(((the|my|our|this|a) )?(\w+ )?(fix|solution|workaround|implementation|root cause|cause|culprit|trick)( here)?( is| was|:)|((we|I) )?(fix(ed)?|solved?|resolved?|address(ed)?) (this|it|that)\b|(fixed|solved|fix) (by|with|in|via)\b|(this|it|that) (is|was) (fixed|solved|done|achieved|caused)|to (fix|solve|address) (this|it|that)|(so |instead,? |just |simply )?((we|I) )?(now )?(use[ds]?|replace[ds]?|switch(ed)?|swap(ped)?|call|moved?|refactor(ed)?|changed? .* to) )/i;
+/** After a message has described the problem, a sentence that starts like this tells the fix. */
+const IMPERATIVE =
+  /^((so|instead|now|this( \w+)?|we),? )*(add|anchor|apply|avoid|cache|change|check|collect|compare|compute|convert|copy|drop|ensure|escape|guard|handle|initiali[sz]e|introduce|keep|let|make|match|measure|move|normali[sz]e|pass|remove|return|rewrite|seriali[sz]e|set|skip|stop|store|strip|track|treat|update|wrap)s? /i;
+const NAME_OF_TEST = /\b(Test[A-Z]|test_)\w|\w_test\b/;
+const DECLARED_NAME = /\b(?:const|let|var|def|func|function|class) (\w*(?:[a-z][A-Z]|_)\w*)/g;
 const ABOUT_TESTS =
   /^(also,? )?(test(s|ed)?\b|((I|we) )?(add(s|ed)?|updated?|includes?|fix(ed)?|wr[io]te) ([\w-]+ ){0,3}tests?\b)|^(docs?|chore|ci|style|lint)(\(.*\))?:/i;
 /** A message of these words alone says nothing of what is wanted. */
@@ -75,18 +80,43 @@ function withoutReferences(text: string): string {
     .trim();
 }
 
-function cleanBody(body: string, quotesFix: (text: string) => boolean): string[] {
-  const cleanProse = (text: string) =>
-    text
+/** Returns a function that cleans one paragraph of a message after another. */
+function proseCleaner(source: PromptSource, quotesFix: (text: string) => boolean) {
+  const tests = source.addedTests.join('\n');
+  const privateNames = [...source.addedSource.join('\n').matchAll(DECLARED_NAME)]
+    .map(([, name = '']) => name)
+    .filter((name) => !tests.includes(name));
+  // An example, or a name or value that the tests use, is part of what is wanted.
+  const isSpecification = (sentence: string) =>
+    sentence.endsWith(':') ||
+    [...sentence.matchAll(/[`'"]([^`'"]{2,})[`'"]|(\w*(?:[a-z][A-Z]|_)\w+)/g)].some(
+      ([, quoted, name]) => tests.includes(quoted ?? name ?? ''),
+    );
+  let hasDescription = false;
+
+  return (paragraph: string): string => {
+    const kept: string[] = [];
+    const sentences = paragraph
       .replace(/\s*\n\s*/g, ' ')
-      .split(/(?<=[.!?])(?<!\b(?:e\.g|i\.e)\.) +/)
-      .map(withoutReferences)
-      .filter((each) => !HOW_SENTENCE.test(each) && !ABOUT_TESTS.test(each))
-      .map((each) => each.replace(HOW_CLAUSE, '.'))
-      .filter(
-        (each) => /\p{L}/u.test(each) && !quotesFix(each) && !/^(fix(es)?|closes)\W*$/i.test(each),
-      )
-      .join(' ');
+      .split(/(?<=[.!?])(?<!\b(?:e\.g|i\.e)\.) +/);
+    for (const sentence of sentences.map(withoutReferences)) {
+      const isHow = HOW_SENTENCE.test(sentence) || (hasDescription && IMPERATIVE.test(sentence));
+      // The rest of the paragraph goes on about the same.
+      if (isHow && !isSpecification(sentence)) break;
+      const text = sentence.replace(HOW_CLAUSE, '.');
+      const isAboutTests = ABOUT_TESTS.test(text) || NAME_OF_TEST.test(text);
+      const namesPrivate = text.split(/\W+/).some((word) => privateNames.includes(word));
+      if (isAboutTests || namesPrivate || quotesFix(text) || !saysEnough(text, 1)) continue;
+      kept.push(text);
+      hasDescription ||= !IMPERATIVE.test(text);
+    }
+    return kept.join(' ');
+  };
+}
+
+function cleanBody(body: string, source: PromptSource): string[] {
+  const quotesFix = quoteFinder(source);
+  const cleanProse = proseCleaner(source, quotesFix);
   const blocks = body
     .replace(/<!--.*?-->|^```(diff|patch|suggestion)\n.*?^```/gms, '')
     .replace(/^#+ *(solution|fix|how|implementation|changes|test\w*)\b.*(\n(?!#+ ).*)*/gim, '')
@@ -98,22 +128,23 @@ function cleanBody(body: string, quotesFix: (text: string) => boolean): string[]
     .flatMap((part) => (part.startsWith('```') ? part : part.split(/\n\s*\n|\n(?= *[-*] )/)));
   return blocks.flatMap((block) => {
     const text = block.replace(/^\n+|\s+$/g, '');
-    if (/^(```| {4}|\t|>>> )/.test(text)) return quotesFix(text) ? [] : text;
+    if (/^(```| {2,}(?![-*] | )|\t|>>> )/.test(text)) return quotesFix(text) ? [] : text;
     const [bullet = ''] = /^ *[-*] /.exec(text) ?? [];
     const prose = cleanProse(text.slice(bullet.length));
     return saysEnough(prose, 2) ? (bullet ? `- ${prose}` : prose) : [];
   });
 }
 
-function cleanMessage(message: string, quotesFix: (text: string) => boolean): string[] {
+function cleanMessage(message: string, source: PromptSource): string[] {
+  const quotesFix = quoteFinder(source);
   const [first = '', ...rest] = message.trim().split('\n');
-  const subject = withoutReferences(first).replace(HOW_CLAUSE, '');
+  const subject = withoutReferences(first.replace(/^\* /, '')).replace(HOW_CLAUSE, '');
   // The subject is often all that there is, so it loses only the part that quotes the fix.
   const [kept = ''] = quotesFix(subject)
     ? subject.split(/[:;,] | (?:with|using|via|-) /)
     : [subject];
   const isUseful = saysEnough(kept, 1) && !quotesFix(kept);
-  return [...(isUseful ? [kept] : []), ...cleanBody(rest.join('\n'), quotesFix)];
+  return [...(isUseful ? [kept] : []), ...cleanBody(rest.join('\n'), source)];
 }
 
 function saysEnough(text: string, minWords: number): boolean {
@@ -125,14 +156,18 @@ function saysEnough(text: string, minWords: number): boolean {
 
 /** What the messages say is wanted, or null if they say too little. */
 export function describeChange(source: PromptSource): string | null {
-  const quotesFix = quoteFinder(source);
   const message = source.message.trim();
   if (/^Revert "/.test(message)) return null;
   // Forges put a pull request's title below their own subject, or else after its number.
   const own = MERGE_SUBJECT.test(message) ? message.replace(/^Merged PR \d+: |^.*/, '') : message;
-  const merged = source.merged.filter((each) => !ABOUT_TESTS.test(each) && !/^fixup!/.test(each));
-  const paragraphs = unique([own, ...merged].flatMap((each) => cleanMessage(each, quotesFix)));
-  const text = paragraphs.join('\n\n');
+  const title = cleanMessage(own, source);
+  const merged = source.merged
+    .filter((each) => !ABOUT_TESTS.test(each) && !each.startsWith('fixup!'))
+    .map((each) => cleanMessage(each, source))
+    .filter(({ length }) => length > 0);
+  // A pull request's later commits mostly answer its review.
+  const used = saysEnough(title.join(' '), MIN_WORDS) ? merged.slice(0, 1) : merged;
+  const text = unique([...title, ...used.flat()]).join('\n\n');
   return saysEnough(text, MIN_WORDS) ? text : null;
 }
 

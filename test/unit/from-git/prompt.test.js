@@ -5,7 +5,11 @@ const describe = (message, merged = []) =>
   describeChange({
     message,
     merged,
-    addedSource: ['export function slug(title) {', "return title.replace(/ +/g, '-');"],
+    addedSource: [
+      'const SPACE_RUN = 1;',
+      'export function slug(title) {',
+      "return title.replace(/ +/g, '-');",
+    ],
     addedTests: ["assert.equal(slug('a  b'), 'a-b');"],
   });
 const SUBJECT = 'slug keeps repeated spaces';
@@ -14,6 +18,7 @@ it.for([
   ['a pull request number', `${SUBJECT} (#12)`],
   ['closed issues', `${SUBJECT}, fixes #12\n\nCloses owner/repo#3.\nResolves: #4`],
   ['a link', `${SUBJECT}\n\nSee https://example.com/o/r/pull/12`],
+  ['an advisory', `${SUBJECT} (CVE-2020-1234)\n\nCloses GHSA-2222-3333-4444.`],
   ['a hash', `${SUBJECT} since 1a2b3c4d`],
   [
     'trailers',
@@ -50,6 +55,26 @@ it.for([
   '修复标题中的空格',
 ])('keeps %j whole', (message) => {
   expect(describe(message)).toBe(message);
+});
+
+const SYMPTOM = `${SUBJECT}\n\nA title with two spaces got two dashes.`;
+
+it.for([
+  'Match each run of spaces at once. That takes one pass.',
+  'Now SPACE_RUN matches them all.',
+  'The new test_slug_spaces shows it.',
+])('keeps the symptom, and leaves out %j', (how) => {
+  expect(describe(`${SYMPTOM}\n\n${how}`)).toBe(SYMPTOM);
+});
+
+it('keeps an instruction that names what the tests use', () => {
+  const message = `${SYMPTOM}\n\nReturn 'a-b' for such a title.\n\n  slug('x  y')\n  slug('x')`;
+  expect(describe(message)).toBe(message);
+});
+
+it("adds only a merge's first commit to its title, since later ones answer the review", () => {
+  const title = `Merge pull request #1 from a/b\n\n${SUBJECT}`;
+  expect(describe(title, ['wip', SYMPTOM, 'Rename a variable'])).toBe(SYMPTOM);
 });
 
 it('describes a merge without a title by its commits, each once', () => {
