@@ -61,6 +61,8 @@ export interface GradingSubject extends Omit<CellContext, 'directory'> {
   answer: () => string;
   /** The format of the run's output, such as `claude`. */
   stream?: string | null;
+  /** The run's skills and MCP servers, as its runner recorded them. */
+  uses?: EventData<'run.finished'>['uses'];
   /** Null where the output does not show tool calls. */
   transcript: () => Promise<Turn[] | null>;
   /** Calls `read` with the run's workspace as it was before and after the run. */

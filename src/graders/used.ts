@@ -20,14 +20,19 @@ export async function grade(
   if (!transcript) throw new UngradableError("the run's output does not show its tool calls");
   const uses = new RunUses(transcript, subject.stream ?? '');
   const prompt = await subject.prompt();
-  const loaded = skill.find((name) => uses.skill(name) !== 'used' && uses.isLoadedBy(prompt, name));
+  // The runner knew which skills the run had, and the folder of each. The transcript shows neither.
+  const useOfSkill = (name: string): Use =>
+    subject.uses?.some((each) => each.kind === 'skill' && each.name === name && each.use === 'used')
+      ? 'used'
+      : uses.skill(name);
+  const loaded = skill.find((name) => useOfSkill(name) !== 'used' && uses.isLoadedBy(prompt, name));
   if (loaded !== undefined) {
     throw new UngradableError(
-      `the prompt invokes the skill ${loaded}, which the agent then loads with no call; describe the need without invoking the skill`,
+      `the prompt invokes the skill ${loaded}, and no call would show whether it loaded; describe the need without invoking the skill`,
     );
   }
   const found = [
-    ...skill.map((name) => ({ what: `the skill ${name}`, use: uses.skill(name) })),
+    ...skill.map((name) => ({ what: `the skill ${name}`, use: useOfSkill(name) })),
     ...tool.map((name) => ({ what: `the tool ${name}`, use: uses.tool(name) })),
     ...mcp.map((name) => ({ what: `the MCP server ${name}`, use: uses.server(name) })),
   ];

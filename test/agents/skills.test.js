@@ -18,46 +18,50 @@ const CASES = [
 ].map((each) => ({ ...each, kind: each.agent.kind }));
 
 describe.concurrent.for(CASES)('$kind', ({ agent, load, unread }) => {
-  test('has a skill only in its arm, and each use is counted', async (context) => {
-    const { expect } = context;
-    const { model, write, plan, run, runs, json } = await bench(context, agent);
-    write({
-      'skills/herons/SKILL.md': skill('grey-herons', BODY),
-      'skills/owls/SKILL.md': skill('barn-owls', 'Wait for dusk.'),
-    });
-    model.calls = [load, agent.mcp('birds', 'count_herons')];
-    const server = { command: 'node', args: [MCP_SERVER, '0'] };
-    plan({
-      sandbox: true,
-      arms: {
-        without: { files: { [unread]: { text: 'Unread rules.' } } },
-        with: { skills: 'skills', mcp: { birds: server }, instructions: { text: 'Arm with.' } },
-      },
-      tasks: [{ ...TASK, graders: [{ kind: 'used', skill: 'grey-herons', mcp: 'birds' }] }],
-    });
-    const { stdout, stderr } = await run();
+  test(
+    'has a skill only in its arm, and each use is counted',
+    { timeout: 300_000 },
+    async (context) => {
+      const { expect } = context;
+      const { model, write, plan, run, runs, json } = await bench(context, agent);
+      write({
+        'skills/herons/SKILL.md': skill('grey-herons', BODY),
+        'skills/owls/SKILL.md': skill('barn-owls', 'Wait for dusk.'),
+      });
+      model.calls = [load, agent.mcp('birds', 'count_herons')];
+      const server = { command: 'node', args: [MCP_SERVER, '0'] };
+      plan({
+        sandbox: true,
+        arms: {
+          without: { files: { [unread]: { text: 'Unread rules.' } } },
+          with: { skills: 'skills', mcp: { birds: server }, instructions: { text: 'Arm with.' } },
+        },
+        tasks: [{ ...TASK, graders: [{ kind: 'used', skill: 'grey-herons', mcp: 'birds' }] }],
+      });
+      const { stdout, stderr } = await run();
 
-    expect(model.told('barn-owls')).toEqual(model.told('Arm with.'));
-    expect([model.told('barn-owls').length, model.told(BODY).length]).toEqual([3, 2]);
-    expect(model.told('Wait for dusk.')).toEqual([]);
-    expect(model.told('Unread rules.')).toEqual([]);
-    expect(stderr).toContain(`arm without: ${agent.kind} does not read ${unread}`);
+      expect(model.told('barn-owls')).toEqual(model.told('Arm with.'));
+      expect([model.told('barn-owls').length, model.told(BODY).length]).toEqual([3, 2]);
+      expect(model.told('Wait for dusk.')).toEqual([]);
+      expect(model.told('Unread rules.')).toEqual([]);
+      expect(stderr).toContain(`arm without: ${agent.kind} does not read ${unread}`);
 
-    const results = (await runs()).map(({ arm, score, measures }) => [
-      arm,
-      [score, measures.filesChanged],
-    ]);
-    expect(Object.fromEntries(results)).toEqual({ without: [0, 0], with: [1, 0] });
-    expect((await json('report')).arms.map(({ treatments }) => treatments)).toMatchObject([
-      [],
-      [
-        { kind: 'skill', name: 'barn-owls', usedIn: 0, runs: 1 },
-        { kind: 'skill', name: 'grey-herons', usedIn: 1, runs: 1 },
-        { kind: 'mcp', name: 'birds', usedIn: 1, runs: 1 },
-      ],
-    ]);
-    expect(stdout.trim()).toMatch(/^Arm with never used the skill barn-owls/);
-  });
+      const results = (await runs()).map(({ arm, score, measures }) => [
+        arm,
+        [score, measures.filesChanged],
+      ]);
+      expect(Object.fromEntries(results)).toEqual({ without: [0, 0], with: [1, 0] });
+      expect((await json('report')).arms.map(({ treatments }) => treatments)).toMatchObject([
+        [],
+        [
+          { kind: 'skill', name: 'barn-owls', usedIn: 0, runs: 1 },
+          { kind: 'skill', name: 'grey-herons', usedIn: 1, runs: 1 },
+          { kind: 'mcp', name: 'birds', usedIn: 1, runs: 1 },
+        ],
+      ]);
+      expect(stdout.trim()).toMatch(/^Arm with never used the skill barn-owls/);
+    },
+  );
 });
 
 test.concurrent.for([

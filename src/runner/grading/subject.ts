@@ -151,6 +151,7 @@ export async function loadSubject(
       (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt,
     workspacePath: run.start.workspace,
     key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
+    uses: run.end?.uses,
     stream: remeasured?.stream ?? run.start.agent?.stream ?? run.start.agent?.kind,
     transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
     answer() {

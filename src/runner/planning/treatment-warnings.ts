@@ -55,12 +55,9 @@ function installedSkillWarnings(arm: ReadyArm, arms: readonly ReadyArm[]): strin
 /** A misspelt skill is never called, so its grader would give every run the same verdict. */
 function unknownSkillWarnings({ tasks, arms, design }: Experiment): string[] {
   const known = unique([...arms.values()].flatMap(({ skills }) => skills.map(({ name }) => name)));
-  const folders = [...arms.values()].flatMap(({ skills }) => skills.map(({ folder }) => folder));
   const unknown = [...tasks.values()]
     .flatMap(({ graders }) => graders.flatMap((each) => (each.kind === 'used' && each.skill) || []))
-    .filter(
-      (name) => !name.includes('*') && ![...known, ...folders].includes(name.replace(/.*:/, '')),
-    );
+    .filter((name) => !name.includes('*') && !known.includes(name.replace(/.*:/, '')));
   // With only some of the arms chosen, one of the others may have the skill.
   return known.length === 0 || unknown.length === 0 || (design?.arms.length ?? 0) > arms.size
     ? []

@@ -65,6 +65,16 @@ describe('used', () => {
     ).toEqual([false, true]);
   });
 
+  it("knows a skill by its name where the agent read it by its folder's", async () => {
+    const subject = {
+      stream: 'codex',
+      transcript: async () => transcriptOf(shell(`cat ${FILE}`)),
+      prompt: async () => 'Do it.',
+      uses: [{ kind: 'skill', name: 'grey-herons', use: 'used' }],
+    };
+    expect((await grade({ skill: ['grey-herons'] }, subject)).pass).toBe(true);
+  });
+
   it('does not count a call of a tool that the arm lacks', async () => {
     const call = ['mcp__birds__count', {}, 'Error: No such tool available', true];
     expect(await passes({ mcp: ['birds'] }, 'claude', transcriptOf(call))).toBe(false);
