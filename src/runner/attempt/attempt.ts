@@ -267,6 +267,7 @@ export class Attempt {
     const { outside, trips } = checkEscapes(experiment, ledger, started, reading, startedMs);
     const taints = isPreflight ? undefined : await findTaints(context, arm, command, reading);
     const measures = measuresOf(reading);
+    const uses = isPreflight ? undefined : findUses(arm, this.task.prompt, copy.tree, reading);
     const endingIf = (hasChanges: boolean): EndingEvents => {
       const { status, reason, cause } = outcomeIf(hasChanges);
       const finished = {
@@ -279,7 +280,7 @@ export class Attempt {
         answer: status === 'completed' ? reading.answer : null,
         toolCalls: reading.toolCalls,
         measures,
-        uses: isPreflight ? undefined : findUses(arm, this.task.prompt, copy.tree, reading),
+        uses,
         workers: reading.workers,
         evidence: { ...start },
       };

@@ -7,8 +7,19 @@ import { Blocks } from '../text/html.js';
 import { printable } from '../text/printable.js';
 import { answerSentences } from '../views/answer.js';
 import { reportTables } from '../views/report.js';
-import { neverUsedBlocks, withoutNeverUsed } from '../views/treatments.js';
+import { neverUsedMessages, withoutNeverUsed } from '../views/treatments.js';
 import { Card } from './common/parts.js';
+
+function Notes({ label, items }: { label: string; items: string[] }) {
+  if (items.length === 0) return null;
+  return (
+    <ul class="notes" aria-label={label}>
+      {items.map((item) => (
+        <li>{printable(item)}</li>
+      ))}
+    </ul>
+  );
+}
 
 export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }) {
   const first = printable(answerSentences(report)[0] ?? '');
@@ -27,7 +38,7 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
   ];
   return (
     <section id="answer" aria-label="The answer">
-      <Blocks blocks={neverUsedBlocks(report)} />
+      <Notes label="Never used" items={neverUsedMessages(report)} />
       <p class="answer">
         <strong>{claim}</strong>
         {figures}
@@ -36,20 +47,8 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
         <progress max={Math.max(1, planned)} value={done} aria-label="Cells done" />
         <span>{progress.filter(Boolean).join(' · ')}</span>
       </div>
-      {notes.length > 0 && (
-        <ul class="notes" aria-label="Take care">
-          {notes.map(({ message }) => (
-            <li>{printable(message)}</li>
-          ))}
-        </ul>
-      )}
-      {report.amendments.length > 0 && (
-        <ul class="notes" aria-label="Amendments">
-          {report.amendments.map((amendment) => (
-            <li>{printable(describeAmendment(amendment))}</li>
-          ))}
-        </ul>
-      )}
+      <Notes label="Take care" items={notes.map(({ message }) => message)} />
+      <Notes label="Amendments" items={report.amendments.map(describeAmendment)} />
     </section>
   );
 }

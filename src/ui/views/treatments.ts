@@ -7,10 +7,12 @@ import { aside, figure, table, text, type Block } from '../text/document.js';
 const MAX_ROWS = 40;
 
 /** These go ahead of the answer, because they change what the answer is about. */
-export function neverUsedBlocks({ notes }: Report): Block[] {
-  return notes
-    .filter(({ code }) => code === NEVER_USED)
-    .map(({ message }) => ({ kind: 'paragraph', text: message }));
+export function neverUsedMessages({ notes }: Report): string[] {
+  return notes.filter(({ code }) => code === NEVER_USED).map(({ message }) => message);
+}
+
+export function neverUsedBlocks(report: Report): Block[] {
+  return neverUsedMessages(report).map((message) => ({ kind: 'paragraph', text: message }));
 }
 
 export function withoutNeverUsed(notes: readonly Note[]): Note[] {
