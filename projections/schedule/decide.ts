@@ -169,7 +169,9 @@ function earlyStopOf(state: SchedulerState, concurrency: number): SweepStop {
   return {
     reason: isFutile ? 'futility' : 'decided',
     detail:
-      (decided ? `${describeDecision(decided)}. ` : '') +
+      (decided
+        ? `${describeDecision(decided)}${decided.retired ? ', and the other arms finished' : ''}. `
+        : '') +
       `That saved ${formatInteger(run)} of ${plural(state.queue.length, 'run')} (${formatPercent(run / state.queue.length)})${about && `, about ${about}`}`,
   };
 }

@@ -1,4 +1,5 @@
 /** Warnings about a sweep that has too few tasks to stop early, or little of its 5% level left. */
+import { maxBy } from 'es-toolkit';
 import { formatInteger, formatPValue, plural } from '../base/format.js';
 import { formatUnsignedPoints } from '../report/stopping-decision.js';
 import { anytimeInterval } from '../statistics/betting.js';
@@ -12,7 +13,7 @@ import type { Sweep } from '../sweep/sweep.js';
 /** What the early looks can find: a warning if that is little, and their narrowest interval. */
 function reachOfLooks(looks: LookRule | null, tasks: number, family: number) {
   const ties = Array<number>(tasks).fill(0);
-  const seedLook = looks?.afterSeeds.at(-2);
+  const seedLook = maxBy(looks?.afterSeeds.slice(0, -1) ?? [], ({ level }) => level);
   if (seedLook) {
     const alpha = seedLook.level / family;
     const needed = tasksNeeded(alpha);

@@ -6,14 +6,20 @@ import { range } from 'es-toolkit';
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
 
 /** With the reserve, these make 5%. Most goes to the last look, so that little power is lost. */
-const EARLY_LEVEL = 0.014;
-const LAST_LEVEL = 0.034;
-const RESERVE = 0.002;
+const EARLY_LEVEL = 0.017;
+const LAST_LEVEL = 0.032;
+const RESERVE = 0.001;
 
 /** From this many tasks, a look after each task can decide a 20-point difference well before the end. */
 export const MANY_TASKS = 100;
 /** The part of the early level for the first seed's tasks: to stop among them, or only to watch. */
-const FIRST_SEED_LEVELS = { stopping: 0.005, watching: 0.001 };
+const FIRST_SEED_LEVELS = { stopping: 0.005, watching: 0.0005 };
+
+/**
+ * One early look gets this share of the seeds' early level: the last within half of the seeds. The
+ * looks before it have less power, and those after it save less.
+ */
+const MAIN_LOOK_SHARE = 0.8;
 
 /** How the level that is left is divided when a sweep is extended. A tenth is kept back again. */
 const EXTENSION_SHARES = { early: 0.2, last: 0.7, reserve: 0.1 };
@@ -24,11 +30,19 @@ function roundDown(level: number): number {
   return level > 0 ? Number((Math.floor(level / unit + 1e-9) * unit).toPrecision(3)) : 0;
 }
 
-/** A look after each number of seeds from `first` to `last`. The earlier ones share a level equally. */
+/** A look after each number of seeds from `first` to `last`. */
 function looksAfter(first: number, last: number, levels: { early: number; last: number }) {
-  const level = roundDown(levels.early / Math.max(1, last - first));
+  const main = Math.max(first, Math.floor(last / 2));
+  const others = last - first - 1;
+  const shareOf = (seeds: number) => {
+    if (others === 0) return 1;
+    return seeds === main ? MAIN_LOOK_SHARE : (1 - MAIN_LOOK_SHARE) / others;
+  };
   return [
-    ...range(first, last).map((seeds) => ({ seeds, level })),
+    ...range(first, last).map((seeds) => ({
+      seeds,
+      level: roundDown(levels.early * shareOf(seeds)),
+    })),
     { seeds: last, level: roundDown(levels.last) },
   ];
 }

@@ -30,7 +30,7 @@ describe('--stop-when-decided with several seeds', () => {
 
     box.finish();
     expect(runsByArm(box)).toEqual({ a: 36, b: 36, c: 37 });
-    expect(box.json().comparisons[0].look).toMatchObject({ seeds: 3, level: 0.034 });
+    expect(box.json().comparisons[0].look).toMatchObject({ seeds: 3, level: 0.032 });
   });
 
   it('goes seed by seed after a pilot, whose runs count', () => {

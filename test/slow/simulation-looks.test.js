@@ -1,7 +1,7 @@
 // Seeded sweeps with a known truth, stopped by the product's own rule. VERBOSE=1 prints the rates.
 import { describe, expect, it } from 'vitest';
 import { seeded } from '../support/random.js';
-import { simulatedSweep, summariseSweeps } from '../support/simulated-stopping.js';
+import { scaled, simulatedSweep, summariseSweeps } from '../support/simulated-stopping.js';
 
 const STOPS = { stopWhenDecided: true };
 
@@ -28,7 +28,7 @@ function gainOf(gains) {
 
 /** A winner counts if the report names one after any of the commands. */
 function simulate(name, world, sweeps, commands, options) {
-  const results = Array.from({ length: sweeps }, (_, index) => {
+  const results = Array.from({ length: scaled(sweeps) }, (_, index) => {
     // Each task has its own generator, so that every rule and order meets the same results.
     const tasks = [];
     const resultOf = (task, arm) => (tasks[task] ??= world(seeded(1000 * index + task)))(arm);
@@ -52,7 +52,7 @@ describe('all looks together name a false winner in at most 5% of sweeps', () =>
     ['equal', [size(20, 3), size(20, 3, {}), size(20, 4), size(30, 4)]],
     ['equal', [size(20, 3, { killAfter: 60 }), size(20, 3)]],
   ])('%s: %j', ([name, commands, options]) => {
-    expect(simulate(name, WORLDS[name], 500, commands, options).winners).toBeLessThanOrEqual(0.05);
+    expect(simulate(name, WORLDS[name], 250, commands, options).winners).toBeLessThanOrEqual(0.05);
   });
 });
 
@@ -61,14 +61,14 @@ describe('spend and power', () => {
     simulate(`gains of ${gains}`, gainOf(gains), sweeps, [command], { arms: gains.length });
 
   it('a gain of 20 points at 60 × 3 is decided early', () => {
-    const { winners, medianSpend } = run([0, 0.2], 100, { tasks: 60, seeds: 3, ...STOPS });
+    const { winners, medianSpend } = run([0, 0.2], 50, { tasks: 60, seeds: 3, ...STOPS });
     expect(winners).toBeGreaterThan(0.9);
     expect(medianSpend).toBeLessThan(0.7);
   });
 
   it('a gain of 10 points at 40 × 3 loses little power', () => {
     const [whole, stopping, futility] = [{}, STOPS, { ...STOPS, stopForFutility: true }].map(
-      (settings) => run([0, 0.1], 300, { tasks: 40, seeds: 3, ...settings }).winners,
+      (settings) => run([0, 0.1], 150, { tasks: 40, seeds: 3, ...settings }).winners,
     );
     expect(whole - stopping).toBeLessThan(0.1);
     expect(whole - futility).toBeLessThan(0.12);
@@ -76,11 +76,11 @@ describe('spend and power', () => {
 
   it('equal arms at 40 × 5 stop for futility', () => {
     const command = { tasks: 40, seeds: 5, ...STOPS, stopForFutility: true };
-    expect(run([0, 0], 100, command).medianSpend).toBeLessThanOrEqual(0.8);
+    expect(run([0, 0], 50, command).medianSpend).toBeLessThanOrEqual(0.8);
   });
 
   it('retiring arms saves money while another comparison stays open', () => {
     const command = { tasks: 40, seeds: 5, ...STOPS };
-    expect(run([0, 0, 0.3, 0.3], 50, command).medianSpend).toBeLessThan(0.8);
+    expect(run([0, 0, 0.3, 0.3], 25, command).medianSpend).toBeLessThan(0.8);
   });
 });

@@ -10,6 +10,9 @@ import {
   schedulerProjection,
 } from '../../projections/schedule/scheduler-state.js';
 
+/** The manual's figures are from CASES=2, which simulates twice as many sweeps. */
+export const scaled = (sweeps) => Math.ceil(sweeps * Number(process.env.CASES ?? 1));
+
 /** The events of one run. A `result` is a pass, a score, or 'crash' for a run without a verdict. */
 function eventsOf({ task, arm, seed }, result) {
   const run = `${task}/${arm}/${seed}`;

@@ -175,10 +175,10 @@ describe('early stopping warns', () => {
 
   it('with several seeds, only of too few tasks for any early look', () => {
     const seeded = (tasks) => start({}, { tasks, seeds: 3, looks: newLookRule(tasks, 3, 1) });
-    given(seeded(8))
+    given(seeded(7))
       .when(warning())
       .thenEquals([expect.stringContaining('no look before the last can name a winner')]);
-    given(seeded(9)).when(warning()).thenEquals([]);
+    given(seeded(8)).when(warning()).thenEquals([]);
   });
 
   it('of more tasks when there are more comparisons', () => {

@@ -81,32 +81,32 @@ describe('a sweep with several seeds', () => {
       .thenEquals(GOES_ON);
   });
 
-  // The look's level is 0.00433. Nine tasks that differ give p = 0.0039, and eight 0.0078.
+  // The look's level is 0.00165. Eleven tasks that differ give p = 0.00098, and ten 0.00195.
   it("needs a p below the look's own level", () => {
     const winning = (count) => [start(), inSeed(0, { a: false, b: (task) => task < count })];
-    given(winning(8)).when(deciding()).thenEquals(GOES_ON);
-    given(winning(8))
+    given(winning(10)).when(deciding()).thenEquals(GOES_ON);
+    given(winning(10))
       .when(reporting())
       .thenMatches({
         comparisons: [{ conclusion: 'inconclusive', interval: [0, expect.any(Number)] }],
       });
-    given(winning(9))
+    given(winning(11))
       .when(reporting())
-      .thenMatches({ comparisons: [{ conclusion: 'better', p: expect.closeTo(0.0451, 4) }] });
+      .thenMatches({ comparisons: [{ conclusion: 'better', p: expect.closeTo(0.0296, 4) }] });
   });
 
   it('is not stopped for a winner that a doubt would undo', () => {
-    const hangs = { a: (task) => task >= 10, b: (task) => task < 10 || 'timeout' };
+    const hangs = { a: (task) => task >= 11, b: (task) => task < 11 || 'timeout' };
     given(start(), inSeed(0, hangs)).when(deciding()).thenEquals(GOES_ON);
     given(start(), inSeed(0, hangs))
       .when(reporting())
-      .thenMatches({ comparisons: [{ p: expect.closeTo(0.0226, 4), conclusion: 'inconclusive' }] });
+      .thenMatches({ comparisons: [{ p: expect.closeTo(0.0296, 4), conclusion: 'inconclusive' }] });
   });
 
   it('is decided within a margin, and then meets the gate of that margin', () => {
-    given(withDecision(start({}, { margin: 0.4 }), inSeed(0, TIES)))
-      .when(reporting({ gate: ['no-worse=0.4'] }))
-      .thenMatches({ comparisons: [{ look: { withinMargin: 0.4 } }], gates: [{ met: true }] });
+    given(withDecision(start({}, { margin: 0.5 }), inSeed(0, TIES)))
+      .when(reporting({ gate: ['no-worse=0.5'] }))
+      .thenMatches({ comparisons: [{ look: { withinMargin: 0.5 } }], gates: [{ met: true }] });
   });
 });
 
@@ -122,7 +122,7 @@ describe('the last look', () => {
     given(start({ seeds }), runnerStarted(), results)
       .when(reporting())
       .thenMatches({
-        comparisons: [{ conclusion: 'inconclusive', p: expect.closeTo(0.0567, 4) }],
+        comparisons: [{ conclusion: 'inconclusive', p: expect.closeTo(0.0603, 4) }],
         notes: [{ code: 'looks' }],
       });
   });
@@ -260,9 +260,12 @@ describe('the looks that a plan records', () => {
     const { afterSeeds } = newLookRule(TASKS, 4, 1);
     given(start(), inSeeds(4, TIES))
       .when(planning({ seeds: 5 }))
-      .thenMatches({ afterSeeds: [...afterSeeds, { seeds: 5, level: 0.0014 }] });
+      .thenMatches({ afterSeeds: [...afterSeeds, { seeds: 5, level: 0.0007 }] });
     given(start(), inSeeds(2, TIES))
-      .when((state) => totalOf(planning({ tasks: 20 })(state)) + 2 * afterSeeds[0].level)
+      .when(
+        (state) =>
+          totalOf(planning({ tasks: 20 })(state)) + afterSeeds[0].level + afterSeeds[1].level,
+      )
       .thenEquals(expect.toSatisfy((total) => total > 0.049 && total <= 0.05));
   });
 });
