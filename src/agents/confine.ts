@@ -186,8 +186,9 @@ export function confineAgent(
     return { wrap, cwd, env, isSandboxed: false, ...syncing(homeLogins) };
   }
 
+  const ownEnv = arm.takesOnlyLogin ? {} : arm.env;
   const ownSettings = ['HOME', ...settingsVariables]
-    .flatMap((name) => arm.env[name] ?? [])
+    .flatMap((name) => ownEnv[name] ?? [])
     .filter((path) => isAbsolute(path));
   const copies = copyOwnSettings(ownSettings, directory);
   const logins = homeLogins.flatMap((login) => [
@@ -210,7 +211,7 @@ export function confineAgent(
   return {
     wrap: [...sandboxed.prefix, ...wrap],
     cwd,
-    env: { ...sandboxed.env, HOME: arm.env.HOME ?? sandboxed.env.HOME },
+    env: { ...sandboxed.env, HOME: ownEnv.HOME ?? sandboxed.env.HOME },
     isSandboxed: true,
     ...syncing(logins),
   };

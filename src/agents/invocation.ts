@@ -45,7 +45,7 @@ function prepareEnvChanges(arm: Arm, { folder }: JobDirectory) {
   const unset = [
     ...(auth === 'login' ? driver.apiKeys(arm, armEnv) : []),
     // A sandbox hides the user's settings. Those that the arm itself names are what it is to test.
-    ...settingsVariables.filter((name) => !isSandboxed || !arm.env[name]),
+    ...settingsVariables.filter((name) => !isSandboxed || !arm.env[name] || arm.takesOnlyLogin),
   ];
   const changes: Record<string, string | null> = {
     ...arm.env,

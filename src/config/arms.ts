@@ -38,6 +38,8 @@ export interface Arm {
   instructions: string | null;
   plugins: string[];
   mcp: Map<string, McpServer>;
+  /** Set for a judge. A folder of settings that its `env` names gives it a login, and no rules. */
+  takesOnlyLogin?: true;
 }
 
 const VARIABLE = /\$\$(?=\{)|\$\{(\w+)(?::-([^}]*))?\}/g;

@@ -51,8 +51,13 @@ function declaredAskedAgent(file: SweepFile, at: At, keys: AskedAgentKeys): Decl
   return declaredArm(withOnlyArm(file, at, keys), NAME);
 }
 
-export function loadAskedAgent(local: LocalFiles, at: At, keys: AskedAgentKeys): Promise<Arm> {
-  return loadArm(local.withSweepFile(withOnlyArm(local.file, at, keys)), NAME);
+export async function loadAskedAgent(
+  local: LocalFiles,
+  at: At,
+  keys: AskedAgentKeys,
+): Promise<Arm> {
+  const arm = await loadArm(local.withSweepFile(withOnlyArm(local.file, at, keys)), NAME);
+  return { ...arm, takesOnlyLogin: true };
 }
 
 /** The judges among these tasks' graders. A variable that is not set here is read as empty. */

@@ -2,7 +2,7 @@
 import { formatList, plural } from '../../projections/base/format.js';
 import { cutToLength } from '../agents/question-text.js';
 import { patchOf } from '../workspace/diff.js';
-import { authoredChanges, type FileChange } from '../workspace/evidence.js';
+import { authoredChanges, significantChanges, type FileChange } from '../workspace/evidence.js';
 import type { Item } from '../workspace/item.js';
 import type { WorkspaceTrees } from '../workspace/layers.js';
 
@@ -66,7 +66,7 @@ export function shownDiff(trees: WorkspaceTrees, maxLength: number): ShownDiff {
   const isArms = ({ before }: FileChange) =>
     before !== undefined && base.get(before.path) !== before;
   const isOnlyArms = (change: FileChange) => isArms(change) && !base.has(change.before?.path ?? '');
-  const changes = authoredChanges(trees);
+  const changes = authoredChanges(trees).filter(({ change }) => change !== 'not stored');
   const { text, omissions } = fitted(
     changes.filter((change) => !isOnlyArms(change)),
     (change) => (isArms(change) ? addedLines(change) : patchOf(change)),
@@ -76,5 +76,10 @@ export function shownDiff(trees: WorkspaceTrees, maxLength: number): ShownDiff {
   if (armPaths.length > 0) {
     omissions.push(`all of the changes to ${formatList(armPaths, 5)}, which the arm supplied`);
   }
-  return { text, omissions };
+  const authored = new Set(changes.map(({ path }) => path));
+  const ignored = significantChanges(trees)
+    .filter((change) => !authored.has(change.path) && !isArms(change))
+    .map(({ path }) => path);
+  const note = `[Also changed, and left out as ignored or excluded files: ${formatList(ignored, MAX_NAMED_FILES)}]`;
+  return { text: [text, ignored.length > 0 && note].filter(Boolean).join('\n'), omissions };
 }

@@ -24,6 +24,8 @@ describe.concurrent.for(AGENTS)('$kind', (agent) => {
         kind: 'judge',
         agent: { kind: agent.kind, model: agent.model },
         auth: 'login',
+        // An arm in a sandbox would get the whole of this folder, with its rules.
+        env: { CODEX_HOME: path('home/.codex') },
         rubric: ['It is blue.', 'It is round.'],
       };
       plan({

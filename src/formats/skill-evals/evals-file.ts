@@ -115,7 +115,7 @@ function parseEvals(yaml: ParsedYaml): Pick<SkillEvals, 'evals' | 'timeoutSecond
       problemAt(yaml, [key, index, ...keys], what, hint);
     const { id: writtenId = String(index + 1), files = [] } = written;
     const { expectations = [], assertions = [], expected_behavior: behaviours = [] } = written;
-    const id = /^\d+$/.test(writtenId) ? `eval-${writtenId}` : writtenId;
+    const id = writtenId.replace(/^(\d+)(\.0)?$/, 'eval-$1');
     const prompt = written.prompt ?? written.query ?? written.question;
     if (prompt === undefined) throw problem([], 'needs a prompt');
     if (ids.has(id)) throw problem(['id'], 'is that of an earlier eval', 'Give each its own.');

@@ -72,6 +72,13 @@ describe('the diff', () => {
     expect(omissions).toEqual([expect.stringContaining('HERON.md and replaced')]);
   });
 
+  it('names the new files that git ignores', () => {
+    const start = { '.gitignore': 'out/\n' };
+    expect(diffOf({ start, changed: { 'out/report': 'text' } }).text).toMatch(
+      /^\[.*: out\/report]$/,
+    );
+  });
+
   it('keeps small files whole when it is too long, and says what it cut', () => {
     const { text, omissions } = diffOf({ changed: { big: 'line\n'.repeat(5000), small: 'fix\n' } });
     expect(text.length).toBeLessThan(1200);
