@@ -73,8 +73,9 @@ export class Checker {
       const where = task.setup?.workspace ? 'the lock files, to share it' : 'the whole commit';
       context.log.notice(`  running the setup on ${where}`);
       return runSetup(context, maxBytes, task, start).catch((error: unknown) => {
-        if (error instanceof SetupFailed)
+        if (error instanceof SetupFailed) {
           context.log.notice(`  ${shorten(error.message, MAX_SHOWN_LENGTH)}`);
+        }
         throw error;
       });
     });

@@ -58,8 +58,9 @@ async function givenSetup(run: string, folder: string, commit: Snapshot, project
     ...((await project?.dependencyFiles(commit)) ?? []),
   ]);
   // The command's folder must exist, also once these files have been through git.
-  if (folder !== '.' || files.size === 0)
+  if (folder !== '.' || files.size === 0) {
     files.set(posix.join(folder, '.gitkeep'), Buffer.alloc(0));
+  }
   return { run: inFolder(folder, run), files };
 }
 

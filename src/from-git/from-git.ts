@@ -123,8 +123,9 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
   writeFileAt(droppedFile, droppedText(selection));
   if (tasks.length === 0) {
     // The cause may be the machine's, so the next try checks everything again.
-    for (const name of readdirSync(progress))
+    for (const name of readdirSync(progress)) {
       if (name.endsWith('.json')) rmSync(join(progress, name));
+    }
     throw noTasksError(selection, droppedFile);
   }
 

@@ -65,9 +65,11 @@ async function dependencyFiles(commit: Snapshot, root: string): Promise<Map<stri
       const path = local && posix.join(folder, local).replace(/\/$/, '');
       if (!path || isBelow(root, path)) continue;
       // npm links to a folder, where pnpm copies it. An archive is read whole by both.
-      if (commit.has(path, 'package.json') && !commit.has(root, 'pnpm-lock.yaml'))
+      if (commit.has(path, 'package.json') && !commit.has(root, 'pnpm-lock.yaml')) {
         folders.add(path);
-      else for (const [each, bytes] of await readFiles(commit, below(path))) files.set(each, bytes);
+      } else {
+        for (const [each, bytes] of await readFiles(commit, below(path))) files.set(each, bytes);
+      }
     }
   }
   return files;
