@@ -50,8 +50,10 @@ const geminiCli: KnownAgent = {
 
 const copilot: KnownAgent = {
   outputHasThoughts: true,
+  // It may have compacted a context this full, and it is not known whether that call is counted.
+  missesCalls: ({ peakContextShare }) => peakContextShare >= 0.75,
   // It ends a turn that the provider refused as it ends any other.
-  ownWords: { notice: /^(Info|Warning): ./, retry: /^Info: .*\bRetrying\b/, error: /^Error: ./ },
+  ownWords: { notice: /^Info: ./, retry: /^Info: .*\bRetrying\b/, error: /^Error: ./ },
   toolNameOf({ rawInput }) {
     const { agent_type, skill } = fields(rawInput);
     return agent_type ? 'task' : skill ? 'skill' : undefined;

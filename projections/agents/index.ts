@@ -1,3 +1,4 @@
+import { acp } from './acp.js';
 import type { Agent, Reader } from './agent.js';
 import type { ByteBudget } from './byte-budget.js';
 import { claude } from './claude.js';
@@ -6,7 +7,7 @@ import { gemini } from './gemini.js';
 import { opencode } from './opencode.js';
 import { TURNS, turnsReader } from './turns.js';
 
-export const AGENTS: readonly Agent[] = [claude, codex, opencode, gemini];
+export const AGENTS: readonly Agent[] = [claude, codex, opencode, gemini, acp];
 
 /**
  * The reader for a stream format: an agent's name, or `turns` for an imported conversation.

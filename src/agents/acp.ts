@@ -13,7 +13,7 @@ import { findProgram } from '../system/files/programs.js';
 import type { Environment } from '../system/processes/child.js';
 import { command } from './command.js';
 import { ANSWER_ONLY_VARIABLE, writePrivateFile, type Driver, type RunAgent } from './driver.js';
-import { geminiServerFailure } from './gemini.js';
+import { GEMINI_TRUST, geminiServerFailure } from './gemini.js';
 
 /** What the client is to ask of the agent. Without a request, it only asks who the agent is. */
 export interface SessionRequest {
@@ -47,6 +47,8 @@ function clientCommand(requestFile: string, { NODE_OPTIONS }: Environment): stri
     ? ['env', '-u', 'NODE_OPTIONS', ...client, 'env', `NODE_OPTIONS=${NODE_OPTIONS}`]
     : client;
 }
+
+const startsProgram = ({ argv }: Arm, name: RegExp) => argv.some((word) => name.test(word));
 
 function serversOf(arm: Arm, { PATH }: Environment): AcpServer[] {
   const pairs = (values: Map<string, string> = new Map()) =>
@@ -105,7 +107,7 @@ export const acp: Driver = {
   launch(arm, options) {
     const { directory, env, model } = options;
     const servers = serversOf(arm, env);
-    const isCopilot = arm.argv.some((word) => /(^|\/)copilot(@[^/]*)?$/.test(word));
+    const isCopilot = startsProgram(arm, /(^|\/)copilot(@|$)/);
     const given = [...arm.argv, ...arm.args, ...Object.values(env)];
     const request: SessionRequest = {
       cwd: directory.seenAt ?? directory.workspace,
@@ -116,8 +118,11 @@ export const acp: Driver = {
       allowsTools: !env[ANSWER_ONLY_VARIABLE],
     };
     const file = writePrivateFile(join(directory.folder, 'acp.json'), JSON.stringify(request));
+    const common = command.launch(arm, options);
+    const isGemini = startsProgram(arm, /(^|\/)gemini(-cli|\.js)?(@|$)/);
     return {
-      ...command.launch(arm, options),
+      ...common,
+      env: { ...common.env, ...(isGemini && GEMINI_TRUST) },
       args: isCopilot ? copilotServerFlags(servers, directory.folder) : [],
       client: clientCommand(file, env),
     };

@@ -171,6 +171,7 @@ export function confineAgent(
   cellContext: CellContext,
   env: Environment,
   settingsVariables: readonly string[],
+  driversLogins: readonly LoginCopy[] = [],
 ): Confinement & { logins: LoginSync[] } {
   const { local, directory } = cellContext;
   const wrap = resolveWrap(arm.declared.wrap, env, cellContext);
@@ -179,7 +180,9 @@ export function confineAgent(
   const homeLogins =
     arm.declared.home === 'throwaway' ? copyLogins(home, arm.declared.isSandboxed) : [];
   function syncing(copies: LoginCopy[]) {
-    const logins = copies.map((copy) => new LoginSync(copy, directory.folder));
+    const logins = [...copies, ...driversLogins].map(
+      (copy) => new LoginSync(copy, directory.folder),
+    );
     return { logins, companions: logins.map((login) => () => login.start()) };
   }
   if (!sandboxOf(local.file)) {

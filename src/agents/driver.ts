@@ -15,6 +15,7 @@ import { dirname, join } from 'node:path';
 import { fields, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
 import type { Arm } from '../config/arms.js';
+import type { LoginCopy } from '../system/files/login-sync.js';
 import type { CaptureResult } from '../system/processes/capture.js';
 import type { Environment } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
@@ -47,6 +48,8 @@ export interface LaunchSpec {
    * wrap, and gets them and the agent's command as its last arguments.
    */
   client?: string[];
+  /** Copies of the user's login that the driver has made, to keep in sync while the agent runs. */
+  logins?: LoginCopy[];
 }
 
 export interface RunAgentOptions extends Pick<LaunchSpec, 'client'> {

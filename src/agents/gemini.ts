@@ -2,12 +2,13 @@
  * gemini has no flags for instructions, MCP servers or an extension's folder, and reads them only
  * from its home. So each run gets a GEMINI_CLI_HOME with the user's settings and the arm's.
  */
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { fields, list, text, type Fields } from '../../projections/agents/fields.js';
 import type { Arm } from '../config/arms.js';
 import type { McpServer } from '../config/schema.js';
+import type { LoginCopy } from '../system/files/login-sync.js';
 import type { Environment } from '../system/processes/child.js';
 import {
   ANSWER_ONLY_VARIABLE,
@@ -23,10 +24,14 @@ import {
 } from './driver.js';
 
 const API_KEYS = ['GEMINI_API_KEY', 'GOOGLE_API_KEY'];
-const LOGIN_FILES = ['oauth_creds.json', 'google_accounts.json', 'gemini-credentials.json'];
+const TOKEN_FILE = 'oauth_creds.json';
+const LOGIN_FILES = [TOKEN_FILE, 'google_accounts.json', 'gemini-credentials.json'];
 const GOOGLE_LOGIN = 'oauth-personal';
-/** The entries of .gemini that a run has its own of: those that are merged, and past sessions. */
-const NOT_SHARED = /^(settings\.json|GEMINI\.md|extensions|tmp|history|projects\.json.*)$/;
+/** The entries of .gemini that a run has its own of: those that are merged or copied, and sessions. */
+const NOT_SHARED =
+  /^(settings\.json|GEMINI\.md|oauth_creds\.json|extensions|tmp|history|projects\.json.*)$/;
+/** In a folder that it does not trust, gemini starts no MCP server and reads no rules file. */
+export const GEMINI_TRUST = { GEMINI_CLI_TRUST_WORKSPACE: 'true' };
 const PLUGIN_PREFIX = 'arm-plugin-';
 
 const usersFolder = (env: Environment, name = '.gemini') =>
@@ -42,7 +47,7 @@ const readIfThere = (path: string) => (existsSync(path) ? readFileSync(path, 'ut
  */
 function authType(arm: Arm, env: Environment): string | undefined {
   const selected = text(fields(fields(loadSettings(env).security).auth).selectedType);
-  const hasLogin = existsSync(join(usersFolder(env), 'oauth_creds.json'));
+  const hasLogin = existsSync(join(usersFolder(env), TOKEN_FILE));
   if (arm.declared.auth === 'login' && hasLogin) return GOOGLE_LOGIN;
   if (selected) return selected;
   if (env.GOOGLE_GENAI_USE_GCA === 'true') return GOOGLE_LOGIN;
@@ -112,6 +117,13 @@ function writeRunHome(home: string, arm: Arm, env: Environment): void {
   }
 }
 
+/** gemini replaces this file when it renews the token, so a link would not carry the new one back. */
+function copyLogin(home: string, env: Environment): LoginCopy[] {
+  const [from, copy] = [join(usersFolder(env), TOKEN_FILE), join(home, '.gemini', TOKEN_FILE)];
+  linkOrCopy('copy', from, copy);
+  return existsSync(from) ? [{ original: realpathSync(from), copy }] : [];
+}
+
 export const gemini: Driver = {
   kind: 'gemini',
   rulesFiles: [{ path: 'GEMINI.md' }],
@@ -162,7 +174,7 @@ export const gemini: Driver = {
     if (fields(kept.security.auth).selectedType === 'vertex-ai' || env.GOOGLE_GENAI_USE_VERTEXAI) {
       linkOrCopy('copy', homePath(env, cloudLogin), join(home, cloudLogin));
     }
-    return ['GEMINI_CLI_HOME', 'GEMINI_SYSTEM_MD'];
+    return ['GEMINI_CLI_HOME'];
   },
 
   launch(arm, { directory, env, model }) {
@@ -174,7 +186,7 @@ export const gemini: Driver = {
       ...(findFlag(arm, '--approval-mode', '--yolo', '-y') ? [] : ['--approval-mode', 'yolo']),
       ...(model === null ? [] : ['-m', model]),
     ];
-    return { args, env: { GEMINI_CLI_HOME: home, GEMINI_CLI_TRUST_WORKSPACE: 'true' } };
+    return { args, env: { GEMINI_CLI_HOME: home, ...GEMINI_TRUST }, logins: copyLogin(home, env) };
   },
 
   detectLoadFailure(arm, { fd, text: line }) {

@@ -7,7 +7,7 @@ import { childEnvironment, type Capture } from '../system/processes/capture.js';
 import type { Command } from '../system/processes/child.js';
 import type { JobDirectory } from '../system/processes/supervisor.js';
 import { confineAgent, type CellContext } from './confine.js';
-import { writePrivateFile, type AgentInfo } from './driver.js';
+import { writePrivateFile, type AgentInfo, type RunAgentOptions } from './driver.js';
 import { driverOf } from './index.js';
 
 const INSPECT_TIMEOUT_SECONDS = 60;
@@ -61,7 +61,8 @@ export function inspectAgent(
   capture: Capture,
 ): Promise<AgentInfo> {
   const env = childEnvironment(prepareEnvChanges(arm, cellContext.directory).changes);
-  function runAgent(args: string[]) {
+  function runAgent(args: string[], options: RunAgentOptions = {}) {
+    const { client = [], program = arm.argv, timeoutSeconds = INSPECT_TIMEOUT_SECONDS } = options;
     // Each launch has a new home, with its own copy of the login as that is now.
     const { directory } = cellContext;
     const folder = mkdtempSync(join(directory.folder, 'inspect-'));
@@ -74,15 +75,16 @@ export function inspectAgent(
     );
     return capture({
       ...confined,
-      argv: [...wrap, ...arm.argv, ...args],
-      timeoutSeconds: INSPECT_TIMEOUT_SECONDS,
+      env: { ...confined.env, ...options.env },
+      argv: [...client, ...wrap, ...program, ...args],
+      timeoutSeconds,
     });
   }
   return driverOf(arm.declared.agent.kind).inspect(arm, env, runAgent);
 }
 
 export interface Invocation extends Command {
-  /** The start of `argv`: the sandbox and the arm's `wrap`. */
+  /** What goes before the agent in `argv`: the sandbox and the arm's `wrap`. */
   wrap: readonly string[];
   /** The logins of which the agent has copies. */
   logins: readonly LoginSync[];
@@ -113,11 +115,18 @@ export function prepareInvocation(
     REPLAY_PHASE: phase,
     REPLAY_ROUND: String(round),
   });
-  const { wrap, ...confined } = confineAgent(arm, cellContext, env, settingsVariables);
+  const { wrap, ...confined } = confineAgent(
+    arm,
+    cellContext,
+    env,
+    settingsVariables,
+    launch.logins,
+  );
   return {
     ...confined,
     wrap,
-    argv: [...wrap, ...arm.argv, ...launch.args, ...arm.args],
+    argv: [...(launch.client ?? []), ...wrap, ...arm.argv, ...launch.args, ...arm.args],
+    relaysInterrupt: launch.client !== undefined,
     // The prompt goes on stdin, never in an argument: opencode alters an argument, and all three
     // agents take a leading dash for a flag.
     stdin: writePrivateFile(join(directory.folder, 'prompt'), (launch.preamble ?? '') + prompt),

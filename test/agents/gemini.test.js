@@ -9,6 +9,7 @@ import { PINNED } from './rig/versions.js';
 const PROMPT = `--help "quoted" $HOME héllo 日本語\nand a second line`;
 const RULES = 'Use `@scope/name`, and ask @herons first.';
 const OWN_RULES = 'The user likes every answer in verse.';
+const LOGIN = 'home/.gemini/oauth_creds.json';
 const EXTENSION = {
   'plugin/gemini-extension.json': { name: 'scripted', version: '1.0.0' },
   'plugin/GEMINI.md': 'Words from the scripted plugin.',
@@ -83,11 +84,13 @@ test("has the arm's treatment beside the user's own, and every token is counted"
 
 test("in a sandbox, as another user, has the arm's treatment and nothing of the user's", async (context) => {
   const rig = await bench(context, gemini, { isRoot: false });
-  const { model, path, write, exists, plan, run, runs } = rig;
+  const { model, path, read, write, exists, plan, run, runs } = rig;
   writeUsersHome(rig);
-  write(EXTENSION);
+  write({ ...EXTENSION, [LOGIN]: { refresh_token: 'old' } });
+  // As gemini does when it renews its token.
+  const renew = `cd $GEMINI_CLI_HOME/.gemini; sed -i s/old/new/ oauth_creds.json`;
   model.calls = [
-    gemini.shell(`cat ${path('home/.gemini/notes/own.md')}`),
+    gemini.shell(`cat ${path('home/.gemini/notes/own.md')}; ${renew}`),
     gemini.mcp('birds', 'count_herons'),
   ];
   const only = { instructions: [{ text: 'Mind the herons.' }], plugins: 'plugin', mcp: { birds } };
@@ -98,6 +101,7 @@ test("in a sandbox, as another user, has the arm's treatment and nothing of the 
   const texts = ['Mind the herons.', EXTENSION['plugin/GEMINI.md'], '$even herons', OWN_RULES];
   expect(texts.map((text) => model.told(text).length)).toEqual([3, 3, 1, 0]);
   expect(exists('starts')).toBe(false);
+  expect(JSON.parse(read(LOGIN))).toEqual({ refresh_token: 'new' });
 });
 
 test('runs the sweep that init writes', async (context) => {

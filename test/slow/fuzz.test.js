@@ -51,7 +51,7 @@ it('projects a well-hashed ledger with any values spoilt, or calls it damaged', 
   await check(property, 150);
 });
 
-it.for(['claude', 'codex', 'opencode'])(
+it.for(['claude', 'codex', 'opencode', 'gemini', 'acp'])(
   "imports %s's output spoilt, or refuses it",
   async (from) => {
     for (const name of readdirSync(join(ROOT, 'test/fixtures/agents', from))) {

@@ -5,7 +5,7 @@ import { printable, printableLines } from '../text/printable.js';
 
 const SUMMARY_CHARACTERS = 200;
 /** The arguments that best summarise a tool call. */
-const SUMMARY_KEYS = ['command', 'file_path', 'filePath', 'pattern', 'path'];
+const SUMMARY_KEYS = ['command', 'file_path', 'filePath', 'pattern', 'path', 'title'];
 
 export function Text({ text }: { text: string }) {
   return <pre tabIndex={0}>{printableLines(text.trimEnd()).join('\n')}</pre>;

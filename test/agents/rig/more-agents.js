@@ -17,12 +17,7 @@ export const gemini = {
   mcp: (server, tool) => ({ name: `mcp_${server}_${tool}`, args: {} }),
 };
 
-export const geminiOverAcp = {
-  ...gemini,
-  kind: 'acp',
-  argv: ['gemini', '--acp'],
-  env: (url) => ({ ...gemini.env(url), GEMINI_CLI_TRUST_WORKSPACE: 'true' }),
-};
+export const geminiOverAcp = { ...gemini, kind: 'acp', argv: ['gemini', '--acp'] };
 
 export const copilotOverAcp = {
   kind: 'acp',
