@@ -10,6 +10,7 @@ import type { Arm } from '../config/arms.js';
 import type { McpServer } from '../config/schema.js';
 import type { LoginCopy } from '../system/files/login-sync.js';
 import type { Environment } from '../system/processes/child.js';
+import { linkCloudLogins } from './cloud-logins.js';
 import {
   ANSWER_ONLY_VARIABLE,
   findFlag,
@@ -170,10 +171,12 @@ export const gemini: Driver = {
       /^(export )?(GEMINI_API_KEY|GOOGLE_\w+)=.*/gm,
     );
     if (providerLines) writePrivateFile(join(to, '.env'), providerLines.join('\n'));
-    const cloudLogin = '.config/gcloud/application_default_credentials.json';
-    if (fields(kept.security.auth).selectedType === 'vertex-ai' || env.GOOGLE_GENAI_USE_VERTEXAI) {
-      linkOrCopy('copy', homePath(env, cloudLogin), join(home, cloudLogin));
-    }
+    const providers = [text(fields(kept.security.auth).selectedType) ?? '', ...Object.keys(env)];
+    linkCloudLogins(
+      providers.filter((name) => /vertex/i.test(name)),
+      home,
+      env,
+    );
     return ['GEMINI_CLI_HOME'];
   },
 
