@@ -36,8 +36,9 @@ ${canUseSandbox() ? '' : '# '}sandbox: true # hides your files and the evals' an
 ${stringify(sweep, { lineWidth: 100, aliasDuplicateObjects: false })}`;
   try {
     mkdirSync(dirname(sweepFile), { recursive: true });
-    for (const { from, to } of copies)
+    for (const { from, to } of copies) {
       cpSync(from, to, { recursive: true, verbatimSymlinks: true });
+    }
     writeFileSync(sweepFile, text, { flag: 'wx' });
   } catch (error) {
     throw fileError(error, `write ${sweepFile}`);

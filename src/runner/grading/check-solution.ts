@@ -96,8 +96,9 @@ function firstFailure({ checks = [] }: { checks?: Finding['checks'] }): string {
 
 function requirePass(solved: readonly GraderFinding[]): void {
   const verdict = solved.length > 0 ? verdictFrom(solved) : null;
-  if (verdict?.pass === false)
+  if (verdict?.pass === false) {
     throw new FalsePremise(`its solution fails: ${firstFailure(verdict)}`);
+  }
 }
 
 class SolutionCheck {
