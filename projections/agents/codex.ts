@@ -80,8 +80,9 @@ class CodexReader implements Reader {
       this.onWarning(text(fields(event.item).message) ?? '');
     } else if (type.startsWith('item.')) {
       let item = fields(event.item);
-      if (this.launches > 1 && text(item.id))
+      if (this.launches > 1 && text(item.id)) {
         item = { ...item, id: `${text(item.id)}.${this.launches}` };
+      }
       const result = item.aggregated_output ?? item.result;
       if (result && !this.toolResultBudget.admits(result)) {
         item = { ...item, aggregated_output: '[left out]', result: null };

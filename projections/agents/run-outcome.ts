@@ -62,8 +62,9 @@ export function limitReached(
     return seconds.ended >= graceSeconds ? ['grace', graceSeconds] : null;
   }
   if (isRefused && (seconds.trouble ?? 0) >= retryAllowance) return ['refusal', retryAllowance];
-  if (!activity.ended && (seconds.overCost ?? 0) >= OVER_COST_SECONDS)
+  if (!activity.ended && (seconds.overCost ?? 0) >= OVER_COST_SECONDS) {
     return ['cost', limits.usd ?? 0];
+  }
   return !toolRunning && seconds.quiet >= (idleSeconds ?? Infinity)
     ? ['idle', idleSeconds ?? 0]
     : null;

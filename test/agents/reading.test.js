@@ -129,8 +129,9 @@ describe('codex', () => {
     const isSubagent = ({ strings }) => strings.includes(message);
     model.vary = async (request, count) => {
       if (isSubagent(request)) return { call: undefined };
-      if (count > 1)
+      if (count > 1) {
         await expect.poll(() => model.requests.some(isSubagent), { timeout: 30_000 }).toBe(true);
+      }
     };
     plan(PRICES);
     await run();
