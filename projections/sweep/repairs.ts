@@ -77,3 +77,10 @@ export function repairSummary(repair: Repair) {
   const usd = charges && usdOf(charges.map(chargeOf)).usd;
   return { ...rest, usd, message: describeRepair(repair) };
 }
+
+/** Whether a salvage lost a line of this run's output, so that the rest would give wrong figures. */
+export function hasLostOutput({ repairs }: Sweep, id: string): boolean {
+  return repairs.some(({ lost = [] }) =>
+    lost.some(({ type, run }) => type === 'stream.event' && run === id),
+  );
+}

@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
+import { isCleanedUp } from '../support/killed-storing.js';
 import { parseLines } from '../support/command.js';
 import { holdout, loop, seat, TASKS } from '../support/loop.js';
 import { seeded } from '../support/random.js';
@@ -45,7 +46,7 @@ it('ends with the same staircase after SIGKILL at 25 seeded points, with nothing
     await setTimeout(random() * 10);
     child.kill('SIGKILL');
     await exited;
-    await until(() => box.scratch().length === 0);
+    await until(() => isCleanedUp(box));
     const runs = box
       .lines('runs')
       .filter(({ status, phase }) => status === 'completed' && phase !== 'control');

@@ -1,6 +1,7 @@
 // Ways in which work that was paid for could be lost, or paid for beyond its limit.
 import { readFileSync, rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { expectStoredOnResume } from '../support/killed-storing.js';
 import { isAlive, sweep, tasks, until, usage } from '../support/sweep.js';
 
 const MADE = { defaults: { graders: [{ kind: 'file', path: 'made', contains: 'work' }] } };
@@ -28,29 +29,7 @@ describe('blobs that cannot be written', () => {
 });
 
 it('stores the workspace of a run whose runner was killed while storing it', () => {
-  const box = sweep(
-    { defaults: { ...MADE.defaults, workspace: 'fixture' } },
-    `rm old; echo work > made; ${usage(1)}; [ -f "$OUT/armed" ] || touch "$OUT/kill" "$OUT/armed"`,
-  );
-  box.write('fixture/old', 'old');
-  box.write('fixture/same', 'same');
-  // The runner kills itself as it opens a blob's file after the agent has run.
-  box.write(
-    'kill.cjs',
-    `const fs = require('fs'), { open } = fs.promises, flag = process.env.OUT + '/kill';
-     fs.promises.open = (path, ...rest) => {
-       if (String(path).endsWith('.partial') && fs.existsSync(flag)) process.kill(process.pid, 'SIGKILL');
-       return open(path, ...rest);
-     };`,
-  );
-  expect(box.go('', { NODE_OPTIONS: `--require ${box.path('kill.cjs')}` }).status).not.toBe(0);
-  box.finish();
-  expect(box.launches()).toHaveLength(1);
-  expect(box.runs()).toMatchObject([{ status: 'completed', pass: true, usd: 1 }]);
-  expect(box.ok('show l.jsonl t0/a/0 --diff').stdout.match(/^diff.*/gm)).toEqual([
-    'diff --git a/made b/made',
-    'diff --git a/old b/old',
-  ]);
+  expectStoredOnResume(sweep);
 });
 
 it.runIf(process.platform === 'linux')('stops and continues its agents with Ctrl-Z', async () => {

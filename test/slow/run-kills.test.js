@@ -1,6 +1,7 @@
 import { statSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { isCleanedUp } from '../support/killed-storing.js';
 import { seeded } from '../support/random.js';
 import { cellOf, sweep, tasks, until, usage } from '../support/sweep.js';
 
@@ -52,13 +53,14 @@ it(`ends with the scores of an unbroken sweep after SIGKILL at ${KILLS} seeded p
     await setTimeout(random() * 10);
     child.kill('SIGKILL');
     expect((await exited).status).toBe(null);
-    await until(() => box.scratch().length === 0);
+    await until(() => isCleanedUp(box));
     const cells = size() > 0 ? box.json('--project checkpoint').cells : [];
     for (const cell of cells.filter(({ state }) => state === 'done').map(cellOf)) {
       if (!finishedAt.has(cell)) finishedAt.set(cell, box.launches().length);
     }
   }
   box.finish();
+  expect(box.scratch()).toEqual([]);
 
   expect(scores(box)).toEqual(scores(unbroken));
   expect(new Set(Object.values(scores(box)))).toEqual(new Set([true, false]));

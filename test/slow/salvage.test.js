@@ -28,6 +28,8 @@ it('advises a salvage, after which a resume pays for nothing', () => {
   expect(box.data('ledger.repaired')).toMatchObject([{ kind: 'salvage', head: box.head }]);
   box.finish();
   expect([box.launches().length, box.audit().money.usd]).toEqual([6, 6]);
+  box.ok('rescore l.jsonl sweep.json --remeasure', { env: box.env });
+  expect(box.data('run.remeasured')).toEqual([]);
   expect(box.ok('l.jsonl').stdout).toMatch(/repaired\s+by\s+a\s+salvage/);
   expect(box.run(`verify l.jsonl --expect ${box.head}`).stderr).toContain('before a salvage');
 });

@@ -10,6 +10,7 @@ import {
   type RunOutcome,
 } from '../../../projections/agents/run-outcome.js';
 import { modelsOf } from '../../../projections/sweep/models.js';
+import { hasLostOutput } from '../../../projections/sweep/repairs.js';
 import { AGENT_CHARGE, type Run } from '../../../projections/sweep/sweep.js';
 import { digestOf } from '../../config/local-files.js';
 import { toRecordable, UNRECORDABLE } from '../context/recordable.js';
@@ -20,7 +21,7 @@ import { readStoredOutput } from '../context/stored-output.js';
 const NOT_FROM_OUTPUT = ['arm', 'setup', 'unloaded'];
 
 /**
- * Returns null if the run has no output to read, or if the result equals what is already recorded.
+ * Returns null if the run has no whole output to read, or if the result equals what is already recorded.
  */
 export async function remeasure(
   ledger: RunnerLedger,
@@ -32,6 +33,7 @@ export async function remeasure(
   const stream = declaredStream ?? start.agent?.stream ?? start.agent?.kind;
   const { reading, activity, lines } = await readStoredOutput(ledger, run, stream, true);
   if (!end || lines === 0 || end.cause === UNRECORDABLE) return null;
+  if (hasLostOutput(ledger.state.sweep, run.id)) return null;
 
   const recorded = await ledger.readFinish(run.id);
   const isText = !AGENTS.some(({ name }) => name === stream);

@@ -103,6 +103,18 @@ it('restores a cut that counted nothing, and prefers its results to later unfini
   expect(await totals(ledger)).toEqual({ done: 2, usd: 3 });
 });
 
+it('drops an edited line with a new hash, which an earlier repair had kept', async () => {
+  const events = (pass) => [...run('r0', 't0'), ['verdict', 'r0', { pass }], ...run('r1', 't1')];
+  const [own, forged] = [false, true].map((pass) => ledgerText(events(pass)).split(/(?<=\n)/));
+  const ledger = tempLedger();
+  ledger.write('l.jsonl', own.with(4, forged[4]).join(''));
+  await cutDamage(ledger.file);
+  const { lost } = (await salvageLedger(ledger.file)).record;
+  expect(lost).toEqual([{ line: 5, why: 'not vouched for', type: 'verdict', run: 'r0' }]);
+  expect(ledger.read('l.jsonl')).not.toContain('"pass"');
+  expect(await totals(ledger)).toEqual({ done: 2, usd: 2 });
+});
+
 it('restores nothing from a cut file that has changed', async () => {
   const ledger = await ledgerWith(results(0, 2));
   spoil(ledger, 'verdict');

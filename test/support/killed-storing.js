@@ -1,0 +1,40 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect } from 'vitest';
+import { ROOT } from './command.js';
+import { usage } from './sweep.js';
+
+/** Kills a runner while it stores a run, and resumes. `makeSweep` takes the arguments of `sweep`. */
+export function expectStoredOnResume(makeSweep) {
+  const graders = [{ kind: 'file', path: 'made', contains: 'work' }];
+  const box = makeSweep(
+    { defaults: { graders, workspace: 'fixture' } },
+    `rm old; echo work > made; ${usage(1)}; touch "$OUT/kill"`,
+  );
+  box.write('fixture/old', 'old');
+  box.write('fixture/same', 'same');
+  const NODE_OPTIONS = `--require ${join(ROOT, 'test/support/killed-storing.cjs')}`;
+  box.go('', { NODE_OPTIONS });
+  expect(box.data('run.finished')).toEqual([]);
+  box.finish();
+  expect(box.launches()).toHaveLength(1);
+  expect(box.runs()).toMatchObject([{ status: 'completed', pass: true, usd: 1 }]);
+  expect(box.ok('show l.jsonl t0/a/0 --diff').stdout.match(/^diff.*/gm)).toEqual([
+    'diff --git a/made b/made',
+    'diff --git a/old b/old',
+  ]);
+}
+
+/** Whether a killed runner's watchdog has removed all but the workspaces that are kept for a resume. */
+export function isCleanedUp({ env, scratch }) {
+  try {
+    return scratch().every((folder) => {
+      const names = readdirSync(join(env.TMPDIR, folder));
+      const notes = names.filter((name) => name.endsWith('.kept'));
+      return notes.length > 0 && names.length <= 2 * notes.length;
+    });
+  } catch {
+    // The watchdog has just removed a folder.
+    return false;
+  }
+}
