@@ -41,12 +41,13 @@ it('ends with the same staircase after SIGKILL at 25 seeded points, with nothing
 
   for (let kill = 0; kill < 25; kill++) {
     const point = size(box) + (random() * size(unbroken)) / 17;
+    const earlier = box.scratch();
     const { child, exited } = box.begin();
     await until(() => size(box) >= point || child.exitCode !== null);
     await setTimeout(random() * 10);
     child.kill('SIGKILL');
     await exited;
-    await until(() => isCleanedUp(box));
+    await until(() => isCleanedUp(box, earlier));
     const runs = box
       .lines('runs')
       .filter(({ status, phase }) => status === 'completed' && phase !== 'control');

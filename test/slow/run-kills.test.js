@@ -48,12 +48,13 @@ it(`ends with the scores of an unbroken sweep after SIGKILL at ${KILLS} seeded p
   for (let kill = 0; kill < KILLS; kill++) {
     // A point is so many more bytes of ledger, and then a pause, so that it suits any machine.
     const point = size() + random() * 12_000;
+    const earlier = box.scratch();
     const { child, exited } = box.begin();
     await until(() => size() >= point);
     await setTimeout(random() * 10);
     child.kill('SIGKILL');
     expect((await exited).status).toBe(null);
-    await until(() => isCleanedUp(box));
+    await until(() => isCleanedUp(box, earlier));
     const cells = size() > 0 ? box.json('--project checkpoint').cells : [];
     for (const cell of cells.filter(({ state }) => state === 'done').map(cellOf)) {
       if (!finishedAt.has(cell)) finishedAt.set(cell, box.launches().length);

@@ -25,10 +25,14 @@ export function expectStoredOnResume(makeSweep) {
   ]);
 }
 
-/** Whether a killed runner's watchdog has removed all but the workspaces that are kept for a resume. */
-export function isCleanedUp({ env, scratch }) {
+/**
+ * Whether a killed runner's watchdog has removed all but the workspaces that are kept for a resume.
+ * The `earlier` scratch folders are left to the next resume, if the kill came while they were removed.
+ */
+export function isCleanedUp({ env, scratch }, earlier) {
   try {
     return scratch().every((folder) => {
+      if (earlier.includes(folder)) return true;
       const names = readdirSync(join(env.TMPDIR, folder));
       const notes = names.filter((name) => name.endsWith('.kept'));
       return notes.length > 0 && names.length <= 2 * notes.length;
