@@ -76,7 +76,8 @@ async function createStreams(
   streams: SweepStreams,
   { supervisor }: RunnerContext,
 ): Promise<void> {
-  for (const untilMs = performance.now() + CLUSTER_RECOVERY_MS; ; await setTimeout(HELLO_MS)) {
+  const untilMs = performance.now() + CLUSTER_RECOVERY_MS;
+  for (;;) {
     supervisor.throwIfHalted();
     try {
       await streams.ensure({ setsLease: true });
@@ -93,6 +94,7 @@ async function createStreams(
         );
       }
       link.reportFailing(error);
+      await setTimeout(HELLO_MS);
     }
   }
 }

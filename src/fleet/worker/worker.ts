@@ -55,7 +55,9 @@ export class Worker {
       pause: () => (this.pausedUntilMs = performance.now() + PAUSE_MS),
     };
     link.nats.subscribe(natsNames.rollCall(options.queue), {
-      callback: (error, message) => void (error ?? (this.isDraining || message.respond(options.name))),
+      callback: (error, message) => {
+        if (!error && !this.isDraining) message.respond(options.name);
+      },
     });
     link.onReconnect.add(() => this.cancelPulls());
   }
