@@ -7,8 +7,8 @@ const PRIVATE = 'Words that no judge may read.';
 const VERDICT = { checks: [true, false].map((pass) => ({ pass, reason: 'Scripted.' })) };
 
 describe.concurrent.for(AGENTS)('$kind', (agent) => {
-  // opencode is slow to start, and the sandbox is the same for all three.
-  test.for(agent.kind === 'opencode' ? [false] : [false, true])(
+  // The last test has claude judge in a sandbox, and opencode is slow to start.
+  test.for(agent.kind === 'codex' ? [false, true] : [false])(
     'judges with a login, blind and without tools (sandbox: %s)',
     async (sandbox, context) => {
       const { expect } = context;

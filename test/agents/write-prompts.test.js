@@ -9,9 +9,9 @@ import { ANSWER } from './rig/model-server.js';
 const TEST = 'sh tests/a.test.sh && echo ok 1 a || echo not ok 1 a';
 
 test.concurrent.for([
-  [claude, /wrote 1 of 1 prompt, for \$0\.0\d+ of a budget of \$5\.00/],
-  [codex, /wrote 1 of 1 prompt, for an unknown cost, counted as \$0\.10,/],
-])('$0.kind writes a prompt, and its cost is stated', async ([agent, summary], context) => {
+  ['claude', claude, /wrote 1 of 1 prompt, for \$0\.0\d+ of a budget of \$5\.00/],
+  ['codex', codex, /wrote 1 of 1 prompt, for an unknown cost, counted as \$0\.10,/],
+])('%s writes a prompt, and its cost is stated', async ([, agent, summary], context) => {
   const { expect } = context;
   const { model, path, read, write, replay } = await bench(context, agent);
   const repo = history({ path, write: (name, text) => (write({ [name]: text }), path(name)) });
