@@ -112,7 +112,8 @@ export async function loadCandidate(
 
   const before = await Snapshot.load(repository, change.parent);
   const after = await Snapshot.load(repository, change.sha);
-  const commands = await findCommands(change.tests, { before, after }, given);
+  const today = await Snapshot.load(repository, 'HEAD');
+  const commands = await findCommands(change.tests, { before, after, today }, given);
   if (commands.length === 0) return 'noCommand';
   const newFiles = change.source.filter((path) => !before.has(path));
   const withData = withTestData(change, newFiles, source, tests);

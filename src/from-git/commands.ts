@@ -31,7 +31,11 @@ export const digestOfCommands = ({ setup, test }: Commands) =>
   digestOf([test, setup?.run, setup?.files && digestOfFiles(setup.files)]);
 
 /** The project that the changed tests belong to. If they are only data, it is the first that is found. */
-async function findProject(commit: Snapshot, paths: readonly string[]): Promise<Project | null> {
+async function findProject(
+  commit: Snapshot,
+  today: Snapshot,
+  paths: readonly string[],
+): Promise<Project | null> {
   const tests = paths.filter(isTest);
   const byLanguage = KINDS.flatMap((kind) =>
     tests
@@ -43,7 +47,7 @@ async function findProject(commit: Snapshot, paths: readonly string[]): Promise<
     commit.paths.some((path) => isTest(path) && kind.testFile.test(path)),
   );
   for (const { kind, path } of byLanguage.length > 0 ? byLanguage : byPlace) {
-    const project = await kind.find(commit, foldersAbove(path));
+    const project = await kind.find(commit, foldersAbove(path), today);
     if (project) return project;
   }
   return null;
@@ -70,10 +74,10 @@ async function givenSetup(run: string, folder: string, commit: Snapshot, project
  */
 export async function findCommands(
   tests: readonly string[],
-  { before, after }: Record<'before' | 'after', Snapshot>,
+  { before, after, today }: Record<'before' | 'after' | 'today', Snapshot>,
   given: GivenCommands,
 ): Promise<Commands[]> {
-  const project = await findProject(after, tests);
+  const project = await findProject(after, today, tests);
   const { folder, setup: run } = given;
   const testCommands =
     given.test === undefined ? (project?.tests ?? []) : [inFolder(folder, given.test)];

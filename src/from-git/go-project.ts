@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { shellQuote } from '../ui/text/shell-quote.js';
 import { inFolder, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';
 
@@ -13,13 +14,20 @@ const dependencyFiles = (commit: Snapshot) =>
 
 export const goProject: ProjectKind = {
   testFile: /\.go$|(^|\/)testdata\//,
-  find(commit, folders) {
-    const folder = folders.find((each) => commit.has(each, 'go.mod'));
-    if (folder === undefined) return Promise.resolve(null);
+  async find(commit, folders, today) {
+    const moduleIn = (at: Snapshot) => folders.find((each) => at.has(each, 'go.mod'));
+    const folder = moduleIn(commit) ?? moduleIn(today);
+    if (folder === undefined) return null;
     const download = inFolder(folder, 'go mod download -modcacherw');
-    return Promise.resolve({
+    // A commit from before the project was a module is tested under today's module path.
+    const [, name = 'main'] =
+      /^module\s+"?([^\s"]+)/m.exec(await today.text(folder, 'go.mod')) ?? [];
+    const init = moduleIn(commit)
+      ? ''
+      : `{ [ -e go.mod ] || go mod init ${shellQuote([name])}; } && `;
+    return {
       // A newer vet may reject code that was right when it was written.
-      tests: [inFolder(folder, 'go test -json -count=1 -vet=off ./...')],
+      tests: [inFolder(folder, `${init}go test -json -count=1 -vet=off ./...`)],
       dependencyFiles,
       async sharedSetup(at) {
         const hasDependencies = /^require\b/m.test(await at.text(folder, 'go.mod'));
@@ -31,6 +39,6 @@ export const goProject: ProjectKind = {
         };
       },
       otherSetups: [null],
-    });
+    };
   },
 };

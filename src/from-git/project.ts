@@ -28,8 +28,8 @@ export interface Project {
 export interface ProjectKind {
   /** Matches the paths of its test files. */
   testFile: RegExp;
-  /** `folders` are those above a test file, nearest first. */
-  find: (commit: Snapshot, folders: readonly string[]) => Promise<Project | null>;
+  /** `folders` are those above a test file, nearest first. `today` is the newest commit. */
+  find: (commit: Snapshot, folders: readonly string[], today: Snapshot) => Promise<Project | null>;
 }
 
 export function inFolder(folder: string, command: string): string {

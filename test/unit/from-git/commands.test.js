@@ -17,12 +17,12 @@ function snapshot(files) {
 }
 
 /** The first of the files is the changed test. */
-function commandsFor(files, given = {}) {
+function commandsFor(files, today = files) {
   const commit = snapshot(files);
   return findCommands(
     [commit.paths[0]],
-    { before: commit, after: commit },
-    { folder: '.', ...given },
+    { before: commit, after: commit, today: snapshot(today) },
+    { folder: '.' },
   );
 }
 
@@ -122,4 +122,9 @@ it('needs no setup for a project without dependencies', async () => {
   ]) {
     expect(await commandsFor(files)).toMatchObject([{ setup: null }]);
   }
+});
+
+it("tests a commit from before Go's modules under today's module path", async () => {
+  const [{ test }] = await commandsFor({ 'a_test.go': '' }, { 'go.mod': 'module example.com/a' });
+  expect(test).toMatch(/go mod init example.com\/a; } && go test/);
 });
