@@ -14,8 +14,9 @@ export function describeDecision({ margin, comparisons }: StoppingDecision): str
   return formatList(
     comparisons.map(({ arm, baseline, outcome, settled, seeds }) => {
       const when = `after ${seeds ? plural(seeds, 'seed') : plural(settled, 'task')}`;
-      if (outcome === 'futile')
+      if (outcome === 'futile') {
         return `${arm} against ${baseline} is inconclusive and unlikely to find a winner ${when}`;
+      }
       const relation =
         outcome === 'within-margin'
           ? `within ${formatUnsignedPoints(margin ?? 0)} points of`

@@ -53,8 +53,9 @@ export function* cellsInOrder(plan: EventData<'sweep.planned'>) {
     for (const { task, arms } of tasks) {
       for (let seed = ends[index - 1] ?? 0; seed < end; seed++) {
         const first = seed % arms.length;
-        for (const arm of [...arms.slice(first), ...arms.slice(0, first)])
+        for (const arm of [...arms.slice(first), ...arms.slice(0, first)]) {
           yield { task, arm, seed };
+        }
       }
     }
   }

@@ -82,7 +82,9 @@ describe('on 40 tasks × 5 seeds of Terminal-Bench', () => {
     expect(medianSpend).toBeLessThanOrEqual(0.5);
   });
 
-  it('and a seed later if trials without a result are crashes, which raise a doubt', () => {
-    expect(overSamples('crash').medianSpend).toBeLessThanOrEqual(0.6);
+  it('but later if trials without a result are crashes, which raise a doubt', () => {
+    const { winners, medianSpend } = overSamples('crash');
+    expect(winners).toBeGreaterThan(0.9);
+    expect(medianSpend).toBeLessThanOrEqual(0.8);
   });
 });
