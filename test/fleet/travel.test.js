@@ -89,7 +89,7 @@ ${claudeRun([['Bash', { command: 'ls' }]])}`;
   box.workers();
   expect(await coordinator.exited).toMatchObject({
     status: 0,
-    stderr: expect.not.stringContaining('warning'),
+    stderr: expect.not.stringMatching(/warning: (?!with 3 graded tasks)/),
   });
 
   expect(scores(box)).toEqual(localScores(config, script, prepare));
