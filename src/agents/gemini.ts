@@ -104,7 +104,7 @@ function writeRunHome(home: string, arm: Arm, env: Environment): void {
     // gemini refuses to import a file through a link.
     const isImported = usersRules.includes(`@${name}`) || usersRules.includes(`@./${name}`);
     if (isImported)
-      cpSync(join(from, name), join(to, name), { recursive: true, dereference: true });
+      {cpSync(join(from, name), join(to, name), { recursive: true, dereference: true });}
     else linkOrCopy('link', join(from, name), join(to, name));
   }
   for (const name of entriesOf(join(from, 'extensions'))) {
