@@ -2,7 +2,7 @@
  * gemini has no flags for instructions, MCP servers or an extension's folder, and reads them only
  * from its home. So each run gets a GEMINI_CLI_HOME with the user's settings and the arm's.
  */
-import { cpSync, existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { fields, list, text, type Fields } from '../../projections/agents/fields.js';
@@ -40,7 +40,9 @@ const usersFolder = (env: Environment, name = '.gemini') =>
 const loadSettings = (env: Environment) =>
   readSettings(join(usersFolder(env), 'settings.json'), parse);
 const entriesOf = (folder: string) => (existsSync(folder) ? readdirSync(folder) : []);
-const readIfThere = (path: string) => (existsSync(path) ? readFileSync(path, 'utf8') : '');
+// Some users have a Python environment, which is a folder, at ~/.env.
+const isFile = (path: string) => statSync(path, { throwIfNoEntry: false })?.isFile() === true;
+const readIfThere = (path: string) => (isFile(path) ? readFileSync(path, 'utf8') : '');
 
 /**
  * The user's settings outrank the environment, as they do in gemini. Left to itself, gemini rejects
@@ -103,9 +105,9 @@ function writeRunHome(home: string, arm: Arm, env: Environment): void {
   for (const name of entriesOf(from).filter((each) => !NOT_SHARED.test(each))) {
     // gemini refuses to import a file through a link.
     const isImported = usersRules.includes(`@${name}`) || usersRules.includes(`@./${name}`);
-    if (isImported)
-      {cpSync(join(from, name), join(to, name), { recursive: true, dereference: true });}
-    else linkOrCopy('link', join(from, name), join(to, name));
+    if (isImported) {
+      cpSync(join(from, name), join(to, name), { recursive: true, dereference: true });
+    } else linkOrCopy('link', join(from, name), join(to, name));
   }
   for (const name of entriesOf(join(from, 'extensions'))) {
     linkOrCopy('link', join(from, 'extensions', name), join(to, 'extensions', name));
@@ -166,7 +168,7 @@ export const gemini: Driver = {
     writePrivateFile(join(to, 'settings.json'), JSON.stringify(kept));
     for (const name of LOGIN_FILES) linkOrCopy('link', join(from, name), join(to, name));
     // Users keep their key and their cloud project here.
-    const variables = [join(from, '.env'), usersFolder(env, '.env')].find(existsSync);
+    const variables = [join(from, '.env'), usersFolder(env, '.env')].find(isFile);
     const providerLines = readIfThere(variables ?? '').match(
       /^(export )?(GEMINI_API_KEY|GOOGLE_\w+)=.*/gm,
     );

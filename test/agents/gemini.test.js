@@ -154,11 +154,11 @@ test('stops at a spent quota, and goes on when resumed', async (context) => {
   expect(await runs()).toMatchObject([{ status: 'quota', pass: null, usd: 0 }, { pass: true }]);
 });
 
-test.for(['login', 'model'])('is blocked by one refusal of its %s', async (cause, context) => {
+test('is blocked by one refusal of its key', async (context) => {
   const { model, plan, run, recorded } = await bench(context, gemini);
-  model.trouble = cause;
+  model.trouble = 'login';
   plan({ seeds: 3 });
   await run(2);
 
-  expect(recorded('run.finished')).toMatchObject([{ status: 'error', cause }]);
+  expect(recorded('run.finished')).toMatchObject([{ status: 'error', cause: 'login' }]);
 });

@@ -66,8 +66,9 @@ async function* printAndForward(output: AsyncIterable<Buffer>): AsyncGenerator<B
     partialLine.push(chunk.subarray(end));
     yield chunk;
   }
-  if (partialLine.some(({ length }) => length > 0))
-    {await print([...partialLine, Buffer.from('\n')]);}
+  if (partialLine.some(({ length }) => length > 0)) {
+    await print([...partialLine, Buffer.from('\n')]);
+  }
 }
 
 /** Nobody is there to ask. An agent may save "always" in the user's settings, so "once" is preferred. */
