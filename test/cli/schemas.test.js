@@ -32,7 +32,7 @@ it.for([
   [false, { seed: 3 }],
   [false, { seeds: 0 }],
   [false, { seeds: 'many' }],
-  [false, { agent: 'gemini' }],
+  [false, { agent: 'no-such-agent' }],
   [false, { arms: { a: { instruction: 'x' } } }],
   [false, { tasks: [{ prompt: 'No id.' }] }],
   [false, { defaults: { graders: [{ kind: 'command' }] } }],
