@@ -6,10 +6,17 @@ import { scanChanges, writeTree, type WorkingCopy } from '../../workspace/workin
 import { GitFailed, isInGitFolder, repositoriesIn } from '../../workspace/repository.js';
 import { hideArmFiles } from '../../workspace/hide-arm-files.js';
 import { describeLaterCommits, laterCommitsWarnings } from '../../workspace/later-commits.js';
+import { throughLinks } from '../../workspace/linked-folders.js';
 import type { JobContext } from '../context/context.js';
 
-export function hasRepository({ layers }: JobContext, start: Evidence): Promise<boolean> {
-  return layers.open(start, ({ before }) => repositoriesIn(before.values()).length > 0);
+/** Whether the arm's files, the layer `files`, must be fitted to this start. */
+export function needsFitting({ layers }: JobContext, { files = '', ...start }: Evidence) {
+  return layers.open(
+    { ...start, changes: files },
+    ({ before, changes }) =>
+      repositoriesIn(before.values()).length > 0 ||
+      throughLinks(before, changes).some((item, at) => item !== changes[at]),
+  );
 }
 
 /** Writes out only the files that git needs, and `more`, since the rest may be many. */
@@ -40,15 +47,20 @@ export async function warnOfLaterCommits(context: JobContext, task: string, star
   laterCommitsWarnings([{ id: task, found }]).forEach(context.log.warn);
 }
 
-/** Calls `store` with the arm's files, and with the changes to `.git` that keep them from showing. */
-export function withArmFilesHidden<Result>(
+/**
+ * Calls `store` with the arm's files, placed through the start's links, and with the changes to
+ * `.git` that keep them from showing.
+ */
+export function withArmFilesFitted<Result>(
   context: JobContext,
   arm: string,
   { files = '', ...start }: Evidence,
   store: (items: Item[]) => Promise<Result>,
 ): Promise<Result> {
-  return context.layers.open({ ...start, changes: files }, ({ changes, after }) =>
-    withRepositories(context, after, changes, async (copy, scratch) => {
+  return context.layers.open({ ...start, changes: files }, ({ before, changes: given }) => {
+    const changes = throughLinks(before, given);
+    const after = applyLayers([changes], before);
+    return withRepositories(context, after, changes, async (copy, scratch) => {
       try {
         await hideArmFiles(copy.root, repositoriesIn(after.values()), changes, scratch);
       } catch (error) {
@@ -57,6 +69,6 @@ export function withArmFilesHidden<Result>(
         return store([...changes]);
       }
       return store([...changes, ...(await scanChanges(copy))]);
-    }),
-  );
+    });
+  });
 }

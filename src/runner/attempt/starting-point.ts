@@ -28,7 +28,7 @@ import { blankLeaks } from '../guards/leaks.js';
 import { outputRecorder } from '../context/outputs.js';
 import type { ReadyArm } from '../planning/experiment.js';
 import type { Recipes } from '../planning/recipes.js';
-import { hasRepository, warnOfLaterCommits, withArmFilesHidden } from './start-history.js';
+import { needsFitting, warnOfLaterCommits, withArmFilesFitted } from './start-history.js';
 
 /** The task's starting workspace could not be built, so no agent can be given the task. */
 export class SetupFailed extends Error {}
@@ -124,7 +124,7 @@ export class StartingPoints {
    */
   private readonly blobs = new Map<string, Promise<string>>();
   private readonly checked = new Map<string, Promise<void>>();
-  private readonly hasRepository = new Map<string, Promise<boolean>>();
+  private readonly needsFitting = new Map<string, Promise<boolean>>();
 
   constructor(
     private readonly context: JobContext,
@@ -171,16 +171,18 @@ export class StartingPoints {
       : start;
   }
 
-  /** The layer depends on the start if that has a repository, since it then changes `.git` too. */
+  /** The layer depends on the start if that has a repository, or a link on the files' way. */
   private async storeOverlay(arm: string, overlay: FilesRecipe, start: Evidence): Promise<string> {
     const { context, maxBytes } = this;
     const files = await this.storeOnce(overlay.key, () => this.storeFiles(overlay));
     const key = digestOf([overlay.key, start]);
-    if (!(await getOrSet(this.hasRepository, key, () => hasRepository(context, start)))) {
+    if (
+      !(await getOrSet(this.needsFitting, key, () => needsFitting(context, { ...start, files })))
+    ) {
       return files;
     }
     return this.storeOnce(key, () =>
-      withArmFilesHidden(context, arm, { ...start, files }, async (items) => ({
+      withArmFilesFitted(context, arm, { ...start, files }, async (items) => ({
         blob: await storeLayer(context, maxBytes, overlay.name, items),
       })),
     );
