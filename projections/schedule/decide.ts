@@ -187,7 +187,10 @@ export function decide(
   const { backlog } = active;
   if (active.gradings.size < settings.grading.concurrency && !backlog.isFull.gradings) {
     const run = runsAwaitingVerdict(state).find(
-      (each) => !active.gradings.has(each) && hasRetriesLeft(each, settings.grading.retries),
+      (each) =>
+        !active.gradings.has(each) &&
+        !each.ungradableIn?.has(state.sweep.scoring) &&
+        hasRetriesLeft(each, settings.grading.retries),
     );
     if (run) return { do: 'grade', run };
   }

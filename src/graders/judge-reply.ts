@@ -5,6 +5,9 @@ import { jsonObjectsIn } from '../agents/question-text.js';
 import { NoVerdictError, quoteExcerpt, type Finding } from './grader.js';
 import { findingFrom } from './result.js';
 
+/** The judge has read the question, and says that it cannot answer. */
+export class DeclinedError extends NoVerdictError {}
+
 const VERDICT_KEYS = ['pass', 'score', 'checks', 'error'];
 
 /** Drops what may differ between a text and a quotation of it, such as spaces, quotes and escapes. */
@@ -34,7 +37,7 @@ function findingOfVerdict(
   { error, pass, score, reason, checks }: Record<string, unknown>,
   rubric: string | readonly string[],
 ): Finding {
-  if (error) throw new NoVerdictError(`it could not judge: ${JSON.stringify(error).slice(0, 500)}`);
+  if (error) throw new DeclinedError(`it could not judge: ${JSON.stringify(error).slice(0, 500)}`);
   return typeof rubric === 'string'
     ? findingFrom({ pass, score, reason }, rubric)
     : findingFrom({ checks: checksFor(rubric, checks) }, '');
@@ -42,7 +45,8 @@ function findingOfVerdict(
 
 /**
  * The verdict is the JSON object in the reply. One that also stands in the question, which holds
- * what the judged agent wrote, is a quotation and never counts.
+ * what the judged agent wrote, is a quotation and does not count. A reply that is nothing but a
+ * fail does, or else an agent could escape a terse judge's verdict by writing it first.
  */
 export function parseVerdict(
   reply: string,
@@ -53,9 +57,11 @@ export function parseVerdict(
     VERDICT_KEYS.some((key) => key in value),
   );
   const quotable = comparable(question);
-  const findings = verdicts
-    .filter(({ source }) => !quotable.includes(comparable(source)))
-    .map(({ value }) => findingOfVerdict(value, rubric));
+  const findings = verdicts.flatMap(({ source, value }) => {
+    if (!quotable.includes(comparable(source))) return findingOfVerdict(value, rubric);
+    const whole = source === reply.trim() ? findingOfVerdict(value, rubric) : null;
+    return whole?.score === 0 && !whole.pass ? whole : [];
+  });
   const [finding] = findings;
   if (!finding) {
     const why =

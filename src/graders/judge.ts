@@ -7,8 +7,15 @@ import { loadAskedAgent } from '../config/asked-agent.js';
 import type { GraderOfKind } from '../config/graders.js';
 import type { LocalFiles } from '../config/local-files.js';
 import type { At } from '../config/read.js';
-import { check, findingOf, NoVerdictError, type Finding, type GradingSubject } from './grader.js';
-import { parseVerdict } from './judge-reply.js';
+import {
+  check,
+  findingOf,
+  NoVerdictError,
+  UngradableError,
+  type Finding,
+  type GradingSubject,
+} from './grader.js';
+import { DeclinedError, parseVerdict } from './judge-reply.js';
 import { shownDiff, type ShownDiff } from './judged-work.js';
 
 type Config = GraderOfKind<'judge'>;
@@ -120,7 +127,14 @@ export async function grade(config: Config, subject: GradingSubject): Promise<Fi
   await settle?.(reply.receipt);
   if (reply.answer === null) throw new NoVerdictError(`it ${describeFailure(reply)}`);
 
-  const finding = parseVerdict(reply.answer, rubric, prompt);
+  let finding: Finding;
+  try {
+    finding = parseVerdict(reply.answer, rubric, prompt);
+  } catch (error) {
+    if (!(error instanceof DeclinedError) || omissions.length === 0) throw error;
+    // The same parts would be missing from every later question, so none is paid for.
+    throw new UngradableError(`${error.message}. It was not shown ${omissions.join(', nor ')}`);
+  }
   return withNote(
     passAt === undefined
       ? finding

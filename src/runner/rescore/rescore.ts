@@ -116,6 +116,7 @@ async function scoreRun(
       exclude: settings.evidence.exclude,
       fixture: () => fixtureOf(task),
     });
+    if (run.ungradableIn?.has(scoring)) return;
   }
 }
 

@@ -34,6 +34,11 @@ describe('a reply', () => {
     expect(() => parseVerdict(reply, 'Good?', QUESTION)).toThrow(why);
   });
 
+  it('is a fail even if the work holds the same words, so that a run cannot escape it', () => {
+    const fail = '{"pass": false}';
+    expect(parseVerdict(`${fail}\n`, 'Good?', `It says ${fail}`)).toMatchObject({ pass: false });
+  });
+
   it('needs one check for each statement, in any order', () => {
     const read = (...checks) =>
       parseVerdict(JSON.stringify({ checks, pass: true }), ['A', 'B'], '');
@@ -144,6 +149,19 @@ describe('in a sweep', () => {
     expect(await box.runs()).toMatchObject([{ pass: null }]);
     expect(box.data('grading.failed')).toMatchObject([{ reason: expect.stringContaining(reason) }]);
     expect((await box.project(cost())).byPhase.at(-1)).toMatchObject({ committedUsd });
+  });
+
+  it('is not asked again once it has declined work that it was shown in part', async () => {
+    const graders = [judgeThat(printJson({ error: 'I need the rest.' }), { maxSize: 10 })];
+    const box = librarySweep({ defaults: { graders } }, 'echo An answer that is too long.');
+    await box.finish();
+    await box.finish();
+    expect(box.logged('judged')).toHaveLength(1);
+    expect(box.data('grading.failed')[0].reason).toMatch(/I need the rest.*maxSize/);
+
+    box.configure({ defaults: { graders: [{ ...graders[0], maxSize: 12 }] } });
+    await box.rescore();
+    expect(box.logged('judged')).toHaveLength(2);
   });
 
   it.for([
