@@ -1,20 +1,37 @@
-/** What an arm's plugins add to claude, as their files and claude's first event show it. */
+/** What plugins and .mcp.json add to claude, as their files and claude's first event show it. */
 import { realpathSync, statSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { fields, list, text, type Fields } from '../../projections/agents/fields.js';
+import type { BroughtServer } from '../config/arms.js';
 import { readSettings } from './driver.js';
 
-/** The name by which a permission rule allows all the tools of each of a plugin's MCP servers. */
-export function pluginServerRules(path: string): string[] {
+export const SERVERS_FILE = '.mcp.json';
+
+function serversOf(settings: Fields, prefix = ''): BroughtServer[] {
+  return Object.keys(fields(settings.mcpServers ?? settings)).map((name) => ({
+    name,
+    nameInTools: `${prefix}${name}`.replace(/[^\w-]/g, '_'),
+  }));
+}
+
+export function serversOfPlugin(path: string): BroughtServer[] {
   const folder = realpathSync(path);
   const manifest = readSettings(join(folder, '.claude-plugin/plugin.json'));
   const plugin = text(manifest.name) ?? basename(folder);
   // The manifest may hold servers, the path of a file of servers, or a list of either.
-  return ['.mcp.json', manifest.mcpServers]
+  return [SERVERS_FILE, manifest.mcpServers]
     .flat()
     .map((each) => (typeof each === 'string' ? readSettings(resolve(folder, each)) : fields(each)))
-    .flatMap((servers) => Object.keys(fields(servers.mcpServers ?? servers)))
-    .map((server) => `mcp__${`plugin_${plugin}_${server}`.replace(/[^\w-]/g, '_')}`);
+    .flatMap((settings) => serversOf(settings, `plugin_${plugin}_`));
+}
+
+/** `content` is that of a workspace's .mcp.json. claude starts nothing from one that is not JSON. */
+export function serversOfProject(content: string | null): BroughtServer[] {
+  try {
+    return serversOf(fields(fields(JSON.parse(content ?? '{}')).mcpServers));
+  } catch {
+    return [];
+  }
 }
 
 /** Describes a plugin, or a server of one, that claude's `init` event shows not to have loaded. */

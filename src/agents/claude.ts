@@ -1,8 +1,14 @@
 import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, list, text } from '../../projections/agents/fields.js';
+import type { Arm } from '../config/arms.js';
 import { populateClaudeHome } from './claude-home.js';
-import { findPluginFailure, pluginServerRules } from './claude-plugins.js';
+import {
+  findPluginFailure,
+  SERVERS_FILE,
+  serversOfPlugin,
+  serversOfProject,
+} from './claude-plugins.js';
 import {
   findFlag,
   findReservedFlag,
@@ -20,11 +26,25 @@ function parseLogin(status: string): string | null {
   return method?.startsWith('api_key') ? 'api-key' : (method ?? null);
 }
 
+function rulesLimit(arm: Arm) {
+  const sources = /--setting-sources[= ](\S*)/.exec([...arm.argv, ...arm.args].join(' '));
+  const setting =
+    findFlag(arm, '--bare') ??
+    (sources && !/project|local/.test(sources[0]) ? sources[0] : undefined) ??
+    ['CLAUDE_CODE_DISABLE_CLAUDE_MDS'].find((name) => /^(1|true)$/.test(arm.env[name] ?? ''));
+  return setting === undefined ? null : { bytes: 0, setting };
+}
+
 export const claude: Driver = {
   kind: 'claude',
   rulesFiles: [
     ...[...OWN_RULES_FILES, '.claude/rules/'].map((path) => ({ path })),
     ...['AGENTS.md', '.claude/AGENTS.md'].map((path) => ({ path, unless: OWN_RULES_FILES })),
+  ],
+  rulesLimit,
+  serversIn: (read, plugins) => [
+    ...serversOfProject(read(SERVERS_FILE)),
+    ...plugins.flatMap(serversOfPlugin),
   ],
   skillFolders: ['.claude/skills'],
   costCappedBy: 'itself',
@@ -64,7 +84,7 @@ export const claude: Driver = {
         : { command, args, env: Object.fromEntries(env) };
       return [name, server] as const;
     });
-    const pluginRules = arm.plugins.flatMap(pluginServerRules);
+    const { broughtServers = [] } = arm;
     const permissionFlag = findFlag(arm, '--permission-mode', '--dangerously-skip-permissions');
     const args = [
       ...['-p', '--output-format', 'stream-json', '--verbose', '--no-session-persistence'],
@@ -73,7 +93,7 @@ export const claude: Driver = {
       // Without this a skill that lists allowed-tools is denied.
       ...(permissionFlag && arm.plugins.length === 0 ? [] : ['--allowedTools', 'Skill']),
       ...servers.flatMap(([name]) => ['--allowedTools', `mcp__${name}`]),
-      ...pluginRules.flatMap((rule) => ['--allowedTools', rule]),
+      ...broughtServers.flatMap(({ nameInTools }) => ['--allowedTools', `mcp__${nameInTools}`]),
       ...(model === null ? [] : ['--model', model]),
       ...(usdPerRun === undefined ? [] : ['--max-budget-usd', String(usdPerRun)]),
       ...(arm.instructions === null
@@ -87,8 +107,8 @@ export const claude: Driver = {
           ]),
       ...arm.plugins.flatMap((path) => ['--plugin-dir', realpathSync(path)]),
     ];
-    // By default claude starts without a plugin's server that takes more than 2 s to connect.
-    const serverWait = pluginRules.length > 0 && {
+    // By default claude starts without such a server if it takes more than 2 s to connect.
+    const serverWait = broughtServers.length > 0 && {
       CLAUDE_CODE_MCP_STARTUP_WAIT_MS: env.CLAUDE_CODE_MCP_STARTUP_WAIT_MS ?? '30000',
     };
     // These variables are inherited when the runner was itself started from claude, so unset them.

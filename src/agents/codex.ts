@@ -121,6 +121,10 @@ export const codex: Driver = {
     { path: 'AGENTS.md', unless: ['AGENTS.override.md'] },
     { path: 'AGENTS.override.md' },
   ],
+  rulesLimit({ args }) {
+    const [, bytes = 32_768] = /project_doc_max_bytes\s*=\s*(\d+)/.exec(args.join(' ')) ?? [];
+    return { bytes: Number(bytes), setting: 'its setting project_doc_max_bytes' };
+  },
   skillFolders: ['.agents/skills', '.codex/skills'],
   requiredSkillKeys: ['description'],
   // codex reports its usage only at the end of a run.

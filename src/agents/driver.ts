@@ -14,7 +14,7 @@ import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fields, type Fields } from '../../projections/agents/fields.js';
 import type { StoredLine } from '../../projections/agents/output.js';
-import type { Arm } from '../config/arms.js';
+import type { Arm, BroughtServer } from '../config/arms.js';
 import type { LoginCopy } from '../system/files/login-sync.js';
 import type { CaptureResult } from '../system/processes/capture.js';
 import type { Environment } from '../system/processes/child.js';
@@ -77,6 +77,10 @@ export interface Driver {
   kind: string;
   /** The rules files that the agent reads, the usual one first. Empty if they are not known. */
   rulesFiles: readonly RulesFile[];
+  /** How many bytes of a rules file the agent reads, and the setting that says so, if any does. */
+  rulesLimit?(arm: Arm): { bytes: number; setting: string } | null;
+  /** The MCP servers that the agent starts from these files of a workspace, and these plugins. */
+  serversIn?(read: (path: string) => string | null, plugins: readonly string[]): BroughtServer[];
   /**
    * The folders of the workspace in which the agent looks for skills. An arm's `skills` go in the
    * first.

@@ -27,6 +27,12 @@ export interface DeclaredArm extends ArmConfig {
   at: (field: string) => At;
 }
 
+export interface BroughtServer {
+  name: string;
+  /** Its name as it stands in the names of its tools. */
+  nameInTools: string;
+}
+
 export interface Arm {
   declared: DeclaredArm;
   name: string;
@@ -38,6 +44,8 @@ export interface Arm {
   instructions: string | null;
   plugins: string[];
   mcp: Map<string, McpServer>;
+  /** The MCP servers that its `files` and `plugins` bring. */
+  broughtServers?: BroughtServer[];
   /** Set for a judge. A folder of settings that its `env` names gives it a login, and no rules. */
   takesOnlyLogin?: true;
 }

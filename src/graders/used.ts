@@ -20,11 +20,13 @@ export async function grade(
   if (!transcript) throw new UngradableError("the run's output does not show its tool calls");
   const uses = new RunUses(transcript, subject.stream ?? '');
   const prompt = await subject.prompt();
-  // The runner knew which skills the run had, and the folder of each. The transcript shows neither.
+  // The runner knew each skill's folder and each server's plugin. The transcript shows neither.
+  const wasRecorded = (kind: string, name: string) =>
+    subject.uses?.some((each) => each.kind === kind && each.name === name && each.use === 'used');
   const useOfSkill = (name: string): Use =>
-    subject.uses?.some((each) => each.kind === 'skill' && each.name === name && each.use === 'used')
-      ? 'used'
-      : uses.skill(name);
+    wasRecorded('skill', name) ? 'used' : uses.skill(name);
+  const useOfServer = (name: string): Use =>
+    wasRecorded('mcp', name) ? 'used' : uses.server(name);
   const loaded = skill.find((name) => useOfSkill(name) !== 'used' && uses.isLoadedBy(prompt, name));
   if (loaded !== undefined) {
     throw new UngradableError(
@@ -34,7 +36,7 @@ export async function grade(
   const found = [
     ...skill.map((name) => ({ what: `the skill ${name}`, use: useOfSkill(name) })),
     ...tool.map((name) => ({ what: `the tool ${name}`, use: uses.tool(name) })),
-    ...mcp.map((name) => ({ what: `the MCP server ${name}`, use: uses.server(name) })),
+    ...mcp.map((name) => ({ what: `the MCP server ${name}`, use: useOfServer(name) })),
   ];
   return findingOf(
     found.map(({ what, use }) => {

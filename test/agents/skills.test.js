@@ -77,18 +77,35 @@ test.concurrent.for([
   context.expect((await json('report')).arms[0].treatments).toMatchObject([{ usedIn: 1 }]);
 });
 
-test.concurrent("counts the use of a claude plugin's skill", async (context) => {
-  const { model, write, plan, run, json } = await bench(context, claude);
-  write({
-    'plugin/.claude-plugin/plugin.json': { name: 'birds' },
-    'plugin/skills/herons/SKILL.md': skill('herons', BODY),
-  });
-  model.calls = [{ name: 'Skill', args: { skill: 'birds:herons' } }];
-  plan({ arms: { only: { plugins: 'plugin' } } });
-  await run();
+test.concurrent(
+  "counts the use of a claude plugin, and of a .mcp.json's server",
+  async (context) => {
+    const { model, write, plan, run, json } = await bench(context, claude);
+    const servers = (name) => ({
+      mcpServers: { [name]: { command: 'node', args: [MCP_SERVER, '0'], env: { HERONS: name } } },
+    });
+    write({
+      'plugin/.claude-plugin/plugin.json': { name: 'birds' },
+      'plugin/skills/herons/SKILL.md': skill('herons', BODY),
+      'plugin/.mcp.json': servers('nine'),
+      'servers.json': servers('seven'),
+    });
+    model.calls = [
+      { name: 'Skill', args: { skill: 'birds:herons' } },
+      claude.mcp('plugin_birds_nine', 'count_herons'),
+      claude.mcp('seven', 'count_herons'),
+    ];
+    plan({
+      arms: { only: { plugins: 'plugin', files: { '.mcp.json': 'servers.json' } } },
+      tasks: [{ ...TASK, graders: [{ kind: 'used', mcp: ['nine', 'seven'] }] }],
+    });
+    await run();
 
-  context.expect(model.told(BODY)).toHaveLength(1);
-  context
-    .expect((await json('report')).arms[0].treatments)
-    .toMatchObject([{ name: 'herons', usedIn: 1 }]);
-});
+    context.expect([model.told(BODY).length, model.told('seven herons').length]).toEqual([3, 1]);
+    const [{ passed, treatments }] = (await json('report')).arms;
+    context.expect(passed).toBe(1);
+    context
+      .expect(treatments)
+      .toMatchObject(['herons', 'nine', 'seven'].map((name) => ({ name, usedIn: 1 })));
+  },
+);

@@ -50,6 +50,21 @@ describe('the report', () => {
     expect(markdown).toContain('| text | skill herons | unknown |');
   });
 
+  it("counts the MCP servers of an arm's .mcp.json, and a task's once an arm lacks them", () => {
+    const servers = (name) => JSON.stringify({ mcpServers: { [name]: { command: 'true' } } });
+    const arms = { a: { files: { '.mcp.json': { text: servers('owl.count') } } }, b: {} };
+    const box = sweep(
+      { agent: AS_CLAUDE, tasks: tasks(1, { workspace: 'w' }), arms },
+      claudeRun([['mcp__owl_count__count', {}]]),
+    );
+    box.write('w/.mcp.json', servers('herons'));
+    box.finish();
+    expect(usesOf(box)).toEqual([
+      ['a', 'owl.count', 1, 1, 0],
+      ['b', 'herons', 0, 1, 0],
+    ]);
+  });
+
   it("counts a task's own skill once an arm takes it away", () => {
     const arms = { without: { files: { '.claude': null } }, with: {} };
     const box = sweep({ agent: AS_CLAUDE, tasks: tasks(2, { workspace: 'w' }), arms }, AGENT);

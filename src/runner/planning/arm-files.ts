@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import type { Driver } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
-import { declaredArm, type Arm, type DeclaredArm } from '../../config/arms.js';
+import { declaredArm, type Arm, type BroughtServer, type DeclaredArm } from '../../config/arms.js';
 import type { LocalFiles } from '../../config/local-files.js';
 import {
   combineOverlays,
@@ -17,14 +17,15 @@ import {
 } from '../../config/overlay.js';
 import { placeboItems } from '../../config/placebo.js';
 import type { SweepFile } from '../../config/read.js';
-import { loadSkills, SKILL_FILE, skillsAmong, type Skill } from '../../config/skills.js';
+import { loadSkills, SKILL_FILE, skillsAmong, textOf, type Skill } from '../../config/skills.js';
 import { asBytes } from '../../system/files/byte-paths.js';
-import { applyLayers, fileOf } from '../../workspace/item.js';
+import { applyLayers, fileOf, type Tree } from '../../workspace/item.js';
 
 export interface ArmFiles {
   overlay: FilesRecipe | null;
   /** The skills that the arm brings, in any of its files or plugins. */
   skills: Skill[];
+  broughtServers: BroughtServer[];
   /** Fields of the arm's identity. */
   digests: Record<'files' | 'skills' | 'placeboFiles', string | undefined>;
 }
@@ -35,6 +36,15 @@ export interface ArmFiles {
  */
 export function workspaceReaderOf({ agent }: DeclaredArm): Driver {
   return driverOf(agent.kind === 'command' ? (agent.stream ?? agent.kind) : agent.kind);
+}
+
+/** The MCP servers that an arm's agent starts from the files in `tree`, and from `plugins`. */
+export function serversIn(arm: DeclaredArm, tree: Tree, plugins: readonly string[] = []) {
+  const read = (path: string) => {
+    const item = tree.get(path);
+    return item?.kind === 'file' ? textOf(item) : null;
+  };
+  return workspaceReaderOf(arm).serversIn?.(read, plugins) ?? [];
 }
 
 async function loadDeclared(local: LocalFiles, arm: DeclaredArm, skillFolder: string) {
@@ -82,6 +92,7 @@ export async function loadArmFiles(local: LocalFiles, arm: Arm): Promise<ArmFile
   return {
     overlay,
     skills: [...skillsAmong(laid.values()), ...arm.plugins.flatMap(skillsOfPlugin)],
+    broughtServers: serversIn(arm.declared, laid, arm.plugins),
     digests: { files: files?.digest, skills: skills?.digest, placeboFiles: placebo?.digest },
   };
 }

@@ -41,7 +41,7 @@ export interface ReadyTask extends Task {
   grading: Grading;
 }
 
-export interface ReadyArm extends Arm, Omit<ArmFiles, 'digests'> {
+export interface ReadyArm extends Omit<Arm, 'broughtServers'>, Omit<ArmFiles, 'digests'> {
   /** Resolves the arm's paths. */
   local: LocalFiles;
   route: string;
@@ -117,7 +117,7 @@ export async function prepareArm(
   }
 
   const stream = agent.stream ?? (agent.kind === 'command' ? 'text' : agent.kind);
-  const { overlay, skills, digests } = await loadArmFiles(local, arm);
+  const { digests, ...files } = await loadArmFiles(local, arm);
   const { identity, scripts } = await loadArmIdentity(local, arm, digests);
   const servers = [...mcp].flatMap(([, server]) => [server.command ?? '', ...(server.args ?? [])]);
   const namedFiles = [...(agent.argv ?? []), ...args, ...wrap, ...servers].flatMap(
@@ -142,7 +142,7 @@ export async function prepareArm(
   }
   const changedFile = async () => (await changedDeclaredFile()) ?? scripts.changedFile();
   const { whileRunning } = scripts;
-  return { ...arm, local, route, stream, overlay, skills, identity, changedFile, whileRunning };
+  return { ...arm, ...files, local, route, stream, identity, changedFile, whileRunning };
 }
 
 function secretsOf({ env, mcp }: Pick<Arm, 'env' | 'mcp'>): Record<string, string | null>[] {

@@ -4,6 +4,7 @@ import { dirname } from 'node:path';
 import { unique } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { armOfSeat } from '../../../projections/sweep/loop-state.js';
+import { SERVERS_FILE } from '../../agents/claude-plugins.js';
 import { homePath } from '../../agents/driver.js';
 import { DRIVERS } from '../../agents/index.js';
 import { frontMatterValue, isInSkillFolder, SKILL_FILE } from '../../config/skills.js';
@@ -34,6 +35,16 @@ function skillWarnings({ name: arm, declared, skills }: ReadyArm): string[] {
         : `arm ${arm}: ${kind} will skip the skill ${name} until the front matter of its SKILL.md has a ${missing.join(' and a ')}`;
     }),
   ];
+}
+
+/** Each agent has its own file of MCP servers, and people take claude's to be a standard. */
+async function unreadServersWarnings({ name, declared, overlay }: ReadyArm): Promise<string[]> {
+  const driver = workspaceReaderOf(declared);
+  if (driver.rulesFiles.length === 0 || driver.serversIn || declared.mcp?.size) return [];
+  const items = (await overlay?.items()) ?? [];
+  return items.some(({ kind, path }) => kind === 'file' && path === SERVERS_FILE)
+    ? [`arm ${name}: ${driver.kind} does not read ${SERVERS_FILE}. List its servers under mcp`]
+    : [];
 }
 
 /** A skill that the user has installed is in every arm that keeps the user's HOME. */
@@ -75,6 +86,7 @@ export async function treatmentWarnings(experiment: Experiment): Promise<string[
   for (const arm of arms) {
     warnings.push(
       ...(await unreadRulesWarnings(arm, workspaces)),
+      ...(await unreadServersWarnings(arm)),
       ...skillWarnings(arm),
       ...installedSkillWarnings(arm, arms),
     );

@@ -1,6 +1,7 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { librarySweep } from '../../support/runner.js';
-import { git, tasks } from '../../support/sweep.js';
+import { AS_CLAUDE, claudeRun, git, tasks } from '../../support/sweep.js';
 
 const skill = (name, body = 'Count them.') =>
   `---\nname: ${name}\ndescription: For birds.\n---\n${body}\n`;
@@ -38,6 +39,35 @@ describe("an arm's skills", () => {
 
     box.write('v2/scripts/count.sh', 'echo 8');
     await expect(box.go()).rejects.toThrow('arm a: skills changed');
+  });
+
+  it('join those of a skills folder that is a link, unless the arm deletes the link', async () => {
+    const box = librarySweep(
+      {
+        agent: AS_CLAUDE,
+        tasks: tasks(1, { workspace: 'w' }),
+        arms: {
+          joins: { skills: 'herons' },
+          deletes: { files: { '.claude/skills/owls': null } },
+          replaces: { skills: 'herons', files: { '.claude/skills': null } },
+        },
+      },
+      `echo $REPLAY_ARM $(ls .claude/skills) / $(ls skills) >> "$OUT/seen"\n${claudeRun([])}`,
+    );
+    box.write('herons/SKILL.md', skill('herons'));
+    box.write('w/lib/owls/SKILL.md', skill('owls'));
+    for (const folder of ['w/.claude', 'w/skills']) mkdirSync(box.path(folder));
+    symlinkSync('../skills/', box.path('w/.claude/skills'));
+    symlinkSync('../lib/owls', box.path('w/skills/owls'));
+    await box.finish();
+
+    expect(box.logged('seen').sort()).toEqual([
+      'deletes /',
+      'joins herons owls / herons owls',
+      'replaces herons / owls',
+    ]);
+    const listed = box.data('run.finished').map(({ uses = [] }) => uses.map(({ name }) => name));
+    expect(listed.sort()).toEqual([[], ['herons'], ['herons', 'owls']]);
   });
 
   it.for([

@@ -1,3 +1,4 @@
+import { symlinkSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { LocalFiles } from '../../../../src/config/local-files.js';
 import { sweepFileOf } from '../../../../src/config/read.js';
@@ -9,6 +10,7 @@ import { tempFolder } from '../../../support/folder.js';
 import { git, tasks } from '../../../support/sweep.js';
 
 const SKILL = '---\nname: herons\ndescription: >\n  For birds.\n---\nCount them.\n';
+const BOTH = { 'w/CLAUDE.md': 'a', 'w/AGENTS.md': 'b' };
 const texts = (files) =>
   Object.fromEntries(Object.entries(files).map(([path, text]) => [path, text && { text }]));
 
@@ -37,6 +39,11 @@ describe("an arm's files", () => {
     ['claude', { 'AGENTS.md': 'a' }, 'AGENTS.md where there is a CLAUDE', { 'w/CLAUDE.md': 'b' }],
     ['opencode', { 'AGENTS.md': 'a', 'CLAUDE.md': 'b' }, 'does not read CLAUDE.md where'],
     ['codex', {}, "does not read the workspace's CLAUDE.md", { 'w/CLAUDE.md': 'b' }],
+    ['codex', { '.codex/AGENTS.md': 'a' }, 'does not read .codex/AGENTS.md'],
+    ['codex', { '.mcp.json': '{}' }, 'codex does not read .mcp.json'],
+    ['codex', { 'AGENTS.md': 'é'.repeat(17_000) }, 'only the first 32,768 bytes of AGENTS.md'],
+    ['codex', { 'CLAUDE.md': null }, 'deletes CLAUDE.md, but codex still reads AGENTS.md', BOTH],
+    ['claude', { 'CLAUDE.md': null }, 'deletes CLAUDE.md, but claude still reads AGENTS.md', BOTH],
     ['codex', { '.claude/skills/a/SKILL.md': SKILL }, 'not look for skills in .claude/skills'],
     ['opencode', { '.agents/skills/a/SKILL.md': 'a' }, 'has a name and a description'],
   ])('are warned of for %s, as %j', async ([agent, files, warning, workspace]) => {
@@ -49,10 +56,30 @@ describe("an arm's files", () => {
     ['claude', { 'AGENTS.md': 'a' }, { 'w/CLAUDE.md': '@AGENTS.md' }],
     ['codex', { 'AGENTS.md': 'a', 'CLAUDE.md': 'a', 'GEMINI.md': '@AGENTS.md' }],
     ['codex', { 'AGENTS.md': null }, { 'w/AGENTS.md': 'a', 'w/CLAUDE.md': 'b' }],
+    ['claude', { 'CLAUDE.local.md': null }, { ...BOTH, 'w/CLAUDE.local.md': 'c' }],
+    ['claude', { 'AGENTS.md': null }, { ...BOTH, 'w/CLAUDE.md': '@AGENTS.md' }],
     ['opencode', { 'CLAUDE.md': 'a', '.claude/skills/a/SKILL.md': SKILL }],
     [{ kind: 'command', argv: ['true'] }, { 'CLAUDE.md': 'a' }],
   ])('reach %j, as %j', async ([agent, files, workspace]) => {
     expect(await given(agent, files, workspace)).toEqual([]);
+  });
+
+  it("reach the agent through a link of the workspace's", async () => {
+    const config = { agent: 'claude', arms: { a: { files: texts({ 'AGENTS.md': 'new' }) } } };
+    const link = ({ path }) => symlinkSync('AGENTS.md', path('w/CLAUDE.md'));
+    expect(await warningsOf(config, { 'w/AGENTS.md': 'old' }, link)).toEqual([]);
+  });
+
+  it.for([
+    [{ args: ['--bare'] }, ['--bare']],
+    [{ args: ['--setting-sources', 'user'] }, ['--setting-sources user']],
+    [{ env: { CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1' } }, ['CLAUDE_CODE_DISABLE_CLAUDE_MDS']],
+    [{ args: ['--setting-sources=user,project'] }, []],
+  ])('are or are not switched off by %j', async ([keys, switches]) => {
+    const arms = { a: { files: texts({ 'CLAUDE.md': 'a' }), ...keys }, b: keys };
+    expect(await warningsOf({ agent: 'claude', arms })).toEqual(
+      switches.map((each) => `arm a: claude does not read CLAUDE.md, because of ${each}`),
+    );
   });
 
   it("are compared with each task's commit", async () => {
