@@ -32,10 +32,12 @@ function varianceOf(values: readonly number[]): number {
 /** `samples` has each task's results, between 0 and 1, in the two arms. */
 export function spreadOf(samples: readonly Samples[]): TaskSpread {
   const pairs = samples.map(({ arm, baseline }) => [mean(arm), mean(baseline)] as const);
-  // A task that passes more often has more to lose, so it weighs more: E[p²] / E[p].
+  const gap = mean(pairs.map(([a, b]) => a - b));
+  // A task that passes more often has more to lose, so it weighs more: E[p²] / E[p]. Averaging two
+  // arms that differ takes (gap / 2)² from E[p²], so that is added back.
   const swingOf = (both: readonly (readonly [number, number])[]) => {
     const total = sum(both.map(([a, b]) => (a + b) / 2));
-    return total > 0 ? sum(both.map(([a, b]) => ((a + b) / 2) ** 2)) / total : 0;
+    return total > 0 ? sum(both.map(([a, b]) => ((a + b) / 2) ** 2 + (gap / 2) ** 2)) / total : 0;
   };
   return {
     tasks: pairs.length,

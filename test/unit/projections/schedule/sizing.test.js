@@ -43,6 +43,15 @@ describe('what a design can detect', () => {
     expect(powerOf(0.1, planned(), pilot(20)).measuredTasks).toBe(20);
   });
 
+  it('needs six whole tasks to differ, also if one arm won all of the pilot', () => {
+    const won = [0, 1, 2, 3, 4, 5, 6, 7].map((task) => [
+      failed(`t${task}/a`),
+      passed(`t${task}/b`),
+    ]);
+    const { detectableDifference } = powerOf(undefined, planned({ tasks: 12 }), won);
+    expect(detectableDifference).toBeGreaterThan(6 / 12);
+  });
+
   it.for([{ arms: { a: 'main' } }, { graded: false }])('is unknown for %j', (more) => {
     given(planned(more))
       .when(size())
