@@ -92,7 +92,11 @@ export function* progressNotes(
   if (!hasStopped && done < planned) {
     const { reason = 'finished', detail } = stopped ?? {};
     const stop =
-      reason === 'finished' ? '' : ` It stopped: ${reason}${detail ? ` (${detail})` : ''}.`;
+      reason === 'finished'
+        ? ''
+        : isEarlyStop(reason)
+          ? ' It stopped early on other results. Resume to decide again.'
+          : ` It stopped: ${reason}${detail ? ` (${detail})` : ''}.`;
     const method = !underWay
       ? ` Those left failed on every try, so it gets ${hasLooks ? 'its last look' : 'the ordinary test'} without them.`
       : anytime || hasLooks

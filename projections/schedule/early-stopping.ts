@@ -18,7 +18,10 @@ import { hasRandomOrder } from '../sweep/settled-prefix.js';
 import type { Sweep } from '../sweep/sweep.js';
 import type { SchedulerState } from './scheduler-state.js';
 
-type StoppingSettings = Pick<EventData<'runner.started'>, 'margin' | 'stopForFutility'>;
+type StoppingSettings = Pick<
+  EventData<'runner.started'>,
+  'stopWhenDecided' | 'margin' | 'stopForFutility'
+>;
 
 /** A sweep that runs task by task is checked for futility after these numbers of tasks. */
 function futilityChecksOf({ order, looks }: Sweep): number[] {
@@ -143,4 +146,13 @@ export function newDecisionOf({ sweep, retiredArms }: SchedulerState, settings: 
   return effectOf(decision) === effectOf(retiredArms.length > 0 ? sweep.decided : null)
     ? null
     : decision;
+}
+
+/** For a forecast: the state without the runs that the results so far let such a runner skip. */
+export function withDecidedArmsRetired(
+  state: SchedulerState,
+  settings: StoppingSettings,
+): SchedulerState {
+  const decision = settings.stopWhenDecided ? decideEarlyStop(state.sweep, settings) : null;
+  return decision ? { ...state, retiredArms: decision.retired ?? [...state.sweep.arms] } : state;
 }

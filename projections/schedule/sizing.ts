@@ -1,5 +1,5 @@
 /** What a planned sweep can detect, what it will cost, and how much of it the budget pays for. */
-import { maxBy, minBy } from 'es-toolkit';
+import { maxBy, minBy, range } from 'es-toolkit';
 import { badInput } from '../../ledgers/errors.js';
 import { groupBy, unique } from '../base/collections.js';
 import { AnalysisSet } from '../report/analysis-set.js';
@@ -18,7 +18,7 @@ import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import { needsRun, type Cell } from '../sweep/sweep.js';
 import { BUDGET_UNITS, budgetUsageOf, type Reservation } from './budget.js';
 import { estimateCellCost, estimateTotal, type CellEstimate } from './remaining-work.js';
-import { cellsLeft, type SchedulerState } from './scheduler-state.js';
+import { cellsToRun, type SchedulerState } from './scheduler-state.js';
 
 /** One task has no spread to measure. */
 const MIN_MEASURED_TASKS = 2;
@@ -52,6 +52,8 @@ export interface Affordable {
   runs: number;
   /** The whole tasks that it pays for, with those that are done. It may be more than are planned. */
   tasks: number;
+  /** The seeds that those tasks get. It is fewer than planned if the sweep runs seed by seed. */
+  seeds: number;
   detectableDifference: number | null;
 }
 
@@ -60,11 +62,13 @@ export interface Size {
   affordable: Affordable | null;
 }
 
+type PlannedCell = Pick<Cell, 'arm' | 'seed'>;
+
 /** The work that a sweep has left, task by task, and the cells that one more task would have. */
 interface Workload {
   tasksDone: number;
-  tasksLeft: Cell[][];
-  newTask: { arm: string }[];
+  tasksLeft: PlannedCell[][];
+  newTask: PlannedCell[];
 }
 
 function workloadOf({ cells, sweep }: AnalysisSet, seeds: number): Workload {
@@ -76,7 +80,7 @@ function workloadOf({ cells, sweep }: AnalysisSet, seeds: number): Workload {
   return {
     tasksDone: left.length - tasksLeft.length,
     tasksLeft,
-    newTask: [...sweep.arms].flatMap((arm) => Array.from({ length: seeds }, () => ({ arm }))),
+    newTask: [...sweep.arms].flatMap((arm) => range(seeds).map((seed) => ({ arm, seed }))),
   };
 }
 
@@ -121,6 +125,37 @@ function affordableIn(state: SchedulerState, work: Workload, unit: keyof Reserva
   return { unit, left, basis, runs, tasks } as const;
 }
 
+/** What the budget that runs out first pays for. */
+function affordableOf(state: SchedulerState, work: Workload) {
+  return minBy(
+    (['usd', 'tokens'] as const).flatMap((unit) => affordableIn(state, work, unit) ?? []),
+    ({ runs }) => runs,
+  );
+}
+
+/**
+ * A sweep that runs seed by seed spreads its budget over all tasks. Returns how far it gets, with
+ * the level of the last look that it reaches, or undefined if the sweep runs otherwise or finishes.
+ */
+function affordableSeeds(state: SchedulerState, work: Workload, later: number) {
+  const looks = state.sweep.looks?.afterSeeds ?? [];
+  if (looks.length < 2) return undefined;
+  const tasks = [
+    ...range(work.tasksDone).map(() => []),
+    ...work.tasksLeft,
+    ...range(later).map(() => work.newTask),
+  ];
+  const steps = looks.flatMap(({ seeds }, index) => {
+    const first = looks[index - 1]?.seeds ?? 0;
+    return tasks.map((cells) => cells.filter(({ seed }) => seed >= first && seed < seeds));
+  });
+  const paid = affordableOf(state, { ...work, tasksDone: 0, tasksLeft: steps });
+  if (!paid || paid.tasks >= steps.length) return undefined;
+  const look = looks[Math.floor(paid.tasks / tasks.length) - 1];
+  const seeds = (look ?? looks[0])?.seeds ?? 1;
+  return { ...paid, tasks: Math.min(paid.tasks, tasks.length), seeds, level: look?.level };
+}
+
 /** The spread of each comparison, from its results so far. */
 function spreadsOf(set: AnalysisSet, seeds: number): TaskSpread[] {
   return armPairsOf(set.pairs, set.outcomesByArm()).map(({ baselineOutcomes, armOutcomes }) => {
@@ -139,11 +174,14 @@ export function sizeSweep(state: SchedulerState, detect?: number): Size {
   const graded = unique(cells.filter(isScored).map(({ task }) => task)).length;
   const later = tasksAfterPilot(sweep);
 
-  const alpha = (sweep.looks?.afterSeeds.at(-1)?.level ?? ALPHA) / Math.max(1, family);
-  const spreads = graded > 0 ? spreadsOf(set, seeds) : [];
-  const detectableWith = (tasks: number) =>
+  const lastLevel = sweep.looks?.afterSeeds.at(-1)?.level ?? ALPHA;
+  const alphaOf = (level: number) => level / Math.max(1, family);
+  const alpha = alphaOf(lastLevel);
+  const spreadsWith = (count: number) => (graded > 0 ? spreadsOf(set, count) : []);
+  const spreads = spreadsWith(seeds);
+  const detectableWith = (tasks: number, ofTasks = spreads, level = lastLevel) =>
     maxBy(
-      spreads.map((spread) => detectableDifference({ ...spread, tasks }, alpha)),
+      ofTasks.map((spread) => detectableDifference({ ...spread, tasks }, alphaOf(level))),
       (difference) => difference ?? Infinity,
     ) ?? null;
   const needed =
@@ -151,10 +189,17 @@ export function sizeSweep(state: SchedulerState, detect?: number): Size {
       ? null
       : Math.max(...spreads.map((spread) => tasksToDetect(spread, detect, alpha)));
   const cellUsd = estimateCellCost(state.sweep, BUDGET_UNITS.usd.billed);
-  const tightest = minBy(
-    (['usd', 'tokens'] as const).flatMap((unit) => affordableIn(state, work, unit) ?? []),
-    ({ runs }) => runs,
-  );
+
+  function affordable(): Affordable | null {
+    const bySeed = affordableSeeds(state, work, later);
+    if (bySeed) {
+      const { level, ...paid } = bySeed;
+      const detectable = level ? detectableWith(paid.tasks, spreadsWith(paid.seeds), level) : null;
+      return { ...paid, detectableDifference: detectable };
+    }
+    const paid = affordableOf(state, work);
+    return paid ? { ...paid, seeds, detectableDifference: detectableWith(paid.tasks) } : null;
+  }
   return {
     power: {
       tasks: graded + later,
@@ -168,21 +213,15 @@ export function sizeSweep(state: SchedulerState, detect?: number): Size {
       tasksNeeded: needed,
       usdNeeded: needed === null ? null : costOfTasks(needed, work, cellUsd),
     },
-    affordable: tightest
-      ? { ...tightest, detectableDifference: detectableWith(tightest.tasks) }
-      : null,
+    affordable: affordable(),
   };
 }
 
 /** How many of the runs that this command has left the budget pays for, unless it pays for all. */
 export function budgetShortfall(state: SchedulerState) {
-  const cells = cellsLeft(state);
-  const work = { tasksDone: 0, tasksLeft: [cells], newTask: cells };
-  const short = (['usd', 'tokens'] as const)
-    .flatMap((unit) => affordableIn(state, work, unit) ?? [])
-    .filter(({ runs }) => runs < cells.length);
-  const tightest = minBy(short, ({ runs }) => runs);
-  return tightest ? { ...tightest, of: cells.length } : null;
+  const cells = cellsToRun(state);
+  const paid = affordableOf(state, { tasksDone: 0, tasksLeft: [cells], newTask: cells });
+  return paid && paid.runs < cells.length ? { ...paid, of: cells.length } : null;
 }
 
 export function requireComparable(state: SchedulerState, detect: number | undefined): void {

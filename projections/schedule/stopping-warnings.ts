@@ -1,14 +1,18 @@
 /** Warnings about a sweep that has too few tasks to stop early, or little of its 5% level left. */
 import { maxBy } from 'es-toolkit';
-import { formatInteger, formatPValue, plural } from '../base/format.js';
+import { formatInteger, formatList, formatPValue, plural } from '../base/format.js';
 import { formatUnsignedPoints } from '../report/stopping-decision.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { levelIfExtended, MANY_TASKS } from '../statistics/look-levels.js';
 import { ALPHA, concludedEstimate, tasksNeeded } from '../statistics/paired.js';
+import { applyAmendments } from '../sweep/apply-amendments.js';
 import { plannedComparisons } from '../sweep/comparisons.js';
 import type { LookRule } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
-import type { Sweep } from '../sweep/sweep.js';
+import { cellKey, type Sweep } from '../sweep/sweep.js';
+import type { SchedulerState } from './scheduler-state.js';
+
+const MAX_NAMED = 5;
 
 /** What the early looks can find: a warning if that is little, and their narrowest interval. */
 function reachOfLooks(looks: LookRule | null, tasks: number, family: number) {
@@ -64,4 +68,22 @@ export function extensionWarnings(before: LookRule | null, after: LookRule | und
         `the sweep's earlier looks used most of its 5% chance of a false winner, so with the added tasks or seeds the last look needs p below ${now}, and not ${was}`,
       ]
     : [];
+}
+
+/** A look waits for every task, so seeds that some tasks never get would be paid for and not used. */
+export function leftOutWarnings({ plan, sweep }: SchedulerState): string[] {
+  if (!plan || !sweep.looks || tasksAfterPilot(sweep) > 0) return [];
+  const { order, arms } = applyAmendments(sweep);
+  const has = (task: string, arm: string, seed: number) =>
+    sweep.cells.has(cellKey({ task, arm, seed }));
+  const short = [...order].filter((task) =>
+    plan.arms.some(
+      ({ name }) => arms.has(name) && has(task, name, 0) && !has(task, name, plan.seeds - 1),
+    ),
+  );
+  if (short.length === 0) return [];
+  const verbs = short.length > 1 ? 'have fewer seeds, and are' : 'has fewer seeds, and is';
+  return [
+    `${formatList(short, MAX_NAMED)} ${verbs} not among this command's tasks. A sweep with looks compares only the seeds that every task has, so run every task, or use \`replay amend --exclude-task\``,
+  ];
 }

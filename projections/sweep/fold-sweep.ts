@@ -113,10 +113,23 @@ function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }):
   }
 }
 
+/**
+ * A plan that adds no task, such as a smaller pilot or `--tasks`, neither begins nor ends a pilot.
+ * Otherwise it could have a pilot tested as a whole sweep, or give back the looks that were taken.
+ */
+function designAfter({ plan, order }: Sweep, next: EventData<'sweep.planned'>) {
+  const { design } = next;
+  const addsTasks = next.order?.some((task) => !order.has(task));
+  if (!design || addsTasks || design.tasks.length <= order.size) return design;
+  const pilot = plan.design?.pilot;
+  return { ...design, pilot: pilot && { ...pilot, of: design.pilot?.of ?? pilot.of } };
+}
+
 function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
   recordReplacedPlan(sweep, data);
   if (data.withdrawn) withdraw(sweep, data.withdrawn);
   const cellsBefore = sweep.cells.size;
+  const design = designAfter(sweep, data);
   for (const arm of data.arms) sweep.arms.add(arm.name);
   for (const { name, rounds } of data.arms) sweep.armsWithRounds[rounds ? 'add' : 'delete'](name);
   addPlannedRoutes(sweep.plannedRoutes, data);
@@ -136,7 +149,7 @@ function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
     baseline: data.baseline ?? sweep.plan.baseline,
     comparisons: data.comparisons === undefined ? sweep.plan.comparisons : data.comparisons,
     outcome: data.outcome === undefined ? sweep.plan.outcome : data.outcome,
-    design: data.design,
+    design,
   };
   sweep.looks = data.looks ?? sweep.looks;
   if (sweep.cells.size > cellsBefore) sweep.decided = null;

@@ -1,5 +1,6 @@
 /** Loads a sweep, and checks all that can be checked before anything is written or spent. */
 import { existsSync } from 'node:fs';
+import { withDecidedArmsRetired } from '../../projections/schedule/early-stopping.js';
 import { estimateRemainingWork, NO_LIMIT } from '../../projections/schedule/remaining-work.js';
 import { applyPlan } from '../../projections/schedule/scheduler-state.js';
 import { requireComparable } from '../../projections/schedule/sizing.js';
@@ -127,7 +128,7 @@ export async function planSweep(
   if (missing) log.warn(missing.message);
   const plan = planOf(experiment, state, options);
   extensionWarnings(state.sweep.looks, plan.looks).forEach(log.warn);
-  const planned = applyPlan(state, plan);
+  const planned = withDecidedArmsRetired(applyPlan(state, plan), options);
   if (options.stopWhenDecided) requireDecidable(planned, options).forEach(log.warn);
   requireComparable(planned, options.detect);
   sizeWarnings(planned).forEach(log.warn);

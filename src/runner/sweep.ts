@@ -3,6 +3,7 @@
  * sweep stops.
  */
 import { unique } from '../../projections/base/collections.js';
+import { withDecidedArmsRetired } from '../../projections/schedule/early-stopping.js';
 import { cellsInOrder } from '../../projections/schedule/run-order.js';
 import {
   cellsLeft,
@@ -87,7 +88,7 @@ async function executeSweep(
     plan,
     { ...options, fleet: connection?.fleet },
     async (runner, settings) => {
-      sizeWarnings(state).forEach(context.log.warn);
+      sizeWarnings(withDecidedArmsRetired(state, settings)).forEach(context.log.warn);
       const executor = (await connection?.open(runner)) ?? localExecutor(runner);
       try {
         if (state.trippedGuards.length === 0) {

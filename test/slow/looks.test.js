@@ -8,6 +8,8 @@ describe('--stop-when-decided with several seeds', () => {
       { arms: { a: {}, b: {} }, tasks: tasks(12), seeds: 3, concurrency: 3, ...config },
       script,
     );
+  const dryRun = (box, flags = '') =>
+    JSON.parse(box.finish(`--dry-run --format json ${flags}`).stdout);
   const runsByArm = (box) => countBy(box.launches(), (cell) => cell.split('/')[1]);
 
   it('retires a decided arm, also after a kill, and a resume without the flag runs the rest', async () => {
@@ -27,6 +29,8 @@ describe('--stop-when-decided with several seeds', () => {
     );
     expect(box.data('ledger.requires')).toEqual([{ feature: 'looks' }]);
     expect(box.run('l.jsonl --gate better:b').status).toBe(0);
+    expect(dryRun(box, '--stop-when-decided')).toMatchObject({ left: { run: 0 }, cells: [] });
+    expect(dryRun(box).left).toMatchObject({ run: 24, usd: 12 });
 
     box.finish();
     expect(runsByArm(box)).toEqual({ a: 36, b: 36, c: 37 });
@@ -38,6 +42,11 @@ describe('--stop-when-decided with several seeds', () => {
     box.finish('--pilot 2');
     box.finish('--stop-when-decided');
     expect(runsByArm(box)).toEqual({ a: 16, b: 16 });
+
+    box.configure({ budget: { usd: 16 } });
+    const { stdout, stderr } = box.finish('--dry-run --stop-when-decided');
+    expect(stdout.replace(/\s+/g, ' ')).toMatch(/would launch nothing.* spares 40 cells/);
+    expect(stderr + box.finish('--stop-when-decided').stderr).not.toContain('warning');
   });
 
   it('stops for futility, and says so wherever the sweep is shown', () => {

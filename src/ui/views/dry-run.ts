@@ -2,7 +2,11 @@
 import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
-import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import {
+  cellsLeft,
+  cellsToRun,
+  type SchedulerState,
+} from '../../../projections/schedule/scheduler-state.js';
 import { sizeSweep } from '../../../projections/schedule/sizing.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
@@ -22,14 +26,14 @@ export function dryRunOf(
   const { name, seeds = 0, budget = {} } = plan ?? {};
   const tasks = plan?.tasks.filter(({ id }) => !exclusionOf(sweep, { task: id })) ?? [];
   const arms = plan?.arms.filter(({ name: arm }) => !exclusionOf(sweep, { arm })) ?? [];
-  const left = cellsLeft(state);
+  const left = cellsToRun(state);
   return {
     name,
     ledger,
     tasks: tasks.length,
     seeds,
     planned: state.queue.length,
-    done: state.queue.length - left.length,
+    done: state.queue.length - cellsLeft(state).length,
     left: remaining,
     budget,
     ...sizeSweep(state, detect),
@@ -64,6 +68,11 @@ export function dryRunDocument({
     budget.usdPerRun && `${formatUsd(budget.usdPerRun)} a run`,
     budget.tokens && `${formatInteger(budget.tokens)} context tokens`,
   ].filter(Boolean);
+  const spared = planned - done - left.run;
+  const saving =
+    spared > 0
+      ? ` What is already decided spares ${plural(spared, 'cell')}, which only a resume that does not stop early would run.`
+      : '';
   const next = cells.slice(0, MAX_LISTED).map(cellName);
   const more =
     cells.length > MAX_LISTED ? [`and ${formatInteger(cells.length - MAX_LISTED)} more`] : [];
@@ -83,7 +92,7 @@ export function dryRunDocument({
     ),
     {
       kind: 'paragraph',
-      text: `It would ${describeForecast(left)}. ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
+      text: `It would ${describeForecast(left)}.${saving} ${limits.length > 0 ? `The budget is ${limits.join(', ')}` : 'It has no budget'}.`,
     },
     ...describeSize({ power, affordable }).map((text): Block => ({ kind: 'paragraph', text })),
     { kind: 'paragraph', text: `Nothing was launched or written. The ledger is ${ledger}.` },

@@ -2,7 +2,7 @@
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
 import { BUDGET_UNITS } from '../../../projections/schedule/budget.js';
-import { cellsLeft, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { cellsToRun, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import {
   budgetShortfall,
   sizeSweep,
@@ -10,6 +10,7 @@ import {
   type Power,
   type Size,
 } from '../../../projections/schedule/sizing.js';
+import { leftOutWarnings } from '../../../projections/schedule/stopping-warnings.js';
 
 const describeDetectable = (difference: number | null) =>
   difference === null
@@ -35,16 +36,20 @@ function describeNeed({ detect, tasksNeeded, usdNeeded, tasks }: Power): string 
   return `To detect ${formatUnsignedPoints(detect)} points it needs about ${plural(tasksNeeded, 'task')}, ${more}.${cost}`;
 }
 
-function describeBudgetLeft({ unit, left, basis }: Omit<Affordable, 'detectableDifference'>) {
+function describeBudgetLeft({ unit, left, basis }: Pick<Affordable, 'unit' | 'left' | 'basis'>) {
   const rate =
     basis === 'cap' ? 'if every run costs all of budget.usdPerRun' : 'at the rate so far';
   return `${rate}, the ${BUDGET_UNITS[unit].show(left)} left in the budget pays for`;
 }
 
-function describeAffordable(affordable: Affordable, { tasks, comparisons }: Power): string {
+function describeAffordable(affordable: Affordable, { tasks, seeds, comparisons }: Power): string {
   const start = `${describeBudgetLeft(affordable).replace(/^./, (first) => first.toUpperCase())} ${plural(affordable.runs, 'run')}`;
-  const size = `${plural(affordable.tasks, 'task')} in all`;
-  if (affordable.tasks >= tasks) return `${start}: the whole sweep, and up to ${size}.`;
+  const hasAllSeeds = affordable.seeds === seeds;
+  const size = hasAllSeeds
+    ? `${plural(affordable.tasks, 'task')} in all`
+    : `${plural(affordable.seeds, 'seed')} of ${affordable.tasks >= tasks ? 'the ' : ''}${plural(affordable.tasks, 'task')}`;
+  if (hasAllSeeds && affordable.tasks >= tasks)
+    return `${start}: the whole sweep, and up to ${size}.`;
   const power =
     comparisons > 0 ? `, which ${describeDetectable(affordable.detectableDifference)}` : '';
   return `${start}: only ${size}${power}.`;
@@ -61,9 +66,9 @@ export function describeSize({ power, affordable }: Size): string[] {
 
 /** Reasons to think again before paying for the runs that are left. */
 export function sizeWarnings(state: SchedulerState): string[] {
-  if (cellsLeft(state).length === 0) return [];
+  if (cellsToRun(state).length === 0) return [];
   const { tasks, minimumTasks, comparisons } = sizeSweep(state).power;
-  const warnings: string[] = [];
+  const warnings = leftOutWarnings(state);
   if (comparisons > 0 && tasks < minimumTasks) {
     const family = comparisons > 1 ? ` for ${comparisons} comparisons` : '';
     warnings.push(
@@ -74,7 +79,7 @@ export function sizeWarnings(state: SchedulerState): string[] {
   if (shortfall) {
     const isCertain = shortfall.basis === 'runs';
     const remedy =
-      isCertain || state.plan?.design?.pilot ? '' : ', or learn the real cost with --pilot 5';
+      isCertain || state.sweep.plan.design?.pilot ? '' : ', or learn the real cost with --pilot 5';
     warnings.push(
       `the budget ${isCertain ? 'cannot' : 'may not'} finish this sweep: ${describeBudgetLeft(shortfall)} ${formatInteger(shortfall.runs)} of ${plural(shortfall.of, 'run')}; raise budget.${shortfall.unit}${remedy}`,
     );

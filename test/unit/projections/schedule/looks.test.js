@@ -2,10 +2,12 @@ import { range } from 'es-toolkit';
 import { describe, expect, it } from 'vitest';
 import { reportOf } from '../../../../projections/report/report.js';
 import { lookRuleFor } from '../../../../projections/schedule/plan-looks.js';
+import { sizeSweep } from '../../../../projections/schedule/sizing.js';
 import { newLookRule } from '../../../../projections/statistics/look-levels.js';
 import { sum } from '../../../../projections/statistics/summary.js';
 import { cellName } from '../../../../projections/sweep/sweep.js';
 import { answerSentences } from '../../../../src/ui/views/answer.js';
+import { describeSize, sizeWarnings } from '../../../../src/ui/views/sizing.js';
 import { event } from '../../../support/results.js';
 import {
   deciding,
@@ -268,4 +270,83 @@ describe('the looks that a plan records', () => {
       )
       .thenEquals(expect.toSatisfy((total) => total > 0.049 && total <= 0.05));
   });
+});
+
+const designOf = (pilot) => ({
+  tasks: range(TASKS).map((task) => `t${task}`),
+  arms: ['a', 'b'],
+  seeds: 4,
+  pilot: pilot && { tasks: pilot, of: TASKS },
+});
+
+describe('a plan that adds no task', () => {
+  const eight = range(4).map((seed) => inSeed(seed, B_WINS, range(8)));
+
+  it.for([
+    ['a smaller pilot', designOf(2)],
+    ['--tasks', designOf()],
+  ])('such as %s does not end a pilot', ([, design]) => {
+    given(start({ tasks: 8, design: designOf(8) }), eight, planned({ tasks: 2, design }))
+      .when(reporting({ gate: ['better'] }))
+      .thenMatches({
+        comparisons: [{ conclusion: 'inconclusive', anytime: { settled: 8, of: TASKS } }],
+        gates: [{ met: false }],
+      });
+  });
+
+  it('makes no pilot of a sweep that has taken its looks', () => {
+    given(
+      start({ tasks: 8, design: designOf() }),
+      eight,
+      planned({ tasks: 8, design: designOf(8) }),
+    )
+      .when(({ sweep }) => lookRuleFor(sweep, planned().data, true).afterSeeds.at(-1).level)
+      .thenEquals(0.0007);
+  });
+});
+
+describe('a budget that ends in a sweep with looks', () => {
+  const withBudget = (usd, more) => start({ budget: { usd, usdPerRun: 1 }, ...more });
+
+  it('pays for some seeds of every task, at the level of that look', () => {
+    given(withBudget(70))
+      .when((state) => describeSize(sizeSweep(state)).at(-1))
+      .thenEquals(expect.stringMatching(/70 runs: only 2 seeds of the 16 tasks, which can detect/));
+  });
+
+  it('also counts the tasks that follow a pilot', () => {
+    given(withBudget(100, { tasks: 3, design: designOf(3) }))
+      .when(sizeSweep)
+      .thenMatches({ affordable: { runs: 100, tasks: TASKS, seeds: 3 } });
+  });
+
+  it('detects nothing before the first look', () => {
+    given(withBudget(25))
+      .when(sizeSweep)
+      .thenMatches({ affordable: { tasks: 12, seeds: 1, detectableDifference: null } });
+  });
+});
+
+it('warns that tasks which the plan leaves out keep a comparison from its later seeds', () => {
+  const pilot = [
+    planned({ tasks: 12, seeds: 1, design: designOf(12) }),
+    inSeed(0, TIES, range(12)),
+  ];
+  const [{ data }] = start({ design: designOf() });
+  const fewer = { ...data, order: data.order.slice(2), tasks: data.tasks.slice(2) };
+  given(pilot, event('sweep.planned', null, fewer))
+    .when(sizeWarnings)
+    .thenEquals([expect.stringMatching(/^t0 and t1 have .* only the seeds that every task has/)]);
+  given(pilot, start()).when(sizeWarnings).thenEquals([]);
+});
+
+it('does not repeat a decision that an amendment has undone', () => {
+  const stopped = event('sweep.stopped', null, { reason: 'decided', detail: 'b is better' });
+  const amended = event('sweep.amended', null, {
+    changes: range(12).map((task) => ({ action: 'exclude-task', target: `t${task}` })),
+    reason: 'flaky',
+  });
+  given(withDecision(start(), inSeed(0, B_WINS)), stopped, amended)
+    .when((state) => reporting()(state).notes[0].message)
+    .thenEquals(expect.stringMatching(/in flight\. It stopped early on other results\. Resume to/));
 });
