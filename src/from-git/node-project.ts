@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { pick } from 'es-toolkit';
 import { isObject } from '../../ledgers/events/events.js';
 import { childEnvironment, isInstalled } from '../system/processes/capture.js';
+import { shellQuote } from '../ui/text/shell-quote.js';
 import { nodeTestCommands, tableOf, type Manifest } from './node-test-command.js';
 import { inFolder, isBelow, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';
@@ -21,6 +22,7 @@ const INSTALL_KEYS = [
   ...['name', 'peerDependenciesMeta', 'dependenciesMeta', 'overrides', 'resolutions'],
   ...['workspaces', 'packageManager', 'pnpm'],
 ];
+const PACKAGE_NAME = /^(@[\w.-]+\/)?\w[\w.-]*$/;
 /** The newest pnpm that writes each version of the lock file. */
 const PNPM_FOR_LOCK: Partial<Record<string, string>> = { 5: '7', 6: '8', 9: '10' };
 
@@ -75,6 +77,16 @@ async function dependencyFiles(commit: Snapshot, root: string): Promise<Map<stri
   return files;
 }
 
+/**
+ * Without a lock file, a dependency that itself depends on the project brings in the project's newest
+ * release, which holds the fix. This command puts a link to the workspace in its place.
+ */
+function replaceRelease(name: string): string {
+  const path = shellQuote([`node_modules/${name}`]);
+  const top = name.includes('/') ? '../..' : '..';
+  return `if [ -d ${path} -a ! -L ${path} ]; then rm -r ${path} && ln -s ${top} ${path}; fi`;
+}
+
 async function installCommand(commit: Snapshot, root: string): Promise<string> {
   if (commit.has(root, 'pnpm-lock.yaml') || commit.has(root, 'pnpm-workspace.yaml')) {
     const lock = await commit.text(root, 'pnpm-lock.yaml');
@@ -88,8 +100,11 @@ async function installCommand(commit: Snapshot, root: string): Promise<string> {
     // In a sandbox, pnpm would put its store into the workspace, which would double what is stored.
     return `${pnpm} install ${lock ? '--frozen-lockfile' : '--no-lockfile'} --store-dir "$HOME/.local/share/pnpm/store"`;
   }
-  const isLocked = NPM_LOCKS.some((name) => commit.has(root, name));
-  return `npm ${isLocked ? 'ci' : 'install --no-package-lock'} --no-audit --no-fund`;
+  if (NPM_LOCKS.some((name) => commit.has(root, name))) return 'npm ci --no-audit --no-fund';
+  const install = 'npm install --no-package-lock --no-audit --no-fund';
+  const { name } = await readManifest(commit, root);
+  const isPackage = typeof name === 'string' && PACKAGE_NAME.test(name);
+  return isPackage ? `${install} && ${replaceRelease(name)}` : install;
 }
 
 export const nodeProject: ProjectKind = {

@@ -1,4 +1,5 @@
 // `replay init --from-git` finds the commands of made-up projects, and runs them in the sandbox.
+import { execFileSync } from 'node:child_process';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { sandbox } from '../support/command.js';
@@ -6,8 +7,20 @@ import { history } from '../support/history.js';
 import { PATH } from '../support/sweep.js';
 
 const nodeTest = (name) =>
-  `require('node:test')('${name}', () => require('node:assert').equal(require('../calc').${name}(), 2));`;
-const NODE_PROJECT = { name: 'calc', dependencies: { two: 'file:vendor/two' } };
+  `require('node:test')('${name}', () => require('node:assert').equal(require('calc').${name}(), 2));`;
+const NODE_PROJECT = {
+  name: 'calc',
+  main: 'calc.js',
+  dependencies: { two: 'file:vendor/two', calc: 'file:vendor/calc.tgz' },
+};
+
+/** Stands for the project's newest release, which a dependency may bring in. It has the change. */
+function release() {
+  const box = sandbox();
+  box.write('package/package.json', '{ "name": "calc", "version": "9.0.0" }');
+  box.write('package/index.js', 'exports.old = exports.fresh = () => 2;');
+  return execFileSync('tar', ['-cz', 'package'], { cwd: box.cwd });
+}
 
 /** Each has the files of a first commit, and of a change whose test cannot even load before it. */
 const PROJECTS = {
@@ -26,7 +39,7 @@ const PROJECTS = {
       'calc.js': "exports.old = () => require('two');\nexports.fresh = () => require('two');\n",
       'test/fresh.js': nodeTest('fresh'),
     },
-    setup: { run: 'npm install --no-package-lock --no-audit --no-fund' },
+    setup: /^cd app && npm install --no-package-lock/,
     fixed: 'fresh',
   },
   pytest: {
@@ -58,6 +71,7 @@ it.for(Object.keys(PROJECTS))('makes a task of a change to a subfolder with %s',
     Object.fromEntries(Object.entries(files).map(([path, text]) => [`app/${path}`, text]));
   const box = sandbox();
   const repo = history(box);
+  if (kind === 'npm') repo.write(inApp({ 'vendor/calc.tgz': release() }));
   repo.commit('Start the project', inApp(start));
   const parent = repo.commit('Change something else', { other: '' });
   repo.merge("Merge branch 'topic'", [['Offer a second function', inApp(change)]]);
@@ -71,6 +85,6 @@ it.for(Object.keys(PROJECTS))('makes a task of a change to a subfolder with %s',
   const { sandbox: isSandboxed, tasks } = parse(text);
   expect([isSandboxed, tasks[0].workspace.commit]).toEqual([true, parent]);
   expect(tasks[0].setup).toEqual(
-    setup && { run: `cd app && ${setup.run}`, workspace: expect.any(String) },
+    setup && { run: expect.stringMatching(setup), workspace: expect.any(String) },
   );
 });
