@@ -1,6 +1,6 @@
 /** Starts the sweep's ledger with the setups and checks that are done, so that a run repeats none. */
-import { existsSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { existsSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { copyBlob } from '../../ledgers/blobs.js';
 import { makeFolder } from '../../ledgers/durable.js';
 import { isType, type Entry, type EventType, type NewEvent } from '../../ledgers/events/events.js';
@@ -18,7 +18,12 @@ export async function handOver(
   if (existsSync(path)) return;
   const ids = new Set(tasks.map(({ id }) => id));
   const layers = new Set(tasks.flatMap(({ outcome }) => outcome.layers));
-  await makeFolder(dirname(path));
+  const folder = dirname(path);
+  if (!existsSync(folder)) {
+    await makeFolder(folder);
+    // The folder is usually in the user's checkout, and ledgers hold whole workspaces and transcripts.
+    writeFileSync(join(folder, '.gitignore'), '*\n');
+  }
   const to = await RunnerLedger.open(path, from.redact, log);
   try {
     const events: NewEvent<EventType>[] = [];
