@@ -40,10 +40,15 @@ const NOT_OWN =
 const IMPORTED_RULES =
   /(^|\/)(?!README|CHANGE|HISTORY|NEWS|CONTRIBUTING|requirements|CMakeLists)[^/]+\.(md|mdc|markdown|txt)$/i;
 
+/** A skill's larger files are data, which no agent reads whole. */
+const MAX_TEXT_BYTES = 200_000;
+
 export interface Arms {
   arms: Record<'without' | 'with', { files?: FileMap; skills?: string[] }>;
   /** The rules files and skills that `with` has. */
   treatment: string[];
+  /** All that they say. */
+  treatmentText: string;
   warnings: string[];
 }
 
@@ -109,6 +114,12 @@ async function pathsToRemove(commit: Snapshot, ownFolder: string): Promise<strin
 const isFile = (path: string) => existsSync(path) && statSync(path).isFile();
 const namesIn = (folder: string, recursive = false) =>
   existsSync(`${folder}/.`) ? readdirSync(folder, { recursive, encoding: 'utf8' }).sort() : [];
+
+const textsIn = (folder: string) =>
+  namesIn(folder, true)
+    .map((name) => join(folder, name))
+    .filter((path) => isFile(path) && statSync(path).size <= MAX_TEXT_BYTES)
+    .map((path) => readFileSync(path, 'utf8'));
 
 /** Copies today's rules and skills out of the checkout at `top`. */
 async function copyToday(top: string, { subfolder }: Repository, layout: Layout) {
@@ -190,9 +201,8 @@ export async function makeArms(
   driver: Driver,
   starts: readonly string[],
 ): Promise<Arms> {
-  for (const name of ['rules', 'skills']) {
-    rmSync(join(layout.folder, layout.files, name), { recursive: true, force: true });
-  }
+  const copies = ['rules', 'skills'].map((name) => join(layout.folder, layout.files, name));
+  for (const folder of copies) rmSync(folder, { recursive: true, force: true });
   const today = await withCheckout(context, repository, (top) =>
     copyToday(top, repository, layout),
   );
@@ -227,6 +237,7 @@ export async function makeArms(
       with: armOf({ ...removed, ...today.files, ...bridge?.files }, [...today.skills.values()]),
     },
     treatment,
+    treatmentText: copies.flatMap(textsIn).join('\n'),
     warnings,
   };
 }

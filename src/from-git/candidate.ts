@@ -12,7 +12,7 @@ import {
   type Change,
   type Commit,
 } from './history.js';
-import { describeChange, promptFor } from './prompt.js';
+import { describeChange, promptFor, statementFinder } from './prompt.js';
 import { Snapshot, type Repository } from './repository.js';
 
 const MAX_SOURCE_FILES = 20;
@@ -43,6 +43,10 @@ export const isFaultOfCommands = (reason?: Reason | null) =>
 export interface Candidate {
   id: string;
   prompt: string;
+  /** Whether the prompt says too little, so that the change is a task only if an agent writes another. */
+  needsPrompt: boolean;
+  /** Whether a text holds a whole statement of the fix. */
+  quotesFix: (text: string) => boolean;
   change: Change;
   after: Snapshot;
   addedTests: string[];
@@ -92,6 +96,7 @@ export async function loadCandidate(
   repository: Repository,
   commit: Commit,
   given: GivenCommands,
+  writesPrompts = false,
 ): Promise<Candidate | Reason> {
   const change = await loadChange(repository, commit);
   if (!change) return 'noParent';
@@ -102,13 +107,13 @@ export async function loadCandidate(
   }
   const source = await changedLines(repository, change, change.source);
   const tests = await changedLines(repository, change, change.tests);
+  const added = { addedSource: source.added, addedTests: tests.added };
   const description = describeChange({
     message: change.message,
     merged: await mergedMessages(repository, change),
-    addedSource: source.added,
-    addedTests: tests.added,
+    ...added,
   });
-  if (description === null) return 'vague';
+  if (description === null && !writesPrompts) return 'vague';
 
   const before = await Snapshot.load(repository, change.parent);
   const after = await Snapshot.load(repository, change.sha);
@@ -118,8 +123,10 @@ export async function loadCandidate(
   const newFiles = change.source.filter((path) => !before.has(path));
   const withData = withTestData(change, newFiles, source, tests);
   return {
-    id: idOf(change, description),
-    prompt: promptFor(description),
+    id: idOf(change, description ?? ''),
+    prompt: promptFor(description ?? ''),
+    needsPrompt: description === null,
+    quotesFix: statementFinder(added),
     change: withData,
     after,
     addedTests: tests.added,

@@ -4,7 +4,8 @@ import { basename, dirname, join, relative } from 'node:path';
 import { badInput, fileError } from '../../ledgers/errors.js';
 import type { Entry } from '../../ledgers/events/events.js';
 import { redactor } from '../../ledgers/events/redact.js';
-import { formatList } from '../../projections/base/format.js';
+import { countOf } from '../../projections/base/collections.js';
+import { formatList, plural } from '../../projections/base/format.js';
 import type { Driver } from '../agents/driver.js';
 import { LocalFiles } from '../config/local-files.js';
 import { settingsOf } from '../config/settings.js';
@@ -24,9 +25,9 @@ import { Checker, loadLocalFiles, type CheckSettings } from './checker.js';
 import { handOver } from './hand-over.js';
 import { listCommits } from './history.js';
 import { cloneOnce, openRepository, repositoryName } from './repository.js';
-import { selectTasks, type KeptTask, type Selection } from './select-tasks.js';
+import { selectTasks, withPrompts, type KeptTask, type Selection } from './select-tasks.js';
 import { droppedText, noTasksError } from './summary.js';
-import { sweepText } from './sweep-text.js';
+import { givenAway, sweepText } from './sweep-text.js';
 import { hiddenFolder, setupFolder, writeFileAt, type Layout } from './task.js';
 import { writePrompts, type WrittenPrompts } from './write-prompts.js';
 
@@ -101,6 +102,19 @@ function removeUnused(layout: Layout, tasks: readonly KeptTask[]): void {
   }
 }
 
+/** Lists the dropped changes in a file, whose path it returns. Throws if no task is left. */
+function recordSelection({ sweepFile, layout, progress }: Job, selection: Selection): string {
+  removeUnused(layout, selection.tasks);
+  const droppedFile = join(dirname(sweepFile), layout.files, 'dropped.txt');
+  writeFileAt(droppedFile, droppedText(selection));
+  if (selection.tasks.length > 0) return droppedFile;
+  // The cause may be the machine's, so the next try checks everything again.
+  for (const name of readdirSync(progress)) {
+    if (name.endsWith('.json')) rmSync(join(progress, name));
+  }
+  throw noTasksError(selection, droppedFile);
+}
+
 async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResult> {
   const { sweepFile, options, driver, settings, progress } = job;
   const { fromGit, setup, test, since, limit = DEFAULT_LIMIT } = options;
@@ -111,43 +125,44 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
   }
   const repository = await openRepository(isUrl(fromGit) ? clone : fromGit);
   const layout = { ...job.layout, repo: relative(job.layout.folder, repository.folder) || '.' };
-  const selection = await selectTasks({
-    ...{ context, repository, layout, limit },
+  const checked = await selectTasks({
+    ...{ context, repository, layout, limit, writesPrompts: options.writePrompts },
     checker: new Checker(context, layout, settings, progress),
     commits: await listCommits(repository, since),
     given: { setup, test, folder: repository.subfolder },
   });
-  const { tasks } = selection;
-  removeUnused(layout, tasks);
-  const droppedFile = join(dirname(sweepFile), layout.files, 'dropped.txt');
-  writeFileAt(droppedFile, droppedText(selection));
-  if (tasks.length === 0) {
-    // The cause may be the machine's, so the next try checks everything again.
-    for (const name of readdirSync(progress)) {
-      if (name.endsWith('.json')) rmSync(join(progress, name));
-    }
-    throw noTasksError(selection, droppedFile);
-  }
+  const droppedFile = recordSelection(job, checked);
 
-  const starts = tasks.map(({ change }) => change.parent);
-  const { arms, treatment, warnings } = await makeArms(context, repository, layout, driver, starts);
-  warnings.forEach(context.log.warn);
-  const parts = { ...options, name: repository.name, layout, settings, driver, arms };
-  const file = sweepFileOf(sweepFile, parseYaml(sweepText({ ...parts, tasks }), sweepFile));
+  const starts = checked.tasks.map(({ change }) => change.parent);
+  const made = await makeArms(context, repository, layout, driver, starts);
+  made.warnings.forEach(context.log.warn);
+  const textOf = ({ tasks }: Selection) =>
+    sweepText({ ...options, ...made, name: repository.name, layout, settings, driver, tasks });
+  const file = sweepFileOf(sweepFile, parseYaml(textOf(checked), sweepFile));
   const promptJob = {
     ...{ context, repository, local: new LocalFiles(file) },
     ledgerPath: join(progress, 'prompts.jsonl'),
     budgetUsd: options.promptBudget ?? DEFAULT_PROMPT_BUDGET_USD,
   };
-  const prompts = options.writePrompts ? await writePrompts(promptJob, tasks) : undefined;
-  const finalTasks = prompts?.tasks ?? tasks;
-  const text = sweepText({ ...parts, tasks: finalTasks });
-  const { defaultLedger } = settingsOf(file);
-  await handOver(context, job.entries, tasks, defaultLedger);
+  const prompts = options.writePrompts ? await writePrompts(promptJob, checked.tasks) : undefined;
+  const selection = withPrompts(checked, prompts?.tasks ?? checked.tasks);
+  if (selection.tasks.length === 0 && prompts?.stoppedBecause)
+    context.log.warn(prompts.stoppedBecause);
+  recordSelection(job, selection);
+  const toldCount = countOf(
+    selection.tasks,
+    (task) => givenAway(task, made.treatmentText) !== null,
+  );
+  if (toldCount > 0) {
+    context.log.warn(
+      `today's rules or skills may give away part of the fix of ${plural(toldCount, 'task')}, which would favour "with". The file marks them with REVIEW`,
+    );
+  }
+  await handOver(context, job.entries, selection.tasks, settingsOf(file).defaultLedger);
   // The sweep file appears whole and last, since it marks the work as done.
-  writeFileAt(join(progress, 'sweep.partial'), text);
+  writeFileAt(join(progress, 'sweep.partial'), textOf(selection));
   renameSync(join(progress, 'sweep.partial'), sweepFile);
-  return { ...selection, tasks: finalTasks, treatment, droppedFile, prompts };
+  return { ...selection, treatment: made.treatment, droppedFile, prompts };
 }
 
 const isUrl = (repo: string) => isRemote(repo) && !existsSync(repo);

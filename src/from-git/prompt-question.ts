@@ -3,8 +3,7 @@ import { formatList } from '../../projections/base/format.js';
 import { cutToLength, taggedSections } from '../agents/question-text.js';
 import { asText } from '../system/files/byte-paths.js';
 import { gitOutput } from '../workspace/repository.js';
-import { changedLines, isTest } from './history.js';
-import { quoteFinder } from './prompt.js';
+import { isTest } from './history.js';
 import type { Repository } from './repository.js';
 import { fixedTests, type KeptTask } from './select-tasks.js';
 
@@ -34,7 +33,7 @@ export async function questionAbout({ folder }: Repository, task: KeptTask): Pro
   };
   const [tests, data] = [change.tests.filter(isTest), change.tests.filter((path) => !isTest(path))];
   const sections = taggedSections({
-    summary: prompt,
+    ...(!task.needsPrompt && { summary: prompt }),
     'failing-tests': formatList(fixedTests(task), 50),
     ...(newNames.length > 0 && { 'new-names': formatList(newNames, 50) }),
     'diff-of-tests': cutToLength(await diffOf(tests), MAX_TESTS_LENGTH),
@@ -46,19 +45,8 @@ export async function questionAbout({ folder }: Repository, task: KeptTask): Pro
 }
 
 /** Why the answer cannot be the task's prompt, or null if it can. */
-export async function findAnswerProblem(
-  repository: Repository,
-  { change }: KeptTask,
-  answer: string,
-): Promise<string | null> {
+export function findAnswerProblem({ quotesFix }: KeptTask, answer: string): string | null {
   if (answer.trim() === '' || DECLINES.test(answer)) return 'the agent gave no description';
   if (answer.length > MAX_PROMPT_LENGTH) return 'what the agent wrote is too long';
-  const quotesFix = quoteFinder({
-    addedSource: (await changedLines(repository, change, change.source)).added,
-    addedTests: (await changedLines(repository, change, change.tests)).added,
-  });
-  // Only whole statements count, because a short quotation may be the interface that was asked for.
-  return quotesFix(answer.replaceAll('`', ''))
-    ? 'what the agent wrote holds a line of the fix'
-    : null;
+  return quotesFix(answer) ? 'what the agent wrote holds a line of the fix' : null;
 }

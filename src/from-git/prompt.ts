@@ -18,7 +18,7 @@ const MIN_QUOTED_LENGTH = 10;
 const MERGE_SUBJECT =
   /^Merged? (pull request|(remote-tracking )?branch(es)?|tag|commit|in|PR \d+:?|[0-9a-f]{7,}|['"]?[\w./-]+['"]?(?= into |$))(?!\S)/i;
 const TRAILER =
-  /^\s*([\w-]+-(by|to|on|id|url)|cc|refs?|see( also)?|link|bug|pr|issues?|related( to)?|reviewers?|test plan):\s|^\s*(See merge request|\(?cherry.picked from|This reverts commit|\W*Generated with|-{3,}\s*$|# Conflicts|#\t|[-*] \[[ x]])/i;
+  /^\s*([\w-]+-(by|to|on|id|url)|cc|refs?|see( also)?|link|bug|pr|issues?|related( to)?|reviewers?|test plan):\s|^\s*(See merge request|Merge (pull request|branch) |\(?cherry.picked from|This reverts commit|\W*Generated with|-{3,}\s*$|# Conflicts|#\t|[-*] \[[ x]])/i;
 const DIFF =
   /^[ \t]*(diff --git |--- a\/|@@ -\d).*(\n([-+ @\\\t].*|index .*|diff .*|(new|deleted) file.*))*/gm;
 const REFERENCE =
@@ -28,7 +28,7 @@ const HOW_VERB =
 /** The end of a sentence such as "Keep accents by using normalize". */
 const HOW_CLAUSE = new RegExp(`,? by (just |simply |also )?(${HOW_VERB})ing\\b.*`, 'is');
 const HOW_SENTENCE =
-  /^(((the|my|our|this|a) )?(\w+ )?(fix|solution|workaround|implementation|root cause|cause|culprit|trick)( here)?( is| was|:)|((we|I) )?(fix(ed)?|solved?|resolved?|address(ed)?) (this|it|that)\b|(fixed|solved|fix) (by|with|in|via)\b|(this|it|that) (is|was) (fixed|solved|done|achieved|caused)|to (fix|solve|address) (this|it|that)|(so |instead,? |just |simply )?((we|I) )?(now )?(use[ds]?|replace[ds]?|switch(ed)?|swap(ped)?|call|moved?|refactor(ed)?|changed? .* to) )/i;
+  /^(((the|my|our|this|a) )?(\w+ )?(fix|solution|workaround|implementation|root cause|cause|culprit|trick)( here)?( is| was|:)|((we|I) )?(fix(ed)?|solved?|resolved?|address(ed)?) (this|it|that)\b|(fixed|solved|fix) (by|with|in|via)\b|(this|it|that) (is|was) (fixed|solved|done|achieved|caused)|to (fix|solve|address) (this|it|that)|this (\w+ )?reverts |(so |instead,? |just |simply )?((we|I) )?(now )?(use[ds]?|replace[ds]?|switch(ed)?|swap(ped)?|call|moved?|refactor(ed)?|changed? .* to) )/i;
 /** After a message has described the problem, a sentence that starts like this tells the fix. */
 const IMPERATIVE =
   /^((so|instead|now|this( \w+)?|we),? )*(add|anchor|apply|avoid|cache|change|check|collect|compare|compute|convert|copy|drop|ensure|escape|guard|handle|initiali[sz]e|introduce|keep|let|make|match|measure|move|normali[sz]e|pass|remove|return|rewrite|seriali[sz]e|set|skip|stop|store|strip|track|treat|update|wrap)s? /i;
@@ -50,7 +50,7 @@ const VAGUE = new Set(
 const withoutSpaces = (text: string) => text.replace(/\s+/g, '').replace(/;$/, '');
 
 /** Returns a test of whether some text quotes code that only the fix has. */
-export function quoteFinder({
+function quoteFinder({
   addedSource,
   addedTests,
 }: Pick<PromptSource, 'addedSource' | 'addedTests'>) {
@@ -68,6 +68,12 @@ export function quoteFinder({
   return (text: string) =>
     statements.some((line) => withoutSpaces(text).includes(line)) ||
     [...text.matchAll(/`([^`\n]+)`/g)].some(([, code = '']) => isOfFix(withoutSpaces(code)));
+}
+
+/** Like `quoteFinder`, for whole statements only, since a short quotation may be the interface. */
+export function statementFinder(source: Pick<PromptSource, 'addedSource' | 'addedTests'>) {
+  const quotesFix = quoteFinder(source);
+  return (text: string) => quotesFix(text.replaceAll('`', ''));
 }
 
 function withoutReferences(text: string): string {
@@ -130,7 +136,8 @@ function cleanBody(body: string, source: PromptSource): string[] {
     const text = block.replace(/^\n+|\s+$/g, '');
     if (/^(```| {2,}(?![-*] | )|\t|>>> )/.test(text)) return quotesFix(text) ? [] : text;
     const [bullet = ''] = /^ *[-*] /.exec(text) ?? [];
-    const prose = cleanProse(text.slice(bullet.length));
+    // A squashed commit's subject is a bullet. Its "fix:" is a label, and tells nothing of how.
+    const prose = cleanProse(bullet ? text.slice(bullet.length).replace(/^fix: /, '') : text);
     return saysEnough(prose, 2) ? (bullet ? `- ${prose}` : prose) : [];
   });
 }

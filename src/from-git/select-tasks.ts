@@ -1,4 +1,5 @@
 /** Walks the history, newest first, until it has enough checked tasks. */
+import { partition } from 'es-toolkit';
 import { formatInteger, plural } from '../../projections/base/format.js';
 import { shorten } from '../graders/grader.js';
 import type { RunnerContext } from '../runner/context/context.js';
@@ -19,7 +20,8 @@ import { writeHiddenFiles, writeSetupFiles, type Layout, type TaskParts } from '
 const MAX_BROKEN_IN_A_ROW = 20;
 const MAX_DETAIL_LENGTH = 600;
 
-export interface KeptTask extends TaskParts, Pick<Candidate, 'newNames'> {
+export interface KeptTask
+  extends TaskParts, Pick<Candidate, 'newNames' | 'needsPrompt' | 'quotesFix'> {
   outcome: Outcome;
   /** With --write-prompts, where the prompt comes from. */
   promptNote?: string;
@@ -47,6 +49,8 @@ export interface Search {
   commits: readonly Commit[];
   given: GivenCommands;
   limit: number;
+  /** Whether an agent will write the prompts, so that a change needs no good message. */
+  writesPrompts?: boolean;
 }
 
 export const subjectOf = ({ sha, message }: Commit) =>
@@ -67,6 +71,17 @@ function withSharedFlakes(tasks: readonly KeptTask[], checked: readonly Outcome[
 export const fixedTests = ({ outcome, flaky = [] }: KeptTask) =>
   outcome.failToPass.filter((name) => !flaky.includes(name));
 
+/** The selection with `tasks` as its tasks, less those for which no agent wrote the prompt they need. */
+export function withPrompts(selection: Selection, tasks: readonly KeptTask[]): Selection {
+  const [vague, described] = partition(tasks, ({ needsPrompt }) => needsPrompt);
+  const dropped = vague.map(({ change, promptNote }) => ({
+    commit: change,
+    reason: 'vague' as const,
+    detail: promptNote,
+  }));
+  return { ...selection, tasks: described, dropped: [...selection.dropped, ...dropped] };
+}
+
 export async function selectTasks(search: Search): Promise<Selection> {
   const { context, checker, repository, layout, commits, given, limit } = search;
   const [tasks, dropped, outcomes]: [KeptTask[], Dropped[], Outcome[]] = [[], [], []];
@@ -80,7 +95,7 @@ export async function selectTasks(search: Search): Promise<Selection> {
     stoppedBy =
       keptCount >= limit ? 'limit' : brokenInARow >= MAX_BROKEN_IN_A_ROW ? 'failures' : null;
     if (stoppedBy) break;
-    const candidate = await loadCandidate(repository, commit, given);
+    const candidate = await loadCandidate(repository, commit, given, search.writesPrompts);
     if (typeof candidate === 'string') {
       dropped.push({ commit, reason: candidate });
       continue;
@@ -100,8 +115,18 @@ export async function selectTasks(search: Search): Promise<Selection> {
       context.log.notice(`  dropped, as a change ${REASONS[outcome.dropped]}`);
     } else if (commands) {
       writeSetupFiles(layout, commands);
-      const { id, prompt, change, newNames } = candidate;
-      tasks.push({ id, prompt, change, newNames, commands, hidden, outcome });
+      const { id, prompt, change, newNames, needsPrompt, quotesFix } = candidate;
+      tasks.push({
+        id,
+        prompt,
+        change,
+        newNames,
+        needsPrompt,
+        quotesFix,
+        commands,
+        hidden,
+        outcome,
+      });
       context.log.notice(
         `  kept: ${plural(outcome.failToPass.length, 'test goes', 'tests go')} from failing to passing`,
       );

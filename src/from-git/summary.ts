@@ -7,6 +7,8 @@ import { subjectOf, type Selection } from './select-tasks.js';
 const COMMANDS_HINT =
   'Name the commands with --setup and --test. The test command must print TAP, JUnit XML, Jest JSON or `go test -json`, or write that to $REPLAY_REPORT.';
 
+export const VAGUE_HINT = '--write-prompts can describe the changes whose message says too little.';
+
 /** A line for each reason, such as "3 with no changed test". */
 export function droppedCounts({ dropped }: Selection): string[] {
   return (Object.keys(REASONS) as Reason[]).flatMap((reason) => {
@@ -14,6 +16,10 @@ export function droppedCounts({ dropped }: Selection): string[] {
     return count > 0 ? `${count} ${REASONS[reason]}` : [];
   });
 }
+
+/** Whether a change was dropped for its message, and no agent was asked about it. */
+export const needsWriter = ({ dropped }: Selection) =>
+  dropped.some(({ reason, detail }) => reason === 'vague' && detail === undefined);
 
 export function droppedText({ dropped }: Selection): string {
   return dropped
@@ -30,6 +36,7 @@ export function noTasksError(selection: Selection, droppedFile: string): ReplayE
   const lines = [
     `no change became a task, so no sweep file was written. Dropped ${dropped.length}, which ${droppedFile} lists:`,
     ...droppedCounts(selection),
+    ...(needsWriter(selection) ? [VAGUE_HINT] : []),
     ...(broken ? [`In ${broken.commit.sha.slice(0, 7)}, ${broken.detail ?? ''}`] : []),
   ];
   const lacksCommands = broken ?? dropped.find(({ reason }) => reason === 'noCommand');

@@ -18,6 +18,7 @@ export interface SweepParts {
   settings: CheckSettings;
   driver: Driver;
   arms: Arms['arms'];
+  treatmentText: string;
   tasks: readonly KeptTask[];
   model?: string;
   seeds?: number;
@@ -35,7 +36,16 @@ export function unnamedInterface({ newNames, prompt }: KeptTask): string[] {
   return newNames.filter((name) => !words.has(name));
 }
 
-function taskText(layout: Layout, task: KeptTask): string {
+/** What today's rules and skills tell of a task's fix, and its prompt does not. Null if nothing. */
+export function givenAway(task: KeptTask, treatmentText: string): string | null {
+  if (task.quotesFix(treatmentText)) return 'a line of the fix';
+  const words = new Set(treatmentText.match(/[\w$]+/g));
+  const name = unnamedInterface(task).find((each) => words.has(each));
+  return name === undefined ? null : `the name ${name}`;
+}
+
+function taskText({ layout, treatmentText }: SweepParts, task: KeptTask): string {
+  const told = givenAway(task, treatmentText);
   const fixed = fixedTests(task).map((name) => shorten(name, 100));
   const unnamed = unnamedInterface(task);
   return [
@@ -44,6 +54,7 @@ function taskText(layout: Layout, task: KeptTask): string {
     unnamed.length > 0
       ? comment(`REVIEW: its tests use ${formatList(unnamed, 8)}, which the prompt does not name.`)
       : '',
+    told ? comment(`REVIEW: only "with" is told ${told}, by today's rules or skills.`) : '',
     yaml([taskEntry(layout, task)]),
   ].join('');
 }
@@ -55,7 +66,7 @@ function budgetText(driver: Driver, runs: number): string {
 }
 
 export function sweepText(parts: SweepParts): string {
-  const { name, layout, settings, driver, arms, tasks, seeds = 1, timeout = '20m' } = parts;
+  const { name, settings, driver, arms, tasks, seeds = 1, timeout = '20m' } = parts;
   const { kind } = driver;
   const model = parts.model ?? DEFAULT_MODELS[kind];
   const sandbox =
@@ -77,5 +88,5 @@ guards: ${inline(settings.guards)} # a repository may mention paths that exist o
 # null deletes the versions that old commits have. "with" gets copies of today's.
 ${yaml({ arms })}
 tasks:
-${tasks.map((task) => taskText(layout, task).replace(/^(?=.)/gm, '  ')).join('\n')}`;
+${tasks.map((task) => taskText(parts, task).replace(/^(?=.)/gm, '  ')).join('\n')}`;
 }

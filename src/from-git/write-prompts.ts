@@ -133,7 +133,7 @@ export async function writePrompts(
   job: PromptJob,
   tasks: readonly KeptTask[],
 ): Promise<WrittenPrompts> {
-  const { context, local, repository, ledgerPath, budgetUsd } = job;
+  const { context, local, ledgerPath, budgetUsd } = job;
   const kind = local.file.config.agent?.kind ?? '';
   const ledger = await RunnerLedger.open(ledgerPath, context.ledger.redact, context.log);
   try {
@@ -149,15 +149,12 @@ export async function writePrompts(
       const answer =
         (await writer.storedAnswer(task)) ??
         (await writer.ask(task, `${index + 1}/${tasks.length}`));
-      const problem =
-        answer === null
-          ? 'the agent wrote none'
-          : await findAnswerProblem(repository, task, answer);
+      const problem = answer === null ? 'the agent wrote none' : findAnswerProblem(task, answer);
       if (answer === null || problem !== null) {
-        results.push({
-          ...task,
-          promptNote: `This prompt is from the commit message, since ${problem ?? ''}.`,
-        });
+        const result = task.needsPrompt
+          ? 'It has no other prompt'
+          : 'This prompt is from the commit message';
+        results.push({ ...task, promptNote: `${result}, since ${problem ?? ''}.` });
         continue;
       }
       writtenCount++;
@@ -165,6 +162,7 @@ export async function writePrompts(
       results.push({
         ...task,
         prompt,
+        needsPrompt: false,
         promptNote: `${kind} wrote this prompt, for ${subjectOf(task.change)}`,
       });
     }

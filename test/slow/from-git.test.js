@@ -109,6 +109,10 @@ it('makes tasks from merges, renames, a flaky test and a changed lock file, whic
   ]);
   expect(sweep.tasks.map(({ graders }) => graders[0].flaky)).toEqual(Array(3).fill(['flaky']));
   expect(lineCount(box, 'setups')).toBe(2);
+  expect(stdout).toContain('--write-prompts can describe');
+  const added = repo.git('add', '--dry-run', '.');
+  expect(added).toContain('eval/sweep.yaml');
+  expect(added).not.toMatch(/ledgers|progress/);
 
   // This agent knows every answer, and gives it only if it has today's rules.
   const agent = `{ git status --short; git log --all --oneline | wc -l; find . -name '*.md' -o -name 'eval' | sort; } > $OUT/$REPLAY_ARM
@@ -187,6 +191,30 @@ it('clones a URL, stops at --since, and runs a setup on the whole commit if it n
   expect(tasks[0].setup).toEqual({ run: 'cat r*.sh > built' });
   expect(box.read(`eval/${arms.with.files['AGENTS.md']}`)).toBe('rules');
   expect(Object.keys(budget)).toEqual(['tokens']);
+});
+
+it("marks the tasks whose fix today's rules or skills give away", () => {
+  const box = machine();
+  const repo = history(box);
+  repo.commit('Start the project', { 'run.sh': RUNNER });
+  const fixes = { a: 'def secret_name():', b: 'total = price * count', c: 'def other_name():' };
+  for (const [name, fix] of Object.entries(fixes)) {
+    repo.commit(`Give module ${name} its code`, {
+      [name]: fix,
+      [`test/${name}.sh`]: `${name} [ -e ${name} ] # secret_name other_name\n`,
+    });
+  }
+  repo.write({
+    'CLAUDE.md': 'Call `secret_name` for that.',
+    '.claude/skills/sums/SKILL.md': `---\nname: sums\ndescription: d\n---\nAs in \`${fixes.b}\`.`,
+  });
+  const { stderr } = box.ok(['init', 'eval', '--from-git', 'repo', '--test', 'sh run.sh'], box);
+
+  expect(stderr).toContain('may give away part of the fix of 2 tasks');
+  expect(box.read('eval/sweep.yaml').match(/(?<=REVIEW: only "with" is told ).*?,/g)).toEqual([
+    'a line of the fix,',
+    'the name secret_name,',
+  ]);
 });
 
 it.for([

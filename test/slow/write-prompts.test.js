@@ -33,7 +33,13 @@ it('writes prompts on a budget, pays for none twice, and otherwise keeps the mes
       name === 'b' ? 'true' : `. ./${name}.sh; [ $value = right ]`,
     );
     git(box.path('repo'), 'add', '.');
-    git(box.path('repo'), 'commit', '-m', `Give module ${name} the proper value`);
+    // The message of a says too little, so a is a task only once the agent has described it.
+    git(
+      box.path('repo'),
+      'commit',
+      '-m',
+      name === 'a' ? 'wip' : `Give module ${name} the proper value`,
+    );
   }
   chmodSync(box.write('bin/claude', `#!/bin/sh\n${CLAUDE}`), 0o755);
   // A sandbox would hide the log of the calls, so a bwrap that cannot start turns it off.
@@ -70,15 +76,18 @@ it('writes prompts on a budget, pays for none twice, and otherwise keeps the mes
 
   const overBudget = init('1.5');
   expect(overBudget.said).toMatch(
-    /budget of \$1\.50.*\$1\.00 is used already[^]*wrote 1 of 3 prompts.*counted as \$1\.50[^]*would not fit/,
+    /budget of \$1\.50.*\$1\.00 is used already[^]*wrote 1 of 2 prompts.*counted as \$1\.50[^]*would not fit/,
   );
-  expect(overBudget.prompts).toEqual(['The value of d is wrong.\n', fromMessage, fromMessage]);
+  expect(overBudget.prompts).toEqual(['The value of d is wrong.\n', fromMessage]);
+  expect(overBudget.said).toMatch(
+    /2 checked tasks from 5 changes[^]*1 whose message says too little/,
+  );
   expect(box.read('e/sweep.yaml')).toContain('holds a line of the fix');
   expect(callCount()).toBe(3);
 
   copyFileSync(capture('claude/quota'), box.path('spent'));
   expect(init('9').said).toMatch(
-    /2 tasks keep the prompt from the commit[^]*refused for its quota/,
+    /1 task keeps the prompt from the commit[^]*refused for its quota/,
   );
   rmSync(box.path('spent'));
 

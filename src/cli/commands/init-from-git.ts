@@ -2,7 +2,7 @@
 import { countOf } from '../../../projections/base/collections.js';
 import { formatDuration, formatList, formatUsd, plural } from '../../../projections/base/format.js';
 import { initFromGit, type FromGitOptions, type FromGitResult } from '../../from-git/from-git.js';
-import { droppedCounts } from '../../from-git/summary.js';
+import { droppedCounts, needsWriter, VAGUE_HINT } from '../../from-git/summary.js';
 import { unnamedInterface } from '../../from-git/sweep-text.js';
 import type { WrittenPrompts } from '../../from-git/write-prompts.js';
 import { printable } from '../../ui/text/printable.js';
@@ -17,8 +17,12 @@ const STOPPED_BY = {
   failures: 'Older changes were not looked at, since the tests of many in a row did not work.',
 };
 
-function promptLines(sweepFile: string, prompts: WrittenPrompts): (string | false)[] {
-  const { tasks, writtenCount, stoppedBecause, budgetUsd, spent } = prompts;
+function promptLines(
+  sweepFile: string,
+  { tasks }: FromGitResult,
+  prompts: WrittenPrompts,
+): (string | false)[] {
+  const { writtenCount, stoppedBecause, budgetUsd, spent } = prompts;
   const cost = spent.complete
     ? formatUsd(spent.countedUsd)
     : `${formatCost(spent.usd, false) ?? 'an unknown cost'}, counted as ${formatUsd(spent.countedUsd)},`;
@@ -40,9 +44,10 @@ function summaryLines(sweepFile: string, result: FromGitResult, seconds: number)
     `Wrote ${sweepFile}, with ${plural(tasks.length, 'checked task')} from ${plural(tasks.length + dropped.length, 'change')}, in ${formatDuration(seconds)}.`,
     dropped.length > 0 && `Dropped ${dropped.length}, which ${droppedFile} lists:`,
     ...droppedCounts(result).map((line) => `  ${line}`),
+    needsWriter(result) && VAGUE_HINT,
     stoppedBy && STOPPED_BY[stoppedBy],
     treatment.length > 0 && `The arms are "without" and "with" ${formatList(treatment, 6)}.`,
-    ...(result.prompts ? promptLines(sweepFile, result.prompts) : []),
+    ...(result.prompts ? promptLines(sweepFile, result, result.prompts) : []),
     unnamed > 0 &&
       `The tests of ${plural(unnamed, 'task')} use new names that the prompt does not give. The file marks them with REVIEW.`,
     'Read the prompts, and then see the plan:',

@@ -41,6 +41,8 @@ it.for([
   ['the files of the tests', `${SUBJECT}\n\nAdded a regression test in slug.test.js.`],
   ["a forge's subject", `Merge pull request #1 from a/b\n\n${SUBJECT}`],
   ["GitLab's lines", `Merge branch 'b' into 'main'\n\n${SUBJECT}\n\nSee merge request a/b!1`],
+  ['a merge that the body names', `${SUBJECT}\n\nMerge pull request #1 from a/use-a-pattern`],
+  ['what it reverts', `${SUBJECT}\n\nThis commit reverts pull request #2 on patterns.`],
   ["Azure's prefix", `Merged PR 12: ${SUBJECT}`],
 ])('leaves out %s', ([, message]) => {
   expect(describe(message)).toBe(SUBJECT);
@@ -75,6 +77,11 @@ it('keeps an instruction that names what the tests use', () => {
 it("adds only a merge's first commit to its title, since later ones answer the review", () => {
   const title = `Merge pull request #1 from a/b\n\n${SUBJECT}`;
   expect(describe(title, ['wip', SYMPTOM, 'Rename a variable'])).toBe(SYMPTOM);
+});
+
+it('keeps the subjects of squashed commits, whose "fix:" does not tell how', () => {
+  const message = `Merge commit from fork\n\n* test: cover slug\n\n* fix: ${SUBJECT}`;
+  expect(describe(message)).toContain(SUBJECT);
 });
 
 it('describes a merge without a title by its commits, each once', () => {
