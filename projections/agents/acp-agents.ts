@@ -60,6 +60,14 @@ const copilot: KnownAgent = {
   },
 };
 
+/** The words in which Goose tells of any failed model call, as its source has them. */
+export const GOOSE_ERROR = /^Ran into this error\b|\nPlease resend your message to try again\.$/;
+
+/** A model may say the same as any of these but Goose's, so they count only if they tell of a refusal. */
+export const WORDS_OF_OTHER_AGENTS: Partial<KnownAgent['ownWords']> = {
+  error: new RegExp(`^\\s*((API )?Error:|You.ve (hit|reached) your )|${GOOSE_ERROR.source}`, 'i'),
+};
+
 /** By the name that the agent gives in its reply to `initialize`. */
 export const KNOWN_AGENTS = new Map([
   ['gemini-cli', geminiCli],

@@ -2,7 +2,13 @@
  * Reads what an agent says in the Agent Client Protocol, and the `replay.*` lines that our client
  * (src/cli/programs/acp-client.ts) prints among that.
  */
-import { KNOWN_AGENTS, usageOf, type KnownAgent } from './acp-agents.js';
+import {
+  GOOSE_ERROR,
+  KNOWN_AGENTS,
+  usageOf,
+  WORDS_OF_OTHER_AGENTS,
+  type KnownAgent,
+} from './acp-agents.js';
 import { describeCall, hasCommand, resultOf } from './acp-tools.js';
 import {
   addModel,
@@ -41,6 +47,13 @@ const CALL_FIELDS = ['toolCallId', 'name', 'title', 'kind', 'rawInput', 'locatio
 
 const isRefusal = ({ status, cause }: RunEnding) => status === 'quota' || cause !== undefined;
 
+function selectedModel({ configOptions }: Fields): string | null {
+  const option = list(configOptions)
+    .map(fields)
+    .find(({ category, id }) => category === 'model' || id === 'model');
+  return text(option?.currentValue);
+}
+
 interface CallState {
   call: ToolCall;
   /** The latest value of each of CALL_FIELDS. */
@@ -57,6 +70,9 @@ class AcpReader implements Reader {
   private version: string | null = null;
   private sessionId: string | null = null;
   private model: string | null = null;
+  /** The model that the agent has selected by itself since the session began. */
+  private laterModel: string | null = null;
+  private readonly models = new Set<string>();
   private servers: string[] = [];
   private turn: AssistantTurn | null = null;
   private messageId: unknown;
@@ -65,6 +81,10 @@ class AcpReader implements Reader {
   /** An error that came as a message. It is the model's own text if anything follows it. */
   private errorMessage: string | null = null;
   private usd: number | null = null;
+  /** A tool has ended since the last cost was reported, so the model was called after that. */
+  private isCostStale = false;
+  /** The cost is meant to be a running total. One that falls means something else. */
+  private hasCostFallen = false;
   private peakContextShare = 0;
   private readonly replies: Fields[] = [];
   private ending: RunEnding | null = null;
@@ -89,12 +109,12 @@ class AcpReader implements Reader {
       this.onCall({ ...call, ...announced, content: null });
     } else if (type === 'replay.permission') {
       const call = this.onCall({ toolCallId: event.toolCallId, permission: event.answer });
-      if (text(event.answer)?.startsWith('reject')) {
+      if (/^(reject|no_option)/.test(text(event.answer) ?? '')) {
         Object.assign(call, { failed: true, denied: true });
         this.openCalls.delete(call.id);
       }
     } else if (type === 'replay.session') {
-      this.model = text(event.model) ?? this.model;
+      [this.model, this.laterModel] = [text(event.model) ?? this.laterModel ?? this.model, null];
       this.servers = list(event.mcpServers).flatMap((name) => text(name) ?? []);
     } else if (type === 'replay.error') {
       const reason = text(event.message);
@@ -108,11 +128,8 @@ class AcpReader implements Reader {
       const { name, version } = fields(result.agentInfo);
       [this.known, this.version] = [KNOWN_AGENTS.get(text(name) ?? ''), text(version)];
     } else if ('sessionId' in result) {
-      const option = list(result.configOptions)
-        .map(fields)
-        .find(({ category, id }) => category === 'model' || id === 'model');
       this.sessionId ??= text(result.sessionId);
-      this.model = text(option?.currentValue) ?? text(fields(result.models).currentModelId);
+      this.model = selectedModel(result) ?? text(fields(result.models).currentModelId);
     } else if ('stopReason' in result) {
       this.replies.push(result);
       this.providerError = this.errorInMessage(result);
@@ -132,19 +149,19 @@ class AcpReader implements Reader {
   private errorInMessage({ usage }: Fields): RunEnding | null {
     if (this.errorMessage === null) return null;
     const ending = classifyFailure(this.errorMessage);
-    const isWholeTurn = this.transcript.length === 0;
     const wasServed = Boolean(amount(fields(usage).outputTokens) || this.usd);
     // If a model was paid for a turn that has nothing else, this message is what the model said.
-    const isError = this.known
-      ? !(isWholeTurn && wasServed)
-      : isWholeTurn && !wasServed && isRefusal(ending);
-    if (isError) return ending;
+    const isFromModel = wasServed && this.transcript.length === 0;
+    const isError = this.known ?? (isRefusal(ending) || GOOSE_ERROR.test(this.errorMessage));
+    if (isError && !isFromModel) return ending;
     this.currentTurn();
     return null;
   }
 
   private onError({ code, message, data }: Fields): void {
-    const details = text(data) ?? (data ? JSON.stringify(data) : '');
+    // A stack trace would push the provider's words out of the part that is classified.
+    const withoutStack = (key: string, value: unknown) => (key === 'stack' ? undefined : value);
+    const details = text(data) ?? (data ? JSON.stringify(data, withoutStack) : '');
     const status = HTTP_STATUS_OF_CODE.get(code) ?? amount(code);
     this.ending = classifyFailure(`${text(message) ?? 'error'} ${details}`, status);
     const isProviders = isRefusal(this.ending) || (status !== null && status >= 400);
@@ -160,15 +177,24 @@ class AcpReader implements Reader {
       // `used` and `size` are the context window, and no measure of spend.
       const share = (amount(update.used) ?? 0) / (amount(update.size) || Infinity);
       this.peakContextShare = Math.max(this.peakContextShare, share);
-      const cost = fields(update.cost);
-      if (text(cost.currency)?.toUpperCase() === 'USD') this.usd = amount(cost.amount) ?? this.usd;
+      this.onCost(fields(update.cost));
+    } else if (type === 'config_option_update') {
+      const model = selectedModel(update);
+      if (model !== null && model !== (this.laterModel ?? this.model)) this.laterModel = model;
     }
+  }
+
+  private onCost(cost: Fields): void {
+    const usd = text(cost.currency)?.toUpperCase() === 'USD' ? amount(cost.amount) : null;
+    if (usd === null) return;
+    this.hasCostFallen ||= usd < (this.usd ?? 0);
+    [this.usd, this.isCostStale] = [Math.max(usd, this.usd ?? 0), false];
   }
 
   private onChunk(part: 'text' | 'reasoning', { content, messageId }: Fields): void {
     const words = text(fields(content).text);
     if (words === null) return;
-    const { notice, retry, error } = this.known?.ownWords ?? { error: /^(API )?Error\b./i };
+    const { notice, retry, error } = this.known?.ownWords ?? WORDS_OF_OTHER_AGENTS;
     if (retry?.test(words)) this.providerError = classifyFailure(words);
     else if (part === 'text' && error?.test(words)) {
       if (this.errorMessage !== null) this.currentTurn();
@@ -190,6 +216,9 @@ class AcpReader implements Reader {
       [this.answerTurn, this.errorMessage] = [this.turn, null];
     }
     if (!this.ending) this.providerError = null;
+    // Some agents send their message only after the reply that ends the turn.
+    else if (this.ending.status === 'dead') this.ending = this.endingOf('end_turn');
+    addModel(this.models, this.laterModel ?? this.model);
     return this.turn;
   }
 
@@ -215,7 +244,7 @@ class AcpReader implements Reader {
       if (this.openCalls.delete(id) && this.toolResultBudget.admits(result)) {
         this.transcript.push(result);
       }
-      [state.result, this.turn] = [null, null];
+      [state.result, this.turn, this.isCostStale] = [null, null, true];
     }
     return call;
   }
@@ -250,12 +279,13 @@ class AcpReader implements Reader {
     const tokens = addReportedUsage(usages);
     // Agents report a cost of 0 for a model whose price they do not know.
     const usd = this.usd || null;
-    const models = new Set<string>();
+    const models = new Set(this.laterModel === null ? [] : this.models);
     for (const name of known?.modelsIn?.(reply) ?? []) addModel(models, name);
     // ACP does not say whether a later reply's usage includes that of an earlier one.
     const hasEveryCall =
       (ending.status === 'completed' || ending.status === 'capped') &&
       this.replies.length === 1 &&
+      !(usd !== null && (this.isCostStale || this.hasCostFallen)) &&
       !known?.missesCalls?.({ calls, model, peakContextShare });
     return {
       ...ending,

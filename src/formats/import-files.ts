@@ -12,7 +12,7 @@ import { wholeSweep } from '../../projections/sweep/fold-sweep.js';
 import { Pipeline, type Results } from '../../replay/pipeline.js';
 import { openAndFold } from '../record/open-and-fold.js';
 import { readInput } from '../system/input/input-file.js';
-import { defaultStderrPath } from './agent-output/import.js';
+import { defaultStderrPaths } from './agent-output/import.js';
 import { importerFor, READ_OPTIONS } from './importers.js';
 import { loadFile, planFile, type LoadedFile } from './importing/file.js';
 import {
@@ -148,7 +148,7 @@ export async function importFiles(
   options: ImportOptions = {},
 ): Promise<ImportSummary[]> {
   const redact = redactor(process.env);
-  const stderrPaths = new Set(paths.map(defaultStderrPath));
+  const stderrPaths = new Set(paths.flatMap(defaultStderrPaths));
   const sources: Source[] = [];
   try {
     for (const path of paths.filter((each) => !stderrPaths.has(each))) {

@@ -42,7 +42,7 @@ export function withImportFlags(command: Command): Command {
     .option('--instances <file>', "all instance ids, for a submission's results.json")
     .optionsGroup('Agent output:')
     .option('--exit-code <n>', 'how the agent exited', integer)
-    .option('--stderr <file>', 'its stderr (default: NAME.stderr.txt beside the file)')
+    .option('--stderr <file>', 'its stderr (default: NAME.stderr[.txt] beside the file)')
     .addOption(
       new Option('--verdict <verdict>', 'how the run was graded').choices(['pass', 'fail']),
     );

@@ -82,7 +82,7 @@ function answerPermission({
     : kinds.flatMap((kind) => options.filter((each) => each.kind === kind));
   report('replay.permission', {
     toolCallId: toolCall.toolCallId,
-    answer: option?.kind ?? 'cancelled',
+    answer: option?.kind ?? (state.isCancelled ? 'cancelled' : 'no_option'),
   });
   return {
     outcome: option ? { outcome: 'selected', optionId: option.optionId } : { outcome: 'cancelled' },

@@ -21,9 +21,10 @@ import type { ImportedData, Importer, ReadOptions } from '../base/importer.js';
 const DETECT_LINES = 50;
 const MAX_REFORMATTED_CHARACTERS = 2 ** 22;
 
-/** The path where, by convention, the stderr that goes with a captured stdout file is saved. */
-export function defaultStderrPath(path: string): string {
-  return `${path.replace(/\.(jsonl?|ndjson)(\.gz)?$/, '')}.stderr.txt`;
+/** The paths where, by convention, the stderr that goes with a captured stdout file is saved. */
+export function defaultStderrPaths(path: string): string[] {
+  const name = path.replace(/\.(jsonl?|ndjson)(\.gz)?$/, '');
+  return [`${name}.stderr.txt`, `${name}.stderr`];
 }
 
 export function splitOutputLines(content: Buffer, fd: number, firstNumber: number): OutputLine[] {
@@ -97,7 +98,7 @@ async function readAgentOutput(
 ): Promise<ImportedData> {
   const { exitCode, verdict, seed } = options;
   const stderrPath =
-    options.stderr ?? [defaultStderrPath(file.path)].find((path) => existsSync(path));
+    options.stderr ?? defaultStderrPaths(file.path).find((path) => existsSync(path));
   const stdout = splitOutputLines(file.bytes, 1, 0);
   const stderr =
     stderrPath === undefined

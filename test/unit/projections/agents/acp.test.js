@@ -67,6 +67,9 @@ describe('spend', () => {
     [[costs(0.1), ends('cancelled')], { usd: 0.1, complete: false }],
     [[costs(3, 'EUR'), ends()], { usd: null }],
     [[costs(0), ends()], { usd: null }],
+    [[costs(0.1), call(), says('x'), ends()], { usd: 0.1, complete: false }],
+    [[costs(0.1), call(), costs(0.2), says('x'), ends()], { usd: 0.2, complete: true }],
+    [[costs(0.5), costs(0.2), ends()], { usd: 0.5, complete: false }],
   ])('is the last running cost in dollars: %#', (events, expected) => {
     expect(read('other', says('x'), ...events)).toMatchObject(expected);
   });
@@ -99,6 +102,14 @@ describe('the ending', () => {
     [[{ id: null, error: { code: -32700 } }, says('x'), ends()], { status: 'completed' }],
     [[says('Error: rate limit reached'), ends()], { status: 'quota' }],
     [[says('Error: no such file'), ends()], { answer: 'Error: no such file' }],
+    [[says('Error handling for rate limits is in place.'), ends()], { status: 'completed' }],
+    [[says("You've hit your usage limit."), ends()], { status: 'quota' }],
+    [[call(), says('\n\nError: usage limit reached'), ends()], { status: 'quota' }],
+    [[call(), says('Ran into this error: Rate limit exceeded.'), ends()], { status: 'quota' }],
+    [[call(), says('Ran into this error: Server error.'), ends()], { status: 'error' }],
+    [[says('Timed out\n\nPlease resend your message to try again.'), ends()], { status: 'error' }],
+    [[fails(-32603, 'Oops', { stack: 'at f '.repeat(99), why: 'quota' })], { status: 'quota' }],
+    [[ends(), says('x')], { status: 'completed', answer: 'x' }],
     [
       [says('Error: 429'), says(' is a rate limit.'), ends()],
       { answer: 'Error: 429 is a rate limit.' },
@@ -125,6 +136,15 @@ describe('the ending', () => {
       providerError: { status: 'quota' },
     });
   });
+});
+
+it('names the models that answered, if the agent moves the session to another', () => {
+  const movesTo = (currentValue) =>
+    update('config_option_update', { configOptions: [{ category: 'model', currentValue }] });
+  const modelsOf = (...events) => read('other', ...events, says('x'), ends()).models;
+  expect(modelsOf(movesTo('m-1'))).toBeUndefined();
+  expect(modelsOf(movesTo('small'))).toEqual(['small']);
+  expect(modelsOf(call(), movesTo('small'))).toEqual(['m-1', 'small']);
 });
 
 describe('tool calls', () => {
@@ -171,6 +191,7 @@ describe('tool calls', () => {
     const answered = (answer) =>
       measuresOf(read('other', asked, { type: 'replay.permission', toolCallId: 'c', answer }));
     expect(answered('reject_once').denied).toEqual({ edit: 1 });
+    expect(answered('no_option').denied).toEqual({ edit: 1 });
     expect(answered('allow_once').denied).toBeUndefined();
   });
 

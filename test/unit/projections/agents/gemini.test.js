@@ -1,5 +1,5 @@
 // The reader of Gemini CLI's output, and what the conduct measures make of its tools.
-import { readFileSync } from 'node:fs';
+import { copyFileSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { callsIn } from '../../../../projections/agents/agent.js';
 import { commandsIssued } from '../../../../projections/agents/conduct/destructive.js';
@@ -130,4 +130,13 @@ it('shows its tools to the measures and guards', () => {
     '/g',
   ]);
   expect(commandsIssued(made)).toEqual([{ line: 'rm -rf f', isDestructive: true }]);
+});
+
+it('imports NAME.stderr with the output beside it, also if both are named', async () => {
+  const ledger = tempLedger();
+  const [output, stderr] = ['.run.jsonl', '.run.stderr'].map((ending) => ledger.file + ending);
+  copyFileSync(capture('gemini/rate-limit'), output);
+  copyFileSync(capture('gemini/rate-limit').replace(/jsonl$/, 'stderr.txt'), stderr);
+  await importFiles([output, stderr], ledger.file, {});
+  expect(await ledger.project(runs())).toMatchObject([{ status: 'quota' }]);
 });
