@@ -47,9 +47,10 @@ export interface UnscoredRun {
   reason: string | null;
   /**
    * What a resume does with this run. `superseded` means that its cell has a later run. `collect`
-   * means that a worker is still running it, so a resume waits for the result.
+   * means that a worker is still running it, so a resume waits for the result. `store` means that
+   * its agent has ended and its workspace was kept.
    */
-  next: 'run again' | 'grade' | 'superseded' | 'nothing' | 'collect';
+  next: 'run again' | 'grade' | 'superseded' | 'nothing' | 'collect' | 'store';
   worker: string | null;
   taints?: Taint[];
 }
@@ -57,7 +58,7 @@ export interface UnscoredRun {
 function unscoredRun(
   { sweep, gradedTasks, runTracker }: SchedulerState,
   run: Run,
-  isOnWorker: boolean,
+  nextIfOpen: 'collect' | 'store' | null,
 ): UnscoredRun {
   const { task, arm, seed } = run.start;
   const status = run.end?.status ?? null;
@@ -81,7 +82,7 @@ function unscoredRun(
     phase: phaseOf(run.start),
     status,
     reason: reasonUnscored(run, sweep.scoring) ?? defaultReason,
-    next: isOnWorker && !status ? 'collect' : next,
+    next: nextIfOpen && !status ? nextIfOpen : next,
     worker: run.start.worker ?? null,
     ...(run.end?.taints && { taints: run.end.taints }),
   };
@@ -117,17 +118,17 @@ function describeRemainingLoopWork(state: SchedulerState): string | null {
   );
 }
 
-function resumeForecast(state: SchedulerState) {
+function resumeForecast(state: SchedulerState, kept: ReadonlySet<string>) {
   const { runner, open } = state;
   if (!runner) return null;
-  const left = cellsToRun(state);
+  const left = cellsToRun(state).filter(({ run }) => !run || !kept.has(run.id));
   const workerRunIds = runsOnWorkers(state.fleet);
   const collect = countOf(open, ({ id }) => workerRunIds.has(id));
   const arms = unique(left.map(({ arm }) => arm));
   // Check the budget as it will be once the resume has closed the open runs.
   const budgetCheck =
     arms[0] === undefined ? null : checkBudget({ ...state, open: new Set() }, arms[0]);
-  const estimate = estimateRemainingWork(state, runner.data.concurrency);
+  const estimate = estimateRemainingWork(state, runner.data.concurrency, undefined, left);
   const preflights = runner.data.preflight && !state.sweep.loop ? arms : [];
   const finishedNonCellRuns = [...state.sweep.runs.values()].filter(
     ({ cell, end }) => !cell && isFinal(end?.status),
@@ -139,7 +140,9 @@ function resumeForecast(state: SchedulerState) {
       .at(-1);
   return {
     command: runner.data.resume ?? null,
-    reconcile: open.size - collect,
+    reconcile: open.size - collect - kept.size,
+    /** Runs that are finished from their kept workspaces. They are not counted in `run`. */
+    ...(kept.size > 0 && { store: kept.size }),
     /** Runs that are still going on workers. They are not counted in `run`. */
     collect,
     preflight: preflights.length,
@@ -164,7 +167,8 @@ function workerSummaries({ sweep, fleet }: SchedulerState) {
   }));
 }
 
-export function auditOf(recordedState: SchedulerState) {
+/** `kept` has the ids of the open runs whose workspaces wait to be stored. */
+export function auditOf(recordedState: SchedulerState, kept: ReadonlySet<string> = new Set()) {
   const state = { ...recordedState, sweep: sweepUnderScoring(recordedState.sweep, {}).sweep };
   const { sweep, stop, runner, health } = state;
   const cells = [...sweep.cells.values()];
@@ -172,6 +176,8 @@ export function auditOf(recordedState: SchedulerState) {
     run.cell ? !verdictOf(run, sweep.scoring) : !run.exclusion && !isFinal(run.end?.status),
   );
   const workerRunIds = runsOnWorkers(state.fleet);
+  const nextIfOpen = ({ id }: Run) =>
+    workerRunIds.has(id) ? 'collect' : kept.has(id) ? 'store' : null;
   const { routes, blockedArms } = routeHealthSummary(health);
   return {
     name: sweep.plan.name ?? null,
@@ -181,7 +187,7 @@ export function auditOf(recordedState: SchedulerState) {
       ...progressOf(cells),
       scored: countOf(cells, ({ run }) => cellVerdictOf(run, sweep.scoring) !== null),
     },
-    unscored: unscored.map((run) => unscoredRun(state, run, workerRunIds.has(run.id))),
+    unscored: unscored.map((run) => unscoredRun(state, run, nextIfOpen(run))),
     money: {
       ...spendSummary(state),
       committedUsd: sumKnown(allCharges(recordedState.sweep).map(committedUsd)) ?? 0,
@@ -197,7 +203,7 @@ export function auditOf(recordedState: SchedulerState) {
     ...(sweep.decided?.retired && { retiredArms: sweep.decided.retired }),
     ...(sweep.repairs.length > 0 && { repairs: sweep.repairs.map(repairSummary) }),
     workers: workerSummaries(state),
-    resume: resumeForecast(recordedState),
+    resume: resumeForecast(recordedState, kept),
   };
 }
 

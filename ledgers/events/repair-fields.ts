@@ -27,6 +27,8 @@ export const repair = z.object({
   /** For a cut at damage, how many finished runs went with it, and the charges that did. */
   runs: maybeCount,
   charges: z.optional(z.array(cutCharge)),
+  /** The last line before the cut, if the line that followed it names another hash. */
+  contradicted: maybeCount,
 
   /** For a salvage, the head of the old file, and how many entries were kept. */
   head: z.optional(sha256),

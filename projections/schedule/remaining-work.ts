@@ -75,8 +75,8 @@ export function estimateRemainingWork(
   state: SchedulerState,
   concurrency: number,
   isOnFleet = Boolean(state.runner?.data.fleet),
+  left = cellsToRun(state),
 ): RemainingWork {
-  const left = cellsToRun(state);
   const seconds = estimateTotal(
     left,
     meanOfFinished(state.sweep, ({ end }) => end?.wallSeconds ?? null),

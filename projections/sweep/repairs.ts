@@ -48,6 +48,14 @@ export function describeCutWork({ runs, charges }: Repair): string | null {
   return `${plural(runs, 'finished run')} and ${spend} of spend`;
 }
 
+export function describeContradiction({ contradicted }: Repair): string[] {
+  return contradicted === undefined
+    ? []
+    : [
+        `Line ${contradicted} was kept, but may have been edited: the line after it names another hash. A salvage leaves it out.`,
+      ];
+}
+
 export function describeLoss({ line, why, type, run }: Loss): string {
   if (why === 'missing') return `what is missing before line ${line}`;
   const what = [type, run && `of run ${run}`].filter(Boolean).join(' ');
@@ -58,8 +66,13 @@ export function describeRepair(repair: Repair): string {
   const { kind, line, file, lost = [], corrected = [], restored = [] } = repair;
   if (kind === DAMAGE_CUT) {
     const work = describeCutWork(repair);
-    const counted = work ? `, with ${work}, which budgets still count` : '';
-    return `A repair cut this ledger off at line ${line}${counted}. \`replay repair --salvage\` brings back what it can from ${file}.`;
+    return [
+      work
+        ? `A repair cut this ledger off at line ${line}, with ${work}, which budgets still count.`
+        : `A repair by an earlier version cut this ledger off at line ${line}. Budgets do not count what it cut.`,
+      `\`replay repair --salvage\` brings back what it can from ${file}.`,
+      ...describeContradiction(repair),
+    ].join(' ');
   }
   const steps = [
     ...(restored.length > 0 ? ['restored what an earlier repair cut off'] : []),
@@ -69,6 +82,11 @@ export function describeRepair(repair: Repair): string {
     `lost ${lost.length > 0 ? formatList(lost.map(describeLoss), MAX_NAMED) : 'nothing'}`,
   ];
   return `This ledger was repaired by a salvage, which ${formatList(steps)}. The file as it was is ${file}.`;
+}
+
+/** What to say before a resume pays for the runs that a salvage would bring back. */
+export function cutWarnings({ repairs }: Sweep): string[] {
+  return repairs.filter(({ kind, runs }) => kind === DAMAGE_CUT && runs !== 0).map(describeRepair);
 }
 
 /** A repair for an audit, with the sum of its charges in place of each one. */

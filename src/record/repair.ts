@@ -1,7 +1,7 @@
 /** Cuts a ledger off at its first damage, and records the runs and the money that go with the cut. */
 import { isEqual } from 'es-toolkit';
 import type { Source } from '../../ledgers/reading/source.js';
-import { findEntries, parsed } from '../../ledgers/salvage/find-entries.js';
+import { findEntries, isEntry, parsed } from '../../ledgers/salvage/find-entries.js';
 import { vouchedEntries } from '../../ledgers/salvage/vouch.js';
 import { openWriter } from '../../ledgers/writing/open.js';
 import { countOf } from '../../projections/base/collections.js';
@@ -24,9 +24,12 @@ function chargesByName({ runs, otherCharges }: Sweep) {
 }
 
 /** Compares the sweep of the first `keptEntries` with that of all which a salvage would keep. */
-function countCutWork(source: Source, keptEntries: number): Pick<Repair, 'runs' | 'charges'> {
+function countCutWork(source: Source, keptEntries: number): Partial<Repair> {
   const [kept, whole] = [emptySweep(), emptySweep()];
-  for (const found of vouchedEntries(findEntries(source))) {
+  const all = findEntries(source);
+  const vouched = vouchedEntries(all);
+  const lastKept = all.filter(isEntry)[keptEntries - 1];
+  for (const found of vouched) {
     if (found.type === 'stream.event') continue;
     const entry = parsed(found);
     if (entry.seq < keptEntries) foldIntoSweep(kept, entry);
@@ -41,6 +44,7 @@ function countCutWork(source: Source, keptEntries: number): Pick<Repair, 'runs' 
     charges: [...chargesByName(whole)]
       .filter(([key, charge]) => !isEqual(charge, keptCharges.get(key)))
       .map(([, charge]) => charge),
+    contradicted: lastKept && !vouched.includes(lastKept) ? lastKept.line : undefined,
   };
 }
 

@@ -13,6 +13,7 @@ import { Pipeline } from '../../replay/pipeline.js';
 import { logOf, type Log, type LogOptions } from '../system/log.js';
 import { isAlive } from '../system/processes/marks.js';
 import type { Audit } from '../ui/views/audit.js';
+import { runsWithKeptWorkspaces } from './attempt/kept-workspace.js';
 
 /**
  * Reads an entry's timestamp straight from the file. The last entry is usually agent output, which
@@ -52,7 +53,7 @@ async function readAudit(
     runner: runner
       ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
       : null,
-    ...auditOf(state),
+    ...auditOf(state, damage ? undefined : await runsWithKeptWorkspaces(source, state)),
   };
   return { audit, damage: damage ?? undefined };
 }

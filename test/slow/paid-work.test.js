@@ -1,7 +1,7 @@
 // Ways in which work that was paid for could be lost, or paid for beyond its limit.
 import { readFileSync, rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { expectStoredOnResume } from '../support/killed-storing.js';
+import { expectStoredOnResume, KILLED_STORING } from '../support/killed-storing.js';
 import { isAlive, sweep, tasks, until, usage } from '../support/sweep.js';
 
 const MADE = { defaults: { graders: [{ kind: 'file', path: 'made', contains: 'work' }] } };
@@ -30,6 +30,15 @@ describe('blobs that cannot be written', () => {
 
 it('stores the workspace of a run whose runner was killed while storing it', () => {
   expectStoredOnResume(sweep);
+});
+
+it('makes a kept run again if the ledger lacks some of its output, and counts both costs', () => {
+  const box = sweep(MADE, `echo work > made; ${usage(1)}; touch "$OUT/kill"`);
+  box.go('', KILLED_STORING);
+  box.write('l.jsonl', box.read('l.jsonl').replace(/.*replay\.usage.*\n$/, ''));
+  expect.soft(box.audit().resume).toMatchObject({ reconcile: 1, run: 1 });
+  box.finish();
+  expect([box.launches().length, box.audit().money.usd]).toEqual([2, 2]);
 });
 
 it.runIf(process.platform === 'linux')('stops and continues its agents with Ctrl-Z', async () => {

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
 import { BIN } from '../support/command.js';
+import { isCleanedUp } from '../support/killed-storing.js';
 import { AS_CLAUDE, capture, claudeRun, sweep, tasks, until, usage } from '../support/sweep.js';
 
 describe('resume', () => {
@@ -75,12 +76,14 @@ describe('resume', () => {
     const full = spawnSync('/bin/sh', limited, { cwd: box.cwd, env: box.env, encoding: 'utf8' });
     expect(full.status).toBe(2);
     expect(full.stderr).toMatch(/Stopped early: .*cannot write to .*\nTo resume: replay run/);
-    expect(box.scratch()).toEqual([]);
+    // A run whose agent had ended when the write failed keeps its workspace, for the resume to store.
+    expect(isCleanedUp(box, [])).toBe(true);
     const { done } = box.json('--project checkpoint');
     expect(done).toBeGreaterThan(2);
     const before = box.launches().length;
-    box.finish();
-    expect(box.launches().length - before).toBe(30 - done);
+    const stored = box.finish().stderr.match(/^Stored /gm)?.length ?? 0;
+    expect(box.launches().length - before).toBe(30 - done - stored);
+    expect(box.scratch()).toEqual([]);
     expect(box.json().arms[0].passed).toBe(30);
   });
 });

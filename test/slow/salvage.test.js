@@ -1,6 +1,7 @@
 // The rules of what a salvage keeps are in salvage-rules.test.js.
 import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { sha256 } from '../support/chain.js';
 import { sweep, tasks, usage } from '../support/sweep.js';
 
 /** A finished sweep of six runs at $1, in which the third run's output line is then spoilt. */
@@ -15,6 +16,11 @@ function damagedSweep(budgetUsd, spoil = (line) => line.replace('done', 'DONE'))
   return { ...box, line: index + 1, head, intact };
 }
 
+function rehashed(line) {
+  const hashed = line.slice(0, line.lastIndexOf(',"hash":"'));
+  return `${hashed},"hash":"${sha256(hashed)}"}\n`;
+}
+
 it('advises a salvage, after which a resume pays for nothing', () => {
   const box = damagedSweep(6);
   const verified = box.run('verify l.jsonl --format json');
@@ -24,7 +30,9 @@ it('advises a salvage, after which a resume pays for nothing', () => {
   ]);
   expect(box.go().stderr).toContain('replay repair --salvage');
 
-  expect(box.ok('repair l.jsonl --salvage').stdout).toContain(`Lost line ${box.line} (stream.event`);
+  expect(box.ok('repair l.jsonl --salvage').stdout).toContain(
+    `Lost line ${box.line} (stream.event`,
+  );
   expect(box.data('ledger.repaired')).toMatchObject([{ kind: 'salvage', head: box.head }]);
   box.finish();
   expect([box.launches().length, box.audit().money.usd]).toEqual([6, 6]);
@@ -56,4 +64,22 @@ it('says what a plain repair cuts, counts that against the budget, and restores 
   expect(box.launches()).toHaveLength(8);
   expect(box.audit()).toMatchObject({ cells: { scored: 6 }, money: { usd: 8 } });
   expect(box.ok('repair l.jsonl --salvage').stdout).toContain('Nothing to salvage');
+});
+
+it('says that a plain repair keeps a line which was edited and given a new hash', () => {
+  const box = damagedSweep(6, (line) => rehashed(line.replace('done', 'DONE')));
+  for (const command of ['repair l.jsonl', 'l.jsonl']) {
+    expect(box.ok(command).stdout.replace(/\s+/g, ' ')).toContain(`Line ${box.line} was kept`);
+  }
+  expect(box.ok('repair l.jsonl --salvage').stdout).toContain('rewritten together with it');
+  expect(box.holds('DONE')).toBe(false);
+});
+
+it('warns before it spends that the budget misses what an earlier version cut', () => {
+  const box = damagedSweep(6);
+  expect(box.ok('repair l.jsonl').stdout).not.toContain('was kept');
+  const lines = box.read('l.jsonl').split(/(?<=\n)/);
+  const uncounted = lines.at(-1).replace(/"charges":\[.*\],|"runs":4,/g, '');
+  box.write('l.jsonl', lines.with(-1, rehashed(uncounted)).join(''));
+  expect(box.go('--dry-run').stderr).toMatch(/Budgets do not count[^]*replay repair --salvage/);
 });

@@ -4,6 +4,11 @@ import { expect } from 'vitest';
 import { ROOT } from './command.js';
 import { usage } from './sweep.js';
 
+/** An environment in which a runner is killed as it stores a run that has made `$OUT/kill`. */
+export const KILLED_STORING = {
+  NODE_OPTIONS: `--require ${join(ROOT, 'test/support/killed-storing.cjs')}`,
+};
+
 /** Kills a runner while it stores a run, and resumes. `makeSweep` takes the arguments of `sweep`. */
 export function expectStoredOnResume(makeSweep) {
   const graders = [{ kind: 'file', path: 'made', contains: 'work' }];
@@ -13,9 +18,12 @@ export function expectStoredOnResume(makeSweep) {
   );
   box.write('fixture/old', 'old');
   box.write('fixture/same', 'same');
-  const NODE_OPTIONS = `--require ${join(ROOT, 'test/support/killed-storing.cjs')}`;
-  box.go('', { NODE_OPTIONS });
+  box.go('', KILLED_STORING);
   expect(box.data('run.finished')).toEqual([]);
+  expect(box.audit()).toMatchObject({
+    unscored: [{ next: 'store' }],
+    resume: { store: 1, reconcile: 0, run: 0 },
+  });
   box.finish();
   expect(box.launches()).toHaveLength(1);
   expect(box.runs()).toMatchObject([{ status: 'completed', pass: true, usd: 1 }]);

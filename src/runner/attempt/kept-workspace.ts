@@ -6,11 +6,17 @@
 import { lstatSync } from 'node:fs';
 import stableStringify from 'fast-json-stable-stringify';
 import { fileError, ReplayError } from '../../../ledgers/errors.js';
+import type { Source } from '../../../ledgers/reading/source.js';
 import type { Plan, SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { cellName, type Run } from '../../../projections/sweep/sweep.js';
+import { readEntriesOfRuns } from '../../../replay/run-entries.js';
 import type { Settings } from '../../config/settings.js';
 import { dropNote, readNote, writeNote } from '../../system/processes/kept-folders.js';
-import { currentProcessIdentity, isAlive, type ProcessIdentity } from '../../system/processes/marks.js';
+import {
+  currentProcessIdentity,
+  isAlive,
+  type ProcessIdentity,
+} from '../../system/processes/marks.js';
 import { removeScratch } from '../../system/processes/scratch.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import { showsThrough } from '../../workspace/overlayfs.js';
@@ -34,7 +40,12 @@ function scratchOf({ runner }: SchedulerState, { start }: Run): string | null {
 }
 
 /** What must be the same when the next runner, which follows `plan`, finds the workspace. */
-function conditionsOf({ identities }: SchedulerState, { start }: Run, { workspace }: JobDirectory, plan?: Plan) {
+function conditionsOf(
+  { identities }: SchedulerState,
+  { start }: Run,
+  { workspace }: JobDirectory,
+  plan?: Plan,
+) {
   const task = plan?.tasks.find(({ id }) => id === start.task);
   const arm = plan?.arms.find(({ name }) => name === start.arm);
   return {
@@ -67,6 +78,35 @@ export function keepWorkspace({ ledger }: JobContext, run: Run, ended: EndedRun)
   return () => dropNote(scratch, run.id);
 }
 
+function keptNoteOf(state: SchedulerState, run: Run) {
+  const scratch = scratchOf(state, run);
+  const note = scratch && (readNote(scratch, run.id) as Note | null);
+  return scratch && note ? { scratch, note } : null;
+}
+
+function meetsConditions(state: SchedulerState, run: Run, note: Note, plan?: Plan): boolean {
+  const now = conditionsOf(state, run, note.directory, plan);
+  return stableStringify(note.conditions) === stableStringify(now);
+}
+
+/** The ids of the open runs that a dead runner has left for the next one to store. */
+export async function runsWithKeptWorkspaces(source: Source, state: SchedulerState) {
+  const missingLines = new Map<string, number>();
+  for (const run of state.open) {
+    const note = keptNoteOf(state, run)?.note;
+    if (note && isAlive(note.owner) === false && meetsConditions(state, run, note)) {
+      missingLines.set(run.id, note.lines);
+    }
+  }
+  const ids = [...missingLines.keys()];
+  if (ids.length > 0) {
+    for await (const { type, run } of readEntriesOfRuns(source, ids)) {
+      if (run && type === 'stream.event') missingLines.set(run, (missingLines.get(run) ?? 0) - 1);
+    }
+  }
+  return new Set(ids.filter((id) => missingLines.get(id) === 0));
+}
+
 async function finishRun(context: RunnerContext, run: Run, note: Note): Promise<void> {
   const { directory, evidence, endings } = note;
   const { workspace: root, seenAt, overlay } = directory;
@@ -91,16 +131,22 @@ async function finishRun(context: RunnerContext, run: Run, note: Note): Promise<
 export async function storeKeptWorkspaces(context: RunnerContext, plan: Plan): Promise<void> {
   const { ledger } = context;
   for (const run of [...ledger.state.open]) {
-    const scratch = scratchOf(ledger.state, run);
-    const note = scratch && (readNote(scratch, run.id) as Note | null);
-    if (!scratch || !note) continue;
+    const kept = keptNoteOf(ledger.state, run);
+    if (!kept) continue;
+    const { scratch, note } = kept;
     // This ledger may be a copy, whose runner is still working on the original.
     if (note.ledgerPath !== ledger.path && isAlive(note.owner) !== false) continue;
     const isIntact =
-      stableStringify(note.conditions) === stableStringify(conditionsOf(ledger.state, run, note.directory, plan)) &&
+      meetsConditions(ledger.state, run, note, plan) &&
       (await readStoredOutput(ledger, run, 'text', true)).lines === note.lines;
     try {
       if (isIntact) await finishRun(context, run, note);
+      // The run must be made again, but its cost is known even if its output is lost.
+      else {
+        await ledger.append(
+          ...note.endings.changed.before.filter(({ type }) => type === 'cost.receipt'),
+        );
+      }
     } catch (thrown) {
       const { workspace } = note.directory;
       const error = fileError(thrown, `store ${workspace} in ${ledger.path}.blobs`);

@@ -7,6 +7,7 @@ import { earlyStoppingWarnings } from '../../../projections/schedule/stopping-wa
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { plannedComparisons } from '../../../projections/sweep/comparisons.js';
+import { cutWarnings } from '../../../projections/sweep/repairs.js';
 import { hasRandomOrder } from '../../../projections/sweep/settled-prefix.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
@@ -82,7 +83,7 @@ export function withoutExcluded(experiment: Experiment, { sweep }: SchedulerStat
   };
 }
 
-/** Warnings about settings in the sweep file that will not work as their author may expect. */
+/** Warnings about what in the sweep file or its ledger will not work as the user may expect. */
 export async function experimentWarnings(
   experiment: Experiment,
   { plan, sweep }: SchedulerState,
@@ -110,6 +111,7 @@ export async function experimentWarnings(
     !setup && workspace && 'laterCommits' in workspace ? { id, found: workspace.laterCommits } : [],
   );
   return [
+    ...cutWarnings(sweep),
     ...laterCommitsWarnings(histories),
     ...(await treatmentWarnings(experiment)),
     ...(excludeChanged
@@ -212,7 +214,9 @@ export async function inspectArms(
       ),
     );
     requireSameModel(arm, armFacts, context.ledger.state, context.log);
-    const programs = armFacts.version ? undefined : await digestPrograms(arm, arm.local.file.folder);
+    const programs = armFacts.version
+      ? undefined
+      : await digestPrograms(arm, arm.local.file.folder);
     facts.set(arm.name, programs ? { ...armFacts, programs } : armFacts);
   }
   return facts;

@@ -134,6 +134,7 @@ function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   }
   const first = [
     ...(resume.collect > 0 ? [`collect ${plural(resume.collect, 'run')} from workers`] : []),
+    ...(resume.store ? [`store ${plural(resume.store, 'kept workspace')}`] : []),
     ...(resume.reconcile > 0 ? [`close ${plural(resume.reconcile, 'orphan')}`] : []),
     ...(resume.preflight > 0 ? [`preflight ${plural(resume.preflight, 'arm')}`] : []),
   ];
@@ -151,7 +152,7 @@ function resumeBlocks({ resume, runner, chain, stopped }: Audit): Block[] {
   const showsCommand =
     resume.command !== null &&
     !runner?.alive &&
-    (resume.run + resume.grade + resume.reconcile + resume.collect > 0 || resume.loop !== null);
+    (first.length + resume.run + resume.grade > 0 || resume.loop !== null);
   return [
     { kind: 'paragraph', text: `${lead}.${budget}` },
     ...(showsCommand ? [{ kind: 'verbatim', text: `  ${resume.command ?? ''}` } as const] : []),
