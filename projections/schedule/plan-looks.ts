@@ -15,10 +15,10 @@ const taskCountOf = (plan: Plan) => plan.design?.pilot?.of ?? plan.tasks.length;
 
 /** The first rule of a sweep, or undefined if the sweep must go on without one. */
 function firstRule(sweep: Sweep, plan: Plan): LookRule | undefined {
+  // An earlier version began to stop this sweep early, by a rule that spends all 5% on its own.
+  if (hasBegun(sweep) && sweep.couldStopEarly) return undefined;
   const isNew = !hasBegun(sweep) || tasksAfterPilot(sweep) > 0;
   if (isNew) return newLookRule(taskCountOf(plan), plan.seeds, 1);
-  // An earlier version began to stop this sweep early, by a rule that spends all 5% on its own.
-  if (sweep.couldStopEarly) return undefined;
   const hasWork = [...cellsInOrder(plan)].some((cell) =>
     needsRun(sweep.cells.get(cellKey(cell))?.run),
   );

@@ -7,7 +7,7 @@ import { levelIfExtended, MANY_TASKS } from '../statistics/look-levels.js';
 import { ALPHA, concludedEstimate, tasksNeeded } from '../statistics/paired.js';
 import { applyAmendments } from '../sweep/apply-amendments.js';
 import { plannedComparisons } from '../sweep/comparisons.js';
-import type { LookRule } from '../sweep/looks.js';
+import { plannedSeedsOf, type LookRule } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import { cellKey, type Sweep } from '../sweep/sweep.js';
 import type { SchedulerState } from './scheduler-state.js';
@@ -43,20 +43,32 @@ function reachOfLooks(looks: LookRule | null, tasks: number, family: number) {
   };
 }
 
+/** What the looks cover, if the sweep file has more. A pilot takes no look at its seeds. */
+function partOfFile(sweep: Sweep, tasks: number, seeds: number): string | null {
+  const { design } = sweep.plan;
+  if (!design) return null;
+  if (tasks < design.tasks.length) {
+    return `${formatInteger(tasks)} of the file's ${plural(design.tasks.length, 'task')}`;
+  }
+  return seeds < design.seeds && tasksAfterPilot(sweep) === 0
+    ? `${formatInteger(seeds)} of the file's ${plural(design.seeds, 'seed')}`
+    : null;
+}
+
 export function earlyStoppingWarnings(sweep: Sweep, margin: number | undefined): string[] {
-  const { looks, order, plan } = sweep;
+  const { looks, order } = sweep;
   const tasks = order.size + tasksAfterPilot(sweep);
   const { narrowest, warning } = reachOfLooks(looks, tasks, plannedComparisons(sweep).pairs.length);
-  const tasksInFile = plan.design?.tasks.length ?? 0;
+  const part = looks && partOfFile(sweep, tasks, plannedSeedsOf(looks));
   return [
     warning,
     margin !== undefined &&
       margin < narrowest &&
       `--margin ${margin} cannot be reached: even arms that agree on all ${plural(tasks, 'task')} would lie only within ${formatUnsignedPoints(narrowest)} points`,
     looks !== null &&
-      tasks < tasksInFile &&
+      part !== null &&
       tasks >= tasksNeeded(ALPHA) &&
-      `the looks are planned for ${formatInteger(tasks)} of the file's ${plural(tasksInFile, 'task')}. If you run the rest later, a winner may need p below ${formatPValue(levelIfExtended(looks))}; to try a few tasks first, use --pilot`,
+      `the looks are planned for ${part}. If you run the rest later, a winner may need p below ${formatPValue(levelIfExtended(looks))}; to try a few tasks first, use --pilot`,
   ].filter((each) => each !== false);
 }
 

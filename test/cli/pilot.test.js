@@ -16,6 +16,7 @@ it('runs the first tasks of the order as a pilot, which counts and decides nothi
   expect(pilot.stderr).toContain('To run the rest: replay run sweep.json --ledger l.jsonl\n');
   expect(pilot.stderr).not.toContain('warning');
   expect(box.run('l.jsonl --gate no-worse=0.99').stdout).toContain('5 tasks are still to run');
+  expect(box.finish(`--tasks ${order[0].task}`).stderr).not.toContain('To run the rest');
 
   const { power } = JSON.parse(box.finish('--dry-run --detect 0.2 --format json').stdout);
   expect(power).toMatchObject({ tasks: 8, measuredTasks: 3, usd: 2.5 });

@@ -74,7 +74,11 @@ export async function conclude(
     printNotice(`Stopped early: ${describeStop(ending)}.`);
     printNotice(`To run the rest, resume without ${stoppingFlags(ending.reason)}.`);
   }
-  if (ending.reason === 'finished' && tasksAfterPilot(state.sweep) > 0) {
+  if (
+    ending.reason === 'finished' &&
+    state.plan?.design?.pilot &&
+    tasksAfterPilot(state.sweep) > 0
+  ) {
     describeSize(sizeSweep(state)).forEach(printNotice);
     printNotice(`To run the rest: ${commandAfterPilot()}`);
   }

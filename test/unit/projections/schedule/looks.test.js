@@ -3,6 +3,7 @@ import { describe, expect, it } from 'vitest';
 import { reportOf } from '../../../../projections/report/report.js';
 import { lookRuleFor } from '../../../../projections/schedule/plan-looks.js';
 import { sizeSweep } from '../../../../projections/schedule/sizing.js';
+import { earlyStoppingWarnings } from '../../../../projections/schedule/stopping-warnings.js';
 import { newLookRule } from '../../../../projections/statistics/look-levels.js';
 import { sum } from '../../../../projections/statistics/summary.js';
 import { cellName } from '../../../../projections/sweep/sweep.js';
@@ -349,4 +350,21 @@ it('does not repeat a decision that an amendment has undone', () => {
   given(withDecision(start(), inSeed(0, B_WINS)), stopped, amended)
     .when((state) => reporting()(state).notes[0].message)
     .thenEquals(expect.stringMatching(/in flight\. It stopped early on other results\. Resume to/));
+});
+
+it('keeps the rule of an earlier version, also after a pilot', () => {
+  const earlier = [planned({ tasks: 8, design: designOf() }), stopping(), inSeed(0, TIES, [0])];
+  given(earlier, planned({ tasks: 10, design: designOf(10) }))
+    .when(({ sweep }) => lookRuleFor(sweep, planned().data, true))
+    .thenEquals(undefined);
+});
+
+it("warns that looks on some of the file's seeds leave little for the rest", () => {
+  const warnings = ({ sweep }) => earlyStoppingWarnings(sweep);
+  given(start({ seeds: 2, design: designOf() }))
+    .when(warnings)
+    .thenEquals([expect.stringMatching(/planned for 2 of the file's 4 seeds.* p below 0\.0007/)]);
+  given(start({ seeds: 2, tasks: 8, design: designOf(8) }))
+    .when(warnings)
+    .thenEquals([]);
 });
