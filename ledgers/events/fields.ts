@@ -24,6 +24,8 @@ export const agent = z.object({
   version: maybeText,
   /** For a `command` agent, the name and digest of each installed program that it starts. */
   programs: maybeText,
+  /** The user's settings for the model, such as its effort, that a throwaway home was given. */
+  settings: maybeText,
   provider: maybeText,
   /** The output reader that parses the agent's stdout, if different from `kind`. */
   stream: maybeText,

@@ -27,14 +27,27 @@ function loginCommands(settings: Fields, env: Environment): Fields {
   );
 }
 
+const configFolder = (env: Environment) => env.CLAUDE_CONFIG_DIR ?? homePath(env, '.claude');
+const loadSettings = (env: Environment) => readSettings(join(configFolder(env), 'settings.json'));
+
+export function claudeModelSettings(env: Environment): Fields {
+  const settings = loadSettings(env);
+  return {
+    ...pickKeys(settings, /^(model(Overrides|Settings)|effortLevel|alwaysThinkingEnabled)$/),
+    ...pickKeys(
+      fields(settings.env),
+      /^(CLAUDE_CODE_(EFFORT_LEVEL|SUBAGENT_MODEL|MAX_OUTPUT_)|MAX_THINKING_TOKENS$)/,
+    ),
+  };
+}
+
 export function populateClaudeHome(home: string, env: Environment): string[] {
-  const configFolder = env.CLAUDE_CONFIG_DIR ?? homePath(env, '.claude');
   const account = readSettings(join(env.CLAUDE_CONFIG_DIR ?? homePath(env), '.claude.json'));
-  const settings = readSettings(join(configFolder, 'settings.json'));
+  const settings = loadSettings(env);
   const variables = pickKeys(fields(settings.env), KEPT_VARIABLES);
   linkOrCopy(
     'link',
-    join(configFolder, '.credentials.json'),
+    join(configFolder(env), '.credentials.json'),
     join(home, '.claude/.credentials.json'),
   );
   // On macOS the login is in the keychain, which is found through HOME.

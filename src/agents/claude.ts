@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { fields, list, text } from '../../projections/agents/fields.js';
 import type { Arm } from '../config/arms.js';
-import { populateClaudeHome } from './claude-home.js';
+import { claudeModelSettings, populateClaudeHome } from './claude-home.js';
 import {
   findPluginFailure,
   SERVERS_FILE,
@@ -74,6 +74,7 @@ export const claude: Driver = {
   },
 
   populateHome: populateClaudeHome,
+  modelSettings: (_, env) => claudeModelSettings(env),
 
   launch(arm, { directory, env, model, usdPerRun }) {
     const writeJobFile = (name: string, content: string) =>

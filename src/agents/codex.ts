@@ -226,6 +226,13 @@ export const codex: Driver = {
     return ['CODEX_HOME'];
   },
 
+  modelSettings({ argv, args }, env) {
+    const profile = /\0(?:--profile|-p)[=\0]([^\0]+)/.exec([...argv, ...args].join('\0'))?.[1];
+    const own = profile && readSettings(join(codexHome(env), `${profile}.config.toml`), parse);
+    const keys = /^(model_(?!instructions|provider|catalog)\w+|service_tier)$/;
+    return pickKeys({ ...loadConfig(env), ...fields(own) }, keys);
+  },
+
   launch(arm, { model }) {
     const env: Record<string, string> = {};
     const configOverride = (key: string, value: unknown) => ['-c', `${key}=${toInlineToml(value)}`];

@@ -106,6 +106,8 @@ export interface Driver {
    * variables to unset.
    */
   populateHome(home: string, env: Environment): string[];
+  /** Of what `populateHome` copies, the settings that change how the model works. */
+  modelSettings?(arm: Arm, env: Environment): Fields;
   launch(arm: Arm, options: LaunchOptions): LaunchSpec;
   /**
    * Describes the failure if this line of output shows that a plugin or MCP server did not load, or

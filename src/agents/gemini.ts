@@ -182,6 +182,11 @@ export const gemini: Driver = {
     return ['GEMINI_CLI_HOME'];
   },
 
+  modelSettings(_, env) {
+    const { model, modelConfigs } = loadSettings(env);
+    return { ...pickKeys(fields(model), /^(?!name$)/), modelConfigs };
+  },
+
   launch(arm, { directory, env, model }) {
     const home = join(directory.folder, 'gemini-home');
     writeRunHome(home, arm, env);

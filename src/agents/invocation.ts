@@ -2,6 +2,7 @@
 import { mkdirSync, mkdtempSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Arm } from '../config/arms.js';
+import { digestOf } from '../config/local-files.js';
 import type { LoginSync } from '../system/files/login-sync.js';
 import { childEnvironment, type Capture } from '../system/processes/capture.js';
 import type { Command } from '../system/processes/child.js';
@@ -11,6 +12,7 @@ import { writePrivateFile, type AgentInfo, type RunAgentOptions } from './driver
 import { driverOf } from './index.js';
 
 const INSPECT_TIMEOUT_SECONDS = 60;
+const DIGEST_LENGTH = 12;
 const XDG_HOME_VARIABLES = ['XDG_CONFIG_HOME', 'XDG_DATA_HOME', 'XDG_CACHE_HOME', 'XDG_STATE_HOME'];
 
 export type { CellContext };
@@ -53,6 +55,25 @@ function prepareEnvChanges(arm: Arm, { folder }: JobDirectory) {
     ...throwawayFolders,
   };
   return { changes, settingsVariables };
+}
+
+/**
+ * The user's settings for the model that a throwaway home would get now, such as `effortLevel="low"`.
+ * A table of settings may hold a secret, so it is given as a digest.
+ */
+export function describeModelSettings(arm: Arm): string | undefined {
+  const { agent, home } = arm.declared;
+  if (home !== 'throwaway') return undefined;
+  const settings = driverOf(agent.kind).modelSettings?.(arm, childEnvironment(arm.env)) ?? {};
+  const describe = (value: unknown) =>
+    typeof value === 'object' ? digestOf(value).slice(0, DIGEST_LENGTH) : JSON.stringify(value);
+  const pairs = Object.entries(settings).filter(([, value]) => value !== undefined);
+  return (
+    pairs
+      .map(([key, value]) => `${key}=${describe(value)}`)
+      .sort()
+      .join(' ') || undefined
+  );
 }
 
 export function inspectAgent(

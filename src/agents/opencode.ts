@@ -65,6 +65,10 @@ function defaultModel(
   return text(fields(fields(config.agent)[agent]).model) ?? text(config.model);
 }
 
+function modelOptions({ agent, default_agent }: Fields): Fields {
+  return pickKeys(fields(fields(agent)[text(default_agent) ?? 'build']), MODEL_OPTIONS);
+}
+
 function resolveModel({ model, args }: Arm, env: Environment): string | null {
   const agent = /(?:^|\0)--agent[=\0]([^\0]+)/.exec(args.join('\0'))?.[1];
   return model ?? defaultModel(loadConfig(env), agent);
@@ -124,9 +128,8 @@ export const opencode: Driver = {
   populateHome(home, env) {
     const config = loadConfig(env);
     const catalogue = join(env.XDG_CACHE_HOME ?? homePath(env, '.cache'), 'opencode/models.json');
-    const agent = fields(fields(config.agent)[text(config.default_agent) ?? 'build']);
     const keptConfig = {
-      agent: { build: pickKeys(agent, MODEL_OPTIONS) },
+      agent: { build: modelOptions(config) },
       ...pickKeys(config, /^(provider|(en|dis)abled_providers|autoupdate|share)$/),
       model: defaultModel(config) ?? undefined,
     };
@@ -144,6 +147,8 @@ export const opencode: Driver = {
     linkCloudLogins(Object.keys({ ...fields(config.provider), ...variables }), home, env);
     return ['OPENCODE_CONFIG', 'OPENCODE_CONFIG_DIR', 'OPENCODE_CONFIG_CONTENT'];
   },
+
+  modelSettings: (_, env) => modelOptions(loadConfig(env)),
 
   launch(arm, { directory, env, model }) {
     const writeJobFile = (name: string, content: string) =>

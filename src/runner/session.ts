@@ -23,6 +23,7 @@ import { warnOfAssumedFiles } from './context/outputs.js';
 import { FalsePremisesError } from './grading/premises.js';
 import { areTripsUndone } from './guards/guards.js';
 import { isPlanned } from './planning/plan.js';
+import { changedSettingsWarnings } from './planning/settings-warnings.js';
 
 export interface RunnerOptions {
   concurrency: number;
@@ -91,6 +92,9 @@ export async function withRunner<Result>(
       );
     }
   }
+  // In a fleet, the settings are each worker's own.
+  const localArms = options.fleet ? [] : [...experiment.arms.values()];
+  for (const warning of changedSettingsWarnings(state.sweep, localArms)) log.warn(warning);
   await reconcileOrphans(ledger, experiment, orphanReason);
   const startingPoints = new StartingPoints(context, evidence.maxBytes, guards.leaks === 'blank');
   return work({ context, experiment, facts, startingPoints }, settings);

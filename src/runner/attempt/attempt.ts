@@ -22,7 +22,11 @@ import { isFinal, type Run } from '../../../projections/sweep/sweep.js';
 import { workspacePathOf } from '../../agents/confine.js';
 import type { AgentInfo } from '../../agents/driver.js';
 import { driverOf } from '../../agents/index.js';
-import { prepareInvocation, type Invocation } from '../../agents/invocation.js';
+import {
+  describeModelSettings,
+  prepareInvocation,
+  type Invocation,
+} from '../../agents/invocation.js';
 import { sandboxOf } from '../../config/sandbox.js';
 import type { JobDirectory } from '../../system/processes/supervisor.js';
 import type { Evidence } from '../../workspace/layers.js';
@@ -104,7 +108,13 @@ export class Attempt {
 
   private startedEvent(overrides: Partial<EventData<'run.started'>>) {
     const { seed, stage, cell } = this.spec;
-    const agent = { kind: this.arm.declared.agent.kind, stream: this.arm.stream, ...this.facts };
+    const agent = {
+      kind: this.arm.declared.agent.kind,
+      stream: this.arm.stream,
+      ...this.facts,
+      // The user may change these while the sweep runs.
+      settings: describeModelSettings(this.arm),
+    };
     const attemptFields = overrides.phase
       ? {}
       : {
