@@ -23,7 +23,8 @@ const BY_WORDS = [
     LOGIN,
     /(?:invalid|incorrect)[ _](?:x-)?api[ _-]key|api key (?:is )?(?:missing|not valid)|not logged in/,
     /token could not be refreshed|(?:access|refresh|oauth) token (?:has|was|is) (?:been )?(?:expired|revoked)/,
-    /invalid_grant|(?:log|sign) in again|could not load .{0,20}credentials|credential_error|quota project/,
+    /invalid_grant|(?:log|sign)(?:g?ing)? in again|could not load .{0,20}credentials|credential_error|quota project/,
+    /(?:api key|security token) (?:\w+ ){0,5}(?:expired|invalid|revoked|leaked)/,
   ),
   rule(
     OTHER,
@@ -35,12 +36,14 @@ const BY_WORDS = [
     /credit balance|insufficient[ _](?:credit|balance|funds)|out of (?:credits|extra usage)/,
     /(?:weekly|daily|monthly|session|hour|opus|sonnet|spend(?:ing)?) limit|hit your limit/,
     /spend(?:ing)? cap|upgrade to plus|exhausted your capacity/,
+    /billing hard limit|budget has been exceeded|key limit exceeded/,
   ),
   rule(
     MODEL,
     /model[ _]?not[ _]?found|\bmodel\b.{0,120}does not exist|\bmodel(?: \S+)? (?:is )?not supported/,
     /\bmodels\/\S+ is not found/,
   ),
+  rule(OTHER, /overloaded/),
 ];
 
 /** Status codes, and the phrases that a CLI prints for a code whatever the provider said. */

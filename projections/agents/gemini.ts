@@ -1,4 +1,5 @@
 /** Reads `gemini --output-format stream-json`, and the retries that it logs on stderr. */
+import { sum } from '../statistics/summary.js';
 import { canBeSameModel } from '../sweep/model-names.js';
 import {
   addModel,
@@ -71,7 +72,10 @@ class GeminiReader implements Reader {
   /** The model's reply that is being printed. A tool's result ends it. */
   private turn: AssistantTurn | null = null;
   private steps = 0;
+  /** That of the latest launch. A script may start gemini more than once. */
   private result: Fields | null = null;
+  private launches = 0;
+  private readonly results: Fields[] = [];
   /** The latest `error` event. It explains a result that has no error of its own. */
   private problem: string | null = null;
   private retryingError: RunEnding | null = null;
@@ -88,8 +92,11 @@ class GeminiReader implements Reader {
   }
 
   stdout(event: Fields): void {
-    if (event.type === 'init') this.model ??= text(event.model);
-    else if (event.type === 'result') this.result = event;
+    if (event.type === 'init') {
+      this.model ??= text(event.model);
+      this.launches++;
+      [this.result, this.turn, this.problem] = [null, null, null];
+    } else if (event.type === 'result') this.results.push((this.result = event));
     else if (event.type === 'error') this.problem = text(event.message);
     else if (event.type === 'message' && event.role === 'assistant') {
       const turn = this.currentTurn();
@@ -162,24 +169,29 @@ class GeminiReader implements Reader {
   finish(exitCode: number | null): ParsedOutput {
     const { transcript, model, steps } = this;
     const ending = this.ending(exitCode);
-    const stats = fields(this.result?.stats);
-    const total = this.result?.stats ? [usageOf(stats)] : [];
-    const usageByModel = Object.entries(fields(stats.models))
+    const stats = this.results.filter((each) => each.stats).map((each) => fields(each.stats));
+    const totals = stats.map(usageOf);
+    const usageByModel = stats
+      .flatMap((each) => Object.entries(fields(each.models)))
       .map(([name, each]) => ({ models: [name], tokens: usageOf(fields(each)), usd: null }))
       .filter(({ tokens }) => !isUnreported(tokens));
     const models = new Set<string>();
     if (steps > 0) addModel(models, answeringModel(model, usageByModel));
     // Any other failure may have broken off a reply, which is paid for and not counted.
-    const hasEveryCall = ['completed', 'capped', 'quota'].includes(ending.status);
-    const milliseconds = amount(stats.duration_ms);
+    const hasEveryCall =
+      ['completed', 'capped', 'quota'].includes(ending.status) &&
+      totals.length >= Math.max(1, this.launches) &&
+      this.results.slice(0, -1).every(({ status }) => status === 'success');
+    const milliseconds = sum(stats.map((each) => amount(each.duration_ms) ?? 0));
     return {
       ...ending,
       answer: ending.status === 'completed' ? (this.turn?.text ?? null) : null,
       toolCalls: callsIn(transcript).length,
-      tokens: addReportedUsage(total),
+      tokens: addReportedUsage(totals),
       usd: null,
       ...(usageByModel.length > 0 && { usageByModel }),
-      complete: hasEveryCall && allCounted(total) && typeof total[0]?.reasoning === 'number',
+      complete:
+        hasEveryCall && allCounted(totals) && totals.every(({ reasoning }) => reasoning !== null),
       // A result with an error has a duration of 0.
       wallSeconds: milliseconds ? milliseconds / 1000 : null,
       model,

@@ -12,6 +12,13 @@ it.each([
   ['login', 'API Error', null, 'cloud_credential_error'],
   ['login', 'OpenAI API key is missing.', null, 'ProviderAuthError'],
   ['login', 'Your credentials need a quota project, which is not set by default.', 403],
+  ['login', 'Your refresh token has already been used. Please try signing in again.'],
+  ['login', 'The security token included in the request is expired', 403],
+  ['login', 'API key expired. Please renew the API key.', 400],
+  ['login', 'Your API key was reported as leaked.', 403],
+  ['quota', 'Billing hard limit has been reached', 400],
+  ['quota', 'Budget has been exceeded! Current cost: 10.1, Max budget: 10', 400],
+  ['quota', 'Key limit exceeded (total limit)', 403],
   ['error', 'EDQUOT: disk quota exceeded'],
 ])('%s: %s', (kind, ...failure) => {
   expect(kindOf(classifyFailure(...failure))).toBe(kind);
@@ -26,6 +33,7 @@ it.each([
   ['model', 'Model glm-9 is not supported', 401],
   ['model', 'The model `x` does not exist', 429],
   ['error', 'This model’s maximum context length is 100000 tokens', 429],
+  ['error', 'The engine is currently overloaded, please try again later', 429],
 ])('the words outrank the status code: %s for %s', (kind, ...failure) => {
   expect(kindOf(classifyFailure(...failure))).toBe(kind);
 });

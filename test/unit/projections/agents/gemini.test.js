@@ -140,3 +140,18 @@ it('imports NAME.stderr with the output beside it, also if both are named', asyn
   await importFiles([output, stderr], ledger.file, {});
   expect(await ledger.project(runs())).toMatchObject([{ status: 'quota' }]);
 });
+
+it('adds up the launches of a script that starts gemini more than once', () => {
+  const launch = (answer) => [init(), says(answer), result({ 'gemini-2.5-pro': 100 })];
+  const both = read([...launch('One.'), ...launch('Two.')]);
+  expect(both).toMatchObject({ answer: 'Two.', tokens: { input: 200 }, complete: true });
+  const price = { input: 1e6, output: 0 };
+  expect(receiptOf(both, { price, login: null }).usd).toBe(200);
+
+  const cutShort = launch('Two.').slice(0, 2);
+  expect(read([...launch('One.'), ...cutShort])).toMatchObject({
+    ...{ status: 'interrupted', tokens: { input: 100 }, complete: false },
+    activity: { ended: false },
+  });
+  expect(read([...cutShort, ...launch('One.')])).toMatchObject({ answer: 'One.', complete: false });
+});
