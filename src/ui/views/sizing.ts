@@ -48,8 +48,9 @@ function describeAffordable(affordable: Affordable, { tasks, seeds, comparisons 
   const size = hasAllSeeds
     ? `${plural(affordable.tasks, 'task')} in all`
     : `${plural(affordable.seeds, 'seed')} of ${affordable.tasks >= tasks ? 'the ' : ''}${plural(affordable.tasks, 'task')}`;
-  if (hasAllSeeds && affordable.tasks >= tasks)
+  if (hasAllSeeds && affordable.tasks >= tasks) {
     return `${start}: the whole sweep, and up to ${size}.`;
+  }
   const power =
     comparisons > 0 ? `, which ${describeDetectable(affordable.detectableDifference)}` : '';
   return `${start}: only ${size}${power}.`;
