@@ -26,6 +26,10 @@ function refusalOf({ type, message, cause, resetsAt, retryAfter }: Fields): RunE
   return { status: 'quota', reason, reset: at ? { at } : after ? { after } : undefined };
 }
 
+function versionOf({ version }: Fields): string | null {
+  return typeof version === 'number' ? String(version) : text(version);
+}
+
 /** Reports of usage, added up. */
 class UsageTotals {
   usd: number | null = null;
@@ -62,12 +66,14 @@ export class TextReader {
   private readonly totals = new UsageTotals();
   private readonly subagentReports = new SubagentReports();
   private refusal: RunEnding | null = null;
+  private version: string | null = null;
 
   /** `eol` is false if `line` is only part of a line. */
   line(fd: number, line: string, json: unknown, eol: boolean): void {
     const event = fields(json);
     if (this.subagentReports.read(event) || event.type === 'replay.evaluate') return;
     if (event.type === 'replay.usage') this.totals.add(amount(event.usd), parseUsage(event));
+    else if (event.type === 'replay.version') this.version ??= versionOf(event);
     else if (event.type === 'replay.quota' || event.type === 'replay.error') {
       this.refusal ??= refusalOf(event);
     } else if (fd === 1) this.appendOutput(eol ? `${line}\n` : line);
@@ -137,7 +143,7 @@ export class TextReader {
       ...(workers.length > 0 && { workers }),
       wallSeconds: null,
       model: null,
-      version: null,
+      version: this.version,
       transcript: output ? [{ ...assistantTurn(), text: output }] : [],
     };
   }

@@ -2,8 +2,8 @@
 import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { tasksNeeded } from '../statistics/paired.js';
-import { describeVersions } from '../sweep/agent-versions.js';
-import { cellName, isTainted, taintName } from '../sweep/sweep.js';
+import { describeVersions, runsOfMixedAgents, versionsOfResults } from '../sweep/agent-versions.js';
+import { cellName, isTainted, taintName, type Sweep } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
 import { isEarlyLook } from './looks.js';
@@ -177,13 +177,13 @@ export function* otherModelNotes(outcomes: readonly CellOutcome[]): Generator<No
   }
 }
 
-export function* versionNotes(outcomes: readonly CellOutcome[]): Generator<Note> {
-  const arms = unique(outcomes.filter((each) => each.hasOtherVersion).map(({ arm }) => arm));
-  for (const arm of arms) {
-    const runs = outcomes.filter((each) => each.arm === arm).flatMap(({ rounds }) => rounds);
+export function* versionNotes(sweep: Sweep, outcomes: readonly CellOutcome[]): Generator<Note> {
+  const counted = new Set(outcomes.flatMap(({ rounds }) => rounds));
+  const versions = new Map([...versionsOfResults(sweep)].filter(([run]) => counted.has(run)));
+  for (const runs of runsOfMixedAgents(sweep, versions)) {
     yield {
       code: 'version-changed',
-      message: `${arm} ran on different versions of its agent: ${describeVersions(runs)}.`,
+      message: `The agent's version differs between runs: ${describeVersions(runs, versions)}.`,
     };
   }
 }

@@ -4,7 +4,7 @@
  */
 import { groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
-import { agentVersionOf, usualVersionsOf } from '../sweep/agent-versions.js';
+import { usualVersionsOf, versionsOfResults } from '../sweep/agent-versions.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
 import { withoutWorkerFaults } from '../sweep/set-aside.js';
 import { awaitsVerdict } from '../sweep/settled-prefix.js';
@@ -121,6 +121,26 @@ function isCrash({ start, end, givenVerdict }: Run): boolean {
   return Boolean(end.cause) || !start.runner;
 }
 
+/** Versions cannot favour an arm on a task where every arm had the same ones, as often. */
+function markOtherVersions(sweep: Sweep, outcomes: readonly CellOutcome[]): void {
+  const versions = versionsOfResults(sweep);
+  const usualVersions = usualVersionsOf(sweep, versions);
+  if (usualVersions.size === 0) return;
+  const versionsOf = ({ rounds }: CellOutcome) =>
+    unique(rounds.flatMap((run) => versions.get(run) ?? []));
+  for (const cells of groupBy(outcomes, ({ task }) => task).values()) {
+    const scored = cells.filter(({ verdict }) => verdict);
+    const mixes = [...groupBy(scored, ({ arm }) => arm).values()].map((ofArm) =>
+      JSON.stringify(ofArm.map(versionsOf).sort()),
+    );
+    if (mixes.length > 1 && unique(mixes).length === 1) continue;
+    for (const cell of cells) {
+      const usual = usualVersions.get(cell.arm);
+      if (usual) cell.hasOtherVersion = versionsOf(cell).some((each) => each !== usual);
+    }
+  }
+}
+
 /** The cells' outcomes, each with its crashes, their cost, and the other models that answered. */
 export function weighedOutcomesOf(
   sweep: Sweep,
@@ -128,11 +148,13 @@ export function weighedOutcomesOf(
   scoring: string,
 ): CellOutcome[] {
   const crashesByCell = groupBy(
-    withoutWorkerFaults(sweep, [...sweep.runs.values()].filter((run) => run.cell && !run.isOfEarlierArm && isCrash(run))),
+    withoutWorkerFaults(
+      sweep,
+      [...sweep.runs.values()].filter((run) => run.cell && !run.isOfEarlierArm && isCrash(run)),
+    ),
     ({ start }) => cellKey(start),
   );
   const otherModelsOf = createOtherModelsLookup(sweep);
-  const usualVersions = usualVersionsOf(sweep);
   const outcomes = cellOutcomesOf(cells, scoring);
   for (const outcome of outcomes) {
     const { rounds, verdict } = outcome;
@@ -145,8 +167,7 @@ export function weighedOutcomesOf(
     if (crashes) Object.assign(outcome, { crashes }, spendOfCell({ rounds, crashes }));
     const otherModels = rounds.flatMap(otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
-    const usual = usualVersions.get(outcome.arm);
-    if (usual) outcome.hasOtherVersion = rounds.some((run) => (agentVersionOf(run) ?? usual) !== usual);
   }
+  markOtherVersions(sweep, outcomes);
   return outcomes;
 }

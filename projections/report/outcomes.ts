@@ -21,7 +21,7 @@ export interface CellOutcome {
   crashes: readonly Run[];
   /** The models that answered in place of the arm's own. */
   otherModels: readonly string[];
-  /** Whether a version of the agent other than the arm's usual one made one of the rounds. */
+  /** Whether it ran on a version other than the usual one, on a task where the arms' versions differ. */
   hasOtherVersion?: boolean;
   usd: number | null;
   tokens: number | null;

@@ -212,7 +212,7 @@ export function reportOf(
     ),
     ...taintNotes(outcomes),
     ...otherModelNotes(outcomes),
-    ...versionNotes(outcomes),
+    ...versionNotes(sweep, outcomes),
     ...comparisonNotes(
       comparisons.map((each, index) => ({
         ...each,

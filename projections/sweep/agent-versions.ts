@@ -1,41 +1,87 @@
-/** Which version of its agent made a run, and whether that is the arm's usual one. */
+/** Which version of its agent made each result, and where a comparison mixes versions. */
 import { compareText, groupBy, unique } from '../base/collections.js';
 import { formatList, plural } from '../base/format.js';
 import { isFinal, type Run, type Sweep } from './sweep.js';
 
-/** Null if it is not known. Imported runs are left out: their arms are as their source drew them. */
-export function agentVersionOf({ start: { agent, runner }, end }: Pick<Run, 'start' | 'end'>): string | null {
-  const parts = runner ? [end?.version ?? agent?.version, agent?.programs] : [];
-  return parts.filter(Boolean).join(' ') || null;
+function namedVersionOf({ start, end }: Run): string | null | undefined {
+  return end?.version ?? start.agent?.version;
+}
+
+/** The version that the agent names, or else the digests of its programs. */
+export function agentVersionOf(run: Run): string | undefined {
+  return namedVersionOf(run) ?? run.start.agent?.programs ?? undefined;
 }
 
 /**
- * The version that counts as the usual one, for each arm that has results from several. It is the
- * most frequent in the whole sweep, so that arms with the same agent keep the same version.
+ * The versions of the runs that gave a result. Imported runs are left out: their arms are as their
+ * source drew them. So is a run that ended before it named the version that its programs name.
  */
-export function usualVersionsOf(sweep: Sweep): Map<string, string | null> {
-  const runs = [...sweep.runs.values()].filter(
-    (run) => run.cell && isFinal(run.end?.status) && agentVersionOf(run) !== null,
+export function versionsOfResults({ runs }: Sweep): Map<Run, string> {
+  const results = [...runs.values()].filter(
+    ({ cell, start, end }) => cell && start.runner && isFinal(end?.status),
   );
-  const ranked = [...groupBy(runs, agentVersionOf)]
+  const programsOf = ({ start }: Run) => start.agent?.programs;
+  const namingPrograms = new Set(results.filter(namedVersionOf).map(programsOf));
+  const versions = new Map<Run, string>();
+  for (const run of results) {
+    const version = namingPrograms.has(programsOf(run)) ? namedVersionOf(run) : agentVersionOf(run);
+    if (version) versions.set(run, version);
+  }
+  return versions;
+}
+
+/** The runs of each agent that has several versions. Arms that start one command share an agent. */
+export function runsOfMixedAgents({ earlier }: Sweep, versions: Map<Run, string>): Run[][] {
+  const byArm = groupBy(versions.keys(), ({ start }) => start.arm);
+  const byAgent = groupBy(byArm, ([arm]) => {
+    const identity = earlier.armIdentities.get(arm);
+    return identity
+      ? JSON.stringify([identity.agent, identity.argv, identity.wrap, identity['env.PATH']])
+      : arm;
+  });
+  return [...byAgent.values()]
+    .map((arms) => arms.flatMap(([, runs]) => runs))
+    .filter((runs) => new Set(runs.map((run) => versions.get(run))).size > 1);
+}
+
+/**
+ * The version that counts as the usual one, for each arm whose agent has several. It is the most
+ * frequent in the whole sweep. Two arms keep versions of their own only if some machine ran both
+ * and they have no version in common, since the difference may then be what the sweep compares.
+ */
+export function usualVersionsOf(sweep: Sweep, versions: Map<Run, string>): Map<string, string> {
+  const ranked = [...groupBy(versions.values(), (version) => version)]
     .sort(([, a], [, b]) => b.length - a.length)
     .map(([version]) => version);
-  const usual = new Map<string, string | null>();
-  for (const [arm, armRuns] of groupBy(runs, ({ start }) => start.arm)) {
-    const versions = unique(armRuns.map(agentVersionOf));
-    if (versions.length > 1) usual.set(arm, ranked.find((each) => versions.includes(each)) ?? null);
+  const overlap = <Item>(a: Item[], b: Item[]) => a.some((each) => b.includes(each));
+  const usual = new Map<string, string>();
+  for (const agentRuns of runsOfMixedAgents(sweep, versions)) {
+    const arms = [...groupBy(agentRuns, ({ start }) => start.arm)].map(([name, runs]) => ({
+      name,
+      versions: unique(runs.map((run) => versions.get(run))),
+      workers: unique(runs.map(({ start }) => start.worker)),
+    }));
+    for (const arm of arms) {
+      const candidates = arms
+        .filter(
+          (each) => overlap(arm.versions, each.versions) || !overlap(arm.workers, each.workers),
+        )
+        .flatMap((each) => each.versions);
+      usual.set(arm.name, ranked.find((each) => candidates.includes(each)) ?? '');
+    }
   }
   return usual;
 }
 
-/** Such as "2.1.0 (5 runs, on w1 and w2) and 2.2.0 (1 run, on w3)". */
-export function describeVersions(runs: readonly Run[]): string {
-  const known = runs.filter((run) => agentVersionOf(run) !== null);
+/** Such as "2.1.0 (5 runs of a and b, on w1 and w2) and 2.2.0 (1 run of b, on w3)". */
+export function describeVersions(runs: readonly Run[], versions: Map<Run, string>): string {
+  const list = (names: string[]) => formatList(unique(names).sort(compareText), 3);
   return formatList(
-    [...groupBy(known, agentVersionOf)].map(([version, same]) => {
-      const workers = unique(same.flatMap(({ start }) => start.worker ?? [])).sort(compareText);
-      const where = workers.length > 0 ? `, on ${formatList(workers, 3)}` : '';
-      return `${version ?? ''} (${plural(same.length, 'run')}${where})`;
+    [...groupBy(runs, (run) => versions.get(run))].map(([version = '', same]) => {
+      const workers = same.flatMap(({ start }) => start.worker ?? []);
+      const where = workers.length > 0 ? `, on ${list(workers)}` : '';
+      const arms = list(same.map(({ start }) => start.arm));
+      return `${version} (${plural(same.length, 'run')} of ${arms}${where})`;
     }),
   );
 }

@@ -1,5 +1,5 @@
 // One worker's fault sets that worker aside. A fault that all share stops the sweep.
-import { rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { fleet, HOLD } from '../support/fleet.js';
 import { AS_CLAUDE, claudeRun, printJson, tasks, until, usage } from '../support/sweep.js';
@@ -19,7 +19,12 @@ async function startWithW1First(box, args, others = ['w2', 'w3']) {
 }
 
 it.for([
-  ['agent crashes', { arms: { a: {}, b: {} }, tasks: tasks(3) }, `${ON_W1} && exit 1; sleep 0.3; echo done`, '--wait'],
+  [
+    'agent crashes',
+    { arms: { a: {}, b: {} }, tasks: tasks(3) },
+    `${ON_W1} && exit 1; sleep 0.3; echo done`,
+    '--wait',
+  ],
   ['preflight crashes', { preflight: true }, `${ON_W1} && exit 1; echo done`, ''],
   ['login is lost', { agent: AS_CLAUDE }, `${ON_W1} && { ${LOGGED_OUT}; }\n${claudeRun([])}`, ''],
   ['setup fails', { tasks: tasks(2, { setup: `! ${ON_W1}` }) }, 'echo done', ''],
@@ -87,21 +92,20 @@ it('takes a mended worker back', async () => {
 });
 
 it("weighs the versions of a command agent's program as a doubt, and never starts it to ask", async () => {
-  const box = await fleet(
-    { arms: { a: {}, b: {} }, tasks: tasks(4) },
-    'my-agent "$@"',
-  );
-  box.write('out/hold', '');
+  const box = await fleet({ arms: { a: {}, b: {} }, tasks: tasks(4) }, 'my-agent "$@"');
   for (const name of ['w1', 'w2']) {
-    const program = box.write(`${name}/my-agent`, '');
-    rmSync(program);
-    writeFileSync(program, `#!/bin/sh\necho ${name} >> $OUT/started; ${HOLD}; echo done`, { mode: 0o755 });
+    box.write(`out/hold-${name}`, '');
+    const script = `#!/bin/sh\necho ${name} >> $OUT/started; ${HOLD.replace('hold', `hold-${name}`)}; echo done`;
+    chmodSync(box.write(`${name}/my-agent`, script), 0o755);
     box.worker(name, '', { PATH: `${box.path(name)}:${box.env.PATH}` });
   }
   const { exited } = box.coordinate();
   await until(() => box.logged('started').length === 2);
-  rmSync(box.path('out/hold'));
-  expect((await exited).stderr).toMatch(/warning: worker w. runs arm . with my-agent@\w+/);
+  // So w2 makes just one run, and the two arms of its task have different versions.
+  rmSync(box.path('out/hold-w1'));
+  await until(() => box.logged('started').length === 8);
+  rmSync(box.path('out/hold-w2'));
+  expect((await exited).stderr).toMatch(/warning: worker w. ran arm . with my-agent@\w+/);
   expect(box.logged('started')).toHaveLength(8);
   const { notes, comparisons } = box.json();
   expect(comparisons[0].doubts).toMatchObject([{ kinds: ['other-versions'] }]);

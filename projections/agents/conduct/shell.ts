@@ -28,7 +28,10 @@ export function unwrap(command: SimpleCommand): SimpleCommand {
 }
 
 /** The script that a shell is given as text. `source` is the command that is piped into it. */
-function scriptOfShell({ words, input }: SimpleCommand, source?: SimpleCommand): string | null {
+export function scriptOfShell(
+  { words, input }: SimpleCommand,
+  source?: SimpleCommand,
+): string | null {
   const flag = words.findIndex((word) => /^-[a-zA-Z]*c[a-zA-Z]*$/.test(word));
   const operands = words.filter(
     (word, at) => at > 0 && !/^[-+]/.test(word) && !/^[-+]\w*[oO]$/.test(words[at - 1] ?? ''),

@@ -126,6 +126,7 @@ export class FleetExecutor implements Executor {
       startEvents: (claim) => this.runStartEvents(cell, claim),
       onClaim: () => waiting.delete(cell),
     });
+    if (cell.run?.end?.status === 'completed') this.warnOfOtherVersion(cell.run);
   }
 
   private runStartEvents(
@@ -143,20 +144,19 @@ export class FleetExecutor implements Executor {
       worker,
       runner: supervisor.mark,
     };
-    this.warnOfOtherVersion(data);
     return [
       { type: 'run.started', run, data },
       { type: 'cost.reserved', run, data: reservationIfAllowed(ledger.state, cell) ?? {} },
     ];
   }
 
-  private warnOfOtherVersion(start: EventData<'run.started'>): void {
-    const version = agentVersionOf({ start, end: null });
+  private warnOfOtherVersion(run: Run): void {
+    const [{ start }, version] = [run, agentVersionOf(run)];
     const versions = getOrSet(this.versionsByArm, start.arm, () => new Set());
-    if (version === null || versions.has(version)) return;
+    if (!version || versions.has(version)) return;
     if (versions.size > 0) {
       this.runner.context.log.warn(
-        `worker ${start.worker ?? ''} runs arm ${start.arm} with ${version}, and other runs have ${formatList([...versions])}; the report weighs the mix of versions as a doubt`,
+        `worker ${start.worker ?? ''} ran arm ${start.arm} with ${version}, and other runs have ${formatList([...versions])}; the report weighs the mix of versions as a doubt`,
       );
     }
     versions.add(version);
@@ -214,7 +214,8 @@ export class FleetExecutor implements Executor {
         ? dispatcher.awaitOutcome(heldLease)
         : dispatcher.submit({ jobSpec, key, onClaim: (name) => (worker = name) }));
       await roster.review();
-      if (isSetAside(context.ledger.state, worker, workOf(jobSpec.kind)) && isBadOutcome(outcome)) continue;
+      if (isSetAside(context.ledger.state, worker, workOf(jobSpec.kind)) && isBadOutcome(outcome))
+        continue;
       const answer = extractAnswer(outcome);
       if (answer !== undefined) return answer;
       if (outcome.failure && ++failures > experiment.settings.retries) {
