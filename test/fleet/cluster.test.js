@@ -7,15 +7,16 @@ import { tasks, until } from '../support/sweep.js';
 
 const manage = (box, work) => withManager(box.server.url.split(','), work);
 const streamsOf = (box) => manage(box, ({ streams }) => streams.list().next());
-const hasReplicas = ({ cluster }) => cluster.replicas?.filter(({ current }) => current).length === 2;
+const hasReplicas = ({ cluster }) =>
+  cluster.replicas?.filter(({ current }) => current).length === 2;
 
-async function clusterWithHeldRuns() {
-  const box = await fleet({ tasks: tasks(4) }, `${HOLD}; echo 1 > made; echo done`, {
+async function cluster({ script = HOLD, lease = 8, workerArgs = '--concurrency 2' } = {}) {
+  const box = await fleet({ tasks: tasks(4) }, `${script}; echo 1 > made; echo done`, {
     startServer: natsCluster,
-    lease: 8,
+    lease,
   });
   box.write('out/hold', '');
-  box.worker('w1', '--concurrency 2');
+  box.worker('w1', workerArgs);
   return box;
 }
 
@@ -33,11 +34,7 @@ async function untilReplicated(box) {
 }
 
 // So every kind of node is lost once: the cluster's leader, each stream's, and each client's server.
-it('goes on without each node in turn', { timeout: 300_000 }, async () => {
-  const script = 'until [ -f $OUT/go$(wc -l < $OUT/run) ]; do sleep 0.1; done; echo 1 > made; echo done';
-  const box = await fleet({ tasks: tasks(4) }, script, { startServer: natsCluster, lease: 8 });
-  box.write('out/hold', '');
-  box.worker('w1');
+async function goesOnWithoutEachNodeInTurn(box) {
   const coordinator = box.coordinate();
   await until(() => box.launches().length === 1);
   for (const [index, node] of Object.values(box.server.nodes).entries()) {
@@ -50,7 +47,7 @@ it('goes on without each node in turn', { timeout: 300_000 }, async () => {
   }
   box.write('out/go4', '');
   await expectToFinish(box, coordinator);
-});
+}
 
 /** Creates a queue as a release without replicas did, and returns the node that holds it. */
 async function createUnreplicatedQueue(box) {
@@ -59,33 +56,32 @@ async function createUnreplicatedQueue(box) {
     const { cluster } = await streams.add({ ...config, retention: 'workqueue' });
     for (const lane of ['run', 'grade']) {
       const filter_subject = `replay.jobs.default.${lane}.*`;
-      await consumers.add(config.name, { durable_name: lane, filter_subject, ack_policy: 'explicit' });
+      await consumers.add(config.name, {
+        durable_name: lane,
+        filter_subject,
+        ack_policy: 'explicit',
+      });
     }
     return box.server.nodes[cluster.leader];
   });
 }
 
-it('adds replicas to a stream that was made with one', async () => {
-  const box = await clusterWithHeldRuns();
+async function addsReplicasToAStreamMadeWithOne(box) {
   const node = await createUnreplicatedQueue(box);
   const coordinator = box.coordinate();
   await until(() => box.launches().length === 2);
   await untilReplicated(box);
   await node.kill();
   await expectToFinish(box, coordinator);
-});
+}
 
-it('makes a stream anew that had one replica, on a node that is lost', async () => {
-  const box = await clusterWithHeldRuns();
+async function remakesAStreamWhoseOnlyNodeIsLost(box) {
   await (await createUnreplicatedQueue(box)).kill();
   await expectToFinish(box, box.coordinate());
-});
+}
 
-it('does not say that NATS is back while its streams are not', async () => {
-  const box = await fleet({ tasks: tasks(4) }, `${HOLD}; echo done`, { startServer: natsCluster, lease: 30 });
+async function saysNatsIsBackOnlyWithItsStreams(box) {
   const { n0, n1 } = box.server.nodes;
-  box.write('out/hold', '');
-  box.worker('w1', '--concurrency 2');
   const coordinator = box.coordinate(`--nats ${n0.url}`);
   await until(() => box.launches().length === 2);
   await Promise.all([n0.kill(), n1.kill()]);
@@ -94,6 +90,22 @@ it('does not say that NATS is back while its streams are not', async () => {
   await Promise.all([n0.start(), n1.start()]);
   await expectToFinish(box, coordinator);
   expect(coordinator.said()).toContain('The NATS server is back');
+}
+
+// These mostly wait for elections and timeouts, so they do so side by side. They are one test since
+// the helpers clean up after the current test, and under `it.concurrent` there are several.
+it('survives the loss of nodes in a cluster', { timeout: 400_000 }, async () => {
+  const untilGo = 'until [ -f $OUT/go$(wc -l < $OUT/run) ]; do sleep 0.1; done';
+  // The clusters start in turn, so that none takes a port that another has chosen.
+  const cases = [
+    [goesOnWithoutEachNodeInTurn, await cluster({ script: untilGo, workerArgs: '' })],
+    [addsReplicasToAStreamMadeWithOne, await cluster()],
+    [remakesAStreamWhoseOnlyNodeIsLost, await cluster()],
+    [saysNatsIsBackOnlyWithItsStreams, await cluster({ lease: 30 })],
+  ];
+  await Promise.all(
+    cases.map(([check, box]) => expect.soft(check(box), check.name).resolves.toBeUndefined()),
+  );
 });
 
 it.for(['max_file: 64MB', 'disk_max_stream_bytes: 8MB'])(
@@ -101,9 +113,13 @@ it.for(['max_file: 64MB', 'disk_max_stream_bytes: 8MB'])(
   async (limit) => {
     const account = `jetstream { max_bytes_required: true, ${limit} }, users: [{ user: u, password: p }]`;
     const conf = `accounts { A { ${account} } }\nno_auth_user: u`;
-    const box = await fleet({ tasks: tasks(2) }, 'head -c 2000000 /dev/urandom > large; echo done', {
-      serverArgs: ({ write }) => ['-c', write('nats.conf', conf)],
-    });
+    const box = await fleet(
+      { tasks: tasks(2) },
+      'head -c 2000000 /dev/urandom > large; echo done',
+      {
+        serverArgs: ({ write }) => ['-c', write('nats.conf', conf)],
+      },
+    );
     box.worker('w1');
     await box.complete();
     expect(box.runs()).toMatchObject([{ pass: true }, { pass: true }]);
