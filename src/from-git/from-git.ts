@@ -146,8 +146,9 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
   };
   const prompts = options.writePrompts ? await writePrompts(promptJob, checked.tasks) : undefined;
   const selection = withPrompts(checked, prompts?.tasks ?? checked.tasks);
-  if (selection.tasks.length === 0 && prompts?.stoppedBecause)
+  if (selection.tasks.length === 0 && prompts?.stoppedBecause) {
     context.log.warn(prompts.stoppedBecause);
+  }
   recordSelection(job, selection);
   const toldCount = countOf(
     selection.tasks,
