@@ -2,6 +2,7 @@
 import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { tasksNeeded } from '../statistics/paired.js';
+import { mixedSettingsOf } from '../sweep/agent-settings.js';
 import { describeVersions, runsOfMixedAgents, versionsOfResults } from '../sweep/agent-versions.js';
 import { cellName, isTainted, taintName, type Sweep } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
@@ -186,6 +187,13 @@ export function* versionNotes(sweep: Sweep, outcomes: readonly CellOutcome[]): G
       message: `The agent's version differs between runs: ${describeVersions(runs, versions)}.`,
     };
   }
+  const settings = mixedSettingsOf(sweep);
+  const mixedRuns = [...settings.keys()].filter((run) => counted.has(run));
+  if (mixedRuns.length === 0) return;
+  yield {
+    code: 'settings-changed',
+    message: `The settings copied into a throwaway home differ between an arm's runs, which counts as another version of the agent: ${describeVersions(mixedRuns, settings)}.`,
+  };
 }
 
 export function* taintNotes(outcomes: readonly CellOutcome[]): Generator<Note> {

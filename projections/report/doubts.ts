@@ -4,6 +4,7 @@
  */
 import { groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
+import { mixedSettingsOf, usualSettingsOf } from '../sweep/agent-settings.js';
 import { usualVersionsOf, versionsOfResults } from '../sweep/agent-versions.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
 import { withoutWorkerFaults } from '../sweep/set-aside.js';
@@ -122,9 +123,11 @@ function isCrash({ start, end, givenVerdict }: Run): boolean {
 }
 
 /** Versions cannot favour an arm on a task where every arm had the same ones, as often. */
-function markOtherVersions(sweep: Sweep, outcomes: readonly CellOutcome[]): void {
-  const versions = versionsOfResults(sweep);
-  const usualVersions = usualVersionsOf(sweep, versions);
+function markOtherVersions(
+  outcomes: readonly CellOutcome[],
+  versions: Map<Run, string>,
+  usualVersions: Map<string, string>,
+): void {
   if (usualVersions.size === 0) return;
   const versionsOf = ({ rounds }: CellOutcome) =>
     unique(rounds.flatMap((run) => versions.get(run) ?? []));
@@ -136,7 +139,7 @@ function markOtherVersions(sweep: Sweep, outcomes: readonly CellOutcome[]): void
     if (mixes.length > 1 && unique(mixes).length === 1) continue;
     for (const cell of cells) {
       const usual = usualVersions.get(cell.arm);
-      if (usual) cell.hasOtherVersion = versionsOf(cell).some((each) => each !== usual);
+      if (usual) cell.hasOtherVersion ||= versionsOf(cell).some((each) => each !== usual);
     }
   }
 }
@@ -168,6 +171,9 @@ export function weighedOutcomesOf(
     const otherModels = rounds.flatMap(otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
   }
-  markOtherVersions(sweep, outcomes);
+  // Other settings for the model, such as another effort, count as another version of the agent.
+  const [versions, settings] = [versionsOfResults(sweep), mixedSettingsOf(sweep)];
+  markOtherVersions(outcomes, versions, usualVersionsOf(sweep, versions));
+  markOtherVersions(outcomes, settings, usualSettingsOf(sweep, settings));
   return outcomes;
 }

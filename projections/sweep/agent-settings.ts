@@ -1,5 +1,5 @@
 /** The user's settings for the model, such as its effort, under which each arm's results were made. */
-import { groupBy } from '../base/collections.js';
+import { groupBy, unique } from '../base/collections.js';
 import { isFinal, type Run, type Sweep } from './sweep.js';
 
 /** A run that records none was given none. */
@@ -13,4 +13,20 @@ export function resultsByArm({ runs }: Sweep): Map<string, Run[]> {
     ({ cell, start, end }) => cell && start.runner && isFinal(end?.status),
   );
   return groupBy(results, ({ start }) => start.arm);
+}
+
+/** The settings of the results of each arm that has had several. */
+export function mixedSettingsOf(sweep: Sweep): Map<Run, string> {
+  const mixed = [...resultsByArm(sweep).values()].filter(
+    (runs) => unique(runs.map(settingsOf)).length > 1,
+  );
+  return new Map(mixed.flat().map((run) => [run, settingsOf(run)]));
+}
+
+/** For each such arm, those of its settings that the most runs of the sweep had. */
+export function usualSettingsOf(sweep: Sweep, mixed: Map<Run, string>): Map<string, string> {
+  const runsBySettings = groupBy([...resultsByArm(sweep).values()].flat(), settingsOf);
+  const count = (run: Run) => runsBySettings.get(settingsOf(run))?.length ?? 0;
+  const rarestFirst = [...mixed.keys()].sort((a, b) => count(a) - count(b));
+  return new Map(rarestFirst.map((run) => [run.start.arm, settingsOf(run)]));
 }

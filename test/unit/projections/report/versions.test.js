@@ -12,10 +12,14 @@ async function reportOn(describe, argvOf = () => 'same') {
   const arms = ['a', 'b'].map((name) => ({ name, identity: { agent: 'x', argv: argvOf(name) } }));
   const runs = TASKS.flatMap((task, index) =>
     ['a', 'b'].flatMap((arm) => {
-      const { worker, programs, version } = describe(arm, index);
+      const { worker, programs, version, settings } = describe(arm, index);
       const id = `${task}-${arm}`;
       return [
-        started(id, task, arm, { runner: 'r', worker, agent: { kind: 'command', programs } }),
+        started(id, task, arm, {
+          runner: 'r',
+          worker,
+          agent: { kind: 'command', programs, settings },
+        }),
         finished(id, 'completed', { version }),
         event('verdict', id, { pass: arm === 'b' }),
       ];
@@ -23,7 +27,7 @@ async function reportOn(describe, argvOf = () => 'same') {
   );
   const ledger = await ledgerWith([planned(TASKS, [], 1, { arms }), ...runs]);
   const { comparisons, notes } = await ledger.report();
-  const note = notes.find(({ code }) => code === 'version-changed')?.message;
+  const note = notes.find(({ code }) => /^(version|settings)-changed$/.test(code))?.message;
   return [comparisons[0].conclusion, note];
 }
 
@@ -39,6 +43,16 @@ it('names no winner when each arm ran on a worker with a version of its own', as
     'inconclusive',
     "The agent's version differs between runs: 1 (8 runs of a, on w-a) and 2 (8 runs of b, on w-b).",
   ]);
+});
+
+it('names no winner that had another effort on most tasks, unless the effort is its own', async () => {
+  const from = (first) => (arm, task) =>
+    arm === 'b' && task >= first ? { settings: 'e=high' } : {};
+  expect(await reportOn(from(3))).toEqual([
+    'inconclusive',
+    expect.stringContaining("the agent's defaults (3 runs of b) and e=high (5 runs of b)"),
+  ]);
+  expect(await reportOn(from(0))).toEqual(['better', undefined]);
 });
 
 it('compares arms that have different agents, also on different workers', async () => {
