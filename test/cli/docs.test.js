@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
+import { memoize } from 'es-toolkit';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { ROOT, sandbox } from '../support/command.js';
@@ -38,14 +39,16 @@ it('names only commands and flags that exist, and lists every command', () => {
   expect(unknown).toEqual([]);
 });
 
+const validatorOf = memoize((name) =>
+  new Ajv({ strict: false }).compile(JSON.parse(read(`dist/schemas/${name}.json`))),
+);
+
 it.for(blocksOf('yaml'))('has YAML in %s that fits the schema', ([, text]) => {
   const given = parse(text);
   const graders = Array.isArray(given) ? given : given.graders;
   const tasks = given.tasks?.length ? given.tasks : [{ id: 't', graders }];
   const file = { ...(!given.evolve && { arms: { a: {} } }), ...(!graders && given), tasks };
-  const fits = new Ajv({ strict: false }).compile(
-    JSON.parse(read(`dist/schemas/${given.evolve ? 'loop' : 'sweep'}.json`)),
-  );
+  const fits = validatorOf(given.evolve ? 'loop' : 'sweep');
   expect(fits(file) || fits.errors).toBe(true);
 });
 

@@ -214,8 +214,9 @@ export class FleetExecutor implements Executor {
         ? dispatcher.awaitOutcome(heldLease)
         : dispatcher.submit({ jobSpec, key, onClaim: (name) => (worker = name) }));
       await roster.review();
-      if (isSetAside(context.ledger.state, worker, workOf(jobSpec.kind)) && isBadOutcome(outcome))
+      if (isSetAside(context.ledger.state, worker, workOf(jobSpec.kind)) && isBadOutcome(outcome)) {
         continue;
+      }
       const answer = extractAnswer(outcome);
       if (answer !== undefined) return answer;
       if (outcome.failure && ++failures > experiment.settings.retries) {
