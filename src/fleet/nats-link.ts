@@ -16,6 +16,11 @@ import type { NatsFlags } from './options.js';
 const RECONNECT_MS = 500;
 const CONNECT_MS = 10_000;
 const FLUSH_MS = 2000;
+/**
+ * A server that loses power or its network closes no connection. The client's own pings would take
+ * minutes to notice, by when the leases would be over and their runs paid for again.
+ */
+const PINGS = { pingInterval: 3000, maxPingOut: 3 };
 /** A cluster takes a few seconds to elect new leaders, which is worth no warning. */
 const ELECTION_MS = 10_000;
 /** JetStream's codes for a cluster without a leader, and for a stream or a consumer that is offline. */
@@ -119,6 +124,7 @@ export class NatsLink {
     try {
       nats = await connect({
         ...options,
+        ...PINGS,
         name,
         timeout: CONNECT_MS,
         maxReconnectAttempts: -1,

@@ -92,6 +92,15 @@ async function saysNatsIsBackOnlyWithItsStreams(box) {
   expect(coordinator.said()).toContain('The NATS server is back');
 }
 
+/** A node that loses power closes no connection, and neither does one that is frozen. */
+async function leavesANodeThatFallsSilent(box) {
+  const { n0 } = box.server.nodes;
+  const coordinator = box.coordinate(`--nats ${n0.url}`);
+  await until(() => box.launches().length === 2);
+  n0.freeze();
+  await expectToFinish(box, coordinator);
+}
+
 // These mostly wait for elections and timeouts, so they do so side by side. They are one test since
 // the helpers clean up after the current test, and under `it.concurrent` there are several.
 it('survives the loss of nodes in a cluster', { timeout: 400_000 }, async () => {
@@ -102,6 +111,7 @@ it('survives the loss of nodes in a cluster', { timeout: 400_000 }, async () => 
     [addsReplicasToAStreamMadeWithOne, await cluster()],
     [remakesAStreamWhoseOnlyNodeIsLost, await cluster()],
     [saysNatsIsBackOnlyWithItsStreams, await cluster({ lease: 30 })],
+    [leavesANodeThatFallsSilent, await cluster({ lease: 30 })],
   ];
   await Promise.all(
     cases.map(([check, box]) => expect.soft(check(box), check.name).resolves.toBeUndefined()),

@@ -25,7 +25,8 @@ export async function natsServer(folder, args = []) {
     if (child.kill('SIGKILL')) await once(child, 'exit');
   }
   await start();
-  return { url: `nats://127.0.0.1:${port}`, start, kill, log: () => log };
+  const freeze = () => child.kill('SIGSTOP');
+  return { url: `nats://127.0.0.1:${port}`, start, kill, freeze, log: () => log };
 }
 
 /** Calls `work` with a JetStream manager, on a connection of its own. */
