@@ -3,7 +3,15 @@
  * more permissive.
  */
 import * as z from 'zod/mini';
-import { checkedTests, count, maybeFlag, maybeName, maybeNames, maybeText, name } from './fields.js';
+import {
+  checkedTests,
+  count,
+  maybeFlag,
+  maybeName,
+  maybeNames,
+  maybeText,
+  name,
+} from './fields.js';
 
 /**
  * The `fleet` field of `runner.started`. `id` names the sweep on the server, and stays the same

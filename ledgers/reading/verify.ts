@@ -55,7 +55,9 @@ export async function verify(path: string, options: { expect?: string } = {}): P
     throw new ReplayError(
       'damage',
       `${source.name} verifies, but none of its ${position.entries} entries has the hash ${find}`,
-      fileBeforeSalvage ? `It records that as its head before a salvage, which kept the old file as ${fileBeforeSalvage}.` : 'It was cut short or rewritten, or the hash belongs to another ledger.',
+      fileBeforeSalvage
+        ? `It records that as its head before a salvage, which kept the old file as ${fileBeforeSalvage}.`
+        : 'It was cut short or rewritten, or the hash belongs to another ledger.',
     );
   }
   if (!source.piped) await checkBlobs(path, blobs);

@@ -60,13 +60,17 @@ function cutOf(found: FoundEntry): Entry<'ledger.repaired'> | null {
 function startOfRepair(entries: readonly FoundEntry[], index: number, ts: string): number {
   const before = entries[index - 1];
   const isItsOwn =
-    before && ['ledger.opened', 'import.abandoned'].includes(before.type) && parsed(before).ts === ts;
+    before &&
+    ['ledger.opened', 'import.abandoned'].includes(before.type) &&
+    parsed(before).ts === ts;
   return isItsOwn ? startOfRepair(entries, index - 1, ts) : index;
 }
 
 /** A resume after the cut billed the runs that were cut in two by what was left of their output. */
 function withoutOrphanReceipts(later: FoundEntry[], earlier: readonly FoundEntry[]): FoundEntry[] {
-  const finished = new Set(earlier.flatMap(({ type, run }) => (type === 'run.finished' ? run : [])));
+  const finished = new Set(
+    earlier.flatMap(({ type, run }) => (type === 'run.finished' ? run : [])),
+  );
   return later.filter((entry) => {
     if (entry.type !== 'cost.receipt' || !finished.has(entry.run)) return true;
     const { charge, phase } = parsed(entry).data;
@@ -133,7 +137,10 @@ export class HistoryReader {
       const earlier = await this.resolve([...before, ...cut]);
       return {
         entries: [...earlier.entries, ...withoutOrphanReceipts(later, earlier.entries)],
-        lost: [...earlier.lost, ...lossesOf(found, entries).filter(({ line }) => line > first.line)],
+        lost: [
+          ...earlier.lost,
+          ...lossesOf(found, entries).filter(({ line }) => line > first.line),
+        ],
         restored: [...earlier.restored, repair.data.file],
         problems: [...earlier.problems, ...problems],
       };

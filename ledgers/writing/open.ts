@@ -102,7 +102,12 @@ export async function openWriter(
     if (position.offset < source.size) {
       const work = damaged ? options.countCutWork?.(source, position.entries) : {};
       const saved = await saveCopy(realPath, file, position.offset, 'cut');
-      cut = { ...work, ...saved, kind: damaged ? DAMAGE_CUT : 'torn-tail', line: position.lines + 1 };
+      cut = {
+        ...work,
+        ...saved,
+        kind: damaged ? DAMAGE_CUT : 'torn-tail',
+        line: position.lines + 1,
+      };
       await machine.disk.truncate(file, position.offset);
     }
     // A killed writer may have left unsynced entries. New entries will chain onto them, so sync

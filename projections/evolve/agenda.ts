@@ -19,7 +19,13 @@ import {
 import { baselineNeverFinished } from '../sweep/loop-timeouts.js';
 import { isFinal } from '../sweep/sweep.js';
 import { frontierOf } from './frontier.js';
-import { countedRun, holdoutControlTask, nextJobFor, nextJobForCandidate, type LoopJob } from './jobs.js';
+import {
+  countedRun,
+  holdoutControlTask,
+  nextJobFor,
+  nextJobForCandidate,
+  type LoopJob,
+} from './jobs.js';
 import { chooseSmokeTask, nextInPrefilter } from './prefilter.js';
 import { staircaseOf } from './verdicts.js';
 
@@ -183,7 +189,10 @@ export function holdoutAgenda(state: SchedulerState): LoopJob[] {
     return orEmpty(
       controlTask === undefined
         ? nextJobFor(state, runKey, stage)
-        : nextJobForCandidate(state, runKey, stage, { task: controlTask, stage: 'holdout.control' }),
+        : nextJobForCandidate(state, runKey, stage, {
+            task: controlTask,
+            stage: 'holdout.control',
+          }),
     );
   });
 }

@@ -130,7 +130,8 @@ export function foldRunTracker(tracker: RunTracker, sweep: Sweep, entry: Entry):
     getOrSet(tracker.runs, formatRunKey(runKey), () => []).push(run);
     if (runKey.phase !== CONTROL) return;
     const openFailures = [...tracker.failures.values()].filter(
-      ({ isOpen, task, parent }) => isOpen && (task ?? runKey.task) === runKey.task && parent === runKey.arm,
+      ({ isOpen, task, parent }) =>
+        isOpen && (task ?? runKey.task) === runKey.task && parent === runKey.arm,
     );
     tracker.controls.set(run, openFailures);
     return;

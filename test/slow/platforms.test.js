@@ -49,7 +49,12 @@ it.for(Object.keys(PLATFORMS))('on %s, reads, and refuses to write in one senten
   expect(stdout).toBe('ReplayError unsupported\n'.repeat(4));
   expect(files()).toEqual(before);
 
-  for (const command of [SAMPLE, 'verify l.jsonl', 'audit l.jsonl', 'run sweep.json --ledger new.jsonl --mode dry-run']) {
+  for (const command of [
+    SAMPLE,
+    'verify l.jsonl',
+    'audit l.jsonl',
+    'run sweep.json --ledger new.jsonl --mode dry-run',
+  ]) {
     box.ok(command, { env });
   }
 });

@@ -8,7 +8,11 @@ import { cellOf, PATH, sweep } from './sweep.js';
 /** An agent's line that waits for as long as the file out/hold exists. */
 export const HOLD = 'while [ -f "$OUT/hold" ]; do sleep 0.05; done';
 
-export async function fleet(config, script, { serverArgs = () => [], lease = 2, startServer = natsServer } = {}) {
+export async function fleet(
+  config,
+  script,
+  { serverArgs = () => [], lease = 2, startServer = natsServer } = {},
+) {
   const box = sweep(config, script);
   const server = await startServer(box.path('nats'), serverArgs(box));
   onTestFinished(server.kill);

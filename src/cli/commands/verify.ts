@@ -11,7 +11,15 @@ const printJson = (value: object) => print(`${JSON.stringify(value, null, 2)}\n`
 function damageAsJson(error: ReplayError) {
   const { line = null, intact = null } = error instanceof DamageError ? error : {};
   const [entries, head] = [intact?.entries ?? null, intact?.head ?? null];
-  return { ok: false, code: error.code, error: error.message, hint: error.hint, line, entries, head };
+  return {
+    ok: false,
+    code: error.code,
+    error: error.message,
+    hint: error.hint,
+    line,
+    entries,
+    head,
+  };
 }
 
 export async function verifyCommand(

@@ -52,7 +52,14 @@ export class Coordinator {
     );
     this.roster = new Roster(ledger, link, streams.queue);
     this.dispatcher = new Dispatcher(ledger, link, streams, ingester, this.inbox, this.roster);
-    this.requestHandler = new RequestHandler(ledger, this.dispatcher, this.roster, bucket, store, link.log);
+    this.requestHandler = new RequestHandler(
+      ledger,
+      this.dispatcher,
+      this.roster,
+      bucket,
+      store,
+      link.log,
+    );
     this.requestSubscription = link.nats.subscribe(natsNames.requests(streams.sweep), {
       callback: (error, message) => void (error ?? this.track(this.requestHandler.handle(message))),
     });

@@ -1,6 +1,12 @@
 /** Keeps one stream in existence, with the replicas and the size limit that the server calls for. */
 import { JetStreamApiCodes } from '@nats-io/jetstream';
-import { callNats, ignoreNatsFailure, NatsFailure, nullOnCode, type NatsLink } from '../nats-link.js';
+import {
+  callNats,
+  ignoreNatsFailure,
+  NatsFailure,
+  nullOnCode,
+  type NatsLink,
+} from '../nats-link.js';
 
 /** The fewest that still have a majority when one node is lost. */
 const REPLICAS = 3;
@@ -59,7 +65,9 @@ export class StreamKeeper {
     if (!info) await this.create();
     else if (this.isCluster && !this.hasReplicas) {
       // This is refused while the cluster has too few nodes or too little room, and is tried again.
-      await callNats(() => streams.update(name, { num_replicas: REPLICAS })).catch(ignoreNatsFailure);
+      await callNats(() => streams.update(name, { num_replicas: REPLICAS })).catch(
+        ignoreNatsFailure,
+      );
     }
   }
 

@@ -35,7 +35,12 @@ export class SweepStreams {
     const stream = (config: Partial<StreamConfig> & { name: string }) => ({
       name: config.name,
       create: ({ replicas, maxBytes }: StreamLimits) =>
-        link.manager.streams.add({ ...config, max_age, num_replicas: replicas, max_bytes: maxBytes }),
+        link.manager.streams.add({
+          ...config,
+          max_age,
+          num_replicas: replicas,
+          max_bytes: maxBytes,
+        }),
     });
     const specs: StreamSpec[] = [
       {
@@ -59,7 +64,11 @@ export class SweepStreams {
       {
         name: natsNames.bucketStream(sweep),
         create: ({ replicas, maxBytes }) =>
-          new Objm(link.js).create(natsNames.bucket(sweep), { ttl: max_age, replicas, max_bytes: maxBytes }),
+          new Objm(link.js).create(natsNames.bucket(sweep), {
+            ttl: max_age,
+            replicas,
+            max_bytes: maxBytes,
+          }),
         size: { maxBytes: 8192 * MIB, share: 1 / 2 },
         isReplaceable: canWorkersResend,
       },
@@ -122,10 +131,7 @@ export class SweepStreams {
    */
   async remove(): Promise<void> {
     const { streams } = this.link.manager;
-    for (const stream of [
-      natsNames.eventStream(this.sweep),
-      natsNames.bucketStream(this.sweep),
-    ]) {
+    for (const stream of [natsNames.eventStream(this.sweep), natsNames.bucketStream(this.sweep)]) {
       await callNats(() => streams.delete(stream)).catch(ignoreNatsFailure);
     }
   }

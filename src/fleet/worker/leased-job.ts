@@ -15,7 +15,13 @@ import { JobScope } from '../../system/processes/job-scope.js';
 import { Halted, type JobDirectory, type Supervisor } from '../../system/processes/supervisor.js';
 import type { WorkspacePool } from '../../workspace/pool.js';
 import { ignoreNatsFailure, NatsFailure } from '../nats-link.js';
-import { RETENTION_MS, type JobOutcome, type JobSpec, type QueuedJob, type Refusal } from '../protocol.js';
+import {
+  RETENTION_MS,
+  type JobOutcome,
+  type JobSpec,
+  type QueuedJob,
+  type Refusal,
+} from '../protocol.js';
 import {
   RETRY_MS,
   withRetries,
@@ -158,7 +164,11 @@ export class LeasedJob {
   private async work(): Promise<void> {
     let [jobSpec, outcome]: [JobSpec | undefined, JobOutcome] = [undefined, {}];
     try {
-      const answer = await this.client.request({ ask: 'brief', ...this.requester, holder: this.scope.mark });
+      const answer = await this.client.request({
+        ask: 'brief',
+        ...this.requester,
+        holder: this.scope.mark,
+      });
       if (typeof answer === 'string') throw new JobUnavailable(answer);
       jobSpec = answer;
       outcome = await this.scope.withJobDirectory((directory) => this.perform(answer, directory));

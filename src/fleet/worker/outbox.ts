@@ -80,7 +80,10 @@ export class Outbox {
 
   private read(from: number, to: number): string {
     const { from: written = to, lines = [] } = this.unwritten ?? {};
-    const [start, end] = [this.offsetOf(Math.min(from, written)), this.offsetOf(Math.min(to, written))];
+    const [start, end] = [
+      this.offsetOf(Math.min(from, written)),
+      this.offsetOf(Math.min(to, written)),
+    ];
     return (
       Buffer.concat([...readRange(this.fd, start, end - start)]).toString() +
       lines.slice(Math.max(0, from - written), Math.max(0, to - written)).join('')
@@ -95,10 +98,10 @@ export class Outbox {
   /** Stores all the events added so far as one blob. Gives undefined if the disk fails. */
   async storeAsBlob(): Promise<string | undefined> {
     if (this.unwritten) return undefined;
-    return putBlob(this.client.cache.store, createReadStream(this.path)).catch(
-      (error: unknown) => {
- this.onFailure(error); return undefined; },
-    );
+    return putBlob(this.client.cache.store, createReadStream(this.path)).catch((error: unknown) => {
+      this.onFailure(error);
+      return undefined;
+    });
   }
 
   private offsetOf(index: number): number {

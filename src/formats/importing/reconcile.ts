@@ -14,12 +14,13 @@ import {
   type Run,
   type Sweep,
 } from '../../../projections/sweep/sweep.js';
+import { redactedNameWarning, runEvents, zeroedReceipt } from '../../record/result.js';
 import {
-  redactedNameWarning,
-  runEvents,
-  zeroedReceipt,
-} from '../../record/result.js';
-import { findContradiction, missingDetails, runFactsOf, storedFactsOf } from '../../record/run-facts.js';
+  findContradiction,
+  missingDetails,
+  runFactsOf,
+  storedFactsOf,
+} from '../../record/run-facts.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedRun } from '../base/importer.js';
 import { CellAssigner } from './cell-assigner.js';
@@ -199,7 +200,8 @@ export class Reconciler {
       wasMisread(run, this.sweep.scoring, incoming) ? { ...incoming, verdict: null } : incoming,
     );
     return (
-      findContradiction(storedFactsOf(this.sweep, run), facts) ?? (isDifferentRun ? 'another output' : null)
+      findContradiction(storedFactsOf(this.sweep, run), facts) ??
+      (isDifferentRun ? 'another output' : null)
     );
   }
 

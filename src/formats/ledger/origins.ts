@@ -50,7 +50,13 @@ function restoreFormerHashes(known: Origins, more: Record<string, string>): void
 
 export const origins = defineProjection({
   reads: ['sweep.planned', 'run.started', 'sweep.amended', 'ledger.repaired'],
-  init: (): Origins => ({ runs: new Map(), tasks: new Map(), arms: new Map(), amendments: [], formerHashes: new Map() }),
+  init: (): Origins => ({
+    runs: new Map(),
+    tasks: new Map(),
+    arms: new Map(),
+    amendments: [],
+    formerHashes: new Map(),
+  }),
   fold(known, entry) {
     if (entry.type === 'ledger.repaired') {
       restoreFormerHashes(known, entry.data.formerHashes ?? {});

@@ -35,7 +35,9 @@ export function dropNote(scratch: string, name: string): void {
 
 function namesIn(scratch: string): string[] {
   try {
-    return readdirSync(scratch).flatMap((file) => (file.endsWith(NOTE) ? basename(file, NOTE) : []));
+    return readdirSync(scratch).flatMap((file) =>
+      file.endsWith(NOTE) ? basename(file, NOTE) : [],
+    );
   } catch {
     return [];
   }

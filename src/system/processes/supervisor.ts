@@ -55,15 +55,18 @@ export type ProcessControl = Pick<
  * Kills the processes of a dead runner and removes its scratch folder. Returns how many processes
  * were killed. The workspaces that it kept for `openRuns` stay.
  */
-export async function cleanUpDeadRunner({
-  mark,
-  scratch,
-  process,
-}: {
-  mark: string;
-  scratch?: string | null;
-  process?: ProcessIdentity;
-}, openRuns: ReadonlySet<string>): Promise<number> {
+export async function cleanUpDeadRunner(
+  {
+    mark,
+    scratch,
+    process,
+  }: {
+    mark: string;
+    scratch?: string | null;
+    process?: ProcessIdentity;
+  },
+  openRuns: ReadonlySet<string>,
+): Promise<number> {
   // The ledger may be a copy whose runner is still working on the original, so act only if the
   // runner is known to be dead.
   if (!isMark(mark) || !process || isAlive(process) !== false) return 0;

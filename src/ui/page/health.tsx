@@ -50,7 +50,11 @@ export function Workers({ dashboard: { workers } }: { dashboard: Dashboard }) {
       <ul class="routes">
         {workers.map(({ worker, runs, inFlight, interrupted, usd, setAside }) => (
           <li>
-            <Glyph mark={setAside ? 'fail' : inFlight > 0 ? 'running' : interrupted > 0 ? 'unscored' : 'pass'} />
+            <Glyph
+              mark={
+                setAside ? 'fail' : inFlight > 0 ? 'running' : interrupted > 0 ? 'unscored' : 'pass'
+              }
+            />
             <span class="name">{printable(worker)}</span>
             <span class="aside">
               {[
@@ -62,7 +66,9 @@ export function Workers({ dashboard: { workers } }: { dashboard: Dashboard }) {
                 .filter(Boolean)
                 .join(' · ')}
             </span>
-            {setAside?.map((each) => <p>{printable(describeSetAside(each))}</p>)}
+            {setAside?.map((each) => (
+              <p>{printable(describeSetAside(each))}</p>
+            ))}
           </li>
         ))}
       </ul>

@@ -16,7 +16,8 @@ function fleet(workers = ['w1', 'w2', 'w3']) {
   const state = schedulerProjection.init();
   let seq = 0;
   const apply = (...events) => {
-    for (const event of events) schedulerProjection.fold(state, { run: null, ...event, seq: seq++ });
+    for (const event of events)
+      {schedulerProjection.fold(state, { run: null, ...event, seq: seq++ });}
   };
   const tasks = Array.from({ length: 9 }, (_, id) => ({ id: `t${id}` }));
   const arms = ['a', 'b'].map((name) => ({ name, route: 'r' }));
@@ -39,7 +40,8 @@ function fleet(workers = ['w1', 'w2', 'w3']) {
       apply(...workersToSetAside(state, workers));
       apply(...workersToRestore(state, workers));
     },
-    setAside: () => [...state.sweep.setAside.values()].map((each) => `${each.worker}: ${each.work}`),
+    setAside: () =>
+      [...state.sweep.setAside.values()].map((each) => `${each.worker}: ${each.work}`),
     retriesUsed: () => cells().reduce((sum, cell) => sum + (state.retriesUsed.get(cell) ?? 0), 0),
     outcomes: () => weighedOutcomesOf(state.sweep, cells(), 'original'),
     crashes() {
