@@ -16,8 +16,9 @@ function fleet(workers = ['w1', 'w2', 'w3']) {
   const state = schedulerProjection.init();
   let seq = 0;
   const apply = (...events) => {
-    for (const event of events)
-      {schedulerProjection.fold(state, { run: null, ...event, seq: seq++ });}
+    for (const event of events) {
+      schedulerProjection.fold(state, { run: null, ...event, seq: seq++ });
+    }
   };
   const tasks = Array.from({ length: 9 }, (_, id) => ({ id: `t${id}` }));
   const arms = ['a', 'b'].map((name) => ({ name, route: 'r' }));
