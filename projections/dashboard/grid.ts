@@ -11,8 +11,8 @@ export type CellMark = 'pass' | 'fail' | 'limit' | 'unscored' | 'running' | 'pen
 
 export interface GridRow {
   task: string;
-  /** For each arm, its seeds in order. */
-  cells: { seed: number; mark: CellMark }[][];
+  /** For each arm, its seeds in order, each with the id of its latest run. */
+  cells: { seed: number; mark: CellMark; run: string | null }[][];
 }
 
 export interface Grid {
@@ -50,7 +50,7 @@ export function gridOf(sweep: Sweep, scoring: string, isSelected: TaskFilter): G
       const cells = arms.map((arm) =>
         (byArm.get(arm) ?? [])
           .sort((a, b) => a.seed - b.seed)
-          .map(({ seed, run }) => ({ seed, mark: cellMark(run) })),
+          .map(({ seed, run }) => ({ seed, mark: cellMark(run), run: run?.id ?? null })),
       );
       return { task, cells };
     });

@@ -110,7 +110,7 @@ describe.each([
       '</script><img src=x onerror="document.title=1"> ![x](x.png) \\u001b[2J',
     );
     await textOf(page, '.file').toContain('<i>.txt added');
-    expect(await page.locator('img, a').count()).toBe(0);
+    expect(await page.locator('img, a:not([href^="#"])').count()).toBe(0);
     expect(await page.title()).toBe('hostile');
     expect(await page.locator('#page').textContent()).not.toMatch(/[^\P{Cc}\n\t]|\u202e/u);
   });

@@ -25,9 +25,10 @@ export function useBrowser() {
     onTestFinished(async () => {
       await context.close();
       expect(errors).toEqual([]);
-      expect(requests.filter((each) => !each.startsWith(url) && !each.startsWith('blob:'))).toEqual(
-        [],
-      );
+      const [home] = url.split('#');
+      expect(
+        requests.filter((each) => !each.startsWith(home) && !each.startsWith('blob:')),
+      ).toEqual([]);
     });
     await page.goto(url);
     return Object.assign(page, { asked: requests });

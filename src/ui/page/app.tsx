@@ -1,5 +1,6 @@
 /** The root component, which lays out the page. */
-import { useCallback, useEffect, useMemo, useState } from 'preact/hooks';
+import { useEffect, useMemo } from 'preact/hooks';
+import { formatInteger, formatList } from '../../../projections/base/format.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { printable } from '../text/printable.js';
@@ -9,10 +10,12 @@ import { ForestPlot } from './charts/forest.js';
 import { Spend } from './charts/spend.js';
 import { Staircase } from './charts/staircase.js';
 import { TimelinePlot } from './charts/timeline.js';
-import type { OpenRuns, RunSelection } from './common/parts.js';
+import { navigate, useParsedAddress } from './common/navigation.js';
+import { Alerts } from './common/parts.js';
 import { TaskGrid } from './grid.js';
 import { Header } from './header.js';
 import { ChainStatus, Routes, Workers } from './health.js';
+import { changeOfOptions, optionsAt } from './options.js';
 import { RunsDialog } from './runs-dialog.js';
 import { Slider } from './slider.js';
 import type { DataSource } from './source.js';
@@ -22,7 +25,7 @@ import { useLedger } from './use-ledger.js';
  * Memoises the charts, because most updates are agent output, which changes only the chain's
  * status.
  */
-function useCharts(dashboard: Dashboard | null, isKilled: boolean, open: OpenRuns) {
+function useCharts(dashboard: Dashboard | null, isKilled: boolean) {
   return useMemo(
     () =>
       dashboard && {
@@ -30,29 +33,28 @@ function useCharts(dashboard: Dashboard | null, isKilled: boolean, open: OpenRun
         answer: <Answer dashboard={dashboard} />,
         forest: <ForestPlot report={dashboard.report} />,
         cost: <CostPlot report={dashboard.report} />,
-        grid: <TaskGrid grid={dashboard.grid} open={open} />,
+        grid: <TaskGrid dashboard={dashboard} />,
         spend: <Spend spending={dashboard.spending} />,
         routes: <Routes dashboard={dashboard} />,
         workers: <Workers dashboard={dashboard} />,
-        timeline: <TimelinePlot timeline={dashboard.timeline} isKilled={isKilled} open={open} />,
+        timeline: <TimelinePlot timeline={dashboard.timeline} isKilled={isKilled} />,
         figures: <Figures report={dashboard.report} />,
       },
-    [dashboard, isKilled, open],
+    [dashboard, isKilled],
   );
 }
 
-export function App({ source, initial }: { source: DataSource; initial: ReportOptions }) {
-  const [options, setOptions] = useState(initial);
-  const [until, setUntil] = useState<number | null>(null);
-  const [selection, setSelection] = useState<RunSelection | null>(null);
-  const task = selection?.task ?? null;
-  const controls = useMemo(() => ({ options, until, task }), [options, until, task]);
-  const { pageState, problem, isBehind } = useLedger(source, controls);
-  const close = useCallback(() => setSelection(null), []);
+export function App({ source, flags }: { source: DataSource; flags: ReportOptions }) {
+  const { address, ignored } = useParsedAddress();
+  const { until = null, task = null } = address;
+  const options = optionsAt(address, flags);
+  const setOptions = (chosen: ReportOptions) => navigate(changeOfOptions(options, chosen));
+  const setUntil = (seq: number | null) => navigate({ until: seq ?? undefined });
+  const { pageState, problem, isBehind } = useLedger(source, { options, until, task });
 
   const dashboard = typeof pageState?.dashboard === 'object' ? pageState.dashboard : null;
   const isKilled = pageState?.controls.until === null && pageState.chain?.isRunnerAlive === false;
-  const charts = useCharts(dashboard, isKilled, setSelection);
+  const charts = useCharts(dashboard, isKilled);
   const name = dashboard?.report.name;
   useEffect(() => {
     if (name) document.title = printable(name);
@@ -60,11 +62,21 @@ export function App({ source, initial }: { source: DataSource; initial: ReportOp
   if (!pageState) return null;
 
   const { chain } = pageState;
+  const isTaskLoaded = task !== null && pageState.controls.task === task;
+  const isTaskKnown =
+    pageState.runs.length > 0 || dashboard?.grid.rows.some((row) => row.task === task);
   const alerts = [
     problem,
     chain?.damage && `${chain.damage}. Nothing beyond that line is shown.`,
     !chain && 'Waiting for the ledger, which does not exist.',
     chain && typeof pageState.dashboard === 'string' && pageState.dashboard,
+    ignored.length > 0 && `This part of the address is not understood: ${formatList(ignored, 3)}.`,
+    ...(chain ? pageState.notices : []),
+    chain &&
+      until !== null &&
+      until >= chain.entries &&
+      `The address asks for entry ${formatInteger(until)}, which the ledger does not have.`,
+    chain && isTaskLoaded && !isTaskKnown && `At this entry there is no task "${task}" to open.`,
   ];
   return (
     <>
@@ -72,14 +84,7 @@ export function App({ source, initial }: { source: DataSource; initial: ReportOp
         {chain && <Slider {...{ pageState, until, setUntil, isBehind }} last={chain.entries - 1} />}
       </Header>
       <main aria-busy={isBehind}>
-        {alerts.map(
-          (alert) =>
-            alert && (
-              <p class="alert" role="alert">
-                {printable(alert)}
-              </p>
-            ),
-        )}
+        <Alerts messages={alerts} />
         {chain && charts && (
           <>
             {charts.staircase}
@@ -102,8 +107,8 @@ export function App({ source, initial }: { source: DataSource; initial: ReportOp
           </>
         )}
       </main>
-      {selection && dashboard && pageState.controls.task === selection.task && (
-        <RunsDialog {...{ selection, dashboard, pageState, source, close }} />
+      {task !== null && isTaskLoaded && isTaskKnown && dashboard && (
+        <RunsDialog {...{ task, dashboard, pageState, source }} />
       )}
     </>
   );

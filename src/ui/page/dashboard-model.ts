@@ -7,6 +7,7 @@ import {
   type Dashboard,
 } from '../../../projections/dashboard/dashboard.js';
 import { runMark, type CellMark } from '../../../projections/dashboard/grid.js';
+import { usableOptions } from '../../../projections/dashboard/usable-options.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { runRowOf, type RunRow } from '../../../projections/runs.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
@@ -34,6 +35,8 @@ export interface PageState {
   /** The last entry that was folded. */
   last: Pick<Entry, 'seq' | 'ts' | 'type' | 'hash'> | null;
   runs: PageRun[];
+  /** Says which of the options could not be met at this entry. */
+  notices: string[];
   /** Omitted if unchanged since the previous state. A string explains why there is no dashboard. */
   dashboard?: Dashboard | string;
   /**
@@ -64,15 +67,16 @@ export class DashboardModel {
   computePageState(controls: Controls): PageState {
     this.foldUntil(controls.until ?? Infinity);
     const { state, count } = this.fold;
-    // The slider may be at an entry from before the chosen scoring existed.
-    const isBeforeScoring =
-      controls.until !== null && !state.sweep.scorings.has(controls.options.scoring ?? '');
-    const options = isBeforeScoring
-      ? { ...controls.options, scoring: undefined }
-      : controls.options;
+    const { options, notices } = usableOptions(state.sweep, controls.options);
     const current = { dashboard: JSON.stringify([count, options]), steps: this.entries.length };
     const last = this.entries[count - 1];
-    const pageState: PageState = { controls, chain: this.chain, last: last ?? null, runs: [] };
+    const pageState: PageState = {
+      controls,
+      chain: this.chain,
+      last: last ?? null,
+      runs: [],
+      notices,
+    };
     try {
       if (current.dashboard !== this.lastSent.dashboard) {
         pageState.dashboard = dashboardOf(

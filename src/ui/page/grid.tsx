@@ -5,15 +5,22 @@
 import { Component } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { compareText, groupBy } from '../../../projections/base/collections.js';
+import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
+import { filterRows } from '../../../projections/dashboard/grid-filter.js';
 import {
   sortByDisagreement,
   type CellMark,
   type Grid,
   type GridRow,
 } from '../../../projections/dashboard/grid.js';
+import { taskListsOf } from '../../../projections/dashboard/task-lists.js';
 import { printable } from '../text/printable.js';
 import { Overview } from './charts/overview.js';
-import { Card, Empty, Glyph, MARK_NAMES, Select, type OpenRuns } from './common/parts.js';
+import type { Address } from './common/address.js';
+import { openRun } from './common/links.js';
+import { navigate, useAddress } from './common/navigation.js';
+import { Alerts, Card, Empty, Glyph, MARK_NAMES, Select } from './common/parts.js';
+import { filteredArms, FilterSummary, OutcomeFilter } from './grid-filter.js';
 
 const ORDERS = {
   'run order': (rows: GridRow[]) => rows,
@@ -38,7 +45,8 @@ interface RowProps {
   arms: string[];
   /** The column that Tab stops at, or -1. */
   stop: number;
-  open: OpenRuns;
+  /** The row's runs that stand out. */
+  highlighted: string[];
 }
 
 function describeSeeds(seeds: GridRow['cells'][number]): string {
@@ -66,7 +74,9 @@ class Row extends Component<RowProps> {
     return JSON.stringify(next) !== JSON.stringify(this.props);
   }
 
-  override render({ row: { task, cells }, arms, stop, open }: RowProps) {
+  override render({ row: { task, cells }, arms, stop, highlighted }: RowProps) {
+    const isHighlighted = ({ run }: { run: string | null }) =>
+      run !== null && highlighted.includes(run);
     return (
       <div role="row">
         <div role="rowheader" title={printable(task)}>
@@ -81,10 +91,19 @@ class Row extends Component<RowProps> {
               tabIndex={column === stop ? 0 : -1}
               aria-label={label}
               title={label}
-              onClick={() => open({ task, arm })}
+              onClick={({ target }) => {
+                const clicked = (target as Element).closest<HTMLElement>('.seed')?.dataset.seed;
+                const seed = clicked ? Number(clicked) : seeds.find(isHighlighted)?.seed;
+                openRun({ task, arm, seed });
+              }}
             >
-              {seeds.map(({ mark }) => (
-                <Glyph mark={mark} />
+              {seeds.map((each) => (
+                <span
+                  class={isHighlighted(each) ? 'seed highlighted' : 'seed'}
+                  data-seed={each.seed}
+                >
+                  <Glyph mark={each.mark} />
+                </span>
               ))}
             </div>
           );
@@ -94,7 +113,10 @@ class Row extends Component<RowProps> {
   }
 }
 
-function Cells({ rows, arms, open }: Grid & { open: OpenRuns }) {
+function Cells({ rows, arms, highlighted }: Grid & { highlighted: readonly string[] | undefined }) {
+  const highlightedRuns = new Set(highlighted);
+  const highlightedIn = ({ cells }: GridRow) =>
+    cells.flat().flatMap(({ run }) => (run !== null && highlightedRuns.has(run) ? run : []));
   const [focus, setFocus] = useState({ task: '', column: 0 });
   const focused = Math.max(
     0,
@@ -144,33 +166,56 @@ function Cells({ rows, arms, open }: Grid & { open: OpenRuns }) {
         ))}
       </div>
       {rows.map((row, index) => (
-        <Row key={row.task} {...{ row, arms, open }} stop={index === focused ? column : -1} />
+        <Row
+          key={row.task}
+          {...{ row, arms }}
+          highlighted={highlightedIn(row)}
+          stop={index === focused ? column : -1}
+        />
       ))}
     </div>
   );
 }
 
-export function TaskGrid({ grid, open }: { grid: Grid; open: OpenRuns }) {
-  const [order, setOrder] = useState<keyof typeof ORDERS>('run order');
-  const [search, setSearch] = useState('');
-  const visibleGrid = useMemo(() => {
-    const found = grid.rows.filter(({ task }) => task.toLowerCase().includes(search.toLowerCase()));
-    return { arms: grid.arms, rows: ORDERS[order](found) };
-  }, [grid, order, search]);
-  const hasOverview = visibleGrid.rows.length >= MIN_OVERVIEW_TASKS;
+/** The grid as the address filters and sorts it, and what in the address does not apply. */
+function useFilteredGrid(dashboard: Dashboard, address: Address) {
+  const { grid, report } = dashboard;
+  const { sort = 'run order', list: listId, find, passed, failed, mixed, noVerdict } = address;
+  return useMemo(() => {
+    const list = taskListsOf(dashboard).find(({ id }) => id === listId);
+    const isListMissing = listId !== undefined && !list;
+    const tasks = isListMissing ? [] : list?.tasks;
+    const rows = ORDERS[sort](filterRows(grid, { ...address, tasks }, report.unscored));
+    const notices = [
+      isListMissing && `At this entry there is no list of tasks "${listId}".`,
+      ...filteredArms(address).map(
+        (arm) => !grid.arms.includes(arm) && `At this entry there is no arm "${arm}" to filter by.`,
+      ),
+    ];
+    return { shown: { arms: grid.arms, rows }, list, notices };
+  }, [dashboard, sort, listId, find, passed, failed, mixed, noVerdict]);
+}
+
+export function TaskGrid({ dashboard }: { dashboard: Dashboard }) {
+  const address = useAddress();
+  const { shown, list, notices } = useFilteredGrid(dashboard, address);
+  const total = dashboard.grid.rows.length;
+  const hasOverview = shown.rows.length >= MIN_OVERVIEW_TASKS;
+  const cells = useMemo(() => <Cells {...shown} highlighted={list?.runs} />, [shown, list]);
   const tools = (
     <div class="switches">
       <input
         type="search"
         aria-label="Find a task"
         placeholder="Find a task"
-        onInput={(event) => setSearch(event.currentTarget.value)}
+        value={address.find ?? ''}
+        onInput={(event) => navigate({ find: event.currentTarget.value || undefined })}
       />
       <Select
         label="Sort"
-        value={order}
-        values={Object.keys(ORDERS) as (typeof order)[]}
-        choose={setOrder}
+        value={address.sort ?? 'run order'}
+        values={Object.keys(ORDERS) as (keyof typeof ORDERS)[]}
+        choose={(order) => navigate({ sort: order === 'run order' ? undefined : order })}
       />
     </div>
   );
@@ -178,14 +223,17 @@ export function TaskGrid({ grid, open }: { grid: Grid; open: OpenRuns }) {
     <Card
       id="grid"
       title="Tasks × arms"
-      note={`A mark for each seed${hasOverview ? '; above, stronger where more passed' : ''}. Choose a cell to read its runs.`}
+      note={`A mark for each seed${hasOverview ? '; above, stronger where more passed' : ''}. Choose a mark to read its run.`}
       tools={tools}
     >
-      {hasOverview && <Overview grid={visibleGrid} open={open} />}
-      {visibleGrid.rows.length > 0 ? (
-        <Cells {...visibleGrid} open={open} />
+      <OutcomeFilter arms={shown.arms} />
+      <FilterSummary tasks={shown.rows.map(({ task }) => task)} {...{ total, list }} />
+      <Alerts messages={notices} />
+      {hasOverview && <Overview grid={shown} />}
+      {shown.rows.length > 0 ? (
+        cells
       ) : (
-        <Empty>{search ? 'No task has that in its name.' : 'There are no tasks yet.'}</Empty>
+        <Empty>{total > 0 ? 'No task meets the filter.' : 'There are no tasks yet.'}</Empty>
       )}
       <p class="legend">
         {(Object.keys(MARK_NAMES) as CellMark[]).map((mark) => (

@@ -6,4 +6,4 @@ import { createDataSource } from './source.js';
 const boot = JSON.parse(document.getElementById('boot')?.textContent ?? '') as BootData;
 const root = Object.assign(document.createElement('div'), { id: 'page' });
 document.body.prepend(root);
-render(<App source={createDataSource(boot)} initial={boot.options} />, root);
+render(<App source={createDataSource(boot)} flags={boot.options} />, root);

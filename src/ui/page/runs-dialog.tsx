@@ -1,27 +1,30 @@
-/** A cell's runs, with the other arm's run of the same task beside them. */
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+/** Two runs of a task side by side. Each side chooses its arm and its seed. */
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
+import { chooseRun, chooseRunBeside } from '../../../projections/dashboard/run-pair.js';
 import { printable } from '../text/printable.js';
-import { Empty, Glyph, MARK_NAMES, Select, type RunSelection } from './common/parts.js';
+import type { Address } from './common/address.js';
+import { NO_RUNS } from './common/links.js';
+import { completeAddress, navigate, useAddress } from './common/navigation.js';
+import { Alerts, Empty, Glyph, MARK_NAMES, Select } from './common/parts.js';
 import type { PageRun, PageState } from './dashboard-model.js';
 import { RunView } from './run.js';
 import type { DataSource } from './source.js';
 
 interface Props {
-  selection: RunSelection;
   dashboard: Dashboard;
   pageState: PageState;
   source: DataSource;
-  close: () => void;
 }
 
-interface ArmPanelProps extends Omit<Props, 'selection' | 'close'> {
+interface SideProps extends Props {
   label: string;
   arm: string;
-  /** The seed to show, if the arm has it. */
-  seed: number | undefined;
-  setSeed: (seed: number) => void;
-  run?: string;
+  /** The seed that was asked for, which may have no run yet. */
+  seed?: number;
+  run: PageRun | undefined;
+  chooseArm: (arm: string) => void;
+  choose: (run: PageRun) => void;
 }
 
 /** The arm that `arm` is compared with. */
@@ -36,106 +39,126 @@ function comparedArm(
   );
 }
 
-/**
- * The first seed on which the two arms' verdicts differ, which is the most useful to read. Falls
- * back to the first seed of `arm`.
- */
-function firstDifferingSeed(
-  runs: readonly PageRun[],
-  arm: string,
-  other: string | undefined,
-): number | undefined {
-  const countedRuns = (name: string | undefined) =>
-    runs.filter((run) => run.arm === name && run.counts).sort((a, b) => a.seed - b.seed);
-  const [own, others] = [countedRuns(arm), countedRuns(other)];
-  const differs = ({ seed, pass }: PageRun) =>
-    pass !== null && others.some((run) => run.seed === seed && run.pass === !pass);
-  return (own.find(differs) ?? own[0])?.seed;
+/** What each side shows at this address. The right side has no arm if there is nothing to compare with. */
+function sidesAt(address: Address, runs: PageRun[], dashboard: Dashboard) {
+  const { arms } = dashboard.grid;
+  const runWithId = (id: string | undefined) => runs.find(({ run }) => run === id);
+  const knownArm = (name: string | undefined) => arms.find((each) => each === name);
+
+  const arm = runWithId(address.run)?.arm ?? knownArm(address.arm) ?? arms[0] ?? '';
+  const compared = comparedArm(arm, dashboard);
+  const run = chooseRun(runs, { ...address, arm }, compared);
+
+  const wantedArm = knownArm(address.besideArm);
+  const candidates = runs.filter((each) => each.arm === (wantedArm ?? each.arm));
+  const beside =
+    runWithId(address.beside) ??
+    chooseRunBeside(candidates, run ?? { arm, seed: address.seed }, compared) ??
+    (wantedArm === undefined ? undefined : candidates[0]);
+  const missing = [
+    ...[address.run, address.beside].map((id) => id && !runWithId(id) && `run "${id}"`),
+    ...[address.arm, address.besideArm].map((name) => name && !knownArm(name) && `arm "${name}"`),
+  ];
+  return {
+    left: { arm, run },
+    right: { arm: beside?.arm ?? wantedArm ?? compared, run: beside },
+    notices: missing.map((what) => what && `At this entry the task has no ${what}.`),
+  };
 }
 
-function ArmPanel({
-  label,
-  seed,
-  setSeed,
-  dashboard,
-  pageState,
-  source,
-  ...initial
-}: ArmPanelProps) {
-  const [arm, setArm] = useState(initial.arm);
-  const [chosen, setChosen] = useState(initial.run);
-  const runs = pageState.runs.filter((run) => run.arm === arm).sort((a, b) => a.seed - b.seed);
-  const ofSeed = runs.filter((run) => run.seed === seed);
-  const run =
-    ofSeed.find((each) => each.run === chosen) ??
-    ofSeed.find(({ counts }) => counts) ??
-    runs.find(({ counts }) => counts);
+function runName({ seed, round, counts, attempt }: PageRun): string {
+  if (round > 0) return `seed ${seed}, correction ${round}`;
+  return counts ? `seed ${seed}` : `seed ${seed}, attempt ${attempt}`;
+}
+
+function Side({ label, arm, seed, run, chooseArm, choose, dashboard, ...shared }: SideProps) {
+  const runs = shared.pageState.runs
+    .filter((each) => each.arm === arm)
+    .sort((a, b) => a.seed - b.seed);
   return (
     <section class="side" aria-label={label}>
       <div class="row">
-        <Select label={label} value={arm} values={dashboard.grid.arms} choose={setArm} />
-        {runs.map((each) => {
-          const name = `seed ${each.seed}${each.round > 0 ? `, correction ${each.round}` : each.counts ? '' : `, attempt ${each.attempt}`}`;
-          const choose = () => {
-            setChosen(each.run);
-            setSeed(each.seed);
-          };
-          return (
-            <button
-              type="button"
-              key={each.run}
-              aria-pressed={each === run}
-              aria-label={`${name}: ${MARK_NAMES[each.mark]}`}
-              onClick={choose}
-            >
-              <Glyph mark={each.mark} /> {name}
-            </button>
-          );
-        })}
+        <Select label={label} value={arm} values={dashboard.grid.arms} choose={chooseArm} />
+        {runs.map((each) => (
+          <button
+            type="button"
+            key={each.run}
+            aria-pressed={each === run}
+            aria-label={`${runName(each)}: ${MARK_NAMES[each.mark]}`}
+            onClick={() => choose(each)}
+          >
+            <Glyph mark={each.mark} /> {runName(each)}
+          </button>
+        ))}
       </div>
       {run ? (
-        <RunView key={run.run} {...{ run, pageState, source }} scoring={dashboard.report.scoring} />
+        <RunView key={run.run} run={run} scoring={dashboard.report.scoring} {...shared} />
       ) : (
-        <Empty>This arm has no run of the task yet.</Empty>
+        <Empty>
+          {seed === undefined
+            ? 'This arm has no run of the task yet.'
+            : `Seed ${seed} has not run yet.`}
+        </Empty>
       )}
     </section>
   );
 }
 
-export function RunsDialog({ selection, close, ...shared }: Props) {
+export function RunsDialog({ task, ...shared }: Props & { task: string }) {
+  const address = useAddress();
   const dialog = useRef<HTMLDialogElement>(null);
-  const other = comparedArm(selection.arm, shared.dashboard);
-  const [seed, setSeed] = useState(
-    () => selection.seed ?? firstDifferingSeed(shared.pageState.runs, selection.arm, other),
-  );
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  // Close through the browser's API, which returns the focus to the grid cell.
-  const dismiss = () => dialog.current?.close();
+  const { left, right, notices } = sidesAt(address, shared.pageState.runs, shared.dashboard);
+
+  useLayoutEffect(() => {
+    const element = dialog.current;
+    element?.showModal();
+    // Closing through the browser's API returns the focus to where it was.
+    return () => element?.close();
+  }, []);
+
+  // Once shown, a run stays: whatever is chosen on the other side, and whatever a live sweep adds.
+  const [run, beside] = [address.run ?? left.run?.run, address.beside ?? right.run?.run];
+  useLayoutEffect(() => {
+    if (run !== address.run || beside !== address.beside) completeAddress({ run, beside });
+  });
+
+  const close = () => navigate(NO_RUNS);
   return (
     <dialog
       ref={dialog}
-      aria-label={printable(`Runs of ${selection.task}`)}
-      onClose={close}
+      aria-label={printable(`Runs of ${task}`)}
+      onClose={({ currentTarget }) => {
+        if (currentTarget.isConnected) close();
+      }}
       onClick={({ target }) => {
-        if (target === dialog.current) dismiss();
+        if (target === dialog.current) close();
       }}
     >
       <header class="row">
-        <h2>{printable(selection.task)}</h2>
+        <h2>{printable(task)}</h2>
         <span class="aside">scoring {printable(shared.dashboard.report.scoring)}</span>
-        <button type="button" onClick={dismiss}>
+        <button type="button" onClick={close}>
           Close
         </button>
       </header>
+      <Alerts messages={notices} />
       <div class="sides">
-        <ArmPanel
+        <Side
           label="Arm"
-          arm={selection.arm}
-          run={selection.run}
-          {...{ seed, setSeed, ...shared }}
+          {...{ ...left, ...shared }}
+          seed={address.seed}
+          chooseArm={(arm) => navigate({ arm, seed: undefined, run: undefined })}
+          choose={(each) => navigate({ arm: each.arm, seed: each.seed, run: each.run })}
         />
-        {other !== undefined && (
-          <ArmPanel label="Beside it" arm={other} {...{ seed, setSeed, ...shared }} />
+        {right.arm !== undefined && (
+          <Side
+            label="Beside it"
+            arm={right.arm}
+            run={right.run}
+            {...shared}
+            chooseArm={(besideArm) => navigate({ besideArm, beside: undefined })}
+            choose={(each) => navigate({ besideArm: undefined, beside: each.run })}
+          />
         )}
       </div>
     </dialog>

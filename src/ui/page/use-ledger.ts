@@ -26,10 +26,11 @@ export function useLedger(source: DataSource, controls: Controls) {
     );
     return webWorker;
   }, [source]);
-  useEffect(() => worker.postMessage(controls), [worker, controls]);
+  const wanted = JSON.stringify(controls);
+  useEffect(() => worker.postMessage(controls), [worker, wanted]);
   return {
     pageState,
     problem,
-    isBehind: JSON.stringify(pageState?.controls) !== JSON.stringify(controls),
+    isBehind: JSON.stringify(pageState?.controls) !== wanted,
   };
 }

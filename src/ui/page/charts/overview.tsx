@@ -2,7 +2,7 @@
 import { pointer, rect, text, tip, type PlotOptions } from '@observablehq/plot';
 import { formatPercent } from '../../../../projections/base/format.js';
 import { passShare, type Grid } from '../../../../projections/dashboard/grid.js';
-import type { OpenRuns, RunSelection } from '../common/parts.js';
+import { openRun, type RunSelection } from '../common/links.js';
 import { Chart, opacityOf, shortenName, widthOf } from './chart.js';
 
 const STRIPE_PIXELS = 16;
@@ -52,13 +52,13 @@ function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
   };
 }
 
-export function Overview({ grid, open }: { grid: Grid; open: OpenRuns }) {
+export function Overview({ grid }: { grid: Grid }) {
   return (
     <Chart
       label="The share of seeds that passed, for every task in each arm"
       deps={[grid]}
       draw={(width) => plotOptions(grid, width)}
-      onPick={(cell) => open(cell as RunSelection)}
+      onPick={(cell) => openRun(cell as RunSelection)}
     />
   );
 }

@@ -8,7 +8,8 @@ import type {
   TimelineStop,
 } from '../../../../projections/dashboard/timeline.js';
 import { printable } from '../../text/printable.js';
-import { Card, Empty, MARK_NAMES, type OpenRuns } from '../common/parts.js';
+import { openRun } from '../common/links.js';
+import { Card, Empty, MARK_NAMES } from '../common/parts.js';
 import { CHARACTER_PIXELS, Chart, opacityOf, shortenName } from './chart.js';
 
 /** The share of its lane that a bar fills, so that an outcome also shows without colour. */
@@ -125,15 +126,7 @@ function plotOptions(
   };
 }
 
-export function TimelinePlot({
-  timeline,
-  isKilled,
-  open,
-}: {
-  timeline: Timeline;
-  isKilled: boolean;
-  open: OpenRuns;
-}) {
+export function TimelinePlot({ timeline, isKilled }: { timeline: Timeline; isKilled: boolean }) {
   const { bars, counts, untimed, seconds } = timeline;
   const stops = [
     ...timeline.stops.filter(({ reason }) => reason !== 'finished'),
@@ -168,7 +161,7 @@ export function TimelinePlot({
           draw={(width) => plotOptions(timeline, stops, width)}
           onPick={(bar) => {
             const { cell } = bar as TimelineBar;
-            if (cell) open(cell);
+            if (cell) openRun(cell);
           }}
         />
       )}

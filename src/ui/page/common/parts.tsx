@@ -3,15 +3,6 @@ import type { ComponentChildren } from 'preact';
 import type { CellMark } from '../../../../projections/dashboard/grid.js';
 import { printable } from '../../text/printable.js';
 
-/** The task and arm, and optionally the seed and run, that the runs dialog opens on. */
-export interface RunSelection {
-  task: string;
-  arm: string;
-  seed?: number;
-  run?: string;
-}
-export type OpenRuns = (selection: RunSelection) => void;
-
 export const MARK_NAMES: Record<CellMark, string> = {
   pass: 'passed',
   fail: 'failed',
@@ -51,6 +42,8 @@ export function Card({ id, title, note, tools, children }: CardProps) {
 
 interface SelectProps<Value> {
   label: string;
+  /** What is written beside the control, where the whole label would be too long. */
+  caption?: string;
   value: Value;
   values: readonly Value[];
   choose: (value: Value) => void;
@@ -59,6 +52,7 @@ interface SelectProps<Value> {
 
 export function Select<Value extends string>({
   label,
+  caption = label,
   value,
   values,
   choose,
@@ -66,7 +60,7 @@ export function Select<Value extends string>({
 }: SelectProps<Value>) {
   return (
     <label class="choice">
-      <span>{label}</span>
+      <span>{caption}</span>
       <select
         aria-label={label}
         value={value}
@@ -79,6 +73,22 @@ export function Select<Value extends string>({
         ))}
       </select>
     </label>
+  );
+}
+
+/** Shows each message that is a text, so that a list can hold `condition && message`. */
+export function Alerts({ messages }: { messages: readonly (string | false | null | undefined)[] }) {
+  return (
+    <>
+      {messages.map(
+        (message) =>
+          message && (
+            <p class="alert" role="alert">
+              {printable(message)}
+            </p>
+          ),
+      )}
+    </>
   );
 }
 

@@ -1,0 +1,73 @@
+/** Keeps the page's address in step with the browser's location and history. */
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { formatAddress, isContinuous, parseAddress, type Address } from './address.js';
+
+/** Browsers drop or refuse history changes that come faster than about three a second for long. */
+const WRITE_INTERVAL_MS = 400;
+
+let current = parseAddress(location.hash);
+/** The continuous field that the newest history entry was made for, if any. */
+let changingKey: string | undefined;
+let pendingWrite: ReturnType<typeof setTimeout> | undefined;
+const listeners = new Set<(parsed: typeof current) => void>();
+
+function publish(parsed: typeof current): void {
+  current = parsed;
+  for (const listener of listeners) listener(parsed);
+}
+
+function cancelPendingWrite(): void {
+  clearTimeout(pendingWrite);
+  pendingWrite = undefined;
+}
+
+function write(method: 'pushState' | 'replaceState', address = current.address): void {
+  cancelPendingWrite();
+  history[method](null, '', formatAddress(address));
+}
+
+// This also fires when the reader edits the fragment by hand.
+addEventListener('popstate', () => {
+  cancelPendingWrite();
+  changingKey = undefined;
+  publish(parseAddress(location.hash));
+});
+
+/**
+ * Changes some keys of the address, where undefined restores the default. Each change is one step
+ * for Back, but a series of changes to one continuous field is a single step.
+ */
+export function navigate(change: Address): void {
+  const address = { ...current.address, ...change };
+  if (formatAddress(address) === formatAddress(current.address)) return;
+  const [key = '', ...otherKeys] = Object.keys(change);
+  const continuousKey = otherKeys.length === 0 && isContinuous(key) ? key : undefined;
+  if (continuousKey !== undefined && continuousKey === changingKey) {
+    pendingWrite ??= setTimeout(() => write('replaceState'), WRITE_INTERVAL_MS);
+  } else {
+    if (pendingWrite !== undefined) write('replaceState');
+    write('pushState', address);
+  }
+  changingKey = continuousKey;
+  publish({ address, ignored: [] });
+}
+
+/** Records a choice that the page made for the reader, without a step for Back. */
+export function completeAddress(change: Address): void {
+  publish({ ...current, address: { ...current.address, ...change } });
+  write('replaceState');
+}
+
+/** The address and what was ignored in it. The component renders again when they change. */
+export function useParsedAddress(): typeof current {
+  const [, setParsed] = useState(current);
+  useLayoutEffect(() => {
+    listeners.add(setParsed);
+    return () => listeners.delete(setParsed);
+  }, []);
+  return current;
+}
+
+export function useAddress(): Address {
+  return useParsedAddress().address;
+}
