@@ -4,6 +4,7 @@ import { formatInteger, plural } from '../../../projections/base/format.js';
 import { ARM_OUTCOMES, type ArmOutcome } from '../../../projections/dashboard/grid-filter.js';
 import type { TaskList } from '../../../projections/dashboard/task-lists.js';
 import { printable } from '../text/printable.js';
+import { shortNames } from '../text/short-names.js';
 import type { Address } from './common/address.js';
 import { NO_FILTER } from './common/links.js';
 import { navigate, useAddress } from './common/navigation.js';
@@ -16,6 +17,7 @@ const OUTCOME_NAMES: Record<ArmOutcome | 'any', string> = {
   mixed: 'seeds disagree',
   noVerdict: 'unscored',
 };
+const MAX_CAPTION_CHARACTERS = 24;
 const COPY_MESSAGE_MS = 3000;
 
 export function filteredArms(address: Address): string[] {
@@ -34,13 +36,14 @@ function withOutcome(address: Address, arm: string, chosen: ArmOutcome | 'any'):
 
 export function OutcomeFilter({ arms }: { arms: string[] }) {
   const address = useAddress();
+  const shorten = shortNames(arms, MAX_CAPTION_CHARACTERS);
   return (
     <div class="switches outcomes" role="group" aria-label="Filter by outcome">
       {arms.map((arm) => (
         <Select
           key={arm}
           label={`Outcome in ${printable(arm)}`}
-          caption={printable(arm)}
+          caption={shorten(arm)}
           value={ARM_OUTCOMES.find((outcome) => address[outcome]?.includes(arm)) ?? 'any'}
           values={['any', ...ARM_OUTCOMES]}
           name={(outcome) => OUTCOME_NAMES[outcome]}

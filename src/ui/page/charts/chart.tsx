@@ -1,16 +1,10 @@
 /** Renders an Observable Plot chart at the full width of its container. */
 import { plot, type PlotOptions } from '@observablehq/plot';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { printable } from '../../text/printable.js';
+import { CHARACTER_PIXELS, useWidth } from '../common/use-width.js';
 
-export const CHARACTER_PIXELS = 7;
-
-/** Truncates a name in the middle so that it fits beside a plot. */
-export function shortenName(name: string, maxLength = 24): string {
-  const text = printable(name);
-  const half = Math.floor((maxLength - 1) / 2);
-  return text.length > maxLength ? `${text.slice(0, half)}…${text.slice(-half)}` : text;
-}
+export { CHARACTER_PIXELS };
 
 export function widthOf(labels: readonly string[]): number {
   return Math.max(0, ...labels.map(({ length }) => length)) * CHARACTER_PIXELS;
@@ -35,20 +29,12 @@ interface Props {
 }
 
 export function Chart({ label, draw, deps, onPick }: Props) {
-  const container = useRef<HTMLDivElement>(null);
-  const [width, setWidth] = useState(0);
-  useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => setWidth(container.current?.clientWidth ?? 0));
-    if (container.current) observer.observe(container.current);
-    return () => observer.disconnect();
-  }, []);
+  const [container, width] = useWidth();
+  const drawing = useRef<ReturnType<typeof plot>>();
   useLayoutEffect(() => {
     if (width === 0) return;
-    const drawing = plot({ width, className: 'drawing', ...draw(width) });
-    drawing.addEventListener('click', () => {
-      if (drawing.value) onPick?.(drawing.value);
-    });
-    container.current?.replaceChildren(drawing);
+    drawing.current = plot({ width, className: 'drawing', ...draw(width) });
+    container.current?.replaceChildren(drawing.current);
   }, [width, ...deps]);
   return (
     <div
@@ -56,6 +42,11 @@ export function Chart({ label, draw, deps, onPick }: Props) {
       class={onPick ? 'chart picks' : 'chart'}
       role="img"
       aria-label={printable(label)}
+      // Plot would pin its pointer to the datum on one press, and clear it on the next.
+      onPointerDownCapture={(event) => event.stopPropagation()}
+      onClick={() => {
+        if (drawing.current?.value) onPick?.(drawing.current.value);
+      }}
     />
   );
 }

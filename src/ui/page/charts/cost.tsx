@@ -9,9 +9,10 @@ import {
   formatUsd,
 } from '../../../../projections/base/format.js';
 import type { Report } from '../../../../projections/report/types.js';
+import { shortNames } from '../../text/short-names.js';
 import { RESULT_NAMES, resultOfArm } from '../../views/answer.js';
 import { Card, Empty } from '../common/parts.js';
-import { Chart, shortenName, widthOf } from './chart.js';
+import { Chart, widthOf } from './chart.js';
 
 const LABEL_PIXELS = 15;
 /** The chart uses the first of these measures that any arm reports. */
@@ -32,6 +33,10 @@ function pointsOf({ arms, outcome }: Report, { key }: Cost) {
 }
 
 function plotOptions(points: ReturnType<typeof pointsOf>, cost: Cost, width: number): PlotOptions {
+  const shorten = shortNames(
+    points.map(({ arm }) => arm),
+    width < 420 ? 10 : 20,
+  );
   const maxX = Math.max(...points.map(({ x }) => x)) * 1.08 || 1;
   const bottom = Math.floor(Math.min(...points.map(({ low = 0 }) => low)) * 10) / 10;
   const top = Math.ceil(Math.max(...points.map(({ high = 1 }) => high)) * 10) / 10;
@@ -51,7 +56,7 @@ function plotOptions(points: ReturnType<typeof pointsOf>, cost: Cost, width: num
       return {
         ...point,
         at,
-        text: `${shortenName(point.arm, width < 420 ? 10 : 20)} ${formatPercent(point.y)}`,
+        text: `${shorten(point.arm)} ${formatPercent(point.y)}`,
       };
     });
   return {

@@ -2,6 +2,7 @@
 import { dot, rect, ruleX, ruleY, text, type PlotOptions } from '@observablehq/plot';
 import { formatPoints } from '../../../../projections/base/format.js';
 import type { Comparison, Report } from '../../../../projections/report/types.js';
+import { shortNames } from '../../text/short-names.js';
 import {
   conclusionOf,
   marginMetBy,
@@ -9,13 +10,13 @@ import {
   RESULT_NAMES,
 } from '../../views/answer.js';
 import { Card } from '../common/parts.js';
-import { Chart, shortenName, widthOf } from './chart.js';
+import { Chart, widthOf } from './chart.js';
 
 const ROW_PIXELS = 44;
 const COLOURS = { better: 'var(--pass)', worse: 'var(--fail)', inconclusive: 'var(--muted)' };
 const SYMBOLS = { better: 'square', worse: 'diamond', inconclusive: 'circle' };
 
-function rowOf(comparison: Comparison, index: number, nameLength: number) {
+function rowOf(comparison: Comparison, index: number, shorten: (name: string) => string) {
   const { arm, baseline, difference, interval, conclusion } = comparison;
   const [low, high] = (interval ?? [NaN, NaN]).map((end) => 100 * Math.max(-1, Math.min(1, end)));
   return {
@@ -23,8 +24,8 @@ function rowOf(comparison: Comparison, index: number, nameLength: number) {
     x: 100 * (difference ?? NaN),
     low,
     high,
-    arm: shortenName(arm, nameLength),
-    baseline: `vs ${shortenName(baseline, nameLength)}`,
+    arm: shorten(arm),
+    baseline: `vs ${shorten(baseline)}`,
     verdict:
       difference === null ? 'no result' : `${formatPoints(difference)} ${conclusionOf(comparison)}`,
     span: interval ? formatPointsInterval(interval) : '',
@@ -35,7 +36,9 @@ function rowOf(comparison: Comparison, index: number, nameLength: number) {
 }
 
 function plotOptions(comparisons: Comparison[], width: number) {
-  const rows = comparisons.map((each, index) => rowOf(each, index, width < 520 ? 9 : 22));
+  const arms = comparisons.flatMap(({ arm, baseline }) => [arm, baseline]);
+  const shorten = shortNames(arms, width < 520 ? 9 : 22);
+  const rows = comparisons.map((each, index) => rowOf(each, index, shorten));
   const maxMagnitude = Math.max(
     5,
     ...rows.flatMap(({ x, low = 0, high = 0 }) =>
@@ -95,7 +98,7 @@ export function ForestPlot({ report: { comparisons, anytime, outcome } }: { repo
   const looks = comparisons.some(({ look }) => look) ? ', which allow for every planned look' : '';
   const note = `Paired by task, with ${anytime ? 'anytime-valid intervals, which hold however often you look' : `95% intervals${looks}`}.`;
   const label = comparisons.map((each, index) => {
-    const { arm, baseline, verdict, span } = rowOf(each, index, 200);
+    const { arm, baseline, verdict, span } = rowOf(each, index, String);
     return `${arm} ${baseline}: ${verdict}, ${span}`;
   });
   return (

@@ -2,13 +2,18 @@
 import { pointer, rect, text, tip, type PlotOptions } from '@observablehq/plot';
 import { formatPercent } from '../../../../projections/base/format.js';
 import { passShare, type Grid } from '../../../../projections/dashboard/grid.js';
+import { shortNames } from '../../text/short-names.js';
 import { openRun, type RunSelection } from '../common/links.js';
-import { Chart, opacityOf, shortenName, widthOf } from './chart.js';
+import { Chart, opacityOf, widthOf } from './chart.js';
 
 const STRIPE_PIXELS = 16;
 
 function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
-  const names = arms.map((arm) => shortenName(arm, 16));
+  const names = arms.map(shortNames(arms, 16));
+  const shortenTask = shortNames(
+    rows.map(({ task }) => task),
+    60,
+  );
   const cells = rows.flatMap(({ task, cells }, x) =>
     cells.flatMap((seeds, y) => {
       const share = passShare(seeds);
@@ -16,14 +21,16 @@ function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
     }),
   );
   const inset = width / rows.length > 6 ? 0.5 : 0;
+  // The pointer finds the nearest centre of a cell, and must reach it from the cell's corners.
+  const maxRadius = Math.hypot(width / rows.length, STRIPE_PIXELS) / 2;
   const box = {
     x1: 'x',
     x2: ({ x }: { x: number }) => x + 1,
     y1: 'y',
     y2: ({ y }: { y: number }) => y + 1,
   };
-  const title = ({ task, arm, share }: (typeof cells)[number]) =>
-    `${shortenName(task, 60)}, ${shortenName(arm)}: ${formatPercent(share)}`;
+  const title = ({ task, y, share }: (typeof cells)[number]) =>
+    `${shortenTask(task)}, ${names[y] ?? ''}: ${formatPercent(share)}`;
   return {
     height: arms.length * STRIPE_PIXELS,
     margin: 0,
@@ -47,7 +54,7 @@ function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
         textAnchor: 'end',
         dx: -8,
       }),
-      tip(cells, pointer({ ...box, title, maxRadius: 12 })),
+      tip(cells, pointer({ ...box, title, maxRadius })),
     ],
   };
 }

@@ -5,13 +5,14 @@
 import { dot, line, ruleX, text, type PlotOptions } from '@observablehq/plot';
 import type { StaircaseRow } from '../../../../projections/evolve/staircase.js';
 import { printable } from '../../text/printable.js';
+import { shortNames } from '../../text/short-names.js';
 import {
   certificationSentence,
   SELECTION_CAVEAT,
   staircaseSentence,
 } from '../../views/staircase.js';
 import { Card } from '../common/parts.js';
-import { CHARACTER_PIXELS, Chart, shortenName } from './chart.js';
+import { CHARACTER_PIXELS, Chart } from './chart.js';
 
 const VERDICT_STYLES: Partial<Record<string, { symbol: string; colour: string }>> = {
   accepted: { symbol: 'square', colour: 'var(--pass)' },
@@ -52,6 +53,10 @@ function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions 
   const points = rows.map(pointOf);
   const top = rows[0]?.tasks ?? 1;
   const labelCharacters = Math.floor((width - 110) / (rows.length + 0.5) / CHARACTER_PIXELS);
+  const shorten = shortNames(
+    points.map(({ name }) => name),
+    labelCharacters,
+  );
   const starts = rows.flatMap(({ generation }, index) =>
     generation === rows[index - 1]?.generation
       ? []
@@ -73,7 +78,7 @@ function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions 
       ticks: labelCharacters >= 5 ? points.map(({ x }) => x) : [],
       tickSize: 0,
       label: null,
-      tickFormat: (x: number) => shortenName(points[x - 1]?.name ?? '', labelCharacters),
+      tickFormat: (x: number) => shorten(points[x - 1]?.name ?? ''),
     },
     y: {
       domain: [floor * 1.6, top],

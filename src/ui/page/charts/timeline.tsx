@@ -10,7 +10,7 @@ import type {
 import { printable } from '../../text/printable.js';
 import { openRun } from '../common/links.js';
 import { Card, Empty, MARK_NAMES } from '../common/parts.js';
-import { CHARACTER_PIXELS, Chart, opacityOf, shortenName } from './chart.js';
+import { CHARACTER_PIXELS, Chart, opacityOf } from './chart.js';
 
 /** The share of its lane that a bar fills, so that an outcome also shows without colour. */
 const THICKNESS = {
@@ -27,6 +27,7 @@ const FAILURE_MARKERS = {
   orphan: { symbol: 'triangle', sign: '▲', name: 'orphan', many: 'orphans' },
   error: { symbol: 'square', sign: '■', name: 'error or silence', many: 'errors or silences' },
 };
+const POINTER_STEP_PIXELS = 4;
 const UNITS = [
   [3600, 'h'],
   [60, 'min'],
@@ -34,7 +35,7 @@ const UNITS = [
 ] as const;
 
 function stopLabel({ reason, pause }: TimelineStop): string {
-  const what = reason === 'killed' || reason === 'decided' ? reason : `${shortenName(reason)} stop`;
+  const what = reason === 'killed' || reason === 'decided' ? reason : `${printable(reason)} stop`;
   return pause === null ? what : `${what}, resumed after ${formatDuration(pause)}`;
 }
 
@@ -52,6 +53,18 @@ function layOutStopLabels(stops: readonly TimelineStop[], seconds: number, width
     if (line < 0) return [];
     lineEnds[line] = left + length;
     return [{ label, line, at: ((left + length / 2) / width) * seconds }];
+  });
+}
+
+/**
+ * Plot's pointer finds the nearest point. With one point for each bar, the end of a long bar would
+ * belong to a short neighbour, or to none.
+ */
+function pointsAlong({ start, end, lane, label, cell }: TimelineBar, step: number) {
+  const count = Math.ceil((end - start) / step) || 1;
+  const title = printable(label);
+  return Array.from({ length: count }, (_, index) => {
+    return { at: start + ((index + 0.5) / count) * (end - start), lane, title, cell };
   });
 }
 
@@ -119,8 +132,8 @@ function plotOptions(
         strokeWidth: 1,
       }),
       tip(
-        [...bars, ...troubled],
-        pointer({ ...box, title: ({ label }: TimelineBar) => printable(label) }),
+        [...bars, ...troubled].flatMap((bar) => pointsAlong(bar, POINTER_STEP_PIXELS * pixel)),
+        pointer({ x: at, y: 'lane', title: 'title', maxRadius: 12 }),
       ),
     ],
   };
@@ -159,8 +172,8 @@ export function TimelinePlot({ timeline, isKilled }: { timeline: Timeline; isKil
           label={[`Runs over ${formatDuration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
           deps={[timeline, isKilled]}
           draw={(width) => plotOptions(timeline, stops, width)}
-          onPick={(bar) => {
-            const { cell } = bar as TimelineBar;
+          onPick={(point) => {
+            const { cell } = point as Pick<TimelineBar, 'cell'>;
             if (cell) openRun(cell);
           }}
         />

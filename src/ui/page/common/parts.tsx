@@ -2,6 +2,9 @@
 import type { ComponentChildren } from 'preact';
 import type { CellMark } from '../../../../projections/dashboard/grid.js';
 import { printable } from '../../text/printable.js';
+import { shortNames } from '../../text/short-names.js';
+
+const MAX_OPTION_CHARACTERS = 30;
 
 export const MARK_NAMES: Record<CellMark, string> = {
   pass: 'passed',
@@ -58,17 +61,18 @@ export function Select<Value extends string>({
   choose,
   name = printable,
 }: SelectProps<Value>) {
+  const shorten = shortNames(values.map(name), MAX_OPTION_CHARACTERS);
   return (
     <label class="choice">
-      <span>{caption}</span>
+      <span title={label}>{caption}</span>
       <select
         aria-label={label}
         value={value}
         onChange={(event) => choose(event.currentTarget.value as Value)}
       >
         {values.map((each) => (
-          <option key={each} value={each}>
-            {name(each)}
+          <option key={each} value={each} title={name(each)}>
+            {shorten(name(each))}
           </option>
         ))}
       </select>

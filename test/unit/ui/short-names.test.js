@@ -1,0 +1,40 @@
+import { expect, it } from 'vitest';
+import { shortNames } from '../../../src/ui/text/short-names.js';
+import { seeded } from '../../support/random.js';
+
+const labelsOf = (names, maxLength) => names.map(shortNames(names, maxLength));
+
+it.each([
+  [7, { 'g1-careful': 'g1-car…', 'g2-careful': 'g2-car…' }],
+  [8, { 'g1-careful': 'g1-care…', 'g2-careful': 'g2-care…', 'g1-boldest': 'g1-bold…' }],
+  [10, { 'g1-careful': 'g1-careful', short: 'short' }],
+  [12, { 'company-agent-fast': 'company…fast', 'company-agent-slow': 'company…slow' }],
+  [9, { 'claude-opus-with-rules': '…opus-wi…', 'claude-haiku-with-rules': '…haiku-w…' }],
+  [
+    10,
+    {
+      'gpt-5-with-memory-low': '…5-wit…low',
+      'gpt-5-with-memory-high': '…5-wi…high',
+      'gpt-4-with-memory-low': '…4-with-m…',
+    },
+  ],
+  [12, { 'a-long-shared-name': 'a-long-…name', 'a-long-shared-name-v2': 'a-long-s…-v2' }],
+  [4, { '🙂🙂🙂🙂a🙂🙂': '…a🙂🙂', '🙂🙂🙂🙂b🙂🙂': '…b🙂🙂' }],
+  [20, { 'a\u001b[2J': 'a\\u001b[2J' }],
+])('keeps what tells names apart, in %i characters: %j', (maxLength, expected) => {
+  expect(labelsOf(Object.keys(expected), maxLength)).toEqual(Object.values(expected));
+});
+
+it('gives different names different labels that fit, however alike they are', () => {
+  const random = seeded(1);
+  const pick = (items) => items[Math.floor(random() * items.length)];
+  const randomName = () =>
+    Array.from({ length: pick([1, 4, 8]) }, () => pick(['aaaa', 'a', 'b', '-', '10'])).join('');
+  for (let round = 0; round < 100; round++) {
+    const names = [...new Set(Array.from({ length: 12 }, randomName))];
+    const maxLength = pick([5, 7, 9, 16]);
+    const labels = labelsOf(names, maxLength);
+    expect(new Set(labels).size, labels.join(' ')).toBe(names.length);
+    expect(labels.filter(({ length }) => length > maxLength)).toEqual([]);
+  }
+});
