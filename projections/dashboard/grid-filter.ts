@@ -3,7 +3,14 @@ import { countOf } from '../base/collections.js';
 import type { UnscoredMode } from '../report/types.js';
 import type { Grid, GridRow } from './grid.js';
 
-export const ARM_OUTCOMES = ['passed', 'failed', 'mixed', 'noVerdict'] as const;
+export const ARM_OUTCOMES = [
+  'passed',
+  'failed',
+  'somePassed',
+  'someFailed',
+  'mixed',
+  'noVerdict',
+] as const;
 export type ArmOutcome = (typeof ARM_OUTCOMES)[number];
 
 /** For each outcome, the arms that must have it. */
@@ -27,6 +34,8 @@ function hasOutcome(
   return {
     passed: passes > 0 && failures === 0,
     failed: passes === 0 && failures > 0,
+    somePassed: passes > 0,
+    someFailed: failures > 0,
     mixed: passes > 0 && failures > 0,
     noVerdict: withoutVerdict > 0,
   }[outcome];

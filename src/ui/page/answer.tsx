@@ -8,6 +8,7 @@ import { printable } from '../text/printable.js';
 import { answerSentences } from '../views/answer.js';
 import { reportTables } from '../views/report.js';
 import { neverUsedMessages, withoutNeverUsed } from '../views/treatments.js';
+import { TaskListLink } from './common/links.js';
 import { Card } from './common/parts.js';
 
 function Notes({ label, items }: { label: string; items: string[] }) {
@@ -62,7 +63,7 @@ export function Figures({ report }: { report: Report }) {
           <p>{printable(sentence)}</p>
         ))}
       <div class="sections">
-        <Blocks blocks={reportTables(report)} />
+        <Blocks Link={TaskListLink} blocks={reportTables(report)} />
       </div>
     </Card>
   );

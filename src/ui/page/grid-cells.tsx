@@ -10,11 +10,14 @@ import { printable } from '../text/printable.js';
 import { shortNames } from '../text/short-names.js';
 import { openRun } from './common/links.js';
 import { Glyph, MARK_NAMES } from './common/parts.js';
-import { CHARACTER_PIXELS, useWidth } from './common/use-width.js';
+import { useWidth } from './common/use-width.js';
 
+/** Generous, so that names seldom wrap. The names of arms are bold. */
+const CHARACTER_PIXELS = { task: 8, arm: 9 };
 const SEED_PIXELS = 17;
 const PADDING_PIXELS = 10;
 const MIN_NAME_PIXELS = 130;
+const MIN_ARM_PIXELS = 78;
 const MOVES: Partial<Record<string, [rows: number, columns: number]>> = {
   ArrowUp: [-1, 0],
   ArrowDown: [1, 0],
@@ -47,15 +50,15 @@ function describeSeeds(seeds: GridRow['cells'][number]): string {
 function columnWidths({ arms, rows }: Grid, width: number) {
   const seeds = rows.reduce(
     (most, { cells }) => Math.max(most, ...cells.map(({ length }) => length)),
-    4,
+    0,
   );
-  const minArm = Math.min(10, seeds) * SEED_PIXELS + PADDING_PIXELS;
+  const minArm = Math.max(MIN_ARM_PIXELS, Math.min(10, seeds) * SEED_PIXELS + PADDING_PIXELS);
   const name = Math.max(MIN_NAME_PIXELS, Math.min(0.4 * width, width - arms.length * minArm));
   return { name, arm: Math.max(minArm, Math.floor((width - name) / arms.length)) };
 }
 
-function namesThatFit(names: string[], pixels: number) {
-  return shortNames(names, Math.floor((pixels - PADDING_PIXELS) / CHARACTER_PIXELS));
+function namesThatFit(names: string[], pixels: number, characterPixels: number) {
+  return shortNames(names, Math.floor((pixels - PADDING_PIXELS) / characterPixels));
 }
 
 class Row extends Component<RowProps> {
@@ -118,12 +121,13 @@ export function Cells({
   );
   const [container, width] = useWidth();
   const widths = columnWidths({ arms, rows }, width);
-  const shortenArm = namesThatFit(arms, widths.arm);
+  const shortenArm = namesThatFit(arms, widths.arm, CHARACTER_PIXELS.arm);
   const shortenTask = useMemo(
     () =>
       namesThatFit(
         rows.map(({ task }) => task),
         widths.name,
+        CHARACTER_PIXELS.task,
       ),
     [rows, widths.name],
   );

@@ -2,6 +2,7 @@
 import { useEffect, useState } from 'preact/hooks';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import { ARM_OUTCOMES, type ArmOutcome } from '../../../projections/dashboard/grid-filter.js';
+import type { Grid } from '../../../projections/dashboard/grid.js';
 import type { TaskList } from '../../../projections/dashboard/task-lists.js';
 import { printable } from '../text/printable.js';
 import { shortNames } from '../text/short-names.js';
@@ -10,21 +11,34 @@ import { NO_FILTER } from './common/links.js';
 import { navigate, useAddress } from './common/navigation.js';
 import { Select } from './common/parts.js';
 
-const OUTCOME_NAMES: Record<ArmOutcome | 'any', string> = {
-  any: 'any',
+type Choice = ArmOutcome | 'any';
+
+const NAMES: Record<Choice, string> = {
+  any: 'any outcome',
+  passed: 'all passed',
+  failed: 'all failed',
+  somePassed: 'some passed',
+  someFailed: 'some failed',
+  mixed: 'seeds disagree',
+  noVerdict: 'some unscored',
+};
+/** With one seed, only these choices differ. */
+const ONE_SEED_NAMES: Partial<typeof NAMES> = {
+  any: NAMES.any,
   passed: 'passed',
   failed: 'failed',
-  mixed: 'seeds disagree',
   noVerdict: 'unscored',
 };
-const MAX_CAPTION_CHARACTERS = 24;
+const MAX_CAPTION_CHARACTERS = 18;
+/** With more arms than this, the filter starts folded away. */
+const MAX_UNFOLDED_ARMS = 8;
 const COPY_MESSAGE_MS = 3000;
 
 export function filteredArms(address: Address): string[] {
   return ARM_OUTCOMES.flatMap((outcome) => address[outcome] ?? []);
 }
 
-function withOutcome(address: Address, arm: string, chosen: ArmOutcome | 'any'): Address {
+function withOutcome(address: Address, arm: string, chosen: Choice): Address {
   return Object.fromEntries(
     ARM_OUTCOMES.map((outcome) => {
       const others = (address[outcome] ?? []).filter((each) => each !== arm);
@@ -34,23 +48,34 @@ function withOutcome(address: Address, arm: string, chosen: ArmOutcome | 'any'):
   );
 }
 
-export function OutcomeFilter({ arms }: { arms: string[] }) {
+export function OutcomeFilter({ grid: { arms, rows } }: { grid: Grid }) {
   const address = useAddress();
   const shorten = shortNames(arms, MAX_CAPTION_CHARACTERS);
-  return (
-    <div class="switches outcomes" role="group" aria-label="Filter by outcome">
-      {arms.map((arm) => (
-        <Select
-          key={arm}
-          label={`Outcome in ${printable(arm)}`}
-          caption={shorten(arm)}
-          value={ARM_OUTCOMES.find((outcome) => address[outcome]?.includes(arm)) ?? 'any'}
-          values={['any', ...ARM_OUTCOMES]}
-          name={(outcome) => OUTCOME_NAMES[outcome]}
-          choose={(outcome) => navigate(withOutcome(address, arm, outcome))}
-        />
-      ))}
-    </div>
+  const hasSeeds = rows.some(({ cells }) => cells.some(({ length }) => length > 1));
+  const names = hasSeeds ? NAMES : ONE_SEED_NAMES;
+  const selects = arms.map((arm) => {
+    const value = ARM_OUTCOMES.find((outcome) => address[outcome]?.includes(arm)) ?? 'any';
+    return (
+      <Select<Choice>
+        key={arm}
+        label={`Outcome in ${printable(arm)}`}
+        caption={shorten(arm)}
+        value={value}
+        values={Object.keys(names) as Choice[]}
+        name={(choice) => names[choice] ?? NAMES[choice]}
+        choose={(choice) => navigate(withOutcome(address, arm, choice))}
+      />
+    );
+  });
+  const [isOpenAtFirst] = useState(filteredArms(address).length > 0);
+  const filter = <div class="outcomes">{selects}</div>;
+  return arms.length <= MAX_UNFOLDED_ARMS ? (
+    filter
+  ) : (
+    <details open={isOpenAtFirst}>
+      <summary>Filter by outcome in each arm</summary>
+      {filter}
+    </details>
   );
 }
 

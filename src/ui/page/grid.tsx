@@ -2,7 +2,7 @@
 import { useMemo } from 'preact/hooks';
 import { compareText } from '../../../projections/base/collections.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
-import { filterRows } from '../../../projections/dashboard/grid-filter.js';
+import { ARM_OUTCOMES, filterRows } from '../../../projections/dashboard/grid-filter.js';
 import {
   sortByDisagreement,
   type CellMark,
@@ -27,7 +27,7 @@ const MIN_OVERVIEW_TASKS = 14;
 /** The rows to show, and what in the address does not apply. */
 function useFilteredGrid(dashboard: Dashboard, address: Address) {
   const { grid, report } = dashboard;
-  const { sort = 'run order', list: listId, find, passed, failed, mixed, noVerdict } = address;
+  const { sort = 'run order', list: listId, find } = address;
   return useMemo(() => {
     const list = taskListsOf(dashboard).find(({ id }) => id === listId);
     const isListMissing = listId !== undefined && !list;
@@ -40,7 +40,7 @@ function useFilteredGrid(dashboard: Dashboard, address: Address) {
       ),
     ];
     return { shown: { arms: grid.arms, rows }, list, notices };
-  }, [dashboard, sort, listId, find, passed, failed, mixed, noVerdict]);
+  }, [dashboard, sort, listId, find, ...ARM_OUTCOMES.map((outcome) => address[outcome])]);
 }
 
 export function TaskGrid({ dashboard }: { dashboard: Dashboard }) {
@@ -73,7 +73,7 @@ export function TaskGrid({ dashboard }: { dashboard: Dashboard }) {
       note={`A mark for each seed${hasOverview ? '; above, stronger where more passed' : ''}. Choose a mark to read its run.`}
       tools={tools}
     >
-      <OutcomeFilter arms={shown.arms} />
+      <OutcomeFilter grid={dashboard.grid} />
       <FilterSummary tasks={shown.rows.map(({ task }) => task)} {...{ total, list }} />
       <Alerts messages={notices} />
       {hasOverview && <Overview grid={shown} />}

@@ -9,8 +9,18 @@ export interface TableColumn {
   kind: 'text' | 'figure' | 'plot';
 }
 
+/** Words of a sentence that the page links to a list of tasks, by the list's id. */
+export interface TaskListMention {
+  words: string;
+  list: string;
+}
+
 export type Block =
-  | { kind: 'answer' | 'heading' | 'paragraph' | 'aside'; text: string }
+  | {
+      kind: 'answer' | 'heading' | 'paragraph' | 'aside';
+      text: string;
+      parts?: (string | TaskListMention)[];
+    }
   /** Preformatted text, which is never wrapped. */
   | { kind: 'verbatim'; text: string }
   | { kind: 'list'; items: string[] }
@@ -43,6 +53,11 @@ export function section(heading: string, blocks: Block[]): Block[] {
 
 export function aside(note: string): Block {
   return { kind: 'aside', text: note };
+}
+
+export function asideWithLinks(...parts: (string | TaskListMention)[]): Block {
+  const words = parts.map((part) => (typeof part === 'string' ? part : part.words));
+  return { kind: 'aside', text: words.join(''), parts };
 }
 
 export function ifKnown<Value>(value: Value | null | undefined, format: (value: Value) => string) {

@@ -1,4 +1,5 @@
 /** A document as HTML, for the page and for files. Preact escapes every text. */
+import type { ComponentType } from 'preact';
 import type { Block } from './document.js';
 import { printable, printableLines } from './printable.js';
 
@@ -29,14 +30,28 @@ function Table({ columns, rows }: Extract<Block, { kind: 'table' }>) {
   );
 }
 
-function element(block: Block) {
+type TaskListLink = ComponentType<{ id: string; children: string }>;
+
+function element(block: Block, Link: TaskListLink | undefined) {
   switch (block.kind) {
     case 'heading':
       return <h3>{printable(block.text)}</h3>;
     case 'answer':
     case 'paragraph':
     case 'aside':
-      return <p class={block.kind}>{printable(block.text)}</p>;
+      return (
+        <p class={block.kind}>
+          {Link && block.parts
+            ? block.parts.map((part) =>
+                typeof part === 'string' ? (
+                  printable(part)
+                ) : (
+                  <Link id={part.list}>{printable(part.words)}</Link>
+                ),
+              )
+            : printable(block.text)}
+        </p>
+      );
     case 'verbatim':
       return <pre>{printableLines(block.text).join('\n')}</pre>;
     case 'list':
@@ -52,6 +67,6 @@ function element(block: Block) {
   }
 }
 
-export function Blocks({ blocks }: { blocks: readonly Block[] }) {
-  return <>{blocks.map(element)}</>;
+export function Blocks({ blocks, Link }: { blocks: readonly Block[]; Link?: TaskListLink }) {
+  return <>{blocks.map((block) => element(block, Link))}</>;
 }

@@ -1,18 +1,36 @@
 /** Shortens names that are shown together, and keeps the parts that tell them apart. */
-import { range } from 'es-toolkit';
+import { partition, range } from 'es-toolkit';
 import { getOrSet, groupBy, unique } from '../../../projections/base/collections.js';
 import { printable } from './printable.js';
 
 const WORD_CHARACTER = /[\p{L}\p{N}]/u;
 
-/** Names as a tree of their characters. The empty string marks the end of a name. */
+/** Names as a tree of their characters, in the order of `comparisonOrder`. */
 type Trie = Map<string, Trie>;
+
+/**
+ * The name's characters in the order in which names are compared. Words with a letter come first,
+ * since "opus" tells a reader more than a date does. The empty string marks the end of each part.
+ */
+function comparisonOrder(name: readonly string[]): { character: string; position: number }[] {
+  const isInWord = name
+    .join('')
+    .split(/([^\p{L}\p{N}]+)/u)
+    .flatMap((part) => Array.from(part, () => /\p{L}/u.test(part)));
+  const all = name.map((character, position) => ({ character, position }));
+  return partition(all, ({ position }) => isInWord[position] === true).flatMap((part) => [
+    ...part,
+    { character: '', position: part.at(-1)?.position ?? 0 },
+  ]);
+}
 
 function trieOf(names: readonly string[][]): Trie {
   const root: Trie = new Map();
   for (const name of names) {
     let node = root;
-    for (const character of [...name, '']) node = getOrSet(node, character, (): Trie => new Map());
+    for (const { character } of comparisonOrder(name)) {
+      node = getOrSet(node, character, (): Trie => new Map());
+    }
   }
   return root;
 }
@@ -20,10 +38,10 @@ function trieOf(names: readonly string[][]): Trie {
 /** Each position at which the name first differs from some other name. */
 function forksOf(name: readonly string[], root: Trie): number[] {
   let node: Trie | undefined = root;
-  return [...name, ''].flatMap((character, position) => {
+  return comparisonOrder(name).flatMap(({ character, position }) => {
     const isFork = node !== undefined && node.size > 1;
     node = node?.get(character);
-    return isFork ? Math.min(position, name.length - 1) : [];
+    return isFork ? position : [];
   });
 }
 

@@ -9,6 +9,7 @@ import {
   formatUsd,
   plural,
 } from '../../../projections/base/format.js';
+import { disagreementLists } from '../../../projections/dashboard/task-lists.js';
 import { report as reportProjection } from '../../../projections/report/report.js';
 import type {
   ArmReport,
@@ -22,6 +23,7 @@ import { describeAmendment } from '../../../projections/sweep/amendments.js';
 import { axis, bar } from '../text/bar.js';
 import {
   aside,
+  asideWithLinks,
   figure,
   ifKnown,
   plot,
@@ -210,15 +212,20 @@ function disagreementsTable(comparison: Comparison, outcome: OutcomeName): Block
   const share = ({ passed, scored }: Tally) =>
     outcome === 'score' ? formatResult(outcome)(passed / scored) : `${passed}/${scored}`;
   const more = disagreements.length - shown.length;
+  const { better, worse } = disagreementLists(comparison);
   return [
     ...table(shown, [
       text('task', ({ task }) => task),
       text(arm, (row) => share(row.arm)),
       text(baseline, (row) => share(row.baseline)),
     ]),
-    aside(
-      `${arm} does better on ${formatInteger(wins)} and worse on ${formatInteger(losses)} of ${plural(tasks, 'task')}.` +
-        (more > 0 ? ` --format json lists the other ${formatInteger(more)}.` : ''),
+    asideWithLinks(
+      `${arm} does `,
+      { words: `better on ${formatInteger(wins)}`, list: better.id },
+      ' and ',
+      { words: `worse on ${formatInteger(losses)}`, list: worse.id },
+      ` of ${plural(tasks, 'task')}.`,
+      more > 0 ? ` --format json lists the other ${formatInteger(more)}.` : '',
     ),
   ];
 }

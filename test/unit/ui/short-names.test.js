@@ -13,12 +13,20 @@ it.each([
   [
     10,
     {
-      'gpt-5-with-memory-low': '…5-wit…low',
-      'gpt-5-with-memory-high': '…5-wi…high',
-      'gpt-4-with-memory-low': '…4-with-m…',
+      'gpt-5-with-memory-low': 'gpt-5-…low',
+      'gpt-5-with-memory-high': 'gpt-5…high',
+      'gpt-4-with-memory-low': 'gpt-4-…low',
     },
   ],
-  [12, { 'a-long-shared-name': 'a-long-…name', 'a-long-shared-name-v2': 'a-long-s…-v2' }],
+  [12, { 'a-long-shared-name': 'a-long-…name', 'a-long-shared-name-v2': 'a-long-sh…v2' }],
+  [
+    14,
+    {
+      '20251124_mini-v1.16.0_claude-opus-4-5': '…claude-opus-…',
+      '20250807_mini-v1.7.0_gpt-5': '20250807…gpt-5',
+    },
+  ],
+  [14, { 'django__django-11099': 'django__…11099', 'django__django-11133': 'django__…11133' }],
   [4, { '🙂🙂🙂🙂a🙂🙂': '…a🙂🙂', '🙂🙂🙂🙂b🙂🙂': '…b🙂🙂' }],
   [20, { 'a\u001b[2J': 'a\\u001b[2J' }],
 ])('keeps what tells names apart, in %i characters: %j', (maxLength, expected) => {

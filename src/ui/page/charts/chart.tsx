@@ -2,9 +2,9 @@
 import { plot, type PlotOptions } from '@observablehq/plot';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { printable } from '../../text/printable.js';
-import { CHARACTER_PIXELS, useWidth } from '../common/use-width.js';
+import { useWidth } from '../common/use-width.js';
 
-export { CHARACTER_PIXELS };
+export const CHARACTER_PIXELS = 7;
 
 export function widthOf(labels: readonly string[]): number {
   return Math.max(0, ...labels.map(({ length }) => length)) * CHARACTER_PIXELS;

@@ -11,6 +11,7 @@ import {
 } from '../../views/answer.js';
 import { Card } from '../common/parts.js';
 import { Chart, widthOf } from './chart.js';
+import { Disagreements } from './disagreements.js';
 
 const ROW_PIXELS = 44;
 const COLOURS = { better: 'var(--pass)', worse: 'var(--fail)', inconclusive: 'var(--muted)' };
@@ -108,6 +109,7 @@ export function ForestPlot({ report: { comparisons, anytime, outcome } }: { repo
         deps={[comparisons]}
         draw={(width) => plotOptions(comparisons, width)}
       />
+      <Disagreements comparisons={comparisons} />
     </Card>
   );
 }

@@ -2,13 +2,18 @@
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { formatAddress, isContinuous, parseAddress, type Address } from './address.js';
 
-/** Browsers drop or refuse history changes that come faster than about three a second for long. */
-const WRITE_INTERVAL_MS = 400;
+/**
+ * Safari refuses more than 100 changes of history in 30 seconds, and other browsers drop them at a
+ * higher rate. So after a burst, sliding and Play change the URL only once a second.
+ */
+const BURST = { writes: 40, ms: 30_000 };
+const WRITE_DELAY_MS = 1000;
 
 let current = parseAddress(location.hash);
 /** The continuous field that the newest history entry was made for, if any. */
 let changingKey: string | undefined;
 let pendingWrite: ReturnType<typeof setTimeout> | undefined;
+let recentWrites: number[] = [];
 const listeners = new Set<(parsed: typeof current) => void>();
 
 function publish(parsed: typeof current): void {
@@ -24,7 +29,19 @@ function cancelPendingWrite(): void {
 function write(method: 'pushState' | 'replaceState', address = current.address): void {
   cancelPendingWrite();
   history[method](null, '', formatAddress(address));
+  recentWrites = [...recentWrites, performance.now()].slice(-BURST.writes);
 }
+
+function isBurstUsedUp(): boolean {
+  return performance.now() - (recentWrites.at(-BURST.writes) ?? -Infinity) < BURST.ms;
+}
+
+function endSeries(): void {
+  if (pendingWrite !== undefined) write('replaceState');
+  changingKey = undefined;
+}
+
+addEventListener('focusout', endSeries);
 
 // This also fires when the reader edits the fragment by hand.
 addEventListener('popstate', () => {
@@ -35,19 +52,19 @@ addEventListener('popstate', () => {
 
 /**
  * Changes some keys of the address, where undefined restores the default. Each change is one step
- * for Back, but a series of changes to one continuous field is a single step.
+ * for Back, but a series of changes to one continuous field is a single step, until the focus moves.
  */
 export function navigate(change: Address): void {
   const address = { ...current.address, ...change };
   if (formatAddress(address) === formatAddress(current.address)) return;
   const [key = '', ...otherKeys] = Object.keys(change);
   const continuousKey = otherKeys.length === 0 && isContinuous(key) ? key : undefined;
-  if (continuousKey !== undefined && continuousKey === changingKey) {
-    pendingWrite ??= setTimeout(() => write('replaceState'), WRITE_INTERVAL_MS);
-  } else {
-    if (pendingWrite !== undefined) write('replaceState');
+  if (continuousKey === undefined || continuousKey !== changingKey) {
+    endSeries();
     write('pushState', address);
-  }
+  } else if (isBurstUsedUp()) {
+    pendingWrite ??= setTimeout(() => write('replaceState'), WRITE_DELAY_MS);
+  } else write('replaceState', address);
   changingKey = continuousKey;
   publish({ address, ignored: [] });
 }

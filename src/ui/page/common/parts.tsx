@@ -1,5 +1,6 @@
 /** Components and types that several parts of the page share. */
 import type { ComponentChildren } from 'preact';
+import { unique } from '../../../../projections/base/collections.js';
 import type { CellMark } from '../../../../projections/dashboard/grid.js';
 import { printable } from '../../text/printable.js';
 import { shortNames } from '../../text/short-names.js';
@@ -61,7 +62,9 @@ export function Select<Value extends string>({
   choose,
   name = printable,
 }: SelectProps<Value>) {
-  const shorten = shortNames(values.map(name), MAX_OPTION_CHARACTERS);
+  // The address may ask for a value that the ledger lacks at the slider's entry.
+  const choices = unique([...values, value]);
+  const shorten = shortNames(choices.map(name), MAX_OPTION_CHARACTERS);
   return (
     <label class="choice">
       <span title={label}>{caption}</span>
@@ -70,7 +73,7 @@ export function Select<Value extends string>({
         value={value}
         onChange={(event) => choose(event.currentTarget.value as Value)}
       >
-        {values.map((each) => (
+        {choices.map((each) => (
           <option key={each} value={each} title={name(each)}>
             {shorten(name(each))}
           </option>

@@ -1,8 +1,5 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 
-/** The mean width of a character of a label. */
-export const CHARACTER_PIXELS = 7;
-
 /** A ref for an element, and the element's width in pixels, which is 0 until it is laid out. */
 export function useWidth() {
   const ref = useRef<HTMLDivElement>(null);
