@@ -1,5 +1,6 @@
 // A real nats-server on loopback, which can be killed and started again at the same port.
 import { spawn } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { setTimeout } from 'node:timers/promises';
@@ -35,10 +36,18 @@ export async function withManager(servers, work) {
   return work(await jetstreamManager(nats, { checkAPI: false })).finally(() => nats.close());
 }
 
+/**
+ * A server is told its peers' ports before any of them listens. These lie below the range from
+ * which the system hands out ports, so that nothing takes one in the meantime.
+ */
 async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
+  const port = randomInt(10_000, 32_000);
+  const server = createServer().listen(port, '127.0.0.1');
+  const isFree = await once(server, 'listening').then(
+    () => true,
+    () => false,
+  );
+  if (!isFree) return freePort();
   await once(server.close(), 'close');
   return port;
 }
