@@ -6,6 +6,7 @@ export { verify, type Verified } from '../ledgers/reading/verify.js';
 export { checkpoint, type Checkpoint } from '../projections/checkpoint.js';
 export { cost, type Cost } from '../projections/cost.js';
 export { deadRoute, type DeadRoutes } from '../projections/dead-route.js';
+export { failures, type Failures } from '../projections/failures.js';
 export { defineProjection, type Projection } from '../projections/base/projection.js';
 export { report, type ReportOptions } from '../projections/report/report.js';
 export type { Report } from '../projections/report/types.js';

@@ -181,6 +181,8 @@ export const judgement = {
         score: z.nullish(share),
         reason: maybeText,
         axis: maybeName,
+        /** For a failed test, whether it passed on the untouched workspace. */
+        passedBefore: maybeFlag,
       }),
     ),
   ),

@@ -15,6 +15,7 @@ import { sweepUnderScoring } from '../sweep/scoring-view.js';
 import { taskFilter } from '../sweep/selection.js';
 import type { Sweep } from '../sweep/sweep.js';
 import { workerRunsOf, type WorkerRuns } from '../sweep/worker-runs.js';
+import { failureListsOf, type FailureLists } from './failure-lists.js';
 import { gridOf, type Grid } from './grid.js';
 import { spendingOf, type Spending } from './spending.js';
 import {
@@ -38,6 +39,7 @@ export interface Dashboard extends Omit<DeadRoutes, 'head'> {
   report: Report;
   scorings: string[];
   stopped: Sweep['stopped'];
+  failures: FailureLists;
   grid: Grid;
   timeline: Timeline;
   spending: Spending;
@@ -74,6 +76,7 @@ export function dashboardOf(
     report: reportOf(state.sweep, position, options),
     scorings: [...sweep.scorings],
     stopped: sweep.stopped,
+    failures: failureListsOf(state.sweep, options),
     grid: gridOf(sweep, scoring, taskFilter(sweep, options)),
     timeline: timelineOf(state.timelineState, sweep, scoring),
     spending: spendingOf(sweep, state.budget),

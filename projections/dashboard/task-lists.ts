@@ -26,6 +26,10 @@ export function disagreementLists({ arm, baseline, disagreements }: Comparison) 
   return { better: listOf(arm, baseline, 1), worse: listOf(baseline, arm, -1) };
 }
 
-export function taskListsOf({ report }: Dashboard): TaskList[] {
-  return report.comparisons.flatMap((each) => Object.values(disagreementLists(each)));
+export function taskListsOf({ report, failures }: Dashboard): TaskList[] {
+  return [
+    ...report.comparisons.flatMap((each) => Object.values(disagreementLists(each))),
+    ...failures.causes.flatMap(({ arms }) => arms.map(({ list }) => list)),
+    ...Object.values(failures.tasks),
+  ];
 }

@@ -21,6 +21,7 @@ import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
 import { progressNotes } from './progress-notes.js';
+import { rankedCausesOf, summaryOf, topCauses } from './rank-causes.js';
 import { testComparisons } from './significance.js';
 import { neverUsedNotes, sharedSkillsOf } from './treatments.js';
 import type {
@@ -32,6 +33,8 @@ import type {
   Report,
   UnscoredMode,
 } from './types.js';
+
+const MAX_CAUSES = 5;
 
 export interface ReportOptions extends AnalysisOptions, GroupingOptions {
   /** Conditions such as `better`, `no-worse=0.05` or `cost=1.2:rules`, whose outcomes are in `gates`. */
@@ -236,6 +239,7 @@ export function reportOf(
     arms,
     comparisons: comparisons.map(({ figures }) => figures),
     leader: leaderOf(set),
+    causes: topCauses(rankedCausesOf(set), MAX_CAUSES).map(summaryOf),
     notes,
     amendments,
     ...(gates && { gates }),
@@ -243,7 +247,8 @@ export function reportOf(
   };
 }
 
-export function report(options: ReportOptions = {}) {
+/** A caller of the library may pass any string. */
+export function requireValidBasis(options: AnalysisOptions): void {
   const unscored: string = options.unscored ?? 'exclude';
   if (unscored !== 'exclude' && unscored !== 'fail') {
     throw badInput(`unscored must be "exclude" or "fail", not "${unscored}"`);
@@ -252,6 +257,10 @@ export function report(options: ReportOptions = {}) {
   if (outcome !== 'pass' && outcome !== 'score') {
     throw badInput(`outcome must be "pass" or "score", not "${outcome}"`);
   }
+}
+
+export function report(options: ReportOptions = {}) {
+  requireValidBasis(options);
   options.gate?.forEach(parseGate);
   return sweepProjection((sweep, position) => reportOf(sweep, position, options));
 }

@@ -6,6 +6,7 @@ import type { SignFlipResult } from '../statistics/sign-flip.js';
 import type { Interval } from '../statistics/summary.js';
 import type { Amendment } from '../sweep/amendments.js';
 import type { Progress } from '../sweep/progress.js';
+import type { CauseSummary } from './rank-causes.js';
 
 /** What to do with a cell that ended without a verdict. */
 export type UnscoredMode = 'exclude' | 'fail';
@@ -240,6 +241,8 @@ export interface Report extends ReportStatistics {
   anytime: boolean;
   /** Null with fewer than three arms, or if no task is scored in all. */
   leader: Leader | null;
+  /** The first few causes of failure. The `failures` projection has them all. */
+  causes: CauseSummary[];
   notes: Note[];
   amendments: Amendment[];
   gates?: GateResult[];

@@ -86,7 +86,6 @@ const SCHEDULER_EVENTS = [
   ...FLEET_EVENTS,
   'workspace.stored',
   'grader.finished',
-  'premises.checked',
   'guard.tripped',
 ] as const;
 type SchedulerEntry = Entry<(typeof SCHEDULER_EVENTS)[number]>;

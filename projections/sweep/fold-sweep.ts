@@ -3,6 +3,7 @@ import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/even
 import { getOrSet } from '../base/collections.js';
 import { defineProjection, type ReplayPosition } from '../base/projection.js';
 import { foldAmended } from './amendments.js';
+import { foldCheckedTests, isBrokenTest } from './broken-tests.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
 import { isSuspectTimeout } from './loop-timeouts.js';
 import {
@@ -16,6 +17,7 @@ import {
 import { cutChargeKey, foldRepair } from './repairs.js';
 import { addPlannedRoutes, routeOf } from './route.js';
 import { foldSetAside, SET_ASIDE_EVENTS } from './set-aside.js';
+import { claimsSuccess } from './success-claim.js';
 import {
   AGENT_CHARGE,
   cellKey,
@@ -38,6 +40,7 @@ export const SWEEP_EVENTS = [
   'sweep.amended',
   'runner.started',
   'task.tagged',
+  'premises.checked',
   'import.started',
   'run.started',
   'run.finished',
@@ -62,6 +65,7 @@ export function emptySweep(): Sweep {
     arms: new Set(),
     plannedRoutes: new Map(),
     tasks: new Map(),
+    testsBefore: new Map(),
     order: new Set(),
     cells: new Map(),
     runs: new Map(),
@@ -189,6 +193,15 @@ function foldRunFinished(sweep: Sweep, run: Run, end: EventData<'run.finished'>)
   if (run.cell && (end.status === 'dead' || end.status === 'error')) run.cell.failures++;
 }
 
+function setVerdict(sweep: Sweep, run: Run, scoring: string, verdict: EventData<'verdict'>): void {
+  run.verdicts.set(scoring, verdict);
+  if (verdict.pass || !verdict.checks) return;
+  const broken = verdict.checks
+    .filter((check) => isBrokenTest(sweep.testsBefore, run.start.task, check))
+    .map(({ name }) => name);
+  if (broken.length > 0) (run.brokenTests ??= new Map()).set(scoring, broken);
+}
+
 /**
  * Later runs are graded only in the new scoring. If the sweep is unfinished, the previous scoring
  * is therefore marked as staying unfinished.
@@ -258,6 +271,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
     case 'task.tagged':
       for (const tag of entry.data.tags) ensureTask(sweep, entry.data.task).tags.add(tag);
       return sweep;
+    case 'premises.checked':
+      foldCheckedTests(sweep.testsBefore, entry.data);
+      return sweep;
     case 'run.started':
       if (!run && entry.run !== null) foldRunStarted(sweep, entry.run, entry.data);
       return sweep;
@@ -283,7 +299,7 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       const scoring = entry.data.scoring ?? ORIGINAL_SCORING;
       sweep.scorings.add(scoring);
       if (!run) sweep.strayEntries++;
-      else if (!run.verdicts.has(scoring)) run.verdicts.set(scoring, entry.data);
+      else if (!run.verdicts.has(scoring)) setVerdict(sweep, run, scoring, entry.data);
       if (run) recordVerdict(sweep, run);
       if (run && entry.data.rounds === 'again') run.correction ??= entry.data;
       return sweep;
@@ -318,14 +334,16 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
 /**
  * Drops prompts and answers. They are most of a run's size, and most projections do not need them.
  */
-function withoutTexts(entry: SweepEntry): SweepEntry {
+function foldWithoutTexts(sweep: Sweep, entry: SweepEntry): Sweep {
   if (entry.type === 'run.started' && entry.data.prompt) {
-    return { ...entry, data: { ...entry.data, prompt: null } };
+    return foldSweep(sweep, { ...entry, data: { ...entry.data, prompt: null } });
   }
   if (entry.type === 'run.finished' && entry.data.answer) {
-    return { ...entry, data: { ...entry.data, answer: null } };
+    const run = sweep.runs.get(entry.run ?? '');
+    if (run && !run.end) run.claimsSuccess = claimsSuccess(entry.data.answer);
+    return foldSweep(sweep, { ...entry, data: { ...entry.data, answer: null } });
   }
-  return entry;
+  return foldSweep(sweep, entry);
 }
 
 /**
@@ -337,7 +355,7 @@ export function foldIntoSweep(
   entry: Pick<Entry, 'seq' | 'type' | 'run' | 'data'>,
 ): void {
   if (SWEEP_EVENTS.some((type) => type === entry.type)) {
-    foldSweep(sweep, withoutTexts(entry as SweepEntry));
+    foldWithoutTexts(sweep, entry as SweepEntry);
   }
 }
 
@@ -349,7 +367,7 @@ export function sweepProjection<Result>(
   return defineProjection({
     reads: SWEEP_EVENTS,
     init: emptySweep,
-    fold: (sweep, entry) => foldSweep(sweep, keepTexts ? entry : withoutTexts(entry)),
+    fold: keepTexts ? foldSweep : foldWithoutTexts,
     result,
   });
 }

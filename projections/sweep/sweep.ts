@@ -1,6 +1,7 @@
 /** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
 import type { EventData, Status } from '../../ledgers/events/events.js';
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
+import type { TestsBefore } from './broken-tests.js';
 import type { Loop } from './loop-state.js';
 import type { PlanHistory } from './plan-history.js';
 import type { SetAside } from './set-aside.js';
@@ -40,7 +41,11 @@ export interface Run {
   route: string;
   /** Set by the first entry that ends the run. Later ones are ignored. */
   end: EventData<'run.finished'> | null;
+  /** Whether its final answer says that the work is done. Most folds drop the answer itself. */
+  claimsSuccess?: boolean;
   verdicts: Map<string, EventData<'verdict'>>;
+  /** For each scoring, the failed tests that had passed on the untouched workspace. */
+  brokenTests?: Map<string, string[]>;
   /** For each scoring, the latest reason why grading gave no verdict. */
   noVerdict?: Map<string, string>;
   /** The scorings whose graders can never give this run a verdict. */
@@ -100,6 +105,7 @@ export interface Sweep {
   arms: Set<string>;
   plannedRoutes: Map<string, string>;
   tasks: Map<string, { tags: Set<string>; prompt: string | null; isGraded?: boolean }>;
+  testsBefore: TestsBefore;
   /** Task ids, in the random order that the plans recorded. */
   order: Set<string>;
   cells: Map<string, Cell>;

@@ -11,7 +11,7 @@ const { checkpoint, cost, follow, importFiles, openLedger, replay, ReplayError, 
 
 it('exports only what is meant to be kept', () => {
   expect(Object.keys(library).sort().join(' ')).toBe(
-    'ReplayError audit checkpoint cost deadRoute defineProjection exportLedger follow importFiles openLedger project replay report rescore rollout runSweep runs staircase verify',
+    'ReplayError audit checkpoint cost deadRoute defineProjection exportLedger failures follow importFiles openLedger project replay report rescore rollout runSweep runs staircase verify',
   );
 });
 

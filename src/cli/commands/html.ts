@@ -1,12 +1,14 @@
 /** `replay <ledger> --format html`: prints a self-contained page that can be shared as one file. */
+import { badInput } from '../../../ledgers/errors.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { reportOf, type ReportOptions } from '../../../projections/report/report.js';
 import { withoutAmendments } from '../../../projections/sweep/amendments.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
+import { taskFilter } from '../../../projections/sweep/selection.js';
 import { indexRuns } from '../../../replay/index-runs.js';
 import { replayUnchecked } from '../../../replay/replay.js';
-import { feed, serialiseUpdate } from '../../ui/server/feed.js';
+import { feed, serialiseUpdate, withoutCheckNames } from '../../ui/server/feed.js';
 import { renderPage } from '../../ui/server/html-page.js';
 import { packDetails, packJson } from '../../ui/server/snapshot.js';
 import { reportDocument } from '../../ui/views/report.js';
@@ -41,11 +43,18 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     // The page can be rewound to before an amendment, so it needs every run as it was recorded.
     const { sweep } = sweepUnderScoring(withoutAmendments(results.wholeSweep), options);
     const indexed = { ledger, source, sweep, ranges, until: entries - 1 };
+    const isSelected = taskFilter(sweep, options);
+    const lines = withoutCheckNames(
+      results.feed,
+      (run) => !flags.transcripts || !isSelected(sweep.runs.get(run)?.start.task ?? ''),
+    );
     const snapshot = {
-      update: packJson(serialiseUpdate(results.feed, { chain })),
+      update: packJson(serialiseUpdate(lines, { chain })),
       details: flags.transcripts ? await packDetails(indexed, report.scoring, options, warn) : [],
     };
-    return renderPage(report.name ?? 'Report', reportDocument(report), { options, snapshot });
+    // The causes of failure name checks.
+    const blocks = reportDocument(flags.transcripts ? report : { ...report, causes: [] });
+    return renderPage(report.name ?? 'Report', blocks, { options, snapshot });
   } finally {
     await source.file.close();
   }
@@ -55,6 +64,12 @@ export async function html(ledger: string, flags: HtmlFlags): Promise<void> {
   const { transcripts: _, ...projectFlags } = flags;
   const { view, projection } = await chooseView(projectFlags);
   if (flags.project === 'report') return print(await reportPage(ledger, flags));
+  if (flags.project === 'failures' && !flags.transcripts) {
+    throw badInput(
+      '--no-transcripts does not apply to failures, which names the failed checks',
+      "Leave it out, or leave out --project: the report's page then has the other causes.",
+    );
+  }
   const { result } = await replayUnchecked(
     ledger,
     { result: projection },

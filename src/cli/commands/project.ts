@@ -25,5 +25,5 @@ export async function projectCommand(ledger: string, flags: ProjectFlags): Promi
   // For a projection that emits rows, only the rows are printed, so that every line has the same
   // shape.
   if (csvRows.length > 0) await printView(view, csvRows, format);
-  else if (!printer && !view.emits) await printView(view, result, format);
+  else if (!printer && !view.emits) await printView(view, result, format, ledger);
 }

@@ -5,7 +5,7 @@ export function withProjectionFlags(command: Command, ...moreFormats: string[]):
   command
     .option(
       '--project <name>',
-      'report, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
+      'report, failures, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
       'report',
     )
     .addOption(

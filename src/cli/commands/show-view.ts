@@ -57,7 +57,8 @@ export async function render(
     indent = 2,
     columns,
     isCompact,
-  }: { indent?: number; columns?: number; isCompact?: boolean } = {},
+    ledger,
+  }: { indent?: number; columns?: number; isCompact?: boolean; ledger?: string } = {},
 ): Promise<string> {
   switch (format) {
     case 'json':
@@ -67,17 +68,26 @@ export async function render(
     case 'csv':
       return (await import('../../ui/text/csv.js')).toCsv(view.rows?.(result) ?? []);
     case 'markdown':
-      return (await import('../../ui/text/markdown.js')).toMarkdown(view.document?.(result) ?? []);
+      return (await import('../../ui/text/markdown.js')).toMarkdown(
+        view.document?.(result, ledger) ?? [],
+      );
     default:
       return toTerminal(
-        (isCompact && view.compactDocument?.(result)) || (view.document?.(result) ?? []),
+        (isCompact && view.compactDocument?.(result)) || (view.document?.(result, ledger) ?? []),
         wantsColour(),
         columns,
       );
   }
 }
 
-export async function printView(view: View, result: unknown, format: Format = 'text') {
-  if (!view.lines || format !== 'json') return print(await render(view, result, format));
+export async function printView(
+  view: View,
+  result: unknown,
+  format: Format = 'text',
+  ledger?: string,
+) {
+  if (!view.lines || format !== 'json') {
+    return print(await render(view, result, format, { ledger }));
+  }
   for (const row of result as unknown[]) await print(`${JSON.stringify(row)}\n`);
 }

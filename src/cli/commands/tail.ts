@@ -52,7 +52,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     warn: screen?.warn ?? warn,
     async result(value) {
       const frame = (columns?: number, isCompact?: boolean) =>
-        render(view, value, format, { indent: 0, columns, isCompact });
+        render(view, value, format, { indent: 0, columns, isCompact, ledger });
       await (screen ? screen.show(frame, status) : print(await frame()));
     },
   };

@@ -5,6 +5,7 @@ import { isType, type EventType, type NewEvent } from '../../../ledgers/events/e
 import type { Redact } from '../../../ledgers/events/redact.js';
 import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
 import type { EncodedEvent } from '../../../ledgers/writing/writer.js';
+import type { Check } from '../../../projections/sweep/broken-tests.js';
 import type { Charge, Run, Sweep } from '../../../projections/sweep/sweep.js';
 import { requirementsOf } from '../../../projections/sweep/taints.js';
 import { readRunEntries } from '../../../replay/read-runs.js';
@@ -45,6 +46,10 @@ export function verdictEvents(other: OtherLedger, sweep: Sweep, from: Run, run: 
   const verdict = from.verdicts.get(scoring) ?? from.correction;
   const reason = from.noVerdict?.get(scoring);
   const targetScoring = { scoring: undefined, ...currentScoring(sweep) };
+  // The lists of the tests that passed before are not copied, so the checks must say it themselves.
+  const broken = new Set(from.brokenTests?.get(scoring));
+  const withPassedBefore = (check: Check) =>
+    broken.has(check.name) ? { ...check, passedBefore: true } : check;
   if (verdict) {
     return [
       {
@@ -53,6 +58,7 @@ export function verdictEvents(other: OtherLedger, sweep: Sweep, from: Run, run: 
         data: {
           ...verdict,
           ...targetScoring,
+          checks: verdict.checks?.map(withPassedBefore),
           graderOutputs,
           rounds: from.correction ? 'again' : verdict.rounds,
         },

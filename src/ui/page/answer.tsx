@@ -63,7 +63,7 @@ export function Figures({ report }: { report: Report }) {
           <p>{printable(sentence)}</p>
         ))}
       <div class="sections">
-        <Blocks Link={TaskListLink} blocks={reportTables(report)} />
+        <Blocks Link={TaskListLink} blocks={reportTables(report, { hasCauses: false })} />
       </div>
     </Card>
   );

@@ -12,6 +12,7 @@ import { Staircase } from './charts/staircase.js';
 import { TimelinePlot } from './charts/timeline.js';
 import { navigate, useParsedAddress } from './common/navigation.js';
 import { Alerts } from './common/parts.js';
+import { Failures } from './failures.js';
 import { TaskGrid } from './grid.js';
 import { Header } from './header.js';
 import { ChainStatus, Routes, Workers } from './health.js';
@@ -33,6 +34,7 @@ function useCharts(dashboard: Dashboard | null, isKilled: boolean) {
         answer: <Answer dashboard={dashboard} />,
         forest: <ForestPlot report={dashboard.report} />,
         cost: <CostPlot report={dashboard.report} />,
+        failures: <Failures failures={dashboard.failures} />,
         grid: <TaskGrid dashboard={dashboard} />,
         spend: <Spend spending={dashboard.spending} />,
         routes: <Routes dashboard={dashboard} />,
@@ -93,6 +95,7 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
               {charts.forest}
               {charts.cost}
             </div>
+            {charts.failures}
             <div class="pair">
               {charts.grid}
               <div class="stack">

@@ -12,8 +12,11 @@ export interface View<Result = unknown> {
   /** The options that the view supports. */
   flags: Flag[];
   projection(options: ReportOptions): Projection<unknown, Result>;
-  /** Renders the result for text and Markdown. A view without this method defaults to JSON. */
-  document?(result: Result): Block[];
+  /**
+   * Renders the result for text and Markdown. A view without this method defaults to JSON. `ledger`
+   * is the path to put in the commands that it suggests.
+   */
+  document?(result: Result, ledger?: string): Block[];
   /**
    * A shorter document with the changing parts first, for a live screen that is too small for the
    * full document.
@@ -31,6 +34,7 @@ export interface View<Result = unknown> {
 
 export const VIEWS: Record<string, () => Promise<{ view: View }>> = {
   report: () => import('./report.js'),
+  failures: () => import('./failures.js'),
   checkpoint: () => import('./checkpoint.js'),
   'dead-route': () => import('./dead-route.js'),
   cost: () => import('./cost.js'),

@@ -44,6 +44,7 @@ import {
   RESULT_NAMES,
   resultOfArm,
 } from './answer.js';
+import { topCausesBlocks } from './causes.js';
 import { gatesTable } from './gates.js';
 import type { View } from './index.js';
 import { FEW_COMPARISONS, measuresTables, processTables } from './measures.js';
@@ -256,8 +257,11 @@ function disagreementTables({ comparisons, outcome }: Report): Block[] {
   );
 }
 
-/** The part of the report that follows the answer and the notes, without the head hash. */
-export function reportTables(report: Report): Block[] {
+/**
+ * The part of the report that follows the answer and the notes, without the head hash. The page has
+ * a card for the causes of failure, and so leaves them out here.
+ */
+export function reportTables(report: Report, { hasCauses = true } = {}): Block[] {
   const { comparisons, groups = [], where, outcome } = report;
   const hasLooks = comparisons.some(({ look }) => look);
   const method = [
@@ -283,6 +287,7 @@ export function reportTables(report: Report): Block[] {
       `Differences in ${RESULT_NAMES[outcome]}`,
       comparisonTables(report, isAdjusted(report)),
     ),
+    ...section('Why runs failed', hasCauses ? topCausesBlocks(report) : []),
     ...section('Skills and MCP servers', treatmentsTable(report)),
     ...section('How they worked', processTables(report)),
     ...section('Per run (exploratory)', measuresTables(report)),

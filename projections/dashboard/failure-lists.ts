@@ -1,0 +1,61 @@
+/** The first causes of failure, and the tasks that all arms agree on, as lists for the grid. */
+import { tasksByAgreement, type TaskLists } from '../failures.js';
+import { AnalysisSet, type AnalysisOptions } from '../report/analysis-set.js';
+import { rankedCausesOf, topCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
+import type { Sweep } from '../sweep/sweep.js';
+import type { TaskList } from './task-lists.js';
+
+const MAX_CAUSES = 8;
+
+export interface ListedCause extends Cause {
+  arms: (Pick<CauseInArm, 'arm' | 'cells'> & {
+    list: TaskList;
+    /** The run to open. */
+    example: { run: string; task: string; arm: string } | null;
+  })[];
+}
+
+export interface FailureLists {
+  causes: ListedCause[];
+  tasks: Record<keyof TaskLists, TaskList>;
+}
+
+export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureLists {
+  const set = new AnalysisSet(sweep, options);
+  const causes = topCauses(rankedCausesOf(set), MAX_CAUSES).map(
+    ({ kind, label, checks, arms }) => ({
+      kind,
+      label,
+      checks: checks.slice(0, 1),
+      arms: arms.map(({ arm, cells, run, runs, tasks }) => {
+        const example = sweep.runs.get(run ?? '');
+        return {
+          arm,
+          cells,
+          list: {
+            // A check's label changes as other checks come to fail with it, and its name does not.
+            id: `${kind === 'check' ? `check ${checks[0] ?? ''}` : kind} in ${arm}`,
+            description: `with this cause in ${arm}: ${label}`,
+            tasks,
+            runs,
+          },
+          example: example ? { run: example.id, task: example.start.task, arm } : null,
+        };
+      }),
+    }),
+  );
+  const byAgreement = tasksByAgreement(set);
+  const listOf = (id: keyof TaskLists, description: string) => ({
+    id,
+    description,
+    tasks: byAgreement[id],
+  });
+  return {
+    causes,
+    tasks: {
+      neverPassed: listOf('neverPassed', 'that no arm passed'),
+      seedsDisagree: listOf('seedsDisagree', 'whose seeds disagree'),
+      alwaysPassed: listOf('alwaysPassed', 'that every arm passed'),
+    },
+  };
+}
