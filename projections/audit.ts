@@ -8,6 +8,7 @@ import { checkBudget } from './schedule/budget.js';
 import { estimateRemainingWork } from './schedule/remaining-work.js';
 import { cellsToRun, type SchedulerState } from './schedule/scheduler-state.js';
 import { round, sumKnown } from './statistics/summary.js';
+import { ledgerStatus } from './status.js';
 import { amendmentsOf } from './sweep/amendments.js';
 import { cellVerdictOf } from './sweep/correction-rounds.js';
 import { runsOnWorkers } from './sweep/fleet-state.js';
@@ -24,6 +25,7 @@ import {
   hasKnownCost,
   usdOf,
 } from './sweep/spend.js';
+import { liveProgressOf, type Observed } from './sweep/sweep-status.js';
 import {
   isFinal,
   isGradable,
@@ -168,7 +170,11 @@ function workerSummaries({ sweep, fleet }: SchedulerState) {
 }
 
 /** `kept` has the ids of the open runs whose workspaces wait to be stored. */
-export function auditOf(recordedState: SchedulerState, kept: ReadonlySet<string> = new Set()) {
+export function auditOf(
+  recordedState: SchedulerState,
+  observed: Observed,
+  kept: ReadonlySet<string> = new Set(),
+) {
   const state = { ...recordedState, sweep: sweepUnderScoring(recordedState.sweep, {}).sweep };
   const { sweep, stop, runner, health } = state;
   const cells = [...sweep.cells.values()];
@@ -181,10 +187,14 @@ export function auditOf(recordedState: SchedulerState, kept: ReadonlySet<string>
   const { routes, blockedArms } = routeHealthSummary(health);
   return {
     name: sweep.plan.name ?? null,
+    /** The newest work first, and then any earlier work that has not ended. */
+    status: ledgerStatus(sweep, sweep.scoring, observed),
     startedAt: runner?.ts ?? null,
     stopped: stop && { reason: stop.data.reason, detail: stop.data.detail ?? null, at: stop.ts },
     cells: {
       ...progressOf(cells),
+      /** Those of `inFlight` whose runner is gone. */
+      cutOff: liveProgressOf(sweep, cells, observed).cutOff,
       scored: countOf(cells, ({ run }) => cellVerdictOf(run, sweep.scoring) !== null),
     },
     unscored: unscored.map((run) => unscoredRun(state, run, nextIfOpen(run))),
@@ -197,7 +207,7 @@ export function auditOf(recordedState: SchedulerState, kept: ReadonlySet<string>
       .map(({ route, reason, resetsAt }) => ({ route, reason, resetsAt })),
     blockedArms,
     /** Scorings that a rescore began and has not finished. */
-    unfinishedScorings: [...state.unfinishedScorings],
+    unfinishedScorings: [...sweep.activity.unfinishedRescores.keys()],
     tripped: state.trippedGuards.map(({ kind, detail }) => ({ kind, detail })),
     ...(sweep.amendments.length > 0 && { amendments: amendmentsOf(sweep) }),
     ...(sweep.decided?.retired && { retiredArms: sweep.decided.retired }),

@@ -49,6 +49,11 @@ export class ImportGate {
     }
   }
 
+  /** The file whose import the entries so far end in the middle of, or null. */
+  get openImport(): string | null {
+    return this.open?.start.data.name ?? null;
+  }
+
   get warnings(): string[] {
     return [...this.unfinished.keys()].map(
       (name) => `the import of ${name} is unfinished and is ignored; repeat it to complete it`,

@@ -83,6 +83,10 @@ export class Pipeline<Named extends Projections> {
     return this.gate.finished;
   }
 
+  get openImport(): string | null {
+    return this.gate.openImport;
+  }
+
   get warnings(): string[] {
     return this.gate.warnings;
   }

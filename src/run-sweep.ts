@@ -26,7 +26,7 @@ import {
   type SweepOptions,
 } from './runner/sweep-options.js';
 import { logOf, type LogOptions } from './system/log.js';
-import { describeStop } from './ui/views/audit.js';
+import { describeStop } from './ui/views/status.js';
 import type { SweepPlan } from './ui/views/dry-run.js';
 
 export interface RunOptions extends SweepOptions, FleetFlags, LogOptions {

@@ -271,6 +271,8 @@ export const eventSchemas = {
     from: maybeName,
     key: maybeName,
     worker: z.optional(z.object(processFields)),
+    /** The command that finishes this scoring if it is stopped. */
+    resume: maybeText,
     digests,
   }),
   'scoring.finished': z.object({ scoring: name }),

@@ -9,12 +9,22 @@ import { routeHealthSummary, type DeadRoutes } from '../dead-route.js';
 import { staircaseRows, type StaircaseRow } from '../evolve/staircase.js';
 import { reportOf, type ReportOptions } from '../report/report.js';
 import type { Report } from '../report/types.js';
+import { ledgerStatus, titleOf } from '../status.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
+import { hasHoldoutTasks } from '../sweep/loop-state.js';
 import { sweepUnderScoring } from '../sweep/scoring-view.js';
 import { taskFilter } from '../sweep/selection.js';
+import {
+  isRunnerGone,
+  liveProgressOf,
+  type LiveProgress,
+  type Observed,
+  type Status,
+} from '../sweep/sweep-status.js';
 import type { Sweep } from '../sweep/sweep.js';
 import { workerRunsOf, type WorkerRuns } from '../sweep/worker-runs.js';
+import { withRunsCutOff } from './cut-off.js';
 import { failureListsOf, type FailureLists } from './failure-lists.js';
 import { gridOf, type Grid } from './grid.js';
 import { spendingOf, type Spending } from './spending.js';
@@ -38,7 +48,12 @@ export interface DashboardState {
 export interface Dashboard extends Omit<DeadRoutes, 'head'> {
   report: Report;
   scorings: string[];
-  stopped: Sweep['stopped'];
+  title: string | null;
+  /** The newest work first, and then any earlier work that has not ended. */
+  status: [Status, ...Status[]];
+  progress: LiveProgress;
+  /** Whether a loop has holdout tasks, beside those that selected its candidates. */
+  hasHoldout: boolean;
   failures: FailureLists;
   grid: Grid;
   timeline: Timeline;
@@ -70,15 +85,27 @@ export function dashboardOf(
   state: DashboardState,
   position: ReplayPosition,
   options: ReportOptions,
+  observed: Observed = {},
 ): Dashboard {
   const { sweep, scoring } = sweepUnderScoring(state.sweep, options);
+  const report = reportOf(state.sweep, position, options, observed);
+  // The report of a loop covers only some of its tasks and arms, and the grid must show the same.
+  const isSelected = taskFilter(sweep, report);
+  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+  const drawn = {
+    ...withRunsCutOff(sweep, observed),
+    arms: new Set(report.arms.map(({ arm }) => arm)),
+  };
   return {
-    report: reportOf(state.sweep, position, options),
+    report,
     scorings: [...sweep.scorings],
-    stopped: sweep.stopped,
     failures: failureListsOf(state.sweep, options),
-    grid: gridOf(sweep, scoring, taskFilter(sweep, options)),
-    timeline: timelineOf(state.timelineState, sweep, scoring),
+    title: titleOf(sweep),
+    status: ledgerStatus(sweep, scoring, observed),
+    progress: liveProgressOf(sweep, cells, observed),
+    hasHoldout: hasHoldoutTasks(sweep),
+    grid: gridOf(drawn, scoring, isSelected),
+    timeline: timelineOf(state.timelineState, drawn, scoring, isRunnerGone(sweep, observed)),
     spending: spendingOf(sweep, state.budget),
     staircase: sweep.loop ? staircaseRows(sweep, scoring) : [],
     workers: workerRunsOf(sweep),

@@ -137,9 +137,10 @@ function mergeBars(bars: readonly TimelineBar[], seconds: number): TimelineBar[]
 }
 
 export function timelineOf(
-  { seconds, spans, stops }: TimelineState,
+  { seconds, spans, stops, isRunning }: TimelineState,
   sweep: Sweep,
   scoring: string,
+  isRunnerGone: boolean,
 ): Timeline {
   const busyUntil: number[] = [];
   const bars: TimelineBar[] = [];
@@ -187,7 +188,10 @@ export function timelineOf(
     bars: bars.length > MAX_BARS ? mergeBars(bars, (seconds * busyUntil.length) / MAX_BARS) : bars,
     troubled: [...new Map(barsByPosition).values()],
     counts: { quota: count('quota'), orphan: count('orphan'), error: count('error') },
-    stops: stops.map((stop) => ({ ...stop })),
+    stops: [
+      ...stops.map((stop) => ({ ...stop })),
+      ...(isRunning && isRunnerGone ? [{ at: seconds, reason: 'killed', pause: null }] : []),
+    ],
     untimed: sweep.runs.size - bars.length,
   };
 }

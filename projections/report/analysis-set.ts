@@ -2,7 +2,7 @@
 import { getOrSet } from '../base/collections.js';
 import { plannedComparisons, type ArmNames } from '../sweep/comparisons.js';
 import { completeSeedsOf, lookAfter } from '../sweep/looks.js';
-import { HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
+import { hasHoldoutTasks, HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
 import { sweepUnderScoring } from '../sweep/scoring-view.js';
 import {
   taskFilter,
@@ -65,7 +65,7 @@ export class AnalysisSet {
     [this.sweep, this.scoring] = [sweep, scoring];
     // Default to the holdout tasks, so that tasks used to select a candidate are not pooled with the
     // tasks that test it.
-    this.where = options.where ?? (sweep.loop?.holdouts.length ? [HOLDOUT] : []);
+    this.where = options.where ?? (hasHoldoutTasks(sweep) ? [HOLDOUT] : []);
     this.isSelected = taskFilter(sweep, { where: this.where });
     this.cells = [...sweep.cells.values()].filter(({ task }) => this.isSelected(task));
     this.outcomes = weighedOutcomesOf(sweep, this.cells, scoring);

@@ -220,6 +220,7 @@ export function gateResults(
     isDecided,
     isSelection,
     isBaselineArbitrary,
+    isRescoreUnfinished,
   }: {
     cells: readonly Cell[];
     arms: ReadonlySet<string>;
@@ -228,6 +229,8 @@ export function gateResults(
     isSelection: boolean;
     /** Whether the baseline is only the first arm, which nobody chose. */
     isBaselineArbitrary: boolean;
+    /** Whether the verdicts are those of a rescore that has not finished. */
+    isRescoreUnfinished: boolean;
   },
 ): GateResult[] {
   return gates.map(parseGate).flatMap((each): GateResult[] => {
@@ -254,7 +257,9 @@ export function gateResults(
       ];
     }
     return armComparisons.map((comparison) => {
-      const gap = coverageGap(comparison.tested, cells, isDecided(comparison.tested));
+      const gap = isRescoreUnfinished
+        ? 'the rescore is unfinished'
+        : coverageGap(comparison.tested, cells, isDecided(comparison.tested));
       const obstacle = isSelection
         ? 'a loop selected it on these tasks; use `replay certify`'
         : comparison.figures.look?.futile

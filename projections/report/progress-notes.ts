@@ -4,7 +4,12 @@
  */
 import { formatInteger, formatList, plural } from '../base/format.js';
 import { isEarlyStop, type LookRule } from '../sweep/looks.js';
-import type { Progress } from '../sweep/progress.js';
+import {
+  describeGeneration,
+  hasEnded,
+  type LiveProgress,
+  type Status,
+} from '../sweep/sweep-status.js';
 import type { Sweep } from '../sweep/sweep.js';
 import type { ArmPair } from './significance.js';
 import { describeDecision, type StoppingDecision } from './stopping-decision.js';
@@ -76,9 +81,34 @@ function looksNote({ eachTask, afterSeeds }: LookRule, armPairs: readonly ArmPai
   };
 }
 
+/** Work that the count of cells does not show: a loop's later generations, and a rescore. */
+export function* unfinishedWorkNotes(
+  statuses: readonly Status[],
+  shownScoring: string,
+): Generator<Note> {
+  for (const status of statuses.filter((each) => !hasEnded(each))) {
+    if (status.work === 'loop') {
+      yield {
+        code: 'unfinished-loop',
+        message: `The loop is unfinished, ${describeGeneration(status)}.`,
+      };
+    } else if (status.runs) {
+      const { subject, runs } = status;
+      const effect =
+        subject === shownScoring
+          ? 'These figures cover only those.'
+          : `These figures are by scoring ${shownScoring}.`;
+      yield {
+        code: 'unfinished-rescore',
+        message: `The rescore ${subject ?? ''} is unfinished, with ${formatInteger(runs.graded)} of ${plural(runs.total, 'run')} graded. ${effect}`,
+      };
+    }
+  }
+}
+
 export function* progressNotes(
   { stopped, decided, looks, couldStopEarly }: Sweep,
-  { planned, done, pending, inFlight }: Progress,
+  { planned, done, pending, inFlight, cutOff }: LiveProgress,
   {
     underWay,
     anytime,
@@ -102,11 +132,15 @@ export function* progressNotes(
       : anytime || hasLooks
         ? ''
         : ' Stopping once p looks good finds differences that are not there.';
+    const open = [
+      ...(inFlight > 0 || cutOff === 0 ? [`${formatInteger(inFlight)} in flight`] : []),
+      ...(cutOff > 0 ? [`${formatInteger(cutOff)} cut off`] : []),
+    ].join(', ');
     yield {
       code: 'unfinished',
       message:
         `The sweep is unfinished: ${progressText}, ` +
-        `${formatInteger(pending)} still to run or run again, ${formatInteger(inFlight)} in flight.${stop}${method}`,
+        `${formatInteger(pending)} still to run or run again, ${open}.${stop}${method}`,
     };
   }
   if (anytime) yield anytimeNote(armPairs);

@@ -9,6 +9,7 @@ import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
 import { progressOf } from '../sweep/progress.js';
 import { taskGroups, type GroupingOptions } from '../sweep/selection.js';
+import { liveProgressOf, statusesOf, type Observed } from '../sweep/sweep-status.js';
 import { scoreOf, type Sweep } from '../sweep/sweep.js';
 import { AnalysisSet, type AnalysisOptions } from './analysis-set.js';
 import { stoppingDecisionFor } from './anytime.js';
@@ -20,7 +21,7 @@ import { gateResults, parseGate, type ReportedComparison } from './gates.js';
 import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
-import { progressNotes } from './progress-notes.js';
+import { progressNotes, unfinishedWorkNotes } from './progress-notes.js';
 import { rankedCausesOf, summaryOf, topCauses } from './rank-causes.js';
 import { testComparisons } from './significance.js';
 import { neverUsedNotes, sharedSkillsOf } from './treatments.js';
@@ -113,6 +114,7 @@ function gatesOf(
     arms: sweep.arms,
     isDecided: ({ armPair }) => stoppingDecisionFor(sweep, armPair) !== undefined,
     isSelection,
+    isRescoreUnfinished: sweep.activity.unfinishedRescores.has(set.scoring),
     isBaselineArbitrary:
       options.baseline === undefined &&
       !sweep.plan.comparisons &&
@@ -160,10 +162,12 @@ function* excludedCellNotes(
   };
 }
 
+/** `observed` changes no figure. It only lets the notes say that a runner was killed. */
 export function reportOf(
   recordedSweep: Sweep,
   { head }: ReplayPosition,
   options: ReportOptions,
+  observed: Observed = {},
 ): Report {
   const set = new AnalysisSet(recordedSweep, options);
   const { sweep, scoring, baseline, where, outcomes, underWay } = set;
@@ -200,7 +204,12 @@ export function reportOf(
   const notes = [
     ...neverUsedNotes(arms),
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
-    ...progressNotes(sweep, progress, { underWay, anytime, armPairs }),
+    ...unfinishedWorkNotes(statusesOf(sweep, scoring, observed), scoring),
+    ...progressNotes(sweep, liveProgressOf(sweep, set.cells, observed), {
+      underWay,
+      anytime,
+      armPairs,
+    }),
     ...choiceNotes(recordedSweep, {
       requested: options,
       baseline,

@@ -72,7 +72,6 @@ export interface SchedulerState {
   trippedGuards: EventData<'guard.tripped'>[];
   /** The latest `scoring.started` of each scoring, with the most recent last. */
   rescores: Map<string, EventData<'scoring.started'>>;
-  unfinishedScorings: Set<string>;
   /** When the first runner started. */
   firstStartedAt: string | null;
   runTracker: RunTracker;
@@ -171,11 +170,9 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
   else if (entry.type === 'grader.finished') state.findings.set(entry.data.key, entry.data);
   else if (entry.type === 'premises.checked') foldPremisesChecked(state, entry.data);
   else if (entry.type === 'guard.tripped') state.trippedGuards.push(entry.data);
-  else if (entry.type === 'scoring.finished') state.unfinishedScorings.delete(entry.data.scoring);
   else if (entry.type === 'scoring.started') {
     state.rescores.delete(entry.data.scoring);
     state.rescores.set(entry.data.scoring, entry.data);
-    state.unfinishedScorings.add(entry.data.scoring);
   } else if (entry.type === 'runner.started') {
     state.firstStartedAt ??= entry.ts;
     if (entry.data.acknowledge) state.trippedGuards = [];
@@ -218,7 +215,6 @@ export const schedulerProjection = defineProjection({
     expectedTests: new Map(),
     trippedGuards: [],
     rescores: new Map(),
-    unfinishedScorings: new Set(),
     firstStartedAt: null,
     runTracker: emptyRunTracker(),
     fleet: emptyFleet(),

@@ -2,6 +2,7 @@
 import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
 import { defineProjection, type ReplayPosition } from '../base/projection.js';
+import { emptyActivity, foldActivity } from './activity.js';
 import { foldAmended } from './amendments.js';
 import { foldCheckedTests, isBrokenTest } from './broken-tests.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
@@ -42,6 +43,7 @@ export const SWEEP_EVENTS = [
   'task.tagged',
   'premises.checked',
   'import.started',
+  'import.finished',
   'run.started',
   'run.finished',
   'run.remeasured',
@@ -86,6 +88,7 @@ export function emptySweep(): Sweep {
     setAside: new Map(),
     repairs: [],
     loop: null,
+    activity: emptyActivity(),
   };
 }
 
@@ -236,6 +239,7 @@ function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt
 
 function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
   const run = sweep.runs.get(entry.run ?? '');
+  foldActivity(sweep, entry);
   switch (entry.type) {
     case 'ledger.repaired':
       foldRepair(sweep, entry.data);
@@ -267,6 +271,8 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       return sweep;
     case 'import.started':
       recordImportStart(sweep, entry.data);
+      return sweep;
+    case 'import.finished':
       return sweep;
     case 'task.tagged':
       for (const tag of entry.data.tags) ensureTask(sweep, entry.data.task).tags.add(tag);

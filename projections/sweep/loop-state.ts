@@ -1,6 +1,7 @@
 /** What the entries of an improvement loop add to the state of its sweep. */
 import type { Entry, EventData } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
+import type { Sweep } from './sweep.js';
 
 export const BASELINE = 'baseline';
 /** The tag of the tasks that a loop never sees. */
@@ -78,6 +79,11 @@ export const taskOfGeneration = (generation: number) => `generation-${generation
 
 export function tasksOfLoop({ plan }: Loop): string[] {
   return [...plan.public, ...plan.private];
+}
+
+/** Whether `certify` has planned its tasks, which it does just after it opens a trial. */
+export function hasHoldoutTasks({ loop, tasks }: Sweep): boolean {
+  return loop?.holdouts.some((trial) => trial.tasks.some((task) => tasks.has(task))) ?? false;
 }
 
 /**

@@ -17,7 +17,10 @@ import {
 
 /** Whether a completed run is still due a verdict in this scoring. */
 export function awaitsVerdict(sweep: Sweep, run: Cell['run'], scoring: string): boolean {
-  const isScoringOpen = scoring === sweep.scoring || sweep.unfinishedWhenRescored.has(scoring);
+  const isScoringOpen =
+    scoring === sweep.scoring ||
+    sweep.unfinishedWhenRescored.has(scoring) ||
+    sweep.activity.unfinishedRescores.has(scoring);
   if (!run || !isGradable(run) || !isScoringOpen) return false;
   const isGraded = sweep.tasks.get(run.start.task)?.isGraded ?? false;
   return isGraded && !run.abandoned && !run.verdicts.has(scoring) && !run.noVerdict?.has(scoring);

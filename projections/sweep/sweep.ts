@@ -1,6 +1,7 @@
 /** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
 import type { EventData, Status } from '../../ledgers/events/events.js';
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
+import type { Activity } from './activity.js';
 import type { TestsBefore } from './broken-tests.js';
 import type { Loop } from './loop-state.js';
 import type { PlanHistory } from './plan-history.js';
@@ -146,6 +147,7 @@ export interface Sweep {
   /** The cuts at damage, and the salvages. */
   repairs: readonly EventData<'ledger.repaired'>[];
   loop: Loop | null;
+  activity: Activity;
 }
 
 /** Whether a run with this status is final. A run with any other status is repeated. */

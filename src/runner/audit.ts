@@ -7,11 +7,12 @@ import { DamageError } from '../../ledgers/reading/reader.js';
 import { openSource, type Source } from '../../ledgers/reading/source.js';
 import { auditOf } from '../../projections/audit.js';
 import { schedulerProjection } from '../../projections/schedule/scheduler-state.js';
+import { isRunnerAlive } from '../../projections/sweep/sweep-status.js';
 import { callback, checkOptions } from '../../replay/check-options.js';
 import { LedgerFold } from '../../replay/ledger-fold.js';
 import { Pipeline } from '../../replay/pipeline.js';
 import { logOf, type Log, type LogOptions } from '../system/log.js';
-import { isAlive } from '../system/processes/marks.js';
+import { observe } from '../system/processes/observe.js';
 import type { Audit } from '../ui/views/audit.js';
 import { runsWithKeptWorkspaces } from './attempt/kept-workspace.js';
 
@@ -45,15 +46,19 @@ async function readAudit(
   const state = fold.results().schedule;
   const { head, entries, offset } = fold.position;
   const runner = state.runner?.data.process;
+  const observed = observe(state.sweep, {
+    openImport: fold.pipeline.openImport,
+    isDamaged: Boolean(damage),
+  });
   const audit: Audit = {
     head,
     entries,
     chain: { holds: !damage, problem: damage?.message ?? null, tornBytes: fold.tornBytes },
     lastEntryAt: (await readEntryTime(source, entries - 1, offset)) ?? lastParsedAt,
     runner: runner
-      ? { alive: state.stop ? false : isAlive(runner), host: runner.host, pid: runner.pid }
+      ? { alive: isRunnerAlive(state.sweep, observed), host: runner.host, pid: runner.pid }
       : null,
-    ...auditOf(state, damage ? undefined : await runsWithKeptWorkspaces(source, state)),
+    ...auditOf(state, observed, damage ? undefined : await runsWithKeptWorkspaces(source, state)),
   };
   return { audit, damage: damage ?? undefined };
 }

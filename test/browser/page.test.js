@@ -228,7 +228,7 @@ it("draws a loop's staircase, and rewinds it", async () => {
   const page = await open(fileOf(box));
   await textOf(page, '#staircase').toContain(box.rows()[0].commit);
   await textOf(page, '#staircase').toContain('selection, not evidence');
-  await textOf(page, '#staircase svg').toMatch(/accepted.*out of space.*inactive/);
+  await textOf(page, '#staircase svg').toMatch(/accepted.*not allowed.*no sign of use/);
   expect(await page.locator('#staircase [aria-label="dot"] > *').count()).toBe(3);
 
   const { seq } = box.entries().find(({ type }) => type === 'candidate.screened');

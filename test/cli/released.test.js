@@ -14,7 +14,11 @@ const outputs = JSON.parse(readFileSync(join(FIXTURES, 'released/outputs.json'))
 /** The report has gained figures and sentences, and the sample's staircase repeats two of them. */
 const isReport = (args) => /--project report |made-up-rules.jsonl --project staircase /.test(args);
 
-it.concurrent.for(Object.keys(outputs).filter((args) => !isReport(args)))(
+/** A loop's staircase gives its reasons in plainer words. Its JSON, CSV and export are unchanged. */
+const isReworded = (args) =>
+  /every-event.* --project staircase --format (text|markdown)/.test(args);
+
+it.concurrent.for(Object.keys(outputs).filter((args) => !isReport(args) && !isReworded(args)))(
   'gives the released bytes for replay %s',
   async (args) => {
     expect(await digestOutput(BIN, args)).toBe(outputs[args]);

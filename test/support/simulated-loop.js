@@ -175,6 +175,7 @@ export function simulatedLoop(seats, { evolve, config, passes = [] } = {}) {
 
   const loop = {
     state,
+    entries,
     trouble: () => null,
     graderTrouble: () => false,
     /** Starts or resumes the search, and returns why it stopped. `onWait` turns waiting on. */

@@ -2,12 +2,16 @@
 import { badInput } from '../../../ledgers/errors.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { reportOf, type ReportOptions } from '../../../projections/report/report.js';
+import { titleOf } from '../../../projections/status.js';
 import { withoutAmendments } from '../../../projections/sweep/amendments.js';
+import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { taskFilter } from '../../../projections/sweep/selection.js';
 import { indexRuns } from '../../../replay/index-runs.js';
 import { replayUnchecked } from '../../../replay/replay.js';
+import { observe } from '../../system/processes/observe.js';
+import { packCandidateDiffs } from '../../ui/server/candidate-diffs.js';
 import { feed, serialiseUpdate, withoutCheckNames } from '../../ui/server/feed.js';
 import { renderPage } from '../../ui/server/html-page.js';
 import { packDetails, packJson } from '../../ui/server/snapshot.js';
@@ -29,7 +33,14 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     const { pipeline, position, tornBytes } = fold;
     fold.warnings(source, until).forEach(warn);
     const results = fold.results();
-    const report = reportOf(results.wholeSweep, position, options);
+    const hasGrown = (await source.file.stat()).size > source.size;
+    const seen = observe(results.wholeSweep, {
+      openImport: pipeline.openImport,
+      hasMore: () => (until !== undefined && position.entries > until) || hasGrown,
+    });
+    // The file may be read at any later time, so it cannot say that anything is still running.
+    const observed = { ...seen, isAlive: seen.isAlive === false ? false : null };
+    const report = reportOf(results.wholeSweep, position, options, observed);
     enforceGates(report);
     const { entries, head } = position;
     const chain = {
@@ -38,7 +49,7 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
       tornBytes,
       damage: null,
       warnings: pipeline.warnings,
-      isRunnerAlive: null,
+      observed,
     };
     // The page can be rewound to before an amendment, so it needs every run as it was recorded.
     const { sweep } = sweepUnderScoring(withoutAmendments(results.wholeSweep), options);
@@ -51,10 +62,12 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     const snapshot = {
       update: packJson(serialiseUpdate(lines, { chain })),
       details: flags.transcripts ? await packDetails(indexed, report.scoring, options, warn) : [],
+      candidateDiffs: flags.transcripts ? await packCandidateDiffs(ledger, sweep, warn) : [],
     };
     // The causes of failure name checks.
     const blocks = reportDocument(flags.transcripts ? report : { ...report, causes: [] });
-    return renderPage(report.name ?? 'Report', blocks, { options, snapshot });
+    const title = titleOf(applyAmendments(results.wholeSweep)) ?? 'Report';
+    return renderPage(title, blocks, { options, snapshot });
   } finally {
     await source.file.close();
   }

@@ -2,12 +2,12 @@
 import { unique } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import { rescoreLedger, type RescoreOptions } from '../../runner/rescore/rescore-ledger.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
 import { rescoringDocument } from '../../ui/views/rescoring.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { printNoVerdictHints } from '../terminal/no-verdict-hints.js';
 import { printNotice, printResult, warn, type ResultFormat } from '../terminal/output.js';
 import { signalExitCode } from '../terminal/signals.js';
+import { resumeCommand } from './resume-command.js';
 
 export interface RescoreFlags extends RescoreOptions {
   format?: ResultFormat;
@@ -20,15 +20,11 @@ export async function rescoreCommand(
 ): Promise<void> {
   const { scoring, currentScoring, diff, damage, signal } = await withTerminalHost(
     async (host) => ({
-      ...(await rescoreLedger(ledger, path, flags, host)),
+      ...(await rescoreLedger(ledger, path, { ...flags, resume: resumeCommand() }, host)),
       signal: String(host.signal.reason),
     }),
   );
-  const retryCommand = shellQuote([
-    'replay',
-    ...process.argv.slice(2),
-    ...(flags.as === undefined ? ['--as', scoring] : []),
-  ]);
+  const retryCommand = resumeCommand(...(flags.as === undefined ? ['--as', scoring] : []));
   if (!diff) {
     process.exitCode = signalExitCode(signal);
     printNotice(

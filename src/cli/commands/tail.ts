@@ -1,17 +1,28 @@
 import { firstValueFrom, takeUntil } from 'rxjs';
 import { badInput } from '../../../ledgers/errors.js';
 import { formatInteger } from '../../../projections/base/format.js';
+import { ledgerStatus } from '../../../projections/status.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
-import { isPlannedStop } from '../../../projections/sweep/looks.js';
-import { progressOf } from '../../../projections/sweep/progress.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { NotInLedgerError } from '../../../projections/sweep/selection.js';
-import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
+import {
+  hasEnded,
+  liveProgressOf,
+  type LiveProgress,
+  type Status,
+} from '../../../projections/sweep/sweep-status.js';
+import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { watchLedger } from '../../../replay/follow.js';
 import type { Follower } from '../../../replay/follower.js';
 import type { Projections } from '../../../replay/pipeline.js';
-import { isAlive } from '../../system/processes/marks.js';
+import { observe } from '../../system/processes/observe.js';
 import { printable } from '../../ui/text/printable.js';
-import { describeStop } from '../../ui/views/audit.js';
+import {
+  describeBriefly,
+  describeOpenRuns,
+  resumeAdvice,
+  statusSentence,
+} from '../../ui/views/status.js';
 import { print, printNotice, warn } from '../terminal/output.js';
 import { RowPrinter } from '../terminal/row-printer.js';
 import { Screen } from '../terminal/screen.js';
@@ -24,10 +35,27 @@ export interface TailFlags extends ProjectFlags {
   exitWhenDone?: boolean;
 }
 
-function statusLine({ sweep, end }: SweepStatus): string {
-  const { done, planned, inFlight } = progressOf([...applyAmendments(sweep).cells.values()]);
-  const state = end ? end.reason : `${formatInteger(inFlight)} in flight`;
-  return printable(`${formatInteger(done)}/${formatInteger(planned)} done · ${state}`);
+function statusLine(status: Status, progress: LiveProgress): string {
+  const parts = [
+    `${formatInteger(progress.done)}/${formatInteger(progress.planned)} done`,
+    ...describeOpenRuns(progress),
+    describeBriefly(status),
+  ];
+  return printable(parts.join(' · '));
+}
+
+function withAdvice(message: string, status: Status): string {
+  return [message, resumeAdvice(status), status.resume].filter(Boolean).join(' ');
+}
+
+/** Why the ledger may never change again, although its work has recorded no end. */
+function waitingReason(status: Status): string | null {
+  if (status.work === 'import') {
+    return `waiting, since the import of ${status.subject ?? ''} is unfinished`;
+  }
+  return status.state === 'killed'
+    ? withAdvice('waiting for a resume, since the runner is gone and recorded no stop.', status)
+    : null;
 }
 
 export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags): Promise<void> {
@@ -57,38 +85,40 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     },
   };
   const printer = createPrinter(projection, emits, flags, sink);
-  let [shownHead, reportedDeadPid] = ['', 0];
+  let shown = { head: '', reason: null as string | null };
 
-  /** Prints whatever has changed. Returns the sweep's ending if the command should now exit. */
+  /** Prints whatever has changed. Returns the status if the command should now exit. */
   async function refresh(follower: Follower<Projections>) {
     const { damage, inode } = follower;
     const { position, pipeline } = follower.fold;
     if (damage) throw damage;
     if (inode === null) return undefined;
-    const current = pipeline.result('sweepStatus', position) as SweepStatus;
-    const end = (exitWhenDone && current.end) || undefined;
-    if (position.head !== shownHead) {
-      [shownHead, status] = [position.head, screen ? statusLine(current) : ''];
-      await printer(follower, current.sweep, current.end !== null).catch((error: unknown) => {
+    const recorded = pipeline.result('wholeSweep', position) as Sweep;
+    const sweep = applyAmendments(recorded);
+    const { openImport } = pipeline;
+    const observed = observe(sweep, { openImport, hasMore: () => follower.hasUnreadBytes });
+    const [current] = ledgerStatus(sweep, flags.scoring ?? sweep.scoring, observed);
+    const isAtRest = hasEnded(current) || current.state === 'stopped';
+    const end = exitWhenDone && isAtRest ? current : undefined;
+    const line = screen
+      ? statusLine(current, liveProgressOf(sweep, [...sweep.cells.values()], observed))
+      : '';
+    const [before, reason] = [shown, waitingReason(current)];
+    shown = { head: position.head, reason };
+    if (position.head !== before.head || line !== status) {
+      status = line;
+      await printer(follower, recorded, isAtRest).catch((error: unknown) => {
         if (end || !(error instanceof NotInLedgerError)) throw error;
         follower.warnWaiting(error.message);
       });
-    } else if (
-      current.runner &&
-      current.runner.pid !== reportedDeadPid &&
-      isAlive(current.runner) === false
-    ) {
-      // The runner may have recorded its stop and exited since the file was read.
-      if (follower.hasUnreadBytes) return undefined;
-      reportedDeadPid = current.runner.pid;
-      sink.warn('waiting for a resume, since the runner is gone and recorded no stop');
     }
+    if (reason !== null && reason !== before.reason) sink.warn(reason);
     return end;
   }
 
   exitOnSignals();
   const projections: Projections = {
-    sweepStatus,
+    wholeSweep,
     ...(!projection.prepare && { result: projection }),
   };
   const options = { onWarning: sink.warn, onRow: ({ row }: { row: unknown }) => sink.row(row) };
@@ -96,7 +126,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     watchLedger(ledger, projections, options, refresh).pipe(takeUntil(watchStdoutClosed())),
     { defaultValue: null },
   ).finally(() => screen?.close());
-  if (!end || isPlannedStop(end.reason)) return;
-  printNotice(`The sweep stopped early: ${describeStop(end)}`);
+  if (!end || hasEnded(end)) return;
+  printNotice(withAdvice(statusSentence(end), end));
   process.exitCode = 2;
 }

@@ -44,6 +44,8 @@ export interface RescoreOptions
   signal?: AbortSignal;
 }
 
+type CommandOptions = RescoreOptions & Pick<RescoreSpec, 'resume'>;
+
 export interface RescoreOutcome {
   /** The new scoring's name, and the scoring that reports show now. */
   scoring: string;
@@ -57,7 +59,7 @@ export interface RescoreOutcome {
 async function prepareRescore(
   local: LocalFiles,
   { state, redact }: RunnerLedger,
-  options: RescoreOptions,
+  options: CommandOptions,
   { warn }: Log,
 ): Promise<RescoreSpec> {
   const { file } = local;
@@ -115,6 +117,7 @@ async function prepareRescore(
     tasks,
     streams,
     force: options.force,
+    resume: options.resume,
     concurrency: options.concurrency ?? settings.grading.concurrency ?? settings.concurrency,
   };
 }
@@ -122,7 +125,7 @@ async function prepareRescore(
 async function scoreOpenLedger(
   local: LocalFiles,
   ledger: RunnerLedger,
-  options: RescoreOptions,
+  options: CommandOptions,
   host: RunnerHost,
 ): Promise<RescoreOutcome> {
   const spec = await prepareRescore(local, ledger, options, host.log);
@@ -152,7 +155,7 @@ async function scoreOpenLedger(
 export async function rescoreLedger(
   ledgerPath: string,
   sweep: SweepInput,
-  options: RescoreOptions,
+  options: CommandOptions,
   host: Omit<LedgerHost, 'onEntry'>,
 ): Promise<RescoreOutcome> {
   const { log } = host;

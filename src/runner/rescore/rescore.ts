@@ -22,6 +22,8 @@ import { findExpectedTests } from './find-expected-tests.js';
 import { remeasure } from './remeasure.js';
 
 export interface RescoreSpec {
+  /** The command that finishes this rescore, which is recorded. */
+  resume?: string;
   scoring: string;
   from: string;
   key: string;
@@ -129,7 +131,7 @@ export async function addScoring(
   rescore: RescoreSpec,
 ): Promise<{ blobProblems: string[]; reused: number }> {
   const { ledger, supervisor, log } = context;
-  const { scoring, from, key } = rescore;
+  const { scoring, from, key, resume } = rescore;
   await findExpectedTests(context, rescore.tasks, rescore.settings, rescore.concurrency);
   const worker = {
     mark: supervisor.mark,
@@ -139,7 +141,7 @@ export async function addScoring(
   await ledger.append({
     type: 'scoring.started',
     run: null,
-    data: { scoring, from, key, worker, digests: context.local.history.toStored('new') },
+    data: { scoring, from, key, worker, resume, digests: context.local.history.toStored('new') },
   });
   if (!rescore.force) warnOfAssumedFiles(context);
 

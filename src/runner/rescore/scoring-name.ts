@@ -7,7 +7,7 @@ import type { SchedulerState } from '../../../projections/schedule/scheduler-sta
  * a new one.
  */
 export function scoringName(
-  { sweep, rescores, unfinishedScorings }: SchedulerState,
+  { sweep, rescores }: SchedulerState,
   key: string,
   wanted: string | undefined,
 ): string {
@@ -23,7 +23,9 @@ export function scoringName(
       'Choose another name with --as.',
     );
   }
-  const resumable = [...unfinishedScorings].findLast((name) => rescores.get(name)?.key === key);
+  const resumable = [...sweep.activity.unfinishedRescores.keys()].findLast(
+    (name) => rescores.get(name)?.key === key,
+  );
   let number = 1;
   while (sweep.scorings.has(`rescore-${number}`)) number++;
   return resumable ?? `rescore-${number}`;

@@ -7,6 +7,7 @@ import { Blocks } from '../text/html.js';
 import { printable } from '../text/printable.js';
 import { answerSentences } from '../views/answer.js';
 import { reportTables } from '../views/report.js';
+import { describeOpenRuns } from '../views/status.js';
 import { neverUsedMessages, withoutNeverUsed } from '../views/treatments.js';
 import { TaskListLink } from './common/links.js';
 import { Card } from './common/parts.js';
@@ -22,7 +23,8 @@ function Notes({ label, items }: { label: string; items: string[] }) {
   );
 }
 
-export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }) {
+export function Answer({ dashboard }: { dashboard: Dashboard }) {
+  const { report, grid } = dashboard;
   const first = printable(answerSentences(report)[0] ?? '');
   // Split the sentence into its claim, which is shown in large type, and the figures that follow.
   const [, claim = first, figures] =
@@ -30,10 +32,10 @@ export function Answer({ dashboard: { report, grid } }: { dashboard: Dashboard }
       first,
     ) ?? [];
   const notes = withoutNeverUsed(report.notes);
-  const { done, planned, inFlight } = report.progress;
+  const { done, planned } = dashboard.progress;
   const progress = [
     `${formatInteger(done)} of ${plural(planned, 'cell')} done`,
-    inFlight > 0 && `${formatInteger(inFlight)} in flight`,
+    ...describeOpenRuns(dashboard.progress),
     `${plural(grid.rows.length, 'task')}, ${plural(grid.arms.length, 'arm')}`,
     report.where.length > 0 && `where ${printable(report.where.join(' and '))}`,
   ];

@@ -5,6 +5,7 @@ import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { printable } from '../text/printable.js';
 import { Answer, Figures } from './answer.js';
+import { CandidateDialog } from './candidate-dialog.js';
 import { CostPlot } from './charts/cost.js';
 import { ForestPlot } from './charts/forest.js';
 import { Spend } from './charts/spend.js';
@@ -20,13 +21,14 @@ import { changeOfOptions, optionsAt } from './options.js';
 import { RunsDialog } from './runs-dialog.js';
 import { Slider } from './slider.js';
 import type { DataSource } from './source.js';
+import { StatusCard } from './status.js';
 import { useLedger } from './use-ledger.js';
 
 /**
  * Memoises the charts, because most updates are agent output, which changes only the chain's
  * status.
  */
-function useCharts(dashboard: Dashboard | null, isKilled: boolean) {
+function useCharts(dashboard: Dashboard | null) {
   return useMemo(
     () =>
       dashboard && {
@@ -39,10 +41,10 @@ function useCharts(dashboard: Dashboard | null, isKilled: boolean) {
         spend: <Spend spending={dashboard.spending} />,
         routes: <Routes dashboard={dashboard} />,
         workers: <Workers dashboard={dashboard} />,
-        timeline: <TimelinePlot timeline={dashboard.timeline} isKilled={isKilled} />,
+        timeline: <TimelinePlot timeline={dashboard.timeline} />,
         figures: <Figures report={dashboard.report} />,
       },
-    [dashboard, isKilled],
+    [dashboard],
   );
 }
 
@@ -55,12 +57,11 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
   const { pageState, problem, isBehind } = useLedger(source, { options, until, task });
 
   const dashboard = typeof pageState?.dashboard === 'object' ? pageState.dashboard : null;
-  const isKilled = pageState?.controls.until === null && pageState.chain?.isRunnerAlive === false;
-  const charts = useCharts(dashboard, isKilled);
-  const name = dashboard?.report.name;
+  const charts = useCharts(dashboard);
+  const title = dashboard?.title;
   useEffect(() => {
-    if (name) document.title = printable(name);
-  }, [name]);
+    if (title) document.title = printable(title);
+  }, [title]);
   if (!pageState) return null;
 
   const { chain } = pageState;
@@ -89,6 +90,8 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
         <Alerts messages={alerts} />
         {chain && charts && (
           <>
+            <StatusCard statuses={dashboard?.status ?? []} until={pageState.controls.until} />
+            <CandidateDialog rows={dashboard?.staircase ?? []} source={source} />
             {charts.staircase}
             {charts.answer}
             <div class="pair">

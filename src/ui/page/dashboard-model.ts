@@ -1,5 +1,6 @@
 /** Stores the page's entries, and folds them up to the slider's position. */
 import type { Entry } from '../../../ledgers/events/events.js';
+import { withRunsCutOff } from '../../../projections/dashboard/cut-off.js';
 import {
   dashboardOf,
   emptyDashboard,
@@ -12,6 +13,7 @@ import type { ReportOptions } from '../../../projections/report/report.js';
 import { runRowOf, type RunRow } from '../../../projections/runs.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { NotInLedgerError } from '../../../projections/sweep/selection.js';
+import type { Observed } from '../../../projections/sweep/sweep-status.js';
 import { ImportGate } from '../../../replay/import-gate.js';
 import type { ChainState, Update } from '../server/protocol.js';
 
@@ -68,7 +70,11 @@ export class DashboardModel {
     this.foldUntil(controls.until ?? Infinity);
     const { state, count } = this.fold;
     const { options, notices } = usableOptions(state.sweep, controls.options);
-    const current = { dashboard: JSON.stringify([count, options]), steps: this.entries.length };
+    const observed = this.observedAt(controls.until);
+    const current = {
+      dashboard: JSON.stringify([count, options, observed]),
+      steps: this.entries.length,
+    };
     const last = this.entries[count - 1];
     const pageState: PageState = {
       controls,
@@ -83,9 +89,10 @@ export class DashboardModel {
           state,
           { head: last?.hash ?? '', entries: count },
           options,
+          observed,
         );
       }
-      if (controls.task !== null) pageState.runs = this.runsOf(controls.task, options);
+      if (controls.task !== null) pageState.runs = this.runsOf(controls.task, options, observed);
     } catch (error) {
       if (!(error instanceof NotInLedgerError)) throw error;
       pageState.dashboard = `At this entry, ${error.message}. ${error.hint ?? ''}`;
@@ -95,6 +102,13 @@ export class DashboardModel {
     }
     this.lastSent = current;
     return pageState;
+  }
+
+  /** When an earlier entry was written, the command that wrote it was alive. */
+  private observedAt(until: number | null): Observed {
+    const { entries = 0, observed = {} } = this.chain ?? {};
+    const isLatest = until === null || until >= entries - 1;
+    return isLatest ? observed : { isAlive: true, openImport: this.fold.gate.openImport };
   }
 
   private rewind(): void {
@@ -109,8 +123,9 @@ export class DashboardModel {
     this.fold.count = count;
   }
 
-  private runsOf(task: string, options: ReportOptions): PageRun[] {
-    const { sweep, scoring } = sweepUnderScoring(this.fold.state.sweep, options);
+  private runsOf(task: string, options: ReportOptions, observed: Observed): PageRun[] {
+    const { sweep: scored, scoring } = sweepUnderScoring(this.fold.state.sweep, options);
+    const sweep = withRunsCutOff(scored, observed);
     return [...sweep.runs.values()]
       .filter(({ cell }) => cell?.task === task)
       .map((run) => ({

@@ -1,9 +1,14 @@
 /** The page header: the sweep's name and status, and the option selectors. */
+import { isEqual } from 'es-toolkit';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
+import { unique } from '../../../projections/base/collections.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
+import { HOLDOUT } from '../../../projections/sweep/loop-state.js';
+import type { Status } from '../../../projections/sweep/sweep-status.js';
 import { printable } from '../text/printable.js';
+import { statusLabel } from '../views/status.js';
 import { Select } from './common/parts.js';
 import type { PageState } from './dashboard-model.js';
 
@@ -16,24 +21,45 @@ interface Props {
   children: ComponentChildren;
 }
 
+const TONES: Partial<Record<Status['state'], string>> = {
+  running: 'live',
+  killed: 'trouble',
+  stopped: 'trouble',
+  damaged: 'trouble',
+  finished: 'done',
+  decided: 'done',
+  imported: 'done',
+  certified: 'done',
+};
+
 function statusBadge({
   dashboard,
   pageState: { chain, controls },
   isLive,
-}: Props): [kind: string, words: string] {
-  if (chain?.damage) return ['trouble', 'Damaged'];
-  if (controls.until !== null) return ['quiet', 'Replaying'];
-  if (!chain || !dashboard || dashboard.report.progress.planned === 0) return ['quiet', 'Waiting'];
-  const { stopped, report } = dashboard;
-  if (stopped?.reason === 'decided') return ['done', 'Decided early'];
-  if (stopped?.reason === 'futility') return ['quiet', 'Stopped for futility'];
-  if (stopped && stopped.reason !== 'finished') return ['trouble', `Stopped: ${stopped.reason}`];
-  if (chain.isRunnerAlive === false) return ['trouble', 'Killed'];
-  if (chain.isRunnerAlive && isLive) return ['live', 'Running'];
-  if (report.notes.some(({ code }) => code === 'pilot')) return ['quiet', 'Pilot'];
-  return report.progress.done === report.progress.planned
-    ? ['done', 'Finished']
-    : ['quiet', 'Unfinished'];
+}: Props): [tone: string, words: string] {
+  if (controls.until !== null && !chain?.damage) return ['quiet', 'Replaying'];
+  if (!chain || !dashboard) return ['quiet', 'Waiting'];
+  const [status] = dashboard.status;
+  // Once the server has stopped answering, the page no longer knows that the work goes on.
+  const state = status.state === 'running' && !isLive ? 'unfinished' : status.state;
+  return [TONES[state] ?? 'quiet', statusLabel({ ...status, state })];
+}
+
+const CONDITIONS = { holdout: HOLDOUT, selection: `!${HOLDOUT}` };
+
+/** Switches a loop's page between the tasks that certify a candidate and those that selected it. */
+function TaskPicker({ where, choose }: { where: string[]; choose: (where: string[]) => void }) {
+  const choices = new Map(Object.entries(CONDITIONS).map(([name, each]) => [name, [each]]));
+  const [current] = [...choices].find(([, each]) => isEqual(each, where)) ?? [];
+  const value = current ?? (where.join(' and ') || 'all');
+  return (
+    <Select
+      label="Tasks"
+      value={value}
+      values={unique([...choices.keys(), value])}
+      choose={(name) => choose(choices.get(name) ?? where)}
+    />
+  );
 }
 
 function ThemePicker() {
@@ -49,16 +75,21 @@ function ThemePicker() {
 export function Header(props: Props) {
   const { dashboard, pageState, options, setOptions, children } = props;
   const [kind, statusText] = statusBadge(props);
-  const report = dashboard?.report;
   const arms = dashboard?.grid.arms ?? [];
   return (
     <header class="top">
       <div class="row">
-        <h1>{printable(report?.name ?? 'Sweep')}</h1>
+        <h1>{printable(dashboard?.title ?? 'Sweep')}</h1>
         <span class={`state ${kind}`} role="status">
           {printable(statusText)}
         </span>
         <div class="switches">
+          {dashboard?.hasHoldout && (
+            <TaskPicker
+              where={dashboard.report.where}
+              choose={(where) => setOptions({ ...options, where })}
+            />
+          )}
           {dashboard && (
             <Select
               label="Scoring"
@@ -71,7 +102,7 @@ export function Header(props: Props) {
             <Select
               label="Baseline"
               value={options.baseline ?? ''}
-              values={['', ...arms]}
+              values={unique(['', ...arms, options.baseline ?? ''])}
               name={(arm) => printable(arm) || 'as planned'}
               choose={(arm) => setOptions({ ...options, baseline: arm || undefined })}
             />

@@ -102,7 +102,7 @@ export function ChainStatus({
           <code>{last.hash}</code>
         </p>
       )}
-      {tornBytes > 0 && !chain.isRunnerAlive && (
+      {tornBytes > 0 && !chain.observed.isAlive && (
         <p>A torn tail of {plural(tornBytes, 'byte')} is ignored. The next writer sets it aside.</p>
       )}
       {warnings.map((warning) => (

@@ -72,7 +72,7 @@ function CollapsibleSection({
   );
 }
 
-function Diff({ files }: { files: NonNullable<RunDetail['diff']> }) {
+export function Diff({ files }: { files: NonNullable<RunDetail['diff']> }) {
   return (
     <CollapsibleSection title={`Diff: ${plural(files.length, 'file')}`}>
       {files.map(({ path, change, lines }) => (

@@ -1,9 +1,9 @@
 /** Two runs of a task side by side. Each side chooses its arm and its seed. */
-import { useLayoutEffect, useRef } from 'preact/hooks';
+import { useLayoutEffect } from 'preact/hooks';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import { chooseRun, chooseRunBeside } from '../../../projections/dashboard/run-pair.js';
-import { printable } from '../text/printable.js';
 import type { Address } from './common/address.js';
+import { Dialog } from './common/dialog.js';
 import { NO_RUNS } from './common/links.js';
 import { completeAddress, navigate, useAddress } from './common/navigation.js';
 import { Alerts, Empty, Glyph, MARK_NAMES, Select } from './common/parts.js';
@@ -106,15 +106,7 @@ function Side({ label, arm, seed, run, chooseArm, choose, dashboard, ...shared }
 
 export function RunsDialog({ task, ...shared }: Props & { task: string }) {
   const address = useAddress();
-  const dialog = useRef<HTMLDialogElement>(null);
   const { left, right, notices } = sidesAt(address, shared.pageState.runs, shared.dashboard);
-
-  useLayoutEffect(() => {
-    const element = dialog.current;
-    element?.showModal();
-    // Closing through the browser's API returns the focus to where it was.
-    return () => element?.close();
-  }, []);
 
   // Once shown, a run stays: whatever is chosen on the other side, and whatever a live sweep adds.
   const [run, beside] = [address.run ?? left.run?.run, address.beside ?? right.run?.run];
@@ -122,25 +114,13 @@ export function RunsDialog({ task, ...shared }: Props & { task: string }) {
     if (run !== address.run || beside !== address.beside) completeAddress({ run, beside });
   });
 
-  const close = () => navigate(NO_RUNS);
   return (
-    <dialog
-      ref={dialog}
-      aria-label={printable(`Runs of ${task}`)}
-      onClose={({ currentTarget }) => {
-        if (currentTarget.isConnected) close();
-      }}
-      onClick={({ target }) => {
-        if (target === dialog.current) close();
-      }}
+    <Dialog
+      label={`Runs of ${task}`}
+      title={task}
+      aside={`scoring ${shared.dashboard.report.scoring}`}
+      close={() => navigate(NO_RUNS)}
     >
-      <header class="row">
-        <h2>{printable(task)}</h2>
-        <span class="aside">scoring {printable(shared.dashboard.report.scoring)}</span>
-        <button type="button" onClick={close}>
-          Close
-        </button>
-      </header>
       <Alerts messages={notices} />
       <div class="sides">
         <Side
@@ -161,6 +141,6 @@ export function RunsDialog({ task, ...shared }: Props & { task: string }) {
           />
         )}
       </div>
-    </dialog>
+    </Dialog>
   );
 }

@@ -1,6 +1,6 @@
 /** Where the page gets its ledger: from the server as it grows, or from inside the file. */
 import { inflateSync, strFromU8 } from 'fflate';
-import type { BootData, RunDetail } from '../server/protocol.js';
+import type { BootData, CandidateDiff, RunDetail } from '../server/protocol.js';
 
 export interface DetailRequest {
   run: string;
@@ -13,6 +13,15 @@ export interface DataSource {
   isLive: boolean;
   open(onUpdate: (json: string) => void, onConnection: (isConnected: boolean) => void): void;
   loadDetail(request: DetailRequest): Promise<RunDetail>;
+  loadCandidateDiff(arm: string): Promise<CandidateDiff>;
+}
+
+async function fetchJson<Value>(path: string, query: URLSearchParams): Promise<Value> {
+  const response = await fetch(`${path}?${query.toString()}`).catch(() => {
+    throw new Error('The server is not answering.');
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return (await response.json()) as Value;
 }
 
 const liveSource: DataSource = {
@@ -23,18 +32,15 @@ const liveSource: DataSource = {
     events.addEventListener('open', () => onConnection(true));
     events.addEventListener('error', () => onConnection(false));
   },
-  async loadDetail({ run, scoring, until }) {
+  loadDetail({ run, scoring, until }) {
     const query = new URLSearchParams({
       id: run,
       scoring,
       ...(until !== null && { until: String(until) }),
     });
-    const response = await fetch(`run?${query.toString()}`).catch(() => {
-      throw new Error('The server is not answering.');
-    });
-    if (!response.ok) throw new Error(await response.text());
-    return (await response.json()) as RunDetail;
+    return fetchJson('run', query);
   },
+  loadCandidateDiff: (arm) => fetchJson('candidate', new URLSearchParams({ arm })),
 };
 
 function unpackJson(base64: string): string {
@@ -49,6 +55,14 @@ export function createDataSource({ snapshot }: BootData): DataSource {
   return {
     isLive: false,
     open: (onUpdate) => onUpdate(unpackJson(snapshot.update)),
+    loadCandidateDiff(arm) {
+      const pack = new Map(snapshot.candidateDiffs).get(arm);
+      return pack
+        ? Promise.resolve(JSON.parse(unpackJson(pack)) as CandidateDiff)
+        : Promise.reject(
+            new Error('Its diff is not in this file. `replay view` shows it from the ledger.'),
+          );
+    },
     loadDetail({ run, task }) {
       const pack = packs.get(task);
       const detail =

@@ -22,7 +22,7 @@ import type { Update } from './protocol.js';
 const HASH_DIGITS = 16;
 
 const UNUSED_FIELDS: Partial<Record<string, string[]>> = {
-  'runner.started': ['resume', 'scratch', 'process'],
+  'runner.started': ['scratch', 'process'],
   'scoring.started': ['worker', 'key'],
   'run.started': ['prompt', 'workspace'],
   'run.finished': ['evidence'],

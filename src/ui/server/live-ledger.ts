@@ -3,22 +3,21 @@
  * own pace.
  */
 import { openSource } from '../../../ledgers/reading/source.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import { sweepStatus, type SweepStatus } from '../../../projections/sweep/sweep-status.js';
 import { watchLedger } from '../../../replay/follow.js';
-import type { Follower } from '../../../replay/follower.js';
 import type { Log } from '../../system/log.js';
-import { isAlive } from '../../system/processes/marks.js';
+import { observe } from '../../system/processes/observe.js';
+import { readCandidateDiff } from './candidate-diffs.js';
 import { readRunDetails } from './details.js';
 import { feed, serialiseUpdate } from './feed.js';
-import type { ChainState, RunDetail } from './protocol.js';
+import type { CandidateDiff, ChainState, RunDetail } from './protocol.js';
 
 const ENTRIES_PER_UPDATE = 2000;
 
 const REPLACED_WARNING = 'the ledger was replaced or shortened, and was read again from its start';
 
-const projections = { feed, sweepStatus };
-type LedgerFollower = Follower<typeof projections>;
+const projections = { feed, wholeSweep };
 
 export interface LedgerState {
   /** Append-only. The array is replaced when the ledger is read again from its start. */
@@ -26,13 +25,7 @@ export interface LedgerState {
   count: number;
   chain: ChainState | null;
   loadDetail(run: string, scoring: string, until: number): Promise<RunDetail | undefined>;
-}
-
-function isRunnerAlive(follower: LedgerFollower, { runner }: SweepStatus): boolean | null {
-  const alive = runner ? isAlive(runner) : null;
-  // The runner may have recorded its stop and exited since the file was read, so report unknown if
-  // the file has grown.
-  return alive === false && follower.hasUnreadBytes ? null : alive;
+  loadCandidateDiff(arm: string): Promise<CandidateDiff | undefined>;
 }
 
 /** Emits the ledger's state after each check of the file, whether or not it has changed. */
@@ -51,14 +44,22 @@ export function watchLedgerState(ledger: string, warn: Log['warn']) {
       tornBytes,
       damage: damage?.message ?? null,
       warnings: [...(wasReplaced ? [REPLACED_WARNING] : []), ...pipeline.warnings],
-      isRunnerAlive: isRunnerAlive(follower, results.sweepStatus),
+      observed: observe(results.wholeSweep, {
+        openImport: pipeline.openImport,
+        isDamaged: damage !== null,
+        hasMore: () => follower.hasUnreadBytes,
+      }),
     };
     return {
       lines: results.feed,
       count: results.feed.length,
       chain: inode === null ? null : chain,
+      async loadCandidateDiff(arm) {
+        const candidate = results.wholeSweep.loop?.candidates.get(arm);
+        return candidate && (await readCandidateDiff(ledger, candidate));
+      },
       async loadDetail(id, scoring, until) {
-        const { sweep } = results.sweepStatus;
+        const sweep = results.wholeSweep;
         const run = sweep.runs.get(id);
         if (!run) return undefined;
         const source = await openSource(ledger);

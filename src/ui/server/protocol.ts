@@ -5,6 +5,7 @@
 import type { Entry, EventData } from '../../../ledgers/events/events.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
+import type { Observed } from '../../../projections/sweep/sweep-status.js';
 
 export interface ChainState {
   entries: number;
@@ -12,8 +13,7 @@ export interface ChainState {
   tornBytes: number;
   damage: string | null;
   warnings: string[];
-  /** Null if unknown. */
-  isRunnerAlive: boolean | null;
+  observed: Observed;
 }
 
 export interface Update {
@@ -44,6 +44,12 @@ export interface RunDetail {
   notes: string[];
 }
 
+/** What a loop's candidate changed in its parent. `note` says what is missing or was cut. */
+export interface CandidateDiff {
+  files: NonNullable<RunDetail['diff']>;
+  note: string | null;
+}
+
 export interface BootData {
   options: ReportOptions;
   /** Absent from a live page. Each string is deflated JSON in base64. */
@@ -52,5 +58,7 @@ export interface BootData {
     update: string;
     /** Pairs of a task and its packed list of [run id, RunDetail]. */
     details: [string, string][];
+    /** Pairs of a candidate and its packed `CandidateDiff`. */
+    candidateDiffs: [string, string][];
   };
 }

@@ -66,6 +66,16 @@ async function sendDetail(
   else respond(response, 404, 'There is no such run.');
 }
 
+async function sendCandidateDiff(
+  response: ServerResponse,
+  state: LedgerState,
+  query: URLSearchParams,
+): Promise<void> {
+  const diff = await state.loadCandidateDiff(query.get('arm') ?? '');
+  if (diff) respond(response, 200, JSON.stringify(diff), 'application/json');
+  else respond(response, 404, 'There is no such candidate.');
+}
+
 export function pageServer(page: string, state: BehaviorSubject<LedgerState>): Server {
   async function handleRequest(
     { method, headers, url = '' }: IncomingMessage,
@@ -82,7 +92,9 @@ export function pageServer(page: string, state: BehaviorSubject<LedgerState>): S
     const [path, query] = url.split('?', 2);
     if (path === '/') respond(response, 200, page, 'text/html');
     else if (path === '/run') await sendDetail(response, state.value, new URLSearchParams(query));
-    else if (path !== '/events') respond(response, 404, 'There is no such page.');
+    else if (path === '/candidate') {
+      await sendCandidateDiff(response, state.value, new URLSearchParams(query));
+    } else if (path !== '/events') respond(response, 404, 'There is no such page.');
     else if (method === 'HEAD') respond(response, 200, '', 'text/event-stream');
     else streamUpdates(response, state);
   }

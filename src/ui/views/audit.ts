@@ -1,5 +1,4 @@
 /** A sweep's audit on one screen. */
-import type { EventData } from '../../../ledgers/events/events.js';
 import type { SweepAudit, UnscoredRun } from '../../../projections/audit.js';
 import { groupBy, unique } from '../../../projections/base/collections.js';
 import {
@@ -13,9 +12,11 @@ import type { RemainingWork } from '../../../projections/schedule/remaining-work
 import { describeAmendment } from '../../../projections/sweep/amendments.js';
 import { isEarlyStop } from '../../../projections/sweep/looks.js';
 import { describeSetAside } from '../../../projections/sweep/set-aside.js';
+import type { Status } from '../../../projections/sweep/sweep-status.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
 import { aside, figure, ifKnown, section, table, text, type Block } from '../text/document.js';
 import { formatCost } from './answer.js';
+import { describeOpenRuns, resumeAdvice, statusSentence } from './status.js';
 
 export interface Audit extends SweepAudit {
   head: string;
@@ -28,26 +29,10 @@ export interface Audit extends SweepAudit {
 
 const MAX_GROUPS = 8;
 const MAX_REASON = 160;
-const STOP_DESCRIPTIONS: Partial<Record<string, string>> = {
-  decided: 'the answer was known',
-  futility: 'for futility, which does not show that the arms are equal',
-  quota: 'the provider refused',
-  blocked: 'nothing that is left can run',
-  budget: 'the budget allows no more',
-  failures: 'some cells keep failing',
-  guard: 'a guard tripped',
-  premises: 'a task is not what its graders assume',
-  signal: 'it was interrupted',
-  failed: 'the runner could not go on',
-};
 
 /** The flags to leave out, to run the rest of a sweep that stopped early for this reason. */
 export function stoppingFlags(reason: string): string {
   return reason === 'futility' ? '--stop-for-futility' : '--stop-when-decided';
-}
-
-export function describeStop({ reason, detail }: EventData<'sweep.stopped'>): string {
-  return [STOP_DESCRIPTIONS[reason] ?? reason, detail].filter(Boolean).join('; ');
 }
 
 export function describeForecast(
@@ -68,27 +53,31 @@ export function describeForecast(
     : formatList(steps) + (run === 0 ? '' : `${estimate && `, for about ${estimate}`}${unknown}`);
 }
 
-function headline({ name, stopped, runner, lastEntryAt, cells, chain }: Audit): string {
-  const [sweep, last] = [name ?? 'The sweep', lastEntryAt ?? 'an unknown time'];
-  const runnerLabel = runner ? `pid ${runner.pid} on ${runner.host}` : '';
-  if (stopped?.reason === 'finished') {
-    const part = cells.done < cells.planned ? ' the cells that were asked for' : '';
-    return `${sweep} finished${part} at ${stopped.at}.${stopped.detail ? ` ${stopped.detail}.` : ''}`;
-  }
-  if (stopped) return `${sweep} stopped early at ${stopped.at}: ${describeStop(stopped)}`;
-  if (runner?.alive) {
-    return `${sweep} is running, as ${runnerLabel}. Its last entry is from ${last}.`;
-  }
-  if (!chain.holds) {
-    return `${sweep} can be read up to ${last}; how it ended lies beyond the damage.`;
-  }
-  if (runner?.alive === null) {
-    return `${sweep} was last heard from at ${last}. Its runner, ${runnerLabel}, cannot be seen from here.`;
-  }
-  if (runner) {
-    return `${sweep} was killed: its runner is gone and recorded no stop. Its last entry is from ${last}.`;
-  }
-  return `${sweep} was not run by \`replay run\`. Its last entry is from ${last}.`;
+function headline({ name, status: [newest], lastEntryAt }: Audit): string {
+  const last = newest.stop?.at
+    ? ''
+    : ` The last entry is from ${lastEntryAt ?? 'an unknown time'}.`;
+  return statusSentence(newest, name) + last;
+}
+
+/** The latest runner's command is not shown with its status, but at the end with its forecast. */
+function hasOwnCommand({ work, resume }: Status, audit: Audit): boolean {
+  return work === 'rescore' || (resume !== null && resume !== audit.resume?.command);
+}
+
+function commandBlocks(audit: Audit): Block[] {
+  const { status } = audit;
+  return status
+    .filter((each) => hasOwnCommand(each, audit))
+    .flatMap((each): Block[] => {
+      const advice = resumeAdvice(each);
+      if (advice === null) return [];
+      const lead = each === status[0] ? '' : `${statusSentence(each)} `;
+      return [
+        { kind: 'paragraph', text: lead + advice },
+        ...(each.resume ? [{ kind: 'verbatim', text: `  ${each.resume}` } as const] : []),
+      ];
+    });
 }
 
 function chainLine({ chain, entries }: Audit): string {
@@ -212,7 +201,7 @@ function workerBlocks({ workers }: Audit): Block[] {
 }
 
 export function auditDocument(audit: Audit): Block[] {
-  const { cells, runner, blockedRoutes, blockedArms, stopped } = audit;
+  const { cells, runner, blockedRoutes, blockedArms, stopped, status } = audit;
   const blockages = [
     ...blockedRoutes.map(
       ({ route, reason, resetsAt }) =>
@@ -227,11 +216,16 @@ export function auditDocument(audit: Audit): Block[] {
       : runner.alive
         ? 'alive'
         : 'not alive';
+  const openRuns = describeOpenRuns({ ...cells, inFlight: cells.inFlight - cells.cutOff });
   const items = [
     `Chain: ${chainLine(audit)}`,
     ...(audit.repairs ?? []).map(({ message }) => `Repaired: ${message}`),
     `Runner: ${liveness}`,
-    `Cells: ${formatInteger(cells.done)} of ${formatInteger(cells.planned)} done (${formatInteger(cells.scored)} scored), ${formatInteger(cells.inFlight)} in flight, ${formatInteger(cells.pending)} left`,
+    ...status
+      .slice(1)
+      .filter((each) => !hasOwnCommand(each, audit))
+      .map((each) => statusSentence(each)),
+    `Cells: ${formatInteger(cells.done)} of ${formatInteger(cells.planned)} done (${formatInteger(cells.scored)} scored), ${openRuns.join(', ') || '0 in flight'}, ${formatInteger(cells.pending)} left`,
     ...(audit.retiredArms ? [`Retired early: ${formatList(audit.retiredArms)}`] : []),
     `Money: ${moneyLine(audit.money)}`,
     ...blockages
@@ -245,12 +239,13 @@ export function auditDocument(audit: Audit): Block[] {
         `Guard: nothing runs until this is undone or --acknowledge is given: ${detail}`,
     ),
     ...(audit.amendments ?? []).map((each) => `Amended: ${describeAmendment(each)}`),
-    ...audit.unfinishedScorings.map(
-      (scoring) => `Rescore: ${scoring} is unfinished; repeat the command to go on`,
-    ),
+    ...audit.unfinishedScorings
+      .filter((scoring) => !status.some(({ runs, subject }) => runs && subject === scoring))
+      .map((scoring) => `Rescore: ${scoring} was left unfinished`),
   ];
   return [
     { kind: 'answer', text: headline(audit) },
+    ...commandBlocks(audit),
     { kind: 'list', items },
     ...unscoredBlocks(audit),
     ...workerBlocks(audit),

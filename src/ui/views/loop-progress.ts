@@ -2,12 +2,13 @@
 import { isType, type Entry } from '../../../ledgers/events/events.js';
 import { formatList } from '../../../projections/base/format.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import type { Problem } from '../../../projections/sweep/loop-state.js';
 import { cellName } from '../../../projections/sweep/sweep.js';
+import { plainProblem } from './candidate-words.js';
 
 const MAX_REASON = 200;
 
-const describeProblem = ({ stage, reason }: { stage: string; reason: string }) =>
-  `${stage}: ${reason.replace(/\s+/g, ' ').slice(0, MAX_REASON)}`;
+const describeProblem = (problem: Problem) => plainProblem(problem).slice(0, MAX_REASON);
 
 export function loopProgressLine({ sweep }: SchedulerState, entry: Entry): string | null {
   if (isType(entry, 'generation.opened')) {
@@ -22,7 +23,7 @@ export function loopProgressLine({ sweep }: SchedulerState, entry: Entry): strin
   }
   if (isType(entry, 'candidate.screened')) {
     const { arm, killed } = entry.data;
-    return `${arm}: ${killed ? `stopped in the prefilter (${describeProblem(killed)})` : 'through the prefilter'}`;
+    return `${arm}: ${killed ? `will not be measured (${describeProblem(killed)})` : 'passed the quick checks, and will be measured'}`;
   }
   const run = isType(entry, 'cell.abandoned') ? sweep.runs.get(entry.run ?? '') : undefined;
   return run

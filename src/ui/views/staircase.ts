@@ -8,6 +8,7 @@ import type { Certification } from '../../../projections/evolve/certification.js
 import { staircase, type StaircaseRow } from '../../../projections/evolve/staircase.js';
 import { aside, figure, ifKnown, table, text, type Block } from '../text/document.js';
 import { formatPointsInterval } from './answer.js';
+import { plainReason } from './candidate-words.js';
 import type { View } from './index.js';
 
 const MAX_REASON = 300;
@@ -45,10 +46,7 @@ export function staircaseSentence(rows: readonly StaircaseRow[]): string {
 function staircaseDocument(rows: StaircaseRow[]): Block[] {
   const reasons = rows
     .filter(({ verdict }) => verdict !== 'accepted' && verdict !== 'rejected-no-gain')
-    .map(
-      ({ candidate, reason }) =>
-        `${candidate}: ${reason.replace(/\s+/g, ' ').slice(0, MAX_REASON)}`,
-    );
+    .map((row) => `${row.candidate}: ${plainReason(row).slice(0, MAX_REASON)}`);
   const holdouts = rows.flatMap(({ holdout }) => holdout ?? []);
   return [
     { kind: 'answer', text: staircaseSentence(rows) },

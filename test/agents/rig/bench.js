@@ -111,6 +111,11 @@ export async function bench({ onTestFinished }, agent, { isRoot = true } = {}) {
       });
     },
     start: () => start(...RUN),
+    /** Starts `replay view`, and gives the address that it prints. */
+    async view() {
+      const { stdout } = start('view', 'l.jsonl').child;
+      return String((await once(stdout, 'data'))[0]).trim();
+    },
     /** Runs or resumes the sweep, and fails on any exit code but this. */
     run: (expected) => replay(RUN, expected),
     runs: async () => parseLines(await project('runs')),

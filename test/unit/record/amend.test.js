@@ -9,7 +9,7 @@ import {
 import { amendmentsOf, withoutAmendments } from '../../../projections/sweep/amendments.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import { sweepStatus } from '../../../projections/sweep/sweep-status.js';
+import { statusesOf } from '../../../projections/sweep/sweep-status.js';
 import { amendLedger } from '../../../src/record/amend.js';
 import { ledgerBeside } from '../../support/formats.js';
 import { event, finished, planned, started } from '../../support/results.js';
@@ -160,7 +160,8 @@ describe('an amendment', () => {
   it('ends the wait for a sweep whose only pending cells are excluded', () => {
     const ran = [started('r', 't0', 'a'), finished('r', 'timeout')];
     const events = [planned(['t0', 't1'], ['a'], 1), ...ran, amended('exclude-task t1')];
-    expect(fold(sweepStatus, events).end).toEqual({ reason: 'finished' });
+    const { sweep, scoring } = sweepUnderScoring(fold(wholeSweep, events), {});
+    expect(statusesOf(sweep, scoring)).toMatchObject([{ state: 'finished' }]);
   });
 });
 

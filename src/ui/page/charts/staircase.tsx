@@ -1,18 +1,31 @@
 /**
  * Plots the improvement loop's candidates by the number of tasks resolved, with the incumbent as a
- * step line.
+ * step line. Where their names do not fit side by side, as on a phone, each has a row instead.
  */
-import { dot, line, ruleX, text, type PlotOptions } from '@observablehq/plot';
+import {
+  dot,
+  line,
+  pointer,
+  ruleX,
+  ruleY,
+  text,
+  type Markish,
+  type PlotOptions,
+} from '@observablehq/plot';
+import { range } from 'es-toolkit';
 import type { StaircaseRow } from '../../../../projections/evolve/staircase.js';
 import { printable } from '../../text/printable.js';
 import { shortNames } from '../../text/short-names.js';
+import { plainReason, plainVerdict } from '../../views/candidate-words.js';
 import {
   certificationSentence,
   SELECTION_CAVEAT,
   staircaseSentence,
 } from '../../views/staircase.js';
+import { Link } from '../common/links.js';
+import { navigate } from '../common/navigation.js';
 import { Card } from '../common/parts.js';
-import { CHARACTER_PIXELS, Chart } from './chart.js';
+import { CHARACTER_PIXELS, Chart, widthOf } from './chart.js';
 
 const VERDICT_STYLES: Partial<Record<string, { symbol: string; colour: string }>> = {
   accepted: { symbol: 'square', colour: 'var(--pass)' },
@@ -23,126 +36,186 @@ const VERDICT_STYLES: Partial<Record<string, { symbol: string; colour: string }>
 };
 const STOPPED_STYLE = { symbol: 'times', colour: 'var(--fail)' };
 
-function pointOf(row: StaircaseRow, index: number) {
-  const { symbol, colour } = VERDICT_STYLES[row.verdict] ?? STOPPED_STYLE;
+/** A column needs room for the longest verdict. */
+const MIN_COLUMN_CHARACTERS = 14;
+const AXIS_PIXELS = 100;
+const ROW_PIXELS = 34;
+const MAX_REASON = 300;
+
+/** The data of both layouts. `place` counts the candidates from 1, and `level` is in tasks. */
+function layoutOf(rows: readonly StaircaseRow[], maxTicks: number) {
+  const top = rows[0]?.tasks ?? 1;
+  const tickStep = Math.ceil(top / maxTicks);
+  const points = rows.map((row, index) => {
+    const { symbol, colour } = VERDICT_STYLES[row.verdict] ?? STOPPED_STYLE;
+    return {
+      place: index + 1,
+      // A candidate that was never measured is drawn below 0, to distinguish it from one that
+      // resolved no tasks.
+      level: row.resolved ?? -tickStep,
+      name: row.candidate,
+      word: plainVerdict(row),
+      ...{ symbol, colour, fill: row.verdict === 'accepted' ? colour : 'var(--card)' },
+    };
+  });
+  // Each candidate's step is at its parent's level, and the last step is at the winner's.
+  const last = rows.find(({ winner }) => winner)?.resolved ?? rows[0]?.baselineResolved;
+  const steps = [
+    ...rows.map(({ parentResolved }, index) => ({ place: index + 0.5, level: parentResolved })),
+    ...[0.5, 1].map((more) => ({ place: rows.length + more, level: last })),
+  ];
+  const generations = rows.flatMap(({ generation }, index) =>
+    generation === rows[index - 1]?.generation
+      ? []
+      : { place: index + 0.5, name: `generation ${generation ?? ''}` },
+  );
+  const levels = {
+    domain: [-1.6 * tickStep, top],
+    ticks: range(-tickStep, top + 1, tickStep),
+    grid: true,
+    label: `tasks resolved, of ${top}`,
+  };
+  return { top, points, steps, generations, levels };
+}
+type Layout = ReturnType<typeof layoutOf>;
+type Point = Layout['points'][number];
+
+function placeAxis({ points }: Layout, shorten: (name: string) => string) {
   return {
-    x: index + 1,
-    // A candidate that was never measured is drawn below the axis, to distinguish it from one that
-    // resolved no tasks.
-    y: row.resolved ?? -1,
-    name: row.candidate,
-    word: row.verdict.replace(/^\w+-/, '').replaceAll('-', ' '),
-    title: printable(`${row.candidate}, ${row.verdict}: ${row.reason}`),
-    ...{ symbol, colour, fill: row.verdict === 'accepted' ? colour : 'var(--card)' },
+    domain: [0.5, points.length + 1],
+    ticks: points.map(({ place }) => place),
+    tickSize: 0,
+    label: null,
+    tickFormat: (place: number) => shorten(points[place - 1]?.name ?? ''),
   };
 }
 
-/**
- * The step line's points: each candidate's step is at its parent's level, and the last step is at
- * the winner's.
- */
-function stepsOf(rows: readonly StaircaseRow[]) {
-  const last = rows.find(({ winner }) => winner)?.resolved ?? rows[0]?.baselineResolved;
+const WORD_STYLE = { text: 'word', fill: 'var(--ink)', stroke: 'var(--card)' };
+
+function stepsAndPoints({ steps, points }: Layout, at: { x: string; y: string }): Markish[] {
   return [
-    ...rows.map(({ parentResolved }, index) => ({ x: index + 0.5, y: parentResolved })),
-    ...[0.5, 1].map((more) => ({ x: rows.length + more, y: last })),
+    line(steps, {
+      ...at,
+      curve: at.x === 'place' ? 'step-after' : 'step-before',
+      stroke: 'var(--pass)',
+      strokeWidth: 2.5,
+      strokeOpacity: 0.55,
+    }),
+    dot(points, {
+      ...at,
+      r: 6.5,
+      symbol: 'symbol',
+      fill: 'fill',
+      stroke: 'colour',
+      strokeWidth: 2,
+    }),
+    dot(points, pointer({ ...at, r: 12, stroke: 'var(--ink)' })),
   ];
 }
 
-function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions {
-  const points = rows.map(pointOf);
-  const top = rows[0]?.tasks ?? 1;
-  const labelCharacters = Math.floor((width - 110) / (rows.length + 0.5) / CHARACTER_PIXELS);
-  const shorten = shortNames(
-    points.map(({ name }) => name),
-    labelCharacters,
-  );
-  const starts = rows.flatMap(({ generation }, index) =>
-    generation === rows[index - 1]?.generation
-      ? []
-      : { x: index + 0.5, name: `generation ${generation ?? ''}` },
-  );
-  const tickStep = Math.ceil(top / 10);
-  const ticks = Array.from(
-    { length: Math.floor(top / tickStep) + 1 },
-    (_, index) => index * tickStep,
-  );
-  const floor = -tickStep;
-  const placed = points.map((point) => ({ ...point, y: point.y < 0 ? floor : point.y }));
+function inColumns(rows: readonly StaircaseRow[], characters: number): PlotOptions {
+  const layout = layoutOf(rows, 10);
+  const { points, generations, levels } = layout;
+  const at = { x: 'place', y: 'level' };
   return {
     height: 320,
-    marginLeft: 100,
-    marginTop: 34,
-    x: {
-      domain: [0.5, rows.length + 1],
-      ticks: labelCharacters >= 5 ? points.map(({ x }) => x) : [],
-      tickSize: 0,
-      label: null,
-      tickFormat: (x: number) => shorten(points[x - 1]?.name ?? ''),
-    },
-    y: {
-      domain: [floor * 1.6, top],
-      ticks: [floor, ...ticks],
-      grid: true,
-      label: `tasks resolved, of ${top}`,
-      tickFormat: (y: number) => (y < 0 ? 'not measured' : String(y)),
-    },
+    marginLeft: AXIS_PIXELS,
+    marginTop: 44,
+    x: placeAxis(
+      layout,
+      shortNames(
+        points.map(({ name }) => name),
+        characters,
+      ),
+    ),
+    y: { ...levels, tickFormat: (level: number) => (level < 0 ? 'not measured' : String(level)) },
     marks: [
-      ruleX(starts, { x: 'x', stroke: 'var(--line)' }),
-      text(labelCharacters >= 5 ? starts : [], {
-        x: 'x',
+      ruleX(generations, { x: 'place', stroke: 'var(--line)' }),
+      text(generations, {
+        x: 'place',
         text: 'name',
-        frameAnchor: 'top',
+        frameAnchor: 'bottom',
         textAnchor: 'start',
         dx: 8,
-        dy: 6,
+        dy: -2,
+        fill: 'var(--muted)',
       }),
-      line(stepsOf(rows), {
-        x: 'x',
-        y: 'y',
-        curve: 'step-after',
-        stroke: 'var(--pass)',
-        strokeWidth: 2.5,
-        strokeOpacity: 0.55,
-      }),
-      dot(placed, {
-        x: 'x',
-        y: 'y',
-        r: 6.5,
-        symbol: 'symbol',
-        fill: 'fill',
-        stroke: 'colour',
-        strokeWidth: 2,
-        title: 'title',
-      }),
-      text(labelCharacters >= 9 ? placed : [], {
-        x: 'x',
-        y: 'y',
-        text: 'word',
-        dy: -16,
-        fill: 'var(--ink)',
-        stroke: 'var(--card)',
+      ...stepsAndPoints(layout, at),
+      text(points, { ...at, ...WORD_STYLE, dy: -18 }),
+    ],
+  };
+}
+
+function inRows(rows: readonly StaircaseRow[], width: number): PlotOptions {
+  const layout = layoutOf(rows, 5);
+  const { top, points, generations, levels } = layout;
+  const names = points.map(({ name }) => name);
+  const shorten = shortNames(names, Math.floor(width / 3 / CHARACTER_PIXELS));
+  const at = { x: 'level', y: 'place' };
+  // Each word goes on the side of its mark that has more room.
+  const isFarRight = ({ level }: Point) => level > top / 3;
+  return {
+    height: 56 + ROW_PIXELS * (rows.length + 0.5),
+    marginLeft: widthOf(names.map(shorten)) + 10,
+    marginTop: 46,
+    marginBottom: 10,
+    x: {
+      ...levels,
+      axis: 'top',
+      tickFormat: (level: number) => (level < 0 ? 'not run' : String(level)),
+    },
+    y: { ...placeAxis(layout, shorten), reverse: true },
+    marks: [
+      ruleY(generations, { y: 'place', stroke: 'var(--muted)', strokeOpacity: 0.5 }),
+      ...stepsAndPoints(layout, at),
+      text(points, { ...at, ...WORD_STYLE, filter: isFarRight, textAnchor: 'end', dx: -14 }),
+      text(points, {
+        ...at,
+        ...WORD_STYLE,
+        filter: (point: Point) => !isFarRight(point),
+        textAnchor: 'start',
+        dx: 14,
       }),
     ],
   };
 }
 
+function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions {
+  const characters = Math.floor((width - AXIS_PIXELS) / (rows.length + 0.5) / CHARACTER_PIXELS);
+  return characters >= MIN_COLUMN_CHARACTERS ? inColumns(rows, characters) : inRows(rows, width);
+}
+
+function Verdict({ row }: { row: StaircaseRow }) {
+  const reason = plainReason(row);
+  return (
+    <li>
+      <Link to={{ candidate: row.candidate }}>{printable(row.candidate)}</Link>{' '}
+      <b>{plainVerdict(row)}</b>:{' '}
+      {printable(reason.length > MAX_REASON ? `${reason.slice(0, MAX_REASON)}…` : reason)}
+    </li>
+  );
+}
+
 export function Staircase({ rows }: { rows: StaircaseRow[] }) {
   if (rows.length === 0) return null;
-  const label = rows.map(({ candidate, verdict, reason }) => `${candidate}, ${verdict}: ${reason}`);
   return (
     <Card id="staircase" title="Staircase" note={SELECTION_CAVEAT}>
       <p>
         <b>{printable(staircaseSentence(rows))}</b>
       </p>
       {rows.map(({ holdout }) => holdout && <p>{printable(certificationSentence(holdout))}</p>)}
-      <Chart label={label.join('; ')} deps={[rows]} draw={(width) => plotOptions(rows, width)} />
-      <details>
-        <summary>Each candidate's verdict, and why</summary>
-        {label.map((each) => (
-          <p class="aside">{printable(each)}</p>
+      <Chart
+        label="The tasks that each candidate resolves. The list below has each one's verdict."
+        deps={[rows]}
+        draw={(width) => plotOptions(rows, width)}
+        onPick={(point) => navigate({ candidate: (point as Point).name })}
+      />
+      <p class="aside">A candidate's name or mark opens its diff.</p>
+      <ul class="verdicts" aria-label="Candidates">
+        {rows.map((row) => (
+          <Verdict key={row.candidate} row={row} />
         ))}
-      </details>
+      </ul>
     </Card>
   );
 }

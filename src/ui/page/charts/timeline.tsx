@@ -139,12 +139,9 @@ function plotOptions(
   };
 }
 
-export function TimelinePlot({ timeline, isKilled }: { timeline: Timeline; isKilled: boolean }) {
+export function TimelinePlot({ timeline }: { timeline: Timeline }) {
   const { bars, counts, untimed, seconds } = timeline;
-  const stops = [
-    ...timeline.stops.filter(({ reason }) => reason !== 'finished'),
-    ...(isKilled ? [{ at: seconds, reason: 'killed', pause: null }] : []),
-  ];
+  const stops = timeline.stops.filter(({ reason }) => reason !== 'finished');
   const kills = countOf(stops, ({ reason }) => reason === 'killed');
   const failureLegend = (['quota', 'orphan', 'error'] as const)
     .filter((kind) => counts[kind] > 0)
@@ -170,7 +167,7 @@ export function TimelinePlot({ timeline, isKilled }: { timeline: Timeline; isKil
       ) : (
         <Chart
           label={[`Runs over ${formatDuration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
-          deps={[timeline, isKilled]}
+          deps={[timeline]}
           draw={(width) => plotOptions(timeline, stops, width)}
           onPick={(point) => {
             const { cell } = point as Pick<TimelineBar, 'cell'>;

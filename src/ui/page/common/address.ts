@@ -55,6 +55,9 @@ const FIELDS = {
   run: text,
   besideArm: text,
   beside: text,
+
+  /** The candidate of a loop whose diff is open. */
+  candidate: text,
 };
 type Key = keyof typeof FIELDS;
 const KEYS = Object.keys(FIELDS) as Key[];
