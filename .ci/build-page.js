@@ -27,7 +27,7 @@ function credits(builds) {
 }
 
 export async function buildPage() {
-  const worker = await build({ ...common, entryPoints: ['src/ui/page/worker.ts'], write: false });
+  const worker = await build({ ...common, entryPoints: ['src/ui/page/workers.ts'], write: false });
   const page = await build({
     ...common,
     entryPoints: [

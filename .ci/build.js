@@ -82,6 +82,13 @@ await build({
     watchdog: 'src/cli/programs/watchdog.ts',
   },
 });
+await build({
+  ...commonJs,
+  entryPoints: ['src/ui/server/search-thread.ts'],
+  minifyWhitespace: true,
+  define: { 'import.meta.url': 'bundleUrl' },
+  banner: { js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;" },
+});
 chmodSync('dist/replay.cjs', 0o755);
 
 await buildPage();

@@ -70,28 +70,19 @@ export async function hasBlob(ledgerPath: string, name: string): Promise<boolean
   return existsSync(await blobPath(ledgerPath, name));
 }
 
-/**
- * Streams a blob's content to `onChunk`, then throws unless the content's SHA-256 equals `name`.
- */
-export async function checkBlob(
-  ledgerPath: string,
-  name: string,
-  onChunk?: (chunk: Buffer) => void,
-): Promise<void> {
+/** Yields a blob's content, then throws unless the content's SHA-256 equals `name`. */
+export async function* readBlob(ledgerPath: string, name: string): AsyncGenerator<Buffer> {
   const digest = createHash('sha256');
   let problem: string;
   try {
     const stored = createReadStream(await blobPath(ledgerPath, name));
-    await pipeline(
-      stored,
-      createGunzip({ chunkSize: CHUNK_BYTES }),
-      async (content: AsyncIterable<Buffer>) => {
-        for await (const chunk of content) {
-          digest.update(chunk);
-          onChunk?.(chunk);
-        }
-      },
-    );
+    const content = createGunzip({ chunkSize: CHUNK_BYTES });
+    // An error in either stream is thrown while iterating over the last one.
+    pipeline(stored, content).catch(() => undefined);
+    for await (const chunk of content as AsyncIterable<Buffer>) {
+      digest.update(chunk);
+      yield chunk;
+    }
     if (digest.digest('hex') === name) return;
     problem = 'has been altered';
   } catch (error) {
@@ -102,6 +93,23 @@ export async function checkBlob(
     `blob ${name} ${problem}`,
     'Keep the .blobs folder beside its ledger, and restore the blob from a copy.',
   );
+}
+
+/** Streams a blob's content to `onChunk`, and throws as `readBlob` does. */
+export async function checkBlob(
+  ledgerPath: string,
+  name: string,
+  onChunk?: (chunk: Buffer) => void,
+): Promise<void> {
+  const chunks = readBlob(ledgerPath, name);
+  for await (const chunk of chunks) {
+    try {
+      onChunk?.(chunk);
+    } catch (error) {
+      // Callers handle one kind of error, so a failure to take a chunk is a failure to read.
+      await chunks.throw(error);
+    }
+  }
 }
 
 export async function getBlob(ledgerPath: string, name: string): Promise<Buffer> {

@@ -1,6 +1,7 @@
 /** Collects one run's prompt, answer, transcript and stderr from its entries. */
 import { isType, type Entry } from '../ledgers/events/events.js';
 import { TRANSCRIPT_BYTES } from '../projections/agents/byte-budget.js';
+import { createReader } from '../projections/agents/index.js';
 import { outputReader, type OutputReader } from '../projections/agents/output.js';
 import { formatBytes, plural } from '../projections/base/format.js';
 import type { Run, Sweep } from '../projections/sweep/sweep.js';
@@ -14,7 +15,10 @@ export function omittedResultsNote(results: number): string {
 }
 
 export class RunTextCollector {
+  /** Whether the run printed lines that are in neither the transcript nor the kept end of stderr. */
+  hasOtherOutput = false;
   private readonly reader: OutputReader;
+  private readonly printsEvents: boolean;
   private readonly stderr: string[] = [];
   private stderrCharacters = 0;
   private prompt: string | null;
@@ -27,6 +31,7 @@ export class RunTextCollector {
   ) {
     const { agent, task } = run.start;
     this.reader = outputReader(agent?.stream ?? agent?.kind);
+    this.printsEvents = createReader(agent?.stream ?? agent?.kind) !== undefined;
     this.prompt = tasks.get(task)?.prompt ?? null;
     this.answer = run.end?.answer ?? null;
   }
@@ -37,12 +42,14 @@ export class RunTextCollector {
     const line = await readStoredLine(this.ledgerPath, entry);
     if (line) this.reader.read(line);
     if (line?.fd === 2) this.keepEndOfStderr(line.text);
+    else if (line && this.printsEvents && /^\s*[^\s[{]/.test(line.text)) this.hasOtherOutput = true;
   }
 
   private keepEndOfStderr(line: string): void {
     const { stderr } = this;
     while (stderr.length >= KEPT_STDERR.lines || this.stderrCharacters > KEPT_STDERR.characters) {
       this.stderrCharacters -= stderr.shift()?.length ?? 0;
+      this.hasOtherOutput = true;
     }
     stderr.push(line);
     this.stderrCharacters += line.length;

@@ -29,6 +29,8 @@ import { withProjectionFlags, withReportFlags } from './commands/projection-flag
 import type { RescoreFlags } from './commands/rescore.js';
 import { withRunFlags } from './commands/run-flags.js';
 import type { RunFlags } from './commands/run.js';
+import { withSearchFlags } from './commands/search-flags.js';
+import type { SearchFlags } from './commands/search.js';
 import type { ShowFlags } from './commands/show.js';
 import { withSuiteFlags } from './commands/suite-flags.js';
 import type { TailFlags } from './commands/tail.js';
@@ -221,6 +223,12 @@ subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm
   .action(async (ledger: string, run: string, flags: ShowFlags) =>
     (await import('./commands/show.js')).show(ledger, run, flags),
   );
+
+withSearchFlags(
+  subcommand('search <ledger> <regex>', 'search answers, transcripts, tool calls, diffs and grader output'),
+).action(async (ledger: string, regex: string, flags: SearchFlags) =>
+  (await import('./commands/search.js')).search(ledger, regex, flags),
+);
 
 withImportFlags(
   subcommand('import <path...>', "add results from tables, other tools' files or another ledger"),

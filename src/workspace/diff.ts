@@ -122,6 +122,14 @@ function patchLines(
   return [...header, `--- ${withTerminator(from)}`, `+++ ${withTerminator(to)}`, ...body];
 }
 
+/** Whether the change is missing from a patch because of its size. */
+export function isTooLargeToDiff({ change, before, after }: FileChange): boolean {
+  return (
+    change === 'not stored' ||
+    [before, after].some((item) => item?.kind === 'file' && item.size > MAX_DIFF_BYTES)
+  );
+}
+
 /**
  * A file that is too large or not text is only named in a comment. If it were included, git would
  * reject the whole patch.

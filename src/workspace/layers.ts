@@ -44,6 +44,18 @@ function layered(tree: Tree, layer: readonly Item[] = []): Tree {
   return result;
 }
 
+/** A run's layers in the order of `START_ROLES`, and then its changes. */
+type RunLayers = (CachedLayer | undefined)[];
+
+async function treesOf(used: RunLayers): Promise<WorkspaceTrees> {
+  const layers = await Promise.all(used.map(async (cached) => (await cached?.items) ?? []));
+  const [workspace, setup, files, changes = []] = layers;
+  const base = layered(layered(EMPTY_TREE, workspace), setup);
+  const before = layered(base, files);
+  const after = changes.length > 0 ? applyLayers([changes], before) : before;
+  return { base, before, changes, after };
+}
+
 export class LayerCache {
   /** Least recently used first. */
   private readonly cache = new Map<string, CachedLayer>();
@@ -60,27 +72,39 @@ export class LayerCache {
     evidence: Evidence,
     work: (workspaces: WorkspaceTrees) => Promise<Result> | Result,
   ): Promise<Result> {
-    const used = [...START_ROLES, 'changes'].map((role) => this.acquire(evidence[role]));
+    const used = this.acquireAll(evidence);
     try {
-      const layers = await Promise.all(used.map(async (cached) => (await cached?.items) ?? []));
-      const [workspace, setup, files, changes = []] = layers;
-      const base = layered(layered(EMPTY_TREE, workspace), setup);
-      const before = layered(base, files);
-      return await work({
-        base,
-        before,
-        changes,
-        after: changes.length > 0 ? applyLayers([changes], before) : before,
-      });
+      return await work(await treesOf(used));
     } finally {
-      await Promise.allSettled(used.flatMap((cached) => cached?.items ?? []));
-      for (const cached of used) if (cached) cached.users--;
-      this.trim(MAX_IDLE_LAYERS);
+      await this.release(used);
+    }
+  }
+
+  /** Like `open`, for a caller that takes the results one at a time. */
+  async *iterate<Result>(
+    evidence: Evidence,
+    work: (workspaces: WorkspaceTrees) => Iterable<Result>,
+  ): AsyncGenerator<Result> {
+    const used = this.acquireAll(evidence);
+    try {
+      yield* work(await treesOf(used));
+    } finally {
+      await this.release(used);
     }
   }
 
   close(): void {
     this.trim(0);
+  }
+
+  private acquireAll(evidence: Evidence): RunLayers {
+    return [...START_ROLES, 'changes'].map((role) => this.acquire(evidence[role]));
+  }
+
+  private async release(used: RunLayers): Promise<void> {
+    await Promise.allSettled(used.flatMap((cached) => cached?.items ?? []));
+    for (const cached of used) if (cached) cached.users--;
+    this.trim(MAX_IDLE_LAYERS);
   }
 
   private acquire(blob: string | undefined): CachedLayer | undefined {

@@ -10,10 +10,11 @@ const FOLDERS = `
   projections/base projections/statistics projections/sweep
   projections/agents projections/agents/conduct
   projections/report projections/schedule projections/evolve projections/rollout
-  projections projections/dashboard projections/compat projections/compat/ab-bench
+  projections projections/search projections/dashboard projections/compat projections/compat/ab-bench
   replay
   src/system src/system/files src/system/input src/system/processes
   src/workspace src/config src/config/commands src/sandbox src/agents src/graders/test-reports src/graders src/record
+  src/search
   src/ui/text src/ui/views src/ui/server src/ui/page/common src/ui/page/charts src/ui/page
   src/formats/base src/formats/importing src/formats/exporting
   src/formats/agent-output src/formats/atif src/formats/ab-bench src/formats/harbor

@@ -19,6 +19,7 @@ import { Header } from './header.js';
 import { ChainStatus, Routes, Workers } from './health.js';
 import { changeOfOptions, optionsAt } from './options.js';
 import { RunsDialog } from './runs-dialog.js';
+import { SearchCard } from './search.js';
 import { Slider } from './slider.js';
 import type { DataSource } from './source.js';
 import { StatusCard } from './status.js';
@@ -108,6 +109,7 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
                 <ChainStatus chain={chain} pageState={pageState} />
               </div>
             </div>
+            {dashboard && <SearchCard {...{ dashboard, pageState, source }} />}
             {charts.timeline}
             {charts.figures}
           </>

@@ -1,6 +1,10 @@
 /** Where the page gets its ledger: from the server as it grows, or from inside the file. */
-import { inflateSync, strFromU8 } from 'fflate';
+import { messageOf } from '../../../ledgers/errors.js';
+import { describeFailure, superviseSearch, type SearchAnswer, type SearchMessage, type SearchRequest } from '../server/page-search.js';
 import type { BootData, CandidateDiff, RunDetail } from '../server/protocol.js';
+import type { FileSearchJob } from './search-worker.js';
+import { startWorker } from './start-worker.js';
+import { detailLookup, unpackJson } from './unpack.js';
 
 export interface DetailRequest {
   run: string;
@@ -13,11 +17,12 @@ export interface DataSource {
   isLive: boolean;
   open(onUpdate: (json: string) => void, onConnection: (isConnected: boolean) => void): void;
   loadDetail(request: DetailRequest): Promise<RunDetail>;
+  search(request: SearchRequest, signal: AbortSignal): Promise<SearchAnswer>;
   loadCandidateDiff(arm: string): Promise<CandidateDiff>;
 }
 
-async function fetchJson<Value>(path: string, query: URLSearchParams): Promise<Value> {
-  const response = await fetch(`${path}?${query.toString()}`).catch(() => {
+async function fetchJson<Value>(path: string, query: URLSearchParams, signal?: AbortSignal): Promise<Value> {
+  const response = await fetch(`${path}?${query.toString()}`, { signal }).catch(() => {
     throw new Error('The server is not answering.');
   });
   if (!response.ok) throw new Error(await response.text());
@@ -40,18 +45,16 @@ const liveSource: DataSource = {
     });
     return fetchJson('run', query);
   },
+  search(request, signal) {
+    const query = new URLSearchParams({ request: JSON.stringify(request) });
+    return fetchJson<SearchAnswer>('search', query, signal).catch(messageOf);
+  },
   loadCandidateDiff: (arm) => fetchJson('candidate', new URLSearchParams({ arm })),
 };
 
-function unpackJson(base64: string): string {
-  const binary = atob(base64);
-  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
-  return strFromU8(inflateSync(bytes));
-}
-
 export function createDataSource({ snapshot }: BootData): DataSource {
   if (!snapshot) return liveSource;
-  const packs = new Map(snapshot.details);
+  const detailOf = detailLookup(snapshot);
   return {
     isLive: false,
     open: (onUpdate) => onUpdate(unpackJson(snapshot.update)),
@@ -64,9 +67,7 @@ export function createDataSource({ snapshot }: BootData): DataSource {
           );
     },
     loadDetail({ run, task }) {
-      const pack = packs.get(task);
-      const detail =
-        pack && new Map(JSON.parse(unpackJson(pack)) as [string, RunDetail][]).get(run);
+      const detail = detailOf(task, run);
       return detail
         ? Promise.resolve(detail)
         : Promise.reject(
@@ -75,5 +76,13 @@ export function createDataSource({ snapshot }: BootData): DataSource {
             ),
           );
     },
+    search: (request, signal) =>
+      superviseSearch((onMessage) => {
+        const worker = startWorker('search');
+        worker.addEventListener('message', ({ data }: MessageEvent<SearchMessage>) => onMessage(data));
+        worker.addEventListener('error', ({ message }) => onMessage(describeFailure(message)));
+        worker.postMessage({ ...request, snapshot } satisfies FileSearchJob);
+        return () => worker.terminate();
+      }, signal),
   };
 }

@@ -2,17 +2,13 @@
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Controls, PageState } from './dashboard-model.js';
 import type { DataSource } from './source.js';
-
-/** Filled in by the build. */
-declare const WORKER_SOURCE: string;
+import { startWorker } from './start-worker.js';
 
 export function useLedger(source: DataSource, controls: Controls) {
   const [pageState, setPageState] = useState<PageState | null>(null);
   const [problem, setProblem] = useState<string | null>(null);
   const worker = useMemo(() => {
-    const webWorker = new Worker(
-      URL.createObjectURL(new Blob([WORKER_SOURCE], { type: 'text/javascript' })),
-    );
+    const webWorker = startWorker('dashboard');
     webWorker.addEventListener('message', ({ data }: MessageEvent<PageState>) =>
       setPageState((before) => ({ ...before, ...data })),
     );

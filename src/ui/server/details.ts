@@ -3,11 +3,12 @@ import { ReplayError } from '../../../ledgers/errors.js';
 import { lineRedactor, redactor } from '../../../ledgers/events/redact.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 import { copyString, plural } from '../../../projections/base/format.js';
+import { OUTPUT_PLACES, type Place } from '../../../projections/search/query.js';
 import { graderOutputsOf } from '../../../projections/sweep/grader-outputs.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
 import { readRunEntries, type IndexedLedger } from '../../../replay/read-runs.js';
 import { omittedResultsNote, RunTextCollector } from '../../../replay/run-texts.js';
-import { patchOf } from '../../workspace/diff.js';
+import { isTooLargeToDiff, patchOf } from '../../workspace/diff.js';
 import { fileChanges } from '../../workspace/evidence.js';
 import { LayerCache, type WorkspaceTrees } from '../../workspace/layers.js';
 import { readGraderOutput } from './grader-outputs.js';
@@ -20,6 +21,17 @@ const MAX_FILES = 200;
 const MAX_DIFF_LINES = 4000;
 const MAX_LINE_CHARACTERS = 1000;
 
+/** What a run's detail leaves out: in words for its reader, and by place for a search. */
+interface Omissions {
+  notes: Set<string>;
+  places: Set<Place>;
+}
+
+function omit({ notes, places }: Omissions, from: readonly Place[], note?: string): void {
+  for (const place of from) places.add(place);
+  if (note) notes.add(note);
+}
+
 function truncateMiddle(text: string, maxLength = MAX_CHARACTERS): string {
   if (text.length <= maxLength) return text;
   const omitted = plural(text.length - maxLength, 'character');
@@ -28,21 +40,30 @@ function truncateMiddle(text: string, maxLength = MAX_CHARACTERS): string {
   );
 }
 
-function truncateTurn(turn: Turn): Turn {
-  if (turn.role !== 'assistant') return { ...turn, text: truncateMiddle(turn.text) };
+/** Returns a function that truncates the texts of one place, and notes if it does. */
+function truncatorOf(place: Place, omissions: Omissions, maxLength = MAX_CHARACTERS) {
+  return (text: string): string => {
+    if (text.length > maxLength) omit(omissions, [place]);
+    return truncateMiddle(text, maxLength);
+  };
+}
+
+function truncateTurn(turn: Turn, omissions: Omissions): Turn {
+  const [truncate, truncateInput] = [truncatorOf('transcript', omissions), truncatorOf('tools', omissions)];
+  if (turn.role !== 'assistant') return { ...turn, text: truncate(turn.text) };
   const calls = turn.calls.map((call) => {
     const json = JSON.stringify(call.input ?? {});
-    return json.length > MAX_CHARACTERS ? { ...call, input: truncateMiddle(json) } : call;
+    return json.length > MAX_CHARACTERS ? { ...call, input: truncateInput(json) } : call;
   });
   return {
     ...turn,
-    text: turn.text && truncateMiddle(turn.text),
-    reasoning: turn.reasoning && truncateMiddle(turn.reasoning),
+    text: turn.text && truncate(turn.text),
+    reasoning: turn.reasoning && truncate(turn.reasoning),
     calls,
   };
 }
 
-function diffOf(workspaces: WorkspaceTrees, notes: Set<string>): RunDetail['diff'] {
+function diffOf(workspaces: WorkspaceTrees, omissions: Omissions): RunDetail['diff'] {
   const redact = redactor(process.env);
   const changes = fileChanges(workspaces);
   let linesLeft = MAX_DIFF_LINES;
@@ -52,44 +73,52 @@ function diffOf(workspaces: WorkspaceTrees, notes: Set<string>): RunDetail['diff
     const body = patch.slice(firstHunk < 0 ? Number(patch.length > 1) : firstHunk);
     const lines = body
       .slice(0, Math.max(0, linesLeft))
-      .map((line) => truncateMiddle(line, MAX_LINE_CHARACTERS));
+      .map(truncatorOf('diff', omissions, MAX_LINE_CHARACTERS));
+    if (isTooLargeToDiff(change)) omit(omissions, ['diff']);
     linesLeft -= body.length;
     return { path: redact(change.path), change: change.change, lines };
   });
   if (linesLeft < 0 || changes.length > MAX_FILES) {
-    notes.add(
+    omit(omissions, ['diff'],
       `The diff of ${plural(changes.length, 'file')} is cut short. \`replay show --diff\` prints it whole.`,
     );
   }
   return diff;
 }
 
+const PLACES_IN_BLOB = {
+  output: OUTPUT_PLACES,
+  workspace: ['diff'],
+  "grader's output": ['grader'],
+} as const;
+
 /**
  * Awaits `reading`. If a blob is missing or altered, adds a note and returns null, so the rest of
  * the run's detail is still shown.
  */
 async function tolerateLostBlob<Value>(
-  part: string,
-  notes: Set<string>,
+  part: keyof typeof PLACES_IN_BLOB,
+  omissions: Omissions,
   reading: Promise<Value>,
 ): Promise<Value | null> {
   try {
     return await reading;
   } catch (error) {
     if (!(error instanceof ReplayError)) throw error;
-    notes.add(`A blob with its ${part} is missing or altered. \`replay verify\` names it.`);
+    omit(omissions, PLACES_IN_BLOB[part], `A blob with its ${part} is missing or altered. \`replay verify\` names it.`);
     return null;
   }
 }
 
-async function graderTextsOf(ledger: string, run: Run, notes: Set<string>) {
+async function graderTextsOf(ledger: string, run: Run, omissions: Omissions) {
   const texts: RunDetail['graderOutputs'] = [];
   for (const scoring of new Set([...run.verdicts.keys(), ...(run.noVerdict?.keys() ?? [])])) {
     // A passing run's output is seldom read, and would crowd other runs out of an HTML file.
     const maxBytes = run.verdicts.get(scoring)?.pass ? MAX_CHARACTERS : MAX_GRADER_BYTES;
     for (const output of graderOutputsOf(run, scoring)) {
       const reading = readGraderOutput(ledger, output, maxBytes);
-      const text = await tolerateLostBlob("grader's output", notes, reading);
+      const text = await tolerateLostBlob("grader's output", omissions, reading);
+      if (output.bytes > maxBytes) omit(omissions, ['grader']);
       if (text !== null) texts.push({ scoring, grader: output.grader, text });
     }
   }
@@ -100,38 +129,41 @@ async function buildDetail(
   ledger: string,
   run: Run,
   texts: RunTextCollector,
-  notes: Set<string>,
+  omissions: Omissions,
   layers: LayerCache,
 ): Promise<RunDetail> {
   const { prompt, answer, stderr, transcript, resultsLeftOut } = texts.finish();
-  if (resultsLeftOut > 0) notes.add(omittedResultsNote(resultsLeftOut));
+  const { hasOtherOutput } = texts;
+  if (resultsLeftOut > 0) omit(omissions, ['transcript'], omittedResultsNote(resultsLeftOut));
+  if (hasOtherOutput) omit(omissions, ['transcript']);
   const evidence = run.end?.evidence;
   const diff = evidence?.changes
     ? await tolerateLostBlob(
         'workspace',
-        notes,
-        layers.open(evidence, (stored) => diffOf(stored, notes)),
+        omissions,
+        layers.open(evidence, (stored) => diffOf(stored, omissions)),
       )
     : evidence && [];
   const leftOut = transcript.splice(MAX_TURNS / 2, transcript.length - MAX_TURNS);
   if (leftOut.length > 0) {
-    notes.add(
+    omit(omissions, ['transcript', 'tools'],
       `The middle ${plural(leftOut.length, 'turn')} of the transcript are left out. \`replay show\` prints them.`,
     );
   }
   return {
     prompt: prompt && truncateMiddle(prompt),
-    answer: answer && truncateMiddle(answer),
-    transcript: transcript.map(truncateTurn),
-    stderr: stderr.map((line) => truncateMiddle(line, MAX_LINE_CHARACTERS)),
+    answer: answer && truncatorOf('answer', omissions)(answer),
+    transcript: transcript.map((turn) => truncateTurn(turn, omissions)),
+    stderr: stderr.map(truncatorOf('transcript', omissions, MAX_LINE_CHARACTERS)),
     outside: run.end?.outside ?? null,
     checks: [...run.verdicts].map(([scoring, { checks = [] }]) => [
       scoring,
-      checks.map((check) => ({ ...check, reason: check.reason && truncateMiddle(check.reason) })),
+      checks.map((check) => ({ ...check, reason: check.reason && truncatorOf('grader', omissions)(check.reason) })),
     ]),
-    graderOutputs: await graderTextsOf(ledger, run, notes),
+    graderOutputs: await graderTextsOf(ledger, run, omissions),
     diff: diff ?? null,
-    notes: [...notes],
+    notes: [...omissions.notes],
+    cut: [...omissions.places],
   };
 }
 
@@ -142,12 +174,10 @@ export async function* readRunDetails(
   const layers = new LayerCache(indexed.ledger);
   try {
     for await (const [run, entries] of readRunEntries(indexed, runs)) {
-      const [texts, notes] = [
-        new RunTextCollector(indexed.ledger, run, indexed.sweep),
-        new Set<string>(),
-      ];
-      for await (const entry of entries) await tolerateLostBlob('output', notes, texts.read(entry));
-      yield [run, await buildDetail(indexed.ledger, run, texts, notes, layers)];
+      const texts = new RunTextCollector(indexed.ledger, run, indexed.sweep);
+      const omissions: Omissions = { notes: new Set(), places: new Set() };
+      for await (const entry of entries) await tolerateLostBlob('output', omissions, texts.read(entry));
+      yield [run, await buildDetail(indexed.ledger, run, texts, omissions, layers)];
     }
   } finally {
     layers.close();

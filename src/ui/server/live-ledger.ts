@@ -11,6 +11,8 @@ import { observe } from '../../system/processes/observe.js';
 import { readCandidateDiff } from './candidate-diffs.js';
 import { readRunDetails } from './details.js';
 import { feed, serialiseUpdate } from './feed.js';
+import { searchQueue } from './live-search.js';
+import type { SearchAnswer, SearchRequest } from './page-search.js';
 import type { CandidateDiff, ChainState, RunDetail } from './protocol.js';
 
 const ENTRIES_PER_UPDATE = 2000;
@@ -26,11 +28,13 @@ export interface LedgerState {
   chain: ChainState | null;
   loadDetail(run: string, scoring: string, until: number): Promise<RunDetail | undefined>;
   loadCandidateDiff(arm: string): Promise<CandidateDiff | undefined>;
+  search(request: SearchRequest, signal: AbortSignal): Promise<SearchAnswer>;
 }
 
 /** Emits the ledger's state after each check of the file, whether or not it has changed. */
 export function watchLedgerState(ledger: string, warn: Log['warn']) {
   let reportedDamage: string | undefined;
+  const search = searchQueue();
   return watchLedger(ledger, projections, { onWarning: warn }, (follower): LedgerState => {
     const { fold, ranges, damage, inode, wasReplaced } = follower;
     const { pipeline, position, tornBytes } = fold;
@@ -58,6 +62,9 @@ export function watchLedgerState(ledger: string, warn: Log['warn']) {
         const candidate = results.wholeSweep.loop?.candidates.get(arm);
         return candidate && (await readCandidateDiff(ledger, candidate));
       },
+      // Stop at the last entry that verified, since the page shows nothing past damage either.
+      search: ({ query, until }, signal) =>
+        search({ ledger, query, until: Math.min(until ?? Infinity, entries - 1) }, signal),
       async loadDetail(id, scoring, until) {
         const sweep = results.wholeSweep;
         const run = sweep.runs.get(id);

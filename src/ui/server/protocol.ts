@@ -5,6 +5,7 @@
 import type { Entry, EventData } from '../../../ledgers/events/events.js';
 import type { Turn } from '../../../projections/agents/agent.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
+import type { Place } from '../../../projections/search/query.js';
 import type { Observed } from '../../../projections/sweep/sweep-status.js';
 
 export interface ChainState {
@@ -42,6 +43,18 @@ export interface RunDetail {
   diff: { path: string; change: string; lines: string[] }[] | null;
   /** Notes on what is missing or was truncated. */
   notes: string[];
+  /** The places of a search whose text is not all here. */
+  cut: Place[];
+}
+
+/** Each string is deflated JSON in base64. */
+export interface Snapshot {
+  /** An `Update`. */
+  update: string;
+  /** Pairs of a task and its packed list of [run id, RunDetail]. */
+  details: [string, string][];
+  /** Pairs of a candidate and its packed `CandidateDiff`. */
+  candidateDiffs: [string, string][];
 }
 
 /** What a loop's candidate changed in its parent. `note` says what is missing or was cut. */
@@ -52,13 +65,6 @@ export interface CandidateDiff {
 
 export interface BootData {
   options: ReportOptions;
-  /** Absent from a live page. Each string is deflated JSON in base64. */
-  snapshot?: {
-    /** An `Update`. */
-    update: string;
-    /** Pairs of a task and its packed list of [run id, RunDetail]. */
-    details: [string, string][];
-    /** Pairs of a candidate and its packed `CandidateDiff`. */
-    candidateDiffs: [string, string][];
-  };
+  /** Absent from a live page. */
+  snapshot?: Snapshot;
 }

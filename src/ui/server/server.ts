@@ -3,6 +3,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import type { BehaviorSubject } from 'rxjs';
 import { messageOf } from '../../../ledgers/errors.js';
 import { PageCursor, type LedgerState } from './live-ledger.js';
+import { parseSearchRequest } from './live-search.js';
 
 /**
  * Any other Host header could be a web site's name pointed at this machine (DNS rebinding). Any
@@ -76,11 +77,31 @@ async function sendCandidateDiff(
   else respond(response, 404, 'There is no such candidate.');
 }
 
+async function sendSearch(
+  { headers }: IncomingMessage,
+  response: ServerResponse,
+  state: LedgerState,
+  query: URLSearchParams,
+): Promise<void> {
+  // Another site cannot read the answer, but could learn what matches from how long it takes.
+  if (headers['sec-fetch-site']?.includes('-site')) {
+    respond(response, 403, 'Only the page itself may search.');
+    return;
+  }
+  const request = parseSearchRequest(query.get('request') ?? '');
+  if (!request) {
+    respond(response, 400, 'That is not a search.');
+    return;
+  }
+  const closed = new AbortController();
+  response.on('close', () => closed.abort());
+  const answer = await state.search(request, closed.signal);
+  respond(response, 200, JSON.stringify(answer), 'application/json');
+}
+
 export function pageServer(page: string, state: BehaviorSubject<LedgerState>): Server {
-  async function handleRequest(
-    { method, headers, url = '' }: IncomingMessage,
-    response: ServerResponse,
-  ): Promise<void> {
+  async function handleRequest(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { method, headers, url = '' } = request;
     if (!LOOPBACK_HOST.test(headers.host ?? '')) {
       respond(response, 403, 'This page is served only as localhost or 127.0.0.1.');
       return;
@@ -90,11 +111,12 @@ export function pageServer(page: string, state: BehaviorSubject<LedgerState>): S
       return;
     }
     const [path, query] = url.split('?', 2);
+    const parameters = new URLSearchParams(query);
     if (path === '/') respond(response, 200, page, 'text/html');
-    else if (path === '/run') await sendDetail(response, state.value, new URLSearchParams(query));
-    else if (path === '/candidate') {
-      await sendCandidateDiff(response, state.value, new URLSearchParams(query));
-    } else if (path !== '/events') respond(response, 404, 'There is no such page.');
+    else if (path === '/run') await sendDetail(response, state.value, parameters);
+    else if (path === '/candidate') await sendCandidateDiff(response, state.value, parameters);
+    else if (path === '/search') await sendSearch(request, response, state.value, parameters);
+    else if (path !== '/events') respond(response, 404, 'There is no such page.');
     else if (method === 'HEAD') respond(response, 200, '', 'text/event-stream');
     else streamUpdates(response, state);
   }

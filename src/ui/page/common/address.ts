@@ -47,6 +47,7 @@ const FIELDS = {
   searchIn: list,
   searchArm: text,
   searchFailed: flag,
+  searchIgnoreCase: flag,
 
   // The open task. `run`, or else `arm` and `seed`, is on the left, and `beside` is on the right.
   task: text,

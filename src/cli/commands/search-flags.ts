@@ -1,0 +1,26 @@
+import { Option, type Command } from 'commander';
+import { commaList, count, repeatable } from './flag-values.js';
+
+export function withSearchFlags(command: Command): Command {
+  return command
+    .option('--in <a,b>', 'answer, transcript, tools, diff or grader (default: all)', commaList)
+    .option('--arm <name>', 'only this arm; repeatable', repeatable)
+    .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
+    .option('--failed', 'only runs that failed')
+    .option('-i, --ignore-case', 'match capital and small letters alike')
+    .option('-F, --fixed-strings', 'take the pattern as plain text')
+    .option('-C, --context <n>', 'also give this many lines before and after each hit', count)
+    .option('-m, --max-count <n>', 'at most this many hits for each run; 0 for the table alone', count)
+    .addOption(
+      new Option('--unscored <how>', 'runs without a verdict (default: exclude)').choices([
+        'exclude',
+        'fail',
+      ]),
+    )
+    .option('--scoring <name>', 'whose verdicts and grader output (default: the newest finished)')
+    .option('--until <seq>', 'stop after this entry', count)
+    .addOption(
+      new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown', 'csv']),
+    )
+    .addHelpText('after', '\nA pattern that starts with - goes after --:\n  replay search ledger.jsonl -- --force');
+}
