@@ -87,7 +87,9 @@ await build({
   entryPoints: ['src/ui/server/search-thread.ts'],
   minifyWhitespace: true,
   define: { 'import.meta.url': 'bundleUrl' },
-  banner: { js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;" },
+  banner: {
+    js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;",
+  },
 });
 chmodSync('dist/replay.cjs', 0o755);
 

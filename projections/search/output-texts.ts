@@ -32,7 +32,9 @@ export class LineBlocks {
     const lineFeed = piece.lastIndexOf('\n');
     if (lineFeed >= 0) this.end = this.text.length + lineFeed + 1;
     this.text += piece;
-    if (this.end < BLOCK_CHARACTERS) return this.text.length > MAX_LINE_CHARACTERS ? this.rest() : '';
+    if (this.end < BLOCK_CHARACTERS) {
+      return this.text.length > MAX_LINE_CHARACTERS ? this.rest() : '';
+    }
     const block = this.text.slice(0, this.end);
     [this.text, this.end] = [this.text.slice(this.end), 0];
     return block;
@@ -93,7 +95,8 @@ class TranscriptParts {
 
 function isReportToRunner(line: StoredLine): boolean {
   return (
-    line.text.includes('"replay.') && asText(eventsIn(line)[0]?.type)?.startsWith('replay.') === true
+    line.text.includes('"replay.') &&
+    asText(eventsIn(line)[0]?.type)?.startsWith('replay.') === true
   );
 }
 
@@ -116,7 +119,10 @@ export class OutputTexts {
     this.transcript = reader && new TranscriptParts(reader, newReader);
     this.searchesAnswer = places.includes('answer');
     this.isStdoutTheAnswer =
-      this.searchesAnswer && !reader && Boolean(run.start.runner) && run.end?.status === 'completed';
+      this.searchesAnswer &&
+      !reader &&
+      Boolean(run.start.runner) &&
+      run.end?.status === 'completed';
   }
 
   *read(line: StoredLine): Generator<RunText> {
@@ -126,7 +132,10 @@ export class OutputTexts {
       yield* turnTexts(this.transcript.read(events, line.text.length));
     } else if (!isReportToRunner(line)) {
       const blocks = line.fd === 1 ? this.stdout : this.stderr;
-      yield* this.blockTexts(line.fd, blocks.add(line.eol === false ? line.text : `${line.text}\n`));
+      yield* this.blockTexts(
+        line.fd,
+        blocks.add(line.eol === false ? line.text : `${line.text}\n`),
+      );
     }
   }
 

@@ -50,7 +50,9 @@ export function placesOf(query: SearchQuery): Place[] {
 }
 
 export function regexOf({ pattern, ignoreCase, fixedStrings }: SearchQuery): RegExp {
-  if (pattern === '') throw badInput('the pattern is empty', 'To match every line, search for "^".');
+  if (pattern === '') {
+    throw badInput('the pattern is empty', 'To match every line, search for "^".');
+  }
   const source = fixedStrings ? pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') : pattern;
   const flags = ignoreCase ? 'i' : '';
   try {

@@ -50,7 +50,10 @@ function requireArms(sweep: Sweep, names: readonly string[]): void {
   const known = unique([...sweep.arms, ...[...sweep.runs.values()].map(({ start }) => start.arm)]);
   const unknown = names.find((name) => !known.includes(name));
   if (unknown === undefined) return;
-  throw new NotInLedgerError(`there is no arm "${unknown}"`, `The ledger has ${formatList(known)}.`);
+  throw new NotInLedgerError(
+    `there is no arm "${unknown}"`,
+    `The ledger has ${formatList(known)}.`,
+  );
 }
 
 export class Search {
@@ -79,7 +82,10 @@ export class Search {
     const hasTask = taskFilter(this.sweep, query);
     this.runs = [...this.sweep.runs.values()].filter(
       (run) =>
-        run.start.phase !== PREFLIGHT && hasTask(run.start.task) && this.hasArm(run.start.arm) && (!query.failed || this.failed(run)),
+        run.start.phase !== PREFLIGHT &&
+        hasTask(run.start.task) &&
+        this.hasArm(run.start.arm) &&
+        (!query.failed || this.failed(run)),
     );
   }
 
@@ -96,7 +102,9 @@ export class Search {
       else if (!this.findings.has(run)) this.findings.set(run, 'notMatching');
       for (const match of matchesIn(text, this.regex, context)) {
         this.findings.set(run, 'matching');
-        if (maxCount > 0) yield { run: run.id, task, arm, seed, pass, counts, in: place, part, ...match };
+        if (maxCount > 0) {
+          yield { run: run.id, task, arm, seed, pass, counts, in: place, part, ...match };
+        }
         if (++hits >= maxCount) return;
       }
     }

@@ -225,7 +225,10 @@ subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm
   );
 
 withSearchFlags(
-  subcommand('search <ledger> <regex>', 'search answers, transcripts, tool calls, diffs and grader output'),
+  subcommand(
+    'search <ledger> <regex>',
+    'search answers, transcripts, tool calls, diffs and grader output',
+  ),
 ).action(async (ledger: string, regex: string, flags: SearchFlags) =>
   (await import('./commands/search.js')).search(ledger, regex, flags),
 );

@@ -1,7 +1,12 @@
 /** Searches a ledger file: one pass to fold it, and one over the runs that were selected. */
 import type { ReplayError } from '../../ledgers/errors.js';
 import { openSource } from '../../ledgers/reading/source.js';
-import { OUTPUT_PLACES, placesOf, regexOf, type SearchQuery } from '../../projections/search/query.js';
+import {
+  OUTPUT_PLACES,
+  placesOf,
+  regexOf,
+  type SearchQuery,
+} from '../../projections/search/query.js';
 import { Search, type Hit, type SearchSummary } from '../../projections/search/search.js';
 import { wholeSweep } from '../../projections/sweep/fold-sweep.js';
 import type { Run } from '../../projections/sweep/sweep.js';

@@ -62,7 +62,7 @@ it('says what the file lacks, where the server reads everything', async () => {
   await answerOf(live).toBe('Found in 3 of 3 runs.');
   expect((await hitsOf(live))[1]).toContain('<img src=x');
   await live.getByRole('link', { name: 't2/a/0' }).last().click();
-  await textOf(live, '.side').toContain('run a/2/0');
+  await textOf(live, '.side').toContain('needle');
   await live.keyboard.press('Escape');
   box.append([event('run.started', 'new', { task: 't3', arm: 'a', seed: 0 })]);
   box.append([event('run.finished', 'new', { status: 'completed', answer: 'needle' })]);
@@ -75,8 +75,11 @@ it('says what the file lacks, where the server reads everything', async () => {
   await textOf(file, '#search .alert').toContain('holds only part of the texts of 1 of 4 runs');
   await textOf(file, '#search table').toContain('at least 2/3');
 
-  const { seq } = box.entries().find(({ type: kind, run }) => kind === 'verdict' && run === 'a/1/0');
-  for (const [page, matching] of [[live, 2], [file, 1]]) {
+  const { seq } = box.entries().filter((entry) => entry.type === 'run.finished')[1];
+  for (const [page, matching] of [
+    [live, 2],
+    [file, 1],
+  ]) {
     await page.evaluate((hash) => (globalThis.location.hash = hash), `search=needle&until=${seq}`);
     await answerOf(page).toBe(`Found in ${matching} of 2 runs.`);
   }

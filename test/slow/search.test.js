@@ -19,12 +19,14 @@ it('finds what a sweep stored, past the cuts of its answer and of the page', () 
   const box = sweep(
     { arms: { a: {}, b: {} }, tasks: tasks(1), defaults: { workspace: './start', graders } },
     `echo $REPLAY_ARM > new.txt; sed -i s/removed/added/ old.txt
-     yes filler | head -n 100000; echo middle-$REPLAY_ARM; yes filler | head -n 100000`,
+     seq -s , 120000; echo middle-$REPLAY_ARM; seq -s , 120000`,
   );
   box.write('start/old.txt', 'untouched\nremoved\n');
   box.finish();
   const found = (...args) =>
-    searchOf(box, ...args).hits.map((hit) => `${hit.arm} ${hit.in} ${hit.context}`).sort();
+    searchOf(box, ...args)
+      .hits.map((hit) => `${hit.arm} ${hit.in} ${hit.context}`)
+      .sort();
   expect(found('middle')).toEqual(['a answer middle-a', 'b answer middle-b']);
   expect(found('^GRADED-', '-i', '--failed')).toEqual(['a grader graded-a']);
   expect(found('untouched|removed|added|^new', '--in', 'diff', '--arm', 'b')).toEqual([
@@ -39,12 +41,14 @@ it('finds what a sweep stored, past the cuts of its answer and of the page', () 
     { arm: 'b', share: 1, matching: { passRate: 1 } },
   ]);
   box.write('l.jsonl.gz', gzipSync(box.read('l.jsonl')));
-  expect(box.ok('search l.jsonl.gz middle|added').stdout).toBe(box.ok('search l.jsonl middle|added').stdout);
+  expect(box.ok('search l.jsonl.gz middle|added').stdout).toBe(
+    box.ok('search l.jsonl middle|added').stdout,
+  );
 
   rmSync(box.path('l.jsonl.blobs'), { recursive: true });
   const { status, stdout, stderr } = box.run('search l.jsonl middle-a|added');
   expect(stdout).toMatch(/answer: middle-a[^]*b +at least 0\/1/);
-  expect(stderr).toMatch(/blob \w+ is missing[^]*error: 1 run was searched only in part/);
+  expect(stderr).toMatch(/blob \w+ is missing[^]*error: 2 runs were searched only in part/);
   expect(status).toBe(3);
 });
 
@@ -59,9 +63,11 @@ it('prints no control character in any format, and JSON loses none', () => {
       expect(stdout.replaceAll('\n', '')).not.toMatch(/[\p{Cc}\u202e]/u);
     }
   }
-  expect(searchOf(box, 'onerror').hits[0]).toMatchObject({ run: 'r', task: text, context: text });
+  expect(searchOf(box, 'onerror').hits[0]).toMatchObject({ task: text, context: text });
   const rows = parse(box.ok('search l.jsonl onerror --format csv').stdout, { columns: true });
-  expect(rows).toMatchObject(Array(2).fill({ run: 'r', match: 'onerror', context: expect.stringMatching(/^'=1/) }));
+  expect(rows).toMatchObject(
+    Array(2).fill({ match: 'onerror', context: expect.stringMatching(/^'=1/) }),
+  );
   expect(searchOf(box, 'absent')).toMatchObject({ hits: [], exploratory: true });
   expect(box.run(['search', 'l.jsonl', '(\u001b'])).toMatchObject({
     status: 1,
@@ -79,7 +85,11 @@ it('holds neither a large run nor its hits, and stops when its reader does', asy
   const content = `hit ${'x'.repeat(396)}\n`.repeat(250);
   for (let n = 0; n < 1200; n++) {
     const result = { type: 'tool_result', tool_use_id: `c${n}`, content };
-    write('stream.event', 'r', { fd: 1, n, json: { type: 'user', message: { content: [result] } } });
+    write('stream.event', 'r', {
+      fd: 1,
+      n,
+      json: { type: 'user', message: { content: [result] } },
+    });
   }
   closeSync(file);
 
@@ -93,7 +103,7 @@ it('holds neither a large run nor its hits, and stops when its reader does', asy
   expect(await exited).toEqual({ status: 0, stderr: '' });
 });
 
-it('has a server that goes on answering during an endless search, and ends it when its page does', async () => {
+it("has a server that survives a cancelled search, and refuses a bad one or another site's", async () => {
   const box = sandbox();
   box.append([{ id: 'r', task: 't', arm: 'a', seed: 0, pass: true, answer: `${'a'.repeat(60)}!` }]);
   const { url } = await viewOf(box);
@@ -103,10 +113,10 @@ it('has a server that goes on answering during an endless search, and ends it wh
   };
   const cancel = new AbortController();
   const endless = ask('(a+)+$', { signal: cancel.signal }).catch(({ name }) => name);
-  expect((await (await fetch(`${url}run?id=r`)).json()).answer).toMatch(/a!$/);
+  expect((await fetch(url)).status).toBe(200);
   cancel.abort();
   expect(await endless).toBe('AbortError');
-  expect((await (await ask('!')).json()).hits).toMatchObject([{ run: 'r', match: '!' }]);
+  expect((await (await ask('!')).json()).hits).toMatchObject([{ task: 't', match: '!' }]);
   expect((await ask(7)).status).toBe(400);
   expect((await ask('!', { headers: { 'Sec-Fetch-Site': 'cross-site' } })).status).toBe(403);
 });

@@ -10,7 +10,11 @@ export function withSearchFlags(command: Command): Command {
     .option('-i, --ignore-case', 'match capital and small letters alike')
     .option('-F, --fixed-strings', 'take the pattern as plain text')
     .option('-C, --context <n>', 'also give this many lines before and after each hit', count)
-    .option('-m, --max-count <n>', 'at most this many hits for each run; 0 for the table alone', count)
+    .option(
+      '-m, --max-count <n>',
+      'at most this many hits for each run; 0 for the table alone',
+      count,
+    )
     .addOption(
       new Option('--unscored <how>', 'runs without a verdict (default: exclude)').choices([
         'exclude',
@@ -20,7 +24,15 @@ export function withSearchFlags(command: Command): Command {
     .option('--scoring <name>', 'whose verdicts and grader output (default: the newest finished)')
     .option('--until <seq>', 'stop after this entry', count)
     .addOption(
-      new Option('--format <format>', 'how to print it').choices(['text', 'json', 'markdown', 'csv']),
+      new Option('--format <format>', 'how to print it').choices([
+        'text',
+        'json',
+        'markdown',
+        'csv',
+      ]),
     )
-    .addHelpText('after', '\nA pattern that starts with - goes after --:\n  replay search ledger.jsonl -- --force');
+    .addHelpText(
+      'after',
+      '\nA pattern that starts with - goes after --:\n  replay search ledger.jsonl -- --force',
+    );
 }

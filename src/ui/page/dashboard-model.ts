@@ -11,6 +11,7 @@ import { runMark, type CellMark } from '../../../projections/dashboard/grid.js';
 import { usableOptions } from '../../../projections/dashboard/usable-options.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { runRowOf, type RunRow } from '../../../projections/runs.js';
+import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { NotInLedgerError } from '../../../projections/sweep/selection.js';
 import type { Observed } from '../../../projections/sweep/sweep-status.js';
@@ -127,7 +128,7 @@ export class DashboardModel {
     const { sweep: scored, scoring } = sweepUnderScoring(this.fold.state.sweep, options);
     const sweep = withRunsCutOff(scored, observed);
     return [...sweep.runs.values()]
-      .filter(({ cell }) => cell?.task === task)
+      .filter(({ start }) => start.task === task && start.phase !== PREFLIGHT)
       .map((run) => ({
         ...runRowOf(run, scoring),
         mark: runMark(sweep, run, scoring),

@@ -87,7 +87,8 @@ async function searchFile(job: FileSearchJob): Promise<SearchResult> {
     absent > 0 && `This file does not hold the texts of ${formatInteger(absent)} of ${all}.`,
     cut > 0 && `This file holds only part of the texts of ${formatInteger(cut)} of ${all}.`,
   ].filter((gap) => gap !== false);
-  const notes = gaps.length > 0 ? [`${gaps.join(' ')} \`replay search\` reads the whole ledger.`] : [];
+  const notes =
+    gaps.length > 0 ? [`${gaps.join(' ')} \`replay search\` reads the whole ledger.`] : [];
   return { hits, summary: search.summary(), notes };
 }
 

@@ -106,7 +106,13 @@ function Checkbox({
 }
 
 function SearchForm({ arms, onSubmit }: { arms: string[]; onSubmit: () => void }) {
-  const { search = '', searchIn = [], searchArm = '', searchFailed, searchIgnoreCase } = useAddress();
+  const {
+    search = '',
+    searchIn = [],
+    searchArm = '',
+    searchFailed,
+    searchIgnoreCase,
+  } = useAddress();
   function togglePlace(place: Place, isChecked: boolean): void {
     const places = PLACES.filter((each) => (each === place ? isChecked : searchIn.includes(each)));
     navigate({ searchIn: places.length > 0 ? places : undefined });
@@ -194,8 +200,7 @@ function RunHits({ first, hits }: { first: Hit; hits: Hit[] }) {
 function Results({ hits, summary, notes }: SearchResult) {
   const byRun = [...groupBy(hits, ({ run }) => run).values()];
   const isCut =
-    byRun.length < summary.runs.matching ||
-    byRun.some(({ length }) => length === MAX_HITS_PER_RUN);
+    byRun.length < summary.runs.matching || byRun.some(({ length }) => length === MAX_HITS_PER_RUN);
   return (
     <>
       {notes.map((note) => (
@@ -228,7 +233,11 @@ export function SearchCard(props: Props) {
         {request && answer === undefined && 'Searching…'}
         {isStale && 'The ledger has changed since this search. Press Search to repeat it.'}
       </p>
-      {typeof answer === 'string' ? <Alerts messages={[answer]} /> : answer && <Results {...answer} />}
+      {typeof answer === 'string' ? (
+        <Alerts messages={[answer]} />
+      ) : (
+        answer && <Results {...answer} />
+      )}
     </Card>
   );
 }

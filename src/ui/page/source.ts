@@ -1,6 +1,12 @@
 /** Where the page gets its ledger: from the server as it grows, or from inside the file. */
 import { messageOf } from '../../../ledgers/errors.js';
-import { describeFailure, superviseSearch, type SearchAnswer, type SearchMessage, type SearchRequest } from '../server/page-search.js';
+import {
+  describeFailure,
+  superviseSearch,
+  type SearchAnswer,
+  type SearchMessage,
+  type SearchRequest,
+} from '../server/page-search.js';
 import type { BootData, CandidateDiff, RunDetail } from '../server/protocol.js';
 import type { FileSearchJob } from './search-worker.js';
 import { startWorker } from './start-worker.js';
@@ -21,7 +27,11 @@ export interface DataSource {
   loadCandidateDiff(arm: string): Promise<CandidateDiff>;
 }
 
-async function fetchJson<Value>(path: string, query: URLSearchParams, signal?: AbortSignal): Promise<Value> {
+async function fetchJson<Value>(
+  path: string,
+  query: URLSearchParams,
+  signal?: AbortSignal,
+): Promise<Value> {
   const response = await fetch(`${path}?${query.toString()}`, { signal }).catch(() => {
     throw new Error('The server is not answering.');
   });
@@ -79,7 +89,9 @@ export function createDataSource({ snapshot }: BootData): DataSource {
     search: (request, signal) =>
       superviseSearch((onMessage) => {
         const worker = startWorker('search');
-        worker.addEventListener('message', ({ data }: MessageEvent<SearchMessage>) => onMessage(data));
+        worker.addEventListener('message', ({ data }: MessageEvent<SearchMessage>) =>
+          onMessage(data),
+        );
         worker.addEventListener('error', ({ message }) => onMessage(describeFailure(message)));
         worker.postMessage({ ...request, snapshot } satisfies FileSearchJob);
         return () => worker.terminate();

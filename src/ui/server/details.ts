@@ -49,7 +49,10 @@ function truncatorOf(place: Place, omissions: Omissions, maxLength = MAX_CHARACT
 }
 
 function truncateTurn(turn: Turn, omissions: Omissions): Turn {
-  const [truncate, truncateInput] = [truncatorOf('transcript', omissions), truncatorOf('tools', omissions)];
+  const [truncate, truncateInput] = [
+    truncatorOf('transcript', omissions),
+    truncatorOf('tools', omissions),
+  ];
   if (turn.role !== 'assistant') return { ...turn, text: truncate(turn.text) };
   const calls = turn.calls.map((call) => {
     const json = JSON.stringify(call.input ?? {});
@@ -79,7 +82,9 @@ function diffOf(workspaces: WorkspaceTrees, omissions: Omissions): RunDetail['di
     return { path: redact(change.path), change: change.change, lines };
   });
   if (linesLeft < 0 || changes.length > MAX_FILES) {
-    omit(omissions, ['diff'],
+    omit(
+      omissions,
+      ['diff'],
       `The diff of ${plural(changes.length, 'file')} is cut short. \`replay show --diff\` prints it whole.`,
     );
   }
@@ -105,7 +110,11 @@ async function tolerateLostBlob<Value>(
     return await reading;
   } catch (error) {
     if (!(error instanceof ReplayError)) throw error;
-    omit(omissions, PLACES_IN_BLOB[part], `A blob with its ${part} is missing or altered. \`replay verify\` names it.`);
+    omit(
+      omissions,
+      PLACES_IN_BLOB[part],
+      `A blob with its ${part} is missing or altered. \`replay verify\` names it.`,
+    );
     return null;
   }
 }
@@ -146,7 +155,9 @@ async function buildDetail(
     : evidence && [];
   const leftOut = transcript.splice(MAX_TURNS / 2, transcript.length - MAX_TURNS);
   if (leftOut.length > 0) {
-    omit(omissions, ['transcript', 'tools'],
+    omit(
+      omissions,
+      ['transcript', 'tools'],
       `The middle ${plural(leftOut.length, 'turn')} of the transcript are left out. \`replay show\` prints them.`,
     );
   }
@@ -158,7 +169,10 @@ async function buildDetail(
     outside: run.end?.outside ?? null,
     checks: [...run.verdicts].map(([scoring, { checks = [] }]) => [
       scoring,
-      checks.map((check) => ({ ...check, reason: check.reason && truncatorOf('grader', omissions)(check.reason) })),
+      checks.map((check) => ({
+        ...check,
+        reason: check.reason && truncatorOf('grader', omissions)(check.reason),
+      })),
     ]),
     graderOutputs: await graderTextsOf(ledger, run, omissions),
     diff: diff ?? null,
@@ -176,7 +190,9 @@ export async function* readRunDetails(
     for await (const [run, entries] of readRunEntries(indexed, runs)) {
       const texts = new RunTextCollector(indexed.ledger, run, indexed.sweep);
       const omissions: Omissions = { notes: new Set(), places: new Set() };
-      for await (const entry of entries) await tolerateLostBlob('output', omissions, texts.read(entry));
+      for await (const entry of entries) {
+        await tolerateLostBlob('output', omissions, texts.read(entry));
+      }
       yield [run, await buildDetail(indexed.ledger, run, texts, omissions, layers)];
     }
   } finally {

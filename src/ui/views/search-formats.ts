@@ -39,7 +39,10 @@ const markdownFormat: SearchFormat = {
   hit(hit) {
     const text = [...(hit.before ?? []), hit.context, ...(hit.after ?? [])].join('\n');
     const label = `${cellName(hit)} ${labelOf(hit)}`;
-    return `${toMarkdown([{ kind: 'paragraph', text: label }, { kind: 'verbatim', text }])}\n`;
+    return `${toMarkdown([
+      { kind: 'paragraph', text: label },
+      { kind: 'verbatim', text },
+    ])}\n`;
   },
   end: (summary) => toMarkdown(searchDocument(summary)),
 };
@@ -60,7 +63,17 @@ const jsonFormat: SearchFormat = {
     `${hasHits ? '\n  ' : JSON_START}],${printableJson(summary, 2).slice('{'.length)}\n`,
 };
 
-const CSV_COLUMNS = ['run', 'task', 'arm', 'seed', 'pass', 'counts', 'in', 'part', 'match'] as const;
+const CSV_COLUMNS = [
+  'run',
+  'task',
+  'arm',
+  'seed',
+  'pass',
+  'counts',
+  'in',
+  'part',
+  'match',
+] as const;
 const CSV_HEADER = `${CSV_COLUMNS.join(',')},context\n`;
 
 const csvFormat: SearchFormat = {

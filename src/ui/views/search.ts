@@ -26,7 +26,9 @@ function formatShare(part: number, whole: number): string {
 function sharesTable({ arms, outcome, failed }: SearchSummary): Block[] {
   const isScore = outcome === 'score';
   const result = ({ passed, scored, meanScore }: Results) => {
-    if (isScore) return meanScore === null ? '-' : `${meanScore.toFixed(3)} of ${plural(scored, 'run')}`;
+    if (isScore) {
+      return meanScore === null ? '-' : `${meanScore.toFixed(3)} of ${plural(scored, 'run')}`;
+    }
     return failed ? null : formatShare(passed, scored);
   };
   const measure = isScore ? 'Mean score' : 'Passed';
@@ -41,8 +43,14 @@ function sharesTable({ arms, outcome, failed }: SearchSummary): Block[] {
     ),
     figure(`${measure}, of those`, ({ matching }) => result(matching)),
     figure(`${measure}, of the rest`, ({ notMatching }) => result(notMatching)),
-    figure('Partly read', ifAny(({ incomplete }) => incomplete)),
-    figure('No text', ifAny(({ withoutText }) => withoutText)),
+    figure(
+      'Partly read',
+      ifAny(({ incomplete }) => incomplete),
+    ),
+    figure(
+      'No text',
+      ifAny(({ withoutText }) => withoutText),
+    ),
   ]);
 }
 
@@ -82,7 +90,11 @@ export function searchDocument(summary: SearchSummary): Block[] {
     ...section('By arm (exploratory)', shares),
     ...notesOn(summary).map(aside),
     ...(shares.length > 0
-      ? [aside('Exploratory: the pattern was chosen after the runs, and a match may only mark a harder task.')]
+      ? [
+          aside(
+            'Exploratory: the pattern was chosen after the runs, and a match may only mark a harder task.',
+          ),
+        ]
       : []),
   ];
 }

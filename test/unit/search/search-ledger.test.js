@@ -66,7 +66,10 @@ const FORMATS = {
     ],
     tool: (command, aggregated_output, id) => [
       { type: 'item.started', item: { id, type: 'command_execution', command } },
-      { type: 'item.completed', item: { id, type: 'command_execution', command, aggregated_output } },
+      {
+        type: 'item.completed',
+        item: { id, type: 'command_execution', command, aggregated_output },
+      },
     ],
   },
   opencode: {
@@ -78,7 +81,8 @@ const FORMATS = {
     ],
   },
   gemini: {
-    message: (text) => [...text].map((content) => ({ type: 'message', role: 'assistant', content })),
+    message: (text) =>
+      [...text].map((content) => ({ type: 'message', role: 'assistant', content })),
     tool: (command, output, tool_id) => [
       { type: 'tool_use', tool_id, tool_name: 'run_shell_command', parameters: { command } },
       { type: 'tool_result', tool_id, status: 'success', output },
@@ -86,7 +90,9 @@ const FORMATS = {
   },
   acp: {
     message: (text) =>
-      [...text].map((each) => acp({ sessionUpdate: 'agent_message_chunk', content: { text: each } })),
+      [...text].map((each) =>
+        acp({ sessionUpdate: 'agent_message_chunk', content: { text: each } }),
+      ),
     tool: (command, text, toolCallId) => [
       acp({ sessionUpdate: 'tool_call', toolCallId, kind: 'execute', rawInput: { command } }),
       acp({
@@ -131,9 +137,13 @@ describe('what is searched', () => {
   });
 
   it.for(['claude', 'codex', 'opencode'])('a recording of the real %s', async (stream) => {
-    const output = readFileSync(capture(`${stream}/tool-edit`), 'utf8').trim().split('\n');
+    const output = readFileSync(capture(`${stream}/tool-edit`), 'utf8')
+      .trim()
+      .split('\n');
     const ledger = written(run('r', { stream, output }));
-    const tools = await found(ledger, '^(Edit|edit|command_execution|file_change)$', { in: ['tools'] });
+    const tools = await found(ledger, '^(Edit|edit|command_execution|file_change)$', {
+      in: ['tools'],
+    });
     expect(tools.length).toBeGreaterThan(0);
     expect(await found(ledger, '"type":|input_tokens')).toEqual([]);
   });
@@ -154,7 +164,11 @@ describe('what is searched', () => {
   it('stderr, stray lines and the reason for a crash, but no report to the runner', async () => {
     const output = ['boom 1', [{ fd: 2, text: 'boom 2' }], { type: 'replay.usage', note: 'boom' }];
     const end = { output, status: 'error', reason: 'boom 3' };
-    const lines = ['transcript/stdout: boom 1', 'transcript/stderr: boom 2', 'transcript/error: boom 3'];
+    const lines = [
+      'transcript/stdout: boom 1',
+      'transcript/stderr: boom 2',
+      'transcript/error: boom 3',
+    ];
     expect(await found(written(run('r', end)), 'boom')).toEqual(lines);
     expect(await found(written(run('r', { ...end, stream: 'claude' })), 'boom')).toEqual(lines);
   });
@@ -180,7 +194,10 @@ describe('what is searched', () => {
       ['verdict', 'r', { ...verdict('new'), scoring: 'again' }],
       ['scoring.finished', null, { scoring: 'again' }],
     ]);
-    expect(await found(ledger, '(old|new)$')).toEqual(['grader/failed check: tests: new', 'grader/g: new']);
+    expect(await found(ledger, '(old|new)$')).toEqual([
+      'grader/failed check: tests: new',
+      'grader/g: new',
+    ]);
     expect(await found(ledger, 'old|new', { scoring: 'original' })).toContain('grader/g: old');
   });
 
@@ -191,12 +208,18 @@ describe('what is searched', () => {
     const graderOutputs = [{ grader: 'g', bytes: content.length, blob }];
     const events = run('r', { output: [[{ blob }]], verdict: { pass: false, graderOutputs } });
     ledger.write('l.jsonl', ledgerText(events));
-    expect(await found(ledger, 'needle|\ufffd')).toEqual(['transcript/stdout: needle', 'grader/g: needle']);
+    expect(await found(ledger, 'needle|\ufffd')).toEqual([
+      'transcript/stdout: needle',
+      'grader/g: needle',
+    ]);
 
     const path = await blobPath(ledger.file, blob);
     writeFileSync(path, gzipSync(`${content}more`));
     const altered = await search(ledger, 'needle');
-    expect(altered).toMatchObject({ hits: [], arms: [{ incomplete: 1, notMatching: { runs: 0 } }] });
+    expect(altered).toMatchObject({
+      hits: [],
+      arms: [{ incomplete: 1, notMatching: { runs: 0 } }],
+    });
     expect(altered.lost).toEqual(Array(2).fill(`r: blob ${blob} has been altered`));
     expect(altered.text).toContain('at least 0/1');
     rmSync(path);
@@ -222,7 +245,10 @@ describe('a hit', () => {
       { before: ['b', 'c'], context: 'a2', after: ['d'] },
     ]);
     expect(await found(ledger, 'a', { maxCount: 1 })).toEqual(['answer/: a1']);
-    expect(await search(ledger, 'a', { maxCount: 0 })).toMatchObject({ hits: [], arms: [{ share: 1 }] });
+    expect(await search(ledger, 'a', { maxCount: 0 })).toMatchObject({
+      hits: [],
+      arms: [{ share: 1 }],
+    });
   });
 
   it.for([
@@ -249,9 +275,14 @@ describe('the shares', () => {
     'add up to the report with %j',
     async (options) => {
       const ledger = await ledgerWith(SWEEP);
-      const [{ arms }, report] = [await search(ledger, 'hit', options), await ledger.report(options)];
+      const [{ arms }, report] = [
+        await search(ledger, 'hit', options),
+        await ledger.report(options),
+      ];
       const total = (arm, key) => arm.matching[key] + arm.notMatching[key];
-      expect(arms.map((arm) => [arm.arm, arm.runs, total(arm, 'scored'), total(arm, 'passed')])).toEqual(
+      expect(
+        arms.map((arm) => [arm.arm, arm.runs, total(arm, 'scored'), total(arm, 'passed')]),
+      ).toEqual(
         report.arms.map(({ arm, scored, unscored, passed }) => [
           arm,
           scored + unscored,
@@ -276,7 +307,10 @@ describe('the shares', () => {
     expect(failed.arms.map(({ runs }) => runs)).toEqual([2, 3]);
     expect(failed.text).not.toContain('Passed');
     const all = await search(ledger, 'hit', { failed: true, unscored: 'fail' });
-    expect(all.arms.map(({ runs, matching }) => [runs, matching.runs])).toEqual([[4, 2], [4, 2]]);
+    expect(all.arms.map(({ runs, matching }) => [runs, matching.runs])).toEqual([
+      [4, 2],
+      [4, 2],
+    ]);
   });
 
   it('leave out retried, excluded and unfinished runs, whose hits are shown', async () => {
@@ -308,13 +342,24 @@ describe('the shares', () => {
       ['unfinished', false],
     ]);
     expect(matchingUncounted).toBe(3);
-    expect([arms[0].matching, arms[0].notMatching].map(counts)).toEqual([[1, 1, 1], [1, 1, 1]]);
+    expect([arms[0].matching, arms[0].notMatching].map(counts)).toEqual([
+      [1, 1, 1],
+      [1, 1, 1],
+    ]);
   });
 
   it('count a cell once, whichever of its correction rounds matches', async () => {
     const ledger = written([
-      ...run('first', { answer: 'hit', start: { task: 't' }, verdict: { pass: false, rounds: 'again' } }),
-      ...run('second', { answer: 'no', start: { task: 't', follows: 'first' }, verdict: { pass: true } }),
+      ...run('first', {
+        answer: 'hit',
+        start: { task: 't' },
+        verdict: { pass: false, rounds: 'again' },
+      }),
+      ...run('second', {
+        answer: 'no',
+        start: { task: 't', follows: 'first' },
+        verdict: { pass: true },
+      }),
     ]);
     const { hits, arms } = await search(ledger, 'hit');
     expect(hits).toMatchObject([{ run: 'first', pass: false, counts: true }]);
@@ -323,13 +368,18 @@ describe('the shares', () => {
 
   it('do not take a run without text for one that does not match', async () => {
     const ledger = await ledgerWith(
-      results({ a: '1 0 1', b: '1 0' }, ({ arm, task }) => arm === 'a' && task !== 't2' && { answer: task }),
+      results(
+        { a: '1 0 1', b: '1 0' },
+        ({ arm, task }) => arm === 'a' && task !== 't2' && { answer: task },
+      ),
     );
     expect((await search(ledger, 't0')).arms).toMatchObject([
       { runs: 2, share: 0.5, withoutText: 1 },
       { runs: 0, share: null, withoutText: 2, matching: { passRate: null } },
     ]);
-    expect((await search(ledger, 't0', { in: ['tools', 'diff'] })).text).toMatch(/^Nothing was searched/);
+    expect((await search(ledger, 't0', { in: ['tools', 'diff'] })).text).toMatch(
+      /^Nothing was searched/,
+    );
   });
 
   it('give mean scores for results that have only a score', async () => {
