@@ -172,7 +172,7 @@ function workerSummaries({ sweep, fleet }: SchedulerState) {
 /** `kept` has the ids of the open runs whose workspaces wait to be stored. */
 export function auditOf(
   recordedState: SchedulerState,
-  observed: Observed,
+  observed: Observed = {},
   kept: ReadonlySet<string> = new Set(),
 ) {
   const state = { ...recordedState, sweep: sweepUnderScoring(recordedState.sweep, {}).sweep };

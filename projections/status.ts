@@ -21,7 +21,10 @@ export function ledgerStatus(
 /** The sweep's name. Results that were imported or appended may have none, and are described. */
 export function titleOf({ plan, arms, activity: { imports } }: Sweep): string | null {
   if (plan.name) return plan.name;
-  const files = [...imports].filter((file) => !arms.has(file));
+  // A file that gave its name to an arm would only repeat it.
+  const files = [...imports].filter(
+    (file) => !arms.has(file) && !arms.has(file.replace(/\.\w+$/, '')),
+  );
   const list = (names: string[]) => (names.length > 0 ? formatList(names, MAX_NAMES) : '');
   const source = list(files);
   const compared = arms.size === 2 ? [...arms].join(' vs ') : list([...arms]);

@@ -150,7 +150,7 @@ describe('a ledger with no runner', () => {
 
   it.each([
     [imported('a.csv', ['old'], ['new']), 'old vs new, from a.csv'],
-    [[imported('opus', ['opus']), imported('gpt', ['gpt'])], 'opus vs gpt'],
+    [[imported('opus', ['opus']), imported('gpt.json', ['gpt'])], 'opus vs gpt'],
     [imported('a.csv', ['w'], ['x'], ['y'], ['z']), 'w, x and 2 more, from a.csv'],
     [imported('costs.jsonl'), 'costs.jsonl'],
     [[sweepPlanned({ name: 'rules' }), imported('a.csv', ['a'])], 'rules'],

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { describeStop } from '../../../../src/ui/views/audit.js';
+import { describeStop } from '../../../../src/ui/views/status.js';
 import { view } from '../../../../src/ui/views/report.js';
 import { librarySweep } from '../../../support/runner.js';
 import { errorOf, textOf } from '../../../support/source.js';
