@@ -26,7 +26,7 @@ export default defineConfig({
       project('slow'),
       // These take minutes, and gigabytes of disk.
       project('floods'),
-      // These need more than Node: Chromium, bubblewrap, Python, nats-server, jq and DuckDB, and ../shared.
+      // These need more than Node: browsers, bubblewrap, Python, nats-server, jq and DuckDB, and ../shared.
       project('browser'),
       project('sandbox'),
       project('python'),

@@ -4,11 +4,11 @@
  */
 import { badInput } from '../../ledgers/errors.js';
 import { countOf, unique } from '../base/collections.js';
-import { formatInteger, formatList, formatPoints, plural } from '../base/format.js';
+import { formatInteger, formatPoints, plural } from '../base/format.js';
 import { anytimeInterval, fixedSizeLowerBound } from '../statistics/betting.js';
 import { differenceOf } from '../statistics/paired-test.js';
 import { concludedEstimate } from '../statistics/paired.js';
-import { NotInLedgerError } from '../sweep/selection.js';
+import { requireArm } from '../sweep/selection.js';
 import { hitLimit, isTainted, needsRun, type Cell } from '../sweep/sweep.js';
 import { compareMeasure, ratioQualifier } from './comparison.js';
 import { describeDoubts, underDoubts } from './doubts.js';
@@ -235,12 +235,7 @@ export function gateResults(
 ): GateResult[] {
   return gates.map(parseGate).flatMap((each): GateResult[] => {
     const { gate, arm = null } = each;
-    if (arm !== null && !arms.has(arm)) {
-      throw new NotInLedgerError(
-        `there is no arm "${arm}"`,
-        `The ledger has ${formatList([...arms])}.`,
-      );
-    }
+    requireArm(arms, each.arm);
     const armComparisons = comparisons.filter(
       ({ figures }) => (arm ?? figures.arm) === figures.arm,
     );

@@ -1,7 +1,6 @@
 /** Which arms are compared. */
 import { compareText } from '../base/collections.js';
-import { formatList } from '../base/format.js';
-import { NotInLedgerError } from './selection.js';
+import { requireArm } from './selection.js';
 import type { Sweep } from './sweep.js';
 
 export type ArmNames = readonly [arm: string, baseline: string];
@@ -24,12 +23,7 @@ export function plannedComparisons(
   requestedBaseline?: string,
 ): { baseline: string | null; pairs: readonly ArmNames[] } {
   const arms = [...sweep.arms];
-  if (requestedBaseline !== undefined && !sweep.arms.has(requestedBaseline)) {
-    throw new NotInLedgerError(
-      `there is no arm "${requestedBaseline}"`,
-      `The ledger has ${formatList(arms)}.`,
-    );
-  }
+  requireArm(sweep.arms, requestedBaseline);
   const baseline = requestedBaseline ?? defaultBaseline(sweep).baseline;
   if (baseline === null) return { baseline, pairs: [] };
   const pairs =

@@ -41,6 +41,15 @@ export function resolveScoring(sweep: Sweep, { scoring = sweep.scoring }: Scorin
   );
 }
 
+/** Checks the arm that an option names, if it names one. */
+export function requireArm(arms: ReadonlySet<string>, arm: string | undefined): void {
+  if (arm === undefined || arms.has(arm)) return;
+  throw new NotInLedgerError(
+    `there is no arm "${arm}"`,
+    `The ledger has ${formatList([...arms])}.`,
+  );
+}
+
 function allTags(sweep: Sweep): string[] {
   return unique([...sweep.tasks.values()].flatMap(({ tags }) => [...tags])).sort(compareText);
 }

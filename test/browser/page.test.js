@@ -4,12 +4,19 @@ import { describe, expect, it } from 'vitest';
 import { SAMPLE, sandbox } from '../support/command.js';
 import { loop } from '../support/loop.js';
 import { AS_CLAUDE, claudeRun, sweep, tasks } from '../support/sweep.js';
-import { HOSTILE, viewOf } from '../support/view.js';
-import { eventually, fileOf, labelsOf, printedAnswer, textOf, useBrowser } from './support.js';
+import { HOSTILE } from '../support/view.js';
+import {
+  eventually,
+  fileOf,
+  labelsOf,
+  printedAnswer,
+  SERVED_AND_FILE,
+  textOf,
+  useBrowser,
+} from './support.js';
 import { fleet } from '../support/fleet.js';
 
 const open = useBrowser();
-const served = async (box, args) => (await viewOf(box, args)).url;
 
 function sample() {
   const box = sandbox();
@@ -31,10 +38,7 @@ function edits(more = {}, script = claudeRun([['Bash', { command: 'npm test' }]]
 const tablesOf = (page, within) =>
   page.locator(`${within} tr`).evaluateAll((rows) => rows.map((row) => row.textContent));
 
-describe.each([
-  ['served', served],
-  ['as a file', fileOf],
-])('%s', (_, addressOf) => {
+describe.each(SERVED_AND_FILE)('%s', (_, addressOf) => {
   it("shows a grader's whole output", async () => {
     const graders = [{ kind: 'command', run: 'seq 5000; echo the cause; seq 5000; exit 1' }];
     const page = await open(await addressOf(edits({ tasks: tasks(1), defaults: { graders } })));

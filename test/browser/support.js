@@ -1,5 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { viewOf } from '../support/view.js';
 import { launchChromium } from './chromium.js';
 
 /** Gives a function that opens a page. Any error on it, or request to elsewhere, fails the test. */
@@ -52,3 +53,25 @@ export function printedAnswer(box, args = '') {
 
 export const labelsOf = (page) =>
   page.getByRole('gridcell').evaluateAll((cells) => cells.map((cell) => cell.ariaLabel));
+
+export const servedPage = async (box, args) => (await viewOf(box, args)).url;
+/** For `describe.each`: the two ways to get a page, each as a function that gives its URL. */
+export const SERVED_AND_FILE = [
+  ['served', servedPage],
+  ['as a file', fileOf],
+];
+
+export const shownTasks = (page) =>
+  eventually(() => page.locator('[role=rowheader]').allTextContents());
+
+/** The ids of the runs in the dialog, from left to right. */
+export const openRuns = (page) =>
+  eventually(async () =>
+    (await page.locator('.side article > .aside').allTextContents()).map(
+      (facts) => /run (\S+)$/.exec(facts)?.[1],
+    ),
+  );
+
+/** The grid's mark for one seed. */
+export const markOf = (page, cell, seed) =>
+  page.locator(`[role=gridcell][aria-label^="${cell}:"] .glyph`).nth(seed);

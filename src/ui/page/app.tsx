@@ -1,6 +1,5 @@
 /** The root component, which lays out the page. */
 import { useEffect, useMemo } from 'preact/hooks';
-import { formatInteger, formatList } from '../../../projections/base/format.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { printable } from '../text/printable.js';
@@ -11,13 +10,13 @@ import { ForestPlot } from './charts/forest.js';
 import { Spend } from './charts/spend.js';
 import { Staircase } from './charts/staircase.js';
 import { TimelinePlot } from './charts/timeline.js';
-import { navigate, useParsedAddress } from './common/navigation.js';
-import { Alerts } from './common/parts.js';
+import { navigate, useAddress } from './common/navigation.js';
 import { Failures } from './failures.js';
 import { TaskGrid } from './grid.js';
 import { Header } from './header.js';
 import { ChainStatus, Routes, Workers } from './health.js';
 import { changeOfOptions, optionsAt } from './options.js';
+import { hasTask, PageAlerts } from './page-alerts.js';
 import { RunsDialog } from './runs-dialog.js';
 import { SearchCard } from './search.js';
 import { Slider } from './slider.js';
@@ -50,7 +49,7 @@ function useCharts(dashboard: Dashboard | null) {
 }
 
 export function App({ source, flags }: { source: DataSource; flags: ReportOptions }) {
-  const { address, ignored } = useParsedAddress();
+  const address = useAddress();
   const { until = null, task = null } = address;
   const options = optionsAt(address, flags);
   const setOptions = (chosen: ReportOptions) => navigate(changeOfOptions(options, chosen));
@@ -66,29 +65,13 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
   if (!pageState) return null;
 
   const { chain } = pageState;
-  const isTaskLoaded = task !== null && pageState.controls.task === task;
-  const isTaskKnown =
-    pageState.runs.length > 0 || dashboard?.grid.rows.some((row) => row.task === task);
-  const alerts = [
-    problem,
-    chain?.damage && `${chain.damage}. Nothing beyond that line is shown.`,
-    !chain && 'Waiting for the ledger, which does not exist.',
-    chain && typeof pageState.dashboard === 'string' && pageState.dashboard,
-    ignored.length > 0 && `This part of the address is not understood: ${formatList(ignored, 3)}.`,
-    ...(chain ? pageState.notices : []),
-    chain &&
-      until !== null &&
-      until >= chain.entries &&
-      `The address asks for entry ${formatInteger(until)}, which the ledger does not have.`,
-    chain && isTaskLoaded && !isTaskKnown && `At this entry there is no task "${task}" to open.`,
-  ];
   return (
     <>
       <Header {...{ dashboard, pageState, options, setOptions }} isLive={source.isLive && !problem}>
         {chain && <Slider {...{ pageState, until, setUntil, isBehind }} last={chain.entries - 1} />}
       </Header>
       <main aria-busy={isBehind}>
-        <Alerts messages={alerts} />
+        <PageAlerts {...{ pageState, problem }} />
         {chain && charts && (
           <>
             <StatusCard statuses={dashboard?.status ?? []} until={pageState.controls.until} />
@@ -115,7 +98,7 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
           </>
         )}
       </main>
-      {task !== null && isTaskLoaded && isTaskKnown && dashboard && (
+      {task !== null && task === pageState.controls.task && hasTask(pageState) && dashboard && (
         <RunsDialog {...{ task, dashboard, pageState, source }} />
       )}
     </>

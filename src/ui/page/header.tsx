@@ -73,7 +73,7 @@ function ThemePicker() {
 }
 
 export function Header(props: Props) {
-  const { dashboard, pageState, options, setOptions, children } = props;
+  const { dashboard, options, setOptions, children } = props;
   const [kind, statusText] = statusBadge(props);
   const arms = dashboard?.grid.arms ?? [];
   return (
@@ -93,12 +93,12 @@ export function Header(props: Props) {
           {dashboard && (
             <Select
               label="Scoring"
-              value={dashboard.report.scoring}
+              value={options.scoring ?? dashboard.report.scoring}
               values={dashboard.scorings}
               choose={(scoring) => setOptions({ ...options, scoring })}
             />
           )}
-          {arms.length > 1 && (
+          {(arms.length > 1 || options.baseline !== undefined) && (
             <Select
               label="Baseline"
               value={options.baseline ?? ''}
@@ -113,11 +113,6 @@ export function Header(props: Props) {
             values={['exclude', 'fail'] as const}
             choose={(unscored) => setOptions({ ...options, unscored })}
           />
-          {!dashboard && pageState.chain && (
-            <button type="button" onClick={() => setOptions({})}>
-              Drop the flags
-            </button>
-          )}
           <ThemePicker />
         </div>
       </div>

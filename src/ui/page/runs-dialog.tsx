@@ -1,6 +1,5 @@
 /** Two runs of a task side by side. Each side chooses its arm and its seed. */
 import { useLayoutEffect } from 'preact/hooks';
-import { unique } from '../../../projections/base/collections.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import { chooseRun, chooseRunBeside } from '../../../projections/dashboard/run-pair.js';
 import type { Address } from './common/address.js';
@@ -79,12 +78,7 @@ function Side({ label, arm, seed, run, chooseArm, choose, dashboard, ...shared }
   return (
     <section class="side" aria-label={label}>
       <div class="row">
-        <Select
-          label={label}
-          value={arm}
-          values={unique([...dashboard.grid.arms, arm])}
-          choose={chooseArm}
-        />
+        <Select label={label} value={arm} values={dashboard.grid.arms} choose={chooseArm} />
         {runs.map((each) => (
           <button
             type="button"

@@ -9,11 +9,15 @@ function Table({ columns, rows }: Extract<Block, { kind: 'table' }>) {
       <table>
         <thead>
           <tr>
-            {columns.map(({ title, kind }) => (
-              <th scope="col" class={kind}>
-                {printable(title)}
-              </th>
-            ))}
+            {columns.map(({ title, kind }) =>
+              title === '' ? (
+                <td />
+              ) : (
+                <th scope="col" class={kind}>
+                  {printable(title)}
+                </th>
+              ),
+            )}
           </tr>
         </thead>
         <tbody>

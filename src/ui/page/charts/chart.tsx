@@ -24,8 +24,8 @@ interface Props {
   draw: (width: number) => PlotOptions;
   /** The chart is redrawn when any of these values changes. */
   deps: unknown[];
-  /** Called on a click, with the datum under the pointer. */
-  onPick?: (datum: unknown) => void;
+  /** Called on a click, with its place in the units of the axes. */
+  onPick?: (place: { x: number; y: number }, width: number) => void;
 }
 
 export function Chart({ label, draw, deps, onPick }: Props) {
@@ -34,19 +34,29 @@ export function Chart({ label, draw, deps, onPick }: Props) {
   useLayoutEffect(() => {
     if (width === 0) return;
     drawing.current = plot({ width, className: 'drawing', ...draw(width) });
+    // The container's label describes the chart. Plot's own labels, such as "rect", are noise.
+    drawing.current.setAttribute('aria-hidden', 'true');
     container.current?.replaceChildren(drawing.current);
   }, [width, ...deps]);
+
+  // Plot's own value for the pointer is a frame late, so a tap would pick the previous datum.
+  function onClick({ clientX, clientY }: MouseEvent): void {
+    if (!onPick || !drawing.current) return;
+    const { left, top } = drawing.current.getBoundingClientRect();
+    const invert = (axis: 'x' | 'y', pixels: number) =>
+      Number(drawing.current?.scale(axis)?.invert?.(pixels));
+    onPick({ x: invert('x', clientX - left), y: invert('y', clientY - top) }, width);
+  }
+
   return (
     <div
       ref={container}
       class={onPick ? 'chart picks' : 'chart'}
       role="img"
       aria-label={printable(label)}
-      // Plot would pin its pointer to the datum on one press, and clear it on the next.
+      // Plot would pin its tip on one press, and clear it on the next.
       onPointerDownCapture={(event) => event.stopPropagation()}
-      onClick={() => {
-        if (drawing.current?.value) onPick?.(drawing.current.value);
-      }}
+      onClick={onClick}
     />
   );
 }

@@ -3,7 +3,7 @@ import { pointer, rect, text, tip, type PlotOptions } from '@observablehq/plot';
 import { formatPercent } from '../../../../projections/base/format.js';
 import { passShare, type Grid } from '../../../../projections/dashboard/grid.js';
 import { shortNames } from '../../text/short-names.js';
-import { openRun, type RunSelection } from '../common/links.js';
+import { openRun } from '../common/links.js';
 import { Chart, opacityOf, widthOf } from './chart.js';
 
 const STRIPE_PIXELS = 16;
@@ -65,7 +65,10 @@ export function Overview({ grid }: { grid: Grid }) {
       label="The share of seeds that passed, for every task in each arm"
       deps={[grid]}
       draw={(width) => plotOptions(grid, width)}
-      onPick={(cell) => openRun(cell as RunSelection)}
+      onPick={({ x, y }) => {
+        const [task, arm] = [grid.rows[Math.floor(x)]?.task, grid.arms[Math.floor(y)]];
+        if (task !== undefined && arm !== undefined) openRun({ task, arm });
+      }}
     />
   );
 }

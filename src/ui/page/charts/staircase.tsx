@@ -180,9 +180,15 @@ function inRows(rows: readonly StaircaseRow[], width: number): PlotOptions {
   };
 }
 
-function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions {
+/** How many characters fit in a candidate's column, or null if it has a row instead. */
+function columnCharacters(rows: readonly StaircaseRow[], width: number): number | null {
   const characters = Math.floor((width - AXIS_PIXELS) / (rows.length + 0.5) / CHARACTER_PIXELS);
-  return characters >= MIN_COLUMN_CHARACTERS ? inColumns(rows, characters) : inRows(rows, width);
+  return characters >= MIN_COLUMN_CHARACTERS ? characters : null;
+}
+
+function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions {
+  const characters = columnCharacters(rows, width);
+  return characters === null ? inRows(rows, width) : inColumns(rows, characters);
 }
 
 function Verdict({ row }: { row: StaircaseRow }) {
@@ -208,7 +214,10 @@ export function Staircase({ rows }: { rows: StaircaseRow[] }) {
         label="The tasks that each candidate resolves. The list below has each one's verdict."
         deps={[rows]}
         draw={(width) => plotOptions(rows, width)}
-        onPick={(point) => navigate({ candidate: (point as Point).name })}
+        onPick={({ x, y }, width) => {
+          const row = rows[Math.round(columnCharacters(rows, width) === null ? y : x) - 1];
+          if (row) navigate({ candidate: row.candidate });
+        }}
       />
       <p class="aside">A candidate's name or mark opens its diff.</p>
       <ul class="verdicts" aria-label="Candidates">

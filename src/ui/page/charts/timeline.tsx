@@ -1,5 +1,6 @@
 /** Plots when each run was in flight, with quota refusals, orphans, kills and stops. */
 import { dot, pointer, rect, ruleX, text, tip, type PlotOptions } from '@observablehq/plot';
+import { minBy } from 'es-toolkit';
 import { countOf } from '../../../../projections/base/collections.js';
 import { formatDuration, plural } from '../../../../projections/base/format.js';
 import type {
@@ -34,6 +35,18 @@ const UNITS = [
   [1, 's'],
 ] as const;
 
+const unitFor = (seconds: number) => UNITS.find(([size]) => seconds >= 3 * size) ?? UNITS[2];
+
+/** The bar at a place in the chart, or else one in that lane that is within 1% of the axis. */
+function barAt({ bars, seconds }: Timeline, { x, y }: { x: number; y: number }) {
+  const at = x * unitFor(seconds)[0];
+  const distanceTo = ({ start, end }: TimelineBar) => Math.max(start - at, at - end, 0);
+  const near = bars.filter(
+    (bar) => bar.lane === Math.round(y) && distanceTo(bar) <= (seconds || 1) / 100,
+  );
+  return minBy(near, distanceTo);
+}
+
 function stopLabel({ reason, pause }: TimelineStop): string {
   const what = reason === 'killed' || reason === 'decided' ? reason : `${printable(reason)} stop`;
   return pause === null ? what : `${what}, resumed after ${formatDuration(pause)}`;
@@ -57,14 +70,14 @@ function layOutStopLabels(stops: readonly TimelineStop[], seconds: number, width
 }
 
 /**
- * Plot's pointer finds the nearest point. With one point for each bar, the end of a long bar would
+ * The tip is that of the nearest point. With one point for each bar, the end of a long bar would
  * belong to a short neighbour, or to none.
  */
-function pointsAlong({ start, end, lane, label, cell }: TimelineBar, step: number) {
+function pointsAlong({ start, end, lane, label }: TimelineBar, step: number) {
   const count = Math.ceil((end - start) / step) || 1;
   const title = printable(label);
   return Array.from({ length: count }, (_, index) => {
-    return { at: start + ((index + 0.5) / count) * (end - start), lane, title, cell };
+    return { at: start + ((index + 0.5) / count) * (end - start), lane, title };
   });
 }
 
@@ -74,7 +87,7 @@ function plotOptions(
   width: number,
 ): PlotOptions {
   const seconds = total || 1;
-  const [perUnit, unit] = UNITS.find(([size]) => seconds >= 3 * size) ?? [1, 's'];
+  const [perUnit, unit] = unitFor(seconds);
   const pixel = seconds / width;
   const thickness = (bar: TimelineBar) => THICKNESS[bar.mark] / 2;
   const box = {
@@ -169,8 +182,8 @@ export function TimelinePlot({ timeline }: { timeline: Timeline }) {
           label={[`Runs over ${formatDuration(seconds)}`, ...stops.map(stopLabel)].join('; ')}
           deps={[timeline]}
           draw={(width) => plotOptions(timeline, stops, width)}
-          onPick={(point) => {
-            const { cell } = point as Pick<TimelineBar, 'cell'>;
+          onPick={(place) => {
+            const cell = barAt(timeline, place)?.cell;
             if (cell) openRun(cell);
           }}
         />
