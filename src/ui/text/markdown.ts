@@ -46,3 +46,11 @@ function renderBlock(block: Block): string {
 export function toMarkdown(blocks: readonly Block[]): string {
   return `${blocks.map(renderBlock).join('\n\n')}\n`;
 }
+
+/**
+ * Keeps a site such as GitHub from turning text into a mention, a reference to an issue or a link.
+ * A backslash does not stop those, so a zero-width space is put inside each.
+ */
+export function withoutAutolinks(markdown: string): string {
+  return markdown.replace(/@|#(?=\d)|\bGH-(?=\d)|:(?=\/\/)|www(?=\.)/gi, '$&&#8203;');
+}

@@ -13,10 +13,13 @@ export function gatesTable({ gates = [] }: Report): Block[] {
   ]);
 }
 
+export function describeGate(result: GateResult): string {
+  const { gate, met, reason } = result;
+  return [`Gate ${gate} is ${met ? 'met' : 'not met'}`, pairOf(result), reason]
+    .filter(Boolean)
+    .join(': ');
+}
+
 export function unmetGates({ gates = [] }: Report): string[] {
-  return gates
-    .filter(({ met }) => !met)
-    .map((each) =>
-      [`Gate ${each.gate} is not met`, pairOf(each), each.reason].filter(Boolean).join(': '),
-    );
+  return gates.filter(({ met }) => !met).map(describeGate);
 }
