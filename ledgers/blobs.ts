@@ -53,17 +53,9 @@ export async function putBlob(
   return basename(name, '.gz');
 }
 
-/**
- * Copies a blob from one ledger to another. The caller must have verified the blob with
- * `checkBlob`.
- */
+/** Copies a blob from one ledger to another, and throws as `readBlob` does. */
 export async function copyBlob(from: string, to: string, name: string): Promise<void> {
-  const stored = createReadStream(await blobPath(from, name));
-  await pipeline(
-    stored,
-    createGunzip({ chunkSize: CHUNK_BYTES }),
-    (content: AsyncIterable<Buffer>) => putBlob(to, content),
-  );
+  await putBlob(to, readBlob(from, name));
 }
 
 export async function hasBlob(ledgerPath: string, name: string): Promise<boolean> {

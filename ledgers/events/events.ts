@@ -5,6 +5,7 @@
  * unknown fields.
  */
 import * as z from 'zod/mini';
+import { copy, scoredArms } from './copy-fields.js';
 import {
   agent,
   checkedTests,
@@ -35,7 +36,9 @@ export const AMENDMENTS_FEATURE = 'amendments';
 export const TAINTS_FEATURE = 'taints';
 /** The feature that `ledger.requires` names before the first plan with `looks`. */
 export const LOOKS_FEATURE = 'looks';
-const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE, LOOKS_FEATURE];
+/** The feature that `ledger.requires` names in a copy that lacks some tasks or some evidence. */
+export const PARTIAL_FEATURE = 'partial-copies';
+const FEATURES = [AMENDMENTS_FEATURE, TAINTS_FEATURE, LOOKS_FEATURE, PARTIAL_FEATURE];
 /** The kinds of `ledger.repaired` that follow damage. The third kind is `torn-tail`. */
 export const [DAMAGE_CUT, SALVAGE] = ['damage', 'salvage'];
 export const ORIGINAL_SCORING = 'original';
@@ -117,6 +120,7 @@ const plan = z.object({
   suite: z.optional(z.object({ kind: name, facts: z.record(z.string(), z.unknown()) })),
   /** Tasks and arms of an earlier plan that were dropped before they had any result. */
   withdrawn: z.optional(z.object({ tasks: z.array(name), arms: z.array(name) })),
+  scoredArms,
 });
 
 const outputLine = z.object({
@@ -134,6 +138,8 @@ export const eventSchemas = {
   'ledger.opened': z.object({ format: positive }),
   'ledger.requires': z.object({ feature: name }),
   'ledger.repaired': repair,
+  /** This ledger was made from another by `export --to ledger`. */
+  'ledger.copied': copy,
 
   'import.started': z.object({
     kind: name,
@@ -145,6 +151,7 @@ export const eventSchemas = {
     columns: z.optional(z.record(z.string(), z.string())),
     /** Whether the same command wrote the import before this one. */
     continues: maybeFlag,
+    scoredArms,
   }),
   'import.finished': z.object({ runs: maybeCount }),
   'import.abandoned': z.object({}),
@@ -247,6 +254,10 @@ export const eventSchemas = {
     /** The fleet worker that executed the run. Absent for a run on the runner's own machine. */
     worker: maybeText,
     source: z.optional(source),
+    /** In a copy whose entries have new hashes, the name by which other ledgers know the run. */
+    origin: maybeName,
+    /** Which of the run's `prompt`, `output`, `answer` and `workspace` a copy has redacted. */
+    redacted: maybeNames,
   }),
   'stream.event': outputLine.check(
     z.refine(

@@ -53,6 +53,8 @@ export const source = z.object({
    */
   armDigest: maybeName,
   stoppedEarly: maybeFlag,
+  /** Set if that ledger was a chosen subset of another. */
+  subset: maybeFlag,
   /**
    * `settings` has a `scope:label` for the settings of the run's arm. `arm` is the arm's original
    * name, if an arm with different settings already had that name.

@@ -44,6 +44,8 @@ export interface Batch extends Pick<Scan, 'extents'> {
 export interface ReadOptions extends ScanRequest {
   threads?: number;
   from?: Position;
+  /** Gives output lines that `text` too, and every entry the text of its data as `dataJson`. */
+  verbatim?: boolean;
 }
 
 export class DamageError extends ReplayError {
@@ -82,7 +84,7 @@ export function requireSupported(entry: Entry): void {
  * a DamageError.
  */
 export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
-  const { types, except, until, find, runs, notesExtents, from = START } = options;
+  const { types, except, until, find, runs, notesExtents, verbatim, from = START } = options;
   const request = { types: [...types, 'ledger.opened'], except, until, find, runs, notesExtents };
   const wanted = new Set(types);
   let position = from;
@@ -109,7 +111,10 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
       if (runs && !runs.has(ENVELOPE.exec(line.text)?.[1]?.slice(1, -1) ?? '')) continue;
       const entry = parseEntry(line.text, source.name);
       if (typeof entry !== 'string') {
-        if (runs && isType(entry, 'stream.event')) restoreRawText(entry.data, line.text);
+        if ((runs ?? verbatim) && isType(entry, 'stream.event')) {
+          restoreRawText(entry.data, line.text);
+        }
+        if (verbatim) Object.assign(entry, { dataJson: dataJsonOf(line.text) });
         if (wanted.has(entry.type) || wanted.has('*')) entries.push(entry);
         continue;
       }
@@ -144,6 +149,10 @@ const NAME = IDENTIFIER.source.slice(1, -1);
 const ENVELOPE = new RegExp(
   `^\\{"seq":\\d+,"ts":"[^"]*","type":"${NAME}","run":(null|"${NAME}"),"data":`,
 );
+
+function dataJsonOf(line: string): string {
+  return line.slice(ENVELOPE.exec(line)?.[0].length, line.lastIndexOf(',"prev":"'));
+}
 
 /**
  * Sets `data.text` to the line's original JSON text, because parsing loses whitespace and the

@@ -5,14 +5,15 @@
 import { realpath, stat, type FileHandle } from 'node:fs/promises';
 import { basename, dirname } from 'node:path';
 import stableStringify from 'fast-json-stable-stringify';
-import { createFile, writeAll } from '../durable.js';
+import { createFile } from '../durable.js';
 import { fileError } from '../errors.js';
 import { FORMAT, IMPORT_EVENTS, SALVAGE, type EventData } from '../events/events.js';
-import { NO_HASH, sha256 } from '../events/line.js';
+import { NO_HASH } from '../events/line.js';
 import { FORMER_HASH_KEY_LENGTH } from '../events/repair-fields.js';
 import { machine } from '../machine.js';
 import { DamageError, readLedger, START } from '../reading/reader.js';
 import type { Source } from '../reading/source.js';
+import { ChainWriter } from '../writing/chain-writer.js';
 import { openLocked, requireWritablePath, saveCopy } from '../writing/open.js';
 import { parsed, type FoundEntry } from './find-entries.js';
 import { HistoryReader, type History } from './history.js';
@@ -26,7 +27,6 @@ export interface Salvaged {
   head: string;
 }
 
-const WRITE_BYTES = 2 ** 20;
 /** The length of `,"prev":"…","hash":"…"}`. */
 const HASHES_BYTES = 149;
 /** These keep the record of a salvage within the limit for a line. */
@@ -61,30 +61,6 @@ function lostImportEnds(entries: readonly FoundEntry[]): Set<FoundEntry> {
   }
   if (openImport?.beforeGap) ends.add(openImport.beforeGap);
   return ends;
-}
-
-/** Writes lines in large blocks. Entries before the first loss get the hashes that they had. */
-class ChainWriter {
-  entries = 0;
-  head = NO_HASH;
-  private pending: Buffer[] = [];
-  private pendingBytes = 0;
-
-  constructor(private readonly file: FileHandle) {}
-
-  async add(content: Buffer): Promise<void> {
-    const start = Buffer.from(`{"seq":${this.entries++}`);
-    const hashed = Buffer.concat([start, content, Buffer.from(`,"prev":"${this.head}"`)]);
-    this.head = sha256(hashed);
-    this.pending.push(hashed, Buffer.from(`,"hash":"${this.head}"}\n`));
-    this.pendingBytes += hashed.length;
-    if (this.pendingBytes >= WRITE_BYTES) await this.flush();
-  }
-
-  async flush(): Promise<void> {
-    await writeAll(this.file, Buffer.concat(this.pending));
-    [this.pending, this.pendingBytes] = [[], 0];
-  }
 }
 
 async function writeChain(file: FileHandle, entries: readonly FoundEntry[], record: object) {

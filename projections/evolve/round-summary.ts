@@ -11,6 +11,7 @@ import {
   type CostTotal,
 } from '../sweep/charge-attribution.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
+import { requireProposals } from '../sweep/copies.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
 import { commitOf, type LoopPlan } from '../sweep/loop-state.js';
 import { sweepUnderScoring } from '../sweep/scoring-view.js';
@@ -106,6 +107,7 @@ function spendByPhaseAndChannel({ runs, otherCharges }: Sweep): RoundSummary['sp
 export function roundSummary(options: ScoringOptions = {}) {
   return sweepProjection((recordedSweep, { head }): RoundSummary => {
     const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+    requireProposals(sweep);
     const { loop } = sweep;
     const { steps, incumbent, baseline } = staircaseOf(sweep, scoring);
     const generations = (loop?.generations ?? []).map((each) => ({

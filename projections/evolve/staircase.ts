@@ -7,6 +7,7 @@ import { isType } from '../../ledgers/events/events.js';
 import { amount, fields, list, text, type Fields } from '../agents/fields.js';
 import { countOf } from '../base/collections.js';
 import { defineProjection } from '../base/projection.js';
+import { requireProposals } from '../sweep/copies.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../sweep/scoring-view.js';
 import type { ScoringOptions } from '../sweep/selection.js';
@@ -186,6 +187,7 @@ export function staircase(options: StaircaseOptions = {}) {
     },
     result({ whole, imported }): StaircaseRow[] {
       const { sweep, scoring } = sweepUnderScoring(whole, options);
+      requireProposals(sweep);
       if (sweep.loop && options.baseline !== undefined) {
         throw badInput(
           "--baseline does not apply to a loop's staircase",

@@ -17,6 +17,7 @@ import { armReport } from './arm-report.js';
 import { choiceNotes } from './choice-notes.js';
 import { comparisonNotes, otherModelNotes, taintNotes, versionNotes } from './comparison-notes.js';
 import { comparisonReport, otherResultOf } from './comparison.js';
+import { conclusionInSource, copyNotes } from './copy-notes.js';
 import { gateResults, parseGate, type ReportedComparison } from './gates.js';
 import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
@@ -187,6 +188,8 @@ export function reportOf(
     : null;
   for (const { figures } of comparisons) {
     if (overallResult) figures.onAllTasks = overallResult(figures);
+    const inSource = conclusionInSource(sweep, figures);
+    if (inSource) figures.inSource = inSource;
     if (unamendedResult) figures.withoutAmendments = unamendedResult(figures);
   }
 
@@ -201,6 +204,7 @@ export function reportOf(
   const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;
   const { dropped, defaultOutcome } = set;
   const arms = armReports(set, context);
+  const runs = [...sweep.runs.values()].filter(({ start }) => set.isSelected(start.task));
   const notes = [
     ...neverUsedNotes(arms),
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
@@ -217,11 +221,7 @@ export function reportOf(
       defaultOutcome,
       dropped,
     }),
-    ...sweepNotes(
-      sweep,
-      [...sweep.runs.values()].filter(({ start }) => set.isSelected(start.task)),
-      scoring,
-    ),
+    ...sweepNotes(sweep, runs, scoring),
     ...taintNotes(outcomes),
     ...otherModelNotes(outcomes),
     ...versionNotes(sweep, outcomes),
@@ -249,7 +249,7 @@ export function reportOf(
     comparisons: comparisons.map(({ figures }) => figures),
     leader: leaderOf(set),
     causes: topCauses(rankedCausesOf(set), MAX_CAUSES).map(summaryOf),
-    notes,
+    notes: [...copyNotes(sweep, runs, notes), ...notes],
     amendments,
     ...(gates && { gates }),
     ...(options.by !== undefined && { groups: groupsOf(set, context, options.by) }),

@@ -195,6 +195,8 @@ export interface Comparison extends Estimate {
   nextStep: NextStep | null;
   /** With `where`, the comparison on all tasks. */
   onAllTasks?: OtherResult;
+  /** If the ledger is a subset of another, what that one concluded on all its tasks. */
+  inSource?: string;
   /** If the ledger is amended, the comparison as it would be otherwise. */
   withoutAmendments?: OtherResult;
   /** About the smallest difference that this sweep would find 80% of the time. */

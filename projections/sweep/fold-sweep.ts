@@ -34,6 +34,7 @@ import {
 
 export const SWEEP_EVENTS = [
   'ledger.repaired',
+  'ledger.copied',
   'sweep.planned',
   'sweep.stopped',
   'sweep.decided',
@@ -87,6 +88,7 @@ export function emptySweep(): Sweep {
     strayEntries: 0,
     setAside: new Map(),
     repairs: [],
+    copies: [],
     loop: null,
     activity: emptyActivity(),
   };
@@ -243,6 +245,9 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
   switch (entry.type) {
     case 'ledger.repaired':
       foldRepair(sweep, entry.data);
+      return sweep;
+    case 'ledger.copied':
+      sweep.copies = [...sweep.copies, entry.data];
       return sweep;
     case 'sweep.planned':
       foldPlan(sweep, entry.data);

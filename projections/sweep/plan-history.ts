@@ -40,6 +40,12 @@ export function recordVerdict({ earlier: { scoredArms } }: Sweep, { start, cell 
   if (!start.source) scoredArms.own.add(start.arm);
 }
 
+/** A subset says which arms had verdicts in its source, since it may have left those verdicts out. */
+function recordSourceVerdicts({ scoredArms }: PlanHistory, inSource: Plan['scoredArms']): void {
+  for (const arm of inSource?.all ?? []) scoredArms.all.add(arm);
+  for (const arm of inSource?.own ?? []) scoredArms.own.add(arm);
+}
+
 /** An arm that has no result may be mended. Its crashes until then were those of another arm. */
 function markRunsOfChangedArms({ earlier, runs }: Sweep, next: Plan): void {
   for (const { name, identity } of next.arms) {
@@ -56,6 +62,7 @@ function markRunsOfChangedArms({ earlier, runs }: Sweep, next: Plan): void {
 export function recordReplacedPlan(sweep: Sweep, next: Plan): void {
   const { earlier, plan } = sweep;
   markRunsOfChangedArms(sweep, next);
+  recordSourceVerdicts(earlier, next.scoredArms);
   if (earlier.scoredArms.all.size === 0 || !(plan.baseline ?? plan.comparisons)) return;
   const { baseline, pairs } = plannedComparisons(sweep);
   for (const pair of pairs) earlier.comparisons.set(comparisonKey(pair), pair);
@@ -78,8 +85,9 @@ export function recordPlannedCell({ earlier }: Sweep, cell: Cell): void {
 /** The files of one command count as one import. */
 export function recordImportStart(
   { earlier }: Sweep,
-  { continues }: EventData<'import.started'>,
+  { continues, scoredArms }: EventData<'import.started'>,
 ): void {
+  recordSourceVerdicts(earlier, scoredArms);
   const { all } = earlier.scoredArms;
   if (!continues) earlier.armsBeforeImport = new Set(all.size > 1 ? all : []);
 }

@@ -4,6 +4,7 @@
  * stops at the first task that is not settled.
  */
 import { getOrSet } from '../base/collections.js';
+import { subsetsOf } from './copies.js';
 import { cellVerdictOf } from './correction-rounds.js';
 import {
   cellKey,
@@ -113,6 +114,8 @@ export function isUnderWay(sweep: Sweep, scoring: string): boolean {
   return (
     sweep.decided !== null ||
     tasksAfterPilot(sweep) > 0 ||
+    // A subset is as unfinished as its source was, until it is resumed.
+    subsetsOf(sweep).some(({ underWay, runs }) => underWay && sweep.runs.size <= runs) ||
     [...sweep.cells.values()].some((cell) => !isCellFinished(sweep, cell, scoring))
   );
 }

@@ -146,6 +146,8 @@ export interface Sweep {
   setAside: Map<string, SetAside>;
   /** The cuts at damage, and the salvages. */
   repairs: readonly EventData<'ledger.repaired'>[];
+  /** The exports that made this ledger from others. */
+  copies: readonly EventData<'ledger.copied'>[];
   loop: Loop | null;
   activity: Activity;
 }

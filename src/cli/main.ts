@@ -38,6 +38,8 @@ import type { ViewFlags } from './commands/view.js';
 import type { WorkerFlags } from './commands/worker.js';
 import { OutputClosed, printError, type ResultFormat } from './terminal/output.js';
 
+type ReplayFlags = HtmlFlags & { brief?: boolean };
+
 const program = new Command('replay')
   .description(
     'Run A/B sweeps of coding agents into a hash-chained ledger, and replay it into reports.',
@@ -62,8 +64,9 @@ withProjectionFlags(program, 'html')
     '--no-transcripts',
     'with --format html: leave out prompts, transcripts, diffs and checks',
   )
+  .option('--brief', 'with --format markdown: at most 20 lines, for a pull request')
   .allowExcessArguments()
-  .action(async (ledger: string | undefined, { transcripts, ...flags }: HtmlFlags) => {
+  .action(async (ledger: string | undefined, { transcripts, brief, ...flags }: ReplayFlags) => {
     if (ledger === undefined) program.help({ error: true });
     else if (program.args.length > 1 || (/^[a-z-]{2,}$/.test(ledger) && !existsSync(ledger))) {
       const commands = program.commands.map((command) => command.name());
@@ -71,6 +74,8 @@ withProjectionFlags(program, 'html')
         program.args,
         commands,
       );
+    } else if (brief) {
+      await (await import('./commands/brief.js')).briefCommand(ledger, { ...flags, transcripts });
     } else if (flags.format === 'html') {
       await (await import('./commands/html.js')).html(ledger, { ...flags, transcripts });
     } else if (!transcripts) program.error('error: --no-transcripts applies only to --format html');
@@ -239,10 +244,13 @@ withImportFlags(
   (await import('./commands/import.js')).importCommand(paths, flags),
 );
 
-subcommand('export <ledger>', "write a ledger's results in another tool's format")
+subcommand(
+  'export <ledger>',
+  "write a ledger's results in another tool's format, or a copy to share",
+)
   .requiredOption(
     '--to <kind>',
-    'ab-bench-v2, harness-kit, tangle-cost, tangle-staircase, atif or junit',
+    'ledger, ab-bench-v2, harness-kit, tangle-cost, tangle-staircase, atif or junit',
   )
   .requiredOption(
     '--out <path>',
@@ -251,6 +259,11 @@ subcommand('export <ledger>', "write a ledger's results in another tool's format
   )
   .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
   .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
+  .option(
+    '--redact <text>',
+    'with --to ledger: remove this text everywhere; repeatable',
+    repeatable,
+  )
   .option('--until <seq>', 'stop after this entry', count)
   .action(async (ledger: string, flags: ExportFlags) =>
     (await import('./commands/export.js')).exportCommand(ledger, flags),

@@ -12,6 +12,7 @@ import {
   schedulerProjection,
   type SchedulerState,
 } from '../../projections/schedule/scheduler-state.js';
+import { requireWholeLedger } from '../../projections/sweep/copies.js';
 import { BASELINE, commitOf, REUSED_STAGE } from '../../projections/sweep/loop-state.js';
 import { cellKey, cellName, needsRun, verdictOf, type Run } from '../../projections/sweep/sweep.js';
 import { replayUnchecked } from '../../replay/replay.js';
@@ -42,8 +43,10 @@ export async function readEarlierLedger(
   const refuse = (what: string, hint?: string) => local.file.problem(at, what, hint);
   try {
     const ledgerPath = local.absolute(path);
-    const { identities } = (await replayUnchecked(ledgerPath, { schedule: schedulerProjection }))
-      .schedule;
+    const { identities, sweep } = (
+      await replayUnchecked(ledgerPath, { schedule: schedulerProjection })
+    ).schedule;
+    requireWholeLedger(sweep, path);
     return { ...(await readOtherLedger(ledgerPath)), identities, refuse };
   } catch (error) {
     throw error instanceof ReplayError && error.code !== 'damage'

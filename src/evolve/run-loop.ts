@@ -3,6 +3,7 @@ import { existsSync, rmSync } from 'node:fs';
 import { badInput } from '../../ledgers/errors.js';
 import { certificationsOf } from '../../projections/evolve/certification.js';
 import type { SchedulerState } from '../../projections/schedule/scheduler-state.js';
+import { requireWholeLedger } from '../../projections/sweep/copies.js';
 import type { Loop } from '../../projections/sweep/loop-state.js';
 import { sweepUnderScoring } from '../../projections/sweep/scoring-view.js';
 import { LocalFiles } from '../config/local-files.js';
@@ -63,6 +64,7 @@ function resolvePaths(file: LoopFile, options: SharedOptions) {
 }
 
 function checkedLoop({ sweep }: SchedulerState, file: LoopFile, ledger: string): Loop | null {
+  requireWholeLedger(sweep, ledger);
   if (sweep.loop) requireSameLoop(file, sweep.loop, ledger);
   else if (sweep.cells.size > 0) {
     throw badInput(

@@ -3,9 +3,12 @@ import { badInput } from '../../ledgers/errors.js';
 import { count, name } from '../../ledgers/events/fields.js';
 import { formatList } from '../../projections/base/format.js';
 import { callback, checkOptions } from '../../replay/check-options.js';
+import { logOf } from '../system/log.js';
 import { EXPORTERS } from './exporters.js';
 import { withExportSource, type ExportSourceOptions } from './exporting/open.js';
 import { requireWritableTarget, writeExport, type ExportTarget } from './exporting/write.js';
+import { copyLedger, type CopySummary } from './ledger-copy/copy-ledger.js';
+import { LEDGER_KIND } from './ledger/read.js';
 
 export interface ExportOptions extends ExportSourceOptions {
   /** The format, as for `replay export --to`. */
@@ -15,6 +18,8 @@ export interface ExportOptions extends ExportSourceOptions {
    * given the text piece by piece. If it returns a promise, the export waits for that promise.
    */
   out: ExportTarget;
+  /** With `to: 'ledger'`, texts to remove from the copy. */
+  redact?: readonly string[];
 }
 
 export interface ExportSummary {
@@ -22,9 +27,26 @@ export interface ExportSummary {
   files: number;
   /** Whether the format is a folder of files. */
   isFolder: boolean;
+  /** Set for `to: 'ledger'`. */
+  copy?: CopySummary;
 }
 
-/** Writes a ledger's results in another tool's format, whole or not at all. */
+async function exportCopy(ledger: string, options: ExportOptions): Promise<ExportSummary> {
+  const { out, scoring, where, redact, until } = options;
+  if (typeof out !== 'string' || out === '-') {
+    throw badInput('a ledger is written as a file, with its blobs beside it', 'Name a new file.');
+  }
+  if (scoring !== undefined) {
+    throw badInput(
+      '--scoring does not apply to a ledger, which keeps every scoring',
+      'Leave it out.',
+    );
+  }
+  const copy = await copyLedger(ledger, out, { where, redact, until, warn: logOf(options).warn });
+  return { files: 1, isFolder: false, copy };
+}
+
+/** Writes a ledger's results in another tool's format, or a copy of it, whole or not at all. */
 export async function exportLedger(ledger: string, options: ExportOptions): Promise<ExportSummary> {
   checkOptions(
     'exportLedger',
@@ -34,17 +56,25 @@ export async function exportLedger(ledger: string, options: ExportOptions): Prom
       out: z.union([name, callback], 'expected a path or a function'),
       scoring: z.string(),
       where: z.array(z.string()),
+      redact: z.array(z.string()),
       until: count,
       onWarning: callback,
     },
     ['to', 'out'],
   );
   const { to, out } = options;
+  if (to === LEDGER_KIND) return exportCopy(ledger, options);
   const exporter = EXPORTERS.find(({ kind }) => kind === to);
   if (!exporter) {
     throw badInput(
       `cannot export to "${to}"`,
-      `The kinds are ${formatList(EXPORTERS.map(({ kind }) => kind))}.`,
+      `The kinds are ${formatList([LEDGER_KIND, ...EXPORTERS.map(({ kind }) => kind)])}.`,
+    );
+  }
+  if (options.redact?.length) {
+    throw badInput(
+      '--redact applies only to --to ledger',
+      `Export a redacted ledger first, and then that copy to ${to}.`,
     );
   }
   if (out === '-') throw badInput('the library does not print', 'Give `out` a path or a function.');

@@ -18,6 +18,7 @@ import { requireUnlocked } from './context/ledger-file.js';
 import { loadState } from './context/resume.js';
 import { amendmentWarnings } from './planning/amendment-warnings.js';
 import { findPlacebosWithoutFiles } from './planning/arm-files.js';
+import { checkCopiedLedger } from './planning/copied-ledger.js';
 import { loadExperiment, type Experiment } from './planning/experiment.js';
 import { planOf, requireSameExperiment } from './planning/plan.js';
 import {
@@ -121,6 +122,7 @@ export async function planSweep(
   const state = await loadState(resumedPath, log);
   if (foreignRuns) simulateAdoption(foreignRuns, state.sweep, experiment.redact);
   requireSameExperiment(experiment, state, ledgerPath, options.adopt);
+  checkCopiedLedger(experiment, state, ledgerPath, options).forEach(log.warn);
   amendmentWarnings(experiment, state, ledgerPath, options).forEach(log.warn);
   const included = withoutExcluded(experiment, state);
   const missing = findMissingLocalProgram(included, options);

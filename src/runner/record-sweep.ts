@@ -18,6 +18,7 @@ import { shellQuote } from '../ui/text/shell-quote.js';
 import { loadState, startAfresh } from './context/resume.js';
 import { withOpenLedger, type LedgerHost } from './open-ledger.js';
 import { amendmentWarnings } from './planning/amendment-warnings.js';
+import { checkCopiedLedger } from './planning/copied-ledger.js';
 import type { Experiment } from './planning/experiment.js';
 import { isPlanned, planOf, requireSameExperiment } from './planning/plan.js';
 import { requireDecidable } from './planning/startup-checks.js';
@@ -82,6 +83,7 @@ export async function recordSweep(
     : ledgerPath;
   async function check(state: SchedulerState): Promise<void> {
     requireSameExperiment(experiment, state, path, adopt);
+    checkCopiedLedger(experiment, state, path, options).forEach(log.warn);
     requireNoWorkersLeft(state, options);
     amendmentWarnings(experiment, state, path, options).forEach(log.warn);
     if (stopWhenDecided) {

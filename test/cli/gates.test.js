@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { describe, expect, it } from 'vitest';
-import { BIN, sandbox } from '../support/command.js';
+import { BIN, SAMPLE, sandbox } from '../support/command.js';
 import { results } from '../support/results.js';
 import { sweep, tasks } from '../support/sweep.js';
 
@@ -66,4 +66,16 @@ describe('--gate', () => {
       stderr: expect.stringContaining('there is no gate "best"'),
     });
   });
+});
+
+it('--brief prints a failed gate and exits 4, and is refused where it does not apply', () => {
+  const brief = (...args) => sandbox().run([SAMPLE, '--brief', ...args]);
+  expect(brief('--format', 'markdown', '--gate', 'better')).toMatchObject({
+    status: 4,
+    stdout: expect.stringContaining('- Gate better is not met: placebo against vanilla'),
+  });
+  expect(brief().stderr).toContain('--brief applies only to --format markdown');
+  expect(brief('--format', 'markdown', '--project', 'cost').stderr).toContain(
+    'does not apply to cost',
+  );
 });

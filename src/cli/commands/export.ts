@@ -7,10 +7,13 @@ export interface ExportFlags extends ExportOptions {
 }
 
 export async function exportCommand(ledger: string, { out, ...flags }: ExportFlags): Promise<void> {
-  const { files, isFolder } = await exportLedger(ledger, {
+  const { files, isFolder, copy } = await exportLedger(ledger, {
     ...flags,
     out: out === '-' || out === '/dev/stdout' ? print : out,
     onWarning: warn,
   });
   if (out !== '-') printNotice(`Wrote ${isFolder ? `${plural(files, 'file')} in ` : ''}${out}`);
+  if (copy) {
+    printNotice(`Its head is ${copy.head}, and it records the source's head ${copy.sourceHead}`);
+  }
 }

@@ -10,6 +10,7 @@ import { countOf, groupBy, unique } from '../../../projections/base/collections.
 import { formatList, plural } from '../../../projections/base/format.js';
 import { givenVerdictOf } from '../../../projections/sweep/amendments.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
+import { subsetsOf } from '../../../projections/sweep/copies.js';
 import { foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
 import { progressOf } from '../../../projections/sweep/progress.js';
 import {
@@ -206,6 +207,7 @@ class LedgerMerge {
       content: other.origins.tasks.get(task),
       armDigest: other.origins.arms.get(arm),
       ...(cell.task !== task && { task }),
+      ...(subsetsOf(other.sweep).length > 0 && { subset: true }),
       ...(other.sweep.decided && { stoppedEarly: true }),
     };
     const prompt = from.start.prompt ?? other.sweep.tasks.get(task)?.prompt;
@@ -213,6 +215,7 @@ class LedgerMerge {
       ...from.start,
       ...cell,
       source,
+      origin: undefined,
       prompt,
       route: from.route,
       follows: this.targetRunIds.get(from.follows),

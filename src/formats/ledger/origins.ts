@@ -2,6 +2,7 @@
 import type { Entry, EventData } from '../../../ledgers/events/events.js';
 import { FORMER_HASH_KEY_LENGTH } from '../../../ledgers/events/repair-fields.js';
 import { defineProjection } from '../../../projections/base/projection.js';
+import { isWithheld } from '../../../projections/sweep/copies.js';
 import { digestOf } from '../../config/local-files.js';
 
 export interface Origins {
@@ -22,8 +23,9 @@ export interface Origins {
  */
 function originOf({
   hash,
-  data: { source, task, arm, seed, attempt },
+  data: { source, task, arm, seed, attempt, origin },
 }: Entry<'run.started'>): string {
+  if (origin !== undefined) return origin;
   return source
     ? (source.id ?? `file:${digestOf([source.sha256, task, arm, seed, attempt])}`)
     : `entry:${hash}`;
@@ -48,6 +50,11 @@ function restoreFormerHashes(known: Origins, more: Record<string, string>): void
   for (const amendment of known.amendments) amendment.origin &&= firstHash(amendment.origin);
 }
 
+/** A redacted copy withholds some digests, and so cannot say whether a task or an arm is another. */
+function isWhole(identity: Record<string, string> | undefined): boolean {
+  return identity !== undefined && !Object.values(identity).some(isWithheld);
+}
+
 export const origins = defineProjection({
   reads: ['sweep.planned', 'run.started', 'sweep.amended', 'ledger.repaired'],
   init: (): Origins => ({
@@ -68,10 +75,10 @@ export const origins = defineProjection({
     }
     if (entry.type === 'sweep.planned') {
       for (const { id, identity } of entry.data.tasks) {
-        if (identity) known.tasks.set(id, `plan:${digestOf(identity)}`);
+        if (isWhole(identity)) known.tasks.set(id, `plan:${digestOf(identity)}`);
       }
       for (const { name, identity } of entry.data.arms) {
-        if (identity) known.arms.set(name, digestOf(identity));
+        if (isWhole(identity)) known.arms.set(name, digestOf(identity));
       }
       return known;
     }

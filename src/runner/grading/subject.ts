@@ -2,6 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import type { Turn } from '../../../projections/agents/agent.js';
 import { checkJudgeBudget } from '../../../projections/schedule/budget.js';
+import { isRedacted, type EvidencePart } from '../../../projections/sweep/copies.js';
 import { roundsOf } from '../../../projections/sweep/correction-rounds.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
@@ -11,7 +12,12 @@ import type { CellContext } from '../../agents/invocation.js';
 import { digestOf } from '../../config/local-files.js';
 import { sandboxOf } from '../../config/sandbox.js';
 import type { Task } from '../../config/tasks.js';
-import { MissingEvidenceError, NoVerdictError, type GradingSubject } from '../../graders/grader.js';
+import {
+  MissingEvidenceError,
+  NoVerdictError,
+  UngradableError,
+  type GradingSubject,
+} from '../../graders/grader.js';
 import { asText } from '../../system/files/byte-paths.js';
 import { gitignoreMatcher } from '../../system/files/patterns.js';
 import { significantChanges } from '../../workspace/evidence.js';
@@ -100,6 +106,11 @@ function rethrowAsNoVerdict(error: unknown): never {
   throw error instanceof SetupFailed ? new NoVerdictError(error.message) : error;
 }
 
+/** A verdict on what a redaction left would not be a verdict on the run. */
+function requireUnredacted(run: Run, part: EvidencePart): void {
+  if (isRedacted(run, part)) throw new UngradableError(`text was redacted from this run's ${part}`);
+}
+
 function requireFullyStored({ changes }: WorkspaceTrees, exclude: readonly string[]): void {
   const isExcluded = gitignoreMatcher(exclude);
   const omitted = describeOmitted(
@@ -123,6 +134,7 @@ async function loadTranscript(
   run: Run,
   scoring: string,
 ): Promise<Turn[] | null> {
+  requireUnredacted(run, 'output');
   const { agent, continues } = runUnderScoring(run, scoring).start;
   const { reading, lines } = await readStoredOutput(
     context.ledger,
@@ -147,14 +159,17 @@ export async function loadSubject(
   let transcript: Promise<Turn[] | null> | undefined;
   return {
     ...graderTools(context, { task, arm: run.start.arm, seed: run.start.seed }, run.id, scoring),
-    prompt: async () =>
-      (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt,
+    async prompt() {
+      requireUnredacted(run, 'prompt');
+      return (await context.ledger.readPrompt(roundsOf(run)[0]?.id ?? run.id)) ?? task.prompt;
+    },
     workspacePath: run.start.workspace,
     key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
     uses: run.end?.uses,
     stream: remeasured?.stream ?? run.start.agent?.stream ?? run.start.agent?.kind,
     transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
     answer() {
+      requireUnredacted(run, 'answer');
       // An agent launched here may finish with no answer, which is graded as empty. An imported
       // table may simply have omitted the answers.
       if (typeof answer === 'string' || run.start.runner) return answer ?? '';
@@ -164,6 +179,7 @@ export async function loadSubject(
       ? undefined
       : async (read) => context.layers.open(await fixture().catch(rethrowAsNoVerdict), read),
     async files(read) {
+      requireUnredacted(run, 'workspace');
       if (!evidence) {
         throw new (run.start.runner && !run.start.source ? NoVerdictError : MissingEvidenceError)(
           'no workspace was stored with this run',

@@ -4,6 +4,7 @@ import { messageOf, ReplayError } from '../../../ledgers/errors.js';
 import { unique } from '../../../projections/base/collections.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
+import { describeRedactedRuns, isRedacted } from '../../../projections/sweep/copies.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { isGradable, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import type { Settings } from '../../config/settings.js';
@@ -71,10 +72,13 @@ async function recordMeasures(
 ): Promise<void> {
   if (run.remeasured?.has(scoring)) return;
   const { ledger } = context;
-  const measured = streams
-    ? await remeasure(ledger, run, streams.get(run.start.arm), settings.prices)
-    : run.remeasured?.get(from);
-  const data = await withTaints(context, run, from, measured);
+  const measured =
+    streams && !isRedacted(run, 'output')
+      ? await remeasure(ledger, run, streams.get(run.start.arm), settings.prices)
+      : run.remeasured?.get(from);
+  const data = isRedacted(run, 'output')
+    ? measured
+    : await withTaints(context, run, from, measured);
   if (data) {
     await ledger.append({ type: 'run.remeasured', run: run.id, data: { ...data, scoring } });
   }
@@ -99,13 +103,15 @@ async function scoreRun(
         data: { from, ...earlier, scoring, rounds: undefined },
       }));
   if (!task && needsVerdict()) await copyEarlierVerdict?.();
+  const isCurrent = !force && earlier?.graders === task?.grading.digest;
   if (exclusionOf(context.ledger.state.sweep, run.start)) {
     // An excluded run is not graded. A verdict of other graders is not copied either, because after
     // an undo it would count as this scoring's.
-    const isCurrent = !force && earlier?.graders === task?.grading.digest;
     if (isCurrent && needsVerdict()) await copyEarlierVerdict?.();
     return;
   }
+  // The same graders gave that verdict while the evidence was whole.
+  if (isRedacted(run) && isCurrent && needsVerdict()) await copyEarlierVerdict?.();
   const onMissingEvidence = copyEarlierVerdict
     ? () => copyEarlierVerdict().then(onKept)
     : undefined;
@@ -169,6 +175,8 @@ export async function addScoring(
   });
   supervisor.throwIfHalted();
   await ledger.append({ type: 'scoring.finished', run: null, data: { scoring } });
+  const redacted = describeRedactedRuns(runs);
+  if (redacted) log.warn(redacted);
   if (kept > 0) {
     log.warn(
       `${plural(kept, 'imported run')} came without the answer or workspace that the graders need, and kept the earlier verdict`,

@@ -108,7 +108,7 @@ function describeResult({ difference, conclusion }: OtherResult, stated?: Conclu
 
 /** The other readings of the ledger in which the comparison comes out differently. */
 function qualifications(comparison: Comparison, { groups = [], outcome }: Report): string[] {
-  const { arm, baseline, conclusion, doubts, onAllTasks, withoutAmendments } = comparison;
+  const { arm, baseline, conclusion, doubts, onAllTasks, inSource, withoutAmendments } = comparison;
   const doubt = doubts.find(({ changesPicture }) => changesPicture);
   const differs = (other?: OtherResult): other is OtherResult =>
     other !== undefined && other.conclusion !== conclusion;
@@ -126,6 +126,7 @@ function qualifications(comparison: Comparison, { groups = [], outcome }: Report
       ? [`${describeDoubts(doubt.kinds)} ${describeResult(doubt, conclusion)}${rates}`]
       : []),
     ...(differs(onAllTasks) ? [`on all tasks ${describeResult(onAllTasks)}`] : []),
+    ...(inSource && inSource !== conclusion ? [`on all tasks it was ${inSource}`] : []),
     ...subgroups.slice(0, MAX_SUBGROUPS),
     ...(differs(withoutAmendments)
       ? [`without the amendments ${describeResult(withoutAmendments)}`]
@@ -157,7 +158,8 @@ function leaderClause({ arms, outcome, leader }: Report): string[] {
 
 function claimOf(comparison: Comparison, difference: number, { where }: Report): string {
   const { arm, baseline, conclusion, look } = comparison;
-  const scope = comparison.onAllTasks ? `On the tasks with ${where.join(' and ')}, ` : '';
+  const subset = comparison.inSource ? 'On a chosen subset of the tasks, ' : '';
+  const scope = comparison.onAllTasks ? `On the tasks with ${where.join(' and ')}, ` : subset;
   if (conclusion !== 'inconclusive') {
     return `${scope}${arm} is ${conclusion} than ${baseline} by ${formatUnsignedPoints(Math.abs(difference))} points,`;
   }

@@ -1,0 +1,75 @@
+/** Checks a finished copy before it is put in place. */
+import { isEqual } from 'es-toolkit';
+import { badInput, ReplayError } from '../../../ledgers/errors.js';
+import { openSource } from '../../../ledgers/reading/source.js';
+import { verify } from '../../../ledgers/reading/verify.js';
+import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import type { Sweep } from '../../../projections/sweep/sweep.js';
+import { replayUnchecked } from '../../../replay/replay.js';
+import { entriesOf } from './entries.js';
+import { Redaction } from './redaction.js';
+import type { TaskSubset } from './subset.js';
+import type { TextFinder } from './text-finder.js';
+
+function cannotRedact(why: string): ReplayError {
+  return badInput(
+    `nothing was written, because ${why}`,
+    "A text to redact may be a part of the ledger's own words or figures. Give a longer one.",
+  );
+}
+
+/** Every figure of a value, in order, without the names that a redaction may change. */
+function figuresOf(value: unknown): unknown[] {
+  if (typeof value === 'number' || typeof value === 'boolean') return [value];
+  if (typeof value !== 'object' || value === null) return [];
+  return Object.values(value).flatMap(figuresOf).sort();
+}
+
+/** What a report is computed from. */
+function resultsOf({ runs, cells, arms, amendments }: Sweep, subset?: TaskSubset) {
+  const kept = [...runs.values()].filter(({ id }) => subset?.runs.has(id) ?? true);
+  return {
+    arms: arms.size,
+    cells: [...cells.values()].filter(({ task }) => subset?.tasks.has(task) ?? true).length,
+    amendments: amendments.filter((each) => subset?.keepsChange(each) ?? true).length,
+    runs: kept.map(({ cell, attempt, end, verdicts, charges }) =>
+      [
+        [cell !== null, attempt, end?.status, end?.cause, end?.taints?.length, end?.wallSeconds],
+        [...verdicts.values()].map(({ pass, score }) => [pass, score]),
+        [...charges.values()].map(({ receipt }) => figuresOf(receipt)),
+      ].join(' '),
+    ),
+  };
+}
+
+async function holdsText(draft: string, finder: TextFinder): Promise<boolean> {
+  const source = await openSource(draft);
+  try {
+    const redaction = new Redaction(finder, draft, draft);
+    for await (const entry of entriesOf(source)) await redaction.search(entry);
+    return redaction.isFound;
+  } finally {
+    await source.file.close();
+  }
+}
+
+/** Throws unless the copy verifies, has the source's results and holds no text. Returns its sweep. */
+export async function checkCopy(
+  draft: string,
+  source: Sweep,
+  { subset, finder }: { subset?: TaskSubset; finder?: TextFinder },
+): Promise<Sweep> {
+  await verify(draft).catch((error: unknown) => {
+    const isInvalid = finder && error instanceof ReplayError && error.code === 'damage';
+    throw isInvalid ? cannotRedact('the redacted entries would not be valid') : error;
+  });
+  const { copy } = await replayUnchecked(draft, { copy: wholeSweep });
+  if (!isEqual(resultsOf(copy), resultsOf(source, subset))) {
+    const why = "the copy's results would differ from the source's";
+    throw finder ? cannotRedact(why) : badInput(`nothing was written, because ${why}`);
+  }
+  if (finder && (await holdsText(draft, finder))) {
+    throw cannotRedact('a text would still be in the copy');
+  }
+  return copy;
+}
