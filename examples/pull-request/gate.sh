@@ -1,28 +1,64 @@
 #!/bin/sh
-# Holds a change to rules.md against the main branch, whose runs are paid for once.
-#   gate.sh main         measures the main branch into ledgers/main.jsonl
-#   gate.sh BASE_COMMIT  measures this checkout against it, and exits 4 unless the gates are met
+# Holds a change to rules.md against the main branch. Each version of the rules is paid for once.
+#   gate.sh main         measures the main branch, into ledgers/main/
+#   gate.sh BASE_COMMIT  measures this checkout, into ledgers/pull-request/, prints a short report,
+#                        and exits 4 unless the gates are met
 set -eu
 cd "$(dirname "$0")"
 
-# A ledger of other tasks, rules or graders is refused, and is then no baseline.
-fits() {
-  replay run sweep.yaml --ledger "$1" --dry-run >/dev/null
+# Prints why a ledger cannot be resumed for an arm, or nothing if it can.
+refusal() {
+  message=$(replay run sweep.yaml --arms "$1" --ledger "$2" --dry-run 2>&1) || echo "$message"
+}
+
+# Runs what is missing of arm $1, in a ledger in folder $2, and sets $ledger to that ledger.
+measure() {
+  # Of the ledgers with these tasks and rules, take the one that holds the most runs.
+  best='' most=0
+  for each in "$2/$1"-*.jsonl ledgers/main/"$1"-*.jsonl; do
+    [ -e "$each" ] || continue
+    runs=$(grep -c '"type":"run.finished"' "$each") || continue
+    [ "$runs" -gt "$most" ] || continue
+    case $(refusal "$1" "$each") in
+      '' | *'replay rescore'*) best=$each most=$runs ;;
+    esac
+  done
+
+  number=1
+  while [ -e "$2/$1-$number.jsonl" ] || [ -e "$2/$1-$number.jsonl.blobs" ]; do
+    number=$((number + 1))
+  done
+  ledger=$2/$1-$number.jsonl
+  case $best in
+    "$2"/*) ledger=$best ;;
+    ?*) replay export "$best" --to ledger --out "$ledger" ;;
+  esac
+  # Only the graders can have changed, and grading again launches no agent.
+  [ -z "$(refusal "$1" "$ledger")" ] || replay rescore "$ledger" sweep.yaml >&2 || unfinished "$1"
+  replay run sweep.yaml --arms "$1" --ledger "$ledger" >/dev/null || unfinished "$1"
+}
+
+unfinished() {
+  echo "**The $1 arm did not finish, so no gate is met.** The log says why. Run the job again to resume."
+  exit 1
 }
 
 if [ "$1" = main ]; then
   cp rules.md main-rules.md
-  fits ledgers/main.jsonl || fresh=--fresh
-  exec replay run sweep.yaml --ledger ledgers/main.jsonl --arms main ${fresh-}
+  measure main ledgers/main
+  exit
 fi
 
 git show "$1:./rules.md" >main-rules.md
-# Each version of the change has its own ledger, which a job that is run again resumes.
-ledger=ledgers/$(git rev-parse --short HEAD)-$(git rev-parse --short "$1").jsonl
-if [ ! -e "$ledger" ] && [ -e ledgers/main.jsonl ] && fits ledgers/main.jsonl; then
-  cp -R ledgers/main.jsonl.blobs "$ledger.blobs"
-  cp ledgers/main.jsonl "$ledger"
+if cmp -s rules.md main-rules.md; then
+  echo 'The rules are those of the main branch, so there is nothing to compare.'
+  exit
 fi
-replay run sweep.yaml --ledger "$ledger" >/dev/null
+measure main ledgers/pull-request
+baseline=$ledger
+measure proposed ledgers/pull-request
+
+rm -rf ledgers/compared
+replay import "$baseline" "$ledger" --into ledgers/compared/ledger.jsonl >&2
 # Eight tasks support no narrower margin. docs/gates.md says how many one takes.
-replay "$ledger" --format markdown --gate no-worse=0.5 --gate cost=1.2
+replay ledgers/compared/ledger.jsonl --format markdown --brief --gate no-worse=0.5 --gate cost=1.2

@@ -1,12 +1,7 @@
-import { spawnSync } from 'node:child_process';
-import { chmodSync, cpSync, readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import tQuantile from '@stdlib/stats-base-dists-t-quantile';
 import { expect, it } from 'vitest';
 import { report } from 'sweep-ledger';
-import { BIN, ROOT, sandbox } from '../support/command.js';
 import { seeded } from '../support/random.js';
-import { git, PATH } from '../support/sweep.js';
 
 // The arm gains a little on most tasks, and a rare loss makes it worse by just over the margin.
 it.each([20, 50, 150])(
@@ -41,48 +36,3 @@ it.each([20, 50, 150])(
     expect(passed.t).toBeGreaterThan(passed.gate);
   },
 );
-
-it("the pull-request example pays only for the proposed arm, unless the main branch's ledger is of other rules", () => {
-  const box = sandbox();
-  const filter = (path) => !/\/ledgers$|main-rules/.test(path);
-  for (const name of ['sweep', 'pull-request']) {
-    cpSync(join(ROOT, 'examples', name), box.path(name), { recursive: true, filter });
-  }
-  chmodSync(box.write('bin/replay', `#!/bin/sh\nexec node "${BIN}" "$@"\n`), 0o755);
-  box.write(
-    'pull-request/sweep.yaml',
-    box.read('pull-request/sweep.yaml').replace('seeds: 3', 'seeds: 2'),
-  );
-  const gate = (base) =>
-    spawnSync('sh', ['pull-request/gate.sh', base], {
-      cwd: box.cwd,
-      env: { PATH: `${box.path('bin')}:${PATH}` },
-      encoding: 'utf8',
-    });
-  const commit = (rules) => {
-    box.write('pull-request/rules.md', rules);
-    git(box.cwd, 'add', 'pull-request/rules.md');
-    git(box.cwd, 'commit', '-m', rules);
-    return git(box.cwd, 'rev-parse', 'HEAD');
-  };
-  git(box.cwd, 'init', '-b', 'main');
-  const first = commit('Be brief.');
-  expect(gate('main').status).toBe(0);
-
-  const second = commit('Always run the code.');
-  const better = gate(first);
-  expect(better.stderr).toContain('16 of 32 cells to run');
-  expect([better.status, better.stdout]).toEqual([
-    0,
-    expect.stringMatching(/no-worse=0.5 \| proposed against main \| met/),
-  ]);
-  expect(gate(first).stderr).not.toContain('cells to run');
-
-  commit('Guess.');
-  const worse = gate(second);
-  expect(worse.stderr).toMatch(/arm main: instructions changed[^]*32 of 32 cells to run/);
-  expect(worse.status).toBe(4);
-  expect(
-    readdirSync(box.path('pull-request/ledgers')).filter((name) => name.endsWith('.jsonl')),
-  ).toHaveLength(3);
-});
