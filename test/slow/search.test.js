@@ -12,6 +12,11 @@ import { HOSTILE, viewOf } from '../support/view.js';
 const searchOf = (box, ...args) =>
   JSON.parse(box.ok(['search', 'l.jsonl', '--format', 'json', ...args]).stdout);
 
+function searchOn(url, pattern, options) {
+  const request = JSON.stringify({ query: { pattern }, until: null });
+  return fetch(`${url}search?${new URLSearchParams({ request })}`, options);
+}
+
 it('finds what a sweep stored, past the cuts of its answer and of the page', () => {
   const graders = [
     { kind: 'command', run: 'seq 30000; echo graded-$(cat new.txt); seq 30000; grep -q b new.txt' },
@@ -107,10 +112,7 @@ it("has a server that survives a cancelled search, and refuses a bad one or anot
   const box = sandbox();
   box.append([{ id: 'r', task: 't', arm: 'a', seed: 0, pass: true, answer: `${'a'.repeat(60)}!` }]);
   const { url } = await viewOf(box);
-  const ask = (pattern, options) => {
-    const request = JSON.stringify({ query: { pattern }, until: null });
-    return fetch(`${url}search?${new URLSearchParams({ request })}`, options);
-  };
+  const ask = (...args) => searchOn(url, ...args);
   const cancel = new AbortController();
   const endless = ask('(a+)+$', { signal: cancel.signal }).catch(({ name }) => name);
   expect((await fetch(url)).status).toBe(200);
@@ -119,4 +121,22 @@ it("has a server that survives a cancelled search, and refuses a bad one or anot
   expect((await (await ask('!')).json()).hits).toMatchObject([{ task: 't', match: '!' }]);
   expect((await ask(7)).status).toBe(400);
   expect((await ask('!', { headers: { 'Sec-Fetch-Site': 'cross-site' } })).status).toBe(403);
+});
+
+it('searches the part of a damaged ledger that verifies on the page, and refuses it as a command', async () => {
+  const box = sandbox();
+  box.append(
+    ['first', 'second'].map((id) => ({
+      id,
+      task: id,
+      arm: 'a',
+      seed: 0,
+      pass: true,
+      answer: `hit ${id}`,
+    })),
+  );
+  box.write('l.jsonl', box.read('l.jsonl').replace('hit second', 'hit Second'));
+  expect(box.run('search l.jsonl hit')).toMatchObject({ status: 3, stdout: '' });
+  const { hits } = await (await searchOn((await viewOf(box)).url, 'hit')).json();
+  expect(hits).toMatchObject([{ context: 'hit first' }]);
 });

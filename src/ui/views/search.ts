@@ -2,6 +2,7 @@
 import { formatInteger, formatPercent, plural } from '../../../projections/base/format.js';
 import type { Hit, SearchSummary } from '../../../projections/search/search.js';
 import type { ArmShare, Results } from '../../../projections/search/shares.js';
+import { HOLDOUT } from '../../../projections/sweep/loop-state.js';
 import { aside, figure, section, table, text, type Block } from '../text/document.js';
 
 export function describeOutcome({ pass, counts }: Hit): string {
@@ -58,10 +59,13 @@ function notesOn({ runs, matchingUncounted, arms, failed, unscored, where }: Sea
   const hasUnscored = arms.some(({ matching, notMatching }) =>
     [matching, notMatching].some(({ runs: all, scored }) => scored < all),
   );
+  const uncounted = where.includes(HOLDOUT)
+    ? 'one that selected a candidate'
+    : 'a retried, excluded or unfinished one';
   return [
     where.length > 0 && `The table is of the tasks with ${where.join(' and ')}.`,
     matchingUncounted > 0 &&
-      `The table leaves out ${plural(matchingUncounted, 'matching run')} that the report does not count, such as a retried, excluded or unfinished one.`,
+      `The table leaves out ${plural(matchingUncounted, 'matching run')} that the report does not count, such as ${uncounted}.`,
     hasUnscored && 'Unscored runs count in the share that match, and not in the results beside it.',
     failed &&
       unscored === 'exclude' &&
