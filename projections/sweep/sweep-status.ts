@@ -40,6 +40,8 @@ export type State =
   | 'stopped'
   /** No end is recorded, and it cannot be seen whether the work goes on. */
   | 'unfinished'
+  /** A harness has appended whole results, and no plan says whether more will follow. */
+  | 'appended'
   | 'damaged';
 
 export interface Status {
@@ -74,6 +76,10 @@ export function hasEnded({ state }: Pick<Status, 'state'>): boolean {
   return ENDED.some((each) => each === state);
 }
 
+function hasWorkLeft({ state }: Status): boolean {
+  return !hasEnded({ state }) && state !== 'empty' && state !== 'appended';
+}
+
 export function describeGeneration({ generation }: Status): string {
   const { begun = 0, planned = 0 } = generation ?? {};
   if (planned === 0) return 'on its baseline';
@@ -102,11 +108,12 @@ function stateOfCells(sweep: Sweep): State {
   const isImported = [...runs.values()].every(({ start }) => start.source);
   if (imports.size > 0 && isImported && lastEntry?.type !== 'sweep.planned') return 'imported';
   if (sweep.cells.size === 0) return 'empty';
-  const mayBeGraded =
-    lastEntry?.type === 'run.finished' &&
-    runs.get(lastEntry.run ?? '')?.end?.status === 'completed';
   const isDone = [...sweep.cells.values()].every((cell) => isCellFinished(sweep, cell, scoring));
-  return isDone && !mayBeGraded ? 'finished' : 'unfinished';
+  if (!isDone) return 'unfinished';
+  const last = lastEntry?.type === 'run.finished' ? runs.get(lastEntry.run ?? '') : undefined;
+  if (last?.end?.status !== 'completed') return 'finished';
+  if (last.verdicts.size === 0) return 'unfinished';
+  return activity.plan ? 'finished' : 'appended';
 }
 
 function stateAfterStop(sweep: Sweep, reason: string): State {
@@ -197,7 +204,7 @@ export function statusesOf(
   }
   const [newest, ...earlier] = all as [Status, ...Status[]];
   if (isDamaged) return [{ ...newest, state: 'damaged', stop: null, resume: null }];
-  return [newest, ...earlier.filter((each) => !hasEnded(each) && each.state !== 'empty')];
+  return [newest, ...earlier.filter(hasWorkLeft)];
 }
 
 /** Whether the latest runner is alive. Null if that cannot be seen, or there has been none. */

@@ -34,6 +34,7 @@ const LABELS: Record<State, string> = {
   pilot: 'Pilot',
   partial: 'Partly run',
   imported: 'Imported',
+  appended: 'Appended',
   certified: 'Certified',
   'not-certified': 'Not certified',
 };
@@ -117,6 +118,8 @@ export function statusSentence(status: Status, name: string | null = null): stri
       return `${what} finished the cells that were asked for${when}, and others are left to run.${detail}`;
     case 'imported':
       return `${name ?? 'The ledger'} holds imported results.`;
+    case 'appended':
+      return `${name ?? 'The ledger'} holds appended results, and no plan says whether more will follow.`;
     case 'certified':
     case 'not-certified':
       return `${subject ?? ''} is ${state === 'certified' ? '' : 'not '}certified against the baseline, by a trial that finished${when}.`;

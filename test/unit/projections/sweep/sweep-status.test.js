@@ -140,6 +140,14 @@ describe('a ledger with no runner', () => {
       .thenEquals([null]);
   });
 
+  it('has finished with an appended result, whose verdict comes first, only if a plan says so', () => {
+    const result = [runStarted('t0/a'), runGraded('t0/a', true), finished('t0/a', 'completed')];
+    given(sweepPlanned({ tasks: 1 }), result)
+      .when(labelsWhen(UNSEEN))
+      .thenEquals(['Finished']);
+    given(result).when(labelsWhen(UNSEEN)).thenEquals(['Appended']);
+  });
+
   it('is imported even if a run has no result, unless it ends in the middle of an import', () => {
     const history = imported('a.csv', ['old', 'quota']);
     given(history).when(labelsWhen(UNSEEN)).thenEquals(['Imported']);
