@@ -53,11 +53,14 @@ type ReportScope = Pick<
 >;
 
 export interface Failures extends ReportScope, TaskLists {
+  /** All the ledger's scorings. */
+  scorings: string[];
   arms: ArmFailures[];
   causes: CauseSummary[];
 }
 
 const hasPassed = ({ verdict }: CellOutcome) => verdict?.pass === true;
+const hasFailed = ({ verdict }: CellOutcome) => verdict?.pass === false;
 
 function tasksWithMixedSeeds(set: AnalysisSet, arm: string): string[] {
   const read = resultReader({ ...set.basis, outcome: 'pass' });
@@ -89,6 +92,18 @@ export function tasksByAgreement(set: AnalysisSet): TaskLists {
   };
 }
 
+/** How many of these cells failed with none of these causes. */
+export function countUnexplained(
+  outcomes: readonly CellOutcome[],
+  causes: readonly Pick<CauseInArm, 'runs'>[],
+): number {
+  const explained = new Set(fastFlatMap(causes, ({ runs }) => runs));
+  return countOf(
+    outcomes,
+    (outcome) => hasFailed(outcome) && !outcome.rounds.some(({ id }) => explained.has(id)),
+  );
+}
+
 function armFailures(set: AnalysisSet, causes: readonly RankedCause[], arm: string): ArmFailures {
   const outcomes = outcomesOf(set, arm);
   const own = causes.flatMap(({ kind, label, checks, arms }) =>
@@ -99,16 +114,15 @@ function armFailures(set: AnalysisSet, causes: readonly RankedCause[], arm: stri
         cause: { kind, label, checks, ...figures },
       })),
   );
-  const explained = new Set(fastFlatMap(own, ({ cause }) => cause.runs));
-  const failed = outcomes.filter(({ verdict }) => verdict?.pass === false);
+  const ranked = own.sort((a, b) => compareRanks(a.rank, b.rank)).map(({ cause }) => cause);
   return {
     arm,
     against: referenceOf(set, arm),
     passed: countOf(outcomes, hasPassed),
-    failed: failed.length,
+    failed: countOf(outcomes, hasFailed),
     unscored: countOf(outcomes, ({ verdict }) => verdict === null),
-    unexplained: countOf(failed, ({ rounds }) => !rounds.some(({ id }) => explained.has(id))),
-    causes: own.sort((a, b) => compareRanks(a.rank, b.rank)).map(({ cause }) => cause),
+    unexplained: countUnexplained(outcomes, ranked),
+    causes: ranked,
     seedsDisagree: tasksWithMixedSeeds(set, arm),
   };
 }
@@ -119,6 +133,7 @@ function failuresOf(set: AnalysisSet, { head }: ReplayPosition): Failures {
     head,
     name: set.sweep.plan.name ?? null,
     scoring: set.scoring,
+    scorings: [...set.sweep.scorings],
     ...set.basis,
     where: [...set.where],
     baseline: set.baseline,

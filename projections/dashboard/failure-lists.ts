@@ -1,5 +1,5 @@
 /** The first causes of failure, and the tasks that all arms agree on, as lists for the grid. */
-import { tasksByAgreement, type TaskLists } from '../failures.js';
+import { countUnexplained, tasksByAgreement, type TaskLists } from '../failures.js';
 import { AnalysisSet, type AnalysisOptions } from '../report/analysis-set.js';
 import { rankedCausesOf, topCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
 import type { Sweep } from '../sweep/sweep.js';
@@ -17,33 +17,34 @@ export interface ListedCause extends Cause {
 
 export interface FailureLists {
   causes: ListedCause[];
+  /** The failed cells for which the ledger shows no cause. */
+  unexplained: number;
   tasks: Record<keyof TaskLists, TaskList>;
 }
 
 export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureLists {
   const set = new AnalysisSet(sweep, options);
-  const causes = topCauses(rankedCausesOf(set), MAX_CAUSES).map(
-    ({ kind, label, checks, arms }) => ({
-      kind,
-      label,
-      checks: checks.slice(0, 1),
-      arms: arms.map(({ arm, cells, run, runs, tasks }) => {
-        const example = sweep.runs.get(run ?? '');
-        return {
-          arm,
-          cells,
-          list: {
-            // A check's label changes as other checks come to fail with it, and its name does not.
-            id: `${kind === 'check' ? `check ${checks[0] ?? ''}` : kind} in ${arm}`,
-            description: `with this cause in ${arm}: ${label}`,
-            tasks,
-            runs,
-          },
-          example: example ? { run: example.id, task: example.start.task, arm } : null,
-        };
-      }),
+  const ranked = rankedCausesOf(set);
+  const causes = topCauses(ranked, MAX_CAUSES).map(({ kind, label, checks, arms }) => ({
+    kind,
+    label,
+    checks: checks.slice(0, 1),
+    arms: arms.map(({ arm, cells, run, runs, tasks }) => {
+      const example = sweep.runs.get(run ?? '');
+      return {
+        arm,
+        cells,
+        list: {
+          // A check's label changes as other checks come to fail with it, and its name does not.
+          id: `${kind === 'check' ? `check ${checks[0] ?? ''}` : kind} in ${arm}`,
+          description: `with this cause in ${arm}: ${label}`,
+          tasks,
+          runs,
+        },
+        example: example ? { run: example.id, task: example.start.task, arm } : null,
+      };
     }),
-  );
+  }));
   const byAgreement = tasksByAgreement(set);
   const listOf = (id: keyof TaskLists, description: string) => ({
     id,
@@ -52,6 +53,10 @@ export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureL
   });
   return {
     causes,
+    unexplained: countUnexplained(
+      set.outcomes,
+      ranked.flatMap(({ arms }) => arms),
+    ),
     tasks: {
       neverPassed: listOf('neverPassed', 'that no arm passed'),
       seedsDisagree: listOf('seedsDisagree', 'whose seeds disagree'),

@@ -10,9 +10,8 @@ function Count({ cells, list, example }: ListedCause['arms'][number]) {
   if (!example) return <td class="none">{cells ?? 'unknown'}</td>;
   return (
     <td>
-      <TaskListLink id={list.id}>{plural(cells ?? 0, 'cell')}</TaskListLink>
+      <TaskListLink id={list.id}>{plural(cells ?? 0, 'cell')}</TaskListLink>{' '}
       <span class="aside">
-        {' · '}
         <RunLink run={example}>open a run</RunLink>
       </span>
     </td>
@@ -46,12 +45,13 @@ function CausesTable({ causes }: { causes: ListedCause[] }) {
   );
 }
 
-export function Failures({ failures: { causes, tasks } }: { failures: FailureLists }) {
+export function Failures({ failures: { causes, unexplained, tasks } }: { failures: FailureLists }) {
   const hasCauses = causes.length > 0;
   if (!hasCauses && tasks.neverPassed.tasks.length + tasks.seedsDisagree.tasks.length === 0) {
     return null;
   }
   const notes = [
+    unexplained > 0 && `The ledger shows no cause for ${plural(unexplained, 'failed cell')}.`,
     hasCauses && 'Causes that set an arm apart come first. A cell can have several.',
     causes.some(({ kind }) => kind === 'false-claim') && GUESS_NOTE,
   ];

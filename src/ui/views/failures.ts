@@ -87,13 +87,13 @@ function causesBlocks({ causes }: Failures): Block[] {
   return [...causesTable(causes.slice(0, MAX_CAUSES)), aside(notes.filter(Boolean).join(' '))];
 }
 
-function runsToOpen({ causes, scoring }: Failures, ledger: string): Block[] {
-  const command = (run: string) =>
-    shellQuote([
-      ...['replay', 'show', ...(scoring === 'original' ? [] : ['--scoring', scoring])],
-      ...([ledger, run].some((word) => word.startsWith('-')) ? ['--'] : []),
-      ...[ledger, run],
-    ]);
+function runsToOpen({ causes, scoring, scorings }: Failures, ledger: string): Block[] {
+  const flags = scorings.length > 1 ? ['--scoring', scoring] : [];
+  const command = (run: string) => {
+    const looksLikeFlag = [ledger, run].some((word) => word.startsWith('-'));
+    const words = looksLikeFlag ? [...flags, '--', ledger, run] : [ledger, run, ...flags];
+    return shellQuote(['replay', 'show', ...words]);
+  };
   const lines = causes.slice(0, MAX_CAUSES).flatMap((cause) =>
     cause.arms
       .toSorted((a, b) => (b.cells ?? 0) - (a.cells ?? 0))
@@ -111,6 +111,7 @@ function taskLists(lists: TaskLists): Block[] {
     if (tasks.length === 0) return [];
     return section(`${title} (${plural(tasks.length, 'task')})`, [
       { kind: 'paragraph', text: formatList(tasks, MAX_TASKS) },
+      ...(tasks.length > MAX_TASKS ? [aside('--format json or csv lists them all.')] : []),
       ...(key === 'neverPassed'
         ? [aside('Such a task may be broken. `replay check` tries its graders on its solution.')]
         : []),

@@ -197,6 +197,10 @@ describe('a cause', () => {
     ];
     expect(labelsIn(events)).toEqual(['failed "new check"']);
     expect(labelsIn(events, { scoring: 'original' })).toEqual(['failed "old check"']);
+    const { text } = view
+      .document(failuresIn(events, { scoring: 'original' }), 'l')
+      .find(({ kind }) => kind === 'verbatim');
+    expect(text).toContain('replay show l t.a.0 --scoring original');
   });
 
   it('has an unknown count in an arm whose results cannot show it', async () => {
