@@ -1,18 +1,17 @@
 /** Why each arm's runs failed, and the tasks that every arm passes or fails. */
-import { compareText, countOf, fastFlatMap, groupBy } from './base/collections.js';
+import { compareText, countOf, groupBy } from './base/collections.js';
 import type { ReplayPosition } from './base/projection.js';
 import { AnalysisSet, type AnalysisOptions } from './report/analysis-set.js';
 import { knownValues, resultReader, type CellOutcome } from './report/outcomes.js';
 import {
   compareRanks,
   outcomesOf,
-  rankedCausesOf,
+  rankCauses,
   referenceOf,
   summaryOf,
   type Cause,
   type CauseInArm,
   type CauseSummary,
-  type RankedCause,
 } from './report/rank-causes.js';
 import { requireValidBasis } from './report/report.js';
 import type { Report } from './report/types.js';
@@ -92,19 +91,11 @@ export function tasksByAgreement(set: AnalysisSet): TaskLists {
   };
 }
 
-/** How many of these cells failed with none of these causes. */
-export function countUnexplained(
-  outcomes: readonly CellOutcome[],
-  causes: readonly Pick<CauseInArm, 'runs'>[],
-): number {
-  const explained = new Set(fastFlatMap(causes, ({ runs }) => runs));
-  return countOf(
-    outcomes,
-    (outcome) => hasFailed(outcome) && !outcome.rounds.some(({ id }) => explained.has(id)),
-  );
-}
-
-function armFailures(set: AnalysisSet, causes: readonly RankedCause[], arm: string): ArmFailures {
+function armFailures(
+  set: AnalysisSet,
+  { causes, unexplained }: ReturnType<typeof rankCauses>,
+  arm: string,
+): ArmFailures {
   const outcomes = outcomesOf(set, arm);
   const own = causes.flatMap(({ kind, label, checks, arms }) =>
     arms
@@ -121,14 +112,14 @@ function armFailures(set: AnalysisSet, causes: readonly RankedCause[], arm: stri
     passed: countOf(outcomes, hasPassed),
     failed: countOf(outcomes, hasFailed),
     unscored: countOf(outcomes, ({ verdict }) => verdict === null),
-    unexplained: countUnexplained(outcomes, ranked),
+    unexplained: countOf(unexplained, (outcome) => outcome.arm === arm),
     causes: ranked,
     seedsDisagree: tasksWithMixedSeeds(set, arm),
   };
 }
 
 function failuresOf(set: AnalysisSet, { head }: ReplayPosition): Failures {
-  const causes = rankedCausesOf(set);
+  const ranking = rankCauses(set);
   return {
     head,
     name: set.sweep.plan.name ?? null,
@@ -138,8 +129,8 @@ function failuresOf(set: AnalysisSet, { head }: ReplayPosition): Failures {
     where: [...set.where],
     baseline: set.baseline,
     progress: progressOf(set.cells),
-    arms: set.arms.map((arm) => armFailures(set, causes, arm)),
-    causes: causes.map(summaryOf),
+    arms: set.arms.map((arm) => armFailures(set, ranking, arm)),
+    causes: ranking.causes.map(summaryOf),
     ...tasksByAgreement(set),
   };
 }

@@ -1,7 +1,7 @@
 /** The first causes of failure, and the tasks that all arms agree on, as lists for the grid. */
-import { countUnexplained, tasksByAgreement, type TaskLists } from '../failures.js';
+import { tasksByAgreement, type TaskLists } from '../failures.js';
 import { AnalysisSet, type AnalysisOptions } from '../report/analysis-set.js';
-import { rankedCausesOf, topCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
+import { rankCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
 import type { Sweep } from '../sweep/sweep.js';
 import type { TaskList } from './task-lists.js';
 
@@ -24,8 +24,8 @@ export interface FailureLists {
 
 export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureLists {
   const set = new AnalysisSet(sweep, options);
-  const ranked = rankedCausesOf(set);
-  const causes = topCauses(ranked, MAX_CAUSES).map(({ kind, label, checks, arms }) => ({
+  const ranking = rankCauses(set, { top: MAX_CAUSES });
+  const causes = ranking.causes.map(({ kind, label, checks, arms }) => ({
     kind,
     label,
     checks: checks.slice(0, 1),
@@ -53,10 +53,7 @@ export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureL
   });
   return {
     causes,
-    unexplained: countUnexplained(
-      set.outcomes,
-      ranked.flatMap(({ arms }) => arms),
-    ),
+    unexplained: ranking.unexplained.length,
     tasks: {
       neverPassed: listOf('neverPassed', 'that no arm passed'),
       seedsDisagree: listOf('seedsDisagree', 'whose seeds disagree'),

@@ -1,8 +1,8 @@
 /** Groups the causes of failure, and ranks first those that set an arm apart from another. */
-import { maxBy } from 'es-toolkit';
+import { maxBy, partition } from 'es-toolkit';
 import { compareText, countOf, fastFlatMap, groupBy, unique } from '../base/collections.js';
 import { plural } from '../base/format.js';
-import { round, sum } from '../statistics/summary.js';
+import { roundDifference, sum } from '../statistics/summary.js';
 import type { AnalysisSet } from './analysis-set.js';
 import {
   CAUSE_LABELS,
@@ -65,8 +65,6 @@ export interface CauseSummary extends Cause {
 }
 
 export interface RankedCause extends CauseSummary {
-  /** Whether it is a check that is its verdicts' only one, and so tells no more than they do. */
-  isOnlyCheck: boolean;
   /** Every arm, in the sweep's order. */
   arms: (CauseInArm & { rank: Rank })[];
 }
@@ -104,11 +102,27 @@ function seedCounts(outcomes: ArmOutcomes, withCause: ReadonlySet<CellOutcome>) 
   return counts;
 }
 
+function groupFindings(findings: readonly Finding[]): Finding[][] {
+  const [checks, others] = partition(findings, ({ kind }) => kind === 'check');
+  return [
+    ...groupBy(others, ({ kind }) => kind).values(),
+    ...groupBy(checks, ({ check }) => check).values(),
+  ];
+}
+
+/** A check tells nothing if it is its verdicts' only one, or always follows from another cause. */
+function isTelling(found: readonly Finding[]): boolean {
+  if (found[0]?.kind !== 'check') return true;
+  return (
+    found.some(({ isMain }) => isMain) &&
+    found.some(({ outcome }) => outcome.verdict?.checks?.length !== 1)
+  );
+}
+
 /** Checks that failed in just the same cells are one cause, as when a build breaks. */
-function groupFindings(findings: readonly Finding[]): { names: string[]; found: Finding[] }[] {
-  const groups = [...groupBy(findings, ({ kind, check = '' }) => `${kind} ${check}`).values()];
+function mergeChecks(groups: readonly Finding[][]): { names: string[]; found: Finding[] }[] {
   const alike = groupBy(groups, (found) =>
-    found[0]?.kind === 'check' ? JSON.stringify(found.map(({ run }) => run.id)) : found,
+    found[0]?.kind === 'check' ? found.map(({ run }) => run.id).join(' ') : found,
   );
   return [...alike.values()].map((same) => ({
     names: same.flatMap(([first]) => first?.check ?? []),
@@ -117,9 +131,11 @@ function groupFindings(findings: readonly Finding[]): { names: string[]; found: 
 }
 
 function mostFrequent(names: readonly string[]): string[] {
-  return [...groupBy(names, (name) => name)]
-    .filter(([name]) => name !== UNNAMED_CHECK)
-    .sort(([a, x], [b, y]) => y.length - x.length || compareText(a, b))
+  const counts = new Map<string, number>();
+  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  counts.delete(UNNAMED_CHECK);
+  return [...counts]
+    .sort((a, b) => b[1] - a[1])
     .slice(0, MAX_NAMED_CHECKS)
     .map(([name]) => name);
 }
@@ -144,7 +160,7 @@ function createArmCounter(
     sum(cells.map(({ task }) => (sharedTasks.has(task) ? 1 / (counts.get(task) ?? 1) : 0))) /
     sharedTasks.size;
   const differenceOf = (own: readonly CellOutcome[], other: readonly CellOutcome[]) =>
-    round(shareOf(own, seeds) - shareOf(other, referenceSeeds));
+    roundDifference(shareOf(own, seeds) - shareOf(other, referenceSeeds));
   const isLosing = differenceOf(passesOf(set, arm), passesOf(set, reference ?? '')) < 0;
   const unknownKinds = (ofArm: string | null) => {
     const failures = failuresByArm.get(ofArm ?? '') ?? [];
@@ -191,21 +207,29 @@ function createArmCounter(
   };
 }
 
-/** The causes in any arm. Each is ranked by the arm in which it ranks highest. */
-export function rankedCausesOf(set: AnalysisSet): RankedCause[] {
+/**
+ * The causes in any arm, each ranked by the arm in which it ranks highest, and the failed cells that
+ * have none. With `top`, it gives only so many causes, and none that tells nothing.
+ */
+export function rankCauses(
+  set: AnalysisSet,
+  { top }: { top?: number } = {},
+): { causes: RankedCause[]; unexplained: CellOutcome[] } {
   const { outcomes, scoring } = set;
   const failures = failedCellsOf(outcomes, scoring);
   const findings = findingsOf(outcomes, failures, scoring);
-  if (findings.length === 0) return [];
+  const withCause = new Set(cellsOf(findings.filter(({ kind }) => kind !== 'retried')));
+  const unexplained = failures.map(({ outcome }) => outcome).filter((each) => !withCause.has(each));
+  const groups = groupFindings(findings).filter((found) => top === undefined || isTelling(found));
+  if (groups.length === 0) return { causes: [], unexplained };
 
   const failureOf = new Map(failures.map((failure) => [failure.outcome, failure]));
   const namesIn = (found: readonly Finding[], key: 'brokenTests' | 'failedChecks') =>
     mostFrequent(fastFlatMap(found, ({ outcome }) => failureOf.get(outcome)?.[key] ?? []));
-  const withCause = new Set(cellsOf(findings.filter(({ kind }) => kind !== 'retried')));
   const failuresByArm = groupBy(failures, ({ outcome }) => outcome.arm);
   const counters = set.arms.map((arm) => createArmCounter(set, arm, failuresByArm, withCause));
 
-  const causes = groupFindings(findings).map(({ names, found }) => {
+  const ranked = mergeChecks(groups).map(({ names, found }) => {
     const kind = found[0]?.kind ?? 'check';
     const byArm = groupBy(found, ({ outcome }) => outcome.arm);
     const arms = counters.map((count) => count(kind, byArm));
@@ -217,17 +241,14 @@ export function rankedCausesOf(set: AnalysisSet): RankedCause[] {
       label: labelOf(kind, names),
       checks: names,
       rankedBy: highest?.arm ?? '',
-      isOnlyCheck:
-        kind === 'check' && found.every(({ outcome }) => outcome.verdict?.checks?.length === 1),
       arms,
     };
     if (kind === 'broke-tests') cause.checks = namesIn(found, 'brokenTests');
     if (kind === 'false-claim') cause.checks = namesIn(found, 'failedChecks');
     return { cause, rank: highest?.rank ?? [] };
   });
-  return causes
-    .sort((a, b) => compareRanks(a.rank, b.rank) || compareText(a.cause.label, b.cause.label))
-    .map(({ cause }) => cause);
+  ranked.sort((a, b) => compareRanks(a.rank, b.rank) || compareText(a.cause.label, b.cause.label));
+  return { causes: ranked.slice(0, top).map(({ cause }) => cause), unexplained };
 }
 
 export function summaryOf({ kind, label, checks, rankedBy, arms }: RankedCause): CauseSummary {
@@ -238,11 +259,4 @@ export function summaryOf({ kind, label, checks, rankedBy, arms }: RankedCause):
     rankedBy,
     arms: arms.map(({ arm, cells, run }) => ({ arm, cells, run })),
   };
-}
-
-/** The first few causes, less those that only repeat a verdict or follow from another cause. */
-export function topCauses(causes: readonly RankedCause[], limit: number): RankedCause[] {
-  const isTelling = ({ kind, isOnlyCheck, arms }: RankedCause) =>
-    kind !== 'check' || (!isOnlyCheck && arms.some(({ mainCells }) => mainCells > 0));
-  return causes.filter(isTelling).slice(0, limit);
 }

@@ -23,7 +23,7 @@ import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
 import { prepareProcessReaders } from './process-measures.js';
 import { progressNotes, unfinishedWorkNotes } from './progress-notes.js';
-import { rankedCausesOf, summaryOf, topCauses } from './rank-causes.js';
+import { rankCauses, summaryOf } from './rank-causes.js';
 import { testComparisons } from './significance.js';
 import { neverUsedNotes, sharedSkillsOf } from './treatments.js';
 import type {
@@ -248,7 +248,7 @@ export function reportOf(
     arms,
     comparisons: comparisons.map(({ figures }) => figures),
     leader: leaderOf(set),
-    causes: topCauses(rankedCausesOf(set), MAX_CAUSES).map(summaryOf),
+    causes: rankCauses(set, { top: MAX_CAUSES }).causes.map(summaryOf),
     notes: [...copyNotes(sweep, runs, notes), ...notes],
     amendments,
     ...(gates && { gates }),
