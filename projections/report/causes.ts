@@ -13,7 +13,7 @@ export const CAUSE_LABELS = {
   crashed: 'crashed',
   'no-verdict': 'got no verdict',
   retried: 'crashed, and was run again',
-  amended: 'was failed by an amendment',
+  amended: 'failed by an amendment',
   'no-change': 'changed nothing',
   'broke-tests': 'broke tests that passed before',
   'false-claim': 'said it was done, but failed',
