@@ -29,9 +29,11 @@ async function expectNoViolations(page) {
   }
 }
 
-it('has no violation with a filter and a warning', async () => {
-  const page = await open(`${fileOf(madeUpSweep())}#find=t&baseline=gone`);
-  await page.locator('main[aria-busy=false] #timeline svg').waitFor();
+it('has no violation with a filter, a warning, causes of failure and search hits', async () => {
+  const page = await open(`${fileOf(madeUpSweep())}#find=t&baseline=gone&search=t0.old`);
+  for (const part of ['#timeline svg', '#failures a', '.hit mark']) {
+    await page.locator(part).first().waitFor();
+  }
   await expectNoViolations(page);
 });
 
@@ -47,10 +49,13 @@ it('has no violation with two runs open', async () => {
   await expectNoViolations(page);
 });
 
-it("has no violation on a loop's page", async () => {
+it("has no violation on a loop's page, or with a candidate's diff open", async () => {
   const box = loop({ good: 'skill a t0', out: 'touch outside' });
   box.finish();
   const page = await open(fileOf(box));
   await page.locator('#staircase svg').first().waitFor();
+  await expectNoViolations(page);
+  await page.locator('#staircase a').first().click();
+  await page.locator('dialog .file').first().waitFor();
   await expectNoViolations(page);
 });

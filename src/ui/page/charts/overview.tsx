@@ -34,7 +34,7 @@ function plotOptions({ arms, rows }: Grid, width: number): PlotOptions {
   return {
     height: arms.length * STRIPE_PIXELS,
     margin: 0,
-    marginLeft: widthOf(names) + 10,
+    marginLeft: widthOf(names) + 16,
     axis: null,
     x: { domain: [0, rows.length] },
     y: { domain: [arms.length, 0] },
