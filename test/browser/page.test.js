@@ -139,7 +139,8 @@ it('folds in the browser the very tables that the command printed into the file'
   for (const box of [sample(), edits()]) {
     const page = await open(fileOf(box));
     await page.locator('#figures').waitFor();
-    const printed = await tablesOf(page, '#plain');
+    // The causes of failure have a card of their own on the page.
+    const printed = await tablesOf(page, '#plain .scrolls:not(h3:text("Why runs failed") + *)');
     expect(printed.length).toBeGreaterThan(20);
     expect(await tablesOf(page, '#figures')).toEqual(printed);
     expect(await page.locator('#plain').isVisible()).toBe(false);
@@ -177,7 +178,7 @@ it('can be used with the keyboard alone', async () => {
     for (const key of keys) await page.keyboard.press(key);
   };
   const tabTo = async (label) => {
-    for (let presses = 0; presses < 12; presses++) {
+    for (let presses = 0; presses < 40; presses++) {
       await press('Tab');
       if ((await focused())?.startsWith(label)) return;
     }
