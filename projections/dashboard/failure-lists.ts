@@ -1,11 +1,9 @@
-/** The first causes of failure, and the tasks that all arms agree on, as lists for the grid. */
+/** The causes of failure, and the tasks that all arms agree on, as lists for the grid. */
 import { tasksByAgreement, type TaskLists } from '../failures.js';
 import { AnalysisSet, type AnalysisOptions } from '../report/analysis-set.js';
 import { rankCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
 import type { Sweep } from '../sweep/sweep.js';
 import type { TaskList } from './task-lists.js';
-
-const MAX_CAUSES = 8;
 
 export interface ListedCause extends Cause {
   arms: (Pick<CauseInArm, 'arm' | 'cells'> & {
@@ -16,6 +14,7 @@ export interface ListedCause extends Cause {
 }
 
 export interface FailureLists {
+  /** More than the card shows, so that the grid's filter outlasts a change in their order. */
   causes: ListedCause[];
   /** The failed cells for which the ledger shows no cause. */
   unexplained: number;
@@ -24,7 +23,7 @@ export interface FailureLists {
 
 export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureLists {
   const set = new AnalysisSet(sweep, options);
-  const ranking = rankCauses(set, { top: MAX_CAUSES });
+  const ranking = rankCauses(set, { top: Infinity });
   const causes = ranking.causes.map(({ kind, label, checks, arms }) => ({
     kind,
     label,

@@ -6,6 +6,8 @@ import { describeCause, GUESS_NOTE } from '../views/causes.js';
 import { RunLink, TaskListLink } from './common/links.js';
 import { Card } from './common/parts.js';
 
+const MAX_CAUSES = 8;
+
 function Count({ cells, list, example }: ListedCause['arms'][number]) {
   if (!example) return <td class="none">{cells ?? 'unknown'}</td>;
   return (
@@ -45,7 +47,9 @@ function CausesTable({ causes }: { causes: ListedCause[] }) {
   );
 }
 
-export function Failures({ failures: { causes, unexplained, tasks } }: { failures: FailureLists }) {
+export function Failures({ failures }: { failures: FailureLists }) {
+  const { unexplained, tasks } = failures;
+  const causes = failures.causes.slice(0, MAX_CAUSES);
   const hasCauses = causes.length > 0;
   if (!hasCauses && tasks.neverPassed.tasks.length + tasks.seedsDisagree.tasks.length === 0) {
     return null;

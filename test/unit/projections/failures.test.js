@@ -1,5 +1,7 @@
 // All results here are made up.
 import { describe, expect, it } from 'vitest';
+import { dashboardOf, emptyDashboard, foldDashboard } from '../../../projections/dashboard/dashboard.js';
+import { taskListsOf } from '../../../projections/dashboard/task-lists.js';
 import { failures } from '../../../projections/failures.js';
 import { amendLedger } from '../../../src/record/amend.js';
 import { toMarkdown } from '../../../src/ui/text/markdown.js';
@@ -306,5 +308,21 @@ describe('the text', () => {
     expect(text.split('\n')).toEqual([expect.stringMatching(/^# /), "replay show -- l '-$(id)'"]);
     expect((await textOf(blocks)) + toMarkdown(blocks)).not.toMatch(/^rm/m);
     expect(await textOf(blocks)).not.toContain('\u001b');
+  });
+});
+
+it("keeps a cause's list of tasks for the grid after others have pushed it off the card", () => {
+  const rows = Array.from({ length: 10 }, (_, index) => [PASSES, { failed: [`check ${index}`] }]);
+  const dashboard = fold(
+    {
+      reads: ['*'],
+      init: emptyDashboard,
+      fold: (state, entry) => (foldDashboard(state, entry), state),
+      result: (state, position) => dashboardOf(state, position, {}),
+    },
+    pairs(...rows),
+  );
+  expect(taskListsOf(dashboard).find(({ id }) => id === 'check check 9 in new')).toMatchObject({
+    tasks: ['t9'],
   });
 });
