@@ -1,6 +1,10 @@
 // All results here are made up.
 import { describe, expect, it } from 'vitest';
-import { dashboardOf, emptyDashboard, foldDashboard } from '../../../projections/dashboard/dashboard.js';
+import {
+  dashboardOf,
+  emptyDashboard,
+  foldDashboard,
+} from '../../../projections/dashboard/dashboard.js';
 import { taskListsOf } from '../../../projections/dashboard/task-lists.js';
 import { failures } from '../../../projections/failures.js';
 import { amendLedger } from '../../../src/record/amend.js';
