@@ -120,15 +120,15 @@ export class ClaudeUsage {
     const later = [...this.uncounted.keys()].flatMap((id) => this.messages.get(id) ?? []);
     const usd = sumKnown(results.map((result) => amount(result.total_cost_usd)));
     const wasServed = this.hasMessages || results.some((each) => each.result && !each.is_error);
-    if (!wasServed && billed.length > 0 && billed.every(isUnreported)) {
+    // A result leaves out the usage of a reply that was aborted, even if that reply was the only one.
+    const isCutShort = results.some((result) => result.terminal_reason === 'aborted_streaming');
+    if (!wasServed && !isCutShort && billed.length > 0 && billed.every(isUnreported)) {
       return { tokens: billed[0] ?? null, usd, complete: true };
     }
     const tokens = addReportedUsage([...billed, ...later]);
     const hasGuess = results.some((result) =>
       Object.values(fields(result.modelUsage)).map(fields).some(isGuess),
     );
-    // A result leaves out the usage of a reply that was aborted, even if that reply was the only one.
-    const isCutShort = results.some((result) => result.terminal_reason === 'aborted_streaming');
     const missesCalls =
       isCutShort || this.wasResumed || later.length > 0 || this.missesMessage(billed);
     return {

@@ -213,3 +213,16 @@ describe('a denied tool', () => {
     });
   });
 });
+
+it('does not call claude free when it is stopped while it waits for its first reply', () => {
+  const nothingYet = {
+    total_cost_usd: 0,
+    usage: { input_tokens: 0, output_tokens: 0 },
+    modelUsage: {},
+  };
+  const reading = read('claude/sigint-midstream', (events) => [
+    events[0],
+    { ...events.at(-1), ...nothingYet },
+  ]);
+  expect(receiptOf(reading, {})).toMatchObject({ usd: null, tokens: null, complete: false });
+});
