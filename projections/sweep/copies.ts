@@ -63,6 +63,6 @@ export function describeRedactedRuns(runs: readonly Run[]): string | null {
   );
   return (
     `Text was redacted from the ${formatList(parts)} of ${plural(altered.length, 'run')}. ` +
-    'Those can no longer be rescored by a grader that reads it: they keep their verdicts while their graders are the same, and are otherwise unscored.'
+    'Such a run can no longer be rescored on what was changed: it keeps its verdict, and is unscored if a new grader reads that part.'
   );
 }

@@ -187,7 +187,7 @@ it('replaces nothing, and leaves nothing when it fails', async () => {
   await refusal({ to: 'junit', redact: [SECRET] }).toThrow('only to --to ledger');
   await refusal({ redact: [SECRET, ''] }).toThrow('text 2 to redact has fewer');
   await refusal({ redact: ['completed'] }).toThrow('nothing was written');
-  await refusal({ redact: ['wallSeconds'] }).toThrow('results would differ');
+  await refusal({ redact: ['wallSeconds'] }).toThrow('run.finished entries would be damaged');
   await refusal({ redact: [SECRET], where: [SECRET] }).toThrow('the tag "[redacted:1]"');
   const piped = box.run('export - --to ledger --out c.jsonl', { input: box.read('l.jsonl') });
   expect(piped.stderr).toContain('without its blobs');

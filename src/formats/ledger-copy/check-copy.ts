@@ -1,22 +1,16 @@
 /** Checks a finished copy before it is put in place. */
-import { isEqual } from 'es-toolkit';
+import { isEqual, isEqualWith } from 'es-toolkit';
 import { badInput, ReplayError } from '../../../ledgers/errors.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { verify } from '../../../ledgers/reading/verify.js';
+import { reportOf } from '../../../projections/report/report.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { replayUnchecked } from '../../../replay/replay.js';
 import { entriesOf } from './entries.js';
-import { Redaction } from './redaction.js';
+import { cannotRedact, Redaction } from './redaction.js';
 import type { TaskSubset } from './subset.js';
 import type { TextFinder } from './text-finder.js';
-
-function cannotRedact(why: string): ReplayError {
-  return badInput(
-    `nothing was written, because ${why}`,
-    "A text to redact may be a part of the ledger's own words or figures. Give a longer one.",
-  );
-}
 
 /** Every figure of a value, in order, without the names that a redaction may change. */
 function figuresOf(value: unknown): unknown[] {
@@ -42,6 +36,24 @@ function resultsOf({ runs, cells, arms, amendments }: Sweep, subset?: TaskSubset
   };
 }
 
+/** A redaction may rightly add these notes. */
+const NOTES_OF_A_REDACTION = ['redacted', 'similar-arms'];
+
+/** What the report of each scoring concludes. That also depends on names, such as `control`. */
+function conclusionsOf(sweep: Sweep) {
+  return [...sweep.scorings].map((scoring) => {
+    const { comparisons, notes } = reportOf(sweep, { head: '', entries: 0 }, { scoring });
+    return [
+      comparisons.map((each) => [each.conclusion, each.tasks, each.difference, each.pAdjusted]),
+      notes.map(({ code }) => code).filter((code) => !NOTES_OF_A_REDACTION.includes(code)),
+    ];
+  });
+}
+
+/** Renamed tasks may be summed in another order. */
+const isClose = (a: unknown, b: unknown) =>
+  typeof a === 'number' && typeof b === 'number' ? Math.abs(a - b) < 1e-9 : undefined;
+
 async function holdsText(draft: string, finder: TextFinder): Promise<boolean> {
   const source = await openSource(draft);
   try {
@@ -53,11 +65,14 @@ async function holdsText(draft: string, finder: TextFinder): Promise<boolean> {
   }
 }
 
-/** Throws unless the copy verifies, has the source's results and holds no text. Returns its sweep. */
+/**
+ * Throws unless the copy verifies, has the source's results and holds no text. Returns its sweep.
+ * `unredacted` is the sweep that the copy would hold without the redaction.
+ */
 export async function checkCopy(
   draft: string,
   source: Sweep,
-  { subset, finder }: { subset?: TaskSubset; finder?: TextFinder },
+  { subset, finder, unredacted }: { subset?: TaskSubset; finder?: TextFinder; unredacted: Sweep },
 ): Promise<Sweep> {
   await verify(draft).catch((error: unknown) => {
     const isInvalid = finder && error instanceof ReplayError && error.code === 'damage';
@@ -67,6 +82,9 @@ export async function checkCopy(
   if (!isEqual(resultsOf(copy), resultsOf(source, subset))) {
     const why = "the copy's results would differ from the source's";
     throw finder ? cannotRedact(why) : badInput(`nothing was written, because ${why}`);
+  }
+  if (finder && !isEqualWith(conclusionsOf(copy), conclusionsOf(unredacted), isClose)) {
+    throw cannotRedact("the copy's report would differ from the source's");
   }
   if (finder && (await holdsText(draft, finder))) {
     throw cannotRedact('a text would still be in the copy');

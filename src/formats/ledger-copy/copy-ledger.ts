@@ -6,7 +6,7 @@ import { openSource, type Source } from '../../../ledgers/reading/source.js';
 import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatList, plural } from '../../../projections/base/format.js';
 import { describeRedactedRuns, type Copy } from '../../../projections/sweep/copies.js';
-import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
+import { emptySweep, foldIntoSweep, wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { LedgerFold } from '../../../replay/ledger-fold.js';
 import { Pipeline } from '../../../replay/pipeline.js';
@@ -107,7 +107,7 @@ function copyWarnings({ runs }: Sweep, { subset }: Copy): string[] {
   return [
     subset &&
       `the copy has ${formatInteger(subset.tasks)} of ${plural(subset.of, 'task')}, and the others cannot be rescored from it. ` +
-        'A workspace that they shared with these is kept whole; --redact removes a text from it',
+        'Each kept run is whole, so its files and output may still mention them; --redact removes a name',
     describeRedactedRuns([...runs.values()]),
     unended > 0 &&
       `${plural(unended, 'run has', 'runs have')} not ended, and would be made again if the copy is resumed`,
@@ -159,14 +159,19 @@ async function copySource(
     entries: position.entries,
     subset: subset?.record(position),
   };
+  const unredacted = subset ? { ...emptySweep(), copies: [record] } : sweep;
   if (redaction) {
-    for await (const entry of selected()) await redaction.search(entry);
+    for await (const entry of selected()) {
+      await redaction.search(entry);
+      if (subset) foldIntoSweep(unredacted, entry);
+    }
     const runs = countOf(redaction.parts.keys(), (run) => Boolean(sweep.runs.get(run)?.cell));
-    record = redaction.redactValue({ ...record, redacted: { texts: redact.length, runs } });
+    const redacted = { texts: redact.length, runs };
+    record = redaction.redactData('ledger.copied', { ...record, redacted });
   }
   const entries = redaction ? rewritten(selected(), redaction) : selected();
   const head = await writeCopy(entries, record, { source: source.path, draft });
-  const copy = await checkCopy(draft, sweep, { subset, finder });
+  const copy = await checkCopy(draft, sweep, { subset, finder, unredacted });
   [...(redaction ? redactionWarnings(redaction) : []), ...copyWarnings(copy, record)].forEach(warn);
   return summaryOf(copy, sweep, { head, sourceHead: position.head });
 }

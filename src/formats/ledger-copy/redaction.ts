@@ -2,9 +2,13 @@
  * Removes texts from a ledger's entries and blobs. It takes two passes, because an entry may depend on
  * later ones: a run's start says which of its parts were redacted.
  */
+import { isEqual, sumBy } from 'es-toolkit';
 import { putBlob } from '../../../ledgers/blobs.js';
+import { badInput, type ReplayError } from '../../../ledgers/errors.js';
 import {
   blobsOf,
+  eventSchemas,
+  isEventType,
   isObject,
   isType,
   type Entry,
@@ -30,9 +34,30 @@ const SETTINGS = /^(env\.|mcp\.|(argv|args|wrap|vars)$)/;
 const PROMPTS = /^(prompt|instructions)$/;
 const FILES = /^(workspace|setup|files|skills|placeboFiles)/;
 
+export function cannotRedact(why: string): ReplayError {
+  return badInput(
+    `nothing was written, because ${why}`,
+    'A text to redact may also be a word or figure that the ledger itself needs. Give a longer one.',
+  );
+}
+
+const wouldChangeFormat = (type: string) => cannotRedact(`its ${type} entries would be damaged`);
+
+function countValues(value: unknown): number {
+  return typeof value === 'object' && value !== null ? sumBy(Object.values(value), countValues) : 1;
+}
+
 /** A fenced result holds an event of another type. */
 function unfenced(entry: Entry): NewEvent {
   return isType(entry, 'result.fenced') ? { ...entry.data, run: entry.run } : entry;
+}
+
+/**
+ * `birth` holds the machine's random boot id. Without that, nobody can rebuild the source's lines
+ * around a guess and compare their hashes with the source's head.
+ */
+function withoutBootId<Holder extends { process?: object }>(holder: Holder): Holder {
+  return { ...holder, process: holder.process && { ...holder.process, birth: null } };
 }
 
 export class Redaction {
@@ -100,7 +125,9 @@ export class Redaction {
     const run = this.redactValue(entry.run);
     if (!isType(entry, 'stream.event')) {
       const type = this.finder.redactText(entry.type).replace(/[[\]]/g, '');
-      return withData({ ...entry, type, run }, this.redactValue(this.withoutDigests(entry)));
+      if (isEventType(entry.type) && type !== entry.type) throw wouldChangeFormat(entry.type);
+      const data = this.redactData(entry.type, this.withoutDigests(entry));
+      return withData({ ...entry, type, run }, data);
     }
     const { fd, n, eol, appendId, blob } = entry.data as typeof entry.data & { appendId?: string };
     const stored = await readLineBytes(this.source, entry.data);
@@ -115,8 +142,18 @@ export class Redaction {
     return { ...entry, ...encodeOutputForm(run ?? '', labels, form) };
   }
 
+  /** Throws if that would rename a field of the format, which a reader would then skip in silence. */
+  redactData<Data extends object>(type: string, data: Data): Data {
+    const redacted = this.redactValue(data);
+    if (isEventType(type) && !isEqual(redacted, data)) {
+      const knownFields = (each: object) => countValues(eventSchemas[type].safeParse(each).data);
+      if (knownFields(redacted) !== knownFields(data)) throw wouldChangeFormat(type);
+    }
+    return redacted;
+  }
+
   /** Redacts strings, keys and numbers, and gives each changed blob its new name. */
-  redactValue<Value>(value: Value): Value {
+  private redactValue<Value>(value: Value): Value {
     if (typeof value === 'string') return this.redactString(value) as Value;
     if (typeof value === 'number' && this.finder.texts.includes(String(value))) {
       return this.redactString(String(value)) as Value;
@@ -204,10 +241,9 @@ export class Redaction {
     if (isType(entry, 'premises.checked') && this.isStartOrTestRedacted(entry)) {
       return { key: this.withhold(entry.data.key), task: entry.data.task };
     }
-    if (isType(entry, 'runner.started') && entry.data.process) {
-      // `birth` holds the machine's random boot id. Without that, nobody can rebuild the source's
-      // lines around a guess and compare their hashes with the source's head.
-      return { ...entry.data, process: { ...entry.data.process, birth: null } };
+    if (isType(entry, 'runner.started')) return withoutBootId(entry.data);
+    if (isType(entry, 'scoring.started') && entry.data.worker) {
+      return { ...entry.data, worker: withoutBootId(entry.data.worker) };
     }
     if (isType(entry, 'run.started') && parts) {
       const { source, redacted = [] } = entry.data;

@@ -151,9 +151,11 @@ export class TaskSubset {
       case 'import.finished':
         return {};
       case 'sweep.planned': {
-        const { tasks, order, design, withdrawn } = entry.data;
+        const { name, exclude, tasks, order, design, withdrawn } = entry.data;
         return {
           ...entry.data,
+          name: name && withoutNames(name),
+          exclude: exclude?.map(withoutNames),
           tasks: tasks.filter(({ id }) => this.tasks.has(id)),
           order: order && keptOf(order),
           design: design && { ...design, tasks: keptOf(design.tasks) },

@@ -178,6 +178,54 @@ it.each([
   },
 );
 
+it('cuts the names of the other tasks from the name of the sweep', async () => {
+  const more = { name: 'kept1 and other1', exclude: ['other2/'] };
+  const { text } = await copyOf([plan(ALL, undefined, more), ...results(ALL)], { where });
+  expect(text).not.toMatch(/other/);
+  expect(text).toContain('kept1 and [left out]');
+});
+
+const STOPPED_EARLY = [
+  plan(ALL, ['b', 'control'], { order: ALL, baseline: undefined }),
+  ...ALL.slice(0, 18).flatMap((task) =>
+    ['b', 'control'].flatMap((arm) => [
+      start(`${task}-${arm}`, task, arm),
+      ['run.finished', `${task}-${arm}`, { status: 'completed', measures: { filesChanged: 1 } }],
+      ['verdict', `${task}-${arm}`, { pass: arm === 'b', scoring: 'original' }],
+    ]),
+  ),
+  [
+    'sweep.decided',
+    null,
+    { scoring: 'original', comparisons: [{ ...decided, baseline: 'control' }] },
+  ],
+];
+it.each([
+  ['the type of an entry', 'decided'],
+  ['a field that decides the test', 'order'],
+  ['a field that no conclusion reads', 'filesChanged'],
+  ["a field of the copy's record", 'subset', where],
+  ['the name of the first scoring', 'original'],
+  ['the name that makes an arm the baseline', 'control'],
+  ['that name in a subset', 'control', where],
+])('refuses to redact %s', async (_, text, where) => {
+  await expect(copyOf(STOPPED_EARLY, { redact: [text], where })).rejects.toThrow(
+    'nothing was written',
+  );
+  await copyOf(STOPPED_EARLY, { redact: ['kept1'], where });
+});
+
+it('drops the boot id wherever it is recorded', async () => {
+  const worker = { mark: 'm', process: { host: 'h', pid: 1, birth: 'boot-id' } };
+  const grading = { concurrency: 1, retries: 0 };
+  const events = [
+    ['runner.started', null, { ...worker, concurrency: 1, retries: 0, grading }],
+    ...[start('r', 'acme'), end('r')],
+    ['scoring.started', null, { scoring: 'rescore-1', worker }],
+  ];
+  expect((await copyOf(events, { redact: ['acme'] })).text).not.toContain('boot-id');
+});
+
 it('still reads a stored copy as a redacted subset', async () => {
   const { notes } = await reportOf(join(ROOT, 'test/fixtures/copied/ledger.jsonl'));
   expect(notes.map(({ code }) => code)).toEqual(expect.arrayContaining(['subgroup', 'redacted']));
