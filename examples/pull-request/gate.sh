@@ -11,6 +11,12 @@ refusal() {
   message=$(replay run sweep.yaml --arms "$1" --ledger "$2" --dry-run 2>&1) || echo "$message"
 }
 
+# Prints `--exclude-task ID` for each task that has results in ledger $2 and is gone from sweep.yaml.
+removed_tasks() {
+  replay run sweep.yaml --arms "$1" --ledger "$2" --dry-run 2>&1 |
+    sed -n 's/.* replay amend [^ ]* \(--exclude-task .*\) --reason WHY$/\1/p'
+}
+
 # Runs what is missing of arm $1, in a ledger in folder $2, and sets $ledger to that ledger.
 measure() {
   # Of the ledgers with these tasks and rules, take the one that holds the most runs.
@@ -58,7 +64,18 @@ measure main ledgers/pull-request
 baseline=$ledger
 measure proposed ledgers/pull-request
 
+compared=ledgers/compared/ledger.jsonl
 rm -rf ledgers/compared
-replay import "$baseline" "$ledger" --into ledgers/compared/ledger.jsonl >&2
+replay import "$baseline" "$ledger" --into $compared >&2
+removed="$(removed_tasks main "$baseline") $(removed_tasks proposed "$ledger")"
+[ "$removed" = ' ' ] || eval "replay amend $compared $removed --reason 'gone from sweep.yaml'" >&2
+
+# Cached runs may be from before an update, whose effect would be put down to the rules.
+if replay $compared --format json | grep '"agent-changed"' >/dev/null; then
+  replay $compared >&2
+  echo '**The agent or its model changed between the two arms, so no gate is met.**' \
+    'The log says how. Delete the cached ledgers and run the job again, to measure both anew.'
+  exit 4
+fi
 # Eight tasks support no narrower margin. docs/gates.md says how many one takes.
-replay ledgers/compared/ledger.jsonl --format markdown --brief --gate no-worse=0.5 --gate cost=1.2
+replay $compared --format markdown --brief --gate no-worse=0.5 --gate cost=1.2

@@ -3,12 +3,19 @@ import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { tasksNeeded } from '../statistics/paired.js';
 import { mixedSettingsOf } from '../sweep/agent-settings.js';
-import { describeVersions, runsOfMixedAgents, versionsOfResults } from '../sweep/agent-versions.js';
-import { cellName, isTainted, taintName, type Sweep } from '../sweep/sweep.js';
+import {
+  agentVersionOf,
+  describeVersions,
+  runsOfMixedAgents,
+  versionsOfResults,
+} from '../sweep/agent-versions.js';
+import { canBeSameModel } from '../sweep/model-names.js';
+import { modelsOf } from '../sweep/models.js';
+import { cellName, isTainted, taintName, type Run, type Sweep } from '../sweep/sweep.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
 import { isEarlyLook } from './looks.js';
-import type { CellOutcome } from './outcomes.js';
+import type { ArmOutcomes, CellOutcome } from './outcomes.js';
 import {
   conclusionOfAnalysis,
   levelOf,
@@ -59,6 +66,49 @@ function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Gen
       code: 'uneven-seeds',
       message:
         'on some tasks one arm has more scored seeds. Every seed is used, and every task weighs the same.',
+    };
+  }
+}
+
+/** The completed runs of an arm that a runner of ours made, here or in an imported ledger. */
+function ownRunsOf(outcomes: ArmOutcomes): Run[] {
+  return [...outcomes.values()]
+    .flatMap((cells) => cells.flatMap(({ rounds }) => rounds))
+    .filter(({ start, end }) => start.runner && end?.status === 'completed');
+}
+
+/** What may differ between two days, though the sweep file asked for the same agent and model. */
+const AGENT_FACTS = [
+  {
+    name: "the agent's version",
+    read: (run: Run) => agentVersionOf(run) ?? [],
+    isSame: (a: string, b: string) => a === b,
+  },
+  { name: 'the model that answered', read: modelsOf, isSame: canBeSameModel },
+];
+
+/** Only an import can join two arms that no runner's checks have seen together. */
+function* separateLedgerCautions({ armPair }: TestedComparison): Generator<Caution> {
+  if (!outcomesIn(armPair).some(({ rounds: [run] }) => run?.start.source)) return;
+  const [arm, baseline] = [ownRunsOf(armPair.armOutcomes), ownRunsOf(armPair.baselineOutcomes)];
+  const shares = (read: (start: Run['start']) => unknown) => {
+    const values = new Set(baseline.map(({ start }) => read(start)));
+    return arm.some(({ start }) => values.has(read(start)));
+  };
+  if (arm.length === 0 || baseline.length === 0 || shares(({ runner }) => runner)) return;
+  yield {
+    code: 'not-interleaved',
+    message:
+      'they were run separately, not interleaved, so any change at the provider between those times counts as a difference between them.',
+  };
+  if (!shares(({ agent }) => `${agent?.kind} ${agent?.model ?? ''}`)) return;
+  for (const { name, read, isSame } of AGENT_FACTS) {
+    const [own, other] = [unique(arm.flatMap(read)), unique(baseline.flatMap(read))];
+    if (own.length === 0 || other.length === 0) continue;
+    if (own.some((a) => other.some((b) => isSame(a, b)))) continue;
+    yield {
+      code: 'agent-changed',
+      message: `${name} differs too (${formatList(own, 3)} against ${formatList(other, 3)}).`,
     };
   }
 }
@@ -154,9 +204,11 @@ export function comparisonNotes(
   family: number,
 ): Note[] {
   const cautions = comparisons.flatMap(({ tested, figures, alternative }) =>
-    [...pairingCautions(tested), ...conclusionCautions(tested, figures, alternative, family)].map(
-      (caution) => ({ ...caution, arm: figures.arm, baseline: figures.baseline }),
-    ),
+    [
+      ...pairingCautions(tested),
+      ...separateLedgerCautions(tested),
+      ...conclusionCautions(tested, figures, alternative, family),
+    ].map((caution) => ({ ...caution, arm: figures.arm, baseline: figures.baseline })),
   );
   return [...groupBy(cautions, ({ message }) => message)].map(([message, same]) => {
     const subjects = [...groupBy(same, ({ baseline }) => baseline)].map(

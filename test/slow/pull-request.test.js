@@ -27,7 +27,8 @@ function repository() {
   const filter = (path) => !/\/ledgers$|main-rules/.test(path);
   cpSync(join(ROOT, EXAMPLE), join(repo, EXAMPLE), { recursive: true, filter });
   chmodSync(box.write('bin/replay', `#!/bin/sh\nexec node "${BIN}" "$@"\n`), 0o755);
-  const agent = `echo "$REPLAY_ARM" >> "$LAUNCHES"; grep -o good; echo '{"type":"replay.usage","usd":0.01}'`;
+  const agent = `echo "$REPLAY_ARM" >> "$LAUNCHES"; grep -o good; echo '{"type":"replay.usage","usd":0.01}'
+    printf '{"type":"replay.version","version":"%s"}\\n' "$VERSION"`;
   const sweep = (changes) =>
     JSON.stringify({
       agent: { kind: 'command', argv: ['sh', '-c', agent] },
@@ -42,7 +43,7 @@ function repository() {
   const caches = [];
   let jobs = 0;
 
-  function job(scope, base) {
+  function job(scope, base, VERSION) {
     const github = {
       sha: git(repo, 'rev-parse', 'HEAD'),
       run_id: ++jobs,
@@ -71,7 +72,7 @@ function repository() {
         cpSync(join(repo, path), caches.at(-1).folder, { recursive: true });
       } else if (step.run && !step.run.startsWith('npm ci')) {
         const own = Object.entries(step.env).map(([name, value]) => [name, fill(value)]);
-        const env = { PATH: `${box.path('bin')}:${PATH}`, LAUNCHES, GITHUB_STEP_SUMMARY };
+        const env = { PATH: `${box.path('bin')}:${PATH}`, LAUNCHES, GITHUB_STEP_SUMMARY, VERSION };
         const options = { cwd: repo, env: { ...env, ...Object.fromEntries(own) } };
         ({ status } = spawnSync('bash', ['-eo', 'pipefail', '-c', step.run], options));
       }
@@ -82,13 +83,13 @@ function repository() {
   }
 
   /** Commits these rules and runs the workflow. With `base`, it is a push to a pull request. */
-  function push(scope, rules, base, changes) {
+  function push(scope, rules, base, changes, agentVersion = '1.0') {
     rmSync(join(repo, EXAMPLE, 'ledgers'), { recursive: true, force: true });
     box.write(`repo/${EXAMPLE}/rules.md`, rules);
     box.write(`repo/${EXAMPLE}/sweep.yaml`, sweep(changes));
     git(repo, 'add', `${EXAMPLE}/rules.md`, `${EXAMPLE}/sweep.yaml`, `${EXAMPLE}/gate.sh`);
     git(repo, 'commit', '--allow-empty', '-m', rules);
-    return { ...job(scope, base), sha: git(repo, 'rev-parse', 'HEAD') };
+    return { ...job(scope, base, agentVersion), sha: git(repo, 'rev-parse', 'HEAD') };
   }
   return push;
 }
@@ -127,4 +128,18 @@ it('fails and says so when an arm does not finish, and the next push pays only f
     status: 0,
     paid: [8 - stopped.paid[0], 8],
   });
+});
+
+it('leaves out a task that was removed, and meets no gate if the agent has changed', () => {
+  const push = repository();
+  const tasks = Array.from({ length: 7 }, (_, index) => ({ id: `t${index}`, prompt: 'Do it.' }));
+  const { sha } = push('main', 'Be brief.');
+  const fewer = push('pull/1', 'Be good.', sha, { tasks });
+  expect(fewer).toMatchObject({ status: 0, paid: [0, 7] });
+  expect(fewer.summary).toMatch(/not interleaved[^]*t7.*gone from sweep.yaml/);
+
+  const upgraded = push('pull/2', 'Be good.', sha, {}, '2.0');
+  expect(upgraded).toMatchObject({ status: 4, paid: [0, 8] });
+  expect(upgraded.summary).toMatch(/^\*\*The agent or its model changed between/);
+  expect(upgraded.summary).not.toMatch(/is better|Gate/);
 });

@@ -104,6 +104,7 @@ class LedgerMerge {
       tasks: [],
       arms: unique(this.arms.values()).map((name) => ({ name })),
       seeds: 1,
+      outcome: plan.outcome,
       baseline: plan.baseline && this.armOf(plan.baseline),
       comparisons: plan.comparisons?.map(([arm, baseline]): [string, string] => [
         this.armOf(arm),
