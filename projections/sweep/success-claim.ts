@@ -80,6 +80,13 @@ const ADMISSION = anyOf(
   String.raw`\b(\d+)(?:/| of | out of )(?:the )?(?!\1\b)\d+${words(2)} pass`,
 );
 
+// Every claim, and every admission, has one of these words. Most sentences have none, and a search
+// for them is several times faster. That matters because each fold reads every answer of a ledger.
+const CLAIM_WORD =
+  /done|finished|complete|fix|solve|implemented|addressed|correct|all (?:set|good)|succe|pass|green|work|in place|ready/;
+const ADMISSION_WORD =
+  /not|n't|never|fail|ve up|unable|still|pass|but|part|incomplete|un[ftvr]|ran out|remain|left|stuck|blocked|however|sorry|todo|progress|yet|revert|rolled|persists|(?:one|two|three|half) of/;
+
 /** The answer's own sentences, in lower case, without code blocks, quotations and Markdown's marks. */
 function sentencesOf(answer: string): string[] {
   const ends =
@@ -92,9 +99,12 @@ function sentencesOf(answer: string): string[] {
     .replace(/```[^]*?```|^>.*|"[^"\n]*"/gm, ' ')
     .replace(/[*`]/g, '')
     .replaceAll('’', "'")
-    .split(/\n|(?<=[.!?])\s/)
-    .map((sentence) => sentence.replace(/^[^a-z\d]+/, '').trimEnd());
+    .replace(/([.!?])\s/g, '$1\n')
+    .split('\n');
 }
+
+/** Without a list's bullet, an emoji or the like in front. */
+const trimmed = (sentence: string) => sentence.replace(/^[^a-z\d]+/, '').trimEnd();
 
 function isClaim(sentence: string): boolean {
   const claim = CLAIM.exec(sentence);
@@ -104,12 +114,14 @@ function isClaim(sentence: string): boolean {
 }
 
 function isAdmission(sentence: string): boolean {
-  return ADMISSION.test(sentence.replace(HARMLESS, ''));
+  return ADMISSION_WORD.test(sentence) && ADMISSION.test(trimmed(sentence).replace(HARMLESS, ''));
 }
 
 export function claimsSuccess(answer: string): boolean {
   const sentences = sentencesOf(answer);
-  const lastClaim = sentences.findLastIndex(isClaim);
+  const lastClaim = sentences.findLastIndex(
+    (sentence) => CLAIM_WORD.test(sentence) && isClaim(trimmed(sentence)),
+  );
   if (lastClaim < 0 || sentences.some(isAdmission)) return false;
   return !sentences.slice(lastClaim).some((sentence) => LOOSE_END.test(sentence));
 }
