@@ -14,6 +14,7 @@ import {
   recorded,
   streamOf,
   turnTexts,
+  withoutPrompt,
   type RunText,
 } from './texts.js';
 
@@ -58,6 +59,7 @@ class TranscriptParts {
   /** Null until the reader is full. */
   private waitingLines: number | null = null;
   private wasToolRunning = false;
+  private isFirstPart = true;
 
   constructor(
     private reader: Reader,
@@ -75,7 +77,10 @@ class TranscriptParts {
   }
 
   finish(exitCode: number | null) {
-    return this.reader.finish(exitCode);
+    const reading = this.reader.finish(exitCode);
+    if (!this.isFirstPart) return reading;
+    this.isFirstPart = false;
+    return { ...reading, transcript: withoutPrompt(reading.transcript) };
   }
 
   private isAtEndOfPart(characters: number): boolean {

@@ -1,4 +1,5 @@
 /** Turns the parts of a run into the texts that a search looks in. */
+import { dropWhile } from 'es-toolkit';
 import { isObject, type EventData } from '../../ledgers/events/events.js';
 import type { ToolCall, Turn } from '../agents/agent.js';
 import { createReader } from '../agents/index.js';
@@ -70,6 +71,11 @@ function* callTexts({ name, input }: ToolCall): Generator<RunText> {
   for (const [key, text] of valuesIn(decoded, null)) {
     yield { place: 'tools', part: key === null ? name : `${name} ${key}`, text };
   }
+}
+
+/** Some transcripts start with the prompt, whose words would match in every run of the task. */
+export function withoutPrompt(turns: readonly Turn[]): Turn[] {
+  return dropWhile(turns, ({ role }) => role === 'user');
 }
 
 /** `shownAnswer` is searched as the answer, so the message that repeats it is left out. */

@@ -12,6 +12,7 @@ import {
   placesInOutput,
   recorded,
   turnTexts,
+  withoutPrompt,
   type RunText,
 } from '../../../projections/search/texts.js';
 import { emptySweep, foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
@@ -49,7 +50,7 @@ function* textsOf(
 ): Generator<RunText> {
   const hasOutput = transcript.length + stderr.length > 0;
   yield* placesInOutput(run, hasOutput).map(recorded);
-  yield* turnTexts(transcript, places.includes('answer') ? answer : null);
+  yield* turnTexts(withoutPrompt(transcript), places.includes('answer') ? answer : null);
   if (stderr.length > 0) {
     yield { place: 'transcript', part: 'stderr', text: decodeJsonLines(stderr.join('\n')) };
   }

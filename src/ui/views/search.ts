@@ -66,6 +66,9 @@ function notesOn({ runs, matchingUncounted, arms, failed, unscored, where }: Sea
     where.length > 0 && `The table is of the tasks with ${where.join(' and ')}.`,
     matchingUncounted > 0 &&
       `The table leaves out ${plural(matchingUncounted, 'matching run')} that the report does not count, such as ${uncounted}.`,
+    !failed &&
+      arms.length > 0 &&
+      'Each run counts once here, whereas the report weighs tasks equally, so its figures can differ.',
     hasUnscored && 'Unscored runs count in the share that match, and not in the results beside it.',
     failed &&
       unscored === 'exclude' &&

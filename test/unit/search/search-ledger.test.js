@@ -402,3 +402,16 @@ it.for([
 ])('refuses %j with %j', async ([pattern, query, message]) => {
   expect(await errorOf(search(written(run('r')), pattern, query))).toMatchObject({ message });
 });
+
+it('leaves out the prompt that a transcript starts with, but not what the user said later', async () => {
+  const user = (content) => ({ type: 'user', message: { role: 'user', content } });
+  const output = [user('fix the bug'), ...FORMATS.claude.message('which?', 1), user('that bug')];
+  const ledger = written(run('r', { stream: 'claude', output }));
+  expect(await found(ledger, 'bug')).toEqual(['transcript/user: that bug']);
+});
+
+it('says that its rates are over runs, since the report has other rates', async () => {
+  const ledger = await ledgerWith(results({ a: '111 0' }, () => ({ answer: 'x' })));
+  const { text } = await search(ledger, 'x');
+  expect(text.replace(/\s+/g, ' ')).toMatch(/3\/4 \(75.0%\).*the report weighs tasks equally/);
+});
