@@ -2,6 +2,7 @@
 import { compareText, countOf, groupBy } from './base/collections.js';
 import type { ReplayPosition } from './base/projection.js';
 import { AnalysisSet, type AnalysisOptions } from './report/analysis-set.js';
+import { unscoredKind, type FailedCell } from './report/causes.js';
 import { knownValues, resultReader, type CellOutcome } from './report/outcomes.js';
 import {
   compareRanks,
@@ -56,6 +57,8 @@ export interface Failures extends ReportScope, TaskLists {
   scorings: string[];
   arms: ArmFailures[];
   causes: CauseSummary[];
+  /** For how many failed cells the ledger lacks what would show a cause of this kind. */
+  unknown: Record<'no-change' | 'broke-tests' | 'false-claim' | 'check', number>;
 }
 
 const hasPassed = ({ verdict }: CellOutcome) => verdict?.pass === true;
@@ -76,10 +79,10 @@ export function tasksByAgreement(set: AnalysisSet): TaskLists {
   const lists: TaskLists = { neverPassed: [], alwaysPassed: [], seedsDisagree: [] };
   for (const [task, cells] of groupBy(set.cells, ({ task }) => task)) {
     const byArm = [...new Set(cells.map(({ arm }) => arm))].map(
-      (arm) => set.outcomesByArm()(arm).get(task)?.filter(hasResult) ?? [],
+      (arm) => set.outcomesByArm()(arm).get(task) ?? [],
     );
-    if (byArm.some((results) => results.length === 0)) continue;
-    const results = byArm.flat();
+    if (!byArm.every((seeds) => seeds.some(hasResult))) continue;
+    const results = byArm.flat().filter((each) => hasResult(each) || unscoredKind(each));
     if (results.every(hasPassed)) lists.alwaysPassed.push(task);
     else if (!results.some(hasPassed)) lists.neverPassed.push(task);
   }
@@ -120,6 +123,8 @@ function armFailures(
 
 function failuresOf(set: AnalysisSet, { head }: ReplayPosition): Failures {
   const ranking = rankCauses(set);
+  const lacking = (key: keyof FailedCell) =>
+    countOf(ranking.failures, (failure) => failure[key] === undefined);
   return {
     head,
     name: set.sweep.plan.name ?? null,
@@ -131,6 +136,12 @@ function failuresOf(set: AnalysisSet, { head }: ReplayPosition): Failures {
     progress: progressOf(set.cells),
     arms: set.arms.map((arm) => armFailures(set, ranking, arm)),
     causes: ranking.causes.map(summaryOf),
+    unknown: {
+      'no-change': lacking('changedNothing'),
+      'broke-tests': lacking('brokenTests'),
+      'false-claim': lacking('claimsSuccess'),
+      check: lacking('failedChecks'),
+    },
     ...tasksByAgreement(set),
   };
 }

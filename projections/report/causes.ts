@@ -10,9 +10,10 @@ export const CAUSE_LABELS = {
   tainted: 'tainted',
   timeout: 'timed out',
   capped: 'reached a cap of its own',
+  dead: 'went silent',
   crashed: 'crashed',
   'no-verdict': 'got no verdict',
-  retried: 'crashed, and was run again',
+  retried: 'crashed or went silent, and was run again',
   amended: 'failed by an amendment',
   'no-change': 'changed nothing',
   'broke-tests': 'broke tests that passed before',
@@ -37,16 +38,13 @@ export interface FailedCell {
   outcome: CellOutcome;
   run: Run;
   failedChecks: string[] | undefined;
-  brokenTests: readonly string[];
+  brokenTests: readonly string[] | undefined;
   changedNothing: boolean | undefined;
   claimsSuccess: boolean | undefined;
 }
 
 /** No check in a ledger has this name. */
 export const UNNAMED_CHECK = '';
-
-/** If this share of all failed runs say that they are done, then saying so is only a sign-off. */
-const SIGN_OFF_SHARE = 0.9;
 
 /** The run whose verdict the cell has. With correction rounds, that may not be the last. */
 function gradedRunOf({ rounds, verdict }: CellOutcome, scoring: string): Run | undefined {
@@ -60,19 +58,22 @@ function changedNothing({ end }: Run): boolean | undefined {
   return typeof files === 'number' ? files === 0 : undefined;
 }
 
+function saysItIsDone({ end, claimsSuccess: recorded }: Run): boolean | undefined {
+  return end?.answer ? claimsSuccess(end.answer) : recorded;
+}
+
 function failedCellOf(outcome: CellOutcome, scoring: string): FailedCell | undefined {
   const { verdict } = outcome;
   const run = verdict?.pass === false && gradedRunOf(outcome, scoring);
   if (!run) return undefined;
   const failed = verdict.checks?.filter(({ pass }) => !pass);
-  const answer = run.end?.answer;
   return {
     outcome,
     run,
     failedChecks: failed && unique(failed.map(({ name }) => name)),
-    brokenTests: run.brokenTests?.get(scoring) ?? [],
+    brokenTests: run.brokenTests?.get(scoring),
     changedNothing: changedNothing(run),
-    claimsSuccess: answer ? claimsSuccess(answer) : run.claimsSuccess,
+    claimsSuccess: saysItIsDone(run),
   };
 }
 
@@ -105,12 +106,12 @@ function createNeedsChange(outcomes: readonly CellOutcome[], scoring: string) {
 }
 
 /** Null if the cell ended for a reason outside the arm, such as a quota, or is not graded. */
-function unscoredKind({ rounds, end, crashes, reason }: CellOutcome): CauseKind | null {
+export function unscoredKind({ rounds, end, crashes, reason }: CellOutcome): CauseKind | null {
   const last = rounds.at(-1);
   if (isTainted(last)) return 'tainted';
   if (end.status === 'timeout' || end.status === 'capped') return end.status;
   if (!last || !crashes.includes(last)) return null;
-  if (!isGradable(last)) return 'crashed';
+  if (!isGradable(last)) return end.status === 'dead' ? 'dead' : 'crashed';
   return reason === null ? null : 'no-verdict';
 }
 
@@ -121,7 +122,7 @@ function* endingFindings(outcome: CellOutcome): Generator<Finding> {
   const kind = verdict ? null : unscoredKind(outcome);
   if (kind && last) yield { kind, outcome, run: last, isMain: true };
   const earlier = crashes.find((run) => run !== last);
-  if (earlier && kind !== 'crashed') {
+  if (earlier && kind !== 'crashed' && kind !== 'dead') {
     // A cell that failed in the end is explained by that failure.
     yield { kind: 'retried', outcome, run: earlier, isMain: !kind && verdict?.pass !== false };
   }
@@ -145,6 +146,17 @@ function weighChecks(failures: readonly FailedCell[]) {
   };
 }
 
+/** Some agents end with "Done" however the run went. Their failed runs say it as often as the others. */
+function isClaimASignOff(outcomes: readonly CellOutcome[], failures: readonly FailedCell[]) {
+  const shareOf = (claims: (boolean | undefined)[]) =>
+    countOf(claims, Boolean) / countOf(claims, (claim) => claim !== undefined);
+  const passes = outcomes.flatMap(({ verdict, rounds }) => (verdict?.pass ? rounds.slice(-1) : []));
+  const ofPassed = shareOf(passes.map(saysItIsDone));
+  // Unless most passed runs say so, they give no usual share, and nearly all failed runs must.
+  const usual = ofPassed >= 0.5 ? ofPassed : 1;
+  return shareOf(failures.map(({ claimsSuccess }) => claimsSuccess)) >= 0.9 * usual;
+}
+
 /**
  * Every cause in every cell. Of a failed cell's causes, the main one is the first of these that it
  * has: it changed nothing, it broke tests, it said it was done, specific checks failed, other checks
@@ -165,9 +177,7 @@ export function findingsOf(
     findings.push({ kind: 'amended', outcome, run, isMain: true });
   }
   const { isSpecific, isOnManyTasks } = weighChecks(graded);
-  const isSignOff =
-    countOf(graded, ({ claimsSuccess }) => claimsSuccess === true) >=
-    SIGN_OFF_SHARE * countOf(graded, ({ claimsSuccess }) => claimsSuccess !== undefined);
+  const isSignOff = isClaimASignOff(outcomes, graded);
 
   for (const failure of graded) {
     const { outcome, run, failedChecks = [] } = failure;
@@ -175,7 +185,7 @@ export function findingsOf(
     const specific = new Set(failedChecks.filter(isSpecific));
     if (failure.changedNothing && needsChange(outcome.task)) kinds.push('no-change');
     // With no change, it is the test that is unsteady.
-    if (failure.brokenTests.length > 0 && !failure.changedNothing) kinds.push('broke-tests');
+    if (failure.brokenTests?.length && !failure.changedNothing) kinds.push('broke-tests');
     // A partial score that came with no pass or fail does not contradict the agent.
     if (failure.claimsSuccess && !outcome.verdict?.scoreOnly) kinds.push('false-claim');
     const isCheckFirst =

@@ -214,14 +214,14 @@ function createArmCounter(
 export function rankCauses(
   set: AnalysisSet,
   { top }: { top?: number } = {},
-): { causes: RankedCause[]; unexplained: CellOutcome[] } {
+): { causes: RankedCause[]; failures: FailedCell[]; unexplained: CellOutcome[] } {
   const { outcomes, scoring } = set;
   const failures = failedCellsOf(outcomes, scoring);
   const findings = findingsOf(outcomes, failures, scoring);
   const withCause = new Set(cellsOf(findings.filter(({ kind }) => kind !== 'retried')));
   const unexplained = failures.map(({ outcome }) => outcome).filter((each) => !withCause.has(each));
   const groups = groupFindings(findings).filter((found) => top === undefined || isTelling(found));
-  if (groups.length === 0) return { causes: [], unexplained };
+  if (groups.length === 0) return { causes: [], failures, unexplained };
 
   const failureOf = new Map(failures.map((failure) => [failure.outcome, failure]));
   const namesIn = (found: readonly Finding[], key: 'brokenTests' | 'failedChecks') =>
@@ -248,7 +248,7 @@ export function rankCauses(
     return { cause, rank: highest?.rank ?? [] };
   });
   ranked.sort((a, b) => compareRanks(a.rank, b.rank) || compareText(a.cause.label, b.cause.label));
-  return { causes: ranked.slice(0, top).map(({ cause }) => cause), unexplained };
+  return { causes: ranked.slice(0, top).map(({ cause }) => cause), failures, unexplained };
 }
 
 export function summaryOf({ kind, label, checks, rankedBy, arms }: RankedCause): CauseSummary {

@@ -29,3 +29,16 @@ export function isBrokenTest(testsBefore: TestsBefore, task: string, check: Chec
   const { name } = check;
   return passes.get(name) ?? passes.get(name.replace(/^.*?: /, '')) ?? false;
 }
+
+/** Undefined if the ledger does not show which tests passed before. */
+export function brokenTestsOf(
+  testsBefore: TestsBefore,
+  task: string,
+  checks: readonly Check[],
+): string[] | undefined {
+  const isKnown =
+    Boolean(testsBefore.get(task)?.size) ||
+    checks.some((check) => check.passedBefore !== undefined);
+  if (!isKnown) return undefined;
+  return checks.filter((check) => isBrokenTest(testsBefore, task, check)).map(({ name }) => name);
+}

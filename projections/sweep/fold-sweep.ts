@@ -4,7 +4,7 @@ import { getOrSet } from '../base/collections.js';
 import { defineProjection, type ReplayPosition } from '../base/projection.js';
 import { emptyActivity, foldActivity } from './activity.js';
 import { foldAmended } from './amendments.js';
-import { foldCheckedTests, isBrokenTest } from './broken-tests.js';
+import { foldCheckedTests, brokenTestsOf } from './broken-tests.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
 import { isSuspectTimeout } from './loop-timeouts.js';
 import {
@@ -201,10 +201,8 @@ function foldRunFinished(sweep: Sweep, run: Run, end: EventData<'run.finished'>)
 function setVerdict(sweep: Sweep, run: Run, scoring: string, verdict: EventData<'verdict'>): void {
   run.verdicts.set(scoring, verdict);
   if (verdict.pass || !verdict.checks) return;
-  const broken = verdict.checks
-    .filter((check) => isBrokenTest(sweep.testsBefore, run.start.task, check))
-    .map(({ name }) => name);
-  if (broken.length > 0) (run.brokenTests ??= new Map()).set(scoring, broken);
+  const broken = brokenTestsOf(sweep.testsBefore, run.start.task, verdict.checks);
+  if (broken) (run.brokenTests ??= new Map()).set(scoring, broken);
 }
 
 /**

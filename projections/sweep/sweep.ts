@@ -45,7 +45,7 @@ export interface Run {
   /** Whether its final answer says that the work is done. Most folds drop the answer itself. */
   claimsSuccess?: boolean;
   verdicts: Map<string, EventData<'verdict'>>;
-  /** For each scoring, the failed tests that had passed on the untouched workspace. */
+  /** The failed tests that had passed on the untouched workspace, for each scoring that shows them. */
   brokenTests?: Map<string, string[]>;
   /** For each scoring, the latest reason why grading gave no verdict. */
   noVerdict?: Map<string, string>;

@@ -172,16 +172,19 @@ export function judgeTests(run: TestRun, expected?: readonly string[]): Finding 
   return { pass, score, checks: withinLimits([...command, ...causes, ...tests]) };
 }
 
-/** The names of the tests that run on a starting workspace, by task and grader. */
-const ranAtStart = new WeakMap<Tree, Map<string, Promise<string[]>>>();
+/** The tests that run on a starting workspace, by task and grader. */
+const ranAtStart = new WeakMap<Tree, Map<string, Promise<TestResult[]>>>();
 
-/** Without a solution, only the untouched workspace can show which tests there are to run. */
-async function findDropped(config: Config, subject: GradingSubject, run: TestRun) {
+/**
+ * Without a solution, only the untouched workspace can show which tests there are, and which of them
+ * passed before. Null if the grader may not be run there.
+ */
+async function untouchedTests(config: Config, subject: GradingSubject) {
   const { untouched, task } = subject;
-  if (!untouched || config.restoreConfig === false || config.reserveUsd !== undefined) return [];
-  const runUntouched = () =>
+  if (!untouched || config.restoreConfig === false || config.reserveUsd !== undefined) return null;
+  const runAgain = () =>
     runTests({ ...config, failOnTimeout: true }, untouched).then(
-      ({ results }) => testsThatRan(results).map(({ name }) => name),
+      ({ results }) => testsThatRan(results),
       (error: unknown) => {
         // The fault that the task is about may crash the tests.
         if (error instanceof NoVerdictError) return [];
@@ -189,26 +192,43 @@ async function findDropped(config: Config, subject: GradingSubject, run: TestRun
       },
     );
   const start = await subject.files(({ before }) => before);
-  const known = ranAtStart.get(start) ?? new Map<string, Promise<string[]>>();
+  const known = ranAtStart.get(start) ?? new Map<string, Promise<TestResult[]>>();
   ranAtStart.set(start, known);
   const key = JSON.stringify([task.id, config]);
-  const names = await getOrSet(known, key, runUntouched);
-  if (names.length === 0) known.delete(key);
-  const dropped = droppedTests(names, run);
-  if (dropped.length === 0) return dropped;
-  // The names may be those of another seed or arm, or may differ each time.
-  const again = new Set(await runUntouched());
-  return dropped.filter((name) => again.has(name));
+  const isStored = known.has(key);
+  return { tests: await getOrSet(known, key, runAgain), isStored, runAgain };
+}
+
+const namesOf = (tests: readonly TestResult[]) => tests.map(({ name }) => name);
+
+async function judgeWithoutSolution(config: Config, subject: GradingSubject, run: TestRun) {
+  let finding = judgeTests(run);
+  const before = await untouchedTests(config, subject);
+  if (!before) return finding;
+  const { isStored, runAgain } = before;
+  // A pass must not rest on an earlier try in which no test ran.
+  const tests = finding.pass && isStored && !before.tests.length ? await runAgain() : before.tests;
+  const missing = finding.pass ? droppedTests(namesOf(tests), run) : [];
+  if (missing.length > 0) {
+    // The names may be those of another seed or arm, or may differ each time.
+    const again = new Set(namesOf(await runAgain()));
+    const dropped = missing.filter((name) => again.has(name));
+    const ran = namesOf(testsThatRan(run.results));
+    if (dropped.length > 0) finding = judgeTests(run, [...dropped, ...ran]);
+  }
+  if (tests.length === 0) return finding;
+  const passed = new Set(namesOf(tests.filter(({ status }) => status === 'passed')));
+  const checks = finding.checks.map((each) =>
+    each.pass ? each : { ...each, passedBefore: passed.has(each.name) },
+  );
+  return { ...finding, checks };
 }
 
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
   const testRun = await runTests(config, subject);
-  let finding = judgeTests(testRun, subject.expectedTests);
-  if (finding.pass && !subject.expectedTests) {
-    const dropped = await findDropped(config, subject, testRun);
-    const ran = testsThatRan(testRun.results).map(({ name }) => name);
-    if (dropped.length > 0) finding = judgeTests(testRun, [...dropped, ...ran]);
-  }
+  const finding = subject.expectedTests
+    ? judgeTests(testRun, subject.expectedTests)
+    : await judgeWithoutSolution(config, subject, testRun);
   const paths = finding.pass ? [] : await pathsPutBack(withDefaults(config, subject), subject);
   if (paths.length === 0) return { ...finding, testRun };
   const note = `Its changes to ${formatList(paths, 5)} were undone before the tests ran.`;

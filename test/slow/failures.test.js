@@ -69,3 +69,15 @@ it('names the three planted causes of a scripted sweep first, in every format', 
     stderr: expect.stringContaining('--no-transcripts does not apply to failures'),
   });
 });
+
+it('finds broken tests in tasks that have no solution', () => {
+  const box = plantedSweep({ solution: undefined });
+  box.finish();
+  const { causes, unknown } = box.json('--project failures');
+  expect(causes.slice(0, 3).map(({ kind, arms }) => [kind, arms[1].cells])).toEqual([
+    ['no-change', 6],
+    ['broke-tests', 4],
+    ['false-claim', 2],
+  ]);
+  expect(unknown['broke-tests']).toBe(0);
+});

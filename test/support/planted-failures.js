@@ -19,7 +19,7 @@ esac`;
 
 const TASKS = 'easy shaky idle1 idle2 idle3 careless1 careless2 boastful hard1 hard2 hard3 hard4';
 
-export function plantedSweep() {
+export function plantedSweep(taskKeys = {}) {
   const box = sweep(
     {
       arms: { old: {}, new: {} },
@@ -35,6 +35,7 @@ export function plantedSweep() {
         prompt: 'Fix it.',
         tags: [id.replace(/\d$/, '')],
         solution: { patch: 'fix.patch' },
+        ...taskKeys,
       })),
     },
     AGENT,

@@ -47,9 +47,9 @@ export function verdictEvents(other: OtherLedger, sweep: Sweep, from: Run, run: 
   const reason = from.noVerdict?.get(scoring);
   const targetScoring = { scoring: undefined, ...currentScoring(sweep) };
   // The lists of the tests that passed before are not copied, so the checks must say it themselves.
-  const broken = new Set(from.brokenTests?.get(scoring));
+  const broken = from.brokenTests?.get(scoring);
   const withPassedBefore = (check: Check) =>
-    broken.has(check.name) ? { ...check, passedBefore: true } : check;
+    broken && !check.pass ? { ...check, passedBefore: broken.includes(check.name) } : check;
   if (verdict) {
     return [
       {

@@ -34,7 +34,15 @@ export function causesTable(causes: readonly CauseSummary[]): Block[] {
 }
 
 /** The report's table of unscored cells has these. */
-const UNSCORED_KINDS = ['tainted', 'timeout', 'capped', 'crashed', 'no-verdict', 'retried'];
+export const UNSCORED_KINDS = [
+  'tainted',
+  'timeout',
+  'capped',
+  'dead',
+  'crashed',
+  'no-verdict',
+  'retried',
+];
 
 /** Empty where it would only repeat the rest of the report. */
 export function topCausesBlocks({ causes }: Report): Block[] {

@@ -1,15 +1,15 @@
-import { sumBy } from 'es-toolkit';
+import { maxBy, sumBy } from 'es-toolkit';
 import { formatInteger, formatList, plural } from '../../../projections/base/format.js';
 import {
   failures as failuresProjection,
   type ArmFailures,
   type Failures,
-  type TaskLists,
 } from '../../../projections/failures.js';
+import type { CauseSummary } from '../../../projections/report/rank-causes.js';
 import { aside, figure, section, table, text, type Block } from '../text/document.js';
 import { shellQuote } from '../text/shell-quote.js';
 import { printable } from '../text/printable.js';
-import { causesTable, describeCause, GUESS_NOTE } from './causes.js';
+import { causesTable, describeCause, GUESS_NOTE, UNSCORED_KINDS } from './causes.js';
 import type { View } from './index.js';
 
 const MAX_CAUSES = 15;
@@ -20,6 +20,13 @@ const TASK_LIST_TITLES = [
   ['neverPassed', 'No arm passed'],
   ['seedsDisagree', 'Seeds disagree'],
   ['alwaysPassed', 'Every arm passed'],
+] as const;
+
+const EVIDENCE_WORDS = [
+  ['check', 'no checks'],
+  ['no-change', 'no count of changed files'],
+  ['broke-tests', 'no test results from before the run'],
+  ['false-claim', 'no final answer'],
 ] as const;
 
 const cellsOf = ({ passed, failed, unscored }: ArmFailures) => passed + failed + unscored;
@@ -38,17 +45,52 @@ function firstCauseSentence({ arms, causes: [first] }: Failures): string | undef
   return `Look first at ${arm.arm}: ${describeCause(first)} in ${formatInteger(own)} of ${plural(cellsOf(arm), 'cell')}${against}.`;
 }
 
+/** Undefined if a cause sets an arm apart, or may do so. */
+function commonCauseSentence({ arms, causes }: Failures): string | undefined {
+  const isShared = arms.every((arm) => arm.causes.every(({ excess }) => excess === 0));
+  const totalOf = (cause: CauseSummary) => sumBy(cause.arms, ({ cells }) => cells ?? 0);
+  const common = maxBy(causes, totalOf);
+  if (!common || (arms.length > 1 && !isShared)) return undefined;
+  const lead =
+    arms.length > 1 ? 'No cause sets an arm apart. The most common is' : 'The most common cause is';
+  return `${lead}: ${describeCause(common)}, in ${formatInteger(totalOf(common))} of ${plural(sumBy(arms, cellsOf), 'cell')}.`;
+}
+
 function answerOf(failures: Failures): string {
-  const total = (key: 'passed' | 'failed' | 'unexplained') =>
-    sumBy(failures.arms, (arm) => arm[key]);
-  const [failed, unexplained] = [total('failed'), total('unexplained')];
-  const first = firstCauseSentence(failures);
+  const { arms } = failures;
+  const total = (key: 'passed' | 'failed' | 'unscored' | 'unexplained') =>
+    sumBy(arms, (arm) => arm[key]);
+  const [failed, unscored, unexplained] = [
+    total('failed'),
+    total('unscored'),
+    total('unexplained'),
+  ];
+  const endedBadly = sumBy(
+    arms.flatMap(({ causes }) => causes).filter(({ kind }) => UNSCORED_KINDS.includes(kind)),
+    ({ mainCells }) => mainCells,
+  );
   // A cause in a few cells must not pass for the explanation of all.
-  if (unexplained > failed / 2) {
+  if (unexplained > (failed + endedBadly) / 2) {
     const share = unexplained < failed ? `${formatInteger(unexplained)} of the` : 'the';
     return `The ledger shows no cause for ${share} ${plural(failed, 'failed cell')}.`;
   }
-  return first ?? (total('passed') > 0 ? 'No cell failed.' : 'No cell has a verdict.');
+  const sentence = commonCauseSentence(failures) ?? firstCauseSentence(failures);
+  if (sentence) return sentence;
+  if (total('passed') === 0) return 'No cell has a verdict.';
+  return unscored > 0
+    ? `No cell failed, but ${formatInteger(unscored)} of ${plural(sumBy(arms, cellsOf), 'cell')} got no verdict.`
+    : 'No cell failed.';
+}
+
+/** Without this, a cause that is not listed would seem not to have happened. */
+function unknownNote({ arms, unknown }: Failures): Block[] {
+  const gaps = EVIDENCE_WORDS.filter(([kind]) => unknown[kind] > 0);
+  const failed = sumBy(arms, (arm) => arm.failed);
+  if (gaps.length === 0) return [];
+  const items = gaps.map(([kind, words]) => `${plural(unknown[kind], 'has', 'have')} ${words}`);
+  return [
+    aside(`Some causes cannot be seen: of ${plural(failed, 'failed cell')}, ${formatList(items)}.`),
+  ];
 }
 
 function cautions({ progress: { done, planned }, outcome }: Failures): Block[] {
@@ -105,14 +147,14 @@ function runsToOpen({ causes, scoring, scorings }: Failures, ledger: string): Bl
   return lines.length > 0 ? [{ kind: 'verbatim', text: lines.map(printable).join('\n') }] : [];
 }
 
-function taskLists(lists: TaskLists): Block[] {
+function taskLists(failures: Failures): Block[] {
   return TASK_LIST_TITLES.flatMap(([key, title]) => {
-    const tasks = lists[key];
+    const tasks = failures[key];
     if (tasks.length === 0) return [];
     return section(`${title} (${plural(tasks.length, 'task')})`, [
       { kind: 'paragraph', text: formatList(tasks, MAX_TASKS) },
       ...(tasks.length > MAX_TASKS ? [aside('--format json or csv lists them all.')] : []),
-      ...(key === 'neverPassed'
+      ...(key === 'neverPassed' && failures.outcome !== 'score'
         ? [aside('Such a task may be broken. `replay check` tries its graders on its solution.')]
         : []),
     ]);
@@ -134,7 +176,7 @@ function failuresDocument(failures: Failures, ledger = '-'): Block[] {
     { kind: 'answer', text: answerOf(failures) },
     ...cautions(failures),
     ...section('Cells', armsTable(failures)),
-    ...section('Causes', causesBlocks(failures)),
+    ...section('Causes', [...causesBlocks(failures), ...unknownNote(failures)]),
     ...section('Runs to open', runsToOpen(failures, ledger === '-' ? 'LEDGER' : ledger)),
     ...taskLists(failures),
     { kind: 'paragraph', text: `${selection}Scoring ${scoring}.` },

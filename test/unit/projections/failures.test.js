@@ -90,6 +90,16 @@ describe('the ranking', () => {
     expect(labelsIn(events)).toEqual(['failed "a"', 'failed "b"', 'said it was done, but failed']);
   });
 
+  it('takes "Done" for a sign-off if failed runs say it as often as passed runs', () => {
+    const [said, silent] = [{ answer: 'Done.' }, { answer: 'Here is the diff.' }];
+    const rowsWith = (passes) => [
+      ...times(3, [passes, { failed: ['a'], ...said }]),
+      [silent, { failed: ['b'], ...silent }],
+    ];
+    expect(labelsIn(pairs(...rowsWith(said)))[0]).toBe('failed "a"');
+    expect(labelsIn(pairs(...rowsWith(silent)))[0]).toBe('said it was done, but failed');
+  });
+
   it('compares arms only on the tasks of both, however many seeds each has', () => {
     const idle = { failed: ['works'], files: 0 };
     const { arms } = failuresIn([
@@ -127,6 +137,7 @@ describe('a cause', () => {
     const endings = [
       { status: 'timeout' },
       { status: 'capped' },
+      { status: 'dead', reason: 'silent for the last 9 min of 10 min' },
       { status: 'error', cause: 'crash' },
       { taints: [{ kind: 'hidden', path: 'x', tool: 'Read' }] },
       { status: 'quota' },
@@ -141,9 +152,9 @@ describe('a cause', () => {
     const once = [0, 1];
     expect(countsIn(events)).toEqual({
       ...{ timeout: once, capped: once, crashed: once, tainted: once },
-      'no-verdict': once,
+      ...{ dead: once, 'no-verdict': once },
     });
-    expect(failuresIn(events).arms[1]).toMatchObject({ failed: 0, unscored: 8 });
+    expect(failuresIn(events).arms[1]).toMatchObject({ failed: 0, unscored: 9 });
   });
 
   it('is a crash that was run again, and not a refusal that was', () => {
@@ -253,6 +264,16 @@ describe('the lists of tasks', () => {
     });
   });
 
+  it('do not say that every arm passed a task on which one crashed or was tainted', () => {
+    const events = [
+      ...pairs(...times(3, [PASSES, PASSES])),
+      ...run('t0', 'new', { seed: 1, status: 'error', cause: 'crash' }),
+      ...run('t1', 'new', { seed: 1, taints: [{ kind: 'hidden', path: 'x', tool: 'Read' }] }),
+      ...run('t2', 'new', { seed: 1, status: 'quota' }),
+    ];
+    expect(failuresIn(events).alwaysPassed).toEqual(['t2']);
+  });
+
   it('wait for every arm', async () => {
     const plan = [planned(['t0', 't1', 't2'], ['a', 'b'], 1)];
     const result = await listsOf({ a: '0 1 0', b: '. . 0' }, {}, plan);
@@ -303,6 +324,68 @@ describe('the text', () => {
     const ledger = await ledgerWith(results({ a: '1 0 T', b: '0 0 0' }));
     const [answer] = view.document(await ledger.project(failures()));
     expect(answer.text).toBe('The ledger shows no cause for the 4 failed cells.');
+  });
+
+  const fails = { failed: ['x'] };
+  it.each([
+    [
+      'names no arm for a cause that the arms share',
+      pairs([fails, PASSES], [PASSES, fails]),
+      'No cause sets an arm apart. The most common is: failed "x", in 2 of 4 cells.',
+    ],
+    [
+      'names no arm if there is only one',
+      [...run('t0', 'a', fails), ...run('t1', 'a')],
+      'The most common cause is: failed "x", in 1 of 2 cells.',
+    ],
+    [
+      'does not hide many timeouts behind one failure without a cause',
+      [
+        ...pairs(...times(3, [PASSES, { status: 'timeout' }])),
+        ...run('t3', 'old').slice(0, 2),
+        event('verdict', 't3.old.0', { pass: false }),
+      ],
+      'Look first at new: timed out in 3 of 3 cells, against 0 of 4 in old.',
+    ],
+    [
+      'does not pass refused runs off as a clean result',
+      pairs([PASSES, { status: 'quota' }]),
+      'No cell failed, but 1 of 2 cells got no verdict.',
+    ],
+  ])('%s', (_, events, answer) => {
+    expect(view.document(failuresIn(events))[0].text).toBe(answer);
+  });
+
+  it('says for how many failed cells the ledger cannot show a cause', async () => {
+    const events = [
+      checked('t0', { failToPass: ['x'] }),
+      ...pairs([PASSES, { ...fails, answer: 'No.' }], [PASSES, fails]),
+      ...run('t2', 'new').slice(0, 2),
+      event('verdict', 't2.new.0', {
+        pass: false,
+        checks: [{ ...check('x'), passedBefore: false }],
+      }),
+    ];
+    const result = failuresIn(events);
+    expect(result.unknown).toEqual({
+      'no-change': 0,
+      'broke-tests': 1,
+      'false-claim': 2,
+      check: 0,
+    });
+    expect((await textOf(view.document(result))).replace(/\s+/g, ' ')).toContain(
+      'of 3 failed cells, 1 has no test results from before the run and 2 have no final answer.',
+    );
+  });
+
+  it('does not call a task broken because its scores are partial', async () => {
+    const events = [
+      ...run('t', 'a').slice(0, 2),
+      event('verdict', 't.a.0', { pass: false, score: 0.9, scoreOnly: true }),
+    ];
+    const text = await textOf(view.document(failuresIn(events)));
+    expect(text).toContain('No arm passed');
+    expect(text).not.toContain('broken');
   });
 
   it('keeps hostile names out of its commands and its markup', async () => {
