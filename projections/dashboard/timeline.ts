@@ -51,6 +51,7 @@ export interface TimelineBar {
   /** For a merged bar, the share of its scored runs that passed. */
   share?: number;
   label: string;
+  /** The run that a click opens. */
   cell: { task: string; arm: string; seed: number; run: string } | null;
   trouble: 'quota' | 'orphan' | 'error' | null;
 }
@@ -124,13 +125,17 @@ function mergeBars(bars: readonly TimelineBar[], seconds: number): TimelineBar[]
     const [first, last] = [runs[0], runs.at(-1)];
     const passed = countOf(runs, ({ mark }) => mark === 'pass');
     const scored = passed + countOf(runs, ({ mark }) => mark === 'fail');
-    const label = `${plural(runs.length, 'run')}, of which ${passed} passed`;
+    const { cell = null } =
+      runs.find(({ mark }) => mark === 'fail' || mark === 'limit') ??
+      runs.find((run) => run.cell) ??
+      {};
+    const label = `${plural(runs.length, 'run')}, of which ${passed} passed${cell ? `; opens ${cellName(cell)}` : ''}`;
     const outcome =
       scored > 0
         ? ({ mark: 'pass', share: passed / scored } as const)
         : ({ mark: 'other' } as const);
     return first && last
-      ? [{ ...first, end: last.end, ...outcome, label, cell: null, trouble: null }]
+      ? [{ ...first, end: last.end, ...outcome, label, cell, trouble: null }]
       : [];
   });
   return [...joined, ...bars.filter(({ mark }) => mark === 'running')];

@@ -169,7 +169,9 @@ export function TimelinePlot({ timeline }: { timeline: Timeline }) {
   );
   const note =
     'Each line is one run at a time. Pauses between runners are cut out.' +
-    (isMerged ? ' Runs are joined into blocks, stronger where more passed.' : '') +
+    (isMerged
+      ? ' Runs are joined into blocks, stronger where more passed. A block opens its first failure, or else its first run.'
+      : '') +
     (untimed > 0
       ? ` ${plural(untimed, 'run was', 'runs were')} imported or recorded afterwards, without times.`
       : '');
