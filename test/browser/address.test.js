@@ -140,3 +140,19 @@ it('keeps the page and its controls when the slider is before the baseline', asy
   await textOf(page, '#answer .answer').toBe(printedAnswer(box, '--baseline late'));
   await alertsOf(page).toEqual([]);
 });
+
+it('opens a link at the filter or the search that it holds', async () => {
+  const url = fileOf(madeUpSweep());
+  const page = await open(`${url}#passed=new&failed=old`, {
+    viewport: { width: 390, height: 800 },
+  });
+  const isInView = (selector) =>
+    eventually(async () => {
+      const { y } = await page.locator(selector).boundingBox();
+      return y >= 0 && y < 800;
+    }).toBe(true);
+  await isInView('#grid-count');
+  // Pasted into the same tab, a link changes only the fragment, and the page does not load again.
+  await page.goto(`${url}#search=am`);
+  await isInView('#search h2');
+});

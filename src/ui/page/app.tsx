@@ -23,6 +23,7 @@ import { Slider } from './slider.js';
 import type { DataSource } from './source.js';
 import { StatusCard } from './status.js';
 import { useLedger } from './use-ledger.js';
+import { useScrollToLink } from './use-scroll-to-link.js';
 
 /**
  * Memoises the charts, because most updates are agent output, which changes only the chain's
@@ -58,6 +59,7 @@ export function App({ source, flags }: { source: DataSource; flags: ReportOption
 
   const dashboard = typeof pageState?.dashboard === 'object' ? pageState.dashboard : null;
   const charts = useCharts(dashboard);
+  useScrollToLink(dashboard !== null);
   const title = dashboard?.title;
   useEffect(() => {
     if (title) document.title = printable(title);

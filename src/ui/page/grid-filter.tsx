@@ -38,6 +38,12 @@ export function filteredArms(address: Address): string[] {
   return ARM_OUTCOMES.flatMap((outcome) => address[outcome] ?? []);
 }
 
+export function isFiltered(address: Address): boolean {
+  return (
+    filteredArms(address).length > 0 || address.list !== undefined || Boolean(address.find?.trim())
+  );
+}
+
 function withOutcome(address: Address, arm: string, chosen: Choice): Address {
   return Object.fromEntries(
     ARM_OUTCOMES.map((outcome) => {
@@ -116,16 +122,14 @@ interface SummaryProps {
 
 export function FilterSummary({ tasks, total, list }: SummaryProps) {
   const address = useAddress();
-  const isFiltered =
-    filteredArms(address).length > 0 || address.list !== undefined || Boolean(address.find?.trim());
   return (
     <div class="row">
       <b id="grid-count" tabIndex={-1} aria-live="polite">
-        {isFiltered && `${formatInteger(tasks.length)} of `}
+        {isFiltered(address) && `${formatInteger(tasks.length)} of `}
         {plural(total, 'task')}
         {list && ` ${printable(list.description)}`}
       </b>
-      {isFiltered && (
+      {isFiltered(address) && (
         <button type="button" onClick={() => navigate(NO_FILTER)}>
           Clear filter
         </button>

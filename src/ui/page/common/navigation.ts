@@ -9,7 +9,12 @@ import { formatAddress, isContinuous, parseAddress, type Address } from './addre
 const BURST = { writes: 40, ms: 30_000 };
 const WRITE_DELAY_MS = 1000;
 
+/** Marks the history entries that the page wrote itself. Any other came from a link. */
+const WRITTEN_BY_PAGE = 'page';
+
 let current = parseAddress(location.hash);
+/** The address of the link that the reader last came by. A new object for each arrival. */
+let linked = current.address;
 /** The continuous field that the newest history entry was made for, if any. */
 let changingKey: string | undefined;
 let pendingWrite: ReturnType<typeof setTimeout> | undefined;
@@ -28,7 +33,7 @@ function cancelPendingWrite(): void {
 
 function write(method: 'pushState' | 'replaceState', address = current.address): void {
   cancelPendingWrite();
-  history[method](null, '', formatAddress(address));
+  history[method](WRITTEN_BY_PAGE, '', formatAddress(address));
   recentWrites = [...recentWrites, performance.now()].slice(-BURST.writes);
 }
 
@@ -41,13 +46,19 @@ function endSeries(): void {
   changingKey = undefined;
 }
 
+history.replaceState(WRITTEN_BY_PAGE, '');
 addEventListener('focusout', endSeries);
 
 // This also fires when the reader edits the fragment by hand.
-addEventListener('popstate', () => {
+addEventListener('popstate', ({ state }) => {
   cancelPendingWrite();
   changingKey = undefined;
-  publish(parseAddress(location.hash));
+  const parsed = parseAddress(location.hash);
+  if (state !== WRITTEN_BY_PAGE) {
+    linked = parsed.address;
+    history.replaceState(WRITTEN_BY_PAGE, '');
+  }
+  publish(parsed);
 });
 
 /**
@@ -87,4 +98,10 @@ export function useParsedAddress(): typeof current {
 
 export function useAddress(): Address {
   return useParsedAddress().address;
+}
+
+/** The address with which the page was loaded, or that was last pasted into its tab. */
+export function useLinkedAddress(): Address {
+  useParsedAddress();
+  return linked;
 }
