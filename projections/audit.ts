@@ -120,7 +120,11 @@ function describeRemainingLoopWork(state: SchedulerState): string | null {
   );
 }
 
-function resumeForecast(state: SchedulerState, kept: ReadonlySet<string>) {
+function resumeForecast(
+  state: SchedulerState,
+  kept: ReadonlySet<string>,
+  { resumeCommands }: Observed,
+) {
   const { runner, open } = state;
   if (!runner) return null;
   const left = cellsToRun(state).filter(({ run }) => !run || !kept.has(run.id));
@@ -141,7 +145,7 @@ function resumeForecast(state: SchedulerState, kept: ReadonlySet<string>) {
       .map((run) => agentSpend(run).usd)
       .at(-1);
   return {
-    command: runner.data.resume ?? null,
+    command: (resumeCommands ? resumeCommands[runner.seq] : runner.data.resume) ?? null,
     reconcile: open.size - collect - kept.size,
     /** Runs that are finished from their kept workspaces. They are not counted in `run`. */
     ...(kept.size > 0 && { store: kept.size }),
@@ -213,7 +217,7 @@ export function auditOf(
     ...(sweep.decided?.retired && { retiredArms: sweep.decided.retired }),
     ...(sweep.repairs.length > 0 && { repairs: sweep.repairs.map(repairSummary) }),
     workers: workerSummaries(state),
-    resume: resumeForecast(recordedState, kept),
+    resume: resumeForecast(recordedState, kept, observed),
   };
 }
 

@@ -51,6 +51,8 @@ export const MAX_PLANNED_CELLS = 2_000_000;
 export { STATUSES, type Status } from './run-fields.js';
 
 const pairs = z.array(z.tuple([z.string(), z.string()]));
+/** The absolute paths of a command's working folder and ledger, on which its `resume` depends. */
+const startedIn = z.optional(z.object({ folder: z.string(), ledger: z.string() }));
 
 /**
  * The files that commands name, for the commands that the ledger has no such record of. An event
@@ -189,6 +191,7 @@ export const eventSchemas = {
   'runner.started': z.object({
     ...processFields,
     resume: maybeText,
+    startedIn,
     concurrency: positive,
     retries: count,
     grading: z.object({ concurrency: positive, retries: count }),
@@ -284,6 +287,7 @@ export const eventSchemas = {
     worker: z.optional(z.object(processFields)),
     /** The command that finishes this scoring if it is stopped. */
     resume: maybeText,
+    startedIn,
     digests,
   }),
   'scoring.finished': z.object({ scoring: name }),

@@ -106,7 +106,7 @@ export function dashboardOf(
     hasHoldout: hasHoldoutTasks(sweep),
     grid: gridOf(drawn, scoring, isSelected),
     timeline: timelineOf(state.timelineState, drawn, scoring, isRunnerGone(sweep, observed)),
-    spending: spendingOf(sweep, state.budget),
+    spending: spendingOf(drawn, state.budget),
     staircase: sweep.loop ? staircaseRows(sweep, scoring) : [],
     workers: workerRunsOf(sweep),
     ...routeHealthSummary(state.health),

@@ -8,6 +8,7 @@ export interface Command {
   process: EventData<'runner.started'>['process'];
   /** The command line that goes on with its work. */
   resume: string | null;
+  startedIn: EventData<'runner.started'>['startedIn'];
 }
 
 export interface Runner extends Command {
@@ -65,9 +66,9 @@ export function foldActivity(sweep: Sweep, entry: Entry<EventType>): void {
   activity.lastEntry = entry;
   if (type === 'sweep.planned') activity.plan = entry.data;
   else if (type === 'runner.started') {
-    const { process, resume = null } = entry.data;
+    const { process, resume = null, startedIn } = entry.data;
     const trial = plannedTrial(sweep);
-    const runner = { seq, process, resume, trial, stop: null };
+    const runner = { seq, process, resume, startedIn, trial, stop: null };
     activity.runners = [runner, ...activity.runners.filter((each) => each.trial !== trial)];
     activity.writer = runner;
   } else if (type === 'sweep.stopped') {
@@ -75,8 +76,8 @@ export function foldActivity(sweep: Sweep, entry: Entry<EventType>): void {
     if (runner) runner.stop = entry;
     activity.writer = null;
   } else if (type === 'scoring.started') {
-    const { scoring, worker, resume = null } = entry.data;
-    activity.writer = { seq, process: worker?.process, resume };
+    const { scoring, worker, resume = null, startedIn } = entry.data;
+    activity.writer = { seq, process: worker?.process, resume, startedIn };
     activity.unfinishedRescores.set(scoring, activity.writer);
     activity.lastRescore = scoring;
   } else if (type === 'scoring.finished') {

@@ -18,6 +18,8 @@ export interface Observed {
   /** The file of an import that the ledger ends in the middle of. No fold sees its entries. */
   openImport?: string | null;
   isDamaged?: boolean;
+  /** By the `seq` of a command's start, how to resume it from where the ledger is read. */
+  resumeCommands?: Record<number, string | null>;
 }
 
 /** The states in which work has ended with nothing left that its command was asked to do. */
@@ -76,7 +78,7 @@ export function hasEnded({ state }: Pick<Status, 'state'>): boolean {
   return ENDED.some((each) => each === state);
 }
 
-function hasWorkLeft({ state }: Status): boolean {
+export function hasWorkLeft({ state }: Status): boolean {
   return !hasEnded({ state }) && state !== 'empty' && state !== 'appended';
 }
 
@@ -90,7 +92,9 @@ function isAlive({ activity }: Sweep, command: Command, observed: Observed): boo
   return command === activity.writer && !observed.openImport ? (observed.isAlive ?? null) : false;
 }
 
-function commandDetails({ process: identity, resume }: Command, state: State) {
+function commandDetails(command: Command, state: State, { resumeCommands }: Observed) {
+  const { process: identity, seq } = command;
+  const resume = resumeCommands ? (resumeCommands[seq] ?? null) : command.resume;
   return {
     state,
     process: identity ? { host: identity.host, pid: identity.pid } : null,
@@ -143,7 +147,12 @@ function runnerStatus(sweep: Sweep, runner: Runner | undefined, observed: Observ
     return alive === null ? 'unfinished' : alive ? 'running' : 'killed';
   }
   const state = decideState();
-  const status = { ...NO_DETAILS, state, stop, ...(runner && commandDetails(runner, state)) };
+  const status = {
+    ...NO_DETAILS,
+    state,
+    stop,
+    ...(runner && commandDetails(runner, state, observed)),
+  };
   if (!loop) return { work: 'sweep', ...status };
   if (typeof runner?.trial === 'number') {
     const subject = loop.holdouts[runner.trial]?.arm ?? null;
@@ -167,7 +176,7 @@ function rescoreStatus(
   return {
     work: 'rescore',
     ...NO_DETAILS,
-    ...commandDetails(rescore, state),
+    ...commandDetails(rescore, state, observed),
     subject: scoring,
     runs: { graded: countOf(runs, ({ verdicts }) => verdicts.has(scoring)), total: runs.length },
   };

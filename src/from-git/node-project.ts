@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { pick } from 'es-toolkit';
 import { isObject } from '../../ledgers/events/events.js';
 import { childEnvironment, isInstalled } from '../system/processes/capture.js';
-import { shellQuote } from '../ui/text/shell-quote.js';
+import { shellQuote } from '../system/shell-quote.js';
 import { nodeTestCommands, tableOf, type Manifest } from './node-test-command.js';
 import { inFolder, isBelow, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';

@@ -8,7 +8,7 @@ import { once } from 'es-toolkit';
 import { parse } from 'smol-toml';
 import { isObject } from '../../ledgers/events/events.js';
 import { unique } from '../../projections/base/collections.js';
-import { shellQuote } from '../ui/text/shell-quote.js';
+import { shellQuote } from '../system/shell-quote.js';
 import { inFolder, isBelow, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';
 

@@ -47,6 +47,7 @@ async function readAudit(
   const { head, entries, offset } = fold.position;
   const runner = state.runner?.data.process;
   const observed = observe(state.sweep, {
+    ledger: source.path,
     openImport: fold.pipeline.openImport,
     isDamaged: Boolean(damage),
   });

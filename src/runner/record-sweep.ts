@@ -14,7 +14,7 @@ import { activeLeases } from '../../projections/sweep/fleet-state.js';
 import { adoptRuns } from '../formats/adopt.js';
 import { updateOutFolder } from '../formats/harness-kit/out-folder.js';
 import type { Log } from '../system/log.js';
-import { shellQuote } from '../ui/text/shell-quote.js';
+import { shellQuote } from '../system/shell-quote.js';
 import { loadState, startAfresh } from './context/resume.js';
 import { withOpenLedger, type LedgerHost } from './open-ledger.js';
 import { amendmentWarnings } from './planning/amendment-warnings.js';

@@ -11,6 +11,7 @@ import { requirementsOfPlan } from '../../projections/schedule/plan-looks.js';
 import { cellsLeft, type Plan } from '../../projections/schedule/scheduler-state.js';
 import type { LocalFiles } from '../config/local-files.js';
 import { currentProcessIdentity } from '../system/processes/marks.js';
+import { startingPlace } from '../system/processes/resume-commands.js';
 import { Halted } from '../system/processes/supervisor.js';
 import { storeKeptWorkspaces } from './attempt/kept-workspace.js';
 import { abandonWorkers, reconcileOrphans } from './attempt/orphans.js';
@@ -63,6 +64,7 @@ export async function withRunner<Result>(
     mark: supervisor.mark,
     scratch: supervisor.scratch,
     process: currentProcessIdentity(),
+    startedIn: options.resume === undefined ? undefined : startingPlace(ledger.path),
     retries,
     grading: { concurrency: grading.concurrency ?? options.concurrency, retries: grading.retries },
   };

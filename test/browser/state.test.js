@@ -3,7 +3,7 @@ import { rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { sandbox } from '../support/command.js';
 import { holdout, loop, TASKS } from '../support/loop.js';
-import { sweep, tasks, until } from '../support/sweep.js';
+import { sweep, tasks, until, usage } from '../support/sweep.js';
 import { viewOf } from '../support/view.js';
 import { eventually, fileOf, labelsOf, textOf, useBrowser } from './support.js';
 
@@ -18,7 +18,8 @@ async function stop({ child, exited }, signal = 'SIGKILL') {
 it('says that a killed sweep has nothing in flight, and how to resume it', async () => {
   const box = sweep(
     { arms: { a: {}, b: {} }, tasks: tasks(3), concurrency: 2 },
-    '[ $REPLAY_TASK = "$(head -1 "$OUT/run" | cut -d/ -f1)" ] || [ -e "$OUT/go" ] || sleep 600; echo done',
+    '[ $REPLAY_TASK = "$(head -1 "$OUT/run" | cut -d/ -f1)" ] || [ -e "$OUT/go" ] || sleep 600; ' +
+      `${usage(1)}; echo done`,
   );
   const runner = box.begin();
   await until(() => box.launches().length === 4 && box.data('verdict').length === 2);
@@ -33,9 +34,13 @@ it('says that a killed sweep has nothing in flight, and how to resume it', async
     await textOf(page, '#status code').toBe('replay run sweep.json --ledger l.jsonl');
     await textOf(page, '.progress').toContain('2 of 6 cells done · 2 cut off');
     await textOf(page, '#timeline .legend').toContain('1 kill');
+    await textOf(page, '#spend .total').toBe('At least $2.00');
     expect(await page.locator('#answer').textContent()).not.toContain('in flight');
     expect((await labelsOf(page)).join()).not.toContain('in flight');
   }
+
+  const bare = await open(fileOf(box, '--no-transcripts'));
+  await textOf(bare, '#status').toMatch(/To resume, repeat the command that started it\. ?$/);
 
   box.write('out/go', '');
   box.finish();

@@ -17,7 +17,7 @@ import {
 import { bundlePathOf } from '../../evolve/search.js';
 import type { SweepEnding } from '../../runner/session.js';
 import type { Block } from '../../ui/text/document.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { certificationSentence, view } from '../../ui/views/staircase.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { printNotice, printResult, stderrLog, type ResultFormat } from '../terminal/output.js';

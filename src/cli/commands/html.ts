@@ -8,8 +8,8 @@ import { applyAmendments } from '../../../projections/sweep/apply-amendments.js'
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { sweepUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { taskFilter } from '../../../projections/sweep/selection.js';
+import { statusesOf } from '../../../projections/sweep/sweep-status.js';
 import { indexRuns } from '../../../replay/index-runs.js';
-import { replayUnchecked } from '../../../replay/replay.js';
 import { observe } from '../../system/processes/observe.js';
 import { packCandidateDiffs } from '../../ui/server/candidate-diffs.js';
 import { feed, serialiseUpdate, withoutCheckNames } from '../../ui/server/feed.js';
@@ -18,6 +18,7 @@ import { packDetails, packJson } from '../../ui/server/snapshot.js';
 import { reportDocument } from '../../ui/views/report.js';
 import { print, warn } from '../terminal/output.js';
 import { enforceGates } from './enforce-gates.js';
+import { replayNow } from './replay-now.js';
 import { chooseView, type ProjectFlags } from './show-view.js';
 
 export interface HtmlFlags extends ProjectFlags {
@@ -35,11 +36,22 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     const results = fold.results();
     const hasGrown = (await source.file.stat()).size > source.size;
     const seen = observe(results.wholeSweep, {
+      ledger,
+      isForFile: true,
       openImport: pipeline.openImport,
       hasMore: () => (until !== undefined && position.entries > until) || hasGrown,
     });
-    // The file may be read at any later time, so it cannot say that anything is still running.
-    const observed = { ...seen, isAlive: seen.isAlive === false ? false : null };
+    // A command line can hold private paths and prompts, so it goes in only where work is left.
+    const hasWorkLeft = statusesOf(
+      applyAmendments(results.wholeSweep),
+      scoring ?? results.wholeSweep.scoring,
+    ).some(({ resume }) => resume !== null);
+    const observed = {
+      ...seen,
+      // The file may be read at any later time, so it cannot say that anything is still running.
+      isAlive: seen.isAlive === false ? false : null,
+      resumeCommands: flags.transcripts && hasWorkLeft ? seen.resumeCommands : {},
+    };
     const report = reportOf(results.wholeSweep, position, options, observed);
     enforceGates(report);
     const { entries, head } = position;
@@ -83,10 +95,6 @@ export async function html(ledger: string, flags: HtmlFlags): Promise<void> {
       "Leave it out, or leave out --project: the report's page then has the other causes.",
     );
   }
-  const { result } = await replayUnchecked(
-    ledger,
-    { result: projection },
-    { until: flags.until, onWarning: warn },
-  );
-  return print(renderPage(flags.project, view.document?.(result) ?? []));
+  const { result, lead } = await replayNow(ledger, view, projection, projectFlags);
+  return print(renderPage(flags.project, [...lead, ...(view.document?.(result) ?? [])]));
 }

@@ -6,7 +6,7 @@ import { droppedCounts, needsWriter, VAGUE_HINT } from '../../from-git/summary.j
 import { unnamedInterface } from '../../from-git/sweep-text.js';
 import type { WrittenPrompts } from '../../from-git/write-prompts.js';
 import { printable } from '../../ui/text/printable.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { formatCost } from '../../ui/views/answer.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { print, printNotice } from '../terminal/output.js';

@@ -1,12 +1,19 @@
 import type { Report } from '../../../projections/report/types.js';
 import { replayUnchecked } from '../../../replay/replay.js';
-import { warn } from '../terminal/output.js';
+import { print, warn } from '../terminal/output.js';
 import type { RowPrinter } from '../terminal/row-printer.js';
 import { enforceGates } from './enforce-gates.js';
-import { chooseView, printView, type ProjectFlags } from './show-view.js';
+import { replayNow } from './replay-now.js';
+import { chooseView, printView, render, type ProjectFlags } from './show-view.js';
 
 export async function projectCommand(ledger: string, flags: ProjectFlags): Promise<void> {
   const { view, projection, format } = await chooseView(flags);
+  if (view.document && (format === 'text' || format === 'markdown')) {
+    const { result, lead } = await replayNow(ledger, view, projection, flags);
+    if (flags.gate) enforceGates(result as Report);
+    return print(await render(view, result, format, { ledger, lead }));
+  }
+
   let printer: RowPrinter | undefined;
   const printRow = async (row: unknown) => {
     printer ??= new (await import('../terminal/row-printer.js')).RowPrinter();

@@ -10,7 +10,7 @@ import {
 import { describeTruncation } from '../../record/open-and-fold.js';
 import { cutDamage } from '../../record/repair.js';
 import { printable } from '../../ui/text/printable.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { print, warn } from '../terminal/output.js';
 
 const MAX_LOSSES_SHOWN = 20;

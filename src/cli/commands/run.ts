@@ -6,7 +6,7 @@ import { outLedgerPath } from '../../formats/harness-kit/out-folder.js';
 import { observeSweep, planRun, type RunOptions } from '../../run-sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepOptions } from '../../runner/sweep-options.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { dryRunDocument } from '../../ui/views/dry-run.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { printResult, warn, type ResultFormat } from '../terminal/output.js';

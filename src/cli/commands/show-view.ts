@@ -5,6 +5,7 @@
 import { badInput } from '../../../ledgers/errors.js';
 import { formatList } from '../../../projections/base/format.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
+import type { Block } from '../../ui/text/document.js';
 import { toTerminal } from '../../ui/text/terminal.js';
 import { VIEWS, type Flag, type View } from '../../ui/views/index.js';
 import { print, wantsColour } from '../terminal/output.js';
@@ -49,16 +50,20 @@ export async function chooseView({ project, format, until: _, ...options }: Proj
   };
 }
 
+interface RenderOptions {
+  indent?: number;
+  columns?: number;
+  isCompact?: boolean;
+  ledger?: string;
+  /** What goes above the document. */
+  lead?: Block[];
+}
+
 export async function render(
   view: View,
   result: unknown,
   format: Format,
-  {
-    indent = 2,
-    columns,
-    isCompact,
-    ledger,
-  }: { indent?: number; columns?: number; isCompact?: boolean; ledger?: string } = {},
+  { indent = 2, columns, isCompact, ledger, lead = [] }: RenderOptions = {},
 ): Promise<string> {
   switch (format) {
     case 'json':
@@ -68,12 +73,17 @@ export async function render(
     case 'csv':
       return (await import('../../ui/text/csv.js')).toCsv(view.rows?.(result) ?? []);
     case 'markdown':
-      return (await import('../../ui/text/markdown.js')).toMarkdown(
-        view.document?.(result, ledger) ?? [],
-      );
+      return (await import('../../ui/text/markdown.js')).toMarkdown([
+        ...lead,
+        ...(view.document?.(result, ledger) ?? []),
+      ]);
     default:
       return toTerminal(
-        (isCompact && view.compactDocument?.(result)) || (view.document?.(result, ledger) ?? []),
+        [
+          ...lead,
+          ...((isCompact && view.compactDocument?.(result)) ||
+            (view.document?.(result, ledger) ?? [])),
+        ],
         wantsColour(),
         columns,
       );

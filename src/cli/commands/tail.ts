@@ -16,12 +16,13 @@ import { watchLedger } from '../../../replay/follow.js';
 import type { Follower } from '../../../replay/follower.js';
 import type { Projections } from '../../../replay/pipeline.js';
 import { observe } from '../../system/processes/observe.js';
+import type { Block } from '../../ui/text/document.js';
 import { printable } from '../../ui/text/printable.js';
 import {
   describeBriefly,
   describeOpenRuns,
-  resumeAdvice,
   statusSentence,
+  withAdvice,
 } from '../../ui/views/status.js';
 import { print, printNotice, warn } from '../terminal/output.js';
 import { RowPrinter } from '../terminal/row-printer.js';
@@ -42,10 +43,6 @@ function statusLine(status: Status, progress: LiveProgress): string {
     describeBriefly(status),
   ];
   return printable(parts.join(' · '));
-}
-
-function withAdvice(message: string, status: Status): string {
-  return [message, resumeAdvice(status), status.resume].filter(Boolean).join(' ');
 }
 
 /** Why the ledger may never change again, although its work has recorded no end. */
@@ -75,16 +72,19 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
   const screen = isRedrawn ? new Screen() : null;
   const rows = new RowPrinter();
   let status = '';
+  let lead: Block[] = [];
   const sink: Sink = {
     row: (value) => rows.print(value),
     warn: screen?.warn ?? warn,
     async result(value) {
       const frame = (columns?: number, isCompact?: boolean) =>
-        render(view, value, format, { indent: 0, columns, isCompact, ledger });
+        render(view, value, format, { indent: 0, columns, isCompact, ledger, lead });
       await (screen ? screen.show(frame, status) : print(await frame()));
     },
   };
   const printer = createPrinter(projection, emits, flags, sink);
+  const isDocument = format === 'text' || format === 'markdown';
+  const usesResultNow = isDocument && view.resultNow !== undefined;
   let shown = { head: '', reason: null as string | null };
 
   /** Prints whatever has changed. Returns the status if the command should now exit. */
@@ -96,8 +96,9 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     const recorded = pipeline.result('wholeSweep', position) as Sweep;
     const sweep = applyAmendments(recorded);
     const { openImport } = pipeline;
-    const observed = observe(sweep, { openImport, hasMore: () => follower.hasUnreadBytes });
-    const [current] = ledgerStatus(sweep, flags.scoring ?? sweep.scoring, observed);
+    const observed = observe(sweep, { ledger, openImport, hasMore: () => follower.hasUnreadBytes });
+    const statuses = ledgerStatus(sweep, flags.scoring ?? sweep.scoring, observed);
+    const [current] = statuses;
     const isAtRest = hasEnded(current) || current.state === 'stopped';
     const end = exitWhenDone && isAtRest ? current : undefined;
     const line = screen
@@ -105,9 +106,14 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
       : '';
     const [before, reason] = [shown, waitingReason(current)];
     shown = { head: position.head, reason };
-    if (position.head !== before.head || line !== status) {
-      status = line;
-      await printer(follower, recorded, isAtRest).catch((error: unknown) => {
+    const hasNewReason = isDocument && reason !== before.reason;
+    if (position.head !== before.head || line !== status || hasNewReason) {
+      [status, lead] = [line, view.lead?.(statuses) ?? []];
+      const show = async () =>
+        usesResultNow
+          ? sink.result(view.resultNow?.(recorded, position, flags, observed))
+          : printer(follower, recorded, isAtRest);
+      await show().catch((error: unknown) => {
         if (end || !(error instanceof NotInLedgerError)) throw error;
         follower.warnWaiting(error.message);
       });
@@ -119,7 +125,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
   exitOnSignals();
   const projections: Projections = {
     wholeSweep,
-    ...(!projection.prepare && { result: projection }),
+    ...(!projection.prepare && !usesResultNow && { result: projection }),
   };
   const options = { onWarning: sink.warn, onRow: ({ row }: { row: unknown }) => sink.row(row) };
   const end = await firstValueFrom(

@@ -67,7 +67,7 @@ async function* forNewChain(entries: AsyncIterable<CopiedEntry>, { runs, amendme
     } else if (isType(entry, 'sweep.amended')) {
       yield withData(entry, { ...entry.data, origin: amendments[amendment++]?.origin });
     } else if (isType(entry, 'runner.started') || isType(entry, 'scoring.started')) {
-      yield withData(entry, { ...entry.data, resume: undefined });
+      yield withData(entry, { ...entry.data, resume: undefined, startedIn: undefined });
     } else yield entry;
   }
 }

@@ -5,7 +5,7 @@ import type { SchedulerState } from '../../../projections/schedule/scheduler-sta
 import { describeChange, exclusionOf } from '../../../projections/sweep/amendments.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { needsRun } from '../../../projections/sweep/sweep.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import type { Experiment } from './experiment.js';
 
 /** `selection` holds the flags that choose a part of the sweep. */

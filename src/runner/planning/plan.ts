@@ -21,7 +21,7 @@ import { BASELINE } from '../../../projections/sweep/loop-state.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { isFinal, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import { hasTaints } from '../../../projections/sweep/taints.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 import { changedFields, hasModel } from './identity.js';
 

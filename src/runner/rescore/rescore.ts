@@ -11,6 +11,7 @@ import type { Settings } from '../../config/settings.js';
 import type { Task } from '../../config/tasks.js';
 import type { Grading } from '../../graders/grading.js';
 import { currentProcessIdentity } from '../../system/processes/marks.js';
+import { startingPlace } from '../../system/processes/resume-commands.js';
 import type { Evidence } from '../../workspace/layers.js';
 import { StartingPoints } from '../attempt/starting-point.js';
 import type { RunnerContext } from '../context/context.js';
@@ -144,10 +145,12 @@ export async function addScoring(
     scratch: supervisor.scratch,
     process: currentProcessIdentity(),
   };
+  const startedIn = resume === undefined ? undefined : startingPlace(ledger.path);
+  const digests = context.local.history.toStored('new');
   await ledger.append({
     type: 'scoring.started',
     run: null,
-    data: { scoring, from, key, worker, resume, digests: context.local.history.toStored('new') },
+    data: { scoring, from, key, worker, resume, startedIn, digests },
   });
   if (!rescore.force) warnOfAssumedFiles(context);
 

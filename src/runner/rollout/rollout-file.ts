@@ -25,7 +25,7 @@ import { Follower } from '../../../replay/follower.js';
 import { RolloutLines } from '../../../replay/rollout-lines.js';
 import { resolveWriteTarget } from '../../formats/exporting/protect-ledger.js';
 import type { Log } from '../../system/log.js';
-import { shellQuote } from '../../ui/text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { LineFile } from './line-file.js';
 import { readLedgerId, requireOnlyRolloutLines } from './rollout-target.js';
 

@@ -12,6 +12,14 @@ import { neverUsedMessages, withoutNeverUsed } from '../views/treatments.js';
 import { TaskListLink } from './common/links.js';
 import { Card } from './common/parts.js';
 
+/** The report's own words for these notes name flags, where the page has a switch. */
+const PAGE_WORDS: Partial<Record<string, string>> = {
+  holdout:
+    'These are the holdout tasks, which the loop never saw. For those on which it chose its candidates, set Tasks to "selection".',
+  selected:
+    'These arms were proposed and selected on these very tasks, so this is no evidence of a gain. `replay certify` tests the winner on other tasks.',
+};
+
 function Notes({ label, items }: { label: string; items: string[] }) {
   if (items.length === 0) return null;
   return (
@@ -50,7 +58,10 @@ export function Answer({ dashboard }: { dashboard: Dashboard }) {
         <progress max={Math.max(1, planned)} value={done} aria-label="Cells done" />
         <span>{progress.filter(Boolean).join(' · ')}</span>
       </div>
-      <Notes label="Take care" items={notes.map(({ message }) => message)} />
+      <Notes
+        label="Take care"
+        items={notes.map(({ code, message }) => PAGE_WORDS[code] ?? message)}
+      />
       <Notes label="Amendments" items={report.amendments.map(describeAmendment)} />
     </section>
   );

@@ -23,7 +23,7 @@ function isWorthSaying(status: Status): boolean {
 }
 
 function Sentence({ status }: { status: Status }) {
-  const advice = resumeAdvice(status);
+  const advice = resumeAdvice(status, 'from the folder where it was started');
   return (
     <p>
       <b>{printable(statusSentence(status))}</b> {advice}

@@ -22,8 +22,8 @@ import type { Update } from './protocol.js';
 const HASH_DIGITS = 16;
 
 const UNUSED_FIELDS: Partial<Record<string, string[]>> = {
-  'runner.started': ['scratch', 'process'],
-  'scoring.started': ['worker', 'key'],
+  'runner.started': ['scratch', 'process', 'resume', 'startedIn'],
+  'scoring.started': ['worker', 'key', 'resume', 'startedIn'],
   'run.started': ['prompt', 'workspace'],
   'run.finished': ['evidence'],
   verdict: ['graders', 'graderOutputs'],

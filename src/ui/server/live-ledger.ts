@@ -49,6 +49,7 @@ export function watchLedgerState(ledger: string, warn: Log['warn']) {
       damage: damage?.message ?? null,
       warnings: [...(wasReplaced ? [REPLACED_WARNING] : []), ...pipeline.warnings],
       observed: observe(results.wholeSweep, {
+        ledger,
         openImport: pipeline.openImport,
         isDamaged: damage !== null,
         hasMore: () => follower.hasUnreadBytes,

@@ -1,6 +1,7 @@
 import { groupBy } from '../../../projections/base/collections.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import { checkpoint, type Checkpoint } from '../../../projections/checkpoint.js';
+import { withRunsCutOff } from '../../../projections/dashboard/cut-off.js';
 import { countCellStates, type Progress } from '../../../projections/sweep/progress.js';
 import { aside, figure, section, table, text, type Block } from '../text/document.js';
 import type { View } from './index.js';
@@ -56,6 +57,8 @@ function checkpointDocument({
 export const view: View<Checkpoint> = {
   flags: ['scoring', 'where', 'by'],
   projection: checkpoint,
+  resultNow: (sweep, position, options, observed) =>
+    checkpoint(options).result(withRunsCutOff(sweep, observed), position),
   document: checkpointDocument,
   rows: ({ cells }) => cells,
 };

@@ -7,7 +7,7 @@ import {
 } from '../../../projections/failures.js';
 import type { CauseSummary } from '../../../projections/report/rank-causes.js';
 import { aside, figure, section, table, text, type Block } from '../text/document.js';
-import { shellQuote } from '../text/shell-quote.js';
+import { shellQuote } from '../../system/shell-quote.js';
 import { printable } from '../text/printable.js';
 import { causesTable, describeCause, GUESS_NOTE, UNSCORED_KINDS } from './causes.js';
 import type { View } from './index.js';

@@ -2,8 +2,10 @@
  * The command line's views of the built-in projections. Each view is imported only when it is
  * requested.
  */
-import type { Projection } from '../../../projections/base/projection.js';
+import type { Projection, ReplayPosition } from '../../../projections/base/projection.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
+import type { Observed, Status } from '../../../projections/sweep/sweep-status.js';
+import type { Sweep } from '../../../projections/sweep/sweep.js';
 import type { Block } from '../text/document.js';
 
 export type Flag = keyof ReportOptions;
@@ -22,6 +24,18 @@ export interface View<Result = unknown> {
    * full document.
    */
   compactDocument?(result: Result): Block[];
+  /**
+   * The result for a document, in which the runs of a runner that is gone are cut off. JSON and CSV
+   * do not use it, so that they depend on the ledger alone.
+   */
+  resultNow?(
+    sweep: Sweep,
+    position: ReplayPosition,
+    options: ReportOptions,
+    observed: Observed,
+  ): Result;
+  /** What goes above the document, if the result cannot say that its work is unfinished. */
+  lead?(statuses: readonly Status[]): Block[];
   /** Custom serialisation, for JSON that must match another tool's byte for byte. */
   json?(result: Result, isIndented: boolean): string;
   /** The rows for CSV output. */

@@ -10,7 +10,7 @@ import {
   plural,
 } from '../../../projections/base/format.js';
 import { disagreementLists } from '../../../projections/dashboard/task-lists.js';
-import { report as reportProjection } from '../../../projections/report/report.js';
+import { reportOf, report as reportProjection } from '../../../projections/report/report.js';
 import type {
   ArmReport,
   Comparison,
@@ -340,6 +340,7 @@ function compactReportDocument(report: Report): Block[] {
 export const view: View<Report> = {
   flags: ['baseline', 'outcome', 'unscored', 'scoring', 'where', 'by', 'gate'],
   projection: reportProjection,
+  resultNow: reportOf,
   document: reportDocument,
   compactDocument: compactReportDocument,
   rows: reportRows,

@@ -1,4 +1,5 @@
 import { formatDuration, formatUsd } from '../../../projections/base/format.js';
+import { withRunsCutOff } from '../../../projections/dashboard/cut-off.js';
 import { runs as runsProjection, type RunRow } from '../../../projections/runs.js';
 import { tokensOf } from '../../../projections/sweep/spend.js';
 import { figure, ifKnown, table, text, type Block } from '../text/document.js';
@@ -41,6 +42,8 @@ function runsRows(runs: RunRow[]): object[] {
 export const view: View<RunRow[]> = {
   flags: ['scoring', 'where'],
   projection: runsProjection,
+  resultNow: (sweep, position, options, observed) =>
+    runsProjection(options).result(withRunsCutOff(sweep, observed), position),
   document: runsDocument,
   compactDocument: (runs) => runsDocument(runs.slice(-MAX_COMPACT_ROWS).reverse()),
   rows: runsRows,

@@ -10,10 +10,11 @@ import { aside, figure, ifKnown, table, text, type Block } from '../text/documen
 import { formatPointsInterval } from './answer.js';
 import { plainReason } from './candidate-words.js';
 import type { View } from './index.js';
+import { unfinishedWork } from './status.js';
 
 const MAX_REASON = 300;
 
-export const SELECTION_CAVEAT =
+const SELECTION_CAVEAT =
   '"accepted" is selection, not evidence. The rule keeps whatever resolves more tasks, and noise often does. The p-values are against each parent, and take no account of the choosing. Only tasks that played no part in it can show a gain.';
 
 export function certificationSentence({
@@ -40,7 +41,7 @@ export function staircaseSentence(rows: readonly StaircaseRow[]): string {
   const accepted = `${formatInteger(count('accepted'))} of ${plural(rows.length, 'candidate')} accepted${undecidedClause}.`;
   if (!winner) return accepted;
   const { candidate, commit, resolved, baselineResolved, tasks } = winner;
-  return `${accepted} ${candidate}${commit ? `, commit ${commit},` : ''} is selected: it resolves ${resolved ?? 0} of ${plural(tasks ?? 0, 'task')}, and the baseline ${baselineResolved ?? 'an unknown number'}.`;
+  return `${accepted} ${candidate}${commit ? `, commit ${commit},` : ''} is selected${undecidedClause && ' so far'}: it resolves ${resolved ?? 0} of ${plural(tasks ?? 0, 'task')}, and the baseline ${baselineResolved ?? 'an unknown number'}.`;
 }
 
 function staircaseDocument(rows: StaircaseRow[]): Block[] {
@@ -91,6 +92,7 @@ function staircaseCsv(rows: StaircaseRow[]): object[] {
 export const view: View<StaircaseRow[]> = {
   flags: ['scoring', 'baseline'],
   projection: staircase,
+  lead: unfinishedWork,
   document: staircaseDocument,
   rows: staircaseCsv,
   lines: true,

@@ -3,10 +3,12 @@ import type { EventData } from '../../../ledgers/events/events.js';
 import { formatInteger, plural } from '../../../projections/base/format.js';
 import {
   describeGeneration,
+  hasWorkLeft,
   type LiveProgress,
   type State,
   type Status,
 } from '../../../projections/sweep/sweep-status.js';
+import type { Block } from '../text/document.js';
 
 const STOP_DESCRIPTIONS: Partial<Record<string, string>> = {
   decided: 'the answer was known',
@@ -126,11 +128,27 @@ export function statusSentence(status: Status, name: string | null = null): stri
   }
 }
 
-/** What to say before `status.resume`, or in its place if the ledger has none. Null if nothing is left. */
-export function resumeAdvice({ work, state, resume, process }: Status): string | null {
+/**
+ * What to say before `status.resume`, or in its place if there is none. Null if nothing is left.
+ * `where` names the folder for the command, if it may not be the reader's own.
+ */
+export function resumeAdvice({ work, state, resume, process }: Status, where = ''): string | null {
   if (state !== 'killed' && state !== 'stopped' && state !== 'unfinished') return null;
   if (work === 'import' || (state === 'unfinished' && !resume && !process)) return null;
   const goal = work === 'rescore' ? 'finish it' : 'resume';
   const lead = state === 'unfinished' ? `If it has stopped, to ${goal}` : `To ${goal}`;
-  return resume ? `${lead}:` : `${lead}, repeat the command that started it.`;
+  return resume
+    ? `${lead}${where && `, ${where}`}:`
+    : `${lead}, repeat the command that started it.`;
+}
+
+export function withAdvice(message: string, status: Status): string {
+  return [message, resumeAdvice(status), status.resume].filter(Boolean).join(' ');
+}
+
+/** A paragraph for each piece of work that has not ended. */
+export function unfinishedWork(statuses: readonly Status[]): Block[] {
+  return statuses
+    .filter(hasWorkLeft)
+    .map((each) => ({ kind: 'paragraph', text: statusSentence(each) }));
 }

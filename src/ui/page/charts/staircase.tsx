@@ -17,11 +17,7 @@ import type { StaircaseRow } from '../../../../projections/evolve/staircase.js';
 import { printable } from '../../text/printable.js';
 import { shortNames } from '../../text/short-names.js';
 import { plainReason, plainVerdict } from '../../views/candidate-words.js';
-import {
-  certificationSentence,
-  SELECTION_CAVEAT,
-  staircaseSentence,
-} from '../../views/staircase.js';
+import { certificationSentence, staircaseSentence } from '../../views/staircase.js';
 import { Link } from '../common/links.js';
 import { navigate } from '../common/navigation.js';
 import { Card } from '../common/parts.js';
@@ -50,7 +46,7 @@ function layoutOf(rows: readonly StaircaseRow[], maxTicks: number) {
     const { symbol, colour } = VERDICT_STYLES[row.verdict] ?? STOPPED_STYLE;
     return {
       place: index + 1,
-      // A candidate that was never measured is drawn below 0, to distinguish it from one that
+      // A candidate that has no count yet is drawn below 0, to distinguish it from one that
       // resolved no tasks.
       level: row.resolved ?? -tickStep,
       name: row.candidate,
@@ -128,7 +124,7 @@ function inColumns(rows: readonly StaircaseRow[], characters: number): PlotOptio
         characters,
       ),
     ),
-    y: { ...levels, tickFormat: (level: number) => (level < 0 ? 'not measured' : String(level)) },
+    y: { ...levels, tickFormat: (level: number) => (level < 0 ? 'unknown' : String(level)) },
     marks: [
       ruleX(generations, { x: 'place', stroke: 'var(--line)' }),
       text(generations, {
@@ -162,7 +158,7 @@ function inRows(rows: readonly StaircaseRow[], width: number): PlotOptions {
     x: {
       ...levels,
       axis: 'top',
-      tickFormat: (level: number) => (level < 0 ? 'not run' : String(level)),
+      tickFormat: (level: number) => (level < 0 ? 'unknown' : String(level)),
     },
     y: { ...placeAxis(layout, shorten), reverse: true },
     marks: [
@@ -191,6 +187,9 @@ function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions 
   return characters === null ? inRows(rows, width) : inColumns(rows, characters);
 }
 
+const NOTE =
+  'A candidate resolves a task when every seed passes. "accepted" means only that it resolved more tasks than its parent, which noise often does. Only tasks that played no part in that choice can show a gain.';
+
 function Verdict({ row }: { row: StaircaseRow }) {
   const reason = plainReason(row);
   return (
@@ -205,7 +204,7 @@ function Verdict({ row }: { row: StaircaseRow }) {
 export function Staircase({ rows }: { rows: StaircaseRow[] }) {
   if (rows.length === 0) return null;
   return (
-    <Card id="staircase" title="Staircase" note={SELECTION_CAVEAT}>
+    <Card id="staircase" title="Staircase" note={NOTE}>
       <p>
         <b>{printable(staircaseSentence(rows))}</b>
       </p>
