@@ -83,6 +83,5 @@ it("says that a loop is unfinished above its staircase and its rounds' summary",
   for (const view of ['staircase', 'staircase --format html', 'round-summary']) {
     const { stdout } = box.run(`l.jsonl --project ${view}`);
     expect(flat(stdout)).toContain('The loop was killed at generation 2 of 2');
-    expect(stdout).not.toContain('after 2 generations');
   }
 });

@@ -11,7 +11,7 @@ import { aside, figure, ifKnown, section, table, text, type Block } from '../tex
 import { formatCost } from './answer.js';
 import type { View } from './index.js';
 import { certificationSentence } from './staircase.js';
-import { unfinishedWork } from './status.js';
+import { unfinishedLoop } from './status.js';
 
 const MAX_CELLS = 100;
 
@@ -72,7 +72,7 @@ function roundSummaryDocument(summary: RoundSummary): Block[] {
   return [
     {
       kind: 'answer',
-      text: `${name ?? 'The sweep'}: ${loop ? `in ${plural(generations.length, 'generation')}, ` : ''}${selected}.`,
+      text: `${name ?? 'The sweep'}: ${loop ? `after ${plural(generations.length, 'generation')}, ` : ''}${selected}.`,
     },
     ...loopBlocks(summary),
     ...section(
@@ -107,7 +107,7 @@ function roundSummaryDocument(summary: RoundSummary): Block[] {
 export const view: View<RoundSummary> = {
   flags: ['scoring'],
   projection: roundSummary,
-  lead: unfinishedWork,
+  lead: unfinishedLoop,
   document: roundSummaryDocument,
   rows: ({ cells }) => cells,
 };

@@ -10,7 +10,7 @@ import { aside, figure, ifKnown, table, text, type Block } from '../text/documen
 import { formatPointsInterval } from './answer.js';
 import { plainReason } from './candidate-words.js';
 import type { View } from './index.js';
-import { unfinishedWork } from './status.js';
+import { unfinishedLoop } from './status.js';
 
 const MAX_REASON = 300;
 
@@ -92,7 +92,7 @@ function staircaseCsv(rows: StaircaseRow[]): object[] {
 export const view: View<StaircaseRow[]> = {
   flags: ['scoring', 'baseline'],
   projection: staircase,
-  lead: unfinishedWork,
+  lead: unfinishedLoop,
   document: staircaseDocument,
   rows: staircaseCsv,
   lines: true,

@@ -146,9 +146,9 @@ export function withAdvice(message: string, status: Status): string {
   return [message, resumeAdvice(status), status.resume].filter(Boolean).join(' ');
 }
 
-/** A paragraph for each piece of work that has not ended. */
-export function unfinishedWork(statuses: readonly Status[]): Block[] {
+/** A paragraph for a loop, or a certification, that has not ended. */
+export function unfinishedLoop(statuses: readonly Status[]): Block[] {
   return statuses
-    .filter(hasWorkLeft)
+    .filter((each) => (each.work === 'loop' || each.work === 'certification') && hasWorkLeft(each))
     .map((each) => ({ kind: 'paragraph', text: statusSentence(each) }));
 }
