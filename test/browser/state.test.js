@@ -128,7 +128,9 @@ it.each(['SIGKILL', 'SIGINT'])('says that a rescore was stopped part-way by %s',
   }
   expect(await tail.exited).toEqual({ status: 2, stderr: expect.stringContaining(said) });
   expect(auditOf(box)).toMatch(new RegExp(`^${said}.*replay ${command}`));
-  expect(box.ok('l.jsonl').stdout).toContain('The rescore rescore-1 is unfinished');
+  const report = box.ok('l.jsonl');
+  expect(report.stdout).toContain('The rescore rescore-1 is unfinished');
+  expect(report.stderr).toContain(`To finish it: replay ${command}`);
 
   box.write('out/go', '');
   box.ok(command, { env: box.env });

@@ -72,6 +72,6 @@ export const openRuns = (page) =>
     ),
   );
 
-/** The grid's mark for one seed. */
+/** The box of one seed in the grid. The glyph in it may be clipped where a click would land. */
 export const markOf = (page, cell, seed) =>
-  page.locator(`[role=gridcell][aria-label^="${cell}:"] .glyph`).nth(seed);
+  page.locator(`[role=gridcell][aria-label^="${cell}:"] .seed`).nth(seed);

@@ -70,7 +70,7 @@ export function TaskGrid({ dashboard }: { dashboard: Dashboard }) {
     <Card
       id="grid"
       title="Tasks × arms"
-      note={`A mark for each seed${hasOverview ? '; above, stronger where more passed' : ''}. Choose a mark to read its run.`}
+      note={`Each mark is one seed, and opens its run.${hasOverview ? ' The stripes show the same tasks in small, in stronger colour where more seeds passed.' : ''}`}
       tools={tools}
     >
       <OutcomeFilter grid={dashboard.grid} />

@@ -158,7 +158,7 @@ function inRows(rows: readonly StaircaseRow[], width: number): PlotOptions {
     x: {
       ...levels,
       axis: 'top',
-      tickFormat: (level: number) => (level < 0 ? 'unknown' : String(level)),
+      tickFormat: (level: number) => (level < 0 ? 'n/a' : String(level)),
     },
     y: { ...placeAxis(layout, shorten), reverse: true },
     marks: [
@@ -188,7 +188,7 @@ function plotOptions(rows: readonly StaircaseRow[], width: number): PlotOptions 
 }
 
 const NOTE =
-  'A candidate resolves a task when every seed passes. "accepted" means only that it resolved more tasks than its parent, which noise often does. Only tasks that played no part in that choice can show a gain.';
+  'A candidate resolves a task when every seed passes. "accepted" is selection, not evidence: it resolved more tasks than its parent, which noise often does. Only tasks that played no part in that choice can show a gain.';
 
 function Verdict({ row }: { row: StaircaseRow }) {
   const reason = plainReason(row);

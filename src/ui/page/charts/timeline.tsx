@@ -168,9 +168,9 @@ export function TimelinePlot({ timeline }: { timeline: Timeline }) {
     (mark) => !isMerged && bars.some((bar) => bar.mark === mark),
   );
   const note =
-    'Each line is one run at a time. Pauses between runners are cut out.' +
+    'Each bar is a run, and opens it. Time in which no runner was going is left out.' +
     (isMerged
-      ? ' Runs are joined into blocks, stronger where more passed. A block opens its first failure, or else its first run.'
+      ? ' Here the bars are joined into blocks, in stronger colour where more passed. A block opens its first failure, or else its first run.'
       : '') +
     (untimed > 0
       ? ` ${plural(untimed, 'run was', 'runs were')} imported or recorded afterwards, without times.`
