@@ -30,7 +30,7 @@ async function viewsOf(box, options) {
 const comparable = (report) =>
   JSON.parse(
     JSON.stringify(report, (key, value) =>
-      ['head', 'scoring', 'wallSeconds'].includes(key) ? undefined : value,
+      ['head', 'run', 'scoring', 'wallSeconds'].includes(key) ? undefined : value,
     ),
   );
 
