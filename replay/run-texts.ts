@@ -4,7 +4,7 @@ import { TRANSCRIPT_BYTES } from '../projections/agents/byte-budget.js';
 import { createReader } from '../projections/agents/index.js';
 import { outputReader, type OutputReader } from '../projections/agents/output.js';
 import { formatBytes, plural } from '../projections/base/format.js';
-import type { Run, Sweep } from '../projections/sweep/sweep.js';
+import { streamOf, type Run, type Sweep } from '../projections/sweep/sweep.js';
 import { readStoredLine } from './run-entries.js';
 
 const KEPT_STDERR = { lines: 200, characters: 1e6 };
@@ -29,10 +29,9 @@ export class RunTextCollector {
     private readonly run: Run,
     { tasks }: Sweep,
   ) {
-    const { agent, task } = run.start;
-    this.reader = outputReader(agent?.stream ?? agent?.kind);
-    this.printsEvents = createReader(agent?.stream ?? agent?.kind) !== undefined;
-    this.prompt = tasks.get(task)?.prompt ?? null;
+    this.reader = outputReader(streamOf(run));
+    this.printsEvents = createReader(streamOf(run)) !== undefined;
+    this.prompt = tasks.get(run.start.task)?.prompt ?? null;
     this.answer = run.end?.answer ?? null;
   }
 

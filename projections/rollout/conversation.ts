@@ -5,7 +5,7 @@ import { TRANSCRIPT_BYTES, type ByteBudget } from '../agents/byte-budget.js';
 import { transcriptOf } from '../agents/transcript.js';
 import { unique } from '../base/collections.js';
 import { formatBytes } from '../base/format.js';
-import type { Run, Sweep } from '../sweep/sweep.js';
+import { streamOf, type Run, type Sweep } from '../sweep/sweep.js';
 
 export interface Message {
   role: Turn['role'];
@@ -40,16 +40,16 @@ function messageOf(turn: Turn): Message {
 
 export function conversationOf(
   sweep: Sweep,
-  { start }: Run,
+  run: Run,
   { prompt, stdout, byteBudget }: BufferedRun,
 ) {
-  const turns = transcriptOf(stdout, start.agent?.stream ?? start.agent?.kind);
+  const turns = transcriptOf(stdout, streamOf(run));
   const calls = callsIn(turns);
   const callIds = new Set(calls.map(({ id }) => id));
   // If the start of the output is missing, a tool result may have no matching call. Drop such
   // results.
   const keptTurns = turns.filter((turn) => turn.role !== 'tool' || callIds.has(turn.callId));
-  const promptText = prompt ?? sweep.tasks.get(start.task)?.prompt;
+  const promptText = prompt ?? sweep.tasks.get(run.start.task)?.prompt;
   const opening: Turn[] =
     promptText && keptTurns.length > 0 ? [{ role: 'user', text: promptText }] : [];
 

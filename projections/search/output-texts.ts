@@ -5,14 +5,13 @@ import { text as asText } from '../agents/fields.js';
 import { createReader } from '../agents/index.js';
 import type { StoredLine } from '../agents/output.js';
 import { eventsIn } from '../agents/transcript.js';
-import type { Run } from '../sweep/sweep.js';
+import { streamOf, type Run } from '../sweep/sweep.js';
 import type { Place } from './query.js';
 import {
   decodeJsonLines,
   endTexts,
   placesInOutput,
   recorded,
-  streamOf,
   turnTexts,
   withoutPrompt,
   type RunText,

@@ -1,4 +1,5 @@
 /** What to search for, and where. */
+import { escapeRegExp } from 'es-toolkit';
 import { badInput, messageOf } from '../../ledgers/errors.js';
 import { formatList } from '../base/format.js';
 import type { AnalysisOptions } from '../report/analysis-set.js';
@@ -53,7 +54,7 @@ export function regexOf({ pattern, ignoreCase, fixedStrings }: SearchQuery): Reg
   if (pattern === '') {
     throw badInput('the pattern is empty', 'To match every line, search for "^".');
   }
-  const source = fixedStrings ? pattern.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') : pattern;
+  const source = fixedStrings ? escapeRegExp(pattern) : pattern;
   const flags = ignoreCase ? 'i' : '';
   try {
     return new RegExp(source, `${flags}u`);

@@ -3,12 +3,11 @@
  * the HTML file all choose runs, match and count in the same way.
  */
 import { countOf, groupBy, unique } from '../base/collections.js';
-import { formatList } from '../base/format.js';
 import { AnalysisSet } from '../report/analysis-set.js';
 import type { CellOutcome } from '../report/outcomes.js';
 import type { OutcomeName, UnscoredMode } from '../report/types.js';
 import { PREFLIGHT } from '../sweep/health.js';
-import { NotInLedgerError, taskFilter } from '../sweep/selection.js';
+import { requireArm, taskFilter } from '../sweep/selection.js';
 import { verdictOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { matchesIn, type LineMatch } from './matches.js';
 import { placesOf, regexOf, type Place, type SearchQuery } from './query.js';
@@ -47,13 +46,8 @@ export interface SearchSummary {
 }
 
 function requireArms(sweep: Sweep, names: readonly string[]): void {
-  const known = unique([...sweep.arms, ...[...sweep.runs.values()].map(({ start }) => start.arm)]);
-  const unknown = names.find((name) => !known.includes(name));
-  if (unknown === undefined) return;
-  throw new NotInLedgerError(
-    `there is no arm "${unknown}"`,
-    `The ledger has ${formatList(known)}.`,
-  );
+  const known = new Set([...sweep.arms, ...[...sweep.runs.values()].map(({ start }) => start.arm)]);
+  for (const name of names) requireArm(known, name);
 }
 
 export class Search {

@@ -3,7 +3,7 @@ import { dropWhile } from 'es-toolkit';
 import { isObject, type EventData } from '../../ledgers/events/events.js';
 import type { ToolCall, Turn } from '../agents/agent.js';
 import { createReader } from '../agents/index.js';
-import type { Run } from '../sweep/sweep.js';
+import { streamOf, type Run } from '../sweep/sweep.js';
 import type { Place } from './query.js';
 
 export interface RunText {
@@ -22,10 +22,6 @@ export function recorded(place: Place): RunText {
 
 export function incomplete(place: Place): RunText {
   return { ...recorded(place), isIncomplete: true };
-}
-
-export function streamOf({ start: { agent } }: Run): string | null | undefined {
-  return agent?.stream ?? agent?.kind;
 }
 
 /**

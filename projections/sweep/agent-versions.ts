@@ -1,7 +1,7 @@
 /** Which version of its agent made each result, and where a comparison mixes versions. */
 import { compareText, groupBy, unique } from '../base/collections.js';
 import { formatList, plural } from '../base/format.js';
-import { isFinal, type Run, type Sweep } from './sweep.js';
+import { ownResultsOf, type Run, type Sweep } from './sweep.js';
 
 function namedVersionOf({ start, end }: Run): string | null | undefined {
   return end?.version ?? start.agent?.version;
@@ -16,10 +16,8 @@ export function agentVersionOf(run: Run): string | undefined {
  * The versions of the runs that gave a result. Imported runs are left out: their arms are as their
  * source drew them. So is a run that ended before it named the version that its programs name.
  */
-export function versionsOfResults({ runs }: Sweep): Map<Run, string> {
-  const results = [...runs.values()].filter(
-    ({ cell, start, end }) => cell && start.runner && isFinal(end?.status),
-  );
+export function versionsOfResults(sweep: Sweep): Map<Run, string> {
+  const results = ownResultsOf(sweep);
   const programsOf = ({ start }: Run) => start.agent?.programs;
   const namingPrograms = new Set(results.filter(namedVersionOf).map(programsOf));
   const versions = new Map<Run, string>();

@@ -157,6 +157,18 @@ export function isFinal(status: Status | undefined): boolean {
   return status === 'completed' || hitLimit(status);
 }
 
+/** The runs of cells that a runner of ours made and that are final, in the order of their starts. */
+export function ownResultsOf({ runs }: Sweep): Run[] {
+  return [...runs.values()].filter(
+    ({ cell, start, end }) => cell && start.runner && isFinal(end?.status),
+  );
+}
+
+/** The name of the format in which the run's agent prints. */
+export function streamOf({ start: { agent } }: Run): string | null | undefined {
+  return agent?.stream ?? agent?.kind;
+}
+
 /**
  * Whether a cell needs another run, given its last run. Remeasuring can make a run final, but never
  * makes a final run need repeating.

@@ -51,5 +51,10 @@ export function pairs(value: string, earlier: Record<string, string> = {}): Reco
 export const waitOption = () =>
   new Option('--wait <seconds>', 'wait this long for another writer').argParser(nonNegativeNumber);
 
-export const resultFormatOption = (what: string) =>
-  new Option('--format <format>', `how to print ${what}`).choices(['text', 'json', 'markdown']);
+export const resultFormatOption = (what: string, ...moreFormats: string[]) =>
+  new Option('--format <format>', `how to print ${what}`).choices([
+    'text',
+    'json',
+    'markdown',
+    ...moreFormats,
+  ]);

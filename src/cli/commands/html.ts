@@ -41,11 +41,11 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
       openImport: pipeline.openImport,
       hasMore: () => (until !== undefined && position.entries > until) || hasGrown,
     });
+    const amended = applyAmendments(results.wholeSweep);
     // A command line can hold private paths and prompts, so it goes in only where work is left.
-    const hasWorkLeft = statusesOf(
-      applyAmendments(results.wholeSweep),
-      scoring ?? results.wholeSweep.scoring,
-    ).some(({ resume }) => resume !== null);
+    const hasWorkLeft = statusesOf(amended, scoring ?? results.wholeSweep.scoring).some(
+      ({ resume }) => resume !== null,
+    );
     const observed = {
       ...seen,
       // The file may be read at any later time, so it cannot say that anything is still running.
@@ -78,7 +78,7 @@ async function reportPage(ledger: string, flags: HtmlFlags): Promise<string> {
     };
     // The causes of failure name checks.
     const blocks = reportDocument(flags.transcripts ? report : { ...report, causes: [] });
-    const title = titleOf(applyAmendments(results.wholeSweep)) ?? 'Report';
+    const title = titleOf(amended) ?? 'Report';
     return renderPage(title, blocks, { options, snapshot });
   } finally {
     await source.file.close();

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { repeatable } from './flag-values.js';
+import { repeatable, resultFormatOption } from './flag-values.js';
 
 export function withProjectionFlags(command: Command, ...moreFormats: string[]): Command {
   command
@@ -8,15 +8,7 @@ export function withProjectionFlags(command: Command, ...moreFormats: string[]):
       'report, failures, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
       'report',
     )
-    .addOption(
-      new Option('--format <format>', 'how to print it').choices([
-        'text',
-        'json',
-        'markdown',
-        'csv',
-        ...moreFormats,
-      ]),
-    );
+    .addOption(resultFormatOption('it', 'csv', ...moreFormats));
   return withReportFlags(command);
 }
 

@@ -1,5 +1,5 @@
 import { Option, type Command } from 'commander';
-import { commaList, count, repeatable } from './flag-values.js';
+import { commaList, count, repeatable, resultFormatOption } from './flag-values.js';
 
 export function withSearchFlags(command: Command): Command {
   return command
@@ -23,14 +23,7 @@ export function withSearchFlags(command: Command): Command {
     )
     .option('--scoring <name>', 'whose verdicts and grader output (default: the newest finished)')
     .option('--until <seq>', 'stop after this entry', count)
-    .addOption(
-      new Option('--format <format>', 'how to print it').choices([
-        'text',
-        'json',
-        'markdown',
-        'csv',
-      ]),
-    )
+    .addOption(resultFormatOption('it', 'csv'))
     .addHelpText(
       'after',
       '\nA pattern that starts with - goes after --:\n  replay search ledger.jsonl -- --force',

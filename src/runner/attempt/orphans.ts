@@ -4,7 +4,7 @@
  */
 import { priceFor, receiptOf } from '../../../projections/agents/receipt.js';
 import { activeLeases, runsOnWorkers } from '../../../projections/sweep/fleet-state.js';
-import { isOwnCharge, type Run } from '../../../projections/sweep/sweep.js';
+import { isOwnCharge, streamOf, type Run } from '../../../projections/sweep/sweep.js';
 import type { RunnerLedger } from '../context/runner-ledger.js';
 import { readStoredOutput } from '../context/stored-output.js';
 import { checkEscapes } from '../guards/guards.js';
@@ -17,12 +17,7 @@ export async function reconcileOrphan(
   reason: string,
 ): Promise<void> {
   const { agent, arm, worker } = run.start;
-  const { reading, startedMs } = await readStoredOutput(
-    ledger,
-    run,
-    agent?.stream ?? agent?.kind,
-    true,
-  );
+  const { reading, startedMs } = await readStoredOutput(ledger, run, streamOf(run), true);
   const { prices } = experiment.settings;
   const price = priceFor(prices, reading.model, agent?.model, arm);
   const receipt = receiptOf(reading, { price, prices, login: agent?.login, orphan: true });

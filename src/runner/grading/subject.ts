@@ -5,7 +5,7 @@ import { checkJudgeBudget } from '../../../projections/schedule/budget.js';
 import { isRedacted, type EvidencePart } from '../../../projections/sweep/copies.js';
 import { roundsOf } from '../../../projections/sweep/correction-rounds.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import type { Run } from '../../../projections/sweep/sweep.js';
+import { streamOf, type Run } from '../../../projections/sweep/sweep.js';
 import { askAgent } from '../../agents/ask.js';
 import { workspacePathOf } from '../../agents/confine.js';
 import type { CellContext } from '../../agents/invocation.js';
@@ -135,12 +135,9 @@ async function loadTranscript(
   scoring: string,
 ): Promise<Turn[] | null> {
   requireUnredacted(run, 'output');
-  const { agent, continues } = runUnderScoring(run, scoring).start;
-  const { reading, lines } = await readStoredOutput(
-    context.ledger,
-    run,
-    agent?.stream ?? agent?.kind,
-  );
+  const scored = runUnderScoring(run, scoring);
+  const { continues } = scored.start;
+  const { reading, lines } = await readStoredOutput(context.ledger, run, streamOf(scored));
   if (lines === 0 || reading.toolCalls === null) return null;
   const earlier =
     continues && run.follows ? await loadTranscript(context, run.follows, scoring) : null;
@@ -166,7 +163,7 @@ export async function loadSubject(
     workspacePath: run.start.workspace,
     key: digestOf([run.id, answer, evidence, remeasured?.stream ?? run.start.agent?.stream]),
     uses: run.end?.uses,
-    stream: remeasured?.stream ?? run.start.agent?.stream ?? run.start.agent?.kind,
+    stream: remeasured?.stream ?? streamOf(run),
     transcript: () => (transcript ??= loadTranscript(context, run, scoring)),
     answer() {
       requireUnredacted(run, 'answer');

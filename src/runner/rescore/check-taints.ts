@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import type { EventData } from '../../../ledgers/events/events.js';
 import { callsIn } from '../../../projections/agents/agent.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
-import { AGENT_CHARGE, type Run, type Taint } from '../../../projections/sweep/sweep.js';
+import { AGENT_CHARGE, streamOf, type Run, type Taint } from '../../../projections/sweep/sweep.js';
 import { declaredArm } from '../../config/arms.js';
 import { childEnvironment } from '../../system/processes/capture.js';
 import type { RunnerContext } from '../context/context.js';
@@ -22,7 +22,7 @@ async function findStoredTaints(
   const { start, end, follows } = run;
   const inherited = follows && (await findStoredTaints(context, follows, declaredStream));
   if (inherited ?? end?.taintsChecked) return inherited;
-  const stream = declaredStream ?? start.agent?.stream ?? start.agent?.kind;
+  const stream = declaredStream ?? streamOf(run);
   if (!start.workspace || stream === 'text') return undefined;
 
   const declared = local.file.config.arms.has(start.arm) && declaredArm(local.file, start.arm);

@@ -11,7 +11,7 @@ import {
 } from '../../../projections/agents/run-outcome.js';
 import { modelsOf } from '../../../projections/sweep/models.js';
 import { hasLostOutput } from '../../../projections/sweep/repairs.js';
-import { AGENT_CHARGE, type Run } from '../../../projections/sweep/sweep.js';
+import { AGENT_CHARGE, streamOf, type Run } from '../../../projections/sweep/sweep.js';
 import { digestOf } from '../../config/local-files.js';
 import { toRecordable, UNRECORDABLE } from '../context/recordable.js';
 import type { RunnerLedger } from '../context/runner-ledger.js';
@@ -30,7 +30,7 @@ export async function remeasure(
   prices: ReadonlyMap<string, Price>,
 ): Promise<Omit<EventData<'run.remeasured'>, 'scoring'> | null> {
   const { start, end } = run;
-  const stream = declaredStream ?? start.agent?.stream ?? start.agent?.kind;
+  const stream = declaredStream ?? streamOf(run);
   const { reading, activity, lines } = await readStoredOutput(ledger, run, stream, true);
   if (!end || lines === 0 || end.cause === UNRECORDABLE) return null;
   if (hasLostOutput(ledger.state.sweep, run.id)) return null;

@@ -2,7 +2,6 @@
 import { isEqual } from 'es-toolkit';
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
-import { unique } from '../../../projections/base/collections.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import type { ReportOptions } from '../../../projections/report/report.js';
 import { HOLDOUT } from '../../../projections/sweep/loop-state.js';
@@ -56,7 +55,7 @@ function TaskPicker({ where, choose }: { where: string[]; choose: (where: string
     <Select
       label="Tasks"
       value={value}
-      values={unique([...choices.keys(), value])}
+      values={[...choices.keys()]}
       choose={(name) => choose(choices.get(name) ?? where)}
     />
   );
@@ -102,7 +101,7 @@ export function Header(props: Props) {
             <Select
               label="Baseline"
               value={options.baseline ?? ''}
-              values={unique(['', ...arms, options.baseline ?? ''])}
+              values={['', ...arms]}
               name={(arm) => printable(arm) || 'as planned'}
               choose={(arm) => setOptions({ ...options, baseline: arm || undefined })}
             />

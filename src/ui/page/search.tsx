@@ -1,6 +1,6 @@
 /** The search in the runs' texts: `replay search`, on the page. */
 import { useEffect, useState } from 'preact/hooks';
-import { groupBy, unique } from '../../../projections/base/collections.js';
+import { groupBy } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
 import type { Dashboard } from '../../../projections/dashboard/dashboard.js';
 import { PLACES, type Place } from '../../../projections/search/query.js';
@@ -152,7 +152,7 @@ function SearchForm({ arms, onSubmit }: { arms: string[]; onSubmit: () => void }
             label="Arm to search"
             caption="Arm"
             value={searchArm}
-            values={unique(['', ...arms, searchArm])}
+            values={['', ...arms]}
             name={(arm) => printable(arm) || 'every arm'}
             choose={(arm) => navigate({ searchArm: arm || undefined })}
           />
