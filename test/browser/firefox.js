@@ -51,6 +51,20 @@ async function startFirefox() {
   return `${url()}/session`;
 }
 
+/**
+ * Runs in the page. For some frames after it is drawn, the page still sizes its charts and scrolls to
+ * what the link is about, and a click would then miss.
+ */
+async function scrollAndSettle(element) {
+  const topOf = () => element.getBoundingClientRect().top;
+  for (let stillFrames = 0; stillFrames < 15;) {
+    element.scrollIntoView({ block: 'center' });
+    const top = topOf();
+    await new Promise((resolve) => globalThis.requestAnimationFrame(resolve));
+    stillFrames = topOf() === top ? stillFrames + 1 : 0;
+  }
+}
+
 /** Gives one tab of a new Firefox, which ends with the test. */
 export async function openFirefox() {
   const socket = new WebSocket(await startFirefox());
@@ -74,7 +88,7 @@ export async function openFirefox() {
   const { context } = await send('browsingContext.create', { type: 'tab' });
   await send('session.subscribe', { events: ['log.entryAdded'], contexts: [context] });
   async function evaluate(expression) {
-    const params = { expression, target: { context }, awaitPromise: false };
+    const params = { expression, target: { context }, awaitPromise: true };
     const { result, exceptionDetails } = await send('script.evaluate', params);
     if (exceptionDetails) throw new Error(exceptionDetails.text);
     return result;
@@ -88,7 +102,7 @@ export async function openFirefox() {
     /** Undefined if there is no such element. */
     textOf: async (selector) => (await evaluate(`${find(selector)}?.textContent`)).value,
     async click(selector) {
-      await evaluate(`${find(selector)}.scrollIntoView({ block: 'center' })`);
+      await evaluate(`(${scrollAndSettle})(${find(selector)})`);
       const origin = { type: 'element', element: await evaluate(find(selector)) };
       const actions = [
         { type: 'pointerMove', x: 0, y: 0, origin },
