@@ -4,12 +4,14 @@ import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { benchFleet } from './fleet.js';
 import { benchLedger } from './ledger.js';
+import { benchManyRuns } from './many-runs.js';
 import { benchRunner, benchWorkspaces } from './runner.js';
 import { benchScale } from './scale.js';
 import { benchWatching } from './watching.js';
 
 const BENCHMARKS = {
   ledger: benchLedger,
+  'many-runs': benchManyRuns,
   runner: benchRunner,
   workspaces: benchWorkspaces,
   watching: benchWatching,

@@ -16,10 +16,11 @@ export function onPath(program) {
 }
 
 /** The environment is empty, since variables such as NODE_EXTRA_CA_CERTS slow Node's start. */
-export function run([program, ...args], env = {}) {
+export function run([program, ...args], env = {}, input = undefined) {
   const start = performance.now();
   const { status, stdout, stderr } = spawnSync(program, args, {
     env,
+    input,
     encoding: 'utf8',
     maxBuffer: 1e9,
   });
