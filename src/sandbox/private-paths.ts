@@ -5,6 +5,7 @@ import { isWithin } from '../../projections/agents/conduct/path-accesses.js';
 import { findNamedFiles } from '../config/commands/named-files.js';
 import type { LocalFiles } from '../config/local-files.js';
 import type { SweepConfig } from '../config/schema.js';
+import { isRepositoryRoot } from '../system/files/repository-root.js';
 import { isRemote } from '../workspace/git.js';
 import { outside, realPaths, resolveAll } from './mounts.js';
 import { SYSTEM } from './toolchains.js';
@@ -104,5 +105,5 @@ export function historyPaths(paths: readonly string[]): string[] {
   for (const path of paths) {
     for (let each = path; !folders.has(each); each = dirname(each)) folders.add(each);
   }
-  return realPaths([...folders].map((folder) => join(folder, '.git')));
+  return realPaths([...folders].filter(isRepositoryRoot).map((folder) => join(folder, '.git')));
 }

@@ -8,6 +8,7 @@ import {
   MAX_PATH_LENGTH,
   type TouchedPath,
 } from '../../../projections/agents/conduct/touched-paths.js';
+import { isRepositoryRoot } from '../../system/files/repository-root.js';
 
 export interface ResolvedPath extends TouchedPath {
   /** Exists, and has no links in it. */
@@ -29,7 +30,7 @@ function tryRealPath(path: string): string | null {
 
 /** The top of the git repository that a folder is in. For a bare one that is the folder itself. */
 function repositoryOf(folder: string): string | null {
-  if (existsSync(join(folder, '.git')) || existsSync(join(folder, 'objects/pack'))) return folder;
+  if (isRepositoryRoot(folder) || existsSync(join(folder, 'objects/pack'))) return folder;
   return folder === '/' ? null : repositoryOf(dirname(folder));
 }
 

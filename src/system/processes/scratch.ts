@@ -19,6 +19,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { badInput, systemCode } from '../../../ledgers/errors.js';
 import { rescueLogins } from '../files/login-sync.js';
 import { removeTree } from '../files/remove.js';
+import { isRepositoryRoot } from '../files/repository-root.js';
 import { keptPaths } from './kept-folders.js';
 import { isAlive, type ProcessIdentity } from './marks.js';
 
@@ -37,7 +38,7 @@ export interface Owner {
 }
 
 function isInRepository(folder: string): boolean {
-  return existsSync(join(folder, '.git')) || (folder !== '/' && isInRepository(dirname(folder)));
+  return isRepositoryRoot(folder) || (folder !== '/' && isInRepository(dirname(folder)));
 }
 
 function temporaryFolders(): string[] {
