@@ -1,4 +1,4 @@
-// Checks the manual's flags, YAML and links. test/slow/docs.test.js runs its commands.
+// Checks the manual's flags, YAML, links and marks. test/support/examples.js runs its commands.
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
@@ -6,7 +6,8 @@ import { memoize } from 'es-toolkit';
 import { expect, it } from 'vitest';
 import { parse } from 'yaml';
 import { ROOT, sandbox } from '../support/command.js';
-import { blocksOf, PAGES, read } from '../support/manual.js';
+import { SKIP_REASONS, suiteOf } from '../support/examples.js';
+import { anchorsOf, blocksIn, blocksOf, PAGES, read } from '../support/manual.js';
 
 it('names only commands and flags that exist, and lists every command', () => {
   const box = sandbox();
@@ -52,21 +53,48 @@ it.for(blocksOf('yaml'))('has YAML in %s that fits the schema', ([, text]) => {
   expect(fits(file) || fits.errors).toBe(true);
 });
 
+const leadsSomewhere = (path, anchor) =>
+  existsSync(join(ROOT, path)) && (!anchor || anchorsOf(path).includes(anchor));
+
 it('has no link that leads nowhere', () => {
-  const anchorsOf = (path) =>
-    [...read(path).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
-      title
-        .toLowerCase()
-        .replace(/[^\w -]/g, '')
-        .replaceAll(' ', '-'),
-    );
   const broken = PAGES.flatMap((page) =>
     [...read(page).matchAll(/\]\((?!http)([^)#]*)(?:#([^)]*))?\)/g)]
-      .filter(([, file, anchor]) => {
-        const path = file ? join(dirname(page), file) : page;
-        return !existsSync(join(ROOT, path)) || (anchor && !anchorsOf(path).includes(anchor));
-      })
+      .filter(
+        ([, file, anchor]) => !leadsSomewhere(file ? join(dirname(page), file) : page, anchor),
+      )
       .map(([link]) => `${page} ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+const LANGUAGES = 'sh text csv json jsonl yaml toml js ts python jq sql mermaid'.split(' ');
+const MARKS = ['suite', 'skip', 'exit', 'until', 'output', 'file'];
+
+/** What would let a block escape its test, or null. */
+function faultOf(block, previous) {
+  const { language, marks, text } = block;
+  const suite = suiteOf(block);
+  const runner = `test/${suite}/manual.test.js`;
+  if (!LANGUAGES.includes(language)) return 'has no known language; shell is `sh`';
+  if (Object.keys(marks).some((mark) => !MARKS.includes(mark))) return 'has an unknown mark';
+  if ('skip' in marks && !(marks.skip in SKIP_REASONS)) return 'is skipped for no known reason';
+  if (suite && !(leadsSomewhere(runner) && read(runner).includes(`testExamples('${suite}'`))) {
+    return `is not run by ${runner}`;
+  }
+  if ((marks.exit || marks.until) && text.trim().replaceAll('\\\n', '').includes('\n')) {
+    return 'must be one command, or the later ones might not run';
+  }
+  if ('output' in marks && !(previous && suiteOf(previous))) return 'follows no block that is run';
+  if (language !== 'sh' && /^(\$ |npx |npm |replay [a-z]+ )/.test(text)) return 'must be `sh`';
+  return null;
+}
+
+it('has no shell example that is neither run nor marked with the reason why not', () => {
+  const faults = PAGES.map(blocksIn).flatMap((blocks) =>
+    blocks.flatMap((block, index) => {
+      const fault = faultOf(block, blocks[index - 1]);
+      return fault ? [`${block.place} ${fault}`] : [];
+    }),
+  );
+  expect(faults).toEqual([]);
 });

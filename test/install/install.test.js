@@ -1,38 +1,18 @@
 // The package as users get it, outside the checkout. This needs the registry.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { ROOT, sandbox } from '../support/command.js';
-import { git, PATH } from '../support/sweep.js';
+import { PATH } from '../support/sweep.js';
+import { NPM_ENV, repository } from './support.js';
 
-/** Without what `npm run` has set for this checkout. */
-const env = Object.fromEntries(
-  Object.entries(process.env).filter(
-    ([name]) => !/^npm_(package|lifecycle|config_(local_)?prefix)/.test(name),
-  ),
-);
 const npm = (cwd, ...args) =>
-  execFileSync('npm', [...args, '--no-audit', '--no-fund'], { cwd, env, encoding: 'utf8' });
-
-/** The working tree as a repository, so that what is not committed yet is tested too. */
-function repository(box) {
-  const folder = box.path('source');
-  for (const path of git(ROOT, 'ls-files', '-co', '--exclude-standard').split('\n')) {
-    if (!existsSync(join(ROOT, path))) continue;
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    cpSync(join(ROOT, path), join(folder, path));
-  }
-  for (const args of [
-    ['init', '-q'],
-    ['add', '.'],
-    ['commit', '-qm', 'all'],
-  ]) {
-    git(folder, ...args);
-  }
-  return `git+file://${folder}`;
-}
+  execFileSync('npm', [...args, '--no-audit', '--no-fund'], {
+    cwd,
+    env: NPM_ENV,
+    encoding: 'utf8',
+  });
 
 async function expectWorking(box, bin) {
   const options = { cwd: box.cwd, env: { PATH }, encoding: 'utf8' };
