@@ -1,4 +1,4 @@
-/** The keys of a sweep file. docs/sweep-file.md says what each means. */
+/** The keys of a sweep file. docs/reference/sweep-file.md says what each means. */
 import * as z from 'zod/mini';
 import { optional } from 'zod/mini';
 import { sharedArmKeys, variable } from './agent-keys.js';

@@ -31,7 +31,8 @@ export interface ParsedYaml {
 
 const MAX_BYTES = 64 * 2 ** 20;
 const MAX_PROBLEMS = 8;
-export const DOCS_HINT = 'docs/sweep-file.md lists the keys, and `replay init` writes an example.';
+export const DOCS_HINT =
+  'docs/reference/sweep-file.md lists the keys, and `replay init` writes an example.';
 /** Grader keys that hold free-form JSON, whose numbers must stay numbers. */
 const JSON_KEYS = ['options', 'append', 'set'];
 

@@ -22,7 +22,7 @@ it('names only commands and flags that exist, and lists every command', () => {
     .filter((name) => name !== 'help');
   for (const name of commands) help[name] = box.ok(`${name} --help`).stdout;
   expect(
-    commands.filter((name) => !read('docs/commands.md').includes(`\`replay ${name}\``)),
+    commands.filter((name) => !read('docs/reference/commands.md').includes(`\`replay ${name}\``)),
   ).toEqual([]);
 
   const uses = PAGES.flatMap((page) =>

@@ -1,4 +1,4 @@
-// Each recipe of docs/tests.md, with the real test runner.
+// Each recipe of docs/reference/graders.md, with the real test runner.
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { ROOT } from '../support/command.js';
@@ -7,7 +7,7 @@ import { passesByArm } from '../support/solutions.js';
 import { sweep } from '../support/sweep.js';
 
 const recipeOf = (runner) =>
-  new RegExp(`^\\| ${runner} +\\| \`(.*)\` +\\|$`, 'm').exec(read('docs/tests.md'))[1];
+  new RegExp(`^\\| ${runner} +\\| \`(.*)\` +\\|$`, 'm').exec(read('docs/reference/graders.md'))[1];
 
 function linkPackage(name, folder) {
   const modules = join(ROOT, folder, 'node_modules');

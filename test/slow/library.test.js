@@ -18,7 +18,7 @@ it("has types that accept the manual's examples, and catch mistakes", () => {
   mkdirSync(box.path('node_modules'));
   symlinkSync(ROOT, box.path('node_modules/sweep-ledger'));
   const examples = [
-    ...readFileSync(join(ROOT, 'docs/library.md'), 'utf8').matchAll(/```ts\n(.*?)```/gs),
+    ...readFileSync(join(ROOT, 'docs/reference/library.md'), 'utf8').matchAll(/```ts\n(.*?)```/gs),
   ];
   const files = examples.map(([, source], index) => box.write(`example-${index}.mts`, source));
   box.write(

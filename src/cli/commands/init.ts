@@ -125,7 +125,7 @@ async function writeSuiteSweep(from: string | undefined, flags: SuiteFlags, swee
     writtenTo: sweepFile,
   });
   if (text === undefined) throw badInput(`${file.path} is a sweep file already`);
-  const header = `# Converted from ${file.suite?.kind ?? ''}. docs/sweep-file.md lists the keys.
+  const header = `# Converted from ${file.suite?.kind ?? ''}. docs/reference/sweep-file.md lists the keys.
 # The sandbox is off, as it is in that tool, since an arm may test what is installed in your HOME.
 # sandbox: true
 `;

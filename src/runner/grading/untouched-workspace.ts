@@ -62,7 +62,7 @@ async function gradeDoingNothing(
     const finding = await runGrader(context, grader, subject);
     const { pass, testRun } = finding;
     if (testRun?.results === null) {
-      const what = `the test command writes no JUnit XML, TAP or JSON report on the untouched workspace. Use one of the recipes in docs/tests.md, or give the task a solution to try it on. It ended with ${testRun.exit}`;
+      const what = `the test command writes no JUnit XML, TAP or JSON report on the untouched workspace. Use one of the recipes in docs/reference/graders.md, or give the task a solution to try it on. It ended with ${testRun.exit}`;
       return [{ grader: graders.indexOf(grader), what }];
     }
     const noTests = premises === false ? null : findNoTests(grader.config, finding, prompt);

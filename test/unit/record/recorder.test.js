@@ -90,7 +90,7 @@ it('says when a raw event reuses an id, and refuses another line under a stored 
 
 it("takes the manual's raw events any number of times", async () => {
   const ledger = tempLedger();
-  const input = readFileSync(join(ROOT, 'docs/appending.md'), 'utf8')
+  const input = readFileSync(join(ROOT, 'docs/reference/formats.md'), 'utf8')
     .match(/^\{.*"type":.*\n/gm)
     .join('');
   await appendText(ledger, input);
