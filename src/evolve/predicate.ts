@@ -31,7 +31,7 @@ export function parsePredicate(content: Buffer | null): Predicate | string {
   if (content === null) return `${PREDICATE_FILE} is missing`;
   if (content.length > MAX_BYTES) return `${PREDICATE_FILE} is larger than 64 KiB`;
   try {
-    const value: unknown = JSON.parse(content.toString().replace(/^\ufeff/, ''));
+    const value: unknown = JSON.parse(new TextDecoder().decode(content));
     const problem = schemaProblem(schema, value);
     if (problem !== null) return `in ${PREDICATE_FILE}, ${problem}`;
     const predicate = schema.parse(value);

@@ -103,10 +103,10 @@ export async function loadBriefing(
   if (briefing === undefined) return DEFAULT_BRIEFING;
   const text =
     typeof briefing === 'string'
-      ? await local.withFile(at, briefing, (path) => readFile(path, 'utf8'))
+      ? new TextDecoder().decode(await local.withFile(at, briefing, (path) => readFile(path)))
       : briefing.text;
   if (text.trim() === '') throw local.file.problem(at, 'is empty');
-  return text.replace(/^\ufeff/, '').replaceAll('\r\n', '\n');
+  return text.replaceAll('\r\n', '\n');
 }
 
 /**

@@ -1,5 +1,4 @@
 /** Reads and digests a task's `solution`. Nothing is run. */
-import { isUtf8 } from 'node:buffer';
 import { readFileSync } from 'node:fs';
 import { stripVTControlCharacters } from 'node:util';
 import { textFile } from '../system/input/input-file.js';
@@ -22,12 +21,13 @@ const FULL_COMMIT_ID = /^[0-9a-f]{40}([0-9a-f]{24})?$/;
 
 /** Undoes what editors, Windows shells and `--color` do to a patch. The files' own bytes are left alone. */
 function normalisePatch(path: string, stored: Buffer): Buffer {
-  const { bytes } = textFile(path, path, stored);
-  const decoded = bytes.toString(isUtf8(bytes) ? 'utf8' : 'latin1').replace(/^\ufeff/, '');
+  const { bytes, isUtf8 } = textFile(path, path, stored);
+  const encoding = isUtf8 ? 'utf8' : 'latin1';
+  const decoded = bytes.toString(encoding).replace(/^\ufeff/, '');
   const text = decoded.startsWith('\x1b[') ? stripVTControlCharacters(decoded) : decoded;
   // No diff program ends a hunk's header with a carriage return, even for a file that has them.
   const withLineFeeds = /^@@ .*\r/m.test(text) ? text.replace(/\r+\n|\r/g, '\n') : text;
-  return Buffer.from(withLineFeeds.replace(/(?<!\n)$/, '\n'), isUtf8(bytes) ? 'utf8' : 'latin1');
+  return Buffer.from(withLineFeeds.replace(/(?<!\n)$/, '\n'), encoding);
 }
 
 /** The repository in which a `commit` solution is looked for, which is the workspace's. */

@@ -27,10 +27,7 @@ export function textAt(tree: Tree, path: string): string | null {
 
 export function textOf(item: Item | undefined): string | null {
   if (item?.kind !== 'file' || item.size > MAX_TEXT_BYTES) return null;
-  return Buffer.concat([...item.read()])
-    .toString()
-    .replace(/^\ufeff/, '')
-    .replaceAll('\r\n', '\n');
+  return new TextDecoder().decode(Buffer.concat([...item.read()])).replaceAll('\r\n', '\n');
 }
 
 export function filesIn(tree: Tree): string[] {

@@ -89,7 +89,12 @@ export function delimitedGrid(file: InputFile, options: TableOptions): Grid {
   const top = file.text.split('\n', HEADER_LINES);
   if (file.text.includes('\0')) {
     const line = file.text.slice(0, file.text.indexOf('\0')).split('\n').length;
-    throw problemAt(file, line, 'it holds a NUL byte, so it is damaged or is not text');
+    throw problemAt(
+      file,
+      line,
+      'it holds a NUL byte, so it is damaged or is not text',
+      'If it is UTF-16 without a byte order mark, save it as UTF-8.',
+    );
   }
   const found = findHeader(top, options);
   if (!found) {

@@ -5,6 +5,7 @@ import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
+import { ensureString } from 'ensure-string';
 import {
   badInput,
   fileError,
@@ -30,15 +31,6 @@ export interface InputFile {
   isUtf8: boolean;
 }
 
-function fromUtf16(bytes: Buffer): Buffer {
-  const [first, second, third, fourth] = bytes;
-  const little =
-    (first === 0xff && second === 0xfe) || (!!first && second === 0 && !!third && fourth === 0);
-  const big = (first === 0xfe && second === 0xff) || (first === 0 && !!second && third === 0);
-  if (!little && !big) return bytes;
-  return Buffer.from(new TextDecoder(little ? 'utf-16le' : 'utf-16be').decode(bytes));
-}
-
 async function readDecompressed(path: string, name: string): Promise<Buffer> {
   try {
     const bytes = path === '-' ? await buffer(process.stdin) : await readFile(path);
@@ -59,26 +51,25 @@ async function readDecompressed(path: string, name: string): Promise<Buffer> {
  * numbers stay correct.
  */
 function withoutFence(text: string): string {
-  return text.startsWith('```') ? text.replace(/^```\w*$/gm, '') : text;
+  return text.startsWith('```') ? text.replace(/(?<![^\n])```\w*(?![^\n])/g, '') : text;
 }
 
+/** Reads UTF-8, UTF-16 with a byte order mark, and any other bytes as Windows-1252. */
 export function textFile(path: string, name: string, content: Buffer): InputFile {
-  const bytes = fromUtf16(content);
-  if (bytes.length > constants.MAX_STRING_LENGTH) {
+  if (content.length > constants.MAX_STRING_LENGTH) {
     throw badInput(`${name} is larger than 512 MiB`, 'Split it, or pipe it to `replay append`.');
   }
-  const utf8 = isUtf8(bytes);
-  const text = new TextDecoder(utf8 ? 'utf-8' : 'windows-1252')
-    .decode(bytes)
-    .replace(/\r+\n|\r/g, '\n');
+  const text = ensureString(content);
+  // Output and patches are stored as they are, unless each of their characters takes two bytes.
+  const bytes = text.length === content.length || isUtf8(content) ? content : Buffer.from(text);
   return {
     path,
     name,
     form: 'text',
     bytes,
     sha256: sha256(bytes),
-    text: withoutFence(text),
-    isUtf8: utf8,
+    text: withoutFence(text.replace(/\r+\n|\r/g, '\n')),
+    isUtf8: isUtf8(bytes),
   };
 }
 
