@@ -7,7 +7,12 @@ export interface InputLine {
   bytes: Buffer | null;
 }
 
-/** Splits the input on LF only. Lines that arrive in the same chunk are yielded as one batch. */
+/**
+ * Splits the input on LF only. Lines that arrive in the same chunk are yielded as one batch.
+ *
+ * ndjson cannot do this job. On a stream it loses line numbers, takes quadratic time over a long
+ * line, and replaces bytes that are not UTF-8, which must be refused.
+ */
 export async function* readInputLines(input: AsyncIterable<Buffer>): AsyncGenerator<InputLine[]> {
   let number = 0;
   let pieces: Buffer[] = [];

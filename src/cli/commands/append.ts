@@ -8,6 +8,7 @@ import { isTooWide, MAX_VALUES } from '../../../ledgers/events/values.js';
 import { formatInteger } from '../../../projections/base/format.js';
 import { readInputLines, type InputLine } from '../../record/input-lines.js';
 import { Recorder } from '../../record/recorder.js';
+import { jsonLine } from '../../system/json-lines.js';
 import { OutputClosed, print, printError, warn } from '../terminal/output.js';
 import { exitOnSignals } from '../terminal/signals.js';
 
@@ -52,11 +53,9 @@ export async function append(ledger: string, flags: { wait?: number }): Promise<
       );
       const answers = await Promise.all(nonBlank.map(answer));
       // Results are still worth storing when nobody reads the answers.
-      await print(answers.map((each) => `${JSON.stringify(each)}\n`).join('')).catch(
-        (error: unknown) => {
-          if (!(error instanceof OutputClosed)) throw error;
-        },
-      );
+      await print(answers.map(jsonLine).join('')).catch((error: unknown) => {
+        if (!(error instanceof OutputClosed)) throw error;
+      });
     }
   } finally {
     await recorder.close();

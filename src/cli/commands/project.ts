@@ -1,7 +1,6 @@
 import type { Report } from '../../../projections/report/types.js';
 import { replayUnchecked } from '../../../replay/replay.js';
 import { print, warn } from '../terminal/output.js';
-import type { RowPrinter } from '../terminal/row-printer.js';
 import { enforceGates } from './enforce-gates.js';
 import { replayNow } from './replay-now.js';
 import { chooseView, printView, render, type ProjectFlags } from './show-view.js';
@@ -14,10 +13,11 @@ export async function projectCommand(ledger: string, flags: ProjectFlags): Promi
     return print(await render(view, result, format, { ledger, lead }));
   }
 
-  let printer: RowPrinter | undefined;
+  let hasPrintedRows = false as boolean;
   const printRow = async (row: unknown) => {
-    printer ??= new (await import('../terminal/row-printer.js')).RowPrinter();
-    await printer.print(row);
+    hasPrintedRows = true;
+    const { jsonLine } = await import('../../system/json-lines.js');
+    await print(jsonLine(row));
   };
   // A CSV header depends on all the rows, so rows are buffered for CSV and streamed otherwise.
   const csvRows: unknown[] = [];
@@ -32,5 +32,5 @@ export async function projectCommand(ledger: string, flags: ProjectFlags): Promi
   // For a projection that emits rows, only the rows are printed, so that every line has the same
   // shape.
   if (csvRows.length > 0) await printView(view, csvRows, format);
-  else if (!printer && !view.emits) await printView(view, result, format, ledger);
+  else if (!hasPrintedRows && !view.emits) await printView(view, result, format, ledger);
 }

@@ -99,5 +99,6 @@ export async function printView(
   if (!view.lines || format !== 'json') {
     return print(await render(view, result, format, { ledger }));
   }
-  for (const row of result as unknown[]) await print(`${JSON.stringify(row)}\n`);
+  const { jsonLine } = await import('../../system/json-lines.js');
+  for (const row of result as unknown[]) await print(jsonLine(row));
 }

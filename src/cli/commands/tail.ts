@@ -16,6 +16,7 @@ import { watchLedger } from '../../../replay/follow.js';
 import type { Follower } from '../../../replay/follower.js';
 import type { Projections } from '../../../replay/pipeline.js';
 import { observe } from '../../system/processes/observe.js';
+import { jsonLine } from '../../system/json-lines.js';
 import type { Block } from '../../ui/text/document.js';
 import { printable } from '../../ui/text/printable.js';
 import {
@@ -25,7 +26,6 @@ import {
   withAdvice,
 } from '../../ui/views/status.js';
 import { print, printNotice, warn } from '../terminal/output.js';
-import { RowPrinter } from '../terminal/row-printer.js';
 import { Screen } from '../terminal/screen.js';
 import { exitOnSignals } from '../terminal/signals.js';
 import { watchStdoutClosed } from '../terminal/stdout-closed.js';
@@ -70,11 +70,10 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
   }
   const isRedrawn = onTerminal && format !== 'json' && process.env.TERM !== 'dumb';
   const screen = isRedrawn ? new Screen() : null;
-  const rows = new RowPrinter();
   let status = '';
   let lead: Block[] = [];
   const sink: Sink = {
-    row: (value) => rows.print(value),
+    row: (value) => print(jsonLine(value)),
     warn: screen?.warn ?? warn,
     async result(value) {
       const frame = (columns?: number, isCompact?: boolean) =>

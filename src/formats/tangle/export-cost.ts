@@ -15,6 +15,7 @@ import {
   type Charge,
   type Run,
 } from '../../../projections/sweep/sweep.js';
+import { jsonLine } from '../../system/json-lines.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 import {
   COST_KIND,
@@ -38,7 +39,6 @@ interface Call {
 }
 
 const orUnknown = (text: string | null | undefined) => (text?.trim() ? text : 'unknown');
-const jsonLine = (value: object) => `${JSON.stringify(value)}\n`;
 
 /** The charges that `--project cost` adds up. */
 function chargesToExport({ runs, sweep, scoring, isFiltered }: ExportSource): KeyedCharge[] {

@@ -21,6 +21,7 @@ import {
 import { round, sum } from '../../../projections/statistics/summary.js';
 import { BASELINE, commitOf, type Loop } from '../../../projections/sweep/loop-state.js';
 import { reasonUnscored } from '../../../projections/sweep/sweep.js';
+import { jsonLine } from '../../system/json-lines.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 import { STAIRCASE_SCHEMA } from './import-staircase.js';
 
@@ -134,6 +135,6 @@ export const staircase: Exporter = {
     if (ledger.isFiltered) {
       throw badInput('--where does not apply to a staircase', 'Its verdicts rest on every task.');
     }
-    for (const row of rowsOf(ledger)) yield `${JSON.stringify(row)}\n`;
+    for (const row of rowsOf(ledger)) yield jsonLine(row);
   },
 };

@@ -27,7 +27,7 @@ export function anyLeadingLineFits(
 ) {
   const matches = (value: unknown) => isObject(value) && fits(value);
   let remaining = DETECT_LINES;
-  for (const [text] of file.text.matchAll(/^[ \t]*\{[^\n]*/gm)) {
+  for (const [text] of file.text.matchAll(/(?<![^\n])[ \t]*\{[^\n]*/g)) {
     if (matches(firstJsonLine({ ...file, text }))) return true;
     if (--remaining === 0) break;
   }

@@ -24,6 +24,7 @@ import { exhaustLatest } from '../../../replay/exhaust-latest.js';
 import { Follower } from '../../../replay/follower.js';
 import { RolloutLines } from '../../../replay/rollout-lines.js';
 import { resolveWriteTarget } from '../../formats/exporting/protect-ledger.js';
+import { jsonLine } from '../../system/json-lines.js';
 import type { Log } from '../../system/log.js';
 import { shellQuote } from '../../system/shell-quote.js';
 import { LineFile } from './line-file.js';
@@ -124,7 +125,7 @@ export class RolloutFile {
         follower,
         true,
       )) {
-        yield [run, lines.map((line) => `${JSON.stringify(line)}\n`).join('')];
+        yield [run, lines.map(jsonLine).join('')];
       }
     }
     await current.file.upsert(changedLines());

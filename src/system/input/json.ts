@@ -1,4 +1,8 @@
-/** Parses JSON input, as one document or as JSON Lines, and keeps line numbers for messages. */
+/**
+ * Parses JSON input, as one document or as JSON Lines, and keeps line numbers for messages. Only LF
+ * ends a line. The patterns here avoid `.` and the `m` flag, for which U+2028 and U+2029 end a line
+ * too, because a JSON string may hold those.
+ */
 import {
   getNodeValue,
   parseTree,
@@ -6,8 +10,8 @@ import {
   type Node,
   type ParseError,
 } from 'jsonc-parser';
+import { parse } from 'ndjson';
 import type * as z from 'zod/mini';
-import { messageOf } from '../../../ledgers/errors.js';
 import { schemaProblem } from '../../../ledgers/events/schema-problem.js';
 import { problemAt, type InputFile } from './input-file.js';
 import { findTooDeepLine, MAX_NESTING } from './nesting.js';
@@ -30,7 +34,7 @@ function withoutNaN(text: string): string {
 }
 
 export function looksLikeJson({ text }: InputFile): boolean {
-  return /^(\n*(#|\/\/).*\n)*\s*(\{|\[\s*[{[\]"/])/.test(text);
+  return /^(\n*(#|\/\/)[^\n]*\n)*\s*(\{|\[\s*[{[\]"/])/.test(text);
 }
 
 function tryParseJson(text: string): unknown {
@@ -51,20 +55,30 @@ function isJsonLines(text: string): boolean {
   );
 }
 
+const noChildren = () => [];
+
 function parseJsonLines(file: InputFile, text: string): JsonNode[] {
-  return text.split('\n').flatMap((content, index) => {
-    if (content.trim() === '') return [];
-    try {
-      return { line: index + 1, value: JSON.parse(content.trim()) as unknown, children: () => [] };
-    } catch (error) {
-      throw problemAt(
-        file,
-        index + 1,
-        `it is not JSON (${messageOf(error)})`,
-        'Mend or remove the line.',
-      );
-    }
-  });
+  const lines = text
+    .split('\n')
+    .map((content, index) => ({ line: index + 1, content: content.trim() }))
+    .filter(({ content }) => content !== '');
+  // ndjson would take a line of `null` for the end of its stream.
+  const rows = lines.filter(({ content }) => content !== 'null');
+
+  // It parses all that it is given before `write` returns. Its error does not name the line, but
+  // the number of rows that it has parsed by then does.
+  const parser = parse();
+  const badLines: (number | undefined)[] = [];
+  parser.on('error', () => badLines.push(rows[parser.readableLength]?.line));
+  parser.write(rows.map(({ content }) => `${content}\n`).join(''));
+  if (badLines.length > 0) {
+    throw problemAt(file, badLines[0], 'it is not JSON', 'Mend or remove the line.');
+  }
+  return lines.map(({ line, content }) => ({
+    line,
+    value: content === 'null' ? null : (parser.read() as unknown),
+    children: noChildren,
+  }));
 }
 
 function lineFinder(text: string): (offset: number) => number {
@@ -113,7 +127,7 @@ function parseDocument(file: InputFile, text: string): JsonNode {
  * comment). Throws if it is nested too deeply.
  */
 export function normaliseJson(file: InputFile): string {
-  const text = withoutNaN(file.text).replace(/^(#|\/\/).*/gm, '');
+  const text = withoutNaN(file.text).replace(/(?<![^\n])(#|\/\/)[^\n]*/g, '');
   const line = findTooDeepLine(text);
   if (line === null) return text;
   throw problemAt(file, line, `its JSON is nested too deeply, past ${MAX_NESTING} levels`);
@@ -144,7 +158,7 @@ export function tryJsonDocument(file: InputFile): unknown {
 
 /** For detection: the first value of JSON Lines, or undefined. */
 export function firstJsonLine({ text }: InputFile): unknown {
-  return tryParseJson(/^\s*(\{.*)/.exec(text)?.[1] ?? '');
+  return tryParseJson(/^\s*(\{[^\n]*)/.exec(text)?.[1] ?? '');
 }
 
 /** The file's only JSON value. If the file is not valid JSON, the error names the line. */

@@ -30,6 +30,7 @@ describe('the same table gives the same runs', () => {
     ['with CRLF and a byte order mark', `\ufeff${CSV.replaceAll('\n', '\r\n')}`],
     ['with bare CR', CSV.replaceAll('\n', '\r')],
     ['in UTF-16', Buffer.from(`\ufeff${CSV.replaceAll(',', '\t')}`, 'utf16le')],
+    ['in big-endian UTF-16', Buffer.from(`\ufeff${CSV}`, 'utf16le').swap16()],
     ['in Windows-1252', Buffer.from(CSV, 'latin1')],
     ['with decomposed accents', CSV.normalize('NFD')],
     ['gzipped', gzipSync(CSV)],
@@ -64,6 +65,10 @@ describe('the same table gives the same runs', () => {
     [
       'as JSON Lines in a Markdown fence, with a comment',
       `\`\`\`json\n# week 3\n${jsonLines(ROWS)}\`\`\`\n`,
+    ],
+    [
+      'as JSON Lines with line and paragraph separators in its strings',
+      jsonLines(ROWS.map((row) => ({ ...row, note: 'a\u2028# b\u2029// c' }))),
     ],
     ['as a JSON array', JSON.stringify(ROWS, null, 2)],
     [
