@@ -21,6 +21,7 @@ import {
   waitOption,
 } from './commands/flag-values.js';
 import { withWorkerFlags } from './commands/fleet-flags.js';
+import { commandsFirst } from './commands/help.js';
 import type { HtmlFlags } from './commands/html.js';
 import { withImportFlags } from './commands/import-flags.js';
 import type { ImportFlags } from './commands/import.js';
@@ -32,7 +33,7 @@ import type { RunFlags } from './commands/run.js';
 import { withSearchFlags } from './commands/search-flags.js';
 import type { SearchFlags } from './commands/search.js';
 import type { ShowFlags } from './commands/show.js';
-import { withSuiteFlags } from './commands/suite-flags.js';
+import { AB_BENCH_ONLY, withSuiteFlags } from './commands/suite-flags.js';
 import type { TailFlags } from './commands/tail.js';
 import type { ViewFlags } from './commands/view.js';
 import type { WorkerFlags } from './commands/worker.js';
@@ -42,19 +43,20 @@ type ReplayFlags = HtmlFlags & { brief?: boolean };
 
 const program = new Command('replay')
   .description(
-    'Run A/B sweeps of coding agents into a hash-chained ledger, and replay it into reports.',
+    'Run A/B sweeps of coding agents, record them in a ledger, and report which arm is better. `replay <ledger>` prints the report; the ledger may be gzipped, or - for standard input. `replay <command> --help` lists the flags of a command.',
   )
   .version(manifest.version)
   .enablePositionalOptions()
-  .usage('<ledger> [options] | <command>')
+  .usage('<command> | <ledger> [options]')
+  .configureHelp({ formatHelp: commandsFirst, subcommandTerm: (command) => command.name() })
   .addHelpText(
     'after',
     '\nA first sweep:\n  replay init first && replay run first/sweep.yaml\n\nFrom a table of results to an answer:\n  replay import results.csv --into ledger.jsonl\n  replay ledger.jsonl',
   );
 
-withProjectionFlags(program, 'html')
-  .argument('[ledger]', 'a ledger file, which may be gzipped, or - for standard input')
-  .option('--until <seq>', 'stop after this entry', count)
+withProjectionFlags(program.optionsGroup('Options for `replay <ledger>`:'), 'html')
+  .argument('[ledger]')
+  .option('--until <seq>', 'read the ledger only up to this entry', count)
   .option(
     '--gate <gate>',
     'exit 4 unless: better, no-worse=SHARE, cost=RATIO, tokens=RATIO or time=RATIO; add :ARM for one arm; repeatable',
@@ -98,17 +100,19 @@ const subcommand = (usage: string, description: string) =>
     .allowExcessArguments(false)
     .showHelpAfterError(`  Usage: replay ${usage} [options]. --help lists them.`);
 
+program.commandsGroup('Run a sweep:');
+
 withSuiteFlags(
   subcommand('init [folder]', 'write a sweep file: an example, or from git history or a suite')
     .option(
       '--agent <kind>',
-      'whose example: scripted (default), claude, codex, opencode or gemini; with --from-git, the agent (default: claude)',
+      'scripted, claude, codex, opencode or gemini (default: scripted, or claude with --from-git)',
       nonEmptyString,
     )
-    .option('--evolve', 'an improvement loop with scripted proposers, and its git repository')
+    .option('--evolve', 'write an example improvement loop, with its git repository')
     .option(
       '--from <suite>',
-      "a skill's folder or its evals.json, an ab-bench-v2 corpus or a harness-kit suite",
+      "convert a skill's folder or its evals.json, an ab-bench-v2 corpus or a harness-kit suite",
       nonEmptyString,
     )
     .option(
@@ -116,36 +120,41 @@ withSuiteFlags(
       "with a skill's evals: its folder, if the file is not in it",
       nonEmptyString,
     )
+
     .option(
-      '--write-prompts',
-      'with --from-git: have the agent write the prompts, which costs money',
+      '--seeds, --reps <n>',
+      'with --from or --from-git: how often to run each task',
+      positiveInteger,
     )
-    .option(
-      '--prompt-budget <usd>',
-      'with --write-prompts: dollars in all (default: 5)',
-      positiveNumber,
-    )
-    .option('--arms <a,b>', "with a corpus: its tool's arms", commaList)
-    .option('--seeds, --reps <n>', 'with --from or --from-git: this many seeds', positiveInteger)
     .optionsGroup('For tasks from git history:')
     .option('--from-git <repo>', "a repository's folder or URL", nonEmptyString)
-    .option('--setup <command>', 'installs the dependencies (default: detected)', nonEmptyString)
+    .option(
+      '--setup <command>',
+      'the command that installs dependencies (default: detected)',
+      nonEmptyString,
+    )
     .option(
       '--test <command>',
-      'runs the tests and reports each (default: detected)',
+      'the command that runs the tests and reports each one (default: detected)',
       nonEmptyString,
     )
     .option('--limit <n>', 'stop at this many tasks (default: 40)', positiveInteger)
-    .option('--since <date|commit>', 'only changes after this', nonEmptyString),
-).action(async (folder: string | undefined, flags: InitFlags) =>
-  (await import('./commands/init.js')).init(folder ?? '.', flags),
-);
-
-withRunFlags(
-  subcommand('run [sweep-file]', "run a sweep or another harness's suite, or resume it"),
-).action(async (file: string | undefined, flags: RunFlags) =>
-  (await import('./commands/run.js')).run(file, flags),
-);
+    .option('--since <date|commit>', 'use only the changes after this', nonEmptyString)
+    .option('--write-prompts', 'have the agent write the prompts, which costs money')
+    .option(
+      '--prompt-budget <usd>',
+      'the most that --write-prompts may spend (default: 5)',
+      positiveNumber,
+    ),
+)
+  .addOption(
+    new Option('--arms <a,b>', "which of the corpus's arms to write")
+      .argParser(commaList)
+      .helpGroup(AB_BENCH_ONLY),
+  )
+  .action(async (folder: string | undefined, flags: InitFlags) =>
+    (await import('./commands/init.js')).init(folder ?? '.', flags),
+  );
 
 subcommand('check <sweep-file>', "try each task's graders on its solution and on doing nothing")
   .option('--tasks <a,b>', 'only these tasks', commaList)
@@ -160,26 +169,73 @@ subcommand('check <sweep-file>', "try each task's graders on its solution and on
     (await import('./commands/check.js')).checkCommand(file, flags),
   );
 
-withWorkerFlags(
-  subcommand('worker', 'run and grade the cells of sweeps that are run with --nats'),
-).action(async (flags: WorkerFlags) => (await import('./commands/worker.js')).worker(flags));
-
-withEvolveFlags(
-  subcommand('evolve <loop-file>', 'let agents propose changes, and keep those that earn it'),
-).action(async (file: string, flags: EvolveFlags) =>
-  (await import('./commands/evolve.js')).evolve(file, flags),
+withRunFlags(subcommand('run [sweep-file]', 'run a sweep, or resume it')).action(
+  async (file: string | undefined, flags: RunFlags) =>
+    (await import('./commands/run.js')).run(file, flags),
 );
 
-withCertifyFlags(
-  subcommand('certify <loop-file>', "test a loop's winner on tasks that the loop never saw"),
-).action(async (file: string, flags: CertifyFlags) =>
-  (await import('./commands/evolve.js')).certifyCommand(file, flags),
+subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
+  .addOption(resultFormatOption('the result'))
+  .action(async (ledger: string, flags: { format?: ResultFormat }) =>
+    (await import('./commands/audit.js')).auditCommand(ledger, flags),
+  );
+
+program.commandsGroup('Read the results:');
+
+subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm/seed')
+  .addOption(new Option('--raw', "print the agent's stdout as recorded").conflicts('format'))
+  .addOption(new Option('--diff', 'print its changes as a patch').conflicts(['raw', 'format']))
+  .addOption(
+    new Option('--checkout <dir>', 'rebuild its final workspace in a new folder')
+      .argParser(nonEmptyString)
+      .conflicts(['raw', 'format']),
+  )
+  .addOption(
+    new Option('--grader-output', 'print all that its graders printed').conflicts([
+      'raw',
+      'diff',
+      'checkout',
+      'format',
+    ]),
+  )
+  .option('--scoring <name>', 'show this verdict (default: the newest finished scoring)')
+  .option('--until <seq>', 'read the ledger only up to this entry', count)
+  .addOption(resultFormatOption('the result'))
+  .action(async (ledger: string, run: string, flags: ShowFlags) =>
+    (await import('./commands/show.js')).show(ledger, run, flags),
+  );
+
+withSearchFlags(
+  subcommand(
+    'search <ledger> <regex>',
+    'search answers, transcripts, tool calls, diffs and grader output',
+  ),
+).action(async (ledger: string, regex: string, flags: SearchFlags) =>
+  (await import('./commands/search.js')).search(ledger, regex, flags),
 );
+
+withProjectionFlags(
+  subcommand('tail <ledger>', 'keep a report up to date in the terminal while a sweep runs'),
+)
+  .option('--exit-when-done', 'end when the sweep does')
+  .action(async (ledger: string, flags: TailFlags) =>
+    (await import('./commands/tail.js')).tail(ledger, flags),
+  );
+
+withReportFlags(
+  subcommand('view <ledger>', 'serve a live page on this machine, and print its address'),
+)
+  .option('--port <n>', 'the port to listen on (default: a free one)', port)
+  .action(async (ledger: string, flags: ViewFlags) =>
+    (await import('./commands/view.js')).view(ledger, flags),
+  );
+
+program.commandsGroup('Correct the results:');
 
 withSuiteFlags(
   subcommand('rescore <ledger> [sweep-file]', 'grade the stored runs again, launching no agent')
     .option('--as <name>', 'the name of the new scoring (default: rescore-N)', nonEmptyString)
-    .option('--remeasure', 'also take status, tokens and cost from the stored output again')
+    .option('--remeasure', 'also read status, tokens and cost from the stored output again')
     .option('--force', 'run even the graders that have not changed')
     .option('--concurrency <n>', 'grade this many runs at a time', positiveInteger)
     .addOption(resultFormatOption('what changed')),
@@ -200,43 +256,7 @@ subcommand('amend <ledger>', 'record a correction, deleting nothing')
     (await import('./commands/amend.js')).amend(ledger, flags),
   );
 
-subcommand('audit <ledger>', 'say what happened, what it cost, and what a resume will do')
-  .addOption(resultFormatOption('it'))
-  .action(async (ledger: string, flags: { format?: ResultFormat }) =>
-    (await import('./commands/audit.js')).auditCommand(ledger, flags),
-  );
-
-subcommand('show <ledger> <run>', 'print one run, named by its id or as task/arm/seed')
-  .addOption(new Option('--raw', "print the agent's stdout as recorded").conflicts('format'))
-  .addOption(new Option('--diff', 'print its changes as a patch').conflicts(['raw', 'format']))
-  .addOption(
-    new Option('--checkout <dir>', 'rebuild its final workspace in a new folder')
-      .argParser(nonEmptyString)
-      .conflicts(['raw', 'format']),
-  )
-  .addOption(
-    new Option('--grader-output', 'print all that its graders printed').conflicts([
-      'raw',
-      'diff',
-      'checkout',
-      'format',
-    ]),
-  )
-  .option('--scoring <name>', 'whose verdict to show (default: the newest finished)')
-  .option('--until <seq>', 'stop after this entry', count)
-  .addOption(resultFormatOption('it'))
-  .action(async (ledger: string, run: string, flags: ShowFlags) =>
-    (await import('./commands/show.js')).show(ledger, run, flags),
-  );
-
-withSearchFlags(
-  subcommand(
-    'search <ledger> <regex>',
-    'search answers, transcripts, tool calls, diffs and grader output',
-  ),
-).action(async (ledger: string, regex: string, flags: SearchFlags) =>
-  (await import('./commands/search.js')).search(ledger, regex, flags),
-);
+program.commandsGroup('Exchange results with other tools:');
 
 withImportFlags(
   subcommand('import <path...>', "add results from tables, other tools' files or another ledger"),
@@ -257,14 +277,14 @@ subcommand(
     'the file or folder to write, or - for standard output',
     nonEmptyString,
   )
-  .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
+  .option('--scoring <name>', 'use these verdicts (default: the newest finished scoring)')
   .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
   .option(
     '--redact <text>',
     'with --to ledger: remove this text everywhere; repeatable',
     repeatable,
   )
-  .option('--until <seq>', 'stop after this entry', count)
+  .option('--until <seq>', 'read the ledger only up to this entry', count)
   .action(async (ledger: string, flags: ExportFlags) =>
     (await import('./commands/export.js')).exportCommand(ledger, flags),
   );
@@ -275,33 +295,39 @@ subcommand('append <ledger>', 'add results or raw events from standard input, on
     (await import('./commands/append.js')).append(ledger, flags),
   );
 
-withProjectionFlags(subcommand('tail <ledger>', 'follow a projection while another process writes'))
-  .option('--exit-when-done', 'end when the sweep does')
-  .action(async (ledger: string, flags: TailFlags) =>
-    (await import('./commands/tail.js')).tail(ledger, flags),
-  );
-
-withReportFlags(
-  subcommand('view <ledger>', 'serve a live page on this machine, and print its address'),
-)
-  .option('--port <n>', 'the port to listen on (default: a free one)', port)
-  .action(async (ledger: string, flags: ViewFlags) =>
-    (await import('./commands/view.js')).view(ledger, flags),
-  );
+program.commandsGroup('Look after a ledger:');
 
 subcommand('verify <ledger>', 'check every hash, entry and blob')
-  .option('--expect <hash>', 'a head noted earlier, which the chain must hold')
+  .option('--expect <hash>', 'fail unless the ledger holds this hash, which you noted earlier')
   .addOption(new Option('--format <format>', 'how to print the result').choices(['text', 'json']))
   .action(async (ledger: string, flags: { expect?: string; format?: string }) =>
     (await import('./commands/verify.js')).verifyCommand(ledger, flags),
   );
 
 subcommand('repair <ledger>', 'cut a ledger off at its damage, or salvage what follows it')
-  .option('--salvage', 'keep every entry that can be vouched for, even if an earlier repair cut it')
+  .option('--salvage', 'keep every entry that can be trusted, even if an earlier repair cut it')
   .addOption(waitOption())
   .action(async (ledger: string, flags: { wait?: number; salvage?: boolean }) =>
     (await import('./commands/repair.js')).repair(ledger, flags),
   );
+
+program.commandsGroup('More commands:');
+
+withWorkerFlags(subcommand('worker', 'take runs from sweeps that were started with --nats')).action(
+  async (flags: WorkerFlags) => (await import('./commands/worker.js')).worker(flags),
+);
+
+withEvolveFlags(
+  subcommand('evolve <loop-file>', 'let agents propose changes, and keep those that do better'),
+).action(async (file: string, flags: EvolveFlags) =>
+  (await import('./commands/evolve.js')).evolve(file, flags),
+);
+
+withCertifyFlags(
+  subcommand('certify <loop-file>', "test a loop's winner on tasks that the loop never saw"),
+).action(async (file: string, flags: CertifyFlags) =>
+  (await import('./commands/evolve.js')).certifyCommand(file, flags),
+);
 
 program
   .helpCommand(true)

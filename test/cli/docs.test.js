@@ -12,14 +12,8 @@ import { anchorsOf, blocksIn, blocksOf, PAGES, read } from '../support/manual.js
 it('names only commands and flags that exist, and lists every command', () => {
   const box = sandbox();
   const help = { '': box.ok('--help').stdout };
-  const commands = [
-    ...help['']
-      .split('Commands:')[1]
-      .split('\n\n')[0]
-      .matchAll(/^ {2}(\w+)/gm),
-  ]
-    .map(([, name]) => name)
-    .filter((name) => name !== 'help');
+  const commands = [...help[''].matchAll(/^ {2}(?!help )(\w+) {2}/gm)].map(([, name]) => name);
+  expect(commands).toEqual(expect.arrayContaining(['init', 'certify']));
   for (const name of commands) help[name] = box.ok(`${name} --help`).stdout;
   expect(
     commands.filter((name) => !read('docs/reference/commands.md').includes(`\`replay ${name}\``)),

@@ -14,32 +14,43 @@ function withLoopFlags(command: Command, result: string): Command {
       "the loop's ledger (default: ledgers/NAME.jsonl beside the file)",
       nonEmptyString,
     )
-    .option('--rollout <file>', 'also keep this rollout ledger up to date', nonEmptyString)
-    .option('--concurrency <n>', 'this many runs at a time', positiveInteger)
-    .option('--wait', 'when a route is blocked, wait for it and go on')
-    .option('--acknowledge', 'go on, although a guard has stopped the loop')
+    .option(
+      '--rollout <file>',
+      'keep the rollout projection in this file up to date',
+      nonEmptyString,
+    )
+    .option('--concurrency <n>', 'how many runs to make at a time', positiveInteger)
+    .option('--wait', 'after a spent quota or an outage, wait and go on')
+    .option('--acknowledge', 'resume a loop that a guard has stopped')
     .addOption(resultFormatOption(result));
 }
 
 export function withEvolveFlags(command: Command): Command {
   return withLoopFlags(command, 'the staircase or the plan')
-    .option('--generations <n>', 'this many in all; 0 measures only the baseline', count)
-    .option('--dry-run', 'show the plan and the split; launch and write nothing')
+    .option(
+      '--generations <n>',
+      'how many generations to run in all; 0 measures only the baseline',
+      count,
+    )
+    .option(
+      '--dry-run',
+      'show the plan and how the tasks are split, without launching or writing anything',
+    )
     .option('--fresh', 'move the ledger aside, and start again')
     .addOption(
-      new Option('--withdraw <candidate>', 'give up one that is undecided; repeatable')
+      new Option('--withdraw <candidate>', 'give up a candidate that is undecided; repeatable')
         .argParser(repeatable)
         .conflicts(['fresh', 'dryRun']),
     )
-    .option('--no-preflight', 'do not try the agent and the seats first');
+    .option('--no-preflight', 'skip the short trial of the agent and the proposers');
 }
 
 export function withCertifyFlags(command: Command): Command {
   return withLoopFlags(command, 'the result')
-    .option('--candidate <arm>', 'which one (default: the winner)', nonEmptyString)
+    .option('--candidate <arm>', 'the candidate to test (default: the winner)', nonEmptyString)
     .option(
       '--seeds <n>',
-      "this many seeds (default: the loop's, and at least 2)",
+      "how often to run each task (default: the loop's, and at least 2)",
       positiveInteger,
     );
 }

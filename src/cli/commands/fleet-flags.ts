@@ -7,13 +7,14 @@ function queueName(value: string): string {
   throw new InvalidArgumentError('Expected up to 32 letters, digits, _ and -.');
 }
 
-function withLoginFlags(command: Command): Command {
+function withConnectionFlags(command: Command): Command {
   return command
     .option(
       '--queue <name>',
-      `which workers serve which sweeps (default: ${DEFAULT_QUEUE})`,
+      `workers serve only the sweeps of their own queue (default: "${DEFAULT_QUEUE}")`,
       queueName,
     )
+    .optionsGroup('To log in to NATS:')
     .option('--nats-creds <file>', 'a NATS credentials file (or NATS_CREDS)', nonEmptyString)
     .option('--nats-nkey <file>', 'an NKey seed (or NATS_NKEY)', nonEmptyString)
     .option(
@@ -22,23 +23,24 @@ function withLoginFlags(command: Command): Command {
       nonEmptyString,
     )
     .option('--nats-cert <file>', 'a client certificate (or NATS_CERT)', nonEmptyString)
-    .option('--nats-key <file>', 'its key (or NATS_KEY)', nonEmptyString);
+    .option('--nats-key <file>', "that certificate's key (or NATS_KEY)", nonEmptyString);
 }
 
 export function withCoordinatorFlags(command: Command): Command {
   command
-    .option('--nats <url>', 'have workers run and grade, through this NATS server', nonEmptyString)
+    .optionsGroup('On many machines:')
+    .option('--nats <url>', 'send the runs to workers through this NATS server', nonEmptyString)
     .option(
       '--lease <seconds>',
-      `how long a worker may be silent (default: ${DEFAULT_LEASE_SECONDS})`,
+      `how long a worker may be silent before its runs are given to another (default: ${DEFAULT_LEASE_SECONDS})`,
       positiveInteger,
     )
     .option('--allow-unsent', 'go on, although a script names files that workers are not sent')
     .option(
       '--abandon-workers',
-      'give up what workers still hold, to go on without --nats or afresh',
+      'give up the runs that workers still hold, to go on without --nats or with --fresh',
     );
-  return withLoginFlags(command);
+  return withConnectionFlags(command);
 }
 
 export function withWorkerFlags(command: Command): Command {
@@ -51,15 +53,15 @@ export function withWorkerFlags(command: Command): Command {
     )
     .option(
       '--concurrency <n>',
-      'this many runs at a time, and as many gradings',
+      'how many runs to make at a time, and as many gradings',
       positiveInteger,
       1,
     )
-    .option('--name <name>', 'what the ledger calls it (default: HOST-PID)', nonEmptyString)
+    .option('--name <name>', "the worker's name in the ledger (default: HOST-PID)", nonEmptyString)
     .option(
       '--cache <dir>',
-      'where it keeps fixtures (default: ~/.cache/sweep-ledger)',
+      'where to keep workspaces (default: ~/.cache/sweep-ledger)',
       nonEmptyString,
     );
-  return withLoginFlags(command);
+  return withConnectionFlags(command);
 }

@@ -5,10 +5,10 @@ export function withProjectionFlags(command: Command, ...moreFormats: string[]):
   command
     .option(
       '--project <name>',
-      'report, failures, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
+      'what to print: report, failures, checkpoint, dead-route, cost, runs, rollout, staircase, round-summary, ab-bench-v2, or ./file.js',
       'report',
     )
-    .addOption(resultFormatOption('it', 'csv', ...moreFormats));
+    .addOption(resultFormatOption('the result', 'csv', ...moreFormats));
   return withReportFlags(command);
 }
 
@@ -16,18 +16,18 @@ export function withReportFlags(command: Command): Command {
   return command
     .option('--baseline <arm>', 'compare the other arms with this one')
     .addOption(
-      new Option('--unscored <how>', 'cells without a verdict (default: exclude)').choices([
-        'exclude',
-        'fail',
-      ]),
+      new Option(
+        '--unscored <how>',
+        'how to count runs without a verdict; by default they are left out',
+      ).choices(['exclude', 'fail']),
     )
     .addOption(
       new Option(
         '--outcome <what>',
-        'what to compare (default: pass, unless results have only a score)',
+        'what to compare; by default passes, unless results have only a score',
       ).choices(['pass', 'score']),
     )
-    .option('--scoring <name>', 'whose verdicts to use (default: the newest finished)')
+    .option('--scoring <name>', 'use these verdicts (default: the newest finished scoring)')
     .option(
       '--where <tag>',
       'only tasks with tag, key=value, !tag or key!=value; repeatable',

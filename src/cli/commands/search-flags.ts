@@ -3,7 +3,11 @@ import { commaList, count, repeatable, resultFormatOption } from './flag-values.
 
 export function withSearchFlags(command: Command): Command {
   return command
-    .option('--in <a,b>', 'answer, transcript, tools, diff or grader (default: all)', commaList)
+    .option(
+      '--in <a,b>',
+      'where to search: answer, transcript, tools, diff or grader (default: all)',
+      commaList,
+    )
     .option('--arm <name>', 'only this arm; repeatable', repeatable)
     .option('--where <tag>', 'only tasks with this tag, as for a report; repeatable', repeatable)
     .option('--failed', 'only runs that failed')
@@ -16,14 +20,17 @@ export function withSearchFlags(command: Command): Command {
       count,
     )
     .addOption(
-      new Option('--unscored <how>', 'runs without a verdict (default: exclude)').choices([
-        'exclude',
-        'fail',
-      ]),
+      new Option(
+        '--unscored <how>',
+        'how to count runs without a verdict; by default they are left out',
+      ).choices(['exclude', 'fail']),
     )
-    .option('--scoring <name>', 'whose verdicts and grader output (default: the newest finished)')
-    .option('--until <seq>', 'stop after this entry', count)
-    .addOption(resultFormatOption('it', 'csv'))
+    .option(
+      '--scoring <name>',
+      'use these verdicts and grader output (default: the newest finished scoring)',
+    )
+    .option('--until <seq>', 'read the ledger only up to this entry', count)
+    .addOption(resultFormatOption('the hits', 'csv'))
     .addHelpText(
       'after',
       '\nA pattern that starts with - goes after --:\n  replay search ledger.jsonl -- --force',
