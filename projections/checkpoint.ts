@@ -29,29 +29,32 @@ export interface Checkpoint extends Progress {
 }
 
 export function checkpoint(options: SelectionOptions & GroupingOptions & ScoringOptions = {}) {
-  return sweepProjection((recordedSweep, { head }): Checkpoint => {
-    const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
-    const isSelected = taskFilter(sweep, options);
-    const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
-    return {
-      head,
-      ...progressOf(cells),
-      cells: cells.map((cell) => ({
-        task: cell.task,
-        arm: cell.arm,
-        seed: cell.seed,
-        state: cellStateOf(cell),
-        run: cell.run?.id ?? null,
-        status: cell.run?.end?.status ?? null,
-        runs: cell.runs,
-        scored: cellVerdictOf(cell.run, scoring) !== null,
-      })),
-      ...(options.by !== undefined && {
-        groups: taskGroups(sweep, options.by, isSelected).map(({ group, includes }) => ({
-          group,
-          ...progressOf(cells.filter(({ task }) => includes(task))),
+  return sweepProjection(
+    (recordedSweep, { head }): Checkpoint => {
+      const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
+      const isSelected = taskFilter(sweep, options);
+      const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+      return {
+        head,
+        ...progressOf(cells),
+        cells: cells.map((cell) => ({
+          task: cell.task,
+          arm: cell.arm,
+          seed: cell.seed,
+          state: cellStateOf(cell),
+          run: cell.run?.id ?? null,
+          status: cell.run?.end?.status ?? null,
+          runs: cell.runs,
+          scored: cellVerdictOf(cell.run, scoring) !== null,
         })),
-      }),
-    };
-  });
+        ...(options.by !== undefined && {
+          groups: taskGroups(sweep, options.by, isSelected).map(({ group, includes }) => ({
+            group,
+            ...progressOf(cells.filter(({ task }) => includes(task))),
+          })),
+        }),
+      };
+    },
+    { texts: 'none' },
+  );
 }

@@ -93,6 +93,6 @@ export function runs(options: SelectionOptions & ScoringOptions = {}) {
       if (sweep.amendments.length > 0) for (const row of rows) row.amendment ??= null;
       return rows;
     },
-    { keepTexts: true },
+    { texts: 'all' },
   );
 }

@@ -389,8 +389,23 @@ const NEEDS_RUN = new Set<string>([
   'cell.abandoned',
 ] satisfies EventType[]);
 
+const KNOWN_TYPES = new Map(
+  Object.entries(eventSchemas).map(([type, schema]) => [
+    type,
+    { type, needsRun: NEEDS_RUN.has(type), schema },
+  ]),
+);
+
 export function isEventType(type: string): type is EventType {
-  return Object.hasOwn(eventSchemas, type);
+  return KNOWN_TYPES.has(type);
+}
+
+/**
+ * The same text. For a known type it is the program's own string, which V8 compares by address, where
+ * it would compare a parsed string letter by letter in every fold.
+ */
+export function internType(type: string): string {
+  return KNOWN_TYPES.get(type)?.type ?? type;
 }
 
 export function isType<Event extends NewEvent, Type extends EventType>(
@@ -414,9 +429,11 @@ export function isObject(value: unknown): value is Record<string, unknown> {
 /** Returns why an event is invalid, or null if it is valid. Unknown event types are accepted. */
 export function eventProblem({ type, run, data }: NewEvent): string | null {
   if (!isObject(data)) return 'data must be an object';
-  if (!isEventType(type)) return null;
-  if (run === null && NEEDS_RUN.has(type)) return `${type} needs a run id`;
-  return schemaProblem(eventSchemas[type], data, 'data');
+  const known = KNOWN_TYPES.get(type);
+  if (!known) return null;
+  return run === null && known.needsRun
+    ? `${type} needs a run id`
+    : schemaProblem(known.schema, data, 'data');
 }
 
 /** The names of the blobs that an entry refers to. */

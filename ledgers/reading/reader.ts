@@ -3,6 +3,7 @@ import { messageOf, ReplayError } from '../errors.js';
 import {
   eventProblem,
   FORMAT,
+  internType,
   isType,
   lackingFeature,
   type Entry,
@@ -182,6 +183,7 @@ export function parseEntry(text: string, name: string): Entry | string {
   // A shorter line cannot be nested deeply enough to overflow the stack of code that recurses over
   // it.
   if (text.length > 2048 && isTooDeep(entry.data, 256)) return 'its data is nested too deep';
+  entry.type = internType(entry.type);
   const problem = eventProblem(entry);
   if (problem !== null) return `it is not a valid ${entry.type} (${problem})`;
   if (isType(entry, 'ledger.opened') && entry.data.format > FORMAT) {

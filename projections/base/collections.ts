@@ -3,7 +3,11 @@ export function compareText(a: string, b: string): number {
   return a < b ? -1 : Number(a > b);
 }
 
-export function getOrSet<Key, Value>(map: Map<Key, Value>, key: Key, create: () => Value): Value {
+export function getOrSet<Key, Value>(
+  map: { get(key: Key): Value | undefined; set(key: Key, value: Value): unknown },
+  key: Key,
+  create: () => NoInfer<Value>,
+): Value {
   let value = map.get(key);
   if (value === undefined) map.set(key, (value = create()));
   return value;

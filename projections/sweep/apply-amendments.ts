@@ -1,5 +1,6 @@
 /** A sweep as its amendments leave it. */
 import type { EventData } from '../../ledgers/events/events.js';
+import { SmallMap } from '../base/small-map.js';
 import { amendmentsOf, exclusionOf, givesVerdict, isSameChange } from './amendments.js';
 import { copySweep } from './copy-sweep.js';
 import { graderOutputsOf } from './grader-outputs.js';
@@ -30,7 +31,7 @@ function giveVerdict(sweep: Sweep, run: Run, amendment: Amendment): void {
       graderOutputs: graderOutputsOf(run, scoring),
     }),
   });
-  run.verdicts = new Map([...sweep.scorings].map((scoring) => [scoring, verdictIn(scoring)]));
+  run.verdicts = SmallMap.from([...sweep.scorings].map((scoring) => [scoring, verdictIn(scoring)]));
   run.givenVerdict = amendment;
   run.correction = undefined;
   if (run.cell) run.cell.run = run;

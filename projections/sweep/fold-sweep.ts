@@ -2,6 +2,7 @@
 import { ORIGINAL_SCORING, type Entry, type EventData } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
 import { defineProjection, type ReplayPosition } from '../base/projection.js';
+import { SmallMap } from '../base/small-map.js';
 import { emptyActivity, foldActivity } from './activity.js';
 import { foldAmended } from './amendments.js';
 import { foldCheckedTests, brokenTestsOf } from './broken-tests.js';
@@ -60,6 +61,13 @@ export const SWEEP_EVENTS = [
   ...LOOP_EVENTS,
 ] as const;
 type SweepEntry = Entry<(typeof SWEEP_EVENTS)[number]>;
+const SWEEP_TYPES = new Set<string>(SWEEP_EVENTS);
+
+/**
+ * What a fold keeps of prompts and answers, which are most of a run's size: `all`, only whether each
+ * answer `claims` success, or `none`. Finding a claim in a long answer takes longer than parsing it.
+ */
+type KeptTexts = 'all' | 'claims' | 'none';
 
 export function emptySweep(): Sweep {
   return {
@@ -103,13 +111,15 @@ function ensureCell(
   { task, arm, seed }: Pick<Cell, 'task' | 'arm' | 'seed'>,
   onAdded?: (sweep: Sweep, cell: Cell) => void,
 ): Cell {
-  return getOrSet(sweep.cells, cellKey({ task, arm, seed }), () => {
-    sweep.arms.add(arm);
-    ensureTask(sweep, task);
-    const cell = { task, arm, seed, run: null, runs: 0, failures: 0 };
-    onAdded?.(sweep, cell);
-    return cell;
-  });
+  const key = cellKey({ task, arm, seed });
+  const known = sweep.cells.get(key);
+  if (known) return known;
+  sweep.arms.add(arm);
+  ensureTask(sweep, task);
+  const cell = { task, arm, seed, run: null, runs: 0, failures: 0 };
+  sweep.cells.set(key, cell);
+  onAdded?.(sweep, cell);
+  return cell;
 }
 
 /** Removes tasks and arms, and their cells, from the plan. Their runs and charges are kept. */
@@ -164,20 +174,26 @@ function foldPlan(sweep: Sweep, data: EventData<'sweep.planned'>): void {
   if (sweep.cells.size > cellsBefore) sweep.decided = null;
 }
 
-function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>): void {
+function foldRunStarted(
+  sweep: Sweep,
+  id: string,
+  data: EventData<'run.started'>,
+  texts: KeptTexts,
+): void {
   const cell = isCellRun(data) ? ensureCell(sweep, data, data.source && recordImportedCell) : null;
   const highestAttempt = cell?.run?.attempt ?? 0;
   const attempt = data.attempt ?? highestAttempt + 1;
   const route = routeOf(data, sweep.plannedRoutes);
   const run: Run = {
     id,
-    start: data,
+    start: data.prompt && texts !== 'all' ? { ...data, prompt: null } : data,
     cell,
     attempt,
     route,
     end: null,
-    verdicts: new Map(),
-    charges: new Map(),
+    claimsSuccess: undefined,
+    verdicts: new SmallMap(),
+    charges: new SmallMap(),
     follows: data.follows === undefined ? undefined : sweep.runs.get(data.follows),
   };
   sweep.runs.set(id, run);
@@ -191,9 +207,15 @@ function foldRunStarted(sweep: Sweep, id: string, data: EventData<'run.started'>
   if (attempt >= highestAttempt) cell.run = run;
 }
 
-function foldRunFinished(sweep: Sweep, run: Run, end: EventData<'run.finished'>): void {
+function foldRunFinished(
+  sweep: Sweep,
+  run: Run,
+  end: EventData<'run.finished'>,
+  texts: KeptTexts,
+): void {
   if (run.end) return;
-  run.end = end;
+  if (end.answer && texts === 'claims') run.claimsSuccess = claimsSuccess(end.answer);
+  run.end = end.answer && texts !== 'all' ? { ...end, answer: null } : end;
   if (isSuspectTimeout(sweep, run)) run.isSuspect = true;
   if (run.cell && (end.status === 'dead' || end.status === 'error')) run.cell.failures++;
 }
@@ -218,8 +240,15 @@ function makeScoringCurrent(sweep: Sweep, scoring: string): void {
   sweep.scoring = scoring;
 }
 
-function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt'>): Charge {
-  const run = sweep.runs.get(entry.run ?? '');
+function emptyCharge(): Charge {
+  return { phase: undefined, reservedUsd: null, reservedTokens: undefined, receipt: null };
+}
+
+function ensureCharge(
+  sweep: Sweep,
+  run: Run | undefined,
+  entry: Entry<'cost.reserved' | 'cost.receipt'>,
+): Charge {
   // Entries with neither a run nor a charge name cannot be matched up, so each is a separate
   // charge.
   const fallbackName = entry.run === null ? `#${entry.seq}` : AGENT_CHARGE;
@@ -228,16 +257,15 @@ function ensureCharge(sweep: Sweep, entry: Entry<'cost.reserved' | 'cost.receipt
   const defaultName =
     run && !isOwnCharge(run, entry.data) ? `phase ${entry.data.phase ?? ''}` : fallbackName;
   const name = entry.data.charge ?? defaultName;
-  const create = (): Charge => ({ phase: undefined, reservedUsd: null, receipt: null });
   const charge = run
-    ? getOrSet(run.charges, name, create)
-    : getOrSet(sweep.otherCharges, `${entry.run ?? ''} ${name}`, create);
+    ? getOrSet(run.charges, name, emptyCharge)
+    : getOrSet(sweep.otherCharges, `${entry.run ?? ''} ${name}`, emptyCharge);
   charge.phase = entry.data.phase ?? charge.phase;
   if (entry.data.scoring !== undefined) charge.scoring = entry.data.scoring;
   return charge;
 }
 
-function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
+function foldSweep(sweep: Sweep, entry: SweepEntry, texts: KeptTexts): Sweep {
   const run = sweep.runs.get(entry.run ?? '');
   foldActivity(sweep, entry);
   switch (entry.type) {
@@ -284,10 +312,10 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       foldCheckedTests(sweep.testsBefore, entry.data);
       return sweep;
     case 'run.started':
-      if (!run && entry.run !== null) foldRunStarted(sweep, entry.run, entry.data);
+      if (!run && entry.run !== null) foldRunStarted(sweep, entry.run, entry.data, texts);
       return sweep;
     case 'run.finished':
-      if (run) foldRunFinished(sweep, run, entry.data);
+      if (run) foldRunFinished(sweep, run, entry.data, texts);
       else sweep.strayEntries++;
       return sweep;
     case 'run.remeasured':
@@ -323,12 +351,13 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
       }
       return sweep;
     case 'cost.reserved': {
-      const { usd = null, tokens } = entry.data;
-      Object.assign(ensureCharge(sweep, entry), { reservedUsd: usd, reservedTokens: tokens });
+      const charge = ensureCharge(sweep, run, entry);
+      charge.reservedUsd = entry.data.usd ?? null;
+      charge.reservedTokens = entry.data.tokens;
       return sweep;
     }
     case 'cost.receipt':
-      ensureCharge(sweep, entry).receipt = entry.data;
+      ensureCharge(sweep, run, entry).receipt = entry.data;
       return sweep;
     case 'cell.abandoned':
       if (run) run.abandoned ??= entry.data.reason;
@@ -341,42 +370,26 @@ function foldSweep(sweep: Sweep, entry: SweepEntry): Sweep {
 }
 
 /**
- * Drops prompts and answers. They are most of a run's size, and most projections do not need them.
- */
-function foldWithoutTexts(sweep: Sweep, entry: SweepEntry): Sweep {
-  if (entry.type === 'run.started' && entry.data.prompt) {
-    return foldSweep(sweep, { ...entry, data: { ...entry.data, prompt: null } });
-  }
-  if (entry.type === 'run.finished' && entry.data.answer) {
-    const run = sweep.runs.get(entry.run ?? '');
-    if (run && !run.end) run.claimsSuccess = claimsSuccess(entry.data.answer);
-    return foldSweep(sweep, { ...entry, data: { ...entry.data, answer: null } });
-  }
-  return foldSweep(sweep, entry);
-}
-
-/**
  * Folds an entry into the sweep, ignoring types that do not affect it. A writer uses this to keep
  * its sweep current as it appends.
  */
 export function foldIntoSweep(
   sweep: Sweep,
   entry: Pick<Entry, 'seq' | 'type' | 'run' | 'data'>,
+  texts: KeptTexts = 'claims',
 ): void {
-  if (SWEEP_EVENTS.some((type) => type === entry.type)) {
-    foldWithoutTexts(sweep, entry as SweepEntry);
-  }
+  if (SWEEP_TYPES.has(entry.type)) foldSweep(sweep, entry as SweepEntry, texts);
 }
 
 /** Defines a projection whose result is computed from the folded sweep. */
 export function sweepProjection<Result>(
   result: (sweep: Sweep, position: ReplayPosition) => Result,
-  { keepTexts = false } = {},
+  { texts = 'claims' }: { texts?: KeptTexts } = {},
 ) {
   return defineProjection({
     reads: SWEEP_EVENTS,
     init: emptySweep,
-    fold: keepTexts ? foldSweep : foldWithoutTexts,
+    fold: (sweep, entry) => foldSweep(sweep, entry, texts),
     result,
   });
 }

@@ -2,6 +2,7 @@
  * A sweep as seen under one scoring, with any measurements that the scoring took again in place of
  * the recorded ones, and with its amendments applied.
  */
+import { SmallMap } from '../base/small-map.js';
 import { applyAmendments } from './apply-amendments.js';
 import { copySweep } from './copy-sweep.js';
 import { resolveScoring, type ScoringOptions } from './selection.js';
@@ -24,7 +25,7 @@ export function runUnderScoring(run: Run, scoring: string): Run {
     ...run,
     start: { ...run.start, agent: { ...run.start.agent, stream: remeasurement.stream } },
     end: { ...run.end, ...remeasurement.end },
-    charges: new Map(run.charges).set(AGENT_CHARGE, charge),
+    charges: SmallMap.from(run.charges).set(AGENT_CHARGE, charge),
     wasFinal: isFinal(run.end.status),
   };
 }

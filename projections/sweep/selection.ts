@@ -69,7 +69,8 @@ function hasTag(sweep: Sweep, tag: string): TaskFilter {
 }
 
 export function taskFilter(sweep: Sweep, { where = [] }: SelectionOptions): TaskFilter {
-  const knownTags = new Set(where.length > 0 ? allTags(sweep) : []);
+  if (where.length === 0) return () => true;
+  const knownTags = new Set(allTags(sweep));
   const conditions = where.map((condition): TaskFilter => {
     if (knownTags.has(condition)) return hasTag(sweep, condition);
     const tag = condition.startsWith('!') ? condition.slice(1) : condition.replace('!=', '=');
@@ -78,7 +79,7 @@ export function taskFilter(sweep: Sweep, { where = [] }: SelectionOptions): Task
     return (task) => !hasTag(sweep, tag)(task);
   });
   const isSelected: TaskFilter = (task) => conditions.every((meets) => meets(task));
-  if (where.length > 0 && ![...sweep.tasks.keys()].some(isSelected)) {
+  if (![...sweep.tasks.keys()].some(isSelected)) {
     throw new NotInLedgerError(
       `no task meets ${where.join(' and ')}`,
       'A task must meet every --where.',

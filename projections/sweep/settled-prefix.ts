@@ -18,13 +18,13 @@ import {
 
 /** Whether a completed run is still due a verdict in this scoring. */
 export function awaitsVerdict(sweep: Sweep, run: Cell['run'], scoring: string): boolean {
+  if (!run || run.verdicts.has(scoring) || !isGradable(run)) return false;
   const isScoringOpen =
     scoring === sweep.scoring ||
     sweep.unfinishedWhenRescored.has(scoring) ||
     sweep.activity.unfinishedRescores.has(scoring);
-  if (!run || !isGradable(run) || !isScoringOpen) return false;
   const isGraded = sweep.tasks.get(run.start.task)?.isGraded ?? false;
-  return isGraded && !run.abandoned && !run.verdicts.has(scoring) && !run.noVerdict?.has(scoring);
+  return isScoringOpen && isGraded && !run.abandoned && !run.noVerdict?.has(scoring);
 }
 
 /** Whether the cell will get no further run or verdict. */

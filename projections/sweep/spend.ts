@@ -48,7 +48,7 @@ export function tokensOf(stored: EventData<'cost.receipt'>['tokens']): Tokens {
  * unknown amount.
  */
 export function chargesOf(run: Run): Charge[] {
-  const charges = [...run.charges.values()];
+  const charges = run.charges.values();
   return charges.some((charge) => isOwnCharge(run, charge))
     ? charges
     : [UNRECORDED_CHARGE, ...charges];
@@ -63,8 +63,9 @@ export function allCharges({ runs, otherCharges }: Sweep): Charge[] {
  * rescore.
  */
 export function ownCharges(run: Run): Charge[] {
-  const own: Charge[] = [];
-  for (const charge of run.charges.values()) if (isOwnCharge(run, charge)) own.push(charge);
+  const all = run.charges.values();
+  const isOwn = (charge: Charge) => isOwnCharge(run, charge);
+  const own = all.every(isOwn) ? all : all.filter(isOwn);
   return own.length > 0 ? own : [UNRECORDED_CHARGE];
 }
 

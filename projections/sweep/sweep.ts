@@ -1,6 +1,7 @@
 /** The state of a sweep: its plan, cells, runs, verdicts and charges. Most projections read this. */
 import type { EventData, Status } from '../../ledgers/events/events.js';
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
+import type { SmallMap } from '../base/small-map.js';
 import type { Activity } from './activity.js';
 import type { TestsBefore } from './broken-tests.js';
 import type { Loop } from './loop-state.js';
@@ -44,7 +45,8 @@ export interface Run {
   end: EventData<'run.finished'> | null;
   /** Whether its final answer says that the work is done. Most folds drop the answer itself. */
   claimsSuccess?: boolean;
-  verdicts: Map<string, EventData<'verdict'>>;
+  /** By scoring. */
+  verdicts: SmallMap<EventData<'verdict'>>;
   /** The failed tests that had passed on the untouched workspace, for each scoring that shows them. */
   brokenTests?: Map<string, string[]>;
   /** For each scoring, the latest reason why grading gave no verdict. */
@@ -53,7 +55,7 @@ export interface Run {
   ungradableIn?: Set<string>;
   /** What the graders printed when they last gave no verdict, by scoring. */
   noVerdictOutputs?: Map<string, EventData<'grading.failed'>['graderOutputs']>;
-  charges: Map<string, Charge>;
+  charges: SmallMap<Charge>;
   /** For a correction round, the run that it corrects. */
   follows?: Run;
   /** The verdict on this run that requested a correction round. */

@@ -40,7 +40,7 @@ export async function readOtherLedger(ledger: string): Promise<OtherLedger> {
         const { amendments, decided } = recorded;
         return { sweep: { ...sweep, amendments, decided }, scoring };
       },
-      { keepTexts: true },
+      { texts: 'all' },
     );
     const { fold, ranges } = await indexRuns(source, { scored, origins });
     const { position } = fold;
