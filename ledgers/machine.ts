@@ -25,4 +25,15 @@ const realDisk = {
   },
 };
 
-export const machine = { disk: realDisk, nowMs: () => Date.now() };
+/**
+ * How much of a file is read, verified and sealed at a time. It is small enough to stay in the
+ * processor's cache between the read and the hash.
+ */
+export const RANGE_BYTES = 1024 * 1024;
+
+export const machine = {
+  disk: realDisk,
+  nowMs: () => Date.now(),
+  /** Tests lower this, so that a short ledger has seals. It must exceed the length of a seal. */
+  rangeBytes: RANGE_BYTES,
+};

@@ -1,6 +1,7 @@
 /** Fans entries out to any number of projections, each folded by an RxJS pipeline of its own. */
 import { filter, scan, Subject } from 'rxjs';
 import { IMPORT_EVENTS, type Entry } from '../ledgers/events/events.js';
+import { SEAL } from '../ledgers/events/seal.js';
 import { requireSupported } from '../ledgers/reading/reader.js';
 import type { Projection, ReplayPosition } from '../projections/base/projection.js';
 import { ImportGate } from './import-gate.js';
@@ -43,7 +44,7 @@ export class Pipeline<Named extends Projections> {
       this.states.set(name, projection.init(prepared[name]));
       this.entries
         .pipe(
-          filter((entry) => types.has(entry.type) || types.has('*')),
+          filter((entry) => types.has(entry.type) || (types.has('*') && entry.type !== SEAL)),
           scan((state, entry) => projection.fold(state, entry, emit), this.states.get(name)),
         )
         .subscribe({

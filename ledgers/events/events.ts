@@ -142,6 +142,8 @@ export const eventSchemas = {
   'ledger.repaired': repair,
   /** This ledger was made from another by `export --to ledger`. */
   'ledger.copied': copy,
+  /** The digest of the `bytes` before this entry. `head` is the entry's `prev` when it was written. */
+  'ledger.sealed': z.object({ bytes: count, head: sha256, sha256 }),
 
   'import.started': z.object({
     kind: name,

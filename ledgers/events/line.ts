@@ -21,22 +21,6 @@ export function sha256(content: string | Uint8Array): string {
   return hash('sha256', content);
 }
 
-interface Envelope {
-  seq: number;
-  ts: string;
-  type: string;
-  run: string | null;
-  dataJson: string;
-  prev: string;
-}
-
-export function encodeLine({ seq, ts, type, run, dataJson, prev }: Envelope) {
-  const start = `{"seq":${seq},"ts":"${ts}","type":"${type}","run":${JSON.stringify(run)}`;
-  const hashed = `${start},"data":${dataJson},"prev":"${prev}"`;
-  const digest = sha256(hashed);
-  return { text: `${hashed},"hash":"${digest}"}\n`, hash: digest };
-}
-
 /**
  * Whether a file that starts with these bytes is a ledger, even a torn or damaged one. Any other
  * file is unrelated, and must never be "repaired".

@@ -71,7 +71,11 @@ export class LineChecker {
   private readonly memory: ArrayBufferLike;
   private readonly base: number;
 
-  constructor(private readonly bytes: Buffer) {
+  /** `isSealed` says that a seal matches these bytes, so that no line needs a hash of its own. */
+  constructor(
+    private readonly bytes: Buffer,
+    private readonly isSealed = false,
+  ) {
     [this.memory, this.base] = [bytes.buffer, bytes.byteOffset];
     this.view = new DataView(this.memory, this.base, bytes.length);
   }
@@ -83,12 +87,7 @@ export class LineChecker {
   check(start: number, end: number): CheckedLine | string {
     const { bytes } = this;
     if (end - start <= TO_PREV_KEY || !this.hasTrailerAt(end)) return NOT_AN_ENTRY;
-    const digest = hash(
-      'sha256',
-      new Uint8Array(this.memory, this.base + start, end - TO_HASHED_END - start),
-      'binary',
-    );
-    if (!this.hashMatches(end, digest)) return 'its bytes do not match its hash';
+    if (!this.isSealed && !this.hasOwnHash(start, end)) return 'its bytes do not match its hash';
 
     if (!this.matchesShortAt(start, SEQ_KEY)) return NOT_AN_ENTRY;
     let at = start + SEQ_KEY.length;
@@ -153,6 +152,11 @@ export class LineChecker {
       if (this.hashMatches(end, running.copy().digest('binary'))) return end;
     }
     return -1;
+  }
+
+  private hasOwnHash(start: number, end: number): boolean {
+    const hashed = new Uint8Array(this.memory, this.base + start, end - TO_HASHED_END - start);
+    return this.hashMatches(end, hash('sha256', hashed, 'binary'));
   }
 
   private matchesAt(at: number, { length, first, last }: Marker): boolean {

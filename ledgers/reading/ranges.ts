@@ -4,26 +4,28 @@
  */
 import { readSync } from 'node:fs';
 import { LF, MAX_LINE_BYTES } from '../events/line.js';
+import { MAX_SEAL_BYTES } from '../events/seal.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
+import { isSealed } from './seals.js';
 
 export interface RangeJob {
   fd: number;
   /** Where reading starts, at the start of a line. */
   from: number;
   size: number;
+  rangeBytes: number;
   request: ScanRequest;
 }
 
-/** Small enough to stay in the processor's cache between the read and the hash. */
-export const RANGE_BYTES = 1024 * 1024;
 /**
  * Extra bytes read past a range's end in the same call, usually enough to complete the range's last
- * line.
+ * line and the seal after it.
  */
 const OVERLAP_BYTES = 16 * 1024;
 
-export function rangeCount({ from, size }: RangeJob): number {
-  return Math.ceil((size - from) / RANGE_BYTES);
+/** Ranges are counted from the one that holds `from`, but lie where they do for any reader. */
+export function rangeCount({ from, size, rangeBytes }: RangeJob): number {
+  return from < size ? Math.ceil(size / rangeBytes) - Math.floor(from / rangeBytes) : 0;
 }
 
 /**
@@ -31,7 +33,10 @@ export function rangeCount({ from, size }: RangeJob): number {
  * range.
  */
 export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
-  let buffer = Buffer.allocUnsafeSlow(Math.min(RANGE_BYTES + OVERLAP_BYTES, job.size - job.from));
+  const { rangeBytes, request } = job;
+  let buffer = Buffer.allocUnsafeSlow(
+    Math.min(rangeBytes + 1 + OVERLAP_BYTES, job.size - job.from),
+  );
 
   /**
    * Reads more of the file, from offset `base`, until the buffer has `wanted` bytes or the file
@@ -53,11 +58,11 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
   }
 
   return (index) => {
+    const rangeStart = (Math.floor(job.from / rangeBytes) + index) * rangeBytes;
     // Starting a byte early shows whether a line starts exactly on the boundary.
-    const lookBack = index === 0 ? 0 : 1;
-    const base = job.from + index * RANGE_BYTES - lookBack;
-    const boundary = RANGE_BYTES + lookBack;
-    let buffered = fill(base, 0, RANGE_BYTES + OVERLAP_BYTES);
+    const base = index === 0 ? job.from : rangeStart - 1;
+    const boundary = rangeStart + rangeBytes - base;
+    let buffered = fill(base, 0, boundary + OVERLAP_BYTES);
 
     const start = index === 0 ? 0 : buffer.subarray(0, buffered).indexOf(LF) + 1;
     if (index > 0 && (start === 0 || start >= Math.min(boundary, buffered))) return null;
@@ -65,12 +70,17 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
     let lineFeed = buffer.subarray(0, buffered).indexOf(LF, boundary - 1);
     while (lineFeed < 0 && buffered <= boundary + MAX_LINE_BYTES) {
       const searched = buffered;
-      buffered = fill(base, buffered, Math.min(buffered * 2, boundary + MAX_LINE_BYTES + 1));
+      const overlap = Math.min(4 * Math.max(buffered - boundary, 1), MAX_LINE_BYTES + 1);
+      buffered = fill(base, buffered, boundary + overlap);
       if (buffered === searched) break;
       lineFeed = buffer.subarray(0, buffered).indexOf(LF, searched);
     }
     const end = lineFeed < 0 ? buffered : lineFeed + 1;
-    return scanBlock(buffer.subarray(start, end), base + start, job.request);
+    buffered = fill(base, buffered, end + MAX_SEAL_BYTES);
+    const lines = buffer.subarray(start, end);
+    const following = buffer.subarray(end, Math.min(buffered, end + MAX_SEAL_BYTES));
+    const isMatched = !request.thorough && isSealed(lines, following, request.until);
+    return scanBlock(lines, base + start, request, isMatched);
   };
 }
 

@@ -12,6 +12,7 @@ import {
 import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
 import { isTooDeep } from '../events/values.js';
 import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
+import { SealChecker } from './seals.js';
 import { scanSource, type Source } from './source.js';
 
 /** How far a ledger has been verified. */
@@ -41,7 +42,10 @@ export interface Batch extends Pick<Scan, 'extents'> {
   found: number | null;
 }
 
-/** When `runs` is set, output lines that are stored as JSON also get their original `text`. */
+/**
+ * When `runs` is set, output lines that are stored as JSON also get their original `text`. A
+ * `thorough` read must start at the first entry, and also checks the seals among its `types`.
+ */
 export interface ReadOptions extends ScanRequest {
   threads?: number;
   from?: Position;
@@ -85,8 +89,22 @@ export function requireSupported(entry: Entry): void {
  * a DamageError.
  */
 export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
-  const { types, except, until, find, runs, notesExtents, verbatim, from = START } = options;
-  const request = { types: [...types, 'ledger.opened'], except, until, find, runs, notesExtents };
+  const {
+    types,
+    except,
+    until,
+    find,
+    runs,
+    notesExtents,
+    verbatim,
+    thorough,
+    from = START,
+  } = options;
+  const request = {
+    types: [...types, 'ledger.opened'],
+    ...{ except, until, find, runs, notesExtents, thorough },
+  };
+  const seals = thorough ? new SealChecker() : null;
   const wanted = new Set(types);
   let position = from;
 
@@ -105,12 +123,14 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
       throw new DamageError(source.name, advance(scan.first, null), linkError);
     }
 
+    if (scan.lines) seals?.add(scan.lines);
     const entries: Entry[] = [];
     let problem = scan.fault;
     position = { ...advance(scan.end, scan.last), unterminated: scan.unterminated };
     for (const line of scan.selected) {
       if (runs && !runs.has(ENVELOPE.exec(line.text)?.[1]?.slice(1, -1) ?? '')) continue;
-      const entry = parseEntry(line.text, source.name);
+      let entry = parseEntry(line.text, source.name);
+      if (seals && typeof entry !== 'string') entry = seals.problemOf(entry) ?? entry;
       if (typeof entry !== 'string') {
         if ((runs ?? verbatim) && isType(entry, 'stream.event')) {
           restoreRawText(entry.data, line.text);

@@ -13,9 +13,9 @@ const MAX_THREADS = 4;
  * How many ranges may be scanned ahead of the consumer. The window is smaller when output lines are
  * kept, because they take most of the memory.
  */
-function windowFor({ types, except = [] }: ScanRequest): number {
+function windowFor({ types, except = [], thorough }: ScanRequest): number {
   const keepsOutput = types.includes('stream.event') || types.includes('*');
-  return keepsOutput && !except.includes('stream.event') ? 8 : 48;
+  return thorough || (keepsOutput && !except.includes('stream.event')) ? 8 : 48;
 }
 
 export function threadsFor(bytes: number): number {

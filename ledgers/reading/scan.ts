@@ -14,6 +14,8 @@ export interface ScanRequest {
   runs?: ReadonlySet<string>;
   /** Fill in `extents`. */
   notesExtents?: boolean;
+  /** Check the hash of every line, even where a seal matches, and fill in `lines`. */
+  thorough?: boolean;
 }
 
 /**
@@ -40,6 +42,8 @@ export interface Scan {
   found: number | null;
   /** Keyed by run id. */
   extents?: Map<string, Extent>;
+  /** The verified entries as a writer stores them, which is the form that a seal covers. */
+  lines?: Uint8Array;
 }
 
 export interface Extent {
@@ -52,6 +56,7 @@ export interface Extent {
   bytes: number;
 }
 
+const LINE_FEED = Buffer.of(LF);
 const TOO_LONG = `it is longer than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`;
 export const WRONG_PREV = 'it does not follow from the entry before it';
 
@@ -71,8 +76,16 @@ function isBlank(bytes: Buffer, start: number, end: number): boolean {
   return true;
 }
 
-/** Scans `bytes`, which start a line at `offset`. Only a ledger's last block may end mid-line. */
-export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): Scan {
+/**
+ * Scans `bytes`, which start a line at `offset`. Only a ledger's last block may end mid-line. If a
+ * seal matches the block, all is checked but the hash of each line.
+ */
+export function scanBlock(
+  bytes: Buffer,
+  offset: number,
+  request: ScanRequest,
+  isSealed = false,
+): Scan {
   const { until, find, runs } = request;
   const types = new Set(request.types);
   const except = new Set(request.except);
@@ -89,7 +102,8 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     found: null,
     ...(request.notesExtents && { extents: new Map() }),
   };
-  const checker = new LineChecker(bytes);
+  const checker = new LineChecker(bytes, isSealed);
+  const storedLines: Buffer[] | null = request.thorough ? [] : null;
   let last: CheckedLine | undefined;
   let lines = 0;
   let start = offset === 0 && bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
@@ -103,6 +117,7 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
     else if (!checker.follows(line, last)) return WRONG_PREV;
 
     last = line;
+    storedLines?.push(bytes.subarray(start, end), LINE_FEED);
     if (find !== undefined && checker.hashOf(line).startsWith(find)) scan.found = line.seq;
     const isOutput = line.type === 'stream.event';
     if (scan.extents) {
@@ -157,5 +172,6 @@ export function scanBlock(bytes: Buffer, offset: number, request: ScanRequest): 
   }
   scan.last = last ? { seq: last.seq, hash: checker.hashOf(last) } : null;
   scan.end = { lines, offset: offset + start };
+  if (storedLines) scan.lines = Buffer.concat(storedLines);
   return scan;
 }

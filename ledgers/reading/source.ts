@@ -6,7 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { badInput, fileError, messageOf, ReplayError } from '../errors.js';
 import { LF, MAX_LINE_BYTES, startsLikeALedger } from '../events/line.js';
-import { RANGE_BYTES } from './ranges.js';
+import { machine, RANGE_BYTES } from '../machine.js';
 import { scanFile, threadsFor } from './scan-file.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
 
@@ -105,7 +105,8 @@ export function scanSource(
   threads = threadsFor(source.size - from),
 ): AsyncGenerator<Scan> {
   if (source.gzipped) return scanGzip(source, request);
-  return scanFile({ fd: source.file.fd, from, size: source.size, request }, threads);
+  const { rangeBytes } = machine;
+  return scanFile({ fd: source.file.fd, from, size: source.size, rangeBytes, request }, threads);
 }
 
 async function* scanGzip(source: Source, request: ScanRequest): AsyncGenerator<Scan> {

@@ -20,8 +20,8 @@ export interface Verified {
 }
 
 /**
- * Checks every hash, every entry against its schema, and every blob. Throws on damage, and if no
- * entry has the hash `expect`, which is a head noted earlier or its first 12 or more digits.
+ * Checks every hash and seal, every entry against its schema, and every blob. Throws on damage, and
+ * if no entry has the hash `expect`, which is a head noted earlier or its first 12 or more digits.
  */
 export async function verify(path: string, options: { expect?: string } = {}): Promise<Verified> {
   const find = options.expect?.toLowerCase();
@@ -35,7 +35,7 @@ export async function verify(path: string, options: { expect?: string } = {}): P
   let expectedAt: number | null = null;
   let fileBeforeSalvage: string | undefined;
   try {
-    for await (const batch of readLedger(source, { types: ['*'], find })) {
+    for await (const batch of readLedger(source, { types: ['*'], find, thorough: true })) {
       ({ position, tornBytes } = batch);
       expectedAt ??= batch.found;
       for (const entry of batch.entries) {

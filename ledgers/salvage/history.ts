@@ -5,6 +5,7 @@ import { basename, dirname, join } from 'node:path';
 import { systemCode } from '../errors.js';
 import { DAMAGE_CUT, isType, type Entry, type EventData } from '../events/events.js';
 import { NO_HASH } from '../events/line.js';
+import { SEAL } from '../events/seal.js';
 import type { Source } from '../reading/source.js';
 import { findEntries, isEntry, parsed, type Found, type FoundEntry } from './find-entries.js';
 import { vouchedEntries } from './vouch.js';
@@ -61,7 +62,7 @@ function startOfRepair(entries: readonly FoundEntry[], index: number, ts: string
   const before = entries[index - 1];
   const isItsOwn =
     before &&
-    ['ledger.opened', 'import.abandoned'].includes(before.type) &&
+    ['ledger.opened', 'import.abandoned', SEAL].includes(before.type) &&
     parsed(before).ts === ts;
   return isItsOwn ? startOfRepair(entries, index - 1, ts) : index;
 }

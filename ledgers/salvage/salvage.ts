@@ -64,7 +64,7 @@ function lostImportEnds(entries: readonly FoundEntry[]): Set<FoundEntry> {
 }
 
 async function writeChain(file: FileHandle, entries: readonly FoundEntry[], record: object) {
-  const chain = new ChainWriter(file);
+  const chain = new ChainWriter(file, { renewsSeals: true });
   const [first] = entries;
   if (first?.type !== 'ledger.opened') {
     await chain.add(newContent('ledger.opened', { format: FORMAT }, first && parsed(first).ts));
@@ -73,7 +73,7 @@ async function writeChain(file: FileHandle, entries: readonly FoundEntry[], reco
   const changed: [key: string, formerHash: string][] = [];
   let isImporting = false;
   for (const entry of entries) {
-    await chain.add(contentOf(entry));
+    await chain.add(contentOf(entry), entry);
     if (KNOWN_BY_HASH.includes(entry.type) && chain.head !== entry.hash) {
       changed.push([chain.head.slice(0, FORMER_HASH_KEY_LENGTH), entry.hash]);
     }
@@ -92,7 +92,9 @@ async function writeChain(file: FileHandle, entries: readonly FoundEntry[], reco
 async function findDamage(source: Source) {
   let position = START;
   try {
-    for await (const batch of readLedger(source, { types: ['*'] })) position = batch.position;
+    for await (const batch of readLedger(source, { types: ['*'], thorough: true })) {
+      position = batch.position;
+    }
     return { position, damagedLine: null };
   } catch (error) {
     if (!(error instanceof DamageError)) throw error;

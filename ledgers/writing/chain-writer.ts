@@ -1,31 +1,55 @@
 /** Writes a whole new chain to a file, for a salvage or a copy. */
 import type { FileHandle } from 'node:fs/promises';
 import { writeAll } from '../durable.js';
-import { NO_HASH, sha256 } from '../events/line.js';
+import type { Entry } from '../events/events.js';
+import { SEAL } from '../events/seal.js';
+import { Chain } from './chain.js';
 
 const WRITE_BYTES = 2 ** 20;
+const TS_START = ',"ts":"'.length;
 
-/** Writes lines in large blocks. Entries before the first change get the hashes that they had. */
+/**
+ * Writes lines in large blocks. Entries before the first change get the hashes that they had, so
+ * that part has seals only where the source had them. After it, the source's seals give way to new
+ * ones.
+ */
 export class ChainWriter {
-  entries = 0;
-  head = NO_HASH;
-  private pending: Buffer[] = [];
-  private pendingBytes = 0;
+  private readonly chain = new Chain();
+  private written = 0;
 
-  constructor(private readonly file: FileHandle) {}
+  /** With `renewsSeals`, the source's seals may be false, so their digests are computed again. */
+  constructor(
+    private readonly file: FileHandle,
+    private readonly options: { renewsSeals?: boolean } = {},
+  ) {}
 
-  /** `content` is the part of a line between its `seq` and its `prev`. */
-  async add(content: Buffer): Promise<void> {
-    const start = Buffer.from(`{"seq":${this.entries++}`);
-    const hashed = Buffer.concat([start, content, Buffer.from(`,"prev":"${this.head}"`)]);
-    this.head = sha256(hashed);
-    this.pending.push(hashed, Buffer.from(`,"hash":"${this.head}"}\n`));
-    this.pendingBytes += hashed.length;
-    if (this.pendingBytes >= WRITE_BYTES) await this.flush();
+  get entries(): number {
+    return this.chain.entries;
+  }
+
+  get head(): string {
+    return this.chain.head;
+  }
+
+  /**
+   * `content` is the part of a line between its `seq` and its `prev`. `original` is the source's
+   * entry that it comes from.
+   */
+  async add(content: Buffer, original?: Pick<Entry, 'type' | 'prev'>): Promise<void> {
+    const { chain } = this;
+    // A seal takes the time of an entry, so that the same source gives the same bytes.
+    const ts = () => content.toString('utf8', TS_START, content.indexOf('","type":"'));
+    const isInPlace = original?.prev === chain.head;
+    if (original?.type !== SEAL) {
+      while (!isInPlace && chain.isSealDue) chain.seal(ts());
+      chain.add(content);
+    } else if (isInPlace && this.options.renewsSeals) chain.seal(ts());
+    else if (isInPlace) chain.add(content);
+    if (chain.offset - this.written >= WRITE_BYTES) await this.flush();
   }
 
   async flush(): Promise<void> {
-    await writeAll(this.file, Buffer.concat(this.pending));
-    [this.pending, this.pendingBytes] = [[], 0];
+    this.written = this.chain.offset;
+    await writeAll(this.file, Buffer.concat(this.chain.take()));
   }
 }

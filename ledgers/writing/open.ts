@@ -5,6 +5,7 @@
 import { createHash } from 'node:crypto';
 import { realpath, stat, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { sortBy } from 'es-toolkit';
 import { createFile, makeFolder, writeAll } from '../durable.js';
 import { badInput, fileError } from '../errors.js';
 import {
@@ -24,13 +25,13 @@ import {
   START,
   type Position,
 } from '../reading/reader.js';
-import type { ScanRequest } from '../reading/scan.js';
+import { scanBlock, type ScanRequest } from '../reading/scan.js';
 import { describeSource, requireNotLockFile, type Source } from '../reading/source.js';
 import { lockLedger } from './lock.js';
 import { requireWritingPlatform } from './platform.js';
 import { encodeEvent, Writer } from './writer.js';
 
-export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except'> {
+export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except' | 'thorough'> {
   /**
    * Called with each verified batch of stored entries of the requested types, and a position before
    * that batch.
@@ -97,7 +98,8 @@ export async function openWriter(
     const realPath = source.path;
     [file, lock] = [source.file, locked.lock];
 
-    const { position, damaged, importing } = await verifyForWriting(source, options);
+    const { position, rangeStart, damaged, importing } = await verifyForWriting(source, options);
+    const lastRange = await readLastRange(source, rangeStart, position);
     let cut: Truncation | null = null;
     if (position.offset < source.size) {
       const work = damaged ? options.countCutWork?.(source, position.entries) : {};
@@ -124,12 +126,12 @@ export async function openWriter(
       const { path: _, lines, ...data } = cut;
       events.push({ type: 'ledger.repaired', run: null, data });
     }
-    const writer = new Writer(realPath, file, lock, position);
-    const { entries, synced } = writer.append(
+    const writer = new Writer(realPath, file, lock, position, lastRange);
+    const { entries, seals, synced } = writer.append(
       events.map((event) => encodeEvent(event, (text) => text)),
     );
     await synced;
-    await options.onEntries?.(entries, position);
+    await options.onEntries?.(sortBy([...entries, ...seals], ['seq']), position);
     return { writer, cut };
   } catch (error) {
     await file?.close();
@@ -150,10 +152,12 @@ async function requireWritableSource(path: string, file: FileHandle): Promise<So
   return source;
 }
 
-async function verifyForWriting(source: Source, { types, except, onEntries, repair }: OpenOptions) {
+async function verifyForWriting(source: Source, options: OpenOptions) {
+  const { types, except, thorough, onEntries, repair } = options;
   let position = START;
+  let rangeStart = 0;
   let importing = false;
-  const request = { types: [...types, ...IMPORT_EVENTS, 'ledger.requires'], except };
+  const request = { types: [...types, ...IMPORT_EVENTS, 'ledger.requires'], except, thorough };
   try {
     for await (const batch of readLedger(source, request)) {
       for (const entry of batch.entries) {
@@ -161,13 +165,29 @@ async function verifyForWriting(source: Source, { types, except, onEntries, repa
         if (IMPORT_EVENTS.includes(entry.type)) importing = entry.type === 'import.started';
       }
       await onEntries?.(batch.entries, position);
+      // Each batch is one range.
+      if (batch.position.entries > position.entries) rangeStart = position.offset;
       position = batch.position;
     }
-    return { position, importing, damaged: false };
+    return { position, rangeStart, importing, damaged: false };
   } catch (error) {
     if (!repair || !(error instanceof DamageError)) throw error;
-    return { position: error.intact, importing, damaged: true };
+    return { position: error.intact, rangeStart, importing, damaged: true };
   }
+}
+
+/**
+ * Reads the lines that the next seal will cover. They are verified again, because the lock does not
+ * stop another program from changing the file between two reads.
+ */
+async function readLastRange({ name, file }: Source, offset: number, end: Position) {
+  const bytes = Buffer.alloc(end.offset - offset);
+  await file.read(bytes, 0, bytes.length, offset);
+  const { lines, last, fault, tornBytes } = scanBlock(bytes, offset, { types: [], thorough: true });
+  if (!lines || fault !== null || tornBytes > 0 || (last?.hash ?? START.head) !== end.head) {
+    throw badInput(`${name} was changed while it was being read`, 'Try again.');
+  }
+  return { lines, offset };
 }
 
 /** Durably copies the ledger from `offset` on to a file beside it, named by `label` and its hash. */

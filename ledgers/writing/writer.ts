@@ -6,11 +6,12 @@ import stableStringify from 'fast-json-stable-stringify';
 import { writeAll } from '../durable.js';
 import { badInput, messageOf, ReplayError } from '../errors.js';
 import { eventProblem, type Entry, type NewEvent } from '../events/events.js';
-import { encodeLine, IDENTIFIER, MAX_LINE_BYTES } from '../events/line.js';
+import { IDENTIFIER, MAX_LINE_BYTES } from '../events/line.js';
 import { redactValue, type Redact } from '../events/redact.js';
 import { valueProblem } from '../events/values.js';
 import { machine } from '../machine.js';
 import type { Position } from '../reading/reader.js';
+import { Chain, contentOf, type ChainEnd } from './chain.js';
 
 /**
  * An event that has been validated, redacted and serialised, so that `append` has no reason to
@@ -53,15 +54,10 @@ export function encodeEvent(event: NewEvent, redact: Redact): EncodedEvent {
 }
 
 export class Writer {
-  private entries: number;
-  private head: string;
+  /** Holds the lines that wait for the current commit to finish. The next commit writes them all. */
+  private readonly chain: Chain;
   /** The position up to which the file is synced. */
   private synced: Position;
-  /**
-   * Lines that are waiting for the current commit to finish. They are written together in the next
-   * commit.
-   */
-  private queued: string[];
   private nextCommit: Promise<void> | null = null;
   private lastCommit: Promise<void> = Promise.resolve();
   private closed = false;
@@ -72,15 +68,16 @@ export class Writer {
     private readonly file: FileHandle,
     private readonly lock: FileHandle,
     position: Position,
+    lastRange: ChainEnd['lastRange'],
   ) {
-    this.entries = position.entries;
-    this.head = position.head;
+    // The first commit adds the line feed that the last line lacks.
+    const offset = position.offset + Number(position.unterminated);
+    this.chain = new Chain({ ...position, offset, lastRange });
     this.synced = position;
-    this.queued = position.unterminated ? ['\n'] : [];
   }
 
   get tip(): { entries: number; head: string } {
-    return { entries: this.entries, head: this.head };
+    return { entries: this.chain.entries, head: this.chain.head };
   }
 
   /** A reader that starts at this position sees everything appended from now on. */
@@ -91,36 +88,44 @@ export class Writer {
   /**
    * Adds the events to the chain synchronously, so that the caller can fold the entries before
    * deciding what to do next. The entries are durable only once `synced` resolves, which covers all
-   * earlier entries too.
+   * earlier entries too. `entries` has one entry for each event, and `seals` has the seals that
+   * were put before or between them.
    */
-  append(events: readonly EncodedEvent[]): { entries: Entry[]; synced: Promise<void> } {
+  append(events: readonly EncodedEvent[]): {
+    entries: Entry[];
+    seals: Entry[];
+    synced: Promise<void>;
+  } {
     if (this.closed) throw badInput(`${this.path} has been closed`);
-    if (events.length === 0) return { entries: [], synced: this.lastCommit };
+    if (events.length === 0) return { entries: [], seals: [], synced: this.lastCommit };
 
+    const { chain } = this;
     const ts = new Date(machine.nowMs()).toISOString();
+    const seals: Entry[] = [];
     const entries = events.map(({ type, run, data, dataJson }): Entry => {
-      const [seq, prev] = [this.entries++, this.head];
-      const { text, hash } = encodeLine({ seq, ts, type, run, dataJson, prev });
-      this.queued.push(text);
-      this.head = hash;
-      return { seq, ts, type, run, data, prev, hash };
+      // A seal can itself reach into the next range.
+      while (chain.isSealDue) seals.push(chain.seal(ts));
+      const { entries: seq, head: prev } = chain;
+      chain.add(contentOf(ts, type, run, dataJson));
+      return { seq, ts, type, run, data, prev, hash: chain.head };
     });
 
     // Each commit is chained to the previous promise, so after one commit fails, all later commits
     // fail too.
     this.nextCommit ??= this.lastCommit = this.lastCommit.then(() => this.commit());
-    return { entries, synced: this.nextCommit };
+    return { entries, seals, synced: this.nextCommit };
   }
 
   private async commit(): Promise<void> {
-    const bytes = Buffer.from(this.queued.join(''));
+    const lines = this.chain.take();
+    if (this.synced.unterminated) lines.unshift(Buffer.from('\n'));
+    const bytes = Buffer.concat(lines);
     const position = {
       ...this.tip,
-      lines: this.synced.lines + this.queued.length,
+      lines: this.synced.lines + lines.length,
       offset: this.synced.offset + bytes.length,
       unterminated: false,
     };
-    this.queued = [];
     this.nextCommit = null;
     try {
       await this.requireFileUnchanged();

@@ -49,8 +49,8 @@ function countCutWork(source: Source, keptEntries: number): Partial<Repair> {
 }
 
 export async function cutDamage(path: string, waitSeconds?: number) {
-  // Every event type is parsed, so that anything `verify` would report as damage is cut off.
-  const options = { types: ['*'], repair: true, countCutWork, waitSeconds };
+  // The read is that of `verify`, so that anything it would report as damage is cut off.
+  const options = { types: ['*'], thorough: true, repair: true, countCutWork, waitSeconds };
   const { writer, cut } = await openWriter(path, options);
   await writer.close();
   return { cut, ...writer.tip };

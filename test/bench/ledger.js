@@ -1,8 +1,8 @@
 // Reading and appending, on made-up ledgers.
-import { statSync } from 'node:fs';
+import { rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { openLedger } from '../../dist/index.js';
-import { writeMadeUpLedger } from './made-up-ledger.js';
+import { writeMadeUpLedger, writeUnsealedLedger } from './made-up-ledger.js';
 import { here, median, node, onPath, peakMegabytes, race, replay, run, show } from './measure.js';
 
 async function appendMs(path) {
@@ -19,8 +19,11 @@ async function appendMs(path) {
 
 export async function benchLedger(folder) {
   const [large, small] = [join(folder, 'large.jsonl'), join(folder, 'small.jsonl')];
-  writeMadeUpLedger(large, { runs: 5000, entries: 500_000 });
-  writeMadeUpLedger(small, { runs: 60, entries: 300 });
+  const unsealed = join(folder, 'unsealed.jsonl');
+  const size = { runs: 5000, entries: 500_000 };
+  await writeMadeUpLedger(large, size);
+  writeUnsealedLedger(unsealed, size);
+  await writeMadeUpLedger(small, { runs: 60, entries: 300 });
   const report = JSON.parse(run([...replay, large, '--format', 'json']).stdout);
   const passed = report.arms.reduce((total, arm) => total + arm.passed, 0);
   const query = `select count(*) from read_json('${large}', format = 'newline_delimited',
@@ -33,7 +36,8 @@ export async function benchLedger(folder) {
   if (!onPath('openssl')) throw new Error('the yardstick, openssl, is not installed');
   race(9, [
     { name: 'openssl dgst -sha256', command: [onPath('openssl'), 'dgst', '-sha256', large] },
-    { name: 'replay: verified report', command: [...replay, large], target: 2 },
+    { name: 'replay: verified report', command: [...replay, large], target: 1.25 },
+    { name: 'replay: the same without seals', command: [...replay, unsealed] },
     {
       name: 'Node: hashes each line, and nothing else',
       command: [node, here('hash-lines.cjs'), large],
@@ -61,6 +65,7 @@ export async function benchLedger(folder) {
       slow: true,
     },
   ]);
+  rmSync(unsealed);
   show('replay: peak memory of the report', '', peakMegabytes([large]), ' MB', 200);
 
   console.log('\n300 entries');

@@ -1,10 +1,12 @@
 // A made-up sweep shaped like a real one: interleaved runs whose output is nearly all the bytes.
-import { closeSync, fsyncSync, openSync, writeSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, rmSync, writeSync } from 'node:fs';
+import { loadProduct } from '../simulator/product.js';
 import { chain } from '../support/chain.js';
 import { seeded } from '../support/random.js';
 
 const ARMS = ['vanilla', 'rules'];
 const CONCURRENCY = 4;
+const BATCHES_PER_SYNC = 20;
 const SOURCE = 'if (token.kind === "comma") {\n  return parseItem(tokens, depth + 1);\n}\n'.repeat(
   200,
 );
@@ -37,18 +39,13 @@ function* runEvents(run, cell, linesPerRun, random) {
   yield ['verdict', run, { pass: random() < (cell.arm === 'rules' ? 0.6 : 0.55) }];
 }
 
-export function writeMadeUpLedger(path, { runs, entries, seeds = 5 }) {
+/** Yields lists of [type, run, data], which follow `ledger.opened`. */
+function* madeUpBatches({ runs, entries, seeds = 5 }) {
   const random = seeded(1);
-  const line = chain();
   const tasks = Array.from({ length: runs / ARMS.length / seeds }, (_, index) => ({
     id: `task-${index}`,
   }));
-  const file = openSync(path, 'w');
-  writeSync(file, line('ledger.opened', null, { format: 1 }));
-  writeSync(
-    file,
-    line('sweep.planned', null, { arms: ARMS.map((name) => ({ name })), seeds, tasks }),
-  );
+  yield [['sweep.planned', null, { arms: ARMS.map((name) => ({ name })), seeds, tasks }]];
 
   const cells = tasks.flatMap(({ id }) =>
     ARMS.flatMap((arm) => Array.from({ length: seeds }, (_, seed) => ({ arm, seed, task: id }))),
@@ -59,8 +56,35 @@ export function writeMadeUpLedger(path, { runs, entries, seeds = 5 }) {
       .map((cell, index) => [
         ...runEvents(`run-${first + index}`, cell, entries / runs - 5, random),
       ]);
-    const interleaved = open[0].flatMap((_, step) => open.map((events) => line(...events[step])));
-    writeSync(file, interleaved.join(''));
+    yield open[0].flatMap((_, step) => open.map((events) => events[step]));
+  }
+}
+
+/** Encodes and appends the events as the runner does. The writer adds its seals to `entries`. */
+export async function writeMadeUpLedger(path, size) {
+  const { encodeEvent, encodeOutputForm, openWriter } = await loadProduct();
+  const encode = ([type, run, data]) =>
+    type === 'stream.event'
+      ? encodeOutputForm(run, data, { json: data.json, jsonText: JSON.stringify(data.json) })
+      : encodeEvent({ type, run, data }, (text) => text);
+  rmSync(path, { force: true });
+  const { writer } = await openWriter(path, { types: [] });
+  let batches = 0;
+  for (const batch of madeUpBatches(size)) {
+    const { synced } = writer.append(batch.map(encode));
+    if (++batches % BATCHES_PER_SYNC === 0) await synced;
+  }
+  await writer.append([]).synced;
+  await writer.close();
+}
+
+/** The same events, as a version that knows no seals would store them. */
+export function writeUnsealedLedger(path, size) {
+  const line = chain();
+  const file = openSync(path, 'w');
+  writeSync(file, line('ledger.opened', null, { format: 1 }));
+  for (const batch of madeUpBatches(size)) {
+    writeSync(file, batch.map((event) => line(...event)).join(''));
   }
   // Otherwise the kernel writes it back during the measurements.
   fsyncSync(file);

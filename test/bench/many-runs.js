@@ -17,7 +17,7 @@ export async function benchManyRuns(folder) {
   const [ledger, table, imported] = ['l.jsonl', 'runs.csv', 'imported.jsonl'].map((name) =>
     join(folder, name),
   );
-  writeMadeUpLedger(ledger, { runs: RUNS, entries: 7 * RUNS });
+  await writeMadeUpLedger(ledger, { runs: RUNS, entries: 7 * RUNS });
   writeFileSync(table, run([...replay, ledger, '--project', 'runs', '--format', 'csv']).stdout);
   const result = (seed) => ({ id: `added-${seed}`, task: 'added', arm: 'rules', seed, pass: true });
 

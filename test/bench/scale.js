@@ -46,17 +46,18 @@ function adopted(ledger, { runs, seeds = 5 }) {
   return args;
 }
 
-function compare(folder, title, sizes, commands) {
+async function compare(folder, title, sizes, commands) {
   const ledger = join(folder, 'l.jsonl');
-  const [usual, large] = sizes.map((size) => {
-    writeMadeUpLedger(ledger, size);
+  const measureAt = async (size) => {
+    await writeMadeUpLedger(ledger, size);
     const measured = commands.map(([, args, rounds = 1]) => {
       rmSync(`${ledger}.out`, { recursive: true, force: true });
       return measure(args(ledger, size), rounds);
     });
     rmSync(ledger);
     return measured;
-  });
+  };
+  const [usual, large] = [await measureAt(sizes[0]), await measureAt(sizes[1])];
   console.log(title);
   for (const [index, [name]] of commands.entries()) {
     const [before, after] = [usual[index], large[index]];
@@ -90,19 +91,19 @@ const RESUME = ['a resume, to its report', adopted];
 
 export async function benchScale(folder) {
   const sizes = (make) => [1, 10].map(make);
-  compare(
+  await compare(
     folder,
     '5,000 runs, in 600 MB and in 6 GB',
     sizes((times) => ({ runs: 5000, entries: 500_000 * times })),
     [...ONE_PASS, ...STREAMED, RESUME],
   );
-  compare(
+  await compare(
     folder,
     '10,000 and 100,000 runs with little output',
     sizes((times) => ({ runs: 10_000 * times, entries: 70_000 * times })),
     [...ONE_PASS, ...STREAMED, RESUME],
   );
-  compare(
+  await compare(
     folder,
     '1,000 and 10,000 tasks × 10 seeds × 2 arms',
     sizes((times) => ({ runs: 20_000 * times, entries: 100_000 * times, seeds: 10 })),

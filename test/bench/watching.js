@@ -70,8 +70,8 @@ export async function benchWatching(folder) {
   const [small, long, wide, going] = ['small', 'long', 'wide', 'going'].map((name) =>
     join(folder, `${name}.jsonl`),
   );
-  writeMadeUpLedger(small, { runs: 200, entries: 2000 });
-  writeMadeUpLedger(long, { runs: 5000, entries: 500_000 });
+  await writeMadeUpLedger(small, { runs: 200, entries: 2000 });
+  await writeMadeUpLedger(long, { runs: 5000, entries: 500_000 });
   const text = largeSweep();
   writeFileSync(wide, text);
   writeFileSync(going, text.slice(0, text.indexOf('{"seq":70000,')));

@@ -20,8 +20,8 @@ it('verifies, with its blobs, as it was first written', () => {
 
 it('uses every type of event, unless a later fixture does', () => {
   const { allOf } = JSON.parse(readFileSync(join(ROOT, 'dist/schemas/entry.json')));
-  const later = ['amended', 'retired', 'file-written', 'set-aside', 'copied'].flatMap((name) =>
-    parseLines(readFileSync(join(FOLDER, '..', name, 'ledger.jsonl'), 'utf8')),
+  const later = ['amended', 'retired', 'file-written', 'set-aside', 'copied', 'sealed'].flatMap(
+    (name) => parseLines(readFileSync(join(FOLDER, '..', name, 'ledger.jsonl'), 'utf8')),
   );
   const used = new Set([...entries, ...later].map(({ type }) => type));
   expect(

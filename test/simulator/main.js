@@ -1,8 +1,7 @@
 // Fails every disk operation of the real writer and runner in turn, in every way that it can fail.
-import { existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeSync } from 'node:fs';
+import { existsSync, mkdtempSync, realpathSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { seeded } from '../support/random.js';
 import { FAULTS, simulatedDisk } from './disk.js';
@@ -27,10 +26,7 @@ const tell = (line) => writeSync(1, `${line}\n`);
 console.error = () => {};
 process.stdout.write = (_, done) => (done?.(), true);
 
-const cache = fileURLToPath(new URL('../../node_modules/.cache', import.meta.url));
-mkdirSync(cache, { recursive: true });
-const built = mkdtempSync(join(cache, 'simulator-'));
-const product = await loadProduct(built);
+const product = await loadProduct();
 
 /** Zeroes in the middle of what was never synced are damage, which a user cuts off. */
 async function checkAfter(scenario, isDone, mayBeDamaged) {
@@ -47,6 +43,8 @@ async function play(name, seed, fault, at) {
   const clock = seeded(seed);
   Object.assign(product.machine, {
     disk,
+    // These ledgers are short, and would have no seal otherwise.
+    rangeBytes: 600 + 400 * (seed % 8),
     nowMs: () => Date.now() + Math.round((clock() - 0.5) * 1.728e8),
   });
   try {
@@ -102,6 +100,4 @@ try {
   for (const each of Object.keys(SCENARIOS)) await explore(each, Number(flags[each]));
 } catch {
   process.exitCode = 1;
-} finally {
-  rmSync(built, { recursive: true });
 }

@@ -7,7 +7,7 @@ import { reportOf } from '../../../projections/report/report.js';
 import { wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
 import { replayUnchecked } from '../../../replay/replay.js';
-import { entriesOf } from './entries.js';
+import { entriesOf, withoutSeals } from './entries.js';
 import { cannotRedact, Redaction } from './redaction.js';
 import type { TaskSubset } from './subset.js';
 import type { TextFinder } from './text-finder.js';
@@ -58,7 +58,7 @@ async function holdsText(draft: string, finder: TextFinder): Promise<boolean> {
   const source = await openSource(draft);
   try {
     const redaction = new Redaction(finder, draft, draft);
-    for await (const entry of entriesOf(source)) await redaction.search(entry);
+    for await (const entry of withoutSeals(entriesOf(source))) await redaction.search(entry);
     return redaction.isFound;
   } finally {
     await source.file.close();

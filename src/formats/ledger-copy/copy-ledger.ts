@@ -13,7 +13,13 @@ import { Pipeline } from '../../../replay/pipeline.js';
 import { origins, type Origins } from '../ledger/origins.js';
 import { checkCopy } from './check-copy.js';
 import { requireNewLedgerPath, writeNewLedger } from './destination.js';
-import { entriesOf, withData, withoutUnfinishedImports, type CopiedEntry } from './entries.js';
+import {
+  entriesOf,
+  withoutSeals,
+  withData,
+  withoutUnfinishedImports,
+  type CopiedEntry,
+} from './entries.js';
 import { Redaction } from './redaction.js';
 import { TaskSubset } from './subset.js';
 import { TextFinder } from './text-finder.js';
@@ -146,7 +152,7 @@ async function copySource(
   function selected(): AsyncIterable<CopiedEntry> {
     const all = entriesOf(source, position.entries - 1);
     const counted = forNewChain(
-      withoutUnfinishedImports(all, fold.pipeline.finishedImports),
+      withoutUnfinishedImports(withoutSeals(all), fold.pipeline.finishedImports),
       known,
     );
     const entries = subset ? subset.select(counted) : finder ? counted : all;

@@ -1,6 +1,7 @@
 /** The entries of a ledger as a copy reads, changes and writes them. */
 import stableStringify from 'fast-json-stable-stringify';
 import { IMPORT_EVENTS, type Entry, type NewEvent } from '../../../ledgers/events/events.js';
+import { SEAL } from '../../../ledgers/events/seal.js';
 import { readLedger } from '../../../ledgers/reading/reader.js';
 import type { Source } from '../../../ledgers/reading/source.js';
 
@@ -8,9 +9,16 @@ import type { Source } from '../../../ledgers/reading/source.js';
 export type CopiedEntry = Entry & { dataJson?: string };
 
 export async function* entriesOf(source: Source, until?: number): AsyncGenerator<CopiedEntry> {
-  for await (const { entries } of readLedger(source, { types: ['*'], until, verbatim: true })) {
-    yield* entries;
-  }
+  // A copy gives each line a new hash, so it must not take a line on the word of a seal.
+  const options = { types: ['*'], until, verbatim: true, thorough: true };
+  for await (const { entries } of readLedger(source, options)) yield* entries;
+}
+
+/** A seal's digest could confirm a guess at what a subset or a redaction leaves out. */
+export async function* withoutSeals(
+  entries: AsyncIterable<CopiedEntry>,
+): AsyncGenerator<CopiedEntry> {
+  for await (const entry of entries) if (entry.type !== SEAL) yield entry;
 }
 
 export function withData(entry: Entry, data: object): CopiedEntry {

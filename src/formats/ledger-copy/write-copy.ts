@@ -27,7 +27,7 @@ export async function writeCopy(
       for (const blob of blobsOf(entry)) {
         if (!(await hasBlob(draft, blob))) await copyBlob(source, draft, blob);
       }
-      await chain.add(contentOf(entry));
+      await chain.add(contentOf(entry), entry);
       ts = entry.ts;
       if (IMPORT_EVENTS.includes(entry.type)) isImporting = entry.type === 'import.started';
       if (chain.entries > 1) continue;

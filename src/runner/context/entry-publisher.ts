@@ -3,7 +3,7 @@ import { zip } from 'es-toolkit';
 import type { Entry } from '../../../ledgers/events/events.js';
 import { readLedger } from '../../../ledgers/reading/reader.js';
 import { openSource } from '../../../ledgers/reading/source.js';
-import type { EncodedEvent } from '../../../ledgers/writing/writer.js';
+import type { EncodedEvent, Writer } from '../../../ledgers/writing/writer.js';
 import { withBlobLines } from '../../../replay/blob-lines.js';
 import type { Log } from '../../system/log.js';
 
@@ -43,13 +43,14 @@ export class EntryPublisher {
 
   /** Resolves once the entries are synced and published, so that the writer cannot run ahead. */
   publishNew(
-    entries: readonly Entry[],
+    { entries, seals, synced }: ReturnType<Writer['append']>,
     events: readonly EncodedEvent[],
-    synced: Promise<void>,
   ): Promise<void> {
     const copies = zip(entries, events)
       .filter(([{ type }]) => this.subscriber.output || type !== 'stream.event')
-      .map(([entry, { dataJson }]) => ({ ...entry, data: JSON.parse(dataJson) as Entry['data'] }));
+      .map(([entry, { dataJson }]) => ({ ...entry, data: JSON.parse(dataJson) as Entry['data'] }))
+      .concat(seals)
+      .sort((a, b) => a.seq - b.seq);
     if (copies.length === 0) return synced;
     this.published = Promise.all([this.published, synced]).then(() => this.publish(copies));
     // Not every caller awaits this promise, and the next append reports a failed write again.

@@ -91,8 +91,8 @@ export class RunnerLedger {
   }
 
   private write(events: readonly EncodedEvent[]) {
-    const { entries, synced } = this.writer.append(events);
-    return { entries, synced: this.publisher?.publishNew(entries, events, synced) ?? synced };
+    const appended = this.writer.append(events);
+    return { ...appended, synced: this.publisher?.publishNew(appended, events) ?? appended.synced };
   }
 
   /** Folds the events immediately. The promise resolves when all of them have been synced. */
