@@ -6,7 +6,7 @@ it.for([
   ['vew', /vew is no command[^]*Did you mean `replay view`/],
   ['rnu sweep.json', /Did you mean `replay run`/],
   ['report l.jsonl', /replay l\.jsonl --project report/],
-  ['l.jsonl l.jsonl', /one ledger[^]*The commands are init, run/],
+  ['l.jsonl l.jsonl', /one ledger[^]*The commands are init, check, run/],
   ['sweep.json', /looks like a sweep file[^]*replay run sweep\.json/],
   ['rescore sweep.json l.jsonl', /takes the ledger first/],
   ['rescore l.jsonl', /replay rescore LEDGER SWEEP-FILE/],
