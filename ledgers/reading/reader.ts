@@ -58,16 +58,21 @@ export class DamageError extends ReplayError {
   readonly line: number;
 
   constructor(
-    name: string,
+    source: Source,
     /** The verified part before the damaged line. */
     readonly intact: Position,
     problem: string,
   ) {
-    const intactHint = `Entries 0 to ${intact.entries - 1} verify, and --until ${intact.entries - 1} reads them. `;
+    const last = intact.entries - 1;
+    const intactHint = `Entries 0 to ${last} verify, and \`replay ${source.path} --until ${last}\` reports on them. `;
+    const salvage =
+      source.gzipped || source.piped
+        ? 'save it as a plain file and run `replay repair FILE --salvage`'
+        : `run \`replay repair ${source.path} --salvage\``;
     super(
       'damage',
-      `${name} is damaged at line ${intact.lines + 1}: ${problem}`,
-      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or keep all that can be vouched for with \`replay repair --salvage\`.`,
+      `${source.name} is damaged at line ${intact.lines + 1}: ${problem}`,
+      `${intact.entries > 0 ? intactHint : ''}Restore a copy, or ${salvage} to keep every entry that can still be trusted.`,
     );
     this.line = intact.lines + 1;
   }
@@ -120,7 +125,7 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
 
     const linkError = linkProblem(before, scan);
     if (scan.first && linkError) {
-      throw new DamageError(source.name, advance(scan.first, null), linkError);
+      throw new DamageError(source, advance(scan.first, null), linkError);
     }
 
     if (scan.lines) seals?.add(scan.lines);
@@ -145,7 +150,7 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
     }
     const { found, extents } = scan;
     yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents };
-    if (problem) throw new DamageError(source.name, position, problem);
+    if (problem) throw new DamageError(source, position, problem);
     if (until !== undefined && position.entries > until) return;
     // The line was unfinished when it was read, so any bytes after it were written since.
     if (scan.tornBytes > 0 || scan.unterminated) return;

@@ -43,7 +43,7 @@ export async function openSource(path: string): Promise<Source> {
     file = path === '-' ? await spool(process.stdin) : await open(path, 'r');
     const isPipe = !(await file.stat()).isFile();
     if (isPipe) file = await spool(file.createReadStream());
-    const source = await describeSource(path === '-' ? 'standard input' : path, file);
+    const source = await describeSource(path === '-' ? 'standard input' : path, file, 'read');
     return { ...source, path, piped: isPipe || path === '-' || path === '/dev/stdin' };
   } catch (error) {
     await file?.close();
@@ -72,15 +72,19 @@ export function isGzip(start: Buffer): boolean {
   return start[0] === 0x1f && start[1] === 0x8b;
 }
 
-export async function describeSource(name: string, file: FileHandle): Promise<Source> {
+export async function describeSource(
+  name: string,
+  file: FileHandle,
+  purpose: 'read' | 'write' = 'write',
+): Promise<Source> {
   const { size } = await file.stat();
   const { buffer, bytesRead } = await file.read(Buffer.alloc(SNIFF_BYTES), 0, SNIFF_BYTES, 0);
   const gzipped = isGzip(buffer);
-  if (!gzipped) requireLedger(name, buffer.subarray(0, bytesRead));
+  if (!gzipped) requireLedger(name, buffer.subarray(0, bytesRead), purpose);
   return { name, path: name, file, size, gzipped };
 }
 
-function requireLedger(name: string, start: Buffer): void {
+function requireLedger(name: string, start: Buffer, purpose: 'read' | 'write'): void {
   if (startsLikeALedger(start.subarray(0, SNIFF_BYTES))) return;
   if (start.includes(Buffer.from('"seq":0', 'utf16le'))) {
     throw badInput(`${name} was saved as UTF-16`, 'Convert it back: iconv -f UTF-16 -t UTF-8');
@@ -91,9 +95,15 @@ function requireLedger(name: string, start: Buffer): void {
       `\`replay run ${name}\` runs it and names its ledger, which is in ledgers/ beside it by default. A command that takes both takes the ledger first.`,
     );
   }
+  // Workbooks and archives, which start with PK, are the only binary files that can be imported.
+  const mayHoldResults = !start.includes('\0\0') || start.includes('PK\x03\x04');
   throw badInput(
     `${name} is not a ledger`,
-    `If it holds results, import it first: replay import ${name} --into ledger.jsonl`,
+    purpose === 'write'
+      ? 'Name another file. This one was left as it is.'
+      : mayHoldResults
+        ? `If it holds results, import it first: replay import ${name} --into ledger.jsonl`
+        : 'Name the .jsonl file that `replay run` or `replay import` wrote.',
   );
 }
 
@@ -115,7 +125,7 @@ async function* scanGzip(source: Source, request: ScanRequest): AsyncGenerator<S
   let pendingBytes = 0;
   const scanPending = (): Scan => {
     const block = Buffer.concat(pending);
-    if (offset === 0) requireLedger(source.name, block);
+    if (offset === 0) requireLedger(source.name, block, 'read');
     const scan = scanBlock(block, offset, request);
     offset += block.length;
     return scan;

@@ -69,7 +69,9 @@ export function regexOf({ pattern, ignoreCase, fixedStrings }: SearchQuery): Reg
       `"${pattern}" is not a regular expression: ${problem.toLowerCase()}`,
       pattern.startsWith('(?i)')
         ? 'Leave out (?i), and ask to ignore case (-i).'
-        : 'The syntax is that of JavaScript. Put \\ before a ( [ * + or ? that stands for itself.',
+        : /nothing to repeat|unterminated|unmatched/i.test(problem)
+          ? 'Put \\ before a ( ) [ * + or ? that stands for itself.'
+          : 'The syntax is that of JavaScript.',
     );
   }
 }

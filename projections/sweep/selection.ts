@@ -60,7 +60,9 @@ function unknownTagError(sweep: Sweep, tag: string): Error {
     `no task has the tag "${tag}"`,
     tags.length > 0
       ? `The tags are ${formatList(tags)}.`
-      : 'This ledger has no tags. Import with --tag COLUMN, or give results a "tags" list.',
+      : [...sweep.runs.values()].some(({ start }) => start.runner)
+        ? 'This ledger has no tags. Give tasks a `tags` list in the sweep file.'
+        : 'This ledger has no tags. Import with --tag COLUMN, or give results a "tags" list.',
   );
 }
 

@@ -12,6 +12,8 @@ import {
   isSeq,
   LineCounter,
   parseDocument,
+  type ErrorCode,
+  type YAMLError,
   visit,
   type Document,
 } from 'yaml';
@@ -96,6 +98,25 @@ export function formatKeyPath(at: KeyPath): string {
   return parts.join('').replace(/^\./, '');
 }
 
+const SYNTAX_HINTS: Partial<Record<ErrorCode, string>> = {
+  DUPLICATE_KEY: 'Keep one of the two, or rename the other.',
+  TAB_AS_INDENT: 'Indent with spaces.',
+  MULTIPLE_DOCS: 'Remove that line, or give each sweep a file of its own.',
+  RESOURCE_EXHAUSTION: 'Move long data into files of its own.',
+  BAD_INDENT: 'Give the items of one list or mapping the same indentation.',
+  BAD_DQ_ESCAPE: 'In "double quotes" a backslash starts an escape. Use \'single quotes\'.',
+};
+
+function syntaxHint({ code, message }: YAMLError, text: string): string {
+  if (/^\s*[[{]/.test(text) && code !== 'DUPLICATE_KEY') {
+    return 'Check the commas, quotes and brackets there.';
+  }
+  return (
+    SYNTAX_HINTS[message.includes('sequence may not') ? 'BAD_INDENT' : code] ??
+    'Quote text that holds ": " or " #", or that starts with a sign such as {, [, * or @.'
+  );
+}
+
 /** With `listKey`, a file that is a list is read as if the list stood under that key. */
 export function parseYaml(text: string, path: string, listKey?: string): ParsedYaml {
   const lines = new LineCounter();
@@ -109,10 +130,7 @@ export function parseYaml(text: string, path: string, listKey?: string): ParsedY
         : error.code === 'RESOURCE_EXHAUSTION'
           ? 'it is nested too deep'
           : error.message.split(/: ["']?\S+$/)[0];
-    throw badInput(
-      `${lineAt(error.pos[0])}: ${what ?? ''}`,
-      'It must be YAML or JSON. Quote text that holds ": " or " #", or starts with {.',
-    );
+    throw badInput(`${lineAt(error.pos[0])}: ${what ?? ''}`, syntaxHint(error, text));
   }
   keepScalarsAsText(document);
   let value: unknown;

@@ -24,7 +24,7 @@ import { DRIVERS, makeArms } from './arms.js';
 import { Checker, loadLocalFiles, type CheckSettings } from './checker.js';
 import { handOver } from './hand-over.js';
 import { listCommits } from './history.js';
-import { cloneOnce, openRepository, repositoryName } from './repository.js';
+import { cloneOnce, openRepository, repositoryName, type Repository } from './repository.js';
 import { selectTasks, withPrompts, type KeptTask, type Selection } from './select-tasks.js';
 import { droppedText, noTasksError } from './summary.js';
 import { givenAway, sweepText } from './sweep-text.js';
@@ -103,7 +103,11 @@ function removeUnused(layout: Layout, tasks: readonly KeptTask[]): void {
 }
 
 /** Lists the dropped changes in a file, whose path it returns. Throws if no task is left. */
-function recordSelection({ sweepFile, layout, progress }: Job, selection: Selection): string {
+function recordSelection(
+  { sweepFile, layout, progress }: Job,
+  selection: Selection,
+  { isShallow }: Repository,
+): string {
   removeUnused(layout, selection.tasks);
   const droppedFile = join(dirname(sweepFile), layout.files, 'dropped.txt');
   writeFileAt(droppedFile, droppedText(selection));
@@ -112,7 +116,7 @@ function recordSelection({ sweepFile, layout, progress }: Job, selection: Select
   for (const name of readdirSync(progress)) {
     if (name.endsWith('.json')) rmSync(join(progress, name));
   }
-  throw noTasksError(selection, droppedFile);
+  throw noTasksError(selection, droppedFile, isShallow);
 }
 
 async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResult> {
@@ -131,7 +135,7 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
     commits: await listCommits(repository, since),
     given: { setup, test, folder: repository.subfolder },
   });
-  const droppedFile = recordSelection(job, checked);
+  const droppedFile = recordSelection(job, checked, repository);
 
   const starts = checked.tasks.map(({ change }) => change.parent);
   const made = await makeArms(context, repository, layout, driver, starts);
@@ -149,7 +153,7 @@ async function writeSweep(context: RunnerContext, job: Job): Promise<FromGitResu
   if (selection.tasks.length === 0 && prompts?.stoppedBecause) {
     context.log.warn(prompts.stoppedBecause);
   }
-  recordSelection(job, selection);
+  recordSelection(job, selection, repository);
   const toldCount = countOf(
     selection.tasks,
     (task) => givenAway(task, made.treatmentText) !== null,

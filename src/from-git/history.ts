@@ -29,6 +29,8 @@ const TEST_SUPPORT =
 const DATE =
   /^\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?$|^\d+[ .]?(second|minute|hour|day|week|month|year)s?([ .]ago)?$|^(yesterday|last[ .](week|month|year))$|^[a-z]{3,9} \d\d?,? \d{4}$/i;
 
+const DAY_MS = 86_400_000;
+
 /** The arguments of `git log` for `--since`. git itself would read any other text as "now". */
 async function rangeSince({ folder }: Repository, since?: string): Promise<string[]> {
   if (since === undefined) return [];
@@ -42,6 +44,10 @@ async function rangeSince({ folder }: Repository, since?: string): Promise<strin
       `--since ${since} is neither a date nor a commit of the repository`,
       'Give one such as 2025-01-31, "6 months ago" or v1.2.0.',
     );
+  }
+  // git reads a year after 2099 as no limit at all.
+  if (Date.parse(date) > Date.now() + DAY_MS) {
+    throw badInput(`--since ${since} is in the future`, 'Give an earlier date.');
   }
   // Without a time, git takes the present time of day.
   return [`--since=${date.replace(/^(\d+)(?=[a-z])/i, '$1 ')}${isDay ? ' 00:00:00' : ''}`];

@@ -17,6 +17,8 @@ export interface Repository {
   /** The top of the checkout, or the folder of a bare repository. */
   folder: string;
   isBare: boolean;
+  /** Whether the older history is missing, as after `git clone --depth`. */
+  isShallow: boolean;
   /** The subfolder that the user named, or `.`. Only changes within it become tasks. */
   subfolder: string;
   name: string;
@@ -40,7 +42,13 @@ export async function openRepository(path: string): Promise<Repository> {
     throw badInput(`${path} has no commits on its current branch`, 'Tasks are made from history.');
   }
   const subfolder = (top && relative(top, given)) ?? '';
-  return { folder, isBare: !top, subfolder: subfolder || '.', name: repositoryName(folder) };
+  return {
+    folder,
+    isBare: !top,
+    isShallow: (await ask('--is-shallow-repository')) === 'true',
+    subfolder: subfolder || '.',
+    name: repositoryName(folder),
+  };
 }
 
 /** Clones with the user's own git settings, which may hold the credentials. A finished clone stays. */

@@ -30,7 +30,11 @@ export function droppedText({ dropped }: Selection): string {
     .join('');
 }
 
-export function noTasksError(selection: Selection, droppedFile: string): ReplayError {
+export function noTasksError(
+  selection: Selection,
+  droppedFile: string,
+  isShallow: boolean,
+): ReplayError {
   const { dropped } = selection;
   const broken = dropped.find(({ reason }) => isFaultOfCommands(reason));
   const lines = [
@@ -44,6 +48,6 @@ export function noTasksError(selection: Selection, droppedFile: string): ReplayE
     lines.join('\n  '),
     lacksCommands
       ? COMMANDS_HINT
-      : 'A task needs a commit that changes both source and tests, and says what it does. In a shallow clone, run `git fetch --unshallow` first. If the tests need other commands, name them with --setup and --test.',
+      : `A task needs a commit that changes both source and tests, and says what it does.${isShallow ? ' This clone is shallow, so run `git fetch --unshallow` first.' : ''}`,
   );
 }

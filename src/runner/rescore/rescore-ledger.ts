@@ -84,7 +84,7 @@ async function prepareRescore(
   if (tasks.size === 0 && !options.remeasure) {
     throw badInput(
       `${file.path} has graders for none of the ledger's tasks`,
-      `Those are ${formatList(tasksWithoutGraders)}.`,
+      `The ledger's tasks are ${formatList(tasksWithoutGraders)}.`,
     );
   }
   if (tasksWithoutGraders.length > 0) {

@@ -101,7 +101,7 @@ it.each(['task,arm,pass', 'task,arm,pass\nt,a,1\n', '{"task":"t","pass":true}'])
     for (const open of [read, repair, openLedger]) {
       expect(await errorOf(open(path))).toMatchObject({
         code: 'bad-input',
-        hint: expect.stringContaining('replay import'),
+        hint: expect.stringContaining(open === read ? 'replay import' : 'Name another file'),
       });
     }
     expect(folder.read('results')).toBe(content);
