@@ -285,6 +285,7 @@ subcommand(
     repeatable,
   )
   .option('--until <seq>', 'read the ledger only up to this entry', count)
+  .option('--force', 'replace a file that is not an export, or write into a non-empty folder')
   .action(async (ledger: string, flags: ExportFlags) =>
     (await import('./commands/export.js')).exportCommand(ledger, flags),
   );

@@ -4,6 +4,7 @@ import { count, name } from '../../ledgers/events/fields.js';
 import { formatList } from '../../projections/base/format.js';
 import { callback, checkOptions } from '../../replay/check-options.js';
 import { logOf } from '../system/log.js';
+import { watchOptions } from './base/unused-options.js';
 import { EXPORTERS } from './exporters.js';
 import { withExportSource, type ExportSourceOptions } from './exporting/open.js';
 import { requireWritableTarget, writeExport, type ExportTarget } from './exporting/write.js';
@@ -20,6 +21,11 @@ export interface ExportOptions extends ExportSourceOptions {
   out: ExportTarget;
   /** With `to: 'ledger'`, texts to remove from the copy. */
   redact?: readonly string[];
+  /**
+   * Replaces a file that is not an earlier export, or writes into a folder that is not empty. A
+   * ledger is never replaced.
+   */
+  force?: boolean;
 }
 
 export interface ExportSummary {
@@ -46,24 +52,8 @@ async function exportCopy(ledger: string, options: ExportOptions): Promise<Expor
   return { files: 1, isFolder: false, copy };
 }
 
-/** Writes a ledger's results in another tool's format, or a copy of it, whole or not at all. */
-export async function exportLedger(ledger: string, options: ExportOptions): Promise<ExportSummary> {
-  checkOptions(
-    'exportLedger',
-    options,
-    {
-      to: z.string(),
-      out: z.union([name, callback], 'expected a path or a function'),
-      scoring: z.string(),
-      where: z.array(z.string()),
-      redact: z.array(z.string()),
-      until: count,
-      onWarning: callback,
-    },
-    ['to', 'out'],
-  );
+async function exportResults(ledger: string, options: ExportOptions): Promise<ExportSummary> {
   const { to, out } = options;
-  if (to === LEDGER_KIND) return exportCopy(ledger, options);
   const exporter = EXPORTERS.find(({ kind }) => kind === to);
   if (!exporter) {
     throw badInput(
@@ -78,9 +68,41 @@ export async function exportLedger(ledger: string, options: ExportOptions): Prom
     );
   }
   if (out === '-') throw badInput('the library does not print', 'Give `out` a path or a function.');
-  await requireWritableTarget(exporter, out);
+  const force = typeof out === 'string' && options.force === true;
+  await requireWritableTarget(exporter, out, force);
   const files = await withExportSource(ledger, exporter, options, (source) =>
-    writeExport(exporter, source, out),
+    writeExport(exporter, source, out, { force, exporters: EXPORTERS }),
   );
   return { files, isFolder: 'folder' in exporter };
+}
+
+/** Writes a ledger's results in another tool's format, or a copy of it, whole or not at all. */
+export async function exportLedger(ledger: string, options: ExportOptions): Promise<ExportSummary> {
+  checkOptions(
+    'exportLedger',
+    options,
+    {
+      to: z.string(),
+      out: z.union([name, callback], 'expected a path or a function'),
+      scoring: z.string(),
+      where: z.array(z.string()),
+      redact: z.array(z.string()),
+      until: count,
+      force: z.boolean(),
+      onWarning: callback,
+    },
+    ['to', 'out'],
+  );
+  const { watched, unusedFlags } = watchOptions(options, [
+    'scoring',
+    'where',
+    'redact',
+    'until',
+    'force',
+  ]);
+  const summary = await (options.to === LEDGER_KIND ? exportCopy : exportResults)(ledger, watched);
+  for (const flag of unusedFlags()) {
+    logOf(options).warn(`${flag} does not apply to this export, and had no effect`);
+  }
+  return summary;
 }

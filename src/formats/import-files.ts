@@ -13,6 +13,7 @@ import { Pipeline, type Results } from '../../replay/pipeline.js';
 import { openAndFold } from '../record/open-and-fold.js';
 import { readInput } from '../system/input/input-file.js';
 import { defaultStderrPaths } from './agent-output/import.js';
+import { flagOf, watchOptions } from './base/unused-options.js';
 import { importerFor, READ_OPTIONS } from './importers.js';
 import { loadFile, planFile, type LoadedFile } from './importing/file.js';
 import {
@@ -40,9 +41,15 @@ const STORED_PROJECTIONS = {
   kinds: storedKinds,
   origins,
 };
+
+const unusedFlagWarning = (flag: string) => `${flag} does not apply to it, and had no effect`;
+
 async function detectAndLoad(path: string, options: ImportOptions, redact: Redact) {
   const input = await readInput(path);
-  return loadFile(input, importerFor(input, options.from), options, redact);
+  const { watched, unusedFlags } = watchOptions(options, [...READ_OPTIONS, 'arm']);
+  const loaded = await loadFile(input, importerFor(input, options.from), watched, redact);
+  loaded.warnings.push(...unusedFlags().map(unusedFlagWarning));
+  return loaded;
 }
 
 const isLoadedFile = (source: Source): source is LoadedFile => 'importer' in source;
@@ -57,11 +64,10 @@ function requireOptionsApply(sources: Source[], options: ImportOptions): void {
       !sources.filter(isLoadedFile).some(({ importer }) => importer.acceptedOptions.includes(name)),
   );
   if (unused === undefined) return;
-  const flag = `--${unused.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
   const kinds = formatList(
     unique(sources.map((source) => (isLoadedFile(source) ? source.importer.kind : LEDGER_KIND))),
   );
-  throw badInput(`${flag} does not apply to ${kinds} files`, 'Leave it out.');
+  throw badInput(`${flagOf(unused)} does not apply to ${kinds} files`, 'Leave it out.');
 }
 
 function relabel(
@@ -103,7 +109,9 @@ function planSources(
       return planFile(source, stored, (reconciler ??= new Reconciler(stored.sweep)), redact);
     }
     reconciler = undefined;
-    return planLedger(source, stored, options, redact);
+    const plan = planLedger(source, stored, options, redact);
+    const unused = READ_OPTIONS.filter((name) => options[name] !== undefined).map(flagOf);
+    return { ...plan, warnings: [...plan.warnings, ...unused.map(unusedFlagWarning)] };
   });
 }
 

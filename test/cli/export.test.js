@@ -46,7 +46,7 @@ it('prints with --out -, and replaces an earlier export, also through a link', (
   const box = eventful();
   const printed = box.ok('export l.jsonl --to junit --out -');
   expect(printed.stderr).toBe('');
-  box.write('real.xml', 'old');
+  box.ok('export l.jsonl --to tangle-cost --out real.xml');
   symlinkSync('real.xml', box.path('link.xml'));
   box.ok('export l.jsonl --to junit --out link.xml');
   expect(box.read('real.xml')).toBe(printed.stdout);

@@ -146,4 +146,9 @@ function* pairedReport(ledger: ExportSource): Generator<string> {
   yield '\n';
 }
 
-export const abBench: Exporter = { kind: AB_BENCH, keeps: HEADER_EVENTS, file: pairedReport };
+export const abBench: Exporter = {
+  kind: AB_BENCH,
+  keeps: HEADER_EVENTS,
+  opening: /^\{\s*("schema"|[^]*\n {2}"schema"): "ab-bench-v2\//,
+  file: pairedReport,
+};

@@ -1,4 +1,4 @@
-import type { Entry } from '../../../ledgers/events/events.js';
+import type { Entry, EventData } from '../../../ledgers/events/events.js';
 import type { Run } from '../../../projections/sweep/sweep.js';
 import type { IndexedLedger } from '../../../replay/read-runs.js';
 
@@ -19,6 +19,8 @@ export interface ExportSource extends IndexedLedger {
   isFiltered: boolean;
   /** The entries whose types the exporter lists in `keeps`. */
   entries: Entry[];
+  /** The files that were imported into the ledger. */
+  imports: EventData<'import.started'>[];
   /** Warns the user about data that the format cannot hold. */
   warn: (message: string) => void;
 }
@@ -41,6 +43,10 @@ export type Exporter = {
   /** Reduces a kept entry to the part that the exporter needs, to save memory. */
   slim?: (entry: Entry) => Entry;
 } & (
-  | { file(ledger: ExportSource): Chunks<string> }
+  | {
+      /** Matches the start of any file that the exporter writes. A later export may replace those. */
+      opening: RegExp;
+      file(ledger: ExportSource): Chunks<string>;
+    }
   | { folder(ledger: ExportSource): Chunks<ExportedFile> }
 );

@@ -5,31 +5,39 @@ import { isPartialScore } from '../../../projections/sweep/sweep.js';
 import type { RunRecord } from '../../record/result.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ReadOptions } from './importer.js';
+import { flagOf } from './unused-options.js';
 
 /**
- * The name that the user chose with `flag`, or the only name. Throws if the choice is unknown, or
- * is needed and missing.
+ * The name that the user chose with `option`, or else the `usual` or only name. Throws if the choice
+ * is unknown, or is needed and missing.
  */
 export function chooseName(
   file: InputFile,
   names: readonly string[],
-  choice: string | undefined,
-  { flag, what }: { flag: string; what: string },
+  options: ReadOptions,
+  { option, what, usual }: { option: 'scorer' | 'scoreKey'; what: string; usual?: string },
 ): string | undefined {
   if (names.length === 0) return undefined;
+  const choice = options[option] ?? names.find((name) => name === usual);
   if (choice === undefined ? names.length === 1 : names.includes(choice)) return choice ?? names[0];
   const problem =
     choice === undefined ? `it has several ${what}` : `"${choice}" is none of its ${what}`;
-  throw problemAt(file, undefined, problem, `Choose among ${formatList(names)} with ${flag} NAME.`);
+  throw problemAt(
+    file,
+    undefined,
+    problem,
+    `Choose among ${formatList(names)} with ${flagOf(option)} NAME.`,
+  );
 }
 
 export function verdictFromScore(
   file: InputFile,
   runName: string,
   value: number | null,
-  { scoreMax = 1, passAt = scoreMax }: ReadOptions,
+  options: ReadOptions,
 ): { pass: boolean | null; score?: number } {
   if (value === null) return { pass: null };
+  const { scoreMax = 1, passAt = scoreMax } = options;
   if (passAt > scoreMax) {
     const problem = `scores are out of ${scoreMax}, so nothing could reach ${passAt}`;
     throw problemAt(file, undefined, problem, 'Lower --pass-at, or give --score-max.');
@@ -49,9 +57,10 @@ export function verdictFromScore(
  * Takes the runs of a source that states no pass. If any score is partial and the user gave no
  * threshold, marks all their verdicts as `scoreOnly`. Returns the warnings.
  */
-export function markScoreOnly(runs: readonly RunRecord[], { passAt }: ReadOptions): string[] {
+export function markScoreOnly(runs: readonly RunRecord[], options: ReadOptions): string[] {
   const verdicts = runs.flatMap(({ verdict }) => verdict ?? []);
-  if (passAt !== undefined || !verdicts.some(({ score }) => isPartialScore(score))) return [];
+  const hasPartialScore = verdicts.some(({ score }) => isPartialScore(score));
+  if (!hasPartialScore || options.passAt !== undefined) return [];
   for (const verdict of verdicts) verdict.scoreOnly = true;
   return [
     'it has partial scores and no pass, so arms are compared on the score; --pass-at sets a score that passes',

@@ -1,4 +1,4 @@
-import type { Entry } from '../../../ledgers/events/events.js';
+import { isType, type Entry } from '../../../ledgers/events/events.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { amendmentsOf, describeChange } from '../../../projections/sweep/amendments.js';
@@ -44,7 +44,11 @@ export async function withExportSource<Result>(
   try {
     const { fold, ranges } = await indexRuns(
       source,
-      { wholeSweep, entries: keptEntriesProjection(selection) },
+      {
+        wholeSweep,
+        entries: keptEntriesProjection(selection),
+        imports: keptEntriesProjection({ keeps: ['import.started'] }),
+      },
       until,
     );
     fold.warnings(source, until).forEach(warn);
@@ -61,6 +65,9 @@ export async function withExportSource<Result>(
       runs: [...sweep.runs.values()].filter(({ start }) => isSelected(start.task)),
       isFiltered: where.length > 0,
       entries: results.entries,
+      imports: results.imports.flatMap((entry) =>
+        isType(entry, 'import.started') ? entry.data : [],
+      ),
     });
   } finally {
     await source.file.close();

@@ -70,9 +70,8 @@ export function outcomeOf(file: InputFile, stated: TrialResult, options: ReadOpt
   return { reason: reward === null ? 'no reward' : 'its reward is marked invalid', pass: null };
 }
 
-export function chooseRewardKey(file: InputFile, keys: string[], { scoreKey }: ReadOptions) {
-  const choice = scoreKey ?? keys.find((key) => key === 'reward');
-  return chooseName(file, keys, choice, { flag: '--score-key', what: 'rewards' });
+export function chooseRewardKey(file: InputFile, keys: string[], options: ReadOptions) {
+  return chooseName(file, keys, options, { option: 'scoreKey', what: 'rewards', usual: 'reward' });
 }
 
 export const armName = (agent: string, model?: string | null) =>

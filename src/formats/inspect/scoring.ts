@@ -36,10 +36,10 @@ function parseScore(file: InputFile, task: string, value: unknown): number | nul
 
 export function scoresOf(file: InputFile, samples: readonly SampleScores[], options: ReadOptions) {
   const scorers = unique(samples.flatMap(({ values }) => [...values.keys()]));
-  const scorer = chooseName(file, scorers, options.scorer, { flag: '--scorer', what: 'scorers' });
+  const scorer = chooseName(file, scorers, options, { option: 'scorer', what: 'scorers' });
   const rawScores = samples.map(({ values }) => values.get(scorer ?? ''));
   const keys = unique(rawScores.flatMap((value) => Object.keys(fields(value))));
-  const key = chooseName(file, keys, options.scoreKey, { flag: '--score-key', what: 'score keys' });
+  const key = chooseName(file, keys, options, { option: 'scoreKey', what: 'score keys' });
   const scores = samples.map(({ task }, index) => {
     const value = rawScores[index];
     return parseScore(file, task, isObject(value) ? value[key ?? ''] : value);

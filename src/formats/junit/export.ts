@@ -95,6 +95,9 @@ function renderTestCase(each: TestCase, answer?: string | null): string {
 
 export const junit: Exporter = {
   kind: 'junit',
+  // The `head` property tells these from the reports of test runners.
+  opening:
+    /^<\?xml .*\n<testsuites .*\n(<\/testsuites>|.*\n *<properties>\n *<property name="head")/,
   keeps: ['run.finished'],
   slim(entry) {
     const answer = isType(entry, 'run.finished') ? entry.data.answer : null;

@@ -3,7 +3,7 @@
  * relative to its parent's, in the measure that `costMeasure` names.
  */
 import { badInput } from '../../../ledgers/errors.js';
-import { isType } from '../../../ledgers/events/events.js';
+import { ORIGINAL_SCORING, isType } from '../../../ledgers/events/events.js';
 import { countOf } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
 import {
@@ -115,6 +115,9 @@ function rowsOf(ledger: ExportSource): object[] {
       : [],
   );
   if (imported.length > 0 && !ledger.sweep.loop) {
+    if (ledger.scoring !== ORIGINAL_SCORING) {
+      ledger.warn(`imported rows keep their own verdicts, not those of ${ledger.scoring}`);
+    }
     return [...new Map(imported.map(({ arm, ...row }) => [importedRowKey(row), row])).values()];
   }
   const staircase = staircaseOf(ledger.sweep, ledger.scoring);
@@ -130,6 +133,7 @@ function rowsOf(ledger: ExportSource): object[] {
 
 export const staircase: Exporter = {
   kind: IMPORTED_STAIRCASE,
+  opening: /^\{[^\n]*"schema":"swe-arena\.staircase\./,
   keeps: ['ledger.opened', 'import.kept'],
   *file(ledger) {
     if (ledger.isFiltered) {
