@@ -98,9 +98,12 @@ export const regex = anyText.check(
  * Compiles a pattern in JavaScript's syntax. Flags may be given in front, as in other languages:
  * `(?i)`.
  */
-export function compileRegex(source: string): RegExp {
+export function compileRegex(source: string, ignoreCase = false): RegExp {
   const [start = '', flags = ''] = /^\(\?([imsu]+)\)/.exec(source) ?? [];
-  return new RegExp(source.slice(start.length), flags);
+  return new RegExp(
+    source.slice(start.length),
+    ignoreCase && !flags.includes('i') ? `${flags}i` : flags,
+  );
 }
 
 export function oneOf<const Values extends readonly string[]>(values: Values) {

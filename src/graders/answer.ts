@@ -16,13 +16,13 @@ export function grade(
       .replaceAll('\r\n', '\n');
   const result = (name: string, pass: boolean) =>
     check(name, pass, pass ? 'it does' : `the answer is ${quoteExcerpt(answer, 200)}`);
-  const pattern = (source: string) =>
-    compileRegex(ignoreCase && !source.startsWith('(?') ? `(?i)${source}` : source);
   return findingOf([
     ...contains.map((text) =>
       result(`contains ${quoteExcerpt(text)}`, comparable(answer).includes(comparable(text))),
     ),
-    ...regex.map((source) => result(`matches /${source}/`, matches(pattern(source), answer))),
+    ...regex.map((source) =>
+      result(`matches /${source}/`, matches(compileRegex(source, ignoreCase), answer)),
+    ),
     ...(equals === undefined
       ? []
       : [
