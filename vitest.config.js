@@ -11,6 +11,12 @@ const project = (name, options) => ({
   },
 });
 
+/**
+ * Browsers, NATS clusters, agent CLIs and the npm registry keep time by their own clocks, so a busy
+ * machine can fail a test of them. The suites that run only our own code get no second try.
+ */
+const SECOND_TRY = { retry: 1 };
+
 export default defineConfig({
   test: {
     maxWorkers: '100%',
@@ -27,16 +33,16 @@ export default defineConfig({
       // These take minutes, and gigabytes of disk.
       project('floods'),
       // These need more than Node: browsers, bubblewrap, Python, nats-server, jq and DuckDB, and ../shared.
-      project('browser'),
+      project('browser', SECOND_TRY),
       project('sandbox'),
       project('python'),
-      project('fleet'),
-      project('install'),
+      project('fleet', SECOND_TRY),
+      project('install', SECOND_TRY),
       project('queries'),
       project('runners'),
       project('conformance'),
       // This one starts real agents, and refuses to outside the isolation of `npm run test:agents`.
-      project('agents'),
+      project('agents', SECOND_TRY),
     ],
   },
 });

@@ -103,8 +103,7 @@ async function leavesANodeThatFallsSilent(box) {
 
 // These mostly wait for elections and timeouts, so they do so side by side. They are one test since
 // the helpers clean up after the current test, and under `it.concurrent` there are several.
-// Fifteen servers hold elections against the clock, so a busy machine gets a second try.
-it('survives the loss of nodes in a cluster', { timeout: 300_000, retry: 1 }, async () => {
+it('survives the loss of nodes in a cluster', { timeout: 300_000 }, async () => {
   const untilGo = 'until [ -f $OUT/go$(wc -l < $OUT/run) ]; do sleep 0.1; done';
   // The clusters start in turn, so that none takes a port that another has chosen.
   const cases = [
