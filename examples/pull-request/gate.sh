@@ -77,5 +77,5 @@ if replay $compared --format json | grep '"agent-changed"' >/dev/null; then
     'The log says how. Delete the cached ledgers and run the job again, to measure both anew.'
   exit 4
 fi
-# Eight tasks support no narrower margin. docs/gates.md says how many one takes.
+# Eight tasks support no narrower margin. docs/guides/ci.md says how many one takes.
 replay $compared --format markdown --brief --gate no-worse=0.5 --gate cost=1.2

@@ -12,7 +12,8 @@ import type { ArmConfig } from './schema.js';
 import { tasksOf, type Task } from './tasks.js';
 import { parseWithSchema, problemAt, readYaml, type ParsedYaml } from './yaml.js';
 
-const DOCS_HINT = 'docs/evolving.md lists the keys, and `replay init --evolve` writes an example.';
+const DOCS_HINT =
+  'docs/guides/evolving.md lists the keys, and `replay init --evolve` writes an example.';
 
 export interface LoopFile {
   /**

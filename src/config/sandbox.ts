@@ -1,4 +1,4 @@
-/** The `sandbox` key of a sweep file. docs/sandbox.md says what it does. */
+/** The `sandbox` key of a sweep file. docs/guides/running.md#the-sandbox says what it does. */
 import * as z from 'zod/mini';
 import { flag, oneOf, oneOrMany, path, preprocess, strictMapping } from './fields.js';
 

@@ -1,4 +1,4 @@
-/** Makes a sweep file from a repository's history. docs/from-git.md describes the result. */
+/** Makes a sweep file from a repository's history. See docs/guides/your-repository.md. */
 import { existsSync, mkdirSync, readdirSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { badInput, fileError } from '../../ledgers/errors.js';

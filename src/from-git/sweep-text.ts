@@ -73,7 +73,8 @@ export function sweepText(parts: SweepParts): string {
     'sandbox: true # hides your files, the hidden tests and the later commits from agents';
   return `# ${plural(tasks.length, 'task')} from the history of ${name}. Each starts at a change's parent, with its tests hidden.
 # Read the prompts: each must say enough to pass the tests, and not how. Edit or delete any task.
-# docs/from-git.md explains this file. Running it spends money, so try --dry-run first.
+# docs/guides/your-repository.md explains this file.
+# Running it spends money, so try --dry-run first.
 name: ${inline(name)}
 agent: ${inline({ kind, model })}
 seeds: ${seeds}

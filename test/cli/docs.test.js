@@ -1,5 +1,5 @@
 // Checks the manual's flags, YAML, links and marks. test/support/examples.js runs its commands.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Ajv from 'ajv';
 import { memoize } from 'es-toolkit';
@@ -59,6 +59,28 @@ it('has no link that leads nowhere', () => {
       .map(([link]) => `${page} ${link}`),
   );
   expect(broken).toEqual([]);
+});
+
+it('is named rightly by messages, comments and examples', () => {
+  const files = ['ledgers', 'projections', 'replay', 'src', 'examples']
+    .flatMap((folder) =>
+      readdirSync(join(ROOT, folder), { recursive: true }).map((name) => `${folder}/${name}`),
+    )
+    .filter((path) => /\.(tsx?|m?js|py|sh|ya?ml|jq|sql)$/.test(path) && !path.includes('.blobs/'));
+  const mentions = [...files, 'package.json'].flatMap((file) =>
+    [...read(file).matchAll(/\b(docs\/[\w/-]+\.md)(?:#([\w-]+))?/g)].map(([, page, anchor]) => ({
+      file,
+      page,
+      anchor,
+    })),
+  );
+  expect(mentions.length).toBeGreaterThan(10);
+  expect(mentions.filter(({ page, anchor }) => !leadsSomewhere(page, anchor))).toEqual([]);
+});
+
+it("lists every page in the README's table of contents", () => {
+  const contents = read('README.md').split('## Manual')[1];
+  expect(PAGES.filter((page) => !contents.includes(`(${page})`))).toEqual(['README.md']);
 });
 
 const LANGUAGES = 'sh text csv json jsonl yaml toml js ts python jq sql mermaid'.split(' ');

@@ -1,14 +1,13 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { parse } from 'csv-parse/sync';
 import { expect, it } from 'vitest';
-import { ROOT, SAMPLE, sandbox } from '../support/command.js';
+import { SAMPLE, sandbox } from '../support/command.js';
+import { blocksOf } from '../support/manual.js';
 import { event, results } from '../support/results.js';
 
 it("the README shows the sample's real report, which says that it is made up", () => {
   const text = sandbox().ok([SAMPLE]).stdout;
-  const [, excerpt] = /```text\n(.*?)```/s.exec(readFileSync(join(ROOT, 'README.md'), 'utf8'));
-  for (const line of excerpt.split('\n')) expect(text).toContain(line);
+  const [[, excerpt]] = blocksOf('text', ['README.md']);
+  for (const line of excerpt.split(/\n| …/)) expect(text).toContain(line);
   expect(text).toContain('Made-up');
 });
 

@@ -1,24 +1,43 @@
-// Runs the examples of docs/querying.md as they stand on the page.
+// Checks the queries of docs/guides/results.md and examples/queries against what `replay` reports.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, readFileSync } from 'node:fs';
+import { chmodSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { describe, expect, it } from 'vitest';
 import { BIN, parseLines, ROOT, sandbox } from '../support/command.js';
 import { EVENTFUL } from '../support/eventful.js';
+import { read } from '../support/manual.js';
 import { event } from '../support/results.js';
 import { capture } from '../support/sweep.js';
 
-const EXAMPLES = new Map(
-  readFileSync(join(ROOT, 'docs/querying.md'), 'utf8')
-    .split(/^#+ /m)
-    .map((section) => [
-      section.split('\n', 1)[0],
-      [...section.matchAll(/^```(\w+)\n(.*?)^```/gms)].map(([, kind, code]) => ({ kind, code })),
-    ])
-    .filter(([, blocks]) => blocks.length > 0),
-);
-const DEFINITIONS = ['Definitions for jq', 'Views for DuckDB'];
+const sh = (code) => ({ kind: 'sh', code });
+const jq = (name) => [sh(`jq -cnR -L examples/queries 'include "ledger"; ${name}' ledger.jsonl`)];
+const view = (name) =>
+  [read('examples/queries/ledger.sql'), `FROM ${name}`].map((code) => ({ kind: 'sql', code }));
+
+const IN_THE_GUIDE = read('docs/guides/results.md')
+  .split(/^## /m)
+  .find((section) => section.startsWith('Querying'))
+  .split(/^### /m)
+  .slice(1)
+  .map((section) => [
+    section.split('\n', 1)[0],
+    [...section.matchAll(/^```(\w+).*?\n(.*?)^```/gms)].map(([, kind, code]) => ({ kind, code })),
+  ]);
+const EXAMPLES = new Map([
+  ...IN_THE_GUIDE,
+  ['Spend with jq', jq('spend')],
+  ['Pass rates with jq', jq('pass_rates')],
+  ['Spend with DuckDB', view('spend')],
+  ['Pass rates with DuckDB', view('pass_rates')],
+  [
+    'What a naive query gets wrong',
+    [
+      sh(`jq -s 'map(select(.type == "cost.receipt").data.usd) | add' ledger.jsonl
+        jq -s 'map(select(.type == "verdict" and .data.pass)) | length' ledger.jsonl`),
+    ],
+  ],
+]);
 
 /** Imports a table, and cuts the ledger inside the entry that would have finished the import. */
 function cutOffImport(box, name) {
@@ -53,7 +72,7 @@ const EXPECTED = {
       .lines('runs')
       .filter(({ run }) => ['n2', 'o4', 'o5'].includes(run))
       .map(({ task, arm, seed }) => ({ task, arm, seed })),
-  'Pass rates from a projection': passRates,
+  'Pass rates in DuckDB': passRates,
   'What a naive query gets wrong': (box) => [
     expect.toSatisfy((usd) => usd > cost(box).usd),
     expect.toSatisfy(
@@ -62,7 +81,7 @@ const EXPECTED = {
   ],
   'Spend with jq': (box) => [near(cost(box).usd)],
   'Pass rates with jq': passRates,
-  'Tool calls with jq': (box) => [box.lines('runs').at(-1).measures?.tools ?? {}],
+  'The ledger itself': (box) => [box.lines('runs').at(-1).measures?.tools ?? {}],
   'Spend with DuckDB': (box) =>
     byArm(cost(box).byArm).map(({ arm, usd }) => ({ arm, usd: near(usd) })),
   'Pass rates with DuckDB': passRates,
@@ -71,6 +90,7 @@ const EXPECTED = {
 /** Gives what the last block prints. */
 async function run(box, blocks) {
   box.write('ledger.jsonl', box.read('l.jsonl'));
+  symlinkSync(join(ROOT, 'examples'), box.path('examples'));
   chmodSync(
     box.write('bin/replay', `#!/bin/sh\nexec '${process.execPath}' '${BIN}' "$@"\n`),
     0o755,
@@ -80,8 +100,7 @@ async function run(box, blocks) {
   const database = await (await DuckDBInstance.create(':memory:', settings)).connect();
   let printed;
   for (const { kind, code } of blocks) {
-    if (kind === 'jq') box.write('ledger.jq', code);
-    else if (kind === 'sql') printed = (await database.runAndReadAll(code)).getRowObjectsJson();
+    if (kind === 'sql') printed = (await database.runAndReadAll(code)).getRowObjectsJson();
     else {
       const options = { cwd: box.cwd, env, encoding: 'utf8', stdio: 'pipe' };
       printed = parseLines(execFileSync('bash', ['-eo', 'pipefail', '-c', code], options));
@@ -91,17 +110,14 @@ async function run(box, blocks) {
 }
 
 it('checks every example on the page', () => {
-  expect([...EXAMPLES.keys()].sort()).toEqual([...DEFINITIONS, ...Object.keys(EXPECTED)].sort());
+  expect([...EXAMPLES.keys()].sort()).toEqual(Object.keys(EXPECTED).sort());
 });
 
 describe.each(Object.entries(LEDGERS))('a ledger with %s', (name, fill) => {
   it.each(Object.entries(EXPECTED))('%s', async (title, expected) => {
     const box = sandbox();
     fill(box);
-    const printing = run(
-      box,
-      [...DEFINITIONS, title].flatMap((each) => EXAMPLES.get(each)),
-    );
+    const printing = run(box, EXAMPLES.get(title));
     if (title.includes('naive') && name.includes('torn')) {
       await expect(printing).rejects.toThrow(/Unfinished/);
     } else expect(await printing).toEqual(expected(box));

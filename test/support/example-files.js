@@ -1,7 +1,7 @@
 // Made-up files that the manual's examples take for granted.
 import { cpSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { afterAll } from 'vitest';
 import { ROOT, SAMPLE } from './command.js';
 import { history } from './history.js';
@@ -44,6 +44,7 @@ function writeSkill(box) {
   box.write('skills/pdf/evals/evals.json', JSON.stringify({ skill_name: 'pdf', evals }));
 }
 
+const SAMPLE_PATH = relative(ROOT, SAMPLE);
 const copyOfSample = (name) => (box) => box.write(name, readFileSync(SAMPLE));
 
 /** Each is made when a block first has its `words`, which by default are its path. */
@@ -58,6 +59,7 @@ const FILES = [
     make: (box) => box.write('results.csv', 'task,arm,pass\nparser,old,0\nparser,new,1\n'),
   },
   { path: 'skills/pdf', make: writeSkill },
+  { path: SAMPLE_PATH, make: copyOfSample(SAMPLE_PATH) },
   {
     path: 'examples',
     words: 'examples/',
@@ -70,6 +72,8 @@ const FILES = [
 ];
 
 export function provideFiles(box, commands, env) {
+  // Such a block writes its own sweep file.
+  if (commands.startsWith('replay init . ')) return;
   for (const { path, words = path, make } of FILES) {
     if (commands.includes(` ${words}`) && !box.exists(path)) make(box, env);
   }

@@ -88,12 +88,8 @@ export function firstLineNotPrinted(shown, printed) {
  * other `programs`, another `env`, and `fillIn(text, printedSoFar)`, which replaces a block's placeholders.
  */
 export function testExamples(suite, prepare = () => ({})) {
-  // The pages that are being rewritten have no marks yet.
-  const pages = PAGES.filter((page) => /guides|reference|tutorial/.test(page)).filter((page) =>
-    blocksIn(page).some((block) => suiteOf(block) === suite),
-  );
+  const pages = PAGES.filter((page) => blocksIn(page).some((block) => suiteOf(block) === suite));
 
-  if (pages.length === 0) it.todo('has no examples yet');
   it.for(pages)('runs the examples of %s', { timeout: 600_000 }, async (page) => {
     const box = sandbox();
     const {

@@ -1,5 +1,5 @@
 // Made-up final answers, model-labelled, for measuring the heuristic that finds a claim of success.
-// Do not fit the heuristic to these, or its figures in docs/failures.md mean nothing.
+// Do not fit the heuristic to these, or its figures in docs/guides/results.md mean nothing.
 
 export const CLAIMS = [
   'I fixed the rounding error in `invoice.py` by using `Decimal`. All 64 tests pass.',

@@ -30,7 +30,7 @@ export function writeSkillSweep(evals: SkillEvals, flags: SuiteFlags, sweepFile:
     );
   }
   warnings.forEach(warn);
-  const text = `# Converted from a skill's evals. docs/skill-evals.md explains this file.
+  const text = `# Converted from a skill's evals. docs/guides/your-repository.md#a-skills-evals explains this file.
 # Running it spends money, on the runs and on their judge, so try --dry-run first.
 ${canUseSandbox() ? '' : '# '}sandbox: true # hides your files and the evals' answers from agents
 ${stringify(sweep, { lineWidth: 100, aliasDuplicateObjects: false })}`;

@@ -90,7 +90,7 @@ async function createStreams(
           `cannot make the sweep's streams on NATS: ${error.message}`,
           mayPass
             ? "Start the cluster's nodes that are down."
-            : "Check the account's JetStream limits and permissions, which docs/fleet.md lists.",
+            : "Check the account's JetStream limits and permissions, which docs/guides/fleet.md lists.",
         );
       }
       link.reportFailing(error);

@@ -99,7 +99,7 @@ function convert(conversion: ConversionRequest): ConvertedSuite {
   const { tasks } = parseWithSchema(
     source.yaml,
     corpusSchema,
-    'docs/coming-from.md lists the oracles.',
+    'docs/guides/other-tools.md lists the oracles.',
   );
   const corpusFolder = dirname(resolve(source.path));
   const roots = [...ancestorsOf(corpusFolder), process.cwd()];

@@ -74,7 +74,11 @@ function parseTasks(
   { yaml }: NonNullable<ConversionRequest['source']>,
   warn: ConversionRequest['warn'],
 ) {
-  const { tasks } = parseWithSchema(yaml, suiteSchema, 'docs/coming-from.md lists the keys.');
+  const { tasks } = parseWithSchema(
+    yaml,
+    suiteSchema,
+    'docs/guides/other-tools.md#harness-kit says what is read.',
+  );
   (yaml.value.get('tasks') as Map<string, unknown>[]).forEach((task, index) => {
     for (const key of task.keys()) {
       if (!Object.hasOwn(taskKeys, key)) {

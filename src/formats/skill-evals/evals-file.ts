@@ -20,7 +20,7 @@ import { SKILL_FILE } from '../../config/skills.js';
 import { parseWithSchema, problemAt, readYaml, type ParsedYaml } from '../../config/yaml.js';
 import { readTextInput } from '../../system/input/input-file.js';
 
-const HINT = 'docs/skill-evals.md says what is read.';
+const HINT = 'docs/guides/your-repository.md#a-skills-evals says what is read.';
 const LIST_KEYS = ['evals', 'cases'] as const;
 
 /** Some files give a statement as an object, which also names or classifies it. */

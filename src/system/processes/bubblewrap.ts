@@ -44,6 +44,6 @@ export function findSandboxObstacle(isOffline = false): { why: string; hint: str
     trySandbox(isOffline ? ['--unshare-net'] : [], ':'),
   );
   const hint =
-    'bubblewrap needs user namespaces, which Ubuntu 24.04 and most containers forbid by default; docs/sandbox.md says how to allow them.';
+    'bubblewrap needs user namespaces, which Ubuntu 24.04 and most containers forbid by default; docs/guides/running.md#the-sandbox says how to allow them.';
   return why === null ? null : { why, hint };
 }
