@@ -1,5 +1,6 @@
 /** The cells, comparisons and outcome that a report's options select from a sweep. */
 import { getOrSet } from '../base/collections.js';
+import { agentChangesOf, type AgentChanges } from '../sweep/agent-changes.js';
 import { plannedComparisons, type ArmNames } from '../sweep/comparisons.js';
 import { completeSeedsOf, lookAfter } from '../sweep/looks.js';
 import { hasHoldoutTasks, HOLDOUT, tasksOfLoop } from '../sweep/loop-state.js';
@@ -45,6 +46,7 @@ export class AnalysisSet {
   readonly where: readonly string[];
   readonly isSelected: TaskFilter;
   readonly cells: Cell[];
+  readonly agentChanges: AgentChanges;
   readonly outcomes: CellOutcome[];
   readonly baseline: string | null;
   /** The comparisons to show, and those that only stay in the correction. */
@@ -68,7 +70,8 @@ export class AnalysisSet {
     this.where = options.where ?? (hasHoldoutTasks(sweep) ? [HOLDOUT] : []);
     this.isSelected = taskFilter(sweep, { where: this.where });
     this.cells = [...sweep.cells.values()].filter(({ task }) => this.isSelected(task));
-    this.outcomes = weighedOutcomesOf(sweep, this.cells, scoring);
+    this.agentChanges = agentChangesOf(sweep);
+    this.outcomes = weighedOutcomesOf(sweep, this.cells, scoring, this.agentChanges);
 
     const present = sweep.loop ? new Set(this.cells.map(({ arm }) => arm)) : sweep.arms;
     const { baseline, pairs } = plannedComparisons(sweep, options.baseline);
@@ -119,10 +122,12 @@ export class AnalysisSet {
     const { looks } = this.sweep;
     if (!this.armsInOrder.has(arm)) return null;
     if (looks && lookAfter(looks, this.completeSeedsOf(arm))) return null;
-    return restrictToSeeds(
-      restrictToTasks(this.outcomesByArm(includes)(arm), this.settledPrefix(arm).tasks),
-      looks?.afterSeeds[0]?.seeds ?? Infinity,
+    const settled = restrictToTasks(
+      this.outcomesByArm(includes)(arm),
+      this.settledPrefix(arm).tasks,
     );
+    const seeds = looks?.afterSeeds[0]?.seeds;
+    return seeds === undefined ? settled : restrictToSeeds(settled, seeds);
   }
 
   /** The whole family with every outcome on some tasks. The comparisons to show come first. */

@@ -1,5 +1,5 @@
 /** The report's statistics for a single arm. */
-import { compareText, countOf, fastFlatMap, groupBy, unique } from '../base/collections.js';
+import { compareText, countOf, fastFlatMap, groupBy } from '../base/collections.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import { passAtEachK, passRate } from '../statistics/pass-rate.js';
@@ -10,6 +10,7 @@ import { isFinal, type Run } from '../sweep/sweep.js';
 import {
   axisReader,
   knownValues,
+  listOutcomes,
   measureReaders,
   resultReader,
   tallyOf,
@@ -69,11 +70,13 @@ function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: ArmOutcomes | 
 }
 
 function cellsByModel(outcomes: readonly CellOutcome[]): Record<string, number> {
-  const models = fastFlatMap(outcomes, ({ rounds }) => unique(rounds.flatMap(modelsOf)));
-  const counts = [...groupBy(models, (model) => model)].map(
-    ([model, all]) => [model, all.length] as const,
-  );
-  return Object.fromEntries(counts.sort(([a], [b]) => compareText(a, b)));
+  const counts = new Map<string, number>();
+  for (const { rounds } of outcomes) {
+    fastFlatMap(rounds, modelsOf).forEach((model, index, all) => {
+      if (all.indexOf(model) === index) counts.set(model, (counts.get(model) ?? 0) + 1);
+    });
+  }
+  return Object.fromEntries([...counts].sort(([a], [b]) => compareText(a, b)));
 }
 
 interface ArmContext extends ProcessReaders, Basis {
@@ -89,7 +92,7 @@ export function armReport(
   runs: readonly Run[],
   { outcome, unscored, axes, settled, sharedSkills, ...readersOfProcess }: ArmContext,
 ): ArmReport {
-  const outcomes = fastFlatMap(byTask.values(), (seeds) => seeds);
+  const outcomes = listOutcomes(byTask);
   const { tallies, rate, interval } = rateOf(
     byTask,
     resultReader({ outcome: 'pass', unscored }),

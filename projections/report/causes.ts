@@ -1,6 +1,6 @@
 /** The causes of failure that the ledger shows for each cell. It reads no transcript and no diff. */
-import { partition } from 'es-toolkit';
-import { countOf, getOrSet, unique } from '../base/collections.js';
+import { once, partition } from 'es-toolkit';
+import { countOf, fastFlatMap, getOrSet, unique } from '../base/collections.js';
 import { claimsSuccess } from '../sweep/success-claim.js';
 import { isGradable, isTainted, type Run } from '../sweep/sweep.js';
 import type { CellOutcome } from './outcomes.js';
@@ -150,7 +150,9 @@ function weighChecks(failures: readonly FailedCell[]) {
 function isClaimASignOff(outcomes: readonly CellOutcome[], failures: readonly FailedCell[]) {
   const shareOf = (claims: (boolean | undefined)[]) =>
     countOf(claims, Boolean) / countOf(claims, (claim) => claim !== undefined);
-  const passes = outcomes.flatMap(({ verdict, rounds }) => (verdict?.pass ? rounds.slice(-1) : []));
+  const passes = fastFlatMap(outcomes, ({ verdict, rounds }) =>
+    verdict?.pass ? rounds.slice(-1) : [],
+  );
   const ofPassed = shareOf(passes.map(saysItIsDone));
   // Unless most passed runs say so, they give no usual share, and nearly all failed runs must.
   const usual = ofPassed >= 0.5 ? ofPassed : 1;
@@ -171,29 +173,29 @@ export function findingsOf(
   for (const outcome of outcomes) {
     if (!outcome.verdict || outcome.crashes.length > 0) findings.push(...endingFindings(outcome));
   }
-  const needsChange = createNeedsChange(outcomes, scoring);
   const [amended, graded] = partition(failures, ({ run }) => run.givenVerdict !== undefined);
+  // Few sweeps need these two, and each reads every cell.
+  const needsChange = once(() => createNeedsChange(outcomes, scoring));
+  const isSignOff = once(() => isClaimASignOff(outcomes, graded));
   for (const { outcome, run } of amended) {
     findings.push({ kind: 'amended', outcome, run, isMain: true });
   }
   const { isSpecific, isOnManyTasks } = weighChecks(graded);
-  const isSignOff = isClaimASignOff(outcomes, graded);
 
   for (const failure of graded) {
     const { outcome, run, failedChecks = [] } = failure;
     const kinds: CauseKind[] = [];
-    const specific = new Set(failedChecks.filter(isSpecific));
-    if (failure.changedNothing && needsChange(outcome.task)) kinds.push('no-change');
+    const specific = failedChecks.filter(isSpecific);
+    if (failure.changedNothing && needsChange()(outcome.task)) kinds.push('no-change');
     // With no change, it is the test that is unsteady.
     if (failure.brokenTests?.length && !failure.changedNothing) kinds.push('broke-tests');
     // A partial score that came with no pass or fail does not contradict the agent.
     if (failure.claimsSuccess && !outcome.verdict?.scoreOnly) kinds.push('false-claim');
-    const isCheckFirst =
-      kinds[0] === 'false-claim' && isSignOff && [...specific].some(isOnManyTasks);
+    const isCheckFirst = kinds[0] === 'false-claim' && specific.some(isOnManyTasks) && isSignOff();
     const main = isCheckFirst ? undefined : kinds[0];
     for (const kind of kinds) findings.push({ kind, outcome, run, isMain: kind === main });
     for (const check of failedChecks) {
-      const isMain = !main && (specific.size === 0 || specific.has(check));
+      const isMain = !main && (specific.length === 0 || isSpecific(check));
       findings.push({ kind: 'check', check, outcome, run, isMain });
     }
   }

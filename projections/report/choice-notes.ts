@@ -36,11 +36,12 @@ function describeAdded({ cells, earlier: { addedCells } }: Sweep): string {
 
 function* subsetNote(sweep: Sweep): Generator<Note> {
   const { design } = sweep.plan;
+  if (!design) return;
   const planned = new Set([...sweep.cells.values()].map(({ task }) => task));
   // An excluded task is listed with the amendments.
-  const tasks = design?.tasks.filter((task) => !exclusionOf(sweep, { task })) ?? [];
+  const tasks = design.tasks.filter((task) => !exclusionOf(sweep, { task }));
   const count = countOf(tasks, (task) => planned.has(task));
-  if (!design || count === tasks.length) return;
+  if (count === tasks.length) return;
   const later = tasksAfterPilot(sweep);
   if (later > 0) {
     yield {

@@ -1,21 +1,16 @@
 /** The report's cautions about single comparisons. */
-import { compareText, countOf, groupBy, unique } from '../base/collections.js';
+import { compareText, countOf, fastFlatMap, groupBy, unique } from '../base/collections.js';
 import { formatInteger, formatList, formatPoints, formatPValue, plural } from '../base/format.js';
 import { tasksNeeded } from '../statistics/paired.js';
-import { mixedSettingsOf } from '../sweep/agent-settings.js';
-import {
-  agentVersionOf,
-  describeVersions,
-  runsOfMixedAgents,
-  versionsOfResults,
-} from '../sweep/agent-versions.js';
+import { agentVersionOf, describeVersions, runsOfMixedAgents } from '../sweep/agent-versions.js';
 import { canBeSameModel } from '../sweep/model-names.js';
 import { modelsOf } from '../sweep/models.js';
-import { cellName, isTainted, taintName, type Run, type Sweep } from '../sweep/sweep.js';
+import { cellName, taintName, type Run } from '../sweep/sweep.js';
+import type { AnalysisSet } from './analysis-set.js';
 import { describeDoubts } from './doubts.js';
 import type { ReportedComparison } from './gates.js';
 import { isEarlyLook } from './looks.js';
-import type { ArmOutcomes, CellOutcome } from './outcomes.js';
+import { listOutcomes, type ArmOutcomes, type CellOutcome } from './outcomes.js';
 import {
   conclusionOfAnalysis,
   levelOf,
@@ -72,9 +67,9 @@ function* pairingCautions({ chosen: { pairs }, armPair }: TestedComparison): Gen
 
 /** The completed runs of an arm that a runner of ours made, here or in an imported ledger. */
 function ownRunsOf(outcomes: ArmOutcomes): Run[] {
-  return [...outcomes.values()]
-    .flatMap((cells) => cells.flatMap(({ rounds }) => rounds))
-    .filter(({ start, end }) => start.runner && end?.status === 'completed');
+  return fastFlatMap(listOutcomes(outcomes), ({ rounds }) => rounds).filter(
+    ({ start, end }) => start.runner && end?.status === 'completed',
+  );
 }
 
 /** What may differ between two days, though the sweep file asked for the same agent and model. */
@@ -89,7 +84,7 @@ const AGENT_FACTS = [
 
 /** Only an import can join two arms that no runner's checks have seen together. */
 function* separateLedgerCautions({ armPair }: TestedComparison): Generator<Caution> {
-  if (!outcomesIn(armPair).some(({ rounds: [run] }) => run?.start.source)) return;
+  if (!outcomesIn(armPair).some(({ rounds }) => rounds[0]?.start.source)) return;
   const [arm, baseline] = [ownRunsOf(armPair.armOutcomes), ownRunsOf(armPair.baselineOutcomes)];
   const shares = (read: (start: Run['start']) => unknown) => {
     const values = new Set(baseline.map(({ start }) => read(start)));
@@ -114,21 +109,21 @@ function* separateLedgerCautions({ armPair }: TestedComparison): Generator<Cauti
 }
 
 /** claude names the models that answer, so their absence most likely means that nobody read them. */
-function lacksAnsweringModels({ rounds: [run], end }: CellOutcome): boolean {
+function lacksAnsweringModels({ rounds, end }: CellOutcome): boolean {
+  if (end.models || !end.model || end.status !== 'completed') return false;
+  const [run] = rounds;
   const isClaude = Boolean(run?.start.runner) && run?.start.agent?.stream === 'claude';
   const isRemeasured = [...(run?.remeasured?.values() ?? [])].some(
     (each) => each.end.measures ?? !each.end.taintsChecked,
   );
-  return (
-    isClaude && end.status === 'completed' && Boolean(end.model) && !end.models && !isRemeasured
-  );
+  return isClaude && !isRemeasured;
 }
 
 function hasUncheckedReads({ rounds }: CellOutcome): boolean {
   return rounds.some(
     ({ start, end, givenVerdict }) =>
-      start.runner &&
       end?.outside?.reads.length &&
+      start.runner &&
       !end.taintsChecked &&
       !end.taints &&
       !givenVerdict,
@@ -165,14 +160,15 @@ function* conclusionCautions(
       message: `the conclusion depends on the amendments. Without them it would be "${withoutAmendments.conclusion}", not "${conclusion}".`,
     };
   }
-  if (conclusion !== 'inconclusive' && outcomesIn(armPair).some(lacksAnsweringModels)) {
+  const decisive = conclusion === 'inconclusive' ? [] : outcomesIn(armPair);
+  if (decisive.some(lacksAnsweringModels)) {
     yield {
       code: 'models-unknown',
       message:
         'the runs do not record which models answered. If an earlier version stored them, `replay rescore --remeasure` reads the models from their output.',
     };
   }
-  if (conclusion !== 'inconclusive' && outcomesIn(armPair).some(hasUncheckedReads)) {
+  if (decisive.some(hasUncheckedReads)) {
     yield {
       code: 'taints-unchecked',
       message:
@@ -230,16 +226,17 @@ export function* otherModelNotes(outcomes: readonly CellOutcome[]): Generator<No
   }
 }
 
-export function* versionNotes(sweep: Sweep, outcomes: readonly CellOutcome[]): Generator<Note> {
-  const counted = new Set(outcomes.flatMap(({ rounds }) => rounds));
-  const versions = new Map([...versionsOfResults(sweep)].filter(([run]) => counted.has(run)));
+export function* versionNotes({ sweep, outcomes, agentChanges }: AnalysisSet): Generator<Note> {
+  const { settings } = agentChanges;
+  if (agentChanges.versions.size + settings.size === 0) return;
+  const counted = new Set(fastFlatMap(outcomes, ({ rounds }) => rounds));
+  const versions = new Map([...agentChanges.versions].filter(([run]) => counted.has(run)));
   for (const runs of runsOfMixedAgents(sweep, versions)) {
     yield {
       code: 'version-changed',
       message: `The agent's version differs between runs: ${describeVersions(runs, versions)}.`,
     };
   }
-  const settings = mixedSettingsOf(sweep);
   const mixedRuns = [...settings.keys()].filter((run) => counted.has(run));
   if (mixedRuns.length === 0) return;
   yield {
@@ -249,7 +246,7 @@ export function* versionNotes(sweep: Sweep, outcomes: readonly CellOutcome[]): G
 }
 
 export function* taintNotes(outcomes: readonly CellOutcome[]): Generator<Note> {
-  const tainted = outcomes.filter(({ rounds }) => isTainted(rounds.at(-1)));
+  const tainted = outcomes.filter(({ doubts }) => doubts.length > 0 && doubts.includes('taints'));
   for (const [arm, cells] of groupBy(tainted, (each) => each.arm)) {
     const touched = unique(cells.flatMap(({ end }) => end.taints?.map(taintName) ?? []));
     const names = cells.map(cellName).sort(compareText);

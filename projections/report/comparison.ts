@@ -1,7 +1,7 @@
 /** The report's statistics for one comparison of two arms. */
 import { countOf, unique } from '../base/collections.js';
 import { levelIfExtended } from '../statistics/look-levels.js';
-import { differenceOf, pairedTest } from '../statistics/paired-test.js';
+import { differenceOf, differenceOfMeans, pairedTest } from '../statistics/paired-test.js';
 import {
   ALPHA,
   concludedEstimate,
@@ -57,7 +57,10 @@ export function otherResultOf(
 }
 
 function armsWithLowerBounds(armPair: ArmPair, name: MeasureName): string[] {
-  const outcomes = outcomesIn(armPair).filter(({ lowerBounds }) => lowerBounds.includes(name));
+  const outcomes = outcomesIn(
+    armPair,
+    ({ lowerBounds }) => lowerBounds.length > 0 && lowerBounds.includes(name),
+  );
   return unique(outcomes.map(({ arm }) => arm));
 }
 
@@ -74,6 +77,7 @@ export function compareMeasure(
     baseline: mean(baseline),
     arm: mean(arm),
   }));
+  const differences = means.map(({ arm, baseline }) => differenceOfMeans(arm, baseline));
   const { anytime } = armPair;
   return {
     exploratory: true,
@@ -85,10 +89,10 @@ export function compareMeasure(
     ...ratioEstimate(means),
     // This interval is valid for one look, so it waits until no more tasks will be added.
     ...(anytime?.waitingFor && { ratioInterval: null }),
-    ...pairedEstimate(pairs.map(differenceOf), bounded),
+    ...pairedEstimate(differences, bounded),
     ...(anytime
       ? { standardError: null, interval: null, p: null, method: null }
-      : pairedTest(pairs)),
+      : pairedTest(pairs, differences)),
   };
 }
 

@@ -2,10 +2,11 @@
  * The reasons, recorded in the ledger, to doubt a cell's result. A conclusion or a gate must hold
  * under every combination of them, so a new reason needs only a row in DOUBTS.
  */
-import { groupBy, unique } from '../base/collections.js';
+import { fastFlatMap, groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
-import { mixedSettingsOf, usualSettingsOf } from '../sweep/agent-settings.js';
-import { usualVersionsOf, versionsOfResults } from '../sweep/agent-versions.js';
+import { agentChangesOf } from '../sweep/agent-changes.js';
+import { usualSettingsOf } from '../sweep/agent-settings.js';
+import { usualVersionsOf } from '../sweep/agent-versions.js';
 import { createOtherModelsLookup } from '../sweep/models.js';
 import { withoutWorkerFaults } from '../sweep/set-aside.js';
 import { awaitsVerdict } from '../sweep/settled-prefix.js';
@@ -18,7 +19,7 @@ import {
   type Run,
   type Sweep,
 } from '../sweep/sweep.js';
-import { cellOutcomesOf, spendOfCell, type CellOutcome, type MetricReader } from './outcomes.js';
+import { addCrashes, cellOutcomesOf, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { DoubtKind } from './types.js';
 
 export interface Doubt {
@@ -63,7 +64,7 @@ export const DOUBTS: readonly Doubt[] = [
     kind: 'other-versions',
     cells: ["other agent versions' runs"],
     question: "the agent's version differs between runs",
-    affects: ({ hasOtherVersion }) => hasOtherVersion === true,
+    affects: ({ hasOtherVersion }) => hasOtherVersion,
     result: undefined,
   },
   // Otherwise an arm could win by looking up the answers to the tasks that it would have failed.
@@ -71,7 +72,7 @@ export const DOUBTS: readonly Doubt[] = [
     kind: 'taints',
     cells: ['tainted runs'],
     question: 'runs touch what they must not see',
-    affects: ({ rounds }) => isTainted(rounds.at(-1)),
+    affects: ({ end, rounds }) => end.taints !== undefined && isTainted(rounds.at(-1)),
     result: 0,
   },
 ];
@@ -96,16 +97,19 @@ export function describeDoubts(kinds: readonly DoubtKind[]): string {
 
 export function underDoubts(read: MetricReader, doubts: readonly Doubt[]): MetricReader {
   return (outcome) => {
-    const doubt = doubts.findLast(({ affects }) => affects(outcome));
+    if (outcome.doubts.length === 0) return read(outcome);
+    const doubt = doubts.findLast(({ kind }) => outcome.doubts.includes(kind));
     return doubt ? doubt.result : read(outcome);
   };
 }
 
+export const isDoubted = ({ doubts }: CellOutcome) => doubts.length > 0;
+
 /** The doubts that change the result of at least one of these cells. */
 export function doubtsAbout(outcomes: readonly CellOutcome[], read: MetricReader): Set<Doubt> {
   return new Set(
-    DOUBTS.filter(({ affects, result }) =>
-      outcomes.some((each) => affects(each) && read(each) !== result),
+    DOUBTS.filter(({ kind, result }) =>
+      outcomes.some((each) => each.doubts.includes(kind) && read(each) !== result),
     ),
   );
 }
@@ -128,27 +132,30 @@ function markOtherVersions(
   versions: Map<Run, string>,
   usualVersions: Map<string, string>,
 ): void {
-  if (usualVersions.size === 0) return;
   const versionsOf = ({ rounds }: CellOutcome) =>
-    unique(rounds.flatMap((run) => versions.get(run) ?? []));
+    unique(rounds.map((run) => versions.get(run))).filter((each) => each !== undefined);
+  const isUnusual = (cell: CellOutcome) => {
+    const usual = usualVersions.get(cell.arm);
+    return usual && cell.rounds.some((run) => (versions.get(run) ?? usual) !== usual);
+  };
   for (const cells of groupBy(outcomes, ({ task }) => task).values()) {
+    const unusual = cells.filter(isUnusual);
+    if (unusual.length === 0) continue;
     const scored = cells.filter(({ verdict }) => verdict);
     const mixes = [...groupBy(scored, ({ arm }) => arm).values()].map((ofArm) =>
       JSON.stringify(ofArm.map(versionsOf).sort()),
     );
     if (mixes.length > 1 && unique(mixes).length === 1) continue;
-    for (const cell of cells) {
-      const usual = usualVersions.get(cell.arm);
-      if (usual) cell.hasOtherVersion ||= versionsOf(cell).some((each) => each !== usual);
-    }
+    for (const cell of unusual) cell.hasOtherVersion = true;
   }
 }
 
-/** The cells' outcomes, each with its crashes, their cost, and the other models that answered. */
+/** The cells' outcomes, each with its crashes, their cost, and the reasons to doubt it. */
 export function weighedOutcomesOf(
   sweep: Sweep,
   cells: readonly Cell[],
   scoring: string,
+  { versions, settings } = agentChangesOf(sweep),
 ): CellOutcome[] {
   const crashesByCell = groupBy(
     withoutWorkerFaults(
@@ -159,21 +166,23 @@ export function weighedOutcomesOf(
   );
   const otherModelsOf = createOtherModelsLookup(sweep);
   const outcomes = cellOutcomesOf(cells, scoring);
+  if (versions.size > 0) markOtherVersions(outcomes, versions, usualVersionsOf(sweep, versions));
+  // Other settings for the model, such as another effort, count as another version of the agent.
+  if (settings.size > 0) markOtherVersions(outcomes, settings, usualSettingsOf(sweep, settings));
   for (const outcome of outcomes) {
     const { rounds, verdict } = outcome;
-    const last = rounds.at(-1) ?? null;
     let crashes = crashesByCell.size > 0 ? crashesByCell.get(cellKey(outcome)) : undefined;
+    const ungraded = verdict ? undefined : rounds.at(-1);
     // A grader may have given no verdict because of what the agent did, such as break the build.
-    if (last && !verdict && isGradable(last) && !awaitsVerdict(sweep, last, scoring)) {
-      crashes = [...(crashes ?? []), last];
+    if (ungraded && isGradable(ungraded) && !awaitsVerdict(sweep, ungraded, scoring)) {
+      crashes = [...(crashes ?? []), ungraded];
     }
-    if (crashes) Object.assign(outcome, { crashes }, spendOfCell({ rounds, crashes }));
-    const otherModels = rounds.flatMap(otherModelsOf);
+    if (crashes) addCrashes(outcome, crashes);
+    const otherModels = fastFlatMap(rounds, otherModelsOf);
     if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
+    for (const { kind, affects } of DOUBTS) {
+      if (affects(outcome)) outcome.doubts = [...outcome.doubts, kind];
+    }
   }
-  // Other settings for the model, such as another effort, count as another version of the agent.
-  const [versions, settings] = [versionsOfResults(sweep), mixedSettingsOf(sweep)];
-  markOtherVersions(outcomes, versions, usualVersionsOf(sweep, versions));
-  markOtherVersions(outcomes, settings, usualSettingsOf(sweep, settings));
   return outcomes;
 }

@@ -1,9 +1,8 @@
 /** What it would take to settle an inconclusive comparison. */
 import { clamp, minBy } from 'es-toolkit';
-import { fastFlatMap } from '../base/collections.js';
 import { expectedSpread, tasksToDetect } from '../statistics/power.js';
 import { mean } from '../statistics/summary.js';
-import { knownValues, measureReaders, sumOrNull } from './outcomes.js';
+import { knownValues, listOutcomes, measureReaders, sumOrNull } from './outcomes.js';
 import type { Analysis, ArmPair, TestedComparison } from './significance.js';
 import type { NextStep } from './types.js';
 
@@ -16,7 +15,7 @@ const LARGEST_TARGET = 0.3;
 function usdPerTask({ armOutcomes, baselineOutcomes }: ArmPair): number | null {
   const { usd } = measureReaders('exclude');
   return sumOrNull([armOutcomes, baselineOutcomes], (byTask) => {
-    const cells = fastFlatMap(byTask.values(), (seeds) => seeds);
+    const cells = listOutcomes(byTask);
     const known = knownValues(cells, usd);
     return known.length > 0 ? (mean(known) * cells.length) / byTask.size : null;
   });

@@ -82,8 +82,9 @@ export function* sweepNotes(sweep: Sweep, runs: Run[], scoring: string): Notes {
           : ''),
     };
   }
+  const withOutside = runs.filter(({ end }) => end?.outside);
   const countOutsideAccess = (how: 'reads' | 'writes') =>
-    countOf(runs, ({ end }) => Boolean(end?.outside?.[how].length));
+    countOf(withOutside, ({ end }) => Boolean(end?.outside?.[how].length));
   if (countOutsideAccess('reads') + countOutsideAccess('writes') > 0) {
     yield {
       code: 'outside',

@@ -6,7 +6,7 @@ import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
 import { agentSpend, type Spend } from '../sweep/spend.js';
 import { isFinal, reasonUnscored, scoreOf, type Cell, type Run } from '../sweep/sweep.js';
-import type { MeasureName, OutcomeName, UnscoredMode } from './types.js';
+import type { DoubtKind, MeasureName, OutcomeName, UnscoredMode } from './types.js';
 
 export interface CellOutcome {
   task: string;
@@ -22,13 +22,16 @@ export interface CellOutcome {
   /** The models that answered in place of the arm's own. */
   otherModels: readonly string[];
   /** Whether it ran on a version other than the usual one, on a task where the arms' versions differ. */
-  hasOtherVersion?: boolean;
+  hasOtherVersion: boolean;
+  /** The reasons to doubt its result. Most cells have none. */
+  doubts: readonly DoubtKind[];
+  wallSeconds: number | null;
   usd: number | null;
   tokens: number | null;
-  /** Which of those two lack some of what a crash used. */
+  /** Which of the last two lack some of what a crash used. */
   lowerBounds: readonly MeasureName[];
   /** The process measures, cached by `prepareProcessReaders`. */
-  processValues: ReturnType<MetricReader>[];
+  processValues: readonly ReturnType<MetricReader>[];
 }
 
 /** One arm's outcomes by task, with tasks in order of name and seeds ascending. */
@@ -46,31 +49,34 @@ export function sumOrNull<Part>(
 
 const NONE: readonly never[] = [];
 
-const AMOUNTS = {
-  usd: ({ usd, complete }: Spend) => ({ known: usd, isWhole: complete }),
-  tokens: ({ tokens, tokensComplete }: Spend) => ({ known: tokens.total, isWhole: tokensComplete }),
-};
+const wholeUsdOf = ({ usd, complete }: Spend) => (complete ? usd : null);
+const wholeTokensOf = ({ tokens, tokensComplete }: Spend) => (tokensComplete ? tokens.total : null);
+const secondsOf = ({ end }: Run) => end?.wallSeconds;
 
 /**
- * What a cell used. A crash seldom reports all that it used, so the known part of it counts. Leaving
- * such cells out would hide just the cost of crashing.
+ * Adds a cell's crashes to it, with their time and money. A crash seldom reports all that it used, so
+ * the known part of it counts. Leaving such cells out would hide just the cost of crashing.
  */
-export function spendOfCell(
-  cell: Pick<CellOutcome, 'rounds' | 'crashes'>,
-): Pick<CellOutcome, 'usd' | 'tokens' | 'lowerBounds'> {
-  const runs = countedRuns(cell);
+export function addCrashes(outcome: CellOutcome, crashes: readonly Run[]): void {
+  const runs = unique([...outcome.rounds, ...crashes]);
   const spends = runs.map(agentSpend);
-  let lowerBounds: readonly MeasureName[] = NONE;
-  function totalOf(name: keyof typeof AMOUNTS): number | null {
-    const parts = spends.map(AMOUNTS[name]);
-    const partial = runs.filter((_, index) => !parts[index]?.isWhole);
-    if (partial.length === 0) return sumOrNull(parts, ({ known }) => known);
-    if (!partial.every((run) => cell.crashes.includes(run))) return null;
-    if (!parts.some(({ known, isWhole }) => isWhole || known)) return null;
-    lowerBounds = [...lowerBounds, name];
-    return sum(parts.map(({ known }) => known ?? 0));
+  function totalOf(
+    name: MeasureName,
+    wholeOf: (spend: Spend) => number | null,
+    knownOf: (spend: Spend) => number | null,
+  ): number | null {
+    const wholes = spends.map(wholeOf);
+    const partial = runs.filter((_, index) => wholes[index] === null);
+    if (partial.length === 0) return sumOrNull(spends, wholeOf);
+    if (!partial.every((run) => crashes.includes(run))) return null;
+    if (partial.length === runs.length && !spends.some(knownOf)) return null;
+    outcome.lowerBounds = [...outcome.lowerBounds, name];
+    return sum(spends.map((spend) => knownOf(spend) ?? 0));
   }
-  return { usd: totalOf('usd'), tokens: totalOf('tokens'), lowerBounds };
+  outcome.crashes = crashes;
+  outcome.wallSeconds = sumOrNull(runs, secondsOf);
+  outcome.usd = totalOf('usd', wholeUsdOf, ({ usd }) => usd);
+  outcome.tokens = totalOf('tokens', wholeTokensOf, ({ tokens }) => tokens.total);
 }
 
 /** Looks only at each cell's last run and its rounds. `weighedOutcomesOf` adds the other attempts. */
@@ -80,7 +86,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
     // A run that awaits a correction round is not yet its cell's result.
     if (!run?.end || run.correction) continue;
     const rounds = roundsOf(run);
-    const { usd, tokens, lowerBounds } = spendOfCell({ rounds, crashes: NONE });
+    const spends = rounds.map(agentSpend);
     outcomes.push({
       task,
       arm,
@@ -91,10 +97,13 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       reason: reasonUnscored(run, scoring),
       crashes: NONE,
       otherModels: NONE,
-      usd,
-      tokens,
-      lowerBounds,
-      processValues: [],
+      hasOtherVersion: false,
+      doubts: NONE,
+      wallSeconds: sumOrNull(rounds, secondsOf),
+      usd: sumOrNull(spends, wholeUsdOf),
+      tokens: sumOrNull(spends, wholeTokensOf),
+      lowerBounds: NONE,
+      processValues: NONE,
     });
   }
   return outcomes;
@@ -102,8 +111,24 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
 
 function groupOutcomesByTask(outcomes: readonly CellOutcome[]): ArmOutcomes {
   const tasks = [...groupBy(outcomes, ({ task }) => task)].sort((a, b) => compareText(a[0], b[0]));
-  for (const [, seeds] of tasks) seeds.sort((a, b) => a.seed - b.seed);
+  for (const [, seeds] of tasks) {
+    // A plan makes its cells in order, and starting a sort costs more than this check.
+    const isInOrder = seeds.every(({ seed }, index) => seed === index);
+    if (!isInOrder) seeds.sort((a, b) => a.seed - b.seed);
+  }
   return new Map(tasks);
+}
+
+/** An arm's outcomes in one list, or those of them that match. */
+export function listOutcomes(
+  byTask: ArmOutcomes,
+  matches?: (outcome: CellOutcome) => unknown,
+): CellOutcome[] {
+  const list: CellOutcome[] = [];
+  for (const seeds of byTask.values()) {
+    for (const outcome of seeds) if (!matches || matches(outcome)) list.push(outcome);
+  }
+  return list;
 }
 
 export function groupOutcomesByArm(outcomes: readonly CellOutcome[]): (arm: string) => ArmOutcomes {
@@ -132,11 +157,6 @@ export function resultReader({ outcome, unscored }: Basis): MetricReader {
   };
 }
 
-/** The runs whose time and money count towards a cell: its rounds, and its crashes. */
-function countedRuns({ rounds, crashes }: Pick<CellOutcome, 'rounds' | 'crashes'>): Run[] {
-  return crashes.length === 0 ? rounds : unique([...rounds, ...crashes]);
-}
-
 export function measureReaders(unscored: UnscoredMode): Record<MeasureName, MetricReader> {
   // A run that timed out or crashed really used its time and money, but a refused run's usage says
   // nothing about the arm.
@@ -148,7 +168,7 @@ export function measureReaders(unscored: UnscoredMode): Record<MeasureName, Metr
     score: resultReader({ outcome: 'score', unscored }),
     usd: ifOwn(({ usd }) => usd),
     tokens: ifOwn(({ tokens }) => tokens),
-    wallSeconds: ifOwn((outcome) => sumOrNull(countedRuns(outcome), ({ end }) => end?.wallSeconds)),
+    wallSeconds: ifOwn(({ wallSeconds }) => wallSeconds),
   };
 }
 
@@ -157,13 +177,11 @@ export function axisReader(axis: string): MetricReader {
     verdict?.axes && Object.hasOwn(verdict.axes, axis) ? verdict.axes[axis] : undefined;
 }
 
+const isNumber = (value: unknown) => typeof value === 'number';
+
 export function knownValues(outcomes: readonly CellOutcome[], read: MetricReader): number[] {
-  const values: number[] = [];
-  for (const outcome of outcomes) {
-    const value = read(outcome);
-    if (typeof value === 'number') values.push(value);
-  }
-  return values;
+  const values = outcomes.map(read);
+  return values.every(isNumber) ? values : values.filter(isNumber);
 }
 
 /** For scores, `passed` is their sum. */
@@ -186,13 +204,9 @@ export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Metri
   let leftOut = 0;
   /** The values that apply, or null if any of them is unknown. */
   function applicableValues(outcomes: readonly CellOutcome[] = []): number[] | null {
-    const values: number[] = [];
-    for (const outcome of outcomes) {
-      const value = read(outcome);
-      if (value === null) return null;
-      if (value !== undefined) values.push(value);
-    }
-    return values;
+    const values = outcomes.map(read);
+    if (values.every(isNumber)) return values;
+    return values.includes(null) ? null : values.filter(isNumber);
   }
 
   for (const [task, outcomes] of baseline) {

@@ -9,15 +9,9 @@ import { isFinal, type Run } from '../sweep/sweep.js';
 import { knownValues, sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { ArmReport, ProcessName } from './types.js';
 
-function sumOverRounds(
-  read: (run: Run) => number | null | undefined,
-  rounds = (all: Run[]) => all,
-): MetricReader {
-  return (outcome) =>
-    isFinal(outcome.end.status) ? sumOrNull(rounds(outcome.rounds), read) : undefined;
+function sumOverRounds(read: (run: Run) => number | null | undefined): MetricReader {
+  return ({ rounds }) => sumOrNull(rounds, read);
 }
-
-const lastRound = (rounds: Run[]) => rounds.slice(-1);
 
 function contextTokens(run: Run): number | null {
   const { tokens, tokensComplete } = agentSpend(run);
@@ -35,9 +29,9 @@ const PROCESS_READERS: Record<ProcessName, MetricReader> = {
   searches: sumOverRounds(({ end }) => end?.measures?.searches),
   steps: sumOverRounds(({ end }) => end?.measures?.steps),
   contextTokens: sumOverRounds(contextTokens),
-  finalContext: sumOverRounds(({ end }) => end?.measures?.finalContext, lastRound),
-  filesChanged: sumOverRounds(({ end }) => end?.measures?.filesChanged, lastRound),
-  linesChanged: sumOverRounds(({ end }) => end?.measures?.linesChanged, lastRound),
+  finalContext: ({ end }) => end.measures?.finalContext ?? null,
+  filesChanged: ({ end }) => end.measures?.filesChanged ?? null,
+  linesChanged: ({ end }) => end.measures?.linesChanged ?? null,
 };
 
 function toolCallReader(tool: string): MetricReader {
@@ -70,7 +64,10 @@ export function prepareProcessReaders(outcomes: readonly CellOutcome[]): Process
     ...[...names].sort(compareText).map((tool) => [tool, toolCallReader(tool)] as const),
   ];
   // Each value is read for its arm and again for every comparison, so compute it once here.
-  for (const outcome of outcomes) outcome.processValues = all.map(([, read]) => read(outcome));
+  const readers = all.map(([, read]) => read);
+  for (const outcome of outcomes) {
+    if (isFinal(outcome.end.status)) outcome.processValues = readers.map((read) => read(outcome));
+  }
   const cachedReaders = all.map(([name], index): [string, MetricReader] => [
     name,
     ({ processValues }) => processValues[index],

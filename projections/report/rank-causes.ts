@@ -13,7 +13,7 @@ import {
   type FailedCell,
   type Finding,
 } from './causes.js';
-import type { ArmOutcomes, CellOutcome } from './outcomes.js';
+import { listOutcomes, type ArmOutcomes, type CellOutcome } from './outcomes.js';
 
 const KINDS = [...Object.keys(CAUSE_LABELS), 'check'];
 const MAX_NAMED_CHECKS = 3;
@@ -75,11 +75,11 @@ export function compareRanks(a: Rank, b: Rank): number {
 }
 
 export function outcomesOf(set: AnalysisSet, arm: string): CellOutcome[] {
-  return fastFlatMap(set.outcomesByArm()(arm).values(), (seeds) => seeds);
+  return listOutcomes(set.outcomesByArm()(arm));
 }
 
 const passesOf = (set: AnalysisSet, arm: string) =>
-  outcomesOf(set, arm).filter(({ verdict }) => verdict?.pass);
+  listOutcomes(set.outcomesByArm()(arm), ({ verdict }) => verdict?.pass);
 const cellsOf = (findings: readonly Finding[]) => findings.map(({ outcome }) => outcome);
 
 /** The arm's baseline. A baseline is held against the other arm that passed the most. */

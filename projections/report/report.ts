@@ -1,6 +1,6 @@
 /** The paired report: which arm is better, by how much, with what confidence, and at what cost. */
 import { badInput } from '../../ledgers/errors.js';
-import { compareText, countOf, fastFlatMap, unique } from '../base/collections.js';
+import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import { plural } from '../base/format.js';
 import type { ReplayPosition } from '../base/projection.js';
 import { amendmentsOf, exclusionOf, withoutAmendments } from '../sweep/amendments.js';
@@ -8,9 +8,9 @@ import { defaultBaseline } from '../sweep/comparisons.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
 import { progressOf } from '../sweep/progress.js';
-import { taskGroups, type GroupingOptions } from '../sweep/selection.js';
+import { taskGroups, type GroupingOptions, type TaskFilter } from '../sweep/selection.js';
 import { liveProgressOf, statusesOf, type Observed } from '../sweep/sweep-status.js';
-import { scoreOf, type Sweep } from '../sweep/sweep.js';
+import { scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
 import { AnalysisSet, type AnalysisOptions } from './analysis-set.js';
 import { stoppingDecisionFor } from './anytime.js';
 import { armReport } from './arm-report.js';
@@ -45,33 +45,40 @@ export interface ReportOptions extends AnalysisOptions, GroupingOptions {
 
 /** What the figures of every arm and comparison are computed with. */
 function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
-  const verdicts = outcomes.map(({ verdict }) => verdict).filter((verdict) => verdict !== null);
+  const axes = new Set<string>();
+  let partialScores = false;
+  for (const { verdict } of outcomes) {
+    if (verdict?.axes) for (const axis of Object.keys(verdict.axes)) axes.add(axis);
+    if (verdict && scoreOf(verdict) !== Number(verdict.pass)) partialScores = true;
+  }
   return {
     ...basis,
     family,
     sweep,
-    axes: unique(fastFlatMap(verdicts, ({ axes }) => (axes ? Object.keys(axes) : []))).sort(
-      compareText,
-    ),
+    axes: [...axes].sort(compareText),
     ...prepareProcessReaders(outcomes),
     sharedSkills: sharedSkillsOf(outcomes),
-    partialScores: verdicts.some((verdict) => scoreOf(verdict) !== Number(verdict.pass)),
+    partialScores,
   };
 }
 type Context = ReturnType<typeof contextOf>;
 
-function armReports(set: AnalysisSet, context: Context, includes = set.isSelected): ArmReport[] {
-  const runs = [...set.sweep.runs.values()].filter(({ start }) => includes(start.task));
+function runsOn({ runs }: Sweep, includes: TaskFilter): Run[] {
+  return [...runs.values()].filter(({ start }) => includes(start.task));
+}
+
+function armReports(
+  set: AnalysisSet,
+  context: Context,
+  includes: TaskFilter,
+  runs = runsOn(set.sweep, includes),
+): ArmReport[] {
+  const runsByArm = groupBy(runs, ({ start }) => start.arm);
   return set.arms.map((arm) =>
-    armReport(
-      arm,
-      set.outcomesByArm(includes)(arm),
-      runs.filter(({ start }) => start.arm === arm),
-      {
-        ...context,
-        settled: set.settledOutcomesOf(arm, includes),
-      },
-    ),
+    armReport(arm, set.outcomesByArm(includes)(arm), runsByArm.get(arm) ?? [], {
+      ...context,
+      settled: set.settledOutcomesOf(arm, includes),
+    }),
   );
 }
 
@@ -163,14 +170,17 @@ function* excludedCellNotes(
   };
 }
 
-/** `observed` changes no figure. It only lets the notes say that a runner was killed. */
+/**
+ * `observed` changes no figure. It only lets the notes say that a runner was killed. A caller that
+ * has made the `set` of this sweep and these options passes it, so that it is not made again.
+ */
 export function reportOf(
   recordedSweep: Sweep,
   { head }: ReplayPosition,
   options: ReportOptions,
   observed: Observed = {},
+  set = new AnalysisSet(recordedSweep, options),
 ): Report {
-  const set = new AnalysisSet(recordedSweep, options);
   const { sweep, scoring, baseline, where, outcomes, underWay } = set;
   const { outcome, unscored } = set.basis;
   const context = contextOf(set);
@@ -203,8 +213,8 @@ export function reportOf(
   const progress = progressOf(set.cells);
   const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;
   const { dropped, defaultOutcome } = set;
-  const arms = armReports(set, context);
-  const runs = [...sweep.runs.values()].filter(({ start }) => set.isSelected(start.task));
+  const runs = runsOn(sweep, set.isSelected);
+  const arms = armReports(set, context, set.isSelected, runs);
   const notes = [
     ...neverUsedNotes(arms),
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
@@ -224,7 +234,7 @@ export function reportOf(
     ...sweepNotes(sweep, runs, scoring),
     ...taintNotes(outcomes),
     ...otherModelNotes(outcomes),
-    ...versionNotes(sweep, outcomes),
+    ...versionNotes(set),
     ...comparisonNotes(
       comparisons.map((each, index) => ({
         ...each,

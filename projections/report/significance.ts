@@ -1,13 +1,14 @@
 /** Tests a family of comparisons for a difference in pass rate or score, and draws a conclusion for each. */
 import { zip } from 'es-toolkit';
-import { fastFlatMap, getOrSet } from '../base/collections.js';
+import { getOrSet } from '../base/collections.js';
 import { anytimeInterval, anytimeP } from '../statistics/betting.js';
 import { differenceOf, pairedTest, type Samples } from '../statistics/paired-test.js';
 import { ALPHA, concludedEstimate, holm } from '../statistics/paired.js';
 import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
-import { DOUBT_COMBINATIONS, doubtsAbout, underDoubts, type Doubt } from './doubts.js';
+import { DOUBT_COMBINATIONS, doubtsAbout, isDoubted, underDoubts, type Doubt } from './doubts.js';
 import { isEarlyLook } from './looks.js';
 import {
+  listOutcomes,
   resultReader,
   taskPairsOf,
   type ArmOutcomes,
@@ -56,8 +57,12 @@ export interface TestedComparison {
   conclusion: Conclusion;
 }
 
-export function outcomesIn({ armOutcomes, baselineOutcomes }: ArmPair): CellOutcome[] {
-  return fastFlatMap([...armOutcomes.values(), ...baselineOutcomes.values()], (seeds) => seeds);
+/** The outcomes of both arms, or those of them that match. */
+export function outcomesIn(
+  { armOutcomes, baselineOutcomes }: ArmPair,
+  matches?: (outcome: CellOutcome) => unknown,
+): CellOutcome[] {
+  return listOutcomes(armOutcomes, matches).concat(listOutcomes(baselineOutcomes, matches));
 }
 
 /** One trial against twenty is as lopsided as one seed against twenty, so the test has to know. */
@@ -89,7 +94,10 @@ function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis
   const difference = roundDifference(mean(differences));
   const { p: ownP, method } = armPair.anytime
     ? { p: anytimeP(differences), method: 'anytime-valid' as const }
-    : pairedTest(pairs.map((pair) => withTrials(pair, armPair)));
+    : pairedTest(
+        pairs.map((pair) => withTrials(pair, armPair)),
+        differences,
+      );
   const level = levelOf(armPair);
   const p = armPair.look ? round(Math.min(1, (ownP * ALPHA) / level)) : ownP;
   if (!isEarlyLook(armPair)) return { pairs, difference, pAdjusted: null, p, method };
@@ -115,7 +123,7 @@ export function conclusionOfAnalysis({ pAdjusted, difference }: Analysis): Concl
 
 /** Analyses a pair of arms under any doubts. Doubts that change none of its cells cost no work. */
 function analyserFor(armPair: ArmPair, read: MetricReader, family: number) {
-  const relevant = doubtsAbout(outcomesIn(armPair), read);
+  const relevant = doubtsAbout(outcomesIn(armPair, isDoubted), read);
   const analyses = new Map<string, Analysis>();
   return {
     bearsOn: (doubts: readonly Doubt[]) => doubts.every((doubt) => relevant.has(doubt)),

@@ -44,6 +44,7 @@ export function treatmentUses(
   outcomes: readonly CellOutcome[],
   sharedSkills: ReadonlySet<string>,
 ): TreatmentUse[] {
+  if (!outcomes.some(({ rounds }) => rounds.some(({ end }) => end?.uses))) return [];
   const ended = outcomes.filter(({ end }) => isFinal(end.status));
   const records = fastFlatMap(ended, (outcome) =>
     usesOf(outcome).map((use) => ({ ...use, outcome })),

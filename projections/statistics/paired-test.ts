@@ -27,9 +27,12 @@ function pooledVariance({ arm, baseline, trials }: Samples): number {
   return (share * (1 - share) * count) / (count - 1);
 }
 
+export function differenceOfMeans(arm: number, baseline: number): number {
+  return withoutNoise(arm - baseline, baseline);
+}
+
 export function differenceOf({ arm, baseline }: Samples): number {
-  const baselineMean = mean(baseline);
-  return withoutNoise(mean(arm) - baselineMean, baselineMean);
+  return differenceOfMeans(mean(arm), mean(baseline));
 }
 
 const isBinary = (value: number) => value === 0 || value === 1;
@@ -62,8 +65,10 @@ function pByShufflingRuns(tasks: readonly Samples[], differences: readonly numbe
  * when the arms are equal, which is not so where one arm has more seeds. Then the difference must also
  * pass a second test, which makes no such assumption, and the larger p counts.
  */
-export function pairedTest(tasks: readonly Samples[]): SignFlipResult {
-  const differences = tasks.map(differenceOf);
+export function pairedTest(
+  tasks: readonly Samples[],
+  differences: readonly number[] = tasks.map(differenceOf),
+): SignFlipResult {
   const result = tasks.every(({ arm, baseline }) => arm.every(isBinary) && baseline.every(isBinary))
     ? signFlipOnPasses(tasks.map(passDifferenceOf))
     : signFlip(differences);

@@ -33,7 +33,8 @@ export function pairedEstimate(
   const scale = bounded ? 1 : mean(differences.map(Math.abs));
   const rounded = (value: number) => roundDifference(value, scale);
   const difference = mean(differences);
-  const standardError = n > 1 ? rounded(Math.sqrt(sumOfSquares(differences) / (n - 1) / n)) : null;
+  const standardError =
+    n > 1 ? rounded(Math.sqrt(sumOfSquares(differences, difference) / (n - 1) / n)) : null;
 
   let interval: Interval | null = null;
   if (standardError) {

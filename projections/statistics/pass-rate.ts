@@ -23,7 +23,7 @@ export function passRate(tallies: readonly Tally[]): { rate: number; interval: I
   const shares = tallies.map(({ passed, scored }) => passed / scored);
   const rate = mean(shares);
   const largestVariance = rate * (1 - rate);
-  const spread = largestVariance > 0 ? sumOfSquares(shares) / largestVariance : shares.length;
+  const spread = largestVariance > 0 ? sumOfSquares(shares, rate) / largestVariance : shares.length;
   const dispersion = (spread + PRIOR_TASKS) / (shares.length + PRIOR_TASKS);
   return { rate: round(rate), interval: wilsonInterval(rate, shares.length / dispersion) };
 }

@@ -51,8 +51,7 @@ export function mean(values: readonly number[]): number {
   return sum(values) / values.length;
 }
 
-export function sumOfSquares(values: readonly number[]): number {
-  const centre = mean(values);
+export function sumOfSquares(values: readonly number[], centre = mean(values)): number {
   return sum(values.map((value) => (value - centre) * (value - centre)));
 }
 

@@ -13,10 +13,9 @@ export function resultsByArm(sweep: Sweep): Map<string, Run[]> {
 }
 
 /** The settings of the results of each arm that has had several. */
-export function mixedSettingsOf(sweep: Sweep): Map<Run, string> {
-  const mixed = [...resultsByArm(sweep).values()].filter(
-    (runs) => unique(runs.map(settingsOf)).length > 1,
-  );
+export function mixedSettingsOf(results: readonly Run[]): Map<Run, string> {
+  const byArm = groupBy(results, ({ start }) => start.arm);
+  const mixed = [...byArm.values()].filter((runs) => unique(runs.map(settingsOf)).length > 1);
   return new Map(mixed.flat().map((run) => [run, settingsOf(run)]));
 }
 

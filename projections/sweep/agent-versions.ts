@@ -1,7 +1,7 @@
 /** Which version of its agent made each result, and where a comparison mixes versions. */
-import { compareText, groupBy, unique } from '../base/collections.js';
+import { compareText, fastFlatMap, getOrSet, groupBy, unique } from '../base/collections.js';
 import { formatList, plural } from '../base/format.js';
-import { ownResultsOf, type Run, type Sweep } from './sweep.js';
+import type { Run, Sweep } from './sweep.js';
 
 function namedVersionOf({ start, end }: Run): string | null | undefined {
   return end?.version ?? start.agent?.version;
@@ -12,33 +12,46 @@ export function agentVersionOf(run: Run): string | undefined {
   return namedVersionOf(run) ?? run.start.agent?.programs ?? undefined;
 }
 
+/** Arms that start one command share an agent. */
+function agentOf({ earlier }: Sweep, arm: string): string {
+  const identity = earlier.armIdentities.get(arm);
+  return identity
+    ? JSON.stringify([identity.agent, identity.argv, identity.wrap, identity['env.PATH']])
+    : arm;
+}
+
 /**
- * The versions of the runs that gave a result. Imported runs are left out: their arms are as their
- * source drew them. So is a run that ended before it named the version that its programs name.
+ * The version of each result, or of none unless some agent has several. `results` has no imported
+ * runs, since their arms are as their source drew them. A run that ended before it named the version
+ * that its programs name is left out too.
  */
-export function versionsOfResults(sweep: Sweep): Map<Run, string> {
-  const results = ownResultsOf(sweep);
+export function mixedVersionsOf(sweep: Sweep, results: readonly Run[]): Map<Run, string> {
   const programsOf = ({ start }: Run) => start.agent?.programs;
   const namingPrograms = new Set(results.filter(namedVersionOf).map(programsOf));
+  const versionOf = (run: Run) =>
+    namingPrograms.has(programsOf(run)) ? namedVersionOf(run) : agentVersionOf(run);
+
+  const [agents, firstVersions] = [new Map<string, string>(), new Map<string, string>()];
+  const isMixed = results.some((run) => {
+    const [version, { arm }] = [versionOf(run), run.start];
+    if (!version) return false;
+    const agent = getOrSet(agents, arm, () => agentOf(sweep, arm));
+    return getOrSet(firstVersions, agent, () => version) !== version;
+  });
   const versions = new Map<Run, string>();
-  for (const run of results) {
-    const version = namingPrograms.has(programsOf(run)) ? namedVersionOf(run) : agentVersionOf(run);
+  for (const run of isMixed ? results : []) {
+    const version = versionOf(run);
     if (version) versions.set(run, version);
   }
   return versions;
 }
 
-/** The runs of each agent that has several versions. Arms that start one command share an agent. */
-export function runsOfMixedAgents({ earlier }: Sweep, versions: Map<Run, string>): Run[][] {
+/** The runs of each agent that has several versions. */
+export function runsOfMixedAgents(sweep: Sweep, versions: Map<Run, string>): Run[][] {
   const byArm = groupBy(versions.keys(), ({ start }) => start.arm);
-  const byAgent = groupBy(byArm, ([arm]) => {
-    const identity = earlier.armIdentities.get(arm);
-    return identity
-      ? JSON.stringify([identity.agent, identity.argv, identity.wrap, identity['env.PATH']])
-      : arm;
-  });
+  const byAgent = groupBy(byArm, ([arm]) => agentOf(sweep, arm));
   return [...byAgent.values()]
-    .map((arms) => arms.flatMap(([, runs]) => runs))
+    .map((arms) => fastFlatMap(arms, ([, runs]) => runs))
     .filter((runs) => new Set(runs.map((run) => versions.get(run))).size > 1);
 }
 

@@ -41,8 +41,9 @@ export function requireProposals(sweep: Sweep): void {
 /** A correction round builds on the rounds before it, so their redactions count too. */
 export function isRedacted(run: Run | undefined, part?: EvidencePart): boolean {
   if (!run) return false;
-  const { redacted = [] } = run.start;
-  return (part ? redacted.includes(part) : redacted.length > 0) || isRedacted(run.follows, part);
+  const { redacted } = run.start;
+  const isOwn = redacted !== undefined && (part ? redacted.includes(part) : redacted.length > 0);
+  return isOwn || isRedacted(run.follows, part);
 }
 
 export function describeSubset({ tags, tasks, of, withoutProposals }: Subset): string {

@@ -1,9 +1,7 @@
 /** Which models answered a run, and which of them were not its arm's own. */
-import { fastFlatMap, getOrSet, groupBy, unique } from '../base/collections.js';
+import { getOrSet, unique } from '../base/collections.js';
 import { canBeSameModel, canResolveTo } from './model-names.js';
 import { isFinal, type Run, type Sweep } from './sweep.js';
-
-const listOf = (name: string | null | undefined) => (name ? [name] : []);
 
 /**
  * Where the models that answered were not recorded, this is the model that the run started with, or
@@ -12,7 +10,7 @@ const listOf = (name: string | null | undefined) => (name ? [name] : []);
 export function modelsOf({ start, end }: Pick<Run, 'start' | 'end'>): string[] {
   if (end?.models) return end.models;
   const model = end?.model ?? (start.runner ? null : start.agent?.model);
-  return end ? listOf(model) : [];
+  return end && model ? [model] : [];
 }
 
 /** What an export keeps, so that an import of it still shows another model's answers. */
@@ -22,11 +20,35 @@ export function answeringModelsOf({ end }: Run) {
     : undefined;
 }
 
-/** The distinct names, most frequent first. Equally frequent names keep their order. */
-function byFrequency(names: readonly string[]): string[] {
-  const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
-  return [...counts].sort(([, a], [, b]) => b - a).map(([name]) => name);
+/** How often each name occurs, in order of first appearance. */
+class NameCounts extends Map<string, number> {
+  add(name: string | null | undefined): void {
+    if (name) this.set(name, (this.get(name) ?? 0) + 1);
+  }
+
+  /** Most frequent first. Equally frequent names keep their order. */
+  ranked(): string[] {
+    return [...this].sort(([, a], [, b]) => b - a).map(([name]) => name);
+  }
+}
+
+/** The models that an arm's runs name. */
+class ArmModels {
+  readonly requested = new NameCounts();
+  /** A run that failed before any answer says little about the arm's model, so these two leave it out. */
+  readonly started = new NameCounts();
+  readonly answered = new NameCounts();
+  readonly all = new Set<string>();
+
+  add({ start, end }: Run, models: readonly string[]): void {
+    const wasServed = end?.models ?? isFinal(end?.status);
+    this.requested.add(start.agent?.model);
+    if (wasServed) this.started.add(end?.reroutedFrom ?? end?.model);
+    for (const model of models) {
+      if (wasServed) this.answered.add(model);
+      this.all.add(model);
+    }
+  }
 }
 
 /**
@@ -34,17 +56,10 @@ function byFrequency(names: readonly string[]): string[] {
  * alias, so it is narrowed to the name that most runs started with, and then to the name under
  * which that model most often answered.
  */
-function otherModelsAmong(runs: readonly Run[]): Set<string> {
-  const [requested] = byFrequency(fastFlatMap(runs, ({ start }) => listOf(start.agent?.model)));
-  // A run that failed before any answer says little about the arm's model.
-  const served = runs.filter(({ end }) => end?.models ?? isFinal(end?.status));
-  const started = byFrequency(
-    fastFlatMap(served, ({ end }) => listOf(end?.reroutedFrom ?? end?.model)),
-  );
-  const answered = unique([
-    ...byFrequency(fastFlatMap(served, modelsOf)),
-    ...fastFlatMap(runs, modelsOf),
-  ]);
+function otherModelsAmong(models: ArmModels): Set<string> {
+  const [requested] = models.requested.ranked();
+  const started = models.started.ranked();
+  const answered = unique([...models.answered.ranked(), ...models.all]);
   const expected = started.find((name) => !requested || canResolveTo(requested, name)) ?? requested;
   // Only the answers show which model a Bedrock ARN or one of gemini's aliases stands for.
   const isUnknown =
@@ -57,16 +72,19 @@ function otherModelsAmong(runs: readonly Run[]): Set<string> {
 
 /** Returns a function that lists the models which answered a run in place of its arm's model. */
 export function createOtherModelsLookup(sweep: Sweep): (run: Run) => string[] {
-  const runsByArm = groupBy(
-    [...sweep.runs.values()].filter((run) => run.cell && modelsOf(run).length > 0),
-    ({ start }) => start.arm,
-  );
+  const modelsByArm = new Map<string, ArmModels>();
+  for (const run of sweep.runs.values()) {
+    const models = modelsOf(run);
+    if (!run.cell || models.length === 0) continue;
+    getOrSet(modelsByArm, run.start.arm, () => new ArmModels()).add(run, models);
+  }
   const othersByArm = new Map<string, Set<string>>();
+  for (const [arm, models] of modelsByArm) {
+    const others = otherModelsAmong(models);
+    if (others.size > 0) othersByArm.set(arm, others);
+  }
   return (run) => {
-    const { arm } = run.start;
-    const runs = runsByArm.get(arm);
-    if (!run.cell || !runs) return [];
-    const others = getOrSet(othersByArm, arm, () => otherModelsAmong(runs));
-    return others.size === 0 ? [] : modelsOf(run).filter((name) => others.has(name));
+    const others = othersByArm.size > 0 && run.cell && othersByArm.get(run.start.arm);
+    return others ? modelsOf(run).filter((name) => others.has(name)) : [];
   };
 }
