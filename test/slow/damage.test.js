@@ -3,8 +3,9 @@ import { readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { openLedger } from '../../src/record/recorder.js';
 import { checkedEntries } from '../support/chain.js';
+import { checkSeals, isSeal, linesOf, useRangesOf } from '../support/seals.js';
 import { BYTES, ENDS, HASHES } from '../support/small-ledger.js';
-import { tempFolder } from '../support/source.js';
+import { ledgerWith, tempFolder } from '../support/source.js';
 import { verdictOn } from '../support/verdict-on.js';
 
 describe('a small ledger, exhaustively', () => {
@@ -46,6 +47,48 @@ describe('a small ledger, exhaustively', () => {
       const blank = changed[offset] === 0x0a && (offset === 0 || ENDS.includes(offset - 1));
       const line = ENDS.filter((end) => end < offset).length + (blank ? 2 : 1);
       expect(await verdictOn(path, changed), `byte ${offset}`).toBe(`damage at line ${line}`);
+    }
+  });
+});
+
+describe('a small ledger with seals, exhaustively', () => {
+  async function sealed() {
+    useRangesOf(700);
+    const ledger = await ledgerWith([1, 2, 3, 4, 5].map((n) => ({ type: 'note', data: { n } })));
+    const text = ledger.read('l.jsonl');
+    // The second range is sealed and starts with a seal, and the third is the tail.
+    expect(linesOf(text).filter(isSeal)).toHaveLength(2);
+    const bytes = Buffer.from(text);
+    return { ...ledger, bytes, ends: [...bytes.keys()].filter((at) => bytes[at] === 0x0a) };
+  }
+
+  it('cut at every byte is its whole entries, and the next writer goes on sealing', async () => {
+    const { bytes, ends, ...ledger } = await sealed();
+    for (let length = 0; length <= bytes.length; length++) {
+      const whole = ends.filter((end) => end <= length).length;
+      const toLineEnd = Math.min(...[0, ...ends].map((end) => Math.abs(length - end)));
+      const isClean = toLineEnd === 0 || ends.includes(length - 1);
+      expect(await verdictOn(ledger.file, bytes.subarray(0, length)), `cut at ${length}`).toBe(
+        `${whole} entries${isClean ? '' : ', torn'}`,
+      );
+      // Syncs are slow, and all cuts inside one line leave a writer the same entries.
+      if (toLineEnd > 2) continue;
+      await ledger.append([{ id: 'next', task: 't', arm: 'a', pass: true }]);
+      expect(checkSeals(ledger.read('l.jsonl'))).toBeGreaterThan(0);
+    }
+  });
+
+  it.each([
+    ['its lowest bit flipped', (byte) => byte ^ 0x01],
+    ['a line feed in its place', (byte) => (byte === 0x0a ? 0x20 : 0x0a)],
+  ])('with any byte changed, %s, is damaged at that line', async (_, change) => {
+    const { bytes, ends, file } = await sealed();
+    for (let offset = 0; offset < bytes.length; offset++) {
+      const changed = Buffer.from(bytes);
+      changed[offset] = change(changed[offset]);
+      const blank = changed[offset] === 0x0a && (offset === 0 || ends.includes(offset - 1));
+      const line = ends.filter((end) => end < offset).length + (blank ? 2 : 1);
+      expect(await verdictOn(file, changed), `byte ${offset}`).toBe(`damage at line ${line}`);
     }
   });
 });

@@ -14,6 +14,7 @@ import {
   runSweep,
 } from '../../src/index.js';
 import { parseLines } from '../support/command.js';
+import { checkSeals, useRangesOf } from '../support/seals.js';
 import { errorOf, tempLedger } from '../support/source.js';
 import { isAlive, tasks, until } from '../support/sweep.js';
 
@@ -73,6 +74,15 @@ describe('runSweep', () => {
     expect(first.map(({ hash }) => hash)).toEqual(box.stored().map(({ hash }) => hash));
     expect(box.stored().some(({ type, data }) => type === 'stream.event' && data.blob)).toBe(true);
     expect(first.flatMap(({ data }) => data.text?.length ?? [])).toEqual([2_000_000, 4]);
+    expect(resumed).toEqual(first);
+  });
+
+  it('emits seals in their places, so that the entries have no gap', async () => {
+    useRangesOf(700);
+    const box = scripted(':', { tasks: tasks(1), arms: { a: {} } });
+    const [first, resumed] = [await box.all({ output: true }), await box.all({ output: true })];
+    expect(checkSeals(box.read('l.jsonl'))).toBeGreaterThan(3);
+    expect(first).toEqual(box.stored());
     expect(resumed).toEqual(first);
   });
 
