@@ -22,6 +22,12 @@ export interface RangeJob {
  * line and the seal after it.
  */
 const OVERLAP_BYTES = 16 * 1024;
+/**
+ * Extra bytes read before a range's start. One would show whether a line starts exactly on the
+ * boundary. But AMD processors copy four times slower when the target lies 1 to 31 bytes further
+ * into its page than the source, and a large buffer starts 16 bytes into a page.
+ */
+const LEAD_BYTES = 256;
 
 /** Ranges are counted from the one that holds `from`, but lie where they do for any reader. */
 export function rangeCount({ from, size, rangeBytes }: RangeJob): number {
@@ -35,7 +41,7 @@ export function rangeCount({ from, size, rangeBytes }: RangeJob): number {
 export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
   const { rangeBytes, request } = job;
   let buffer = Buffer.allocUnsafeSlow(
-    Math.min(rangeBytes + 1 + OVERLAP_BYTES, job.size - job.from),
+    Math.min(LEAD_BYTES + rangeBytes + OVERLAP_BYTES, job.size - job.from),
   );
 
   /**
@@ -59,12 +65,11 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
 
   return (index) => {
     const rangeStart = (Math.floor(job.from / rangeBytes) + index) * rangeBytes;
-    // Starting a byte early shows whether a line starts exactly on the boundary.
-    const base = index === 0 ? job.from : rangeStart - 1;
+    const base = index === 0 ? job.from : rangeStart - LEAD_BYTES;
     const boundary = rangeStart + rangeBytes - base;
     let buffered = fill(base, 0, boundary + OVERLAP_BYTES);
 
-    const start = index === 0 ? 0 : buffer.subarray(0, buffered).indexOf(LF) + 1;
+    const start = index === 0 ? 0 : buffer.subarray(0, buffered).indexOf(LF, LEAD_BYTES - 1) + 1;
     if (index > 0 && (start === 0 || start >= Math.min(boundary, buffered))) return null;
 
     let lineFeed = buffer.subarray(0, buffered).indexOf(LF, boundary - 1);
