@@ -5,8 +5,8 @@
 import { readSync } from 'node:fs';
 import { LF, MAX_LINE_BYTES } from '../events/line.js';
 import { MAX_SEAL_BYTES } from '../events/seal.js';
+import { isSealed } from './is-sealed.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
-import { isSealed } from './seals.js';
 
 export interface RangeJob {
   fd: number;

@@ -12,7 +12,7 @@ import {
 import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
 import { isTooDeep } from '../events/values.js';
 import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
-import { SealChecker } from './seals.js';
+import { SealChecker } from './seal-checker.js';
 import { scanSource, type Source } from './source.js';
 
 /** How far a ledger has been verified. */
@@ -132,20 +132,20 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
     const entries: Entry[] = [];
     let problem = scan.fault;
     position = { ...advance(scan.end, scan.last), unterminated: scan.unterminated };
-    for (const line of scan.selected) {
-      if (runs && !runs.has(ENVELOPE.exec(line.text)?.[1]?.slice(1, -1) ?? '')) continue;
-      let entry = parseEntry(line.text, source.name);
+    for (const text of scan.selected) {
+      if (runs && !runs.has(ENVELOPE.exec(text)?.[1]?.slice(1, -1) ?? '')) continue;
+      let entry = parseEntry(text, source.name);
       if (seals && typeof entry !== 'string') entry = seals.problemOf(entry) ?? entry;
       if (typeof entry !== 'string') {
         if ((runs ?? verbatim) && isType(entry, 'stream.event')) {
-          restoreRawText(entry.data, line.text);
+          restoreRawText(entry.data, text);
         }
-        if (verbatim) Object.assign(entry, { dataJson: dataJsonOf(line.text) });
+        if (verbatim) Object.assign(entry, { dataJson: dataJsonOf(text) });
         if (wanted.has(entry.type) || wanted.has('*')) entries.push(entry);
         continue;
       }
       problem = entry;
-      position = advance(line, entryBefore(line.text));
+      position = advance(positionOf(scan, text), entryBefore(text));
       break;
     }
     const { found, extents } = scan;
@@ -157,11 +157,17 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
   }
 }
 
+/** Each line has its own `seq`, so its text is enough to find it. */
+function positionOf({ selected, selectedAt }: Scan, text: string): BlockPosition {
+  const index = selected.indexOf(text);
+  return { lines: selectedAt.lines[index] ?? 0, offset: selectedAt.offsets[index] ?? 0 };
+}
+
 function linkProblem(before: Position, { first, selected }: Scan): string | null {
   if (first === null) return null;
   if (first.seq !== before.entries) return wrongSeq(before.entries, first.seq);
   if (first.prev !== before.head) return WRONG_PREV;
-  if (first.seq > 0 || OPENING_LINE.test(selected[0]?.text ?? '')) return null;
+  if (first.seq > 0 || OPENING_LINE.test(selected[0] ?? '')) return null;
   return 'a ledger starts with ledger.opened';
 }
 

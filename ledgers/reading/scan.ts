@@ -30,7 +30,10 @@ export interface BlockPosition {
 export interface Scan {
   first: (BlockPosition & { seq: number; prev: string }) | null;
   last: { seq: number; hash: string } | null;
-  selected: (BlockPosition & { text: string })[];
+  /** The lines that were asked for. */
+  selected: string[];
+  /** The position of each. Lists pass between threads much faster than an object for each line. */
+  selectedAt: { lines: number[]; offsets: number[] };
   /** The end of the verified part of the block. */
   end: BlockPosition;
   /** Whether the verified bytes end without a line feed. */
@@ -95,6 +98,7 @@ export function scanBlock(
     first: null,
     last: null,
     selected: [],
+    selectedAt: { lines: [], offsets: [] },
     end: { lines: 0, offset },
     unterminated: false,
     fault: null,
@@ -126,11 +130,9 @@ export function scanBlock(
     }
     const isWanted = isOutput ? wantsOutput : wants(line.type);
     if (isWanted && (!runs || line.seq === 0 || runs.has(checker.runOf(line)))) {
-      scan.selected.push({
-        lines,
-        offset: offset + start,
-        text: bytes.toString('utf8', start, end),
-      });
+      scan.selected.push(bytes.toString('utf8', start, end));
+      scan.selectedAt.lines.push(lines);
+      scan.selectedAt.offsets.push(offset + start);
     }
     return null;
   }

@@ -79,7 +79,12 @@ describe('a sealed ledger', () => {
 
   it('has the runs of the same ledger without seals', async () => {
     const rowsOf = async (ledger) =>
-      (await ledger.project(runs())).map(({ task, arm, pass, status }) => [task, arm, pass, status]);
+      (await ledger.project(runs())).map(({ task, arm, pass, status }) => [
+        task,
+        arm,
+        pass,
+        status,
+      ]);
     const sealed = await rowsOf(await sealedLedger());
     useRangesOf(RANGE_BYTES);
     expect(sealed).toHaveLength(6);
@@ -94,7 +99,10 @@ describe('a false seal', () => {
       const { lines, seals, ...ledger } = await sealedLedger();
       const { arms } = await ledger.report();
       const at = seals[1];
-      ledger.write('l.jsonl', rechained(lines.with(at, withSealData(lines[at], data)), at).join(''));
+      ledger.write(
+        'l.jsonl',
+        rechained(lines.with(at, withSealData(lines[at], data)), at).join(''),
+      );
       expect((await ledger.report()).arms).toEqual(arms);
       expect((await errorOf(verify(ledger.file))).message).toContain(
         `line ${at + 1}: it is a seal that does not match the lines before it`,

@@ -1,27 +1,8 @@
-/** Compares seals with the lines before them. */
 import { createHash } from 'node:crypto';
 import { isType, type Entry } from '../events/events.js';
-import { LF, MAX_LINE_BYTES, sha256 } from '../events/line.js';
+import { MAX_LINE_BYTES } from '../events/line.js';
 import { SEAL } from '../events/seal.js';
 import { RANGE_BYTES } from '../machine.js';
-import { LineChecker } from './line-checker.js';
-
-const SEAL_LINE =
-  /^\{"seq":\d+,"ts":"[^"]*","type":"ledger\.sealed","run":null,"data":\{"bytes":(\d+),"head":"\w+","sha256":"(\w+)"\},/;
-
-/**
- * Whether `following` starts with an intact seal that matches `lines`.
- *
- * A seal after entry `until` does not count. The head that such a read gives does not commit to
- * that seal, so someone could have changed a line and the seal together.
- */
-export function isSealed(lines: Buffer, following: Buffer, until = Infinity): boolean {
-  const end = following.indexOf(LF);
-  const [, bytes, digest] = SEAL_LINE.exec(following.toString('latin1', 0, end)) ?? [];
-  if (Number(bytes) !== lines.length) return false;
-  const seal = new LineChecker(following).check(0, end);
-  return typeof seal !== 'string' && seal.seq <= until && sha256(lines) === digest;
-}
 
 /** A range's last line may start at the range's last byte. */
 const MAX_SEALED_BYTES = RANGE_BYTES + MAX_LINE_BYTES;
