@@ -10,7 +10,7 @@ import {
   rmSync,
   writeFileSync,
 } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { build } from 'esbuild';
 import { buildPage } from './build-page.js';
 
@@ -56,11 +56,11 @@ await build({
   footer: { js: '})' },
   plugins: [
     {
-      // That file says why it is built on its own.
-      name: 'leave-out-import-file',
+      // Each of these files says why it is built on its own.
+      name: 'leave-out-separate-files',
       setup: ({ onResolve }) =>
-        onResolve({ filter: /\/import-file\.js$/ }, () => ({
-          path: './import-file.cjs',
+        onResolve({ filter: /\/(import-file|xlsx)\.js$/ }, ({ path }) => ({
+          path: `./${basename(path, '.js')}.cjs`,
           external: true,
         })),
     },
@@ -76,6 +76,7 @@ await build({
   entryPoints: {
     replay: 'src/cli/launch.cts',
     'import-file': 'src/system/files/import-file.ts',
+    xlsx: 'src/formats/table/xlsx.ts',
     'scan-worker': 'ledgers/reading/scan-worker.ts',
     'acp-client': 'src/cli/programs/acp-client.ts',
     grep: 'src/cli/programs/grep.ts',

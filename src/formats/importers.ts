@@ -57,7 +57,7 @@ export function importerFor(file: InputFile, from: string | undefined): Importer
   }
   const candidates = IMPORTERS.filter(({ forms = ['text'] }) => forms.includes(file.form));
   if (from === undefined) return detectImporter(file, candidates);
-  const kind = ['csv', 'tsv', 'json', 'jsonl'].includes(from) ? table.kind : from;
+  const kind = ['csv', 'tsv', 'xlsx', 'json', 'jsonl'].includes(from) ? table.kind : from;
   const requested = IMPORTERS.find((importer) => importer.kind === kind);
   if (requested && candidates.includes(requested)) return requested;
   if (requested) {

@@ -5,6 +5,7 @@ import { describe, expect, it } from 'vitest';
 import { BIN, jsonLines, SAMPLE, sandbox } from '../support/command.js';
 import { withFiles } from '../support/importing.js';
 import { cells, CSV } from '../support/tables.js';
+import { workbook } from '../support/workbooks.js';
 
 const FIRST = 'task,arm,seed,pass,cost,status\nt1,a,0,1,1,\nt1,b,0,0,2,\n';
 
@@ -121,6 +122,19 @@ describe('flags reach the importer', () => {
     expect(cells(box.lines('runs'))).toEqual(expected);
   });
 
+  it('--sheet new', () => {
+    const sheet = (name, pass) => ({
+      name,
+      rows: [
+        ['task', 'pass'],
+        ['t', pass],
+      ],
+    });
+    const box = withFiles({ 'r.xlsx': workbook([sheet('old', false), sheet('new', true)]) });
+    box.bring('r.xlsx --sheet new');
+    expect(cells(box.lines('runs'))).toEqual(['t new 0 true']);
+  });
+
   it('--tag owner', () => {
     const box = withFiles({ 'r.csv': 'task,pass,owner\nt,1,x\nu,0,y\n' });
     box.bring('r.csv --tag owner');
@@ -132,6 +146,7 @@ describe('a bad file adds nothing, and the message names the line and the cause'
   it.each([
     ['--map pass=nothing', /no column "nothing"/],
     ['--map colour=task', /no field "colour"/],
+    ['--map cost=cost --map cost=time', /cost is given two values/],
     ['--arm c', /--rename-arm/],
     ['--rename-arm z=y', /no arm "z"/],
     ['--seed 3', /--seed-offset/],

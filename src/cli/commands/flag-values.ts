@@ -45,7 +45,11 @@ export function pairs(value: string, earlier: Record<string, string> = {}): Reco
     if (at < 1) throw new InvalidArgumentError('Expected two names joined by =.');
     return [pair.slice(0, at), pair.slice(at + 1)] as const;
   });
-  return { ...earlier, ...Object.fromEntries(added) };
+  const all = [...Object.entries(earlier), ...added];
+  const merged = Object.fromEntries(all);
+  const repeated = all.find(([name, given]) => merged[name] !== given);
+  if (repeated) throw new InvalidArgumentError(`${repeated[0]} is given two values.`);
+  return merged;
 }
 
 export const waitOption = () =>

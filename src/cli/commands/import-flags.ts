@@ -25,6 +25,7 @@ export function withImportFlags(command: Command): Command {
     .option('--seed-offset <n>', 'add this to every seed', integer)
     .addOption(waitOption())
     .optionsGroup('Tables:')
+    .option('--sheet <name>', 'the sheet to read, where a workbook has several', nonEmptyString)
     .option('--map <field=column>', 'the column for a field; repeatable', pairs)
     .option('--arm-columns <a,b>', "the columns that each hold an arm's outcome", commaList)
     .option('--tag <column>', 'tag tasks with this column; repeatable', repeatable)

@@ -25,6 +25,8 @@ export interface ReadOptions {
   passAt?: number;
   /** Tables: the decimal mark, where the numbers do not show it. */
   decimal?: '.' | ',';
+  /** Tables: the sheet to read, where a workbook has several. */
+  sheet?: string;
   /** SWE-bench: a file of all instance ids, one a line. */
   instances?: string;
   /** Agent output: how the process exited. */

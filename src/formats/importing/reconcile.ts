@@ -292,7 +292,11 @@ export class Reconciler {
   private contradictionError(file: InputFile, incoming: ImportedRun, stored: Run): Error {
     const { task, arm, seed } = incoming.start;
     const { sha256: digest = '', line } = stored.start.source ?? {};
-    const isSameFile = digest === this.source.sha256 && line !== undefined;
+    const isSameFile = digest === incoming.start.source?.sha256 && line !== undefined;
+    if (isSameFile && line === incoming.line && incoming.id === undefined) {
+      const problem = `it was read in another way when this file was imported before (${this.findConflict(stored, incoming) ?? ''})`;
+      return problemAt(file, line, problem, 'Import it into a new ledger.');
+    }
     const other = isSameFile
       ? `line ${line}`
       : (this.fileNamesByDigest.get(digest) ?? 'the ledger');

@@ -6,6 +6,7 @@ import { groupBy } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { problemAt } from '../../system/input/input-file.js';
 import { valuesIn, type Column, type Grid } from './grid.js';
+import { mapFlag } from './hints.js';
 import { meaningOf, normaliseName, type Field } from './names.js';
 import {
   isNumber,
@@ -128,7 +129,7 @@ export function chooseColumn(
   if (chosen && !isRowNumber(chosen)) return chosen;
   const joinHint =
     IDENTITY_FIELDS.includes(field) && field !== 'seed'
-      ? `, or both with --map ${field}=${contenders.map(({ name }) => name).join('+')}`
+      ? `, or both with ${mapFlag(field, ...contenders)}`
       : '';
   throw problemAt(
     grid.file,

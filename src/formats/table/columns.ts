@@ -1,5 +1,6 @@
 /** Assigns a table's columns to fields. */
 import { badInput } from '../../../ledgers/errors.js';
+import { groupBy } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { chooseColumn, columnByName, type ColumnCandidate } from './choose-column.js';
 import type { Column, Grid } from './grid.js';
@@ -13,11 +14,16 @@ function fieldOf(name: string): Field | undefined {
 
 export function requireKnownFields(map: Record<string, string>): void {
   const unknown = Object.keys(map).find((name) => fieldOf(name) === undefined);
-  if (unknown === undefined) return;
-  throw badInput(
-    `--map: there is no field "${unknown}"`,
-    `Write FIELD=COLUMN. The fields are ${formatList(FIELDS, 20)}.`,
-  );
+  if (unknown !== undefined) {
+    throw badInput(
+      `--map: there is no field "${unknown}"`,
+      `Write FIELD=COLUMN. The fields are ${formatList(FIELDS, 20)}.`,
+    );
+  }
+  for (const names of groupBy(Object.keys(map), fieldOf).values()) {
+    if (new Set(names.map((name) => map[name])).size === 1) continue;
+    throw badInput(`--map: ${formatList(names)} are the same field`, 'Give it one column.');
+  }
 }
 
 /**
@@ -64,6 +70,11 @@ export class ColumnAssigner {
 
   isMapped(field: Field): boolean {
     return this.mapped.has(field);
+  }
+
+  /** The columns that the user named, by field. */
+  get mappedColumns(): [Field, Column][] {
+    return [...this.mapped].flatMap(([field, column]) => (column ? [[field, column]] : []));
   }
 
   get free(): ColumnCandidate[] {

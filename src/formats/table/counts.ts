@@ -38,6 +38,8 @@ const named = (pattern: RegExp, columns: readonly ColumnCandidate[]) =>
 /** Whether a column's name, or the part of it after an arm's name, says that it counts passes. */
 export const isPassCountName = (name: string) => PASSES.test(normaliseName(name));
 
+export const isRateName = (name: string) => RATE.test(normaliseName(name));
+
 export const isDenominatorName = (name: string) =>
   [TRIALS, LIKELY_TRIALS, MAXIMUM, FAILURES].some((pattern) => pattern.test(normaliseName(name)));
 

@@ -5,12 +5,13 @@ import { CsvError, parse, type Info } from 'csv-parse/sync';
 import { plural } from '../../../projections/base/format.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { Grid, Row } from './grid.js';
+import { findHeader, HEADER_LINES, namedColumns } from './header.js';
 import type { TableOptions } from './layout.js';
-import { fieldForName, normaliseName } from './names.js';
+import { textOf } from './values.js';
 
 const DELIMITERS = [',', '\t', ';', '|'];
-/** How many lines are searched for the header, since a title and notes may come before it. */
-const HEADER_LINES = 30;
+/** R's write.table quotes every name in the header, and by default puts spaces between them. */
+const R_HEADER = /^"[^"]+"(?:([ \t,;])"[^"]+")+$/;
 
 function fieldsOf(line: string, delimiter: string): string[] {
   try {
@@ -20,36 +21,48 @@ function fieldsOf(line: string, delimiter: string): string[] {
   }
 }
 
-/**
- * Finds the header's line and delimiter. Prefers the most known column names, and then the most
- * columns.
- */
-function findHeader(lines: string[], { map = {}, armColumns = [] }: TableOptions) {
-  const wanted = new Set([...Object.values(map), ...armColumns].filter(Boolean).map(normaliseName));
-  const isKnown = (name: string) =>
-    wanted.has(normaliseName(name)) || fieldForName(name) !== undefined;
+/** Each of the first lines, split by each delimiter that it may have. */
+function headerCandidates(lines: string[]) {
   const declared = /^"?sep=(.)"?$/i.exec(lines[0] ?? '')?.[1];
-  const candidates = lines.flatMap((line, index) =>
-    (declared ? [declared] : DELIMITERS).map((delimiter) => {
-      const names = fieldsOf(line, delimiter).filter((name) => name.trim() !== '');
-      const namesTask = names.some(
-        (name) => wanted.has(normaliseName(name)) || fieldForName(name) === 'task',
-      );
-      // Only a line with a task column can outrank an earlier line, because a data row may also say
-      // "pass" many times.
-      const known = namesTask ? new Set(names.filter(isKnown).map(normaliseName)).size : 0;
-      return { index, delimiter, width: names.length, known };
-    }),
+  return lines.flatMap((line, index) => {
+    const delimiter = declared ?? R_HEADER.exec(line)?.[1];
+    return (delimiter ? [delimiter] : DELIMITERS).map((delimiter) => ({
+      index,
+      delimiter,
+      fields: fieldsOf(line, delimiter),
+    }));
+  });
+}
+
+/**
+ * Whether this is a table from R's write.table, which starts each row with its number in quotes, and
+ * has no name for that column in the header.
+ */
+function hasRowNumbers([headerLine = '', firstLine = '']: string[], rows: Row[], width: number) {
+  if (!R_HEADER.test(headerLine) || !/^"\d+"/.test(firstLine)) return false;
+  const filled = rows.filter(({ cells }) => cells.some(Boolean));
+  return (
+    filled.every(({ cells }) => cells.length === width + 1 && /^\d+$/.test(String(cells[0]))) &&
+    filled.some(({ cells }) => cells[width] !== '') &&
+    new Set(filled.map(({ cells }) => cells[0])).size === filled.length
   );
-  const plausible = candidates.filter(({ width }) => width >= 2);
-  const widest = Math.max(...plausible.map(({ width }) => width));
-  const likelyHeaders = plausible.filter(
-    ({ known, width }) => known > 0 && (known > 1 || width * 2 >= widest),
+}
+
+function widthError(file: InputFile, { line, cells }: Row, width: number, rows: Row[]): Error {
+  const quoteHint = 'Put quotes around a field that holds the delimiter.';
+  const lacksOneName = rows.every(
+    (row) => row.cells.length === width + 1 || !row.cells.some(Boolean),
   );
-  const first = likelyHeaders[0] ?? plausible[0];
-  return plausible
-    .filter(({ index }) => index === first?.index)
-    .sort((a, b) => b.known - a.known || b.width - a.width)[0];
+  return problemAt(
+    file,
+    line,
+    `it has ${plural(cells.length, 'field')}, and the header has ${width}`,
+    cells.length < width
+      ? 'Complete or remove the line. An unknown value is an empty field.'
+      : lacksOneName
+        ? `${quoteHint} If a column has no name, such as R's row names, add one to the header.`
+        : quoteHint,
+  );
 }
 
 function parseRows(file: InputFile, text: string, delimiter: string, skippedLines: number): Row[] {
@@ -60,8 +73,8 @@ function parseRows(file: InputFile, text: string, delimiter: string, skippedLine
       delimiter,
       record_delimiter: '\n',
       relax_column_count: true,
-      // Trimming would swallow the empty fields of a tab-separated row.
-      trim: delimiter !== '\t',
+      // Trimming would swallow empty fields if the delimiter is itself white space.
+      trim: delimiter.trim() !== '',
       relax_quotes: true,
       on_record: (cells: string[], { lines }: Info) => {
         rows.push({ line: nextLine, cells });
@@ -96,7 +109,7 @@ export function delimitedGrid(file: InputFile, options: TableOptions): Grid {
       'If it is UTF-16 without a byte order mark, save it as UTF-8.',
     );
   }
-  const found = findHeader(top, options);
+  const found = findHeader(headerCandidates(top), options);
   if (!found) {
     throw problemAt(
       file,
@@ -108,26 +121,24 @@ export function delimitedGrid(file: InputFile, options: TableOptions): Grid {
   const offset = top.slice(0, found.index).reduce((length, line) => length + line.length + 1, 0);
   const [header, ...rest] = parseRows(file, file.text.slice(offset), found.delimiter, found.index);
   const names = (header?.cells ?? []).map((name) => String(name).trim());
+  const nameCount = names.findLastIndex(Boolean) + 1;
+  if (hasRowNumbers(top.slice(found.index), rest, nameCount)) names.unshift('');
   const width = names.findLastIndex(Boolean) + 1;
 
-  const rows = rest.filter(({ line, cells }) => {
-    const texts = cells.map((cell) => String(cell).trim());
-    const isRule = texts.every((text) => /^(:?-{3,}:?)?$/.test(text));
-    const isComment = /^#(\s|$)/.test(texts[0] ?? '')
-      ? texts.length !== width
-      : texts.length === 1 && texts[0]?.startsWith('#');
+  const rows = rest.filter((row) => {
+    const { cells } = row;
+    const first = textOf(cells[0]);
+    const isRule = cells.every((cell) => /^(:?-{3,}:?)?$/.test(textOf(cell)));
+    const isComment = /^#(\s|$)/.test(first)
+      ? cells.length !== width
+      : cells.length === 1 && first.startsWith('#');
     // Files joined with `cat` repeat their header.
-    if (isRule || isComment || names.every((name, index) => name === texts[index])) return false;
-    if (texts.length >= width && !texts.slice(width).some(Boolean)) return true;
-    throw problemAt(
-      file,
-      line,
-      `it has ${plural(texts.length, 'field')}, and the header has ${width}`,
-      texts.length < width
-        ? 'Complete or remove the line. An unknown value is an empty field.'
-        : 'Put quotes around a field that holds the delimiter.',
+    const repeatsHeader = names.every(
+      (name, at) => at < cells.length && name === textOf(cells[at]),
     );
+    if (isRule || isComment || repeatsHeader) return false;
+    if (cells.length >= width && !cells.slice(width).some(textOf)) return true;
+    throw widthError(file, row, width, rest);
   });
-  const columns = names.map((name, index) => ({ name, index })).filter(({ name }) => name !== '');
-  return { file, columns, rows, semicolons: found.delimiter === ';' };
+  return { file, columns: namedColumns(names), rows, semicolons: found.delimiter === ';' };
 }

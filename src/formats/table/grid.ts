@@ -9,7 +9,7 @@ export interface Column {
 
 export interface Row {
   line: number;
-  /** Text from a delimited file, or any JSON value. */
+  /** Text from a delimited file, a cell's value from a workbook, or any JSON value. */
   cells: unknown[];
 }
 
@@ -22,6 +22,8 @@ export interface Grid {
    * mark.
    */
   semicolons: boolean;
+  /** The sheet's name, if its workbook has others. */
+  sheet?: string;
 }
 
 export function valuesIn({ rows }: Grid, { index }: Column): unknown[] {

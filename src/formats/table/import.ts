@@ -1,20 +1,27 @@
 /**
- * Imports result tables: CSV, TSV, JSON Lines or a JSON array, with a row per run or a column per
- * arm.
+ * Imports result tables: CSV, TSV, .xlsx, JSON Lines or a JSON array, with a row per run or a column
+ * per arm.
  */
 import { formatList, listSimilarNames } from '../../../projections/base/format.js';
 import { recordOf } from '../../record/result.js';
-import { nameFromPath, problemAt } from '../../system/input/input-file.js';
+import {
+  nameFromPath,
+  notTextError,
+  problemAt,
+  type InputFile,
+} from '../../system/input/input-file.js';
 import { looksLikeJson } from '../../system/input/json.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
 import { markScoreOnly } from '../base/scores.js';
 import { requireKnownFields } from './columns.js';
 import { delimitedGrid } from './delimited.js';
 import { withoutSummaryRows, type Grid } from './grid.js';
+import { importAfresh } from './hints.js';
 import { jsonGrid } from './json-grid.js';
 import { describeLayout, detectLayout, type Layout, type TableOptions } from './layout.js';
 import { RepeatTracker } from './repeats.js';
 import { RowReader } from './row.js';
+import { isWorkbook, workbookGrid } from './workbook-grid.js';
 
 function resolveOnlyArm(
   grid: Grid,
@@ -35,14 +42,18 @@ function resolveOnlyArm(
     );
   }
   for (const names of listSimilarNames(statedArms)) {
-    reader.warnings.add(`${names} are read as different arms; --rename-arm joins them`);
+    reader.warnings.add(
+      `${names} are read as different arms; to join them, ${importAfresh('--rename-arm OLD=NEW')}`,
+    );
   }
-  return armOption ?? (statedArms.size === 0 ? nameFromPath(grid.file, '--arm') : undefined);
+  if (armOption !== undefined || statedArms.size > 0) return armOption;
+  return grid.sheet ?? nameFromPath(grid.file, '--arm');
 }
 
 function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableOptions) {
   const onlyArm = resolveOnlyArm(grid, layout, reader, options.arm);
   const repeats = new RepeatTracker(grid, layout, reader.warnings);
+  const file = grid.sheet === undefined ? undefined : grid.file;
   const runsWithoutPass: ImportedRun[] = [];
   const runs = grid.rows.flatMap((row) =>
     layout.series.flatMap((series): ImportedRun[] => {
@@ -55,11 +66,8 @@ function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableO
       const seed = statedSeed ?? (options.seed ?? 0) + earlier;
       const tags = reader.tags(row, layout.tags);
       const { uncountedScore, trials } = result;
-      const run = {
-        ...recordOf({ task, arm, seed, tags, ...result }),
-        line: row.line,
-        uncountedScore,
-      };
+      const { start, end, verdict, receipt } = recordOf({ task, arm, seed, ...result });
+      const run = { start, end, verdict, receipt, tags, line: row.line, file, uncountedScore };
       if (run.verdict && trials) run.verdict.trials = trials;
       // A pass column with no score next to it may itself hold scores.
       if (!series.columns.pass || !series.columns.score) runsWithoutPass.push(run);
@@ -85,16 +93,35 @@ function namingOf(grid: Grid, layout: Layout): ImportedData['naming'] {
   };
 }
 
+async function readGrid(file: InputFile, options: TableOptions): Promise<Grid> {
+  if (isWorkbook(file)) return workbookGrid(file, options);
+  if (file.form !== 'text') throw notTextError(file);
+  return looksLikeJson(file) ? jsonGrid(file) : delimitedGrid(file, options);
+}
+
 export const table: Importer = {
   kind: 'table',
-  acceptedOptions: ['task', 'seed', 'map', 'armColumns', 'tag', 'scoreMax', 'passAt', 'decimal'],
-  detect: () => true,
+  acceptedOptions: [
+    'task',
+    'seed',
+    'map',
+    'armColumns',
+    'tag',
+    'scoreMax',
+    'passAt',
+    'decimal',
+    'sheet',
+  ],
+  forms: ['text', 'zip'],
+  detect: (file) => file.form === 'text' || isWorkbook(file),
 
-  read(file, options) {
+  async read(file, options) {
     requireKnownFields(options.map ?? {});
     const warnings = new Set<string>();
-    if (!file.isUtf8) warnings.add('it is not UTF-8, and was read as Windows-1252');
-    const fullGrid = looksLikeJson(file) ? jsonGrid(file) : delimitedGrid(file, options);
+    if (file.form === 'text' && !file.isUtf8) {
+      warnings.add('it is not UTF-8, and was read as Windows-1252');
+    }
+    const fullGrid = await readGrid(file, options);
     if (fullGrid.rows.length === 0) return { runs: [], warnings: [] };
     const grid = withoutSummaryRows(fullGrid, warnings);
     const layout = detectLayout(grid, options, warnings);

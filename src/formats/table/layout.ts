@@ -1,11 +1,14 @@
 /** Works out what each column of a table means. */
+import { omit } from 'es-toolkit';
 import { formatList } from '../../../projections/base/format.js';
 import { problemAt } from '../../system/input/input-file.js';
 import type { ReadOptions } from '../base/importer.js';
+import { columnOfEachArm } from './arm-names.js';
 import { columnByName, quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { ColumnAssigner } from './columns.js';
 import { findCountOrRate, findDenominator, type Denominator } from './counts.js';
 import { valuesIn, type Column, type Grid, type Row } from './grid.js';
+import { importAfresh, mapFlag } from './hints.js';
 import {
   fieldForName,
   FIELDS,
@@ -14,7 +17,7 @@ import {
   normaliseName,
   type Field,
 } from './names.js';
-import { parseVerdictWord, textOf } from './values.js';
+import { isNumber, parseVerdictWord, textOf } from './values.js';
 import { detectGroups, holdsMostlyOutcomes, namedGroups, type ArmColumnGroup } from './wide.js';
 
 export type TableOptions = ReadOptions & { arm?: string };
@@ -74,16 +77,30 @@ function seriesOfGroups(
   // trial1, trial2, … are the seeds of one arm.
   const areSeeds = !hasSeed && groups.every(({ name }) => SEED_COLUMN.test(name));
   const shared = columns.free;
-  return groups.map(({ name, outcome, candidates }) => ({
-    ...(areSeeds ? { seed: Number(SEED_COLUMN.exec(name)?.[1]) } : { arm: name }),
-    ...withDenominator(
-      grid,
-      columns,
-      hasRepeats || areSeeds,
-      columns.assignMeasures(candidates, outcome),
-      [candidates, shared],
-    ),
-  }));
+  // `--map cost=old_price` must not give the old arm's cost to the new arm.
+  const arms = groups.map(({ name }) => name);
+  const perArm = columns.mappedColumns.flatMap(([field, column]) => {
+    const own = columnOfEachArm(grid.columns, arms, column);
+    return own && field !== 'pass' ? { field, own } : [];
+  });
+  const isMapped = ({ index }: Column) =>
+    perArm.some(({ own }) => own.some((column) => column?.index === index));
+
+  return groups.map(({ name, outcome, candidates }, at) => {
+    const unmapped = candidates.filter((column) => !isMapped(column));
+    const measures = columns.assignMeasures(unmapped, outcome);
+    const series: Series = {
+      ...(areSeeds ? { seed: Number(SEED_COLUMN.exec(name)?.[1]) } : { arm: name }),
+      ...withDenominator(grid, columns, hasRepeats || areSeeds, measures, [unmapped, shared]),
+    };
+    for (const { field, own } of perArm) {
+      const column = columns.take(own[at]);
+      if (field === 'trials') series.outOf = column && { column };
+      else if (series.columns[field] && column) series.columns[field] = column;
+      else series.columns = omit(series.columns, [field]);
+    }
+    return series;
+  });
 }
 
 function hasOutcome(columns: ColumnAssigner): boolean {
@@ -108,6 +125,14 @@ function seriesOf(
     const free = columns.free;
     const series = seriesOfGroups(grid, groups, columns, known.seed !== undefined, hasRepeats);
     if (!known.arm || series.every(({ arm }) => arm === undefined)) return series;
+    if (armColumns.length > 0) {
+      throw problemAt(
+        grid.file,
+        undefined,
+        '--arm-columns names the arms, so --map arm= cannot',
+        'Leave one of them out.',
+      );
+    }
     throw problemAt(
       grid.file,
       undefined,
@@ -148,6 +173,16 @@ function isPerTask({ rows }: Grid, column: Column, task: Column | undefined): bo
   });
 }
 
+function usedColumnIndexes(grid: Grid, { task, arm, seed, tags, series }: Layout): Set<number> {
+  const measures = series.flatMap(({ columns, outOf }) => {
+    const outcome = columns.pass ?? columns.score;
+    // Words and fractions are not divided by the trials.
+    const isCount = outOf && outcome && valuesIn(grid, outcome).some(isNumber);
+    return [...Object.values(columns), ...(isCount ? [outOf.column] : [])];
+  });
+  return new Set([task, arm, seed, ...tags, ...measures].flatMap((column) => column?.index ?? []));
+}
+
 export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<string>): Layout {
   const columns = new ColumnAssigner(grid, options.map ?? {});
   const takeColumns = (names: string[] = []) =>
@@ -159,7 +194,7 @@ export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<st
   const armCandidates = hasOutcome(columns)
     ? columns.free
     : columns.free.filter((column) => !holdsMostlyOutcomes(grid, column));
-  const arm = armColumns.length > 0 ? undefined : columns.assignField('arm', armCandidates);
+  const arm = columns.assignField('arm', armColumns.length > 0 ? [] : armCandidates);
   const seed = columns.assignField('seed');
 
   if (!task && options.task === undefined) {
@@ -209,7 +244,9 @@ export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<st
       ? []
       : series.flatMap((each) => (each.arm === each.columns.pass?.name ? (each.arm ?? []) : []));
   if (guessed.length > 2) {
-    warnings.add(`${formatList(guessed)} were each taken for an arm; --arm-columns names fewer`);
+    warnings.add(
+      `${formatList(guessed)} were each taken for an arm; to name fewer, ${importAfresh('--arm-columns A,B')}`,
+    );
   }
   const total = unread.find(({ name }) =>
     /^(total|totaltests|n(um)?tests|n|(n|num)?trials)$/.test(normaliseName(name)),
@@ -222,18 +259,16 @@ export function detectLayout(grid: Grid, options: TableOptions, warnings: Set<st
     )
   ) {
     warnings.add(
-      `"passed" was read as yes or no; if it is a count out of "${total.name}", add --map trials=${total.name}`,
+      `"passed" was read as yes or no; if it is a count out of "${total.name}", add ${mapFlag('trials', total)}`,
     );
   }
-  return {
-    task,
-    arm,
-    seed,
-    tags,
-    series,
-    unread,
-    mapped: FIELDS.filter((field) => columns.isMapped(field)),
-  };
+  const mapped = FIELDS.filter((field) => columns.isMapped(field));
+  const layout = { task, arm, seed, tags, series, unread, mapped };
+  const used = usedColumnIndexes(grid, layout);
+  for (const [field, column] of columns.mappedColumns.filter(([, { index }]) => !used.has(index))) {
+    warnings.add(`${mapFlag(field, column)} does not apply to its outcomes, and had no effect`);
+  }
+  return layout;
 }
 
 /** Lists which column was used for each field, so that the user can check the guesses. */

@@ -79,8 +79,8 @@ export function normaliseName(name: string): string {
  * `usage.cost` may match by its last part.
  */
 export function meaningOf(name: string): { field: Field; rank: number } | undefined {
-  // A column such as "Cost (€)" is not in dollars.
-  if (/[€£¥₹]/.test(name)) return undefined;
+  // A column such as "Cost (€)" is not in dollars. Node 20 reads Windows-1252's € as U+0080.
+  if (/[€\x80£¥₹]/.test(name)) return undefined;
   const fullMatch = MEANING_BY_NAME.get(normaliseName(name));
   if (fullMatch || !name.includes('.')) return fullMatch;
   const last = MEANING_BY_NAME.get(normaliseName(name.slice(name.lastIndexOf('.') + 1)));

@@ -4,7 +4,8 @@
  */
 import { problemAt } from '../../system/input/input-file.js';
 import type { Column, Grid, Row } from './grid.js';
-import { isBlank, numberInterpretations, textOf, type DecimalMark } from './values.js';
+import type { TableOptions } from './layout.js';
+import { isBlank, isNumber, numberInterpretations, textOf, type DecimalMark } from './values.js';
 
 export function badCellError(
   { file }: Grid,
@@ -24,20 +25,25 @@ export function badCellError(
 }
 
 export class NumberReader {
-  private readonly observedMarks = new Set<DecimalMark>();
+  private observedMarks: Set<DecimalMark> | undefined;
 
   constructor(
     private readonly grid: Grid,
-    columns: readonly Column[],
-    private readonly chosenMark: DecimalMark | undefined,
-  ) {
-    for (const { cells } of grid.rows) {
-      for (const { index } of columns) {
+    private readonly columns: readonly Column[],
+    private readonly options: TableOptions,
+  ) {}
+
+  /** The decimal marks of the numbers that can be read in only one way. */
+  private findMarks(): Set<DecimalMark> {
+    const marks = new Set<DecimalMark>();
+    for (const { cells } of this.grid.rows) {
+      for (const { index } of this.columns) {
         const readings = numberInterpretations(cells[index]);
-        if (readings['.'] !== undefined && readings[','] === undefined) this.observedMarks.add('.');
-        if (readings[','] !== undefined && readings['.'] === undefined) this.observedMarks.add(',');
+        if (readings['.'] !== undefined && readings[','] === undefined) marks.add('.');
+        if (readings[','] !== undefined && readings['.'] === undefined) marks.add(',');
       }
     }
+    return marks;
   }
 
   /** `fits` rules out interpretations that the field cannot have, such as a fraction of a token. */
@@ -49,7 +55,9 @@ export class NumberReader {
     const value = column && row.cells[column.index];
     if (!column || isBlank(value)) return null;
     const readings = numberInterpretations(value);
-    const marks = this.chosenMark ? [this.chosenMark] : (['.', ','] as const);
+    const chosenMark = typeof value === 'string' ? this.options.decimal : undefined;
+    if (readings['.'] !== undefined && readings['.'] === readings[',']) return readings['.'];
+    const marks = chosenMark ? [chosenMark] : (['.', ','] as const);
     const possible = marks.flatMap((mark) => readings[mark] ?? []);
     const [first, second] = new Set(possible.some(fits) ? possible.filter(fits) : possible);
     if (first === undefined) {
@@ -57,13 +65,16 @@ export class NumberReader {
         this.grid,
         row,
         column,
-        'not a number of 0 or more',
+        chosenMark && isNumber(value)
+          ? `not a number with --decimal ${chosenMark}`
+          : 'not a number of 0 or more',
         'Correct it, or leave it empty if it is unknown.',
       );
     }
     if (second === undefined) return first;
 
     const usual = this.grid.semicolons || textOf(value).includes(',') ? [] : ['.' as const];
+    this.observedMarks ??= this.findMarks();
     const [mark, otherMark] = this.observedMarks.size > 0 ? this.observedMarks : usual;
     if (mark && !otherMark) return readings[mark] ?? first;
     throw badCellError(

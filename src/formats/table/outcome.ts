@@ -6,9 +6,11 @@ import type { Status } from '../../../ledgers/events/events.js';
 import { classifyFailure } from '../../../projections/agents/failure.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { problemAt } from '../../system/input/input-file.js';
-import type { Denominator } from './counts.js';
+import { isRateName, type Denominator } from './counts.js';
 import { valuesIn, type Column, type Grid, type Row } from './grid.js';
+import { armColumnsFlag, importAfresh, mapFlag } from './hints.js';
 import type { Series, TableOptions } from './layout.js';
+import type { Field } from './names.js';
 import { badCellError, type NumberReader } from './numbers.js';
 import {
   isBlank,
@@ -51,6 +53,10 @@ function isOffScale(value: unknown): boolean {
   return !text.endsWith('%') && ((numberInterpretations(value)['.'] ?? 0) > 1 || /^-\d/.test(text));
 }
 
+function isShare({ cells }: Row, { name, index }: Column): boolean {
+  return isRateName(name) || textOf(cells[index]).endsWith('%');
+}
+
 export class OutcomeReader {
   /**
    * Score columns that are ignored, because they do not run from 0 to 1 and another column already
@@ -60,7 +66,7 @@ export class OutcomeReader {
 
   constructor(
     private readonly grid: Grid,
-    series: readonly Series[],
+    private readonly series: readonly Series[],
     private readonly numbers: NumberReader,
     private readonly options: TableOptions,
     private readonly warnings: Set<string>,
@@ -73,16 +79,22 @@ export class OutcomeReader {
           grid.file,
           undefined,
           problem,
-          `To go by the score, add --map score=${score.name}`,
+          `To go by the score, name only that with ${this.scoreFlag}`,
         );
       }
       if (options.scoreMax === undefined && valuesIn(grid, score).some(isOffScale)) {
         this.offScale.add(score);
         warnings.add(
-          `"${score.name}" does not run from 0 to 1, and was not read; --score-max gives its scale`,
+          `"${score.name}" does not run from 0 to 1, and was not read; to give its scale, ${importAfresh('--score-max N')}`,
         );
       }
     }
+  }
+
+  /** The flag that has the scores decide what passes, for every arm or seed that has a column. */
+  private get scoreFlag(): string {
+    const scores = this.series.flatMap(({ columns }) => columns.score ?? columns.pass ?? []);
+    return this.series.length > 1 ? armColumnsFlag(scores) : mapFlag('score', ...scores);
   }
 
   read(row: Row, { columns, outOf }: Series): Outcome {
@@ -95,14 +107,15 @@ export class OutcomeReader {
       const { pass, score: other } = columns;
       this.warnings.add(
         `"${pass.name}" decides what passes, and "${other.name}" sometimes says the opposite; ` +
-          `--map score=${other.name} goes by that`,
+          `to go by the score, ${importAfresh(this.scoreFlag)}`,
       );
     }
     const status =
       outcome.status ??
       this.statusFromColumn(row, columns.status, outcome) ??
       this.statusFromReason(row, columns.reason, outcome);
-    return { ...outcome, score, status, trials: scored.trials ?? outcome.trials };
+    const { pass, uncountedScore } = outcome;
+    return { pass, score, status, uncountedScore, trials: scored.trials ?? outcome.trials };
   }
 
   private readCount(
@@ -110,6 +123,10 @@ export class OutcomeReader {
     column: Column,
     { column: other, holdsFailures }: Denominator,
   ): Outcome {
+    if (isShare(row, column)) {
+      const problem = `a share already, and not a count out of "${other.name}"`;
+      throw badCellError(this.grid, row, column, problem, 'Leave that unread with --map trials=');
+    }
     const marks = this.numbers.read(row, column) ?? 0;
     const stated = this.numbers.read(row, other);
     if (stated === null) {
@@ -134,7 +151,7 @@ export class OutcomeReader {
     const { scoreMax } = this.options;
     if (scoreMax !== undefined && scoreMax !== fullMarks) {
       this.warnings.add(
-        `"${other.name}" gives each row's full marks, in place of --score-max; --map trials= ignores that column`,
+        `"${other.name}" gives each row's full marks, in place of --score-max; to ignore that column, ${importAfresh(mapFlag('trials'))}`,
       );
     }
     return {
@@ -149,13 +166,14 @@ export class OutcomeReader {
       throw badCellError(this.grid, row, column, 'more than full marks', 'Correct it.');
     }
     if (fullMarks === 0) return {};
-    const { scoreMax, passAt } = this.options;
+    const { passAt } = this.options;
     const score = round(marks / fullMarks);
     const share = {
       score,
       ...([marks, fullMarks].every(Number.isInteger) && { trials: fullMarks }),
     };
     if (passAt === undefined) return { ...share, pass: marks === fullMarks };
+    const { scoreMax } = this.options;
     if (passAt <= 1 && scoreMax === undefined) return { ...share, pass: score >= passAt };
     if (passAt <= Math.max(fullMarks, scoreMax ?? 0)) return { ...share, pass: marks >= passAt };
     throw badCellError(
@@ -184,17 +202,9 @@ export class OutcomeReader {
     if (fraction) return this.shareOf(row, column, fraction.marks, fraction.fullMarks);
     const refuse = (problem: string, hint: string) =>
       badCellError(this.grid, row, column, problem, hint);
-    const { scoreMax, passAt } = usesScoreScale ? this.options : ({} as TableOptions);
-    const isPercent = textOf(value).endsWith('%');
-    const fullMarks = isPercent ? 100 : (scoreMax ?? 1);
-
-    let marks: number;
-    if (isNumber(value)) {
-      marks = this.numbers.read(row, column, (reading) => reading <= fullMarks) ?? 0;
-    }
     // Inspect AI's partial grade, halfway between C (correct) and I (incorrect).
-    else if (textOf(value) === 'P') marks = fullMarks / 2;
-    else {
+    const isPartial = textOf(value) === 'P';
+    if (!isPartial && !isNumber(value)) {
       const [pass, status] = [parseVerdictWord(value), parseStatusWord(value)];
       if (pass !== undefined || status !== undefined) return { pass, status };
       throw refuse(
@@ -202,19 +212,23 @@ export class OutcomeReader {
         'Write "fail" if the run failed, or leave it empty if it was not scored.',
       );
     }
+
+    const scale: TableOptions = usesScoreScale ? this.options : {};
+    const isPercent = textOf(value).endsWith('%');
+    const fullMarks = isPercent ? 100 : (scale.scoreMax ?? 1);
+    const marks = isPartial
+      ? fullMarks / 2
+      : (this.numbers.read(row, column, (reading) => reading <= fullMarks) ?? 0);
     if (marks > fullMarks) {
-      throw refuse(
-        `more than ${fullMarks}`,
-        'If it is out of a number in another column, add --map trials=COLUMN. Otherwise correct it, or ' +
-          (usesScoreScale
-            ? 'give full marks with --score-max.'
-            : 'go by the score with --map score=COLUMN.'),
-      );
+      throw refuse(`more than ${fullMarks}`, this.tooHighHint(row, column, usesScoreScale));
     }
 
     // For percentages, `--pass-at 0.5` and `--pass-at 50` can only mean the same threshold.
-    const thresholdScale = scoreMax ?? (isPercent && (passAt ?? 0) > 1 ? 100 : 1);
-    const threshold = passAt === undefined ? 1 : round(passAt / thresholdScale);
+    const { passAt } = scale;
+    const threshold =
+      passAt === undefined
+        ? 1
+        : round(passAt / (scale.scoreMax ?? (isPercent && passAt > 1 ? 100 : 1)));
     if (threshold > 1) {
       throw refuse(
         `out of ${fullMarks}, so nothing could reach ${passAt ?? 0}`,
@@ -225,11 +239,22 @@ export class OutcomeReader {
     return { pass: score >= threshold, score };
   }
 
-  private warnUnscored(column: Column, status: Status, flag: string, { pass }: Outcome): Status {
+  private tooHighHint(row: Row, column: Column, usesScoreScale: boolean): string {
+    if (textOf(row.cells[column.index]).endsWith('%')) return 'Correct it.';
+    if (isRateName(column.name)) return 'If the rates are percentages, add --score-max 100.';
+    return (
+      'If it is out of a number in another column, add --map trials=COLUMN. Otherwise correct it, or ' +
+      (usesScoreScale
+        ? 'give full marks with --score-max.'
+        : `go by the score with ${this.scoreFlag}`)
+    );
+  }
+
+  private warnUnscored(column: Column, status: Status, field: Field, { pass }: Outcome): Status {
     if (pass !== undefined) {
       this.warnings.add(
         `rows whose "${column.name}" means ${status} are unscored, whatever their outcome; ` +
-          `--map ${flag}= ignores that column`,
+          `to ignore that column, ${importAfresh(mapFlag(field))}`,
       );
     }
     return status;

@@ -9,6 +9,7 @@ import type { Result } from '../../record/result.js';
 import { problemAt } from '../../system/input/input-file.js';
 import { quoteColumnNames } from './choose-column.js';
 import type { Column, Grid, Row } from './grid.js';
+import { mapFlag } from './hints.js';
 import type { Layout } from './layout.js';
 import { fieldForName } from './names.js';
 import { textOf } from './values.js';
@@ -93,12 +94,14 @@ export class RepeatTracker {
 
   private ambiguousRowsError({ task, rows }: RowKey & { rows: Row[] }, column: Column): Error {
     const joined = (field: 'task' | 'arm') =>
-      `--map ${field}=${[this.layout[field]?.name, column.name].filter(Boolean).join('+')}`;
+      mapFlag(field, ...[this.layout[field] ?? [], column].flat());
+    const hasArmColumns = this.layout.series.some(({ arm }) => arm !== undefined);
+    const armHint = hasArmColumns ? '' : `; if another arm, ${joined('arm')}`;
     return problemAt(
       this.grid.file,
       rows[1]?.line,
       `task ${task} is on line ${rows[0]?.line ?? 0} too, and its rows differ in "${column.name}", which is not read`,
-      `If that makes another task, add ${joined('task')}; if another arm, ${joined('arm')}; if they are repetitions, --map seed=`,
+      `If that makes another task, add ${joined('task')}${armHint}; if they are repetitions, --map seed=`,
     );
   }
 }

@@ -2,12 +2,14 @@
 import { round } from '../../../projections/statistics/summary.js';
 import type { Result } from '../../record/result.js';
 import type { Column, Grid, Row } from './grid.js';
+import { mapFlag } from './hints.js';
 import type { Layout, Series, TableOptions } from './layout.js';
 import { normaliseName, secondsPerUnit } from './names.js';
 import { badCellError, NumberReader } from './numbers.js';
 import { OutcomeReader, type Outcome } from './outcome.js';
 import { isBlank, isNumber, parseDurationSeconds, textOf } from './values.js';
 
+const FORMULA_ERROR = /^#(REF!|NAME\?|DIV\/0!|VALUE!|NUM!|NULL!|SPILL!|N\/A)$/;
 const IN_PROGRESS = /^(pending|queued|running|started|in.?progress|todo)$/i;
 
 export class RowReader {
@@ -23,7 +25,7 @@ export class RowReader {
     const numeric = series.flatMap(({ columns: { status, reason, answer, ...rest } }) =>
       Object.values(rest),
     );
-    this.numbers = new NumberReader(grid, numeric, options.decimal);
+    this.numbers = new NumberReader(grid, numeric, options);
     this.outcomes = new OutcomeReader(grid, series, this.numbers, options, warnings);
   }
 
@@ -33,6 +35,9 @@ export class RowReader {
     const name = textOf(value).normalize();
     if (name === '') {
       throw badCellError(this.grid, row, column, 'empty', 'Fill it in on every row.');
+    }
+    if (FORMULA_ERROR.test(name)) {
+      throw badCellError(this.grid, row, column, "a formula's error", 'Correct the formula.');
     }
     if (typeof value === 'object') throw badCellError(this.grid, row, column, 'not a name');
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) {
@@ -108,7 +113,7 @@ export class RowReader {
         row,
         columns.cached,
         'more than the input that it is a part of',
-        `If it is counted apart, add --map cacheRead=${columns.cached.name}`,
+        `If it is counted apart, add ${mapFlag('cacheRead', columns.cached)}`,
       );
     }
     const tokens = {

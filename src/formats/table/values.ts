@@ -20,8 +20,9 @@ const BLANK_VALUES = new Set([
 ]);
 const PASS =
   /^(1([.,]0+)?|true|t|yes|y|pass|passed|resolved|correct|success|solved|ok|c|✓|✔|✅|wahr|vrai|verdadero)$/;
+/** "empty" is SWE-bench's word for a run that left no patch. */
 const FAIL =
-  /^(0([.,]0+)?|false|f|no|n|fail|failed|failure|unresolved|incorrect|wrong|unsolved|i|✗|✘|❌|falsch|faux|falso)$/;
+  /^(0([.,]0+)?|false|f|no|n|fail|failed|failure|unresolved|incorrect|wrong|unsolved|empty([ _-]?patch)?|i|✗|✘|❌|falsch|faux|falso)$/;
 /**
  * Matches whole values only, because an "AssertionError" or a "test timeout" is not an
  * infrastructure failure.
@@ -80,26 +81,34 @@ export function numberInterpretations(value: unknown): Record<DecimalMark, numbe
     const number = value >= 0 && Number.isFinite(value) ? value : undefined;
     return { '.': number, ',': number };
   }
+  const text = textOf(value);
+  // Most cells are empty or plain numbers, which need none of the work below.
+  if (text === '') return { '.': undefined, ',': undefined };
+  if (/^\d{1,15}$/.test(text)) return { '.': Number(text), ',': Number(text) };
+  if (/^\d{1,15}\.(\d\d?|\d{4,20})$/.test(text)) return { '.': Number(text), ',': undefined };
   // An accounting format shows zero as a dash.
-  const digits = textOf(value)
-    .replace(/^\$\s*-$/, '0')
-    .replace(/^((US)?\$|USD)\s*|\s*(\$|USD|%)$/gi, '');
+  const digits = text.replace(/^\$\s*-$/, '0').replace(/^((US)?\$|USD)\s*|\s*(\$|USD|%)$/gi, '');
   return { '.': parseWith(digits, '.'), ',': parseWith(digits, ',') };
 }
 
 export function isNumber(value: unknown): boolean {
-  return Object.values(numberInterpretations(value)).some((reading) => reading !== undefined);
+  const readings = numberInterpretations(value);
+  return (readings['.'] ?? readings[',']) !== undefined;
 }
 
-/** Parses a cell such as 4/5. */
+/** Parses a cell such as 4/5 or 7.5/10. */
 export function parseFraction(value: unknown): { marks: number; fullMarks: number } | undefined {
-  const [, marks, fullMarks] = /^(\d{1,9})\s*(?:\/|of)\s*(\d{1,9})$/.exec(textOf(value)) ?? [];
-  return marks ? { marks: Number(marks), fullMarks: Number(fullMarks) } : undefined;
+  const [, marks, fullMarks] =
+    /^(\d{1,9}(?:[.,]\d\d?)?)\s*(?:\/|(?:out )?of)\s*(\d{1,9})$/.exec(textOf(value)) ?? [];
+  return marks
+    ? { marks: Number(marks.replace(',', '.')), fullMarks: Number(fullMarks) }
+    : undefined;
 }
 
 /** Parses a duration that states its own units, such as 1m30s, 250 ms or 0:01:30. */
 export function parseDurationSeconds(value: unknown): number | undefined {
   const text = textOf(value).toLowerCase();
+  if (!/[:hms]/.test(text)) return undefined;
   const clock = /^(?:(\d+) days?,? )?(\d+):([0-5]\d):([0-5]\d(?:\.\d+)?)$/.exec(text);
   if (clock) {
     const [, days = 0, hours, minutes, seconds] = clock;

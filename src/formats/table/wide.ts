@@ -1,10 +1,12 @@
 /** Tables with a column for each arm: `a,b`, or `a_pass,a_cost,b_pass,b_cost`, or `pass_a,pass_b`. */
 import { unique } from '../../../projections/base/collections.js';
-import type { ColumnCandidate } from './choose-column.js';
+import { problemAt } from '../../system/input/input-file.js';
+import { armAndLabelSplits, columnsByLabel } from './arm-names.js';
+import { quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { findCountColumns, isDenominatorName, isPassCountName } from './counts.js';
 import { valuesIn, type Column, type Grid } from './grid.js';
 import { fieldForName, isOutcomeName, MEASURES } from './names.js';
-import { isOutcome, parseStatusWord, parseVerdictWord } from './values.js';
+import { isOutcome, parseStatusWord, parseVerdictWord, textOf } from './values.js';
 
 export interface ArmColumnGroup {
   name: string;
@@ -13,22 +15,8 @@ export interface ArmColumnGroup {
   candidates: ColumnCandidate[];
 }
 
-const SEPARATORS = /[\s_.:/()[\]-]+/g;
-
-/** Every way to read a name as an arm and a field, in either order. */
-function armAndFieldSplits(
-  name: string,
-  isLabel: (label: string) => unknown = fieldForName,
-): { arm: string; label: string }[] {
-  const bare = name.replace(/[)\]]$/, '');
-  return [...bare.matchAll(SEPARATORS)].flatMap(({ index, 0: separator }) => {
-    const [before, after] = [bare.slice(0, index), bare.slice(index + separator.length)];
-    const both = [
-      { arm: before, label: after },
-      { arm: after, label: before },
-    ];
-    return both.filter(({ arm, label }) => arm !== '' && !label.includes('.') && isLabel(label));
-  });
+function armAndFieldSplits(name: string, isLabel: (label: string) => unknown = fieldForName) {
+  return armAndLabelSplits(name).filter(({ label }) => isLabel(label));
 }
 
 export function holdsMostlyOutcomes(grid: Grid, column: Column): boolean {
@@ -93,6 +81,56 @@ function isMeasure(grid: Grid, column: Column): boolean {
   return belongsToArm || (measured.length > 0 && !allVerdicts);
 }
 
+/** Columns such as `old_status` that say pass or fail, unless the arm has a column of its own. */
+function findStatusColumns(grid: Grid, columns: readonly Column[]): Column[] {
+  const found = columns.filter(
+    (column) =>
+      armAndFieldSplits(column.name, (label) => fieldForName(label) === 'status').some(
+        ({ arm }) => !columns.some(({ name }) => name === arm),
+      ) && valuesIn(grid, column).some((value) => parseVerdictWord(value) !== undefined),
+  );
+  return found.length >= 2 ? found : [];
+}
+
+/** Whether a column may hold outcomes in words that are not known here, such as AC and WA. */
+function holdsFewWords(grid: Grid, column: Column): boolean {
+  if (isMeasure(grid, column)) return false;
+  if (armAndLabelSplits(column.name).some(({ label }) => ROW_METADATA_COLUMN.test(label))) {
+    return false;
+  }
+  const words = unique(valuesIn(grid, column).map(textOf));
+  return (
+    words.length > 0 && words.length <= 8 && words.every((word) => /^\p{L}[\p{L}_-]+$/u.test(word))
+  );
+}
+
+/**
+ * Throws if each arm seems to have two columns that could be its outcome, such as `old_status` and
+ * `old_patch_empty`. Only the user knows which of them says that a run passed.
+ */
+function requireOneColumnPerArm(grid: Grid, guessed: Column[], others: Column[]): void {
+  const rivals = columnsByLabel([...guessed, ...others]);
+  for (const [label, own] of columnsByLabel(guessed)) {
+    if (label === '' || own.size < 2) continue;
+    const families = [...rivals.values()]
+      .map((byArm) => [...own.keys()].flatMap((arm) => byArm.get(arm) ?? []))
+      .filter((family) => family.length === own.size);
+    if (families.length < 2) continue;
+    // Among many models, it is no more than chance that two also have a column that ends in -mini.
+    const members = families.flat();
+    const isChance =
+      members.every((column) => guessed.includes(column)) &&
+      guessed.some((column) => !members.includes(column));
+    if (isChance) continue;
+    throw problemAt(
+      grid.file,
+      undefined,
+      `the outcomes could be in ${families.map(quoteColumnNames).join(', or in ')}`,
+      'Name every column that says whether an arm passed, with --arm-columns A,B.',
+    );
+  }
+}
+
 /** The arms that the unclaimed columns suggest, if there are at least two. */
 export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnGroup[] {
   const names = columns.flatMap(({ name }) =>
@@ -118,5 +156,14 @@ export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnG
   const bare = columns.filter(
     (column) => !isMeasure(grid, column) && holdsMostlyOutcomes(grid, column),
   );
-  return bare.length >= 2 ? bare.map((column) => groupOf(column.name, columns, column)) : [];
+  const statuses = findStatusColumns(grid, columns);
+  const outcomes =
+    bare.filter((column) => !statuses.includes(column)).length >= 2
+      ? bare
+      : columns.filter((column) => bare.includes(column) || statuses.includes(column));
+  const others = columns.filter((column) => holdsFewWords(grid, column));
+  requireOneColumnPerArm(grid, outcomes, [...statuses, ...others]);
+  return outcomes.length >= 2
+    ? outcomes.map((column) => groupOf(column.name, columns, column))
+    : [];
 }

@@ -16,6 +16,8 @@ import {
 import { sha256 } from '../../../ledgers/events/line.js';
 import { isGzip } from '../../../ledgers/reading/source.js';
 
+const [ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE] = ['504b0304', 'd0cf11e0'];
+
 export interface InputFile {
   /** The path as the user gave it. `-` is standard input. */
   path: string;
@@ -80,16 +82,26 @@ export async function readInput(path: string): Promise<InputFile> {
     return { ...textFile(path, name, Buffer.alloc(0)), form: 'folder' };
   }
   const bytes = await readDecompressed(path, name);
-  if (!['504b0304', 'd0cf11e0'].includes(bytes.toString('hex', 0, 4))) {
+  if (![ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE].includes(bytes.toString('hex', 0, 4))) {
     return textFile(path, name, bytes);
   }
   return { path, name, form: 'zip', bytes, sha256: sha256(bytes), text: '', isUtf8: false };
 }
 
-export function notTextError({ form, name, path }: InputFile): ReplayError {
-  return form === 'folder'
-    ? badInput(`${name} is a folder`, `Name the files in it, as in ${path.replace(/\/$/, '')}/*.`)
-    : badInput(`${name} is a workbook or an archive`, 'Save the results as CSV, and import that.');
+export function notTextError({ form, name, path, bytes }: InputFile): ReplayError {
+  if (form === 'folder') {
+    return badInput(
+      `${name} is a folder`,
+      `Name the files in it, as in ${path.replace(/\/$/, '')}/*.`,
+    );
+  }
+  const saveHint = 'Save the results as .xlsx or CSV, and import that.';
+  if (bytes.toString('hex', 0, 4) === OLD_OFFICE_SIGNATURE) {
+    return badInput(`${name} is an .xls workbook, or an Office file with a password`, saveHint);
+  }
+  return bytes.includes('opendocument.spreadsheet')
+    ? badInput(`${name} is an .ods workbook`, saveHint)
+    : badInput(`${name} is a workbook or an archive that cannot be read here`, saveHint);
 }
 
 export async function readTextInput(path: string): Promise<InputFile> {
@@ -116,7 +128,10 @@ export function nameFromPath(file: InputFile, flag: '--arm' | '--task'): string 
   if (file.path === '-' || file.path.startsWith('/dev/')) {
     throw badInput(`${file.name} does not name its ${flag.slice(2)}`, `Name it with ${flag}.`);
   }
-  const stem = basename(file.path).replace(/(\.(jsonl?|ndjson|csv|tsv|txt|log))?(\.gz)?$/i, '');
+  const stem = basename(file.path).replace(
+    /(\.(jsonl?|ndjson|csv|tsv|xlsx|txt|log))?(\.gz)?$/i,
+    '',
+  );
   if (stem !== '' && basename(file.path) !== 'results.json') return stem;
   const folder = dirname(resolve(file.path));
   return basename(basename(folder) === 'results' ? dirname(folder) : folder) || 'results';

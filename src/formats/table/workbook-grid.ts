@@ -1,0 +1,96 @@
+/** Takes the table out of one sheet of an .xlsx workbook. */
+import { messageOf } from '../../../ledgers/errors.js';
+import { sha256 } from '../../../ledgers/events/line.js';
+import { formatBytes, formatList } from '../../../projections/base/format.js';
+import { problemAt, type InputFile } from '../../system/input/input-file.js';
+import { withoutSummaryRows, type Grid } from './grid.js';
+import { findHeader, HEADER_LINES, namedColumns } from './header.js';
+import type { TableOptions } from './layout.js';
+import { textOf } from './values.js';
+import type { Sheet } from './xlsx.js';
+
+/** The library holds a whole workbook in memory, at about 50 times the size of its XML. */
+const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
+
+export function isWorkbook({ form, bytes }: InputFile): boolean {
+  return form === 'zip' && /xl\/workbook\d*\.xml/.test(bytes.toString('latin1'));
+}
+
+async function loadSheets(file: InputFile): Promise<Sheet[]> {
+  const [{ unzipSync }, { readSheets }] = await Promise.all([
+    import('fflate'),
+    import('./xlsx.js'),
+  ]);
+  let unpackedBytes = 0;
+  try {
+    // The filter sees each member's size, and lets none be unpacked.
+    unzipSync(file.bytes, {
+      filter({ name, originalSize }) {
+        if (name.endsWith('.xml')) unpackedBytes += originalSize;
+        return false;
+      },
+    });
+    if (unpackedBytes <= MAX_UNPACKED_BYTES) return await readSheets(file.bytes);
+  } catch (error) {
+    const problem = `the workbook cannot be read (${messageOf(error)})`;
+    throw problemAt(file, undefined, problem, 'Copy it again, or save the results as CSV.');
+  }
+  const problem = `the workbook unpacks to more than ${formatBytes(MAX_UNPACKED_BYTES)}`;
+  throw problemAt(file, undefined, problem, 'Save the results as CSV, and import that.');
+}
+
+function chooseSheet(file: InputFile, sheets: Sheet[], choice: string | undefined): Sheet {
+  const [sheet, second] = sheets.filter(({ name, isHidden }) =>
+    choice === undefined ? !isHidden : name === choice,
+  );
+  if (sheet && !second) return sheet;
+  if (sheets.length === 0) throw problemAt(file, undefined, 'the workbook is empty');
+  const names = sheets.map(({ name, isHidden }) => `"${name}"${isHidden ? ' (hidden)' : ''}`);
+  throw problemAt(
+    file,
+    undefined,
+    choice === undefined
+      ? 'it has several sheets'
+      : `it has no sheet "${choice}" with anything in it`,
+    `Choose among ${formatList(names, 20)} with --sheet NAME.`,
+  );
+}
+
+function gridOf(file: InputFile, sheet: Sheet, options: TableOptions): Grid {
+  const candidates = sheet.rows
+    .slice(0, HEADER_LINES)
+    .map(({ cells }, index) => ({ index, fields: Array.from(cells, textOf) }));
+  const header = findHeader(candidates, options);
+  if (!header) {
+    const hint = 'A table starts with a row of column names, such as task, arm, seed and pass.';
+    throw problemAt(file, undefined, 'it holds no table', hint);
+  }
+  const columns = namedColumns(header.fields);
+  const rows = sheet.rows.slice(header.index + 1).filter(({ cells, uncalculated }) => {
+    const repeatsHeader = columns.every(({ name, index }) => textOf(cells[index]) === name);
+    const isEmpty = columns.every(({ index }) => textOf(cells[index]) === '');
+    return uncalculated !== undefined || !(repeatsHeader || isEmpty);
+  });
+  const grid = { file, columns, rows, semicolons: false };
+
+  const results = new Set(withoutSummaryRows(grid, new Set()).rows);
+  const row = rows.find((each) => each.uncalculated !== undefined && results.has(each));
+  if (!row) return grid;
+  throw problemAt(
+    file,
+    row.line,
+    `the formula in ${row.uncalculated ?? ''} has not been calculated`,
+    'Open the workbook in a spreadsheet program, recalculate it and save it.',
+  );
+}
+
+export async function workbookGrid(file: InputFile, options: TableOptions): Promise<Grid> {
+  const sheets = (await loadSheets(file)).filter(({ rows }) => rows.length > 0);
+  const sheet = chooseSheet(file, sheets, options.sheet);
+  if (sheets.length === 1) return gridOf(file, sheet, options);
+  // Like a member of an archive, each sheet has its own digest, so that importing a second sheet is
+  // not taken for importing the same file twice.
+  const name = `${file.name}, sheet "${sheet.name}"`;
+  const member = { ...file, name, sha256: sha256(JSON.stringify(sheet)) };
+  return { ...gridOf(member, sheet, options), sheet: sheet.name };
+}
