@@ -47,7 +47,7 @@ const unusedFlagWarning = (flag: string) => `${flag} does not apply to it, and h
 async function detectAndLoad(path: string, options: ImportOptions, redact: Redact) {
   const input = await readInput(path);
   const { watched, unusedFlags } = watchOptions(options, [...READ_OPTIONS, 'arm']);
-  const loaded = await loadFile(input, importerFor(input, options.from), watched, redact);
+  const loaded = await loadFile(input, importerFor(input, options), watched, redact);
   loaded.warnings.push(...unusedFlags().map(unusedFlagWarning));
   return loaded;
 }

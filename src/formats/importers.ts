@@ -7,25 +7,29 @@ import { notTextError, problemAt, type InputFile } from '../system/input/input-f
 import { abBench } from './ab-bench/import.js';
 import { agentOutputImporter } from './agent-output/import.js';
 import { atif } from './atif/import.js';
-import type { Importer } from './base/importer.js';
+import type { Importer, ReadOptions } from './base/importer.js';
 import { harbor } from './harbor/import.js';
 import { harnessKit } from './harness-kit/import.js';
 import { inspect } from './inspect/import.js';
+import { lmEval } from './lm-eval/import.js';
 import { promptfoo } from './promptfoo/import.js';
 import { sweBench } from './swe-bench/import.js';
 import { table } from './table/import.js';
 import { tangleCost } from './tangle/import-cost.js';
 import { tangleRollout } from './tangle/import-rollout.js';
 import { tangleStaircase } from './tangle/import-staircase.js';
+import { terminalBench } from './terminal-bench/import.js';
 
 /** In the order of detection. The table importer comes last, because it accepts any text. */
 const IMPORTERS: readonly Importer[] = [
   abBench,
   harnessKit,
   harbor,
+  terminalBench,
   inspect,
   atif,
   promptfoo,
+  lmEval,
   tangleCost,
   tangleRollout,
   tangleStaircase,
@@ -51,12 +55,18 @@ function detectImporter(file: InputFile, candidates: readonly Importer[]): Impor
   return found ?? table;
 }
 
-export function importerFor(file: InputFile, from: string | undefined): Importer {
+export function importerFor(
+  file: InputFile,
+  { from, map }: ReadOptions & { from?: string },
+): Importer {
   if (OPENING_LINE.test(file.text)) {
     throw problemAt(file, undefined, 'it is a ledger', 'Import it with --from ledger.');
   }
   const candidates = IMPORTERS.filter(({ forms = ['text'] }) => forms.includes(file.form));
-  if (from === undefined) return detectImporter(file, candidates);
+  if (from === undefined) {
+    const detected = detectImporter(file, candidates);
+    return map && detected.isAlsoTable && file.form === 'text' ? table : detected;
+  }
   const kind = ['csv', 'tsv', 'xlsx', 'json', 'jsonl'].includes(from) ? table.kind : from;
   const requested = IMPORTERS.find((importer) => importer.kind === kind);
   if (requested && candidates.includes(requested)) return requested;

@@ -15,9 +15,9 @@ export interface ReadOptions {
   armColumns?: string[];
   /** Tables: more columns to take task tags from. */
   tag?: string[];
-  /** Inspect: the scorer whose score is read. */
+  /** Inspect's scorer, or lm-eval's filter, whose score is read. */
   scorer?: string;
-  /** Inspect and Harbor: the part to read of a score that has several. */
+  /** Inspect, Harbor and lm-eval: the part to read of a score that has several. */
   scoreKey?: string;
   /** The score that is full marks. */
   scoreMax?: number;
@@ -130,6 +130,8 @@ export interface Importer {
   /** The forms of input that the importer reads. The default is text only. */
   forms?: InputFile['form'][];
   acceptedOptions: (keyof ReadOptions)[];
+  /** Its files are rows too, and are read as a table if the user gives `--map`. */
+  isAlsoTable?: boolean;
   detect(file: InputFile): boolean;
   /**
    * Throws at the first problem, naming its line. `arm` is the user's name for the file's only arm.

@@ -1,5 +1,5 @@
 /** Turns another tool's score into a verdict. */
-import { formatList } from '../../../projections/base/format.js';
+import { formatList, plural } from '../../../projections/base/format.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { isPartialScore } from '../../../projections/sweep/sweep.js';
 import type { RunRecord } from '../../record/result.js';
@@ -65,6 +65,10 @@ export function markScoreOnly(runs: readonly RunRecord[], options: ReadOptions):
   return [
     'it has partial scores and no pass, so arms are compared on the score; --pass-at sets a score that passes',
   ];
+}
+
+export function ungradedWarning(count: number, tool: string): string {
+  return `a judge gave no verdict on ${plural(count, 'answer')}; ${tool} counts that as a failure, and replay as unscored`;
 }
 
 /** A run's additional scores as axes. Only scores from 0 to 1 are kept. */

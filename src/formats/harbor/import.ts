@@ -5,12 +5,13 @@
 import { basename, dirname, join } from 'node:path';
 import { isObject } from '../../../ledgers/events/events.js';
 import { fields, text } from '../../../projections/agents/fields.js';
-import { compareText, groupBy, unique } from '../../../projections/base/collections.js';
+import { compareText, unique } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { isFile, listFolders, readLogFile, sniffJsonObject } from '../base/files.js';
 import type { ImportedCharge, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
 import { markScoreOnly } from '../base/scores.js';
+import { numberRepeats } from '../base/seeds.js';
 import { applyArmOption } from '../base/settings.js';
 import { parseTimeMs, spendFromCounts } from '../base/usage.js';
 import { jobMismatches, listedRuns, readJob, rewardKeysOf, type Job } from './job.js';
@@ -122,12 +123,7 @@ function importJob(
 function assignSeeds(runs: ImportedRun[]): ImportedRun[] {
   const originals = runs.filter(({ copy }) => !copy);
   const regrades = runs.filter(({ copy }) => copy);
-  const repetitionKey = ({ start, content, settings }: ImportedRun) =>
-    JSON.stringify([start.task, content, start.arm, settings]);
-  for (const repeats of groupBy([...originals, ...regrades], repetitionKey).values()) {
-    repeats.forEach(({ start }, seed) => (start.seed = seed));
-  }
-  return [...originals, ...regrades];
+  return numberRepeats([...originals, ...regrades]);
 }
 
 export const harbor: Importer = {

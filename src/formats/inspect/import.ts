@@ -9,7 +9,7 @@ import { hitLimit } from '../../../projections/sweep/sweep.js';
 import { readInput, type InputFile } from '../../system/input/input-file.js';
 import { listFiles, readLogFile, withoutText } from '../base/files.js';
 import type { ImportedData, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
-import { markScoreOnly, verdictFromScore } from '../base/scores.js';
+import { markScoreOnly, ungradedWarning, verdictFromScore } from '../base/scores.js';
 import {
   applyArmOption,
   settingsLabel,
@@ -19,7 +19,7 @@ import {
 import { mismatchWarnings } from '../base/totals.js';
 import { isLog, openLog, type Header } from './log.js';
 import { runOf, spendOf } from './sample.js';
-import { metricMismatches, scoresOf, type SampleScores } from './scoring.js';
+import { metricMismatches, sampleScoresOf, scoresOf, type SampleScores } from './scoring.js';
 
 /**
  * Settings that change how a request is sent, and not what it asks. They often differ between
@@ -98,18 +98,19 @@ async function readLog(file: InputFile, options: ReadOptions) {
   const bySlot = new Map<string | undefined, SampleScores & { run: ImportedRun }>();
   for await (const sample of samples) {
     const run = runOf(sample, header, idPrefix);
-    const values = Object.entries(sample.scores ?? {}).map(
-      ([by, { value }]) => [by, value] as const,
-    );
-    bySlot.set(run.slot, { run, task: run.start.task, values: new Map(values) });
+    bySlot.set(run.slot, { run, ...sampleScoresOf(run.start.task, sample) });
   }
   const sortedSamples = [...bySlot.values()].sort(
     (a, b) => compareText(a.task, b.task) || a.run.start.seed - b.run.start.seed,
   );
   const scoring = scoresOf(file, sortedSamples, options);
   const source = withoutText(file);
-  const runs = sortedSamples.map(({ run, task }, index): ImportedRun => {
-    const { pass, score } = verdictFromScore(file, task, scoring.scores[index] ?? null, options);
+  const isUngraded = ({ failedJudges }: SampleScores) => failedJudges.has(scoring.scorer ?? '');
+  const ungraded = countOf(sortedSamples, isUngraded);
+  const runs = sortedSamples.map((sample, index): ImportedRun => {
+    const { run, task } = sample;
+    const value = isUngraded(sample) ? null : (scoring.scores[index] ?? null);
+    const { pass, score } = verdictFromScore(file, task, value, options);
     return { ...run, settings, file: source, verdict: pass === null ? null : { pass, score } };
   });
   const { usd, tokens } = spendOf(header.stats?.model_usage);
@@ -118,7 +119,11 @@ async function readLog(file: InputFile, options: ReadOptions) {
     runs,
     charges: runs.length > 0 || tokens ? [total] : [],
     scorer: [scoring.scorer ?? [], scoring.key ?? []].flat().join('.'),
-    warnings: [...warningsOf(header, runs), ...metricMismatches(header, sortedSamples, scoring)],
+    warnings: [
+      ...warningsOf(header, runs),
+      ...metricMismatches(header, sortedSamples, scoring),
+      ...(ungraded > 0 ? [ungradedWarning(ungraded, 'Inspect')] : []),
+    ],
   };
 }
 

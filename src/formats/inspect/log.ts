@@ -49,7 +49,12 @@ const sampleSchema = z.object({
   id: z.union([z.string(), z.number()], 'expected a string or a number'),
   epoch: positive,
   uuid: maybeText,
-  scores: z.nullish(z.record(z.string(), z.object({ value: z.optional(z.unknown()) }))),
+  scores: z.nullish(
+    z.record(
+      z.string(),
+      z.object({ value: z.optional(z.unknown()), explanation: z.optional(z.unknown()) }),
+    ),
+  ),
   model_usage: usageSchema,
   total_time: maybeAmount,
 });

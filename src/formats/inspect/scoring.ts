@@ -1,18 +1,35 @@
 /** Picks the score of each sample, and checks the log's own metrics against them. */
 import { isObject } from '../../../ledgers/events/events.js';
-import { fields, list } from '../../../projections/agents/fields.js';
+import { fields, list, text } from '../../../projections/agents/fields.js';
 import { groupBy, unique } from '../../../projections/base/collections.js';
 import { mean, sumOfSquares } from '../../../projections/statistics/summary.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ReadOptions } from '../base/importer.js';
 import { chooseName } from '../base/scores.js';
 import { mismatchWarnings } from '../base/totals.js';
-import type { Header } from './log.js';
+import type { Header, Sample } from './log.js';
 
 export interface SampleScores {
   task: string;
   /** The score's value from each scorer. */
   values: Map<string, unknown>;
+  /** The scorers whose judge gave no grade, and which recorded a wrong answer all the same. */
+  failedJudges: Set<string>;
+}
+
+/** Newer versions of Inspect record no score after this explanation. */
+const NO_GRADE = /^Grade not found in model output/;
+
+export function sampleScoresOf(task: string, { scores }: Sample): SampleScores {
+  const all = Object.entries(scores ?? {});
+  const failed = all.filter(
+    ([, { value, explanation }]) => value === 'I' && NO_GRADE.test(text(explanation) ?? ''),
+  );
+  return {
+    task,
+    values: new Map(all.map(([scorer, { value }]) => [scorer, value])),
+    failedJudges: new Set(failed.map(([scorer]) => scorer)),
+  };
 }
 
 const GRADES = new Map(Object.entries({ C: 1, P: 0.5, I: 0, N: 0 }));

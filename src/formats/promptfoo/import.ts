@@ -11,7 +11,7 @@ import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { jsonDocument, validateJson } from '../../system/input/json.js';
 import { sniffJsonObject } from '../base/files.js';
 import type { ImportedRun, Importer } from '../base/importer.js';
-import { axesOf, markScoreOnly } from '../base/scores.js';
+import { axesOf, markScoreOnly, ungradedWarning } from '../base/scores.js';
 import { applyArmOption, settingsLabel, shortDigest } from '../base/settings.js';
 import { mismatchWarnings } from '../base/totals.js';
 import { spendFromCounts } from '../base/usage.js';
@@ -36,6 +36,7 @@ const rowSchema = z.object({
   testCase: anyObject,
   namedScores: anyObject,
   response: anyObject,
+  gradingResult: anyObject,
 });
 const resultsSchema = z.object({
   timestamp: maybeText,
@@ -104,17 +105,44 @@ function armsOf({ prompts, results }: Results, config: Fields) {
 
 function spendOf({ cost, response }: Row) {
   const usage = fields(response?.tokenUsage);
+  const details = fields(usage.completionDetails);
+  const [prompt, completion, total] = [
+    amount(usage.prompt),
+    amount(usage.completion),
+    amount(usage.total),
+  ];
+  // Older versions have the provider's cache reads in `cached`, and some providers fill in both.
+  const [read, written] = [
+    amount(details.cacheReadInputTokens),
+    amount(details.cacheCreationInputTokens),
+  ];
+  const cached = read === 0 ? (amount(usage.cached) ?? 0) : (read ?? amount(usage.cached));
+  const inCache = (cached ?? 0) + (written ?? 0);
+  // The total reveals a provider whose prompt count leaves out the cache.
+  const isCacheSeparate = prompt !== null && total === prompt + inCache + (completion ?? 0);
   const { usd, tokens } = spendFromCounts({
-    prompt: amount(usage.prompt),
-    cached: amount(usage.cached),
-    completion: amount(usage.completion),
-    reasoning: amount(fields(usage.completionDetails).reasoning),
+    prompt: isCacheSeparate ? prompt + inCache : prompt,
+    cached,
+    written: written ?? undefined,
+    completion,
+    reasoning: amount(details.reasoning),
     // A row says 0 when its provider gave no cost.
     usd: amount(response?.cost) ?? (cost === 0 ? null : (cost ?? null)),
   });
-  const total = amount(usage.total);
   return { usd, tokens: tokens ? { ...tokens, total } : total };
 }
+
+/** Assertion sets nest their results. */
+function hasGraderError(result: unknown): boolean {
+  const { metadata, componentResults } = fields(result);
+  return Boolean(fields(metadata).graderError) || list(componentResults).some(hasGraderError);
+}
+
+/**
+ * promptfoo fails an assertion whose judge gave no verdict. The row is unscored even if another
+ * assertion failed too, because keeping only the failures of an outage would lower the pass rate.
+ */
+const isUngraded = (row: Row) => !row.success && hasGraderError(row.gradingResult);
 
 function outcomeOf(row: Row, scoresAreFractions: boolean) {
   // An error's text may hold secrets, so only its kind is kept.
@@ -122,11 +150,13 @@ function outcomeOf(row: Row, scoresAreFractions: boolean) {
     return { status: classifyFailure(row.error ?? '').status, reason: 'the call failed' };
   }
   const output = row.response?.output ?? null;
+  const answer = output === null ? null : asText(output);
+  if (isUngraded(row)) return { pass: null, reason: 'the judge gave no verdict', answer };
   return {
     pass: row.success,
     score: scoresAreFractions ? row.score : null,
     axes: axesOf(row.namedScores ?? {}),
-    answer: output === null ? null : asText(output),
+    answer,
   };
 }
 
@@ -226,6 +256,8 @@ export const promptfoo: Importer = {
     if (!scoresAreFractions) {
       warnings.push('some scores are outside 0 to 1, so only pass and fail are read');
     }
+    const ungraded = countOf(rows, (row) => !isError(row) && isUngraded(row));
+    if (ungraded > 0) warnings.push(ungradedWarning(ungraded, 'promptfoo'));
     if (cached > 0) {
       warnings.push(
         `${plural(cached, 'answer')} came from the cache; one counts, at an unknown cost, only where its task and arm have no other. Run promptfoo with --no-cache`,

@@ -4,6 +4,7 @@
 import * as z from 'zod/mini';
 import { isObject } from '../../../ledgers/events/events.js';
 import { schemaProblem } from '../../../ledgers/events/schema-problem.js';
+import { fields, list } from '../../../projections/agents/fields.js';
 import { recordOf, resultSchema, type Result } from '../../record/result.js';
 import {
   nameFromPath,
@@ -29,6 +30,7 @@ const SUBMISSION_LISTS: Record<string, Outcome> = {
   no_generation: { pass: false, reason: 'no patch' },
   no_logs: { reason: 'the evaluation left no logs' },
 };
+const NO_RESULT: Outcome = { status: 'interrupted', reason: 'the file has no result for it' };
 
 const detailSchema = z.object({ resolved: resultSchema.shape.pass, cost: resultSchema.shape.usd });
 
@@ -55,9 +57,9 @@ function leaderboardRows(file: InputFile, root: JsonNode): Row[] {
 }
 
 function idsIn(file: InputFile, root: JsonNode, name: string): { task: string; line: number }[] {
-  const list = root.children().find(({ key }) => key === name);
-  if (list && !Array.isArray(list.value)) throw problemAt(file, list.line, `${name} is not a list`);
-  return (list?.children() ?? []).map(({ value, line }) => {
+  const ids = root.children().find(({ key }) => key === name);
+  if (ids && !Array.isArray(ids.value)) throw problemAt(file, ids.line, `${name} is not a list`);
+  return (ids?.children() ?? []).map(({ value, line }) => {
     if (typeof value === 'string' && value !== '') return { task: value, line };
     throw problemAt(
       file,
@@ -81,7 +83,7 @@ function listedRows(file: InputFile, root: JsonNode, lists: Record<string, Outco
   return rows;
 }
 
-function harnessReportRows(file: InputFile, root: JsonNode, warnings: string[]): Row[] {
+function harnessReportRows(file: InputFile, root: JsonNode): Row[] {
   const rows = listedRows(file, root, HARNESS_LISTS);
   // This list overlaps the others, and overrides their failures, because an infrastructure failure
   // is not the patch's fault.
@@ -90,14 +92,28 @@ function harnessReportRows(file: InputFile, root: JsonNode, warnings: string[]):
       rows.set(task, { task, line, reason: 'the evaluation infrastructure failed' });
     }
   }
-  const total = isObject(root.value) ? root.value.total_instances : undefined;
-  if (typeof total === 'number' && total !== rows.size) {
-    warnings.push(`it counts ${total} instances but lists ${rows.size}; rates are of those listed`);
-  }
   return [...rows.values()];
 }
 
-async function readSubmissionRows(file: InputFile, root: JsonNode, { instances }: ReadOptions) {
+/** One row for each id in the file `instances`. An id that has no row gets the outcome `unlisted`. */
+async function rowsForInstances(
+  file: InputFile,
+  rows: Row[],
+  instances: string,
+  unlisted: Outcome,
+) {
+  const all = new Set((await readTextInput(instances)).text.split(/\s+/).filter(Boolean));
+  // A harness report lists the rest of the dataset as incomplete, even if only a part was to be run.
+  const stray = rows.find(({ task, status }) => !all.has(task) && status !== 'interrupted');
+  if (stray) {
+    const problem = `${stray.task} is not in ${instances}`;
+    throw problemAt(file, stray.line, problem, 'Is it the same split?');
+  }
+  const byTask = new Map(rows.map((row) => [row.task, row]));
+  return [...all].map((task): Row => byTask.get(task) ?? { ...unlisted, task });
+}
+
+function readSubmissionRows(file: InputFile, root: JsonNode, { instances }: ReadOptions) {
   if (instances === undefined) {
     throw problemAt(
       file,
@@ -106,14 +122,24 @@ async function readSubmissionRows(file: InputFile, root: JsonNode, { instances }
       'Give the ids of the whole split, one a line, with --instances FILE.',
     );
   }
-  const all = new Set((await readTextInput(instances)).text.split(/\s+/).filter(Boolean));
-  const rows = listedRows(file, root, SUBMISSION_LISTS);
-  for (const { task, line } of rows.values()) {
-    if (!all.has(task)) {
-      throw problemAt(file, line, `${task} is not in ${instances}`, 'Is it the same split?');
-    }
+  const rows = [...listedRows(file, root, SUBMISSION_LISTS).values()];
+  return rowsForInstances(file, rows, instances, { pass: false });
+}
+
+async function readRows(file: InputFile, root: JsonNode, options: ReadOptions, warnings: string[]) {
+  const { resolved_ids, resolved, total_instances: total } = fields(root.value);
+  const isReport = resolved_ids !== undefined;
+  if (!isReport && Array.isArray(resolved)) return readSubmissionRows(file, root, options);
+  const rows = isReport ? harnessReportRows(file, root) : leaderboardRows(file, root);
+  if (options.instances !== undefined) {
+    return rowsForInstances(file, rows, options.instances, NO_RESULT);
   }
-  return [...all].map((task): Row => rows.get(task) ?? { task, pass: false });
+  if (typeof total === 'number' && total !== rows.length) {
+    warnings.push(
+      `it counts ${total} instances but lists ${rows.length}; rates are of those listed, unless --instances names them all`,
+    );
+  }
+  return rows;
 }
 
 export const sweBench: Importer = {
@@ -127,6 +153,8 @@ export const sweBench: Importer = {
       isObject(member) &&
       'resolved' in member &&
       !['task', 'instance_id', 'arm', 'model'].some((column) => column in member);
+    // Other harnesses borrow these lists to sum up their own rows, which say more.
+    if (list(root.results).some(isObject)) return false;
     return (
       Array.isArray(root.resolved_ids) ||
       Array.isArray(root.resolved) ||
@@ -138,11 +166,7 @@ export const sweBench: Importer = {
     const root = rootOf(file);
     if (!root) throw problemAt(file, undefined, 'a SWE-bench result file is one JSON object');
     const warnings: string[] = [];
-    let rows: Row[];
-    if ('resolved_ids' in root.value) rows = harnessReportRows(file, root, warnings);
-    else if (Array.isArray(root.value.resolved)) {
-      rows = await readSubmissionRows(file, root, options);
-    } else rows = leaderboardRows(file, root);
+    const rows = await readRows(file, root, options, warnings);
 
     const arm = options.arm ?? nameFromPath(file, '--arm');
     const runs = rows.map(({ line, ...row }) => {

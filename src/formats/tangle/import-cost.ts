@@ -20,7 +20,7 @@ import {
   type PendingRecord,
   type SettledRecord,
 } from './cost-records.js';
-import { anyLeadingLineFits, parseLines, type ParsedLine } from './lines.js';
+import { anyLeadingLineFits, parseLines, type ParsedLine } from '../base/lines.js';
 
 const CRASH_ORPHAN_ERROR = 'process-crash-orphan';
 const CELL_ACTOR = /^[^:]+:[0-9a-f]{10}:.+#r\d+$/;

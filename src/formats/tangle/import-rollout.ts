@@ -10,7 +10,7 @@ import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
 import { withTranscript } from '../base/transcript.js';
 import { markScoreOnly } from '../base/scores.js';
-import { anyLeadingLineFits, parseLines, type ParsedLine } from './lines.js';
+import { anyLeadingLineFits, parseLines, type ParsedLine } from '../base/lines.js';
 import { withRetries } from './retries.js';
 import {
   idOf,

@@ -13,7 +13,7 @@ import { recordOf } from '../../record/result.js';
 import { problemAt } from '../../system/input/input-file.js';
 import type { ImportedRun, Importer } from '../base/importer.js';
 import { mismatchWarnings } from '../base/totals.js';
-import { anyLeadingLineFits, parseLines } from './lines.js';
+import { anyLeadingLineFits, parseLines } from '../base/lines.js';
 import { withRetries } from './retries.js';
 
 export const STAIRCASE_SCHEMA = 'swe-arena.staircase.v1';

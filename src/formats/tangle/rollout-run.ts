@@ -4,7 +4,7 @@ import { classifyFailure } from '../../../projections/agents/failure.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { validateJson } from '../../system/input/json.js';
 import type { ImportedRun, ReadOptions } from '../base/importer.js';
-import type { ParsedLine } from './lines.js';
+import type { ParsedLine } from '../base/lines.js';
 import { exportedOutcomeSchema, idOf, isOwnExport, type Rollout } from './rollout-line.js';
 
 type RolloutResult = Pick<

@@ -241,3 +241,13 @@ it('refuses a newer version, and a folder with a broken log', async () => {
   expect(await box.refusal('new.json')).toContain('version 3');
   expect(await box.refusal('logs')).toMatch(/b\.json, line \d+: it is not JSON/);
 });
+
+it('leaves a sample unscored if its judge gave no grade', async () => {
+  const judged = (id, explanation) =>
+    sample(id, 'I', { scores: { qa: { value: 'I', explanation } } });
+  const box = ledgerBeside({
+    'a.json': log([judged(1, 'Grade not found in model output: GRID: C'), judged(2, 'GRADE: I')]),
+  });
+  expect(await box.importWarnings('a.json')).toContain('no verdict on 1 answer');
+  expect((await box.runs()).map(({ pass }) => pass)).toEqual([null, false]);
+});

@@ -108,3 +108,33 @@ it('refuses other versions, and names a bad row', async () => {
   expect(await box.refusal('new.json')).toContain('version 4, and only version 3');
   expect(await box.refusal('bad.json')).toContain('results.results.0.success');
 });
+
+it.each([
+  ['in the prompt count', { prompt: 100, total: 105 }],
+  ['in `cached` too', { prompt: 100, cached: 60, total: 105 }],
+  ['beside the prompt count', { prompt: 10, total: 105 }],
+])("reads the provider's cache tokens, where they are %s", async (_, counts) => {
+  const completionDetails = { cacheReadInputTokens: 60, cacheCreationInputTokens: 30 };
+  const response = { tokenUsage: { completion: 5, completionDetails, ...counts } };
+  const box = ledgerBeside({ 'a.json': file([row(0, 'a', true, { response })]) });
+  await box.import('a.json');
+  expect(await box.runs()).toMatchObject([
+    { tokens: { input: 10, cacheRead: 60, cacheWrite: 30, output: 5, total: 105 } },
+  ]);
+});
+
+it("leaves a row unscored if it failed during a judge's outage", async () => {
+  const outage = { pass: false, metadata: { graderError: true } };
+  const graded = (...componentResults) => ({ gradingResult: { componentResults } });
+  const box = ledgerBeside({
+    'a.json': file([
+      row(0, 'a', false, graded({ pass: true }, outage)),
+      row(1, 'b', false, graded({ pass: false, componentResults: [outage] })),
+      row(2, 'c', false, graded({ pass: false })),
+      row(3, 'd', true, graded({ pass: true }, outage)),
+    ]),
+  });
+  expect(await box.importWarnings('a.json')).toContain('no verdict on 2 answers');
+  expect((await box.runs()).map(({ pass }) => pass)).toEqual([null, null, false, true]);
+  expect((await box.cost()).usd).toBe(4);
+});

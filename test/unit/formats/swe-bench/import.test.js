@@ -70,3 +70,24 @@ it.each([
     message,
   );
 });
+
+it.each([
+  ['details', { [A]: { resolved: true }, [B]: { resolved: false } }],
+  ['a harness report', { resolved_ids: [A], unresolved_ids: [B], incomplete_ids: [C, F] }],
+])('counts the instances that %s lacks as unscored, and refuses strays', async (_, content) => {
+  const box = withResults('r.json', content);
+  const few = box.path(box.put('few.txt', A));
+  expect(await box.refusal('r.json', { instances: few })).toContain(`${B} is not in few.txt`);
+  await box.import('r.json', { instances: box.path('ids.txt') });
+  expect(await passes(box)).toEqual({ [A]: true, [B]: false, [C]: null, [D]: null });
+  expect((await box.report({ unscored: 'fail' })).arms[0].passRate).toBe(1 / 4);
+});
+
+it("does not take another harness's summary lists for a report", async () => {
+  const results = [
+    { task: 'a', pass: true },
+    { task: 'b', pass: false },
+  ];
+  const box = withResults('r.json', { results, resolved_ids: ['a'] });
+  expect(await box.import('r.json')).toMatchObject([{ kind: 'table', added: 2 }]);
+});

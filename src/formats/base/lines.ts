@@ -1,4 +1,4 @@
-/** Tangle's files are JSON Lines that a running process appends to. */
+/** Reads JSON Lines that a running process may still be appending to. */
 import type * as z from 'zod/mini';
 import { isObject } from '../../../ledgers/events/events.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
