@@ -1,7 +1,7 @@
 /** Cumulative spend, run by run, in the unit of the budget. */
 import type { EventData } from '../../ledgers/events/events.js';
 import { countOf } from '../base/collections.js';
-import { BUDGET_UNITS } from '../schedule/budget.js';
+import { BUDGET_UNITS } from '../schedule/budget-usage.js';
 import { sumKnown } from '../statistics/summary.js';
 import { allCharges, chargesOf } from '../sweep/spend.js';
 import { needsRun, type Sweep } from '../sweep/sweep.js';

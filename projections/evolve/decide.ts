@@ -12,7 +12,8 @@ import {
   routeNameOf,
   type RouteProbe,
 } from '../schedule/blocks.js';
-import { checkBudget, checkJudgeBudget, type Reservation } from '../schedule/budget.js';
+import type { Reservation } from '../schedule/budget-usage.js';
+import { checkBudget, checkJudgeBudget } from '../schedule/budget.js';
 import type { SchedulerSettings, SweepStop } from '../schedule/decide.js';
 import type { SchedulerState } from '../schedule/scheduler-state.js';
 import { sum } from '../statistics/summary.js';

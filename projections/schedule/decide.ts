@@ -17,15 +17,12 @@ import {
   routeNameOf,
   type RouteProbe,
 } from './blocks.js';
-import { checkBudget, type Reservation } from './budget.js';
+import type { Reservation } from './budget-usage.js';
+import { checkBudget } from './budget.js';
 import { newDecisionOf } from './early-stopping.js';
+import { armsWithDueCells, cellsToRun, countCellsLeft, nextDueCell, nextRunToGrade, someCellLeft } from './queue.js';
 import { estimateRemainingWork } from './remaining-work.js';
-import {
-  cellsLeft,
-  cellsToRun,
-  runsAwaitingVerdict,
-  type SchedulerState,
-} from './scheduler-state.js';
+import type { SchedulerState } from './scheduler-state.js';
 
 /** Work that has begun and that the ledger may not show yet. */
 export interface ActiveWork {
@@ -93,7 +90,7 @@ function awaitsLook({ sweep: { looks } }: SchedulerState, cell: Cell, active: Ac
 function chooseLaunch(
   state: SchedulerState,
   settings: SchedulerSettings,
-  due: Cell[],
+  dueArms: readonly string[],
   active: ActiveWork,
 ): SchedulerStep | string | null {
   const busyRoutes = new Set(
@@ -102,7 +99,7 @@ function chooseLaunch(
     ),
   );
   const isRouteBusy = (arm: string) => busyRoutes.has(routeNameOf(state, arm));
-  const unblockedArms = unique(due.map(({ arm }) => arm)).filter((arm) => !blockOf(state, arm));
+  const unblockedArms = dueArms.filter((arm) => !blockOf(state, arm));
   const startingArms = [...active.cells]
     .filter(({ run }) => run?.end !== null)
     .map(({ arm }) => arm);
@@ -120,12 +117,7 @@ function chooseLaunch(
 
   // Cells that have failed go last, so that a cell which always fails does not delay the others.
   // With early stopping they keep their place, because a decision needs every earlier cell.
-  const failures = (cell: Cell) => (settings.stopWhenDecided ? 0 : cell.failures);
-  let cell: Cell | undefined;
-  for (const each of due) {
-    if (allowed.has(each.arm) && (!cell || failures(each) < failures(cell))) cell = each;
-    if (cell && failures(cell) === 0) break;
-  }
+  const cell = nextDueCell(state, allowed, active.cells, !settings.stopWhenDecided);
   if (!cell || (settings.stopWhenDecided && awaitsLook(state, cell, active))) return null;
   const budgetCheck = checkBudget(state, cell.arm, startingArms);
   if (!budgetCheck.fits) return budgetCheck.why;
@@ -176,22 +168,16 @@ function earlyStopOf(state: SchedulerState, concurrency: number): SweepStop {
   };
 }
 
+/** `settings` are those that the latest runner recorded. */
 export function decide(
   state: SchedulerState,
   settings: SchedulerSettings,
   active: ActiveWork,
   nowMs: number,
 ): SchedulerStep {
-  const hasRetriesLeft = (key: Cell | Run, retries: number) =>
-    (state.retriesUsed.get(key) ?? 0) <= retries;
   const { backlog } = active;
   if (active.gradings.size < settings.grading.concurrency && !backlog.isFull.gradings) {
-    const run = runsAwaitingVerdict(state).find(
-      (each) =>
-        !active.gradings.has(each) &&
-        !each.ungradableIn?.has(state.sweep.scoring) &&
-        hasRetriesLeft(each, settings.grading.retries),
-    );
+    const run = nextRunToGrade(state, active.gradings);
     if (run) return { do: 'grade', run };
   }
 
@@ -204,8 +190,8 @@ export function decide(
       ? { do: 'wait' }
       : { do: 'stop', reason: 'guard', detail };
   }
-  const left = cellsLeft(state);
-  if (state.isDecided && left.length > 0) {
+  const hasCellsLeft = countCellsLeft(state) > 0;
+  if (state.isDecided && hasCellsLeft) {
     return running + active.gradings.size > 0
       ? { do: 'wait' }
       : { do: 'stop', ...earlyStopOf(state, settings.concurrency) };
@@ -213,7 +199,7 @@ export function decide(
   // A run whose grader crashed counts as settled, but a retry of the grading may change its result.
   const isRegrading = [...active.gradings].some(({ noVerdict }) => noVerdict);
   const isUnstarted = (cell: Cell) => !active.cells.has(cell) || backlog.cells.has(cell);
-  if (settings.stopWhenDecided && !isRegrading && left.some(isUnstarted)) {
+  if (settings.stopWhenDecided && !isRegrading && someCellLeft(state, isUnstarted)) {
     const decision = newDecisionOf(state, settings);
     if (decision) return { do: 'record', decision };
   }
@@ -221,19 +207,17 @@ export function decide(
   const isUnweighed = state.sweep.decided && state.retiredArms.length === 0;
   if (settings.stopWhenDecided && isRegrading && isUnweighed) return { do: 'wait' };
   if (backlog.isFull.runs) return { do: 'wait' };
-  const wanted = cellsToRun(state);
-  const due = wanted.filter(
-    (cell) => !active.cells.has(cell) && hasRetriesLeft(cell, settings.retries),
-  );
-  const probe = settings.wait ? nextProbe(state, unique(due.map(({ arm }) => arm))) : undefined;
+  const dueArms = armsWithDueCells(state, active.cells);
+  const probe = settings.wait ? nextProbe(state, dueArms) : undefined;
   if (probe && probe.atMs <= nowMs) return { do: 'reopen', route: probe.route };
 
-  const step = chooseLaunch(state, settings, due, active);
+  const step = chooseLaunch(state, settings, dueArms, active);
   if (step !== null && typeof step !== 'string') return step;
   if (running + active.gradings.size > 0) return { do: 'wait', probe };
   if (step !== null) return { do: 'stop', reason: 'budget', detail: step };
   if (probe) return { do: 'wait', probe };
-  const areOnlyRetiredLeft = wanted.length === 0 && left.length > 0;
+  const wanted = cellsToRun(state);
+  const areOnlyRetiredLeft = wanted.length === 0 && hasCellsLeft;
   return {
     do: 'stop',
     ...(areOnlyRetiredLeft ? earlyStopOf(state, settings.concurrency) : stopOf(state, wanted)),

@@ -6,6 +6,7 @@ import { restrictToTasks, stoppingDecisionFor, type DecidedComparison } from '..
 import { estimateOf } from '../report/comparison.js';
 import { isEarlyLook } from '../report/looks.js';
 import {
+  conclusionOfAnalysis,
   isWithinMargin,
   testComparisons,
   type ArmPair,
@@ -16,7 +17,9 @@ import { FUTILITY_BOUNDS, isFutile } from '../statistics/futility.js';
 import { differenceOf } from '../statistics/paired-test.js';
 import { hasRandomOrder } from '../sweep/settled-prefix.js';
 import type { Sweep } from '../sweep/sweep.js';
+import { LookTracker } from './look-tracker.js';
 import type { SchedulerState } from './scheduler-state.js';
+import { summariesOf } from './summaries.js';
 
 type StoppingSettings = Pick<
   EventData<'runner.started'>,
@@ -63,11 +66,8 @@ function atFutilityChecks(sweep: Sweep, latest: ArmPair): ArmPair[] {
     });
 }
 
-function decideComparison(
-  set: AnalysisSet,
-  whole: ArmPair,
-  settings: StoppingSettings,
-): DecidedComparison | null {
+/** Tests a comparison at each look that may decide it. */
+function testLooks(set: AnalysisSet, whole: ArmPair, settings: StoppingSettings) {
   const { sweep, basis, family } = set;
   const recorded = stoppingDecisionFor(sweep, whole);
   const latest = set.atLook(whole, undefined);
@@ -77,7 +77,24 @@ function decideComparison(
     latest,
     ...(settings.stopForFutility ? atFutilityChecks(sweep, latest) : []),
   ].filter((each) => isEarlyLook(each) && (!each.anytime || (sweep.looks?.eachTask.stops ?? true)));
-  for (const tested of looks.flatMap((each) => testComparisons([each], basis, family))) {
+  return looks.flatMap((each) => testComparisons([each], basis, family));
+}
+
+/** The tests of each comparison that is shown. There are none if the sweep cannot stop early. */
+function testsOf(set: AnalysisSet, settings: StoppingSettings): TestedComparison[][] {
+  if (!hasRandomOrder(set.sweep)) return [];
+  return set
+    .wholePairs()
+    .slice(0, set.pairs.length)
+    .map((whole) => testLooks(set, whole, settings));
+}
+
+function decideComparison(
+  { sweep, family }: AnalysisSet,
+  tests: readonly TestedComparison[],
+  settings: StoppingSettings,
+): DecidedComparison | null {
+  for (const tested of tests) {
     const outcome = outcomeOf(sweep, tested, settings);
     const interval = outcome && estimateOf(tested, family).interval;
     if (!outcome || !interval) continue;
@@ -95,16 +112,13 @@ function decideComparison(
  * that no open comparison needs. Without `retired`, the whole sweep stops.
  */
 function decideEarlyStop(
-  recordedSweep: Sweep,
+  set: AnalysisSet,
   settings: StoppingSettings,
+  tests = testsOf(set, settings),
 ): StoppingDecision | null {
-  const set = new AnalysisSet(recordedSweep, {});
   const { sweep, scoring, pairs } = set;
-  if (pairs.length === 0 || !hasRandomOrder(sweep)) return null;
-  const decisions = set
-    .wholePairs()
-    .slice(0, pairs.length)
-    .map((whole) => decideComparison(set, whole, settings));
+  if (tests.length === 0) return null;
+  const decisions = tests.map((each) => decideComparison(set, each, settings));
   const comparisons = decisions.filter((each) => each !== null);
   const decision = { scoring, margin: settings.margin ?? null, comparisons };
   if (comparisons.length === pairs.length) return decision;
@@ -138,14 +152,39 @@ function effectOf(decision: StoppingDecision | null): string {
   ]);
 }
 
-/** The decision that the runner has yet to record, if there is one. */
-export function newDecisionOf({ sweep, retiredArms }: SchedulerState, settings: StoppingSettings) {
-  const decision = decideEarlyStop(sweep, settings);
-  if (!decision?.retired) return decision;
-  // Each runner records its own decision, even if an earlier runner came to the same.
-  return effectOf(decision) === effectOf(retiredArms.length > 0 ? sweep.decided : null)
-    ? null
-    : decision;
+/** Each runner records its own decision, even if an earlier runner came to the same. */
+function isRecorded({ sweep, retiredArms }: SchedulerState, decision: StoppingDecision): boolean {
+  const recorded = retiredArms.length > 0 ? sweep.decided : null;
+  return decision.retired !== undefined && effectOf(decision) === effectOf(recorded);
+}
+
+/** Whether the comparison would be decided if there were no doubts. */
+function hasClaim(tested: TestedComparison, { margin }: StoppingSettings): boolean {
+  return (
+    conclusionOfAnalysis(tested.chosen) !== 'inconclusive' ||
+    Boolean(margin && isWithinMargin({ ...tested, doubted: [] }, margin))
+  );
+}
+
+/** The decision that the latest runner, which has these settings, has yet to record. */
+export function newDecisionOf(
+  state: SchedulerState,
+  settings: StoppingSettings,
+): StoppingDecision | null {
+  const summaries = summariesOf(state);
+  if (summaries.lookTracker?.needsTest() === false) return null;
+  summaries.lookTracker = null;
+  const set = new AnalysisSet(state.sweep, {});
+  const tests = testsOf(set, settings);
+  const decision = decideEarlyStop(set, settings, tests);
+  if (decision && !isRecorded(state, decision)) return decision;
+  summaries.lookTracker = new LookTracker(state.sweep, {
+    set,
+    margin: settings.margin,
+    futilityChecks: settings.stopForFutility ? futilityChecksOf(set.sweep) : [],
+    hasClaim: tests.flat().some((tested) => hasClaim(tested, settings)),
+  });
+  return null;
 }
 
 /** For a forecast: the state without the runs that the results so far let such a runner skip. */
@@ -153,6 +192,7 @@ export function withDecidedArmsRetired(
   state: SchedulerState,
   settings: StoppingSettings,
 ): SchedulerState {
-  const decision = settings.stopWhenDecided ? decideEarlyStop(state.sweep, settings) : null;
+  if (!settings.stopWhenDecided) return state;
+  const decision = decideEarlyStop(new AnalysisSet(state.sweep, {}), settings);
   return decision ? { ...state, retiredArms: decision.retired ?? [...state.sweep.arms] } : state;
 }

@@ -4,9 +4,12 @@
 import { ORIGINAL_SCORING } from '../../ledgers/events/events.js';
 import { getOrSet, groupBy } from '../base/collections.js';
 import { mean, round, sum, sumKnown } from '../statistics/summary.js';
-import { isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
-import { BUDGET_UNITS } from './budget.js';
-import { cellsToRun, runsAwaitingVerdict, type SchedulerState } from './scheduler-state.js';
+import { cellKey, isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
+import { BUDGET_UNITS } from './budget-usage.js';
+import { cellsToRun, countCellsToRun, countRunsAwaitingVerdict } from './queue.js';
+import type { SchedulerState } from './scheduler-state.js';
+import { runTree, type SummaryRule } from './summaries.js';
+import { mergeByKey } from './summary-tree.js';
 
 export interface RemainingWork {
   /** Cells still to run, including those in flight. */
@@ -71,21 +74,70 @@ function fleetParallelism({ fleet }: SchedulerState, concurrency: number): numbe
   return runs < NO_LIMIT ? runs : null;
 }
 
-export function estimateRemainingWork(
+/** The wall seconds of the runs that finished their cells, by arm. */
+const WALL_SECONDS: SummaryRule<Run, Map<string, { total: number; count: number }>> = {
+  summarise(runs, { sweep }) {
+    const timed = runs.filter(
+      (run) =>
+        isFinal(run.end?.status) &&
+        typeof run.end?.wallSeconds === 'number' &&
+        sweep.cells.get(cellKey(run.start))?.run === run,
+    );
+    return new Map(
+      [...groupBy(timed, ({ start }) => start.arm)].map(([arm, own]) => [
+        arm,
+        { total: sum(own.map(({ end }) => end?.wallSeconds ?? 0)), count: own.length },
+      ]),
+    );
+  },
+  merge: (parts) =>
+    mergeByKey(
+      parts,
+      (part) => part,
+      (a, b) => ({ total: a.total + b.total, count: a.count + b.count }),
+    ),
+};
+
+/** Expects of each arm the mean of its finished cells, or else the mean of all arms. */
+function estimateSeconds(state: SchedulerState, left: ReadonlyMap<string, number>): number | null {
+  const byArm = runTree(state, WALL_SECONDS).summary;
+  if (byArm.size === 0 && left.size > 0) return null;
+  const overall = {
+    total: sum([...byArm.values()].map(({ total }) => total)),
+    count: sum([...byArm.values()].map(({ count }) => count)),
+  };
+  const seconds = [...left].map(([arm, cells]) => {
+    const { total, count } = byArm.get(arm) ?? overall;
+    return cells * (total / count);
+  });
+  return round(sum(seconds));
+}
+
+/** Cheap enough for every line of progress. `left` has the number of cells to run in each arm. */
+export function estimateRemainingTime(
   state: SchedulerState,
   concurrency: number,
   isOnFleet = Boolean(state.runner?.data.fleet),
-  left = cellsToRun(state),
-): RemainingWork {
-  const seconds = estimateTotal(
-    left,
-    meanOfFinished(state.sweep, ({ end }) => end?.wallSeconds ?? null),
-  );
+  left = countCellsToRun(state),
+): Omit<RemainingWork, 'usd'> {
+  const [run, seconds] = [sum([...left.values()]), estimateSeconds(state, left)];
   const parallelism = isOnFleet ? fleetParallelism(state, concurrency) : concurrency;
   return {
-    run: left.length,
-    grade: runsAwaitingVerdict(state).length,
-    usd: estimateTotal(left, estimateCellCost(state.sweep, BUDGET_UNITS.usd.billed)),
-    seconds: seconds && parallelism && round(seconds / Math.min(parallelism, left.length)),
+    run,
+    grade: countRunsAwaitingVerdict(state),
+    seconds: seconds && parallelism && round(seconds / Math.min(parallelism, run)),
   };
+}
+
+export function estimateRemainingWork(
+  state: SchedulerState,
+  concurrency: number,
+  isOnFleet?: boolean,
+  left = cellsToRun(state),
+): RemainingWork {
+  const byArm = groupBy(left, ({ arm }) => arm);
+  const counts = new Map([...byArm].map(([arm, cells]) => [arm, cells.length]));
+  const { run, grade, seconds } = estimateRemainingTime(state, concurrency, isOnFleet, counts);
+  const usd = estimateTotal(left, estimateCellCost(state.sweep, BUDGET_UNITS.usd.billed));
+  return { run, grade, usd, seconds };
 }

@@ -10,25 +10,22 @@ import {
 } from '../../ledgers/events/events.js';
 import type { CheckedTests } from '../../ledgers/events/fields.js';
 import { defineProjection } from '../base/projection.js';
-import { exclusionOf, givenVerdictOf } from '../sweep/amendments.js';
+import { exclusionOf } from '../sweep/amendments.js';
 import { emptyFleet, FLEET_EVENTS, foldFleet, type FleetState } from '../sweep/fleet-state.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
 import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
 import { isEarlyStop } from '../sweep/looks.js';
-import { runUnderScoring } from '../sweep/scoring-view.js';
 import { GRADINGS } from '../sweep/set-aside.js';
 import {
   cellKey,
   isFinal,
-  isGradable,
-  needsRun,
-  verdictOf,
   type Cell,
   type Run,
   type Sweep,
 } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
+import { markChanges, type Summaries } from './summaries.js';
 import { emptyWorkerHealth, foldWorkerHealth, type WorkerHealth } from './worker-health.js';
 
 export type Plan = EventData<'sweep.planned'>;
@@ -77,6 +74,7 @@ export interface SchedulerState {
   runTracker: RunTracker;
   fleet: FleetState;
   workerHealth: WorkerHealth;
+  summaries: Summaries | null;
 }
 
 const SCHEDULER_EVENTS = [
@@ -151,7 +149,7 @@ function refundRetries(
   }
 }
 
-function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
+function foldEntry(state: SchedulerState, entry: SchedulerEntry): void {
   foldIntoSweep(state.sweep, entry);
   if (HEALTH_EVENTS.some((type) => type === entry.type)) {
     foldHealth(state.health, entry as Entry<(typeof HEALTH_EVENTS)[number]>);
@@ -179,7 +177,7 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
     [state.runner, state.stop, state.isDecided, state.retiredArms] = [entry, null, false, []];
     state.retriesUsed.clear();
     if (entry.data.adopt) state.foreignRuns.clear();
-  } else if (!run) return state;
+  } else if (!run) return;
   else if (entry.type === 'run.started' && !run.end) {
     state.open.add(run);
     if (!run.start.runner || run.start.source) state.foreignRuns.add(run);
@@ -189,6 +187,12 @@ function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
     }
   } else if (entry.type === 'lease.expired') foldLeaseExpired(state, run);
   else if (run.end && state.open.delete(run)) foldRunEnded(state, run);
+}
+
+function fold(state: SchedulerState, entry: SchedulerEntry): SchedulerState {
+  markChanges(state, entry);
+  foldEntry(state, entry);
+  markChanges(state, entry);
   return state;
 }
 
@@ -219,6 +223,7 @@ export const schedulerProjection = defineProjection({
     runTracker: emptyRunTracker(),
     fleet: emptyFleet(),
     workerHealth: emptyWorkerHealth(),
+    summaries: null,
   }),
   fold,
 });
@@ -236,27 +241,4 @@ export function applyEvents(state: SchedulerState, events: readonly NewEvent[]):
 
 export function applyPlan(state: SchedulerState, data: Plan): SchedulerState {
   return applyEvents(state, [{ type: 'sweep.planned', run: null, data }]);
-}
-
-/** The planned cells that still need a run, those in flight included. */
-export function cellsLeft({ queue, sweep }: SchedulerState): Cell[] {
-  return queue.filter((cell) => needsRun(cell.run, sweep.scoring) && !givenVerdictOf(sweep, cell));
-}
-
-/** The cells left that the latest runner means to run: all but those of its retired arms. */
-export function cellsToRun(state: SchedulerState): Cell[] {
-  return cellsLeft(state).filter(({ arm }) => !state.retiredArms.includes(arm));
-}
-
-/** The completed runs that still need a verdict. */
-export function runsAwaitingVerdict({ queue, gradedTasks, sweep }: SchedulerState): Run[] {
-  const runs: Run[] = [];
-  for (const cell of queue) {
-    const run = cell.run && runUnderScoring(cell.run, sweep.scoring);
-    const isDue = isGradable(run) && !verdictOf(run, sweep.scoring) && !run?.abandoned;
-    if (cell.run && isDue && gradedTasks.has(cell.task) && !givenVerdictOf(sweep, cell)) {
-      runs.push(cell.run);
-    }
-  }
-  return runs;
 }

@@ -16,9 +16,10 @@ import {
 import { round } from '../statistics/summary.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
 import { needsRun, type Cell } from '../sweep/sweep.js';
-import { BUDGET_UNITS, budgetUsageOf, type Reservation } from './budget.js';
+import { BUDGET_UNITS, budgetUsageOf, type Reservation } from './budget-usage.js';
 import { estimateCellCost, estimateTotal, type CellEstimate } from './remaining-work.js';
-import { cellsToRun, type SchedulerState } from './scheduler-state.js';
+import { cellsToRun } from './queue.js';
+import type { SchedulerState } from './scheduler-state.js';
 
 /** One task has no spread to measure. */
 const MIN_MEASURED_TASKS = 2;

@@ -4,7 +4,7 @@
  */
 import type { Entry } from '../../ledgers/events/events.js';
 import { mean, median } from '../statistics/summary.js';
-import { estimateRemainingWork } from './remaining-work.js';
+import { estimateRemainingTime } from './remaining-work.js';
 import type { SchedulerState } from './scheduler-state.js';
 
 const MAX_SAMPLES = 100;
@@ -65,7 +65,7 @@ export class TimeLeft {
   }
 
   /** Null until a run has finished. */
-  estimate(state: SchedulerState, left = estimateRemainingWork(state, slotsOf(state).runs)) {
+  estimate(state: SchedulerState, left = estimateRemainingTime(state, slotsOf(state).runs)) {
     if (left.seconds === null) return null;
     const slots = slotsOf(state);
     const rounds = (jobs: number, atOnce: number) => jobs && jobs / Math.min(jobs, atOnce);

@@ -86,3 +86,25 @@ export function anytimeP(values: readonly number[]): number {
   const best = Math.max(...countsInBothDirections(values).map((counts) => wealth(counts, 0)));
   return round(Math.min(1, Math.max(SMALLEST_P, 1 / best)));
 }
+
+/**
+ * The wealth behind `anytimeP` and `anytimeInterval`, kept up to date value by value. It bets that
+ * the values, multiplied by `direction`, exceed `mean`.
+ */
+export class RunningBet {
+  private growths = STAKES.map(() => 0);
+
+  constructor(
+    private readonly mean: number,
+    private readonly direction: 1 | -1,
+  ) {}
+
+  add(value: number): void {
+    const gain = (this.direction * value - this.mean) / (1 + this.mean);
+    this.growths = STAKES.map((stake, at) => (this.growths[at] ?? 0) + Math.log1p(stake * gain));
+  }
+
+  get wealth(): number {
+    return this.growths.reduce((total, growth) => total + Math.exp(growth), 0) / STAKES.length / 2;
+  }
+}

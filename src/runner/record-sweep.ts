@@ -5,11 +5,8 @@ import { dirname, join } from 'node:path';
 import { badInput } from '../../ledgers/errors.js';
 import { plural } from '../../projections/base/format.js';
 import type { ReplayPosition } from '../../projections/base/projection.js';
-import {
-  applyPlan,
-  runsAwaitingVerdict,
-  type SchedulerState,
-} from '../../projections/schedule/scheduler-state.js';
+import { runsAwaitingVerdict } from '../../projections/schedule/queue.js';
+import { applyPlan, type SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import { activeLeases } from '../../projections/sweep/fleet-state.js';
 import { adoptRuns } from '../formats/adopt.js';
 import { updateOutFolder } from '../formats/harness-kit/out-folder.js';

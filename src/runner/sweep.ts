@@ -5,11 +5,8 @@
 import { unique } from '../../projections/base/collections.js';
 import { withDecidedArmsRetired } from '../../projections/schedule/early-stopping.js';
 import { cellsInOrder } from '../../projections/schedule/run-order.js';
-import {
-  cellsLeft,
-  runsAwaitingVerdict,
-  type SchedulerState,
-} from '../../projections/schedule/scheduler-state.js';
+import { cellsLeft, runsAwaitingVerdict } from '../../projections/schedule/queue.js';
+import type { SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import { extensionWarnings } from '../../projections/schedule/stopping-warnings.js';
 import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { cellKey, isGradable, needsRun } from '../../projections/sweep/sweep.js';

@@ -1,10 +1,8 @@
 /** What `replay run` prints at its end, and how it exits. */
 import { plural } from '../../../projections/base/format.js';
 import { reportOf } from '../../../projections/report/report.js';
-import {
-  runsAwaitingVerdict,
-  type SchedulerState,
-} from '../../../projections/schedule/scheduler-state.js';
+import { runsAwaitingVerdict } from '../../../projections/schedule/queue.js';
+import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { sizeSweep } from '../../../projections/schedule/sizing.js';
 import { isEarlyStop, isPlannedStop } from '../../../projections/sweep/looks.js';
 import { tasksAfterPilot } from '../../../projections/sweep/settled-prefix.js';

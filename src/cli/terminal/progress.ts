@@ -11,11 +11,13 @@ import {
   formatUsd,
 } from '../../../projections/base/format.js';
 import { describeDecision } from '../../../projections/report/stopping-decision.js';
-import { estimateRemainingWork } from '../../../projections/schedule/remaining-work.js';
-import { cellsLeft, schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { countCellsLeft } from '../../../projections/schedule/queue.js';
+import { estimateRemainingTime } from '../../../projections/schedule/remaining-work.js';
+import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import { spendSoFar } from '../../../projections/schedule/spend-so-far.js';
 import { TimeLeft } from '../../../projections/schedule/time-left.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
-import { agentSpend, allCharges, usdOf } from '../../../projections/sweep/spend.js';
+import { agentSpend } from '../../../projections/sweep/spend.js';
 import {
   cellName,
   isGradable,
@@ -121,10 +123,10 @@ export class ProgressPrinter implements Log {
   }
 
   private totals(): string {
-    const { queue, plan, sweep, runner } = this.state;
-    const left = estimateRemainingWork(this.state, runner?.data.concurrency ?? 1);
-    const done = queue.length - cellsLeft(this.state).length;
-    const { usd, complete } = usdOf(allCharges(sweep));
+    const { queue, plan, runner } = this.state;
+    const left = estimateRemainingTime(this.state, runner?.data.concurrency ?? 1);
+    const done = queue.length - countCellsLeft(this.state);
+    const { usd, complete } = spendSoFar(this.state);
     const seconds = this.timeLeft.estimate(this.state, left);
     const budget = plan?.budget?.usd;
     return [

@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout } from 'node:timers/promises';
 import { badInput } from '../../../ledgers/errors.js';
-import { cellsLeft } from '../../../projections/schedule/scheduler-state.js';
+import { cellsLeft } from '../../../projections/schedule/queue.js';
 import { activeLeases } from '../../../projections/sweep/fleet-state.js';
 import type { Runner } from '../../runner/attempt/run-spec.js';
 import { SetupFailed } from '../../runner/attempt/starting-point.js';

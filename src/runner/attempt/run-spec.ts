@@ -1,7 +1,7 @@
 /** The specification of one run: what it is for, and everything needed to launch it. */
 import type { NewEvent } from '../../../ledgers/events/events.js';
 import type { StoredLine } from '../../../projections/agents/output.js';
-import type { Reservation } from '../../../projections/schedule/budget.js';
+import type { Reservation } from '../../../projections/schedule/budget-usage.js';
 import { reservationIfAllowed } from '../../../projections/schedule/decide.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
 import type { Cell } from '../../../projections/sweep/sweep.js';

@@ -2,11 +2,8 @@
 import { countOf } from '../../../projections/base/collections.js';
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import type { RemainingWork } from '../../../projections/schedule/remaining-work.js';
-import {
-  cellsLeft,
-  cellsToRun,
-  type SchedulerState,
-} from '../../../projections/schedule/scheduler-state.js';
+import { cellsLeft, cellsToRun } from '../../../projections/schedule/queue.js';
+import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { sizeSweep } from '../../../projections/schedule/sizing.js';
 import { exclusionOf } from '../../../projections/sweep/amendments.js';
 import { cellName } from '../../../projections/sweep/sweep.js';

@@ -1,8 +1,9 @@
 /** What a sweep can detect and afford, in words. */
 import { formatInteger, formatUsd, plural } from '../../../projections/base/format.js';
 import { formatUnsignedPoints } from '../../../projections/report/stopping-decision.js';
-import { BUDGET_UNITS } from '../../../projections/schedule/budget.js';
-import { cellsToRun, type SchedulerState } from '../../../projections/schedule/scheduler-state.js';
+import { BUDGET_UNITS } from '../../../projections/schedule/budget-usage.js';
+import { cellsToRun } from '../../../projections/schedule/queue.js';
+import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import {
   budgetShortfall,
   sizeSweep,
