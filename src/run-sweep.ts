@@ -15,7 +15,7 @@ import {
   type FleetFlags,
 } from './fleet/coordinator/with-fleet.js';
 import type { SweepInput } from './formats/open-sweep.js';
-import { EntryPublisher } from './runner/context/entry-publisher.js';
+import { EntryPublisher, type LedgerSubscriber } from './runner/context/entry-publisher.js';
 import { trackUntilStopped, waitForStoppingRunners } from './runner/context/stopping.js';
 import { planSweep, prepareSweep, requireStartable } from './runner/prepare-sweep.js';
 import { recordSweep, type SweepStopped } from './runner/record-sweep.js';
@@ -85,7 +85,7 @@ async function execute(
   sweep: SweepInput,
   given: RunOptions,
   signal: AbortSignal,
-  onEntry: (entry: Entry) => void,
+  { onEntry, onState }: Omit<LedgerSubscriber, 'output'>,
 ): Promise<void> {
   const options = withImpliedOptions(given);
   const prepared = await checkAndPrepare(sweep, options);
@@ -103,7 +103,7 @@ async function execute(
     // A sweep that is stopped before it begins creates no ledger, and moves none aside.
     signal.aborted && prepared.resumedPath === null
       ? null
-      : recordSweep(prepared, options, { log, signal, onEntry, output, onOpen }, connect),
+      : recordSweep(prepared, options, { log, signal, onEntry, onState, output, onOpen }, connect),
   );
   if (!outcome) return;
   const { stopped, isRolloutBehind } = outcome;
@@ -139,16 +139,21 @@ function guardCallbacks(options: RunOptions, fail: (error: unknown) => void): Ru
 }
 
 /** `runSweep` for a caller that changes neither its folder nor the arguments, and subscribes once. */
-export function observeSweep(sweep: SweepInput, given: RunOptions): Observable<Entry> {
+export function observeSweep(
+  sweep: SweepInput,
+  given: RunOptions,
+  onState?: LedgerSubscriber['onState'],
+): Observable<Entry> {
   return new Observable((subscriber) => {
     const options = guardCallbacks(given, (error) => subscriber.error(error));
     const unsubscribed = new AbortController();
     const signals = [unsubscribed.signal, options.signal].filter(
       (each) => each instanceof AbortSignal,
     );
-    const running = execute(sweep, options, AbortSignal.any(signals), (entry) =>
-      subscriber.next(entry),
-    ).then(
+    const running = execute(sweep, options, AbortSignal.any(signals), {
+      onEntry: (entry) => subscriber.next(entry),
+      onState,
+    }).then(
       () => subscriber.complete(),
       (error: unknown) => {
         // After an unsubscribe there is no subscriber left to tell.

@@ -96,7 +96,9 @@ interface Amounts {
 }
 
 function addAmounts(a: Amounts | undefined, b: Amounts): Amounts {
-  return a ? { count: a.count + b.count, total: a.total + b.total, max: Math.max(a.max, b.max) } : b;
+  return a
+    ? { count: a.count + b.count, total: a.total + b.total, max: Math.max(a.max, b.max) }
+    : b;
 }
 
 function summariseUsage(runs: readonly Run[], state: SchedulerState, unit: BudgetUnit) {

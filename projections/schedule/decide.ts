@@ -20,7 +20,14 @@ import {
 import type { Reservation } from './budget-usage.js';
 import { checkBudget } from './budget.js';
 import { newDecisionOf } from './early-stopping.js';
-import { armsWithDueCells, cellsToRun, countCellsLeft, nextDueCell, nextRunToGrade, someCellLeft } from './queue.js';
+import {
+  armsWithDueCells,
+  cellsToRun,
+  countCellsLeft,
+  nextDueCell,
+  nextRunToGrade,
+  someCellLeft,
+} from './queue.js';
 import { estimateRemainingWork } from './remaining-work.js';
 import type { SchedulerState } from './scheduler-state.js';
 

@@ -8,8 +8,6 @@ import { cellOutcomesOf, knownValues, resultReader } from '../report/outcomes.js
 import { RunningBet } from '../statistics/betting.js';
 import { differenceOf } from '../statistics/paired-test.js';
 import { ALPHA } from '../statistics/paired.js';
-import { mixedSettingsOf } from '../sweep/agent-settings.js';
-import { usualVersionsOf, versionsOfResults } from '../sweep/agent-versions.js';
 import type { ArmNames } from '../sweep/comparisons.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
@@ -37,11 +35,11 @@ function agentOf({ start: { arm, agent }, end }: Run): string {
 }
 
 /** Whether any further run could change a doubt about an earlier one, as by tipping a majority. */
-function hasShiftingDoubts({ sweep, outcomes }: AnalysisSet): boolean {
+function hasShiftingDoubts({ sweep, outcomes, agentChanges }: AnalysisSet): boolean {
   return (
     outcomes.some(({ otherModels }) => otherModels.length > 0) ||
-    usualVersionsOf(sweep, versionsOfResults(sweep)).size > 0 ||
-    mixedSettingsOf(sweep).size > 0 ||
+    agentChanges.versions.size > 0 ||
+    agentChanges.settings.size > 0 ||
     [...sweep.runs.values()].some(({ isWorkerSuspect }) => isWorkerSuspect)
   );
 }
@@ -66,13 +64,15 @@ export class LookTracker {
     private readonly last: LastTest,
   ) {
     const { set, hasClaim } = last;
-    [this.decided, this.cellCount, this.scoring] = [recorded.decided, recorded.cells.size, set.scoring];
+    [this.decided, this.cellCount, this.scoring] = [
+      recorded.decided,
+      recorded.cells.size,
+      set.scoring,
+    ];
     this.agents = hasClaim ? new Set([...recorded.runs.values()].map(agentOf)) : null;
     if (!recorded.plan.outcome) for (const cell of recorded.cells.values()) this.noteScore(cell);
     const isUnpredictable =
-      recorded.loop !== null ||
-      !hasRandomOrder(set.sweep) ||
-      (hasClaim && hasShiftingDoubts(set));
+      recorded.loop !== null || !hasRandomOrder(set.sweep) || (hasClaim && hasShiftingDoubts(set));
     this.walks = isUnpredictable ? [] : set.pairs.map((pair) => this.walk(pair));
     // The last test has covered the looks that have been reached so far.
     for (const walk of this.walks) walk.next();

@@ -25,7 +25,7 @@ function runAwaitingVerdict({ gradedTasks, sweep }: SchedulerState, cell: Cell):
 
 /** Whether the latest runner may try to grade the run again. */
 function mayGrade({ retriesUsed, runner, sweep }: SchedulerState, run: Run): boolean {
-  const retries = runner?.data.grading?.retries ?? 0;
+  const retries = runner?.data.grading.retries ?? 0;
   return !run.ungradableIn?.has(sweep.scoring) && (retriesUsed.get(run) ?? 0) <= retries;
 }
 

@@ -4,7 +4,14 @@
 import { ORIGINAL_SCORING } from '../../ledgers/events/events.js';
 import { getOrSet, groupBy } from '../base/collections.js';
 import { mean, round, sum, sumKnown } from '../statistics/summary.js';
-import { cellKey, isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
+import {
+  cellKey,
+  isFinal,
+  isOwnCharge,
+  type Charge,
+  type Run,
+  type Sweep,
+} from '../sweep/sweep.js';
 import { BUDGET_UNITS } from './budget-usage.js';
 import { cellsToRun, countCellsToRun, countRunsAwaitingVerdict } from './queue.js';
 import type { SchedulerState } from './scheduler-state.js';

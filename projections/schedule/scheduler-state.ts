@@ -17,13 +17,7 @@ import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/he
 import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
 import { isEarlyStop } from '../sweep/looks.js';
 import { GRADINGS } from '../sweep/set-aside.js';
-import {
-  cellKey,
-  isFinal,
-  type Cell,
-  type Run,
-  type Sweep,
-} from '../sweep/sweep.js';
+import { cellKey, isFinal, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
 import { markChanges, type Summaries } from './summaries.js';
 import { emptyWorkerHealth, foldWorkerHealth, type WorkerHealth } from './worker-health.js';

@@ -26,13 +26,14 @@ export interface LedgerRequest {
 /** Runs `work` while holding the ledger's lock. */
 export async function withOpenLedger(
   { path, redact, rollout: rolloutPath, check }: LedgerRequest,
-  { log, onEntry, onOpen, output }: LedgerHost,
+  { log, onEntry, onState, onOpen, output }: LedgerHost,
   work: (ledger: RunnerLedger) => Promise<SweepEnding>,
 ) {
   const entries = new Subject<Entry>();
   entries.subscribe(onEntry);
   const ledger = await RunnerLedger.open(path, redact, log, {
     output,
+    onState,
     onEntry: (entry) => entries.next(entry),
   });
   const rollout = rolloutPath ? new RolloutFile(rolloutPath, path, log) : null;

@@ -7,12 +7,14 @@ import { benchLedger } from './ledger.js';
 import { benchManyRuns } from './many-runs.js';
 import { benchRunner, benchWorkspaces } from './runner.js';
 import { benchScale } from './scale.js';
+import { benchScheduler } from './scheduler.js';
 import { benchWatching } from './watching.js';
 
 const BENCHMARKS = {
   ledger: benchLedger,
   'many-runs': benchManyRuns,
   runner: benchRunner,
+  scheduler: benchScheduler,
   workspaces: benchWorkspaces,
   watching: benchWatching,
   fleet: benchFleet,

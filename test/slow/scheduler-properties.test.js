@@ -45,7 +45,10 @@ function checkTotals(state) {
   const [spend, plain] = [spendSoFar(state), usdOf(allCharges(state.sweep))];
   assertClose(spend.usd, plain.usd);
   deepStrictEqual(spend.complete, plain.complete);
-  assertClose(estimateRemainingTime(state, 1).seconds, plainSeconds(state, queue.cellsToRun(state)));
+  assertClose(
+    estimateRemainingTime(state, 1).seconds,
+    plainSeconds(state, queue.cellsToRun(state)),
+  );
 }
 
 it('decides at every step as it would from the whole state', () => {

@@ -3,10 +3,13 @@ import { createHash } from 'node:crypto';
 
 export const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 
-/** Returns a function that gives each next line of a ledger. `data` may be JSON text. */
-export function chain() {
-  let seq = 0;
-  let prev = '0'.repeat(64);
+/**
+ * Returns a function that gives each next line of a ledger, after the entry `last` or from the start.
+ * `data` may be JSON text.
+ */
+export function chain(last = { seq: -1, hash: '0'.repeat(64) }) {
+  let seq = last.seq + 1;
+  let prev = last.hash;
   return (type, run, data, ts = '2026-12-25T10:00:00.000Z') => {
     const json = typeof data === 'string' ? data : JSON.stringify(data);
     const start = `{"seq":${seq++},"ts":"${ts}","type":"${type}"`;

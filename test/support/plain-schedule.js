@@ -4,7 +4,10 @@ import { givenVerdictOf } from '../../projections/sweep/amendments.js';
 import { runUnderScoring } from '../../projections/sweep/scoring-view.js';
 import { isFinal, isOwnCharge, needsRun } from '../../projections/sweep/sweep.js';
 
-export function plainQueue({ queue, sweep, retriesUsed, runner, retiredArms, gradedTasks }, active) {
+export function plainQueue(
+  { queue, sweep, retriesUsed, runner, retiredArms, gradedTasks },
+  active,
+) {
   const { scoring } = sweep;
   const open = queue.filter((cell) => !givenVerdictOf(sweep, cell));
   const left = open.filter(({ run }) => needsRun(run, scoring));

@@ -123,7 +123,7 @@ export function runRandomSweep(seed, check) {
   const steps = [];
   for (let runners = 0; runners < 3; runners++) {
     startRunner();
-    for (let step; step?.do !== 'stop' && (runners === 2 || !chance(0.002)); ) {
+    for (let step; step?.do !== 'stop' && (runners === 2 || !chance(0.002));) {
       step = decide(state, state.runner.data, { ...active, backlog }, clock.ms);
       check(state, { ...active, backlog }, step, clock.ms);
       steps.push(step);

@@ -4,7 +4,11 @@ import { AnalysisSet } from '../../projections/report/analysis-set.js';
 import { newDecisionOf } from '../../projections/schedule/early-stopping.js';
 import { lookRuleFor } from '../../projections/schedule/plan-looks.js';
 import { cellsToRun } from '../../projections/schedule/queue.js';
-import { applyEvents, applyPlan, schedulerProjection } from '../../projections/schedule/scheduler-state.js';
+import {
+  applyEvents,
+  applyPlan,
+  schedulerProjection,
+} from '../../projections/schedule/scheduler-state.js';
 
 /** The manual's figures are from CASES=2, which simulates twice as many sweeps. */
 export const scaled = (sweeps) => Math.ceil(sweeps * Number(process.env.CASES ?? 1));

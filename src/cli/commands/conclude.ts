@@ -55,7 +55,7 @@ export async function conclude(
   const isFinished = isPlannedStop(ending.reason);
   const hasResults = [...state.sweep.runs.values()].some(({ verdicts }) => verdicts.size > 0);
   if (applyExitCode(ending) && (isFinished || hasResults || format === 'json')) {
-    // Every entry has been folded for the progress, so the report needs no second pass.
+    // The runner has folded every entry, so the report needs no second pass.
     await ignoreClosedOutput(printView(view, reportOf(state.sweep, ending, {}), format));
   }
   const ungradedRuns = runsAwaitingVerdict(state);

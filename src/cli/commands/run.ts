@@ -51,15 +51,19 @@ export async function run(path: string | undefined, flags: RunFlags): Promise<vo
   }
 
   const { state, stopped } = await withTerminalHost(
-    async ({ log, signal, onOpen, onEntry }, progress) => {
+    async ({ log, signal, onOpen, onEntry, onState }, progress) => {
       let stopped: SweepStopped | undefined;
-      await observeSweep(sweep, {
-        ...{ ...options, signal, onOpen },
-        resumeCommand: resumeCommand(),
-        onNotice: log.notice,
-        onWarning: log.warn,
-        onStop: (given) => (stopped = given),
-      })
+      await observeSweep(
+        sweep,
+        {
+          ...{ ...options, signal, onOpen },
+          resumeCommand: resumeCommand(),
+          onNotice: log.notice,
+          onWarning: log.warn,
+          onStop: (given) => (stopped = given),
+        },
+        onState,
+      )
         .forEach(onEntry)
         .catch((error: unknown) => {
           // An error after the stop repeats what the stop or a notice already says.

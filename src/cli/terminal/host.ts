@@ -22,7 +22,13 @@ export async function withTerminalHost<Result>(
   }
   try {
     return await work(
-      { log: progress, signal: stop.signal, onEntry: progress.onEntry, onOpen },
+      {
+        log: progress,
+        signal: stop.signal,
+        onEntry: progress.onEntry,
+        onState: progress.onState,
+        onOpen,
+      },
       progress,
     );
   } finally {

@@ -1,9 +1,8 @@
 /**
- * Prints a runner's progress to stderr, from its entries alone. On a terminal, a line of totals stays
+ * Prints a runner's progress to stderr, from its entries and its state. On a terminal, a line of totals stays
  * below the messages.
  */
 import { isType, type Entry } from '../../../ledgers/events/events.js';
-import { START } from '../../../ledgers/reading/reader.js';
 import {
   formatDuration,
   formatInteger,
@@ -13,7 +12,10 @@ import {
 import { describeDecision } from '../../../projections/report/stopping-decision.js';
 import { countCellsLeft } from '../../../projections/schedule/queue.js';
 import { estimateRemainingTime } from '../../../projections/schedule/remaining-work.js';
-import { schedulerProjection } from '../../../projections/schedule/scheduler-state.js';
+import {
+  schedulerProjection,
+  type SchedulerState,
+} from '../../../projections/schedule/scheduler-state.js';
 import { spendSoFar } from '../../../projections/schedule/spend-so-far.js';
 import { TimeLeft } from '../../../projections/schedule/time-left.js';
 import { PREFLIGHT } from '../../../projections/sweep/health.js';
@@ -25,7 +27,6 @@ import {
   reasonUnscored,
   type Run,
 } from '../../../projections/sweep/sweep.js';
-import { Pipeline } from '../../../replay/pipeline.js';
 import type { Log } from '../../system/log.js';
 import { formatCost } from '../../ui/views/answer.js';
 import { loopProgressLine } from '../../ui/views/loop-progress.js';
@@ -36,22 +37,24 @@ const ERASE_LINE = '\r\x1b[K';
 const MAX_REASON = 200;
 
 export class ProgressPrinter implements Log {
-  private readonly pipeline = new Pipeline({ schedule: schedulerProjection });
-  /** The fold changes this object in place, so it is always up to date. */
-  readonly state = this.pipeline.result('schedule', START);
+  /** The runner's own. It may be ahead of the entries, which come only once they are synced. */
+  state = schedulerProjection.init(undefined) as SchedulerState;
   private readonly timeLeft = new TimeLeft();
   private readonly isLive = process.stderr.isTTY && process.env.TERM !== 'dumb';
   private isStarted = false;
   /** Whether this process's runner is at work, which is when there are totals to show. */
   private isRunning = false;
 
-  /** Entries before this call are the ledger's past, which is folded and not printed. */
+  /** Entries before this call are the ledger's past, which is not printed. */
   start(): void {
     this.isStarted = true;
   }
 
+  onState = (state: SchedulerState): void => {
+    this.state = state;
+  };
+
   onEntry = (entry: Entry): void => {
-    this.pipeline.push([entry]);
     this.timeLeft.record(this.state, entry);
     if (!this.isStarted) return;
     this.isRunning ||= entry.type === 'runner.started';

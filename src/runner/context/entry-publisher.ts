@@ -4,6 +4,7 @@ import type { Entry } from '../../../ledgers/events/events.js';
 import { readLedger } from '../../../ledgers/reading/reader.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import type { EncodedEvent, Writer } from '../../../ledgers/writing/writer.js';
+import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { withBlobLines } from '../../../replay/blob-lines.js';
 import type { Log } from '../../system/log.js';
 
@@ -11,10 +12,15 @@ export interface LedgerSubscriber {
   onEntry: (entry: Entry) => void;
   /** Whether to include agents' output lines. */
   output?: boolean;
+  /**
+   * For a subscriber that changes nothing that it is given. It shares the runner's state, which has
+   * folded each entry before that is published, and gets the stored entries without a copy.
+   */
+  onState?: (state: SchedulerState) => void;
 }
 
 /**
- * The subscriber gets copies. The runner's own fold keeps parts of each entry, and a change to
+ * A subscriber without `onState` gets copies. The runner's own fold keeps parts of each entry, and a change to
  * those could make it run a cell again.
  */
 export class EntryPublisher {
@@ -27,7 +33,7 @@ export class EntryPublisher {
   ) {}
 
   publishStored(entries: Entry[]): Promise<void> {
-    return this.publish(structuredClone(entries));
+    return this.publish(this.subscriber.onState ? entries : structuredClone(entries));
   }
 
   /** Publishes a ledger that no runner has opened. */

@@ -12,6 +12,7 @@ import {
   type NewEvent,
 } from '../../../ledgers/events/events.js';
 import type { Redact } from '../../../ledgers/events/redact.js';
+import { START } from '../../../ledgers/reading/reader.js';
 import { openSource } from '../../../ledgers/reading/source.js';
 import { openWriter } from '../../../ledgers/writing/open.js';
 import { encodeEvent, type EncodedEvent, type Writer } from '../../../ledgers/writing/writer.js';
@@ -73,6 +74,8 @@ export class RunnerLedger {
     const pipeline = new Pipeline({ schedule: schedulerProjection });
     const ranges = new RunRanges();
     const publisher = subscriber ? new EntryPublisher(path, subscriber, log) : null;
+    // The fold changes this object in place, so it is always up to date.
+    subscriber?.onState?.(pipeline.result('schedule', START));
     const { writer, cut } = await withLockedHint(
       path,
       openWriter(path, {

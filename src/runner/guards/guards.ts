@@ -52,6 +52,20 @@ export function areTripsUndone({ tasks }: Experiment, { trippedGuards }: Schedul
   return trippedGuards.length > 0 && trippedGuards.every(({ key = '' }) => digests.has(key));
 }
 
+function guardedFolders(paths: readonly string[]): string[] {
+  return paths.map(realPath).filter((folder) => !/^(\/private)?(\/var)?\/tmp$/.test(folder));
+}
+
+/** Found once for a sweep, since every run needs those of every task. */
+const fixtureFolders = new WeakMap<Experiment['tasks'], string[]>();
+
+function fixtureFoldersOf(tasks: Experiment['tasks']): string[] {
+  const folders =
+    fixtureFolders.get(tasks) ?? guardedFolders(fixturesOf(tasks.values()).map(({ path }) => path));
+  fixtureFolders.set(tasks, folders);
+  return folders;
+}
+
 /**
  * Returns the paths that a run used outside its workspace, and a `guard.tripped` event if it made a
  * harmful write.
@@ -82,15 +96,12 @@ export function checkEscapes(
       join(directory, 'tmp'),
       ...settings.guards.allowWrites.map((path) => local.absolute(path)),
     ],
-    guarded: [
+    guarded: guardedFolders([
       dirname(directory),
       local.file.folder,
       ledger.path,
       `${ledger.path}.blobs`,
-      ...fixturesOf(tasks.values()).map(({ path }) => path),
-    ]
-      .map(realPath)
-      .filter((folder) => !/^(\/private)?(\/var)?\/tmp$/.test(folder)),
+    ]).concat(fixtureFoldersOf(tasks)),
     isWrapped: Boolean(arm?.declared.wrap.length),
     startedMs,
     sweepStartedMs: Date.parse(ledger.state.firstStartedAt ?? ''),
