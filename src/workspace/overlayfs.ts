@@ -2,6 +2,7 @@
  * A working copy as the upper folder of an overlay file system, whose lower folder is an unpacked
  * start. The upper folder holds only what differs. In it, a deleted path is a "whiteout", which is
  * a character device 0:0, and a folder that was deleted and made again is marked as "opaque".
+ * An upper folder cannot itself lie on an overlay, so where the temporary folder does, copies are used.
  */
 import { execFileSync } from 'node:child_process';
 import { linkSync, lstatSync, mkdirSync } from 'node:fs';

@@ -101,7 +101,9 @@ function faultOf(block, previous) {
     return 'must be one command, or the later ones might not run';
   }
   if ('output' in marks && !(previous && suiteOf(previous))) return 'follows no block that is run';
-  if (language !== 'sh' && /^(\$ |npx |npm |replay [a-z]+ )/.test(text)) return 'must be `sh`';
+  if (language !== 'sh' && /^(\$|npx|npm|replay|claude|codex|git|jq) /.test(text)) {
+    return 'must be `sh`';
+  }
   return null;
 }
 
