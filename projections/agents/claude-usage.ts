@@ -11,7 +11,7 @@ import {
 } from './agent.js';
 import { amount, fields, type Fields } from './fields.js';
 
-function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
+export function apiUsage(usage: Fields, outputIsFinal: boolean): Usage {
   return {
     input: amount(usage.input_tokens),
     cacheRead: amount(usage.cache_read_input_tokens) ?? 0,

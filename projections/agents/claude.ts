@@ -20,7 +20,7 @@ import { ClaudeUsage } from './claude-usage.js';
 import { classifyFailure, StderrErrors } from './failure.js';
 import { amount, appendText, fields, list, text, type Fields } from './fields.js';
 
-function contentText(content: unknown): string {
+export function contentText(content: unknown): string {
   return (
     text(content) ??
     list(content)

@@ -7,7 +7,7 @@ const SUBAGENT_ITEM = /collab|sub_?agent/;
 /** A reply that broke off may be paid for, but its usage never arrived. */
 const DROPPED_REPLY = /stream disconnected before completion/;
 
-function usageOf(usage: Fields): Usage {
+export function usageOf(usage: Fields): Usage {
   const context = amount(usage.input_tokens);
   const cacheRead = amount(usage.cached_input_tokens) ?? 0;
   const cacheWrite = amount(usage.cache_write_input_tokens) ?? 0;

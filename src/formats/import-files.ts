@@ -11,8 +11,9 @@ import { formatList } from '../../projections/base/format.js';
 import { wholeSweep } from '../../projections/sweep/fold-sweep.js';
 import { Pipeline, type Results } from '../../replay/pipeline.js';
 import { openAndFold } from '../record/open-and-fold.js';
-import { readInput } from '../system/input/input-file.js';
+import { readInput, type InputFile } from '../system/input/input-file.js';
 import { defaultStderrPaths } from './agent-output/import.js';
+import type { Importer } from './base/importer.js';
 import { flagOf, watchOptions } from './base/unused-options.js';
 import { importerFor, READ_OPTIONS } from './importers.js';
 import { loadFile, planFile, type LoadedFile } from './importing/file.js';
@@ -28,6 +29,7 @@ import { requireSameColumns, storedColumns } from './importing/stored-columns.js
 import { planLedger } from './ledger/merge.js';
 import { origins } from './ledger/origins.js';
 import { LEDGER_KIND, readOtherLedger, type OtherLedger } from './ledger/read.js';
+import { countCallsOnce } from './sessions/count-once.js';
 import { storedKinds, warnOfOverlap } from './tangle/overlap.js';
 
 export type { ImportOptions, ImportSummary };
@@ -44,12 +46,26 @@ const STORED_PROJECTIONS = {
 
 const unusedFlagWarning = (flag: string) => `${flag} does not apply to it, and had no effect`;
 
-async function detectAndLoad(path: string, options: ImportOptions, redact: Redact) {
-  const input = await readInput(path);
+async function load(input: InputFile, importer: Importer, options: ImportOptions, redact: Redact) {
   const { watched, unusedFlags } = watchOptions(options, [...READ_OPTIONS, 'arm']);
-  const loaded = await loadFile(input, importerFor(input, options), watched, redact);
+  const loaded = await loadFile(input, importer, watched, redact);
   loaded.warnings.push(...unusedFlags().map(unusedFlagWarning));
   return loaded;
+}
+
+/** Presents several inputs of one importer as a single folder, for `load`. */
+function combine(
+  [first, ...others]: [InputFile, ...InputFile[]],
+  importer: Importer,
+): [InputFile, Importer] {
+  const { readTogether } = importer;
+  if (others.length === 0 || !readTogether) return [first, importer];
+  const name = `${first.name} and ${others.length} more`;
+  const read: Importer['read'] = (_, options) => readTogether([first, ...others], options);
+  return [
+    { ...first, path: name, name, form: 'folder' },
+    { ...importer, read },
+  ];
 }
 
 const isLoadedFile = (source: Source): source is LoadedFile => 'importer' in source;
@@ -106,7 +122,8 @@ function planSources(
   return sources.map((source) => {
     if (isLoadedFile(source)) {
       requireSameColumns(stored.columns, source);
-      return planFile(source, stored, (reconciler ??= new Reconciler(stored.sweep)), redact);
+      const counted = countCallsOnce(source, stored.sweep);
+      return planFile(counted, stored, (reconciler ??= new Reconciler(stored.sweep)), redact);
     }
     reconciler = undefined;
     const plan = planLedger(source, stored, options, redact);
@@ -158,10 +175,21 @@ export async function importFiles(
   const redact = redactor(process.env);
   const stderrPaths = new Set(paths.flatMap(defaultStderrPaths));
   const sources: Source[] = [];
+  const groups = new Map<Importer, [InputFile, ...InputFile[]]>();
   try {
     for (const path of paths.filter((each) => !stderrPaths.has(each))) {
-      const isLedger = options.from === LEDGER_KIND || (await isLedgerFile(path));
-      sources.push(await (isLedger ? readOtherLedger(path) : detectAndLoad(path, options, redact)));
+      if (options.from === LEDGER_KIND || (await isLedgerFile(path))) {
+        sources.push(await readOtherLedger(path));
+        continue;
+      }
+      const input = await readInput(path);
+      const importer = importerFor(input, options);
+      if (!importer.readTogether) sources.push(await load(input, importer, options, redact));
+      else if (groups.has(importer)) groups.get(importer)?.push(input);
+      else groups.set(importer, [input]);
+    }
+    for (const [importer, inputs] of groups) {
+      sources.push(await load(...combine(inputs, importer), options, redact));
     }
     return await importSources(sources, into, options, redact);
   } finally {

@@ -8,6 +8,8 @@ import { abBench } from './ab-bench/import.js';
 import { agentOutputImporter } from './agent-output/import.js';
 import { atif } from './atif/import.js';
 import type { Importer, ReadOptions } from './base/importer.js';
+import { claudeSession } from './claude-session/import.js';
+import { codexSession } from './codex-session/import.js';
 import { harbor } from './harbor/import.js';
 import { harnessKit } from './harness-kit/import.js';
 import { inspect } from './inspect/import.js';
@@ -33,6 +35,8 @@ const IMPORTERS: readonly Importer[] = [
   tangleCost,
   tangleRollout,
   tangleStaircase,
+  claudeSession,
+  codexSession,
   ...AGENTS.map(agentOutputImporter),
   sweBench,
   table,

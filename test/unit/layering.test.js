@@ -19,6 +19,7 @@ const FOLDERS = `
   src/formats/base src/formats/importing src/formats/exporting
   src/formats/agent-output src/formats/atif src/formats/ab-bench src/formats/harbor
   src/formats/harness-kit src/formats/inspect src/formats/junit src/formats/ledger src/formats/ledger-copy
+  src/formats/sessions src/formats/claude-session src/formats/codex-session
   src/formats/lm-eval src/formats/terminal-bench
   src/formats/promptfoo src/formats/skill-evals src/formats/swe-bench src/formats/table src/formats/tangle src/formats
   src/runner/context src/runner/planning src/runner/guards src/runner/attempt src/runner/grading

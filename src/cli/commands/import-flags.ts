@@ -16,7 +16,7 @@ export function withImportFlags(command: Command): Command {
     .requiredOption('--into <ledger>', 'the ledger, which is created if need be', nonEmptyString)
     .option(
       '--from <kind>',
-      'table, swe-bench, claude, codex, opencode, gemini, acp, ledger, ab-bench-v2, harness-kit, inspect, harbor, promptfoo, atif, tangle-cost, tangle-rollout or tangle-staircase (default: detected)',
+      'table, swe-bench, claude, codex, opencode, gemini, acp, ledger, ab-bench-v2, harness-kit, inspect, harbor, promptfoo, atif, tangle-cost, tangle-rollout, tangle-staircase, terminal-bench, lm-eval, claude-session or codex-session (default: detected)',
     )
     .option('--arm <name>', "the name of a file's only arm", nonEmptyString)
     .option('--rename-arm <old=new>', 'rename an arm; repeatable', pairs)
@@ -30,18 +30,29 @@ export function withImportFlags(command: Command): Command {
     .option('--arm-columns <a,b>', "the columns that each hold an arm's outcome", commaList)
     .option('--tag <column>', 'tag tasks with this column; repeatable', repeatable)
     .addOption(new Option('--decimal <mark>', 'the decimal mark').choices(['.', ',']))
-    .optionsGroup('Scores in tables, Inspect and Harbor:')
+    .optionsGroup('Scores in tables, Inspect, Harbor and lm-eval:')
     .option('--score-max <n>', 'the score that is full marks (default: 1)', positiveNumber)
     .option(
       '--pass-at <score>',
       'the lowest score that passes (default: full marks)',
       nonNegativeNumber,
     )
-    .option('--scorer <name>', "Inspect's scorer, where a log has several", nonEmptyString)
-    .option('--score-key <name>', "the key of an Inspect score, or Harbor's reward", nonEmptyString)
+    .option(
+      '--scorer <name>',
+      "Inspect's scorer or lm-eval's filter, where there are several",
+      nonEmptyString,
+    )
+    .option(
+      '--score-key <name>',
+      "the key of an Inspect score, Harbor's reward or lm-eval's metric",
+      nonEmptyString,
+    )
     .optionsGroup('SWE-bench:')
-    .option('--instances <file>', "all instance ids, for a submission's results.json")
-    .optionsGroup('Agent output:')
+    .option(
+      '--instances <file>',
+      'all instance ids, one a line, so that those the file lacks count too',
+    )
+    .optionsGroup('Agent output (--verdict applies to sessions too):')
     .option('--exit-code <n>', 'how the agent exited', integer)
     .option('--stderr <file>', 'its stderr (default: NAME.stderr[.txt] beside the file)')
     .addOption(

@@ -1,5 +1,6 @@
 import type { EventData } from '../../../ledgers/events/events.js';
 import type { OutputLine } from '../../../ledgers/events/output-line.js';
+import type { Usage } from '../../../projections/agents/agent.js';
 import type { RunRecord } from '../../record/result.js';
 import type { InputFile } from '../../system/input/input-file.js';
 
@@ -86,6 +87,11 @@ export interface ImportedRun extends RunRecord {
    * so a stored run that has it is corrected and not contradicted.
    */
   uncountedScore?: number;
+  /**
+   * The run's model calls, where another run may hold copies of them. The receipt is then made from
+   * those that no other run counts.
+   */
+  calls?: { all: { id: string; tokens: Usage; usd: number | null }[]; isComplete: boolean };
   /** The run's raw output, or its transcript as `withTranscript` encodes it. */
   output?: OutputLine[];
 }
@@ -140,4 +146,9 @@ export interface Importer {
     file: InputFile,
     options: ReadOptions & { arm?: string },
   ): ImportedData | Promise<ImportedData>;
+  /** Set if one run may be spread over several files. It then reads all the files of one command. */
+  readTogether?: (
+    files: readonly InputFile[],
+    options: ReadOptions & { arm?: string },
+  ) => Promise<ImportedData>;
 }

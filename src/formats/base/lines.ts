@@ -24,9 +24,10 @@ const DETECT_LINES = 3;
 export function anyLeadingLineFits(
   file: InputFile,
   fits: (line: Record<string, unknown>) => boolean,
+  lineCount = DETECT_LINES,
 ) {
   const matches = (value: unknown) => isObject(value) && fits(value);
-  let remaining = DETECT_LINES;
+  let remaining = lineCount;
   for (const [text] of file.text.matchAll(/(?<![^\n])[ \t]*\{[^\n]*/g)) {
     if (matches(firstJsonLine({ ...file, text }))) return true;
     if (--remaining === 0) break;

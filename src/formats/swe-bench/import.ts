@@ -30,7 +30,7 @@ const SUBMISSION_LISTS: Record<string, Outcome> = {
   no_generation: { pass: false, reason: 'no patch' },
   no_logs: { reason: 'the evaluation left no logs' },
 };
-const NO_RESULT: Outcome = { status: 'interrupted', reason: 'the file has no result for it' };
+const NO_RESULT: Outcome = { reason: 'the file has no result for it' };
 
 const detailSchema = z.object({ resolved: resultSchema.shape.pass, cost: resultSchema.shape.usd });
 

@@ -1,0 +1,65 @@
+/** Finds the model calls in a codex session file, where each call adds to a running total. */
+import { contextTokens, isUnreported, type Usage } from '../../../projections/agents/agent.js';
+import { usageOf } from '../../../projections/agents/codex-usage.js';
+import { fields } from '../../../projections/agents/fields.js';
+import type { Item } from './turns.js';
+
+export interface CountedCall {
+  /** The same for a call and for its copy in a fork. */
+  key: string;
+  tokens: Usage;
+  /** The index of the item that counts the call. */
+  index: number;
+}
+
+const keyOf = (usage: Usage) => `${contextTokens(usage)} ${usage.cacheRead} ${usage.output}`;
+
+/** Null if the total has not grown in every part, which means that it started again. */
+function growth(before: Usage, total: Usage): Usage | null {
+  const minus = (part: keyof Usage) => (total[part] ?? 0) - (before[part] ?? 0);
+  const added = {
+    input: minus('input'),
+    cacheRead: minus('cacheRead'),
+    cacheWrite: minus('cacheWrite'),
+    output: minus('output'),
+    reasoning: total.reasoning === null ? null : minus('reasoning'),
+  };
+  return Object.values(added).some((part) => (part ?? 0) < 0) ? null : added;
+}
+
+/** `isContinued` says that the first total may include the calls of another thread. */
+function callsInTotals(items: readonly Item[], isContinued: boolean): CountedCall[] {
+  const calls: CountedCall[] = [];
+  let before: Usage | null = null;
+  for (const [index, { type, payload }] of items.entries()) {
+    const { total_token_usage, last_token_usage } = fields(payload.info);
+    if (type !== 'token_count' || !total_token_usage) continue;
+    const total = usageOf(fields(total_token_usage));
+    const last = last_token_usage ? usageOf(fields(last_token_usage)) : null;
+    // codex repeats the total when only the rate limits have changed.
+    if (before && keyOf(before) === keyOf(total)) continue;
+    const isRestart = last !== null && keyOf(last) === keyOf(total);
+    const added = before && !isRestart ? growth(before, total) : null;
+    const tokens = added ?? (before || isContinued ? (last ?? total) : total);
+    if (!isUnreported(tokens)) {
+      calls.push({ key: `${keyOf(total)} ${keyOf(tokens)}`, tokens, index });
+    }
+    before = total;
+  }
+  return calls;
+}
+
+/** Newer versions also write a record of each call, and may leave the running total out. */
+function callsInRecords(items: readonly Item[]): CountedCall[] {
+  const calls = items.flatMap(({ type, payload }, index) => {
+    if (type !== 'token_usage_record' || !payload.usage) return [];
+    const key = JSON.stringify(payload.response_id ?? index);
+    return { key, tokens: usageOf(fields(payload.usage)), index };
+  });
+  return [...new Map(calls.map((call) => [call.key, call])).values()];
+}
+
+export function countedCalls(items: readonly Item[], isContinued: boolean): CountedCall[] {
+  const calls = callsInTotals(items, isContinued);
+  return calls.length > 0 ? calls : callsInRecords(items);
+}
