@@ -3,6 +3,7 @@
  * path of every replay.
  */
 import { createHash, hash } from 'node:crypto';
+import { LF } from '../events/line.js';
 
 /**
  * A fixed string of 8 to 16 bytes, stored as its first and last eight bytes so that it can be
@@ -107,6 +108,25 @@ export class LineChecker {
       ? 'stream.event'
       : bytes.toString('latin1', at, bytes.indexOf(QUOTE, at));
     return { seq, type, typeStart: at, end };
+  }
+
+  /**
+   * Passes over the lines of output from `start` on, checking nothing, but never over the block's
+   * last line. `seq` is that of the first. Returns how many there were, and where they end.
+   */
+  skipOutput(start: number, seq: number): { count: number; end: number } {
+    const { bytes } = this;
+    // A line with a longer `seq` or another form of time does not match, and is left to `check`.
+    const toTypeKey = SEQ_KEY.length + String(seq).length + TS_KEY.length + ISO_TIME_BYTES;
+    for (let count = 0, end = start; ; count++) {
+      const isOutput =
+        end + TO_PREV_KEY < bytes.length &&
+        this.matchesAt(end + toTypeKey + TYPE_KEY.length, STREAM_EVENT) &&
+        this.matchesAt(end + toTypeKey, TYPE_KEY);
+      const next = isOutput ? bytes.indexOf(LF, end) + 1 : 0;
+      if (next === 0 || next === bytes.length) return { count, end };
+      end = next;
+    }
   }
 
   /** The line's run id. For an entry without a run, returns text that is not a valid id. */

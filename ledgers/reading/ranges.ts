@@ -84,7 +84,7 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
     buffered = fill(base, buffered, end + MAX_SEAL_BYTES);
     const lines = buffer.subarray(start, end);
     const following = buffer.subarray(end, Math.min(buffered, end + MAX_SEAL_BYTES));
-    const isMatched = !request.thorough && isSealed(lines, following, request.until);
+    const isMatched = !request.thorough && isSealed(lines, following);
     return scanBlock(lines, base + start, request, isMatched);
   };
 }

@@ -94,60 +94,26 @@ export function requireSupported(entry: Entry): void {
  * a DamageError.
  */
 export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
-  const {
-    types,
-    except,
-    until,
-    find,
-    runs,
-    notesExtents,
-    verbatim,
-    thorough,
-    from = START,
-  } = options;
+  const { types, except, until, find, runs, notesExtents, thorough, from = START } = options;
   const request = {
     types: [...types, 'ledger.opened'],
     ...{ except, until, find, runs, notesExtents, thorough },
   };
   const seals = thorough ? new SealChecker() : null;
-  const wanted = new Set(types);
   let position = from;
 
   for await (const scan of scanSource(source, from.offset, request, options.threads)) {
-    const before = position;
-    const advance = (to: BlockPosition, last: { seq: number; hash: string } | null): Position => ({
-      entries: last ? last.seq + 1 : before.entries,
-      head: last?.hash ?? before.head,
-      lines: before.lines + to.lines,
-      offset: to.offset,
-      unterminated: false,
-    });
-
-    const linkError = linkProblem(before, scan);
+    const linkError = linkProblem(position, scan);
     if (scan.first && linkError) {
-      throw new DamageError(source, advance(scan.first, null), linkError);
+      throw new DamageError(source, advance(position, scan.first, null), linkError);
     }
 
     if (scan.lines) seals?.add(scan.lines);
-    const entries: Entry[] = [];
-    let problem = scan.fault;
-    position = { ...advance(scan.end, scan.last), unterminated: scan.unterminated };
-    for (const text of scan.selected) {
-      if (runs && !runs.has(ENVELOPE.exec(text)?.[1]?.slice(1, -1) ?? '')) continue;
-      let entry = parseEntry(text, source.name);
-      if (seals && typeof entry !== 'string') entry = seals.problemOf(entry) ?? entry;
-      if (typeof entry !== 'string') {
-        if ((runs ?? verbatim) && isType(entry, 'stream.event')) {
-          restoreRawText(entry.data, text);
-        }
-        if (verbatim) Object.assign(entry, { dataJson: dataJsonOf(text) });
-        if (wanted.has(entry.type) || wanted.has('*')) entries.push(entry);
-        continue;
-      }
-      problem = entry;
-      position = advance(positionOf(scan, text), entryBefore(text));
-      break;
-    }
+    const { entries, invalid } = parseLines(scan.selected, source.name, options, seals);
+    const problem = invalid?.problem ?? scan.fault;
+    position = invalid
+      ? advance(position, positionOf(scan, invalid.text), entryBefore(invalid.text))
+      : advance(position, scan.end, scan.last, scan.unterminated);
     const { found, extents } = scan;
     yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents };
     if (problem) throw new DamageError(source, position, problem);
@@ -155,6 +121,45 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
     // The line was unfinished when it was read, so any bytes after it were written since.
     if (scan.tornBytes > 0 || scan.unterminated) return;
   }
+}
+
+/** The position of `to`, which lies in the block that starts at `before`, after the entry `last`. */
+function advance(
+  before: Position,
+  to: BlockPosition,
+  last: Scan['last'],
+  unterminated = false,
+): Position {
+  return {
+    entries: last ? last.seq + 1 : before.entries,
+    head: last?.hash ?? before.head,
+    lines: before.lines + to.lines,
+    offset: to.offset,
+    unterminated,
+  };
+}
+
+/** Parses the wanted entries of verified lines, up to the first line that is invalid. */
+function parseLines(
+  lines: readonly string[],
+  name: string,
+  { types, runs, verbatim }: ReadOptions,
+  seals: SealChecker | null,
+): { entries: Entry[]; invalid?: { text: string; problem: string } } {
+  const wantsOpening = types.includes('ledger.opened') || types.includes('*');
+  const entries: Entry[] = [];
+  for (const text of lines) {
+    if (runs && !runs.has(ENVELOPE.exec(text)?.[1]?.slice(1, -1) ?? '')) continue;
+    const entry = parseEntry(text, name);
+    if (typeof entry === 'string') return { entries, invalid: { text, problem: entry } };
+    const problem = seals?.problemOf(entry);
+    if (problem) return { entries, invalid: { text, problem } };
+    if ((runs ?? verbatim) && isType(entry, 'stream.event')) restoreRawText(entry.data, text);
+    if (verbatim) Object.assign(entry, { dataJson: dataJsonOf(text) });
+    // A scan selects only the wanted types, and the opening, whose format is always checked.
+    if (wantsOpening || entry.type !== 'ledger.opened') entries.push(entry);
+  }
+  return { entries };
 }
 
 /** Each line has its own `seq`, so its text is enough to find it. */

@@ -92,6 +92,43 @@ describe('a sealed ledger', () => {
   });
 });
 
+describe('a sealed ledger that is mostly output', () => {
+  async function talkative() {
+    useRangesOf(2500);
+    const line = (n) => ({ type: 'stream.event', run: 'r', data: { fd: 1, text: `line ${n}` } });
+    const ledger = await ledgerWith([
+      { type: 'run.started', run: 'r', data: { task: 't', arm: 'a', seed: 0 } },
+      ...Array.from({ length: 110 }, (_, n) => (n % 13 === 5 ? { type: 'note' } : line(n))),
+    ]);
+    return { ...ledger, lines: linesOf(ledger.read('l.jsonl')) };
+  }
+
+  it('gives every other entry, and the head and count at any entry', async () => {
+    const ledger = await talkative();
+    const notes = defineProjection({
+      reads: ['note'],
+      init: () => [],
+      fold: (seqs, { seq }) => [...seqs, seq],
+      result: (seqs, position) => ({ seqs, ...position }),
+    });
+    const entries = ledger.entries();
+    for (const { seq, hash } of entries.filter((each) => each.seq % 7 === 3)) {
+      const seqs = entries.filter(({ type }) => type === 'note').map((each) => each.seq);
+      expect(await ledger.project(notes, { until: seq })).toEqual({
+        ...{ head: hash, entries: seq + 1 },
+        seqs: seqs.filter((each) => each <= seq),
+      });
+    }
+  });
+
+  it('names the line of damage that follows output which was only counted', async () => {
+    const { lines, file } = await talkative();
+    const at = lines.findLastIndex((line) => line.includes('"type":"note"'));
+    const changed = lines.with(at, lines[at].replace('note', 'nope'));
+    expect(await verdictOn(file, changed.join(''))).toBe(`damage at line ${at + 1}`);
+  });
+});
+
 describe('a false seal', () => {
   it.each([{ sha256: 'f'.repeat(64) }, { bytes: 0 }, { bytes: 7 }, { bytes: 2 ** 53 - 1 }])(
     'with %j is damage to verify and repair, and a report reads past it',
@@ -135,6 +172,13 @@ describe('a line that is changed together with its seal', () => {
     expect(await ledger.verdict(changed.join(''))).toBe(`damage at line ${at + 1}`);
     ledger.write('l.jsonl', changed.with(sealAt, rehashed(changed[sealAt])).join(''));
     expect((await errorOf(ledger.report())).message).toContain(`line ${sealAt + 2}`);
+  });
+
+  it('is found by a read that stops there, even if the seal claims an earlier place', async () => {
+    const { at, sealAt, changed, ...ledger } = await forged();
+    const early = rehashed(changed[sealAt].replace(/\d+/, '0'));
+    ledger.write('l.jsonl', changed.with(sealAt, early).join(''));
+    expect((await errorOf(ledger.report({ until: at }))).message).toContain(`line ${at + 1}`);
   });
 
   it('changes the head, and is found by verify, a copy, and a read that stops before the seal', async () => {
