@@ -132,6 +132,15 @@ export function lineRedactor(redact: Redact): Redact {
   };
 }
 
+/** Whether `redactValue` would change anything. Finding out is much cheaper than making its copy. */
+export function holdsSecret(value: unknown, redact: Redact): boolean {
+  if (typeof value === 'string') return redact(value) !== value;
+  if (Array.isArray(value)) return value.some((item) => holdsSecret(item, redact));
+  if (!isObject(value)) return false;
+  for (const key in value) if (redact(key) !== key || holdsSecret(value[key], redact)) return true;
+  return false;
+}
+
 /** Redacts every string of a JSON value, keys included. */
 export function redactValue<Value>(value: Value, redact: Redact): Value {
   if (typeof value === 'string') return redact(value) as Value;

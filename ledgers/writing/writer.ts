@@ -7,7 +7,7 @@ import { writeAll } from '../durable.js';
 import { badInput, messageOf, ReplayError } from '../errors.js';
 import { eventProblem, type Entry, type NewEvent } from '../events/events.js';
 import { IDENTIFIER, MAX_LINE_BYTES } from '../events/line.js';
-import { redactValue, type Redact } from '../events/redact.js';
+import { holdsSecret, redactValue, type Redact } from '../events/redact.js';
 import { valueProblem } from '../events/values.js';
 import { machine } from '../machine.js';
 import type { Position } from '../reading/reader.js';
@@ -24,33 +24,59 @@ export interface EncodedEvent extends NewEvent {
 /** The bytes reserved on a line for everything except `data`. */
 const ENVELOPE_BYTES = 1024;
 
+function requireIdentifier(field: string, value: string, redact: Redact): void {
+  if (!IDENTIFIER.test(value)) {
+    throw badInput(`${field} must be 1 to 128 letters, digits or . _ : - characters`);
+  }
+  if (redact(value) !== value) throw badInput(`${field} holds what looks like a secret`);
+}
+
 export function requireIdentifiers(
   { type, run }: Pick<NewEvent, 'type' | 'run'>,
   redact: Redact,
 ): void {
-  for (const [field, value] of Object.entries({ type, run })) {
-    if (value === null) continue;
-    if (!IDENTIFIER.test(value)) {
-      throw badInput(`${field} must be 1 to 128 letters, digits or . _ : - characters`);
-    }
-    if (redact(value) !== value) throw badInput(`${field} holds what looks like a secret`);
+  requireIdentifier('type', type, redact);
+  if (run !== null) requireIdentifier('run', run, redact);
+}
+
+function requireValidEvent(event: NewEvent, redact: Redact): void {
+  requireIdentifiers(event, redact);
+  const problem = eventProblem(event) ?? valueProblem(event.data, 'data');
+  if (problem !== null) throw badInput(problem);
+}
+
+function requireFitsLine(dataJson: string): void {
+  if (Buffer.byteLength(dataJson) > MAX_LINE_BYTES - ENVELOPE_BYTES) {
+    throw badInput(`data is larger than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);
   }
 }
 
 export function encodeEvent(event: NewEvent, redact: Redact): EncodedEvent {
-  requireIdentifiers(event, redact);
-  const problem = eventProblem(event) ?? valueProblem(event.data, 'data');
-  if (problem !== null) throw badInput(problem);
+  requireValidEvent(event, redact);
   const data = redactValue(event.data, redact);
   const redactedProblem = eventProblem({ ...event, data });
   if (redactedProblem !== null) {
     throw badInput(`${redactedProblem}, once what looks like a secret is redacted`);
   }
-  const dataJson = stableStringify(data);
-  if (Buffer.byteLength(dataJson) > MAX_LINE_BYTES - ENVELOPE_BYTES) {
-    throw badInput(`data is larger than the limit of ${MAX_LINE_BYTES / 2 ** 20} MiB`);
-  }
-  return { type: event.type, run: event.run, data, dataJson };
+  const encoded = encodeCheckedEvent({ type: event.type, run: event.run, data });
+  requireFitsLine(encoded.dataJson);
+  return encoded;
+}
+
+/**
+ * Refuses and redacts as `encodeEvent` does, but keeps no copy or text of an event without secrets.
+ * It is for a caller that must check very many events before it appends the first.
+ */
+export function checkEvent(event: NewEvent, redact: Redact): NewEvent {
+  requireValidEvent(event, redact);
+  if (holdsSecret(event.data, redact)) return encodeEvent(event, redact);
+  requireFitsLine(JSON.stringify(event.data));
+  return event;
+}
+
+/** Encodes an event that `checkEvent` returned. */
+export function encodeCheckedEvent({ type, run, data }: NewEvent): EncodedEvent {
+  return { type, run, data, dataJson: stableStringify(data) };
 }
 
 export class Writer {

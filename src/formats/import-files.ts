@@ -102,9 +102,9 @@ function relabel(
     }
   }
   for (const file of sources.filter(isLoadedFile)) {
-    for (const { start } of file.runs) {
-      start.arm = renames.get(start.arm) ?? start.arm;
-      start.seed += seedOffset;
+    for (const run of renames.size > 0 || seedOffset !== 0 ? file.runs : []) {
+      const { arm, seed } = run.start;
+      run.start = { ...run.start, arm: renames.get(arm) ?? arm, seed: seed + seedOffset };
     }
     // The source's plan names the cells as they were before relabelling, so drop it.
     if (onlyArm !== undefined || renames.size > 0 || seedOffset !== 0) file.plan = undefined;

@@ -62,10 +62,11 @@ type CoreEvent = NewEvent<EventType>;
  * Drops null and undefined fields. Readers treat a missing field as null, and lines stay shorter.
  */
 function withoutNulls<Fields extends object>(fields: Fields): Fields {
-  const present = Object.entries(fields).filter(
-    ([, value]) => value !== null && value !== undefined,
-  );
-  return Object.fromEntries(present) as Fields;
+  const present: Partial<Fields> = {};
+  for (const key in fields) {
+    if (fields[key] !== null && fields[key] !== undefined) present[key] = fields[key];
+  }
+  return present as Fields;
 }
 
 export function recordOf(result: Omit<Result, 'id'>): RunRecord {
@@ -95,6 +96,7 @@ export function recordOf(result: Omit<Result, 'id'>): RunRecord {
 }
 
 export function tagEvents(sweep: Sweep, { start: { task }, tags }: RunRecord): CoreEvent[] {
+  if (tags.length === 0) return [];
   const added = [...new Set(tags)].filter((tag) => !sweep.tasks.get(task)?.tags.has(tag));
   return added.length > 0 ? [{ type: 'task.tagged', run: null, data: { task, tags: added } }] : [];
 }

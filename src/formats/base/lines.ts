@@ -28,7 +28,7 @@ export function anyLeadingLineFits(
 ) {
   const matches = (value: unknown) => isObject(value) && fits(value);
   let remaining = lineCount;
-  for (const [text] of file.text.matchAll(/(?<![^\n])[ \t]*\{[^\n]*/g)) {
+  for (const [text] of file.text.matchAll(/(?:^|\n)[ \t]*\{[^\n]*/g)) {
     if (matches(firstJsonLine({ ...file, text }))) return true;
     if (--remaining === 0) break;
   }

@@ -3,12 +3,13 @@ import { basename, resolve } from 'node:path';
 import { messageOf } from '../../../ledgers/errors.js';
 import type { NewEvent } from '../../../ledgers/events/events.js';
 import { sha256 } from '../../../ledgers/events/line.js';
-import { redactValue, type Redact } from '../../../ledgers/events/redact.js';
+import { holdsSecret, redactValue, type Redact } from '../../../ledgers/events/redact.js';
 import { encodeOutput } from '../../../ledgers/writing/encode-output.js';
-import { encodeEvent } from '../../../ledgers/writing/writer.js';
+import { checkEvent, encodeCheckedEvent } from '../../../ledgers/writing/writer.js';
 import { countOf, unique } from '../../../projections/base/collections.js';
 import { isPartialScore, type Sweep } from '../../../projections/sweep/sweep.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
+import { withoutText } from '../base/files.js';
 import type { ImportedData, ImportedRun, Importer } from '../base/importer.js';
 import type { ImportOptions, ImportPlan, ImportSummary } from './import-plan.js';
 import { nonRunEvents } from './non-run-events.js';
@@ -17,6 +18,13 @@ import type { Reconciler, RunChange } from './reconcile.js';
 export interface LoadedFile extends ImportedData {
   file: InputFile;
   importer: Importer;
+}
+
+/** The output is redacted when it is written, and the file is not stored. */
+function redactRun(run: ImportedRun, redact: Redact): ImportedRun {
+  const { output, file } = run;
+  const stored = output || file ? { ...run, output: undefined, file: undefined } : run;
+  return holdsSecret(stored, redact) ? { ...redactValue(stored, redact), output, file } : run;
 }
 
 export async function loadFile(
@@ -39,13 +47,9 @@ export async function loadFile(
     if (verdict && isPartialScore(verdict.score)) verdict.scoreOnly ??= false;
   }
   // Redact now, because stored runs are redacted and a repeated import is compared with them.
-  const runs = rawRuns.map(({ output, file, ...run }) => ({
-    ...redactValue(run, redact),
-    output,
-    file,
-  }));
+  const runs = rawRuns.map((run) => redactRun(run, redact));
   const folderDigest = () => sha256(runs.map((run) => run.file?.sha256).join());
-  const file = input.form === 'folder' ? { ...input, sha256: folderDigest() } : input;
+  const file = input.form === 'folder' ? { ...input, sha256: folderDigest() } : withoutText(input);
   return { ...rest, ...redactValue({ charges, kept, plan }, redact), runs, file, importer };
 }
 
@@ -74,32 +78,29 @@ export function planFile(
   redact: Redact,
 ): ImportPlan {
   const { file, importer, naming, runs } = source;
-  function encodeEvents(events: readonly NewEvent[], importedRun?: ImportedRun) {
+  function checkEvents(events: readonly NewEvent[], importedRun?: ImportedRun) {
     try {
-      return events.map((event) => encodeEvent(event, redact));
+      return events.map((event) => checkEvent(event, redact));
     } catch (error) {
       throw problemAt(importedRun?.file ?? file, importedRun?.line, messageOf(error));
     }
   }
-  const nonRunEntries = encodeEvents(nonRunEvents(sweep, facts, importer.kind, source));
+  const nonRunEntries = checkEvents(nonRunEvents(sweep, facts, importer.kind, source));
   const { changes, warnings } = reconciler.reconcile(file, runs);
-  const steps = changes.map(({ run, events }, index) => ({
-    run,
-    events: encodeEvents(events, runs[index]),
-    output: runs[index]?.output ?? [],
-  }));
-
+  changes.forEach((change, index) => (change.events = checkEvents(change.events, runs[index])));
   const changed = nonRunEntries.length > 0 || changes.some(({ effect }) => effect !== 'unchanged');
 
   async function* events(ledger: string) {
-    yield* nonRunEntries;
-    for (const { run, events, output } of steps) {
-      for (const event of events) {
-        yield event;
-        if (event.type === 'run.started') {
-          for (const line of output) yield await encodeOutput(ledger, run, line, redact);
-        }
+    yield nonRunEntries.map(encodeCheckedEvent);
+    for (const [index, { run, events }] of changes.entries()) {
+      const encoded = events.map(encodeCheckedEvent);
+      const output = runs[index]?.output;
+      const started = output ? encoded.findIndex(({ type }) => type === 'run.started') : -1;
+      if (output && started >= 0) {
+        yield encoded.splice(0, started + 1);
+        for (const line of output) yield await encodeOutput(ledger, run, line, redact);
       }
+      yield encoded;
     }
   }
   return {

@@ -41,12 +41,12 @@ export interface ImportPlan {
   summary: ImportSummary;
   warnings: string[];
   origin: EventData<'import.started'>;
-  /** Takes the ledger's path, because it may store blobs beside the ledger. */
-  events: (ledger: string) => AsyncIterable<EncodedEvent>;
+  /** Takes the ledger's path, because it may store blobs beside the ledger. Yielding several events at once is faster. */
+  events: (ledger: string) => AsyncIterable<EncodedEvent | EncodedEvent[]>;
 }
 
-/** The most that is appended in one sync, which bounds the text held in memory. */
-const BATCH_LIMITS = { entries: 10_000, characters: 8e6 };
+/** The most that is appended in one sync, which bounds the text held in memory. Larger batches live long enough to fill the heap with garbage. */
+const BATCH_LIMITS = { entries: 1000, characters: 8e6 };
 
 export async function writeImportPlan(
   writer: Writer,
@@ -58,9 +58,12 @@ export async function writeImportPlan(
     encodeEvent({ type, run: null, data }, redact);
   const batch = [encodeMarker('import.started', origin)];
   let characters = 0;
-  for await (const event of events(writer.path)) {
-    characters += event.dataJson.length;
-    if (batch.push(event) < BATCH_LIMITS.entries && characters < BATCH_LIMITS.characters) continue;
+  for await (const yielded of events(writer.path)) {
+    for (const event of Array.isArray(yielded) ? yielded : [yielded]) {
+      characters += event.dataJson.length;
+      batch.push(event);
+    }
+    if (batch.length < BATCH_LIMITS.entries && characters < BATCH_LIMITS.characters) continue;
     await writer.append(batch.splice(0)).synced;
     characters = 0;
   }

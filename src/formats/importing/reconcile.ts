@@ -2,9 +2,9 @@
  * Decides what each imported run adds to a sweep: a new run, missing details of a stored run, or
  * nothing. Throws if the run contradicts a stored one.
  */
-import type { EventType, NewEvent } from '../../../ledgers/events/events.js';
+import type { NewEvent } from '../../../ledgers/events/events.js';
 import { sha256 } from '../../../ledgers/events/line.js';
-import { getOrSet, groupBy } from '../../../projections/base/collections.js';
+import { groupBy } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
 import {
@@ -34,7 +34,7 @@ const MISSING_ORIGINAL_WARNING =
 export interface RunChange {
   effect: 'added' | 'updated' | 'unchanged';
   run: string;
-  events: NewEvent<EventType>[];
+  events: NewEvent[];
 }
 
 export class Reconciler {
@@ -82,11 +82,12 @@ export class Reconciler {
       const childCharges = childChargeEvents(this.sweep, change.run, incoming);
       if (childCharges.length > 0 && change.effect === 'unchanged') change.effect = 'updated';
       change.events.push(...childCharges);
-      for (const event of change.events) foldIntoSweep(this.sweep, { ...event, seq: 0 });
+      this.fold(change.events);
       const run = this.sweep.runs.get(change.run);
       if (run && !isFinal(run.end?.status)) this.claimed.add(run);
       if (run && change.effect === 'added') {
-        getOrSet(this.runsByCell, cellKey(incoming.start), () => []).push(run);
+        const key = cellKey(incoming.start);
+        this.runsByCell.set(key, this.runsByCell.get(key)?.concat(run) ?? [run]);
         this.provenance.indexRun(run);
       }
       return change;
@@ -103,6 +104,12 @@ export class Reconciler {
       );
     }
     return { changes, warnings: [...this.warnings, ...this.cellAssigner.takeWarnings()] };
+  }
+
+  private fold(events: readonly NewEvent[]): void {
+    for (const { type, run, data } of events) {
+      foldIntoSweep(this.sweep, { seq: 0, type, run, data }, 'none');
+    }
   }
 
   /**
@@ -143,7 +150,7 @@ export class Reconciler {
     const regrades = this.regrades.splice(0);
     const { scoring, events } = regradeEvents(this.sweep, regrades);
     if (!last || events.length === 0) return;
-    for (const event of events) foldIntoSweep(this.sweep, { ...event, seq: 0 });
+    this.fold(events);
     last.events = [...last.events, ...events];
     for (const { change } of regrades) change.effect = 'updated';
     const what = regrades.every(({ isRereading }) => isRereading)
@@ -159,12 +166,20 @@ export class Reconciler {
     const cell = this.cellAssigner.assignCell(incoming);
     const origin = file ? { sha256: file.sha256, bytes: file.bytes.length } : this.source;
     const source = {
-      ...origin,
-      ...{ line, id, content, settings, slot, aliases, copy },
+      sha256: origin.sha256,
+      bytes: origin.bytes,
+      line,
+      id,
+      content,
+      settings,
+      slot,
+      aliases,
+      copy,
       task: cell.task === start.task ? undefined : start.task,
       arm: cell.arm === start.arm ? undefined : start.arm,
     };
-    return { ...incoming, start: { ...start, ...cell, source } };
+    // Node 20 is several times slower to spread an object and then add keys to it.
+    return { ...incoming, start: Object.assign({}, start, cell, { source }) };
   }
 
   /**
@@ -172,6 +187,7 @@ export class Reconciler {
    * groups.
    */
   private requireSameTags(file: InputFile, { start: { task }, tags, line }: ImportedRun): void {
+    if (tags.length === 0) return;
     const stored = [...(this.sweep.tasks.get(task)?.tags ?? [])];
     for (const tag of tags.filter((each) => each.includes('='))) {
       const storedValues = stored.filter((each) =>
@@ -261,7 +277,12 @@ export class Reconciler {
     const corrected = this.runsByCell
       .get(cellKey(incoming.start))
       ?.find((each) => incoming.corrects && each.start.source?.id === incoming.corrects);
-    const start = { ...incoming.start, attempt, ...(corrected && { follows: corrected.id }) };
+    const start = Object.assign(
+      {},
+      incoming.start,
+      { attempt },
+      corrected && { follows: corrected.id },
+    );
     return { effect: 'added', run, events: runEvents(this.sweep, run, { ...incoming, start }) };
   }
 

@@ -5,7 +5,7 @@
 import { groupBy } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import { problemAt } from '../../system/input/input-file.js';
-import { valuesIn, type Column, type Grid } from './grid.js';
+import { someValue, valuesIn, type Column, type Grid } from './grid.js';
 import { mapFlag } from './hints.js';
 import { meaningOf, normaliseName, type Field } from './names.js';
 import {
@@ -56,12 +56,14 @@ export function columnByName(grid: Grid, name: string): Column {
  */
 function valuesFitField(grid: Grid, column: Column, field: Field, rank: number): boolean {
   if (TEXT_FIELDS.includes(field) || (rank === 0 && field !== 'wallSeconds')) return true;
+  if (!['seed', 'pass', 'wallSeconds'].includes(field)) {
+    return someValue(grid, column, (value) => isNumber(value) || isOutcome(value));
+  }
   const values = valuesIn(grid, column);
   if (field === 'seed') {
     return values.length > 0 && values.every((value) => /^\d+$/.test(textOf(value)));
   }
   if (field === 'pass') return values.filter(isOutcome).length * 2 > values.length;
-  if (field !== 'wallSeconds') return values.some((value) => isNumber(value) || isOutcome(value));
   const isClock = (value: unknown) => /^(?!00?:)\d\d?:\d\d:\d\d$/.test(textOf(value));
   if (normaliseName(column.name) === 'time' && values.length > 0 && values.every(isClock)) {
     return false;
@@ -108,7 +110,7 @@ export function chooseColumn(
   const bestRanked = ranked.filter(
     ({ rank }) => rank === Math.min(...ranked.map((each) => each.rank)),
   );
-  const nonEmpty = bestRanked.filter((column) => valuesIn(grid, column).length > 0);
+  const nonEmpty = bestRanked.filter((column) => someValue(grid, column));
   const contenders = nonEmpty.length > 0 ? nonEmpty : bestRanked.slice(0, 1);
   if (contenders.length <= 1 || field === 'reason' || field === 'answer') return contenders[0];
 

@@ -1,7 +1,7 @@
 /** Tables whose outcome is a count: passes out of trials, or points out of a maximum. */
 import { problemAt } from '../../system/input/input-file.js';
 import { quoteColumnNames, type ColumnCandidate } from './choose-column.js';
-import { valuesIn, type Column, type Grid } from './grid.js';
+import { someValue, valuesIn, type Column, type Grid } from './grid.js';
 import { normaliseName } from './names.js';
 import { isNumber, numberInterpretations, parseStatusWord, textOf } from './values.js';
 
@@ -78,7 +78,9 @@ function denominatorNames(
   hasRepeats: boolean,
 ): RegExp[] {
   // Scores from 0 to 1, and percentages, have already been divided by their maximum.
-  const exceedsOne = valuesIn(grid, outcome).some(
+  const exceedsOne = someValue(
+    grid,
+    outcome,
     (value) =>
       !textOf(value).endsWith('%') &&
       isNumber(value) &&
@@ -100,9 +102,7 @@ export function findDenominator(
   const outcome = pass ?? score;
   if (!outcome) return undefined;
   for (const pattern of denominatorNames(grid, outcome, outcome === pass, hasRepeats)) {
-    const found = named(pattern, candidates).filter((column) =>
-      valuesIn(grid, column).some(isNumber),
-    );
+    const found = named(pattern, candidates).filter((column) => someValue(grid, column, isNumber));
     if (found.length > 1) {
       throw problemAt(
         grid.file,

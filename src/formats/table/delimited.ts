@@ -77,7 +77,10 @@ function parseRows(file: InputFile, text: string, delimiter: string, skippedLine
       trim: delimiter.trim() !== '',
       relax_quotes: true,
       on_record: (cells: string[], { lines }: Info) => {
-        rows.push({ line: nextLine, cells });
+        // Many cells repeat the one above, and sharing its string saves much of a table's memory.
+        const above = rows.at(-1)?.cells;
+        const shared = cells.map((cell, at) => (cell === above?.[at] ? above[at] : cell));
+        rows.push({ line: nextLine, cells: shared });
         nextLine = skippedLines + lines + 1;
         return null;
       },

@@ -30,6 +30,15 @@ export function valuesIn({ rows }: Grid, { index }: Column): unknown[] {
   return rows.map(({ cells }) => cells[index]).filter((value) => !isBlank(value));
 }
 
+/** Like `valuesIn(grid, column).some(fits)`, but it stops at the first value that fits. */
+export function someValue(
+  { rows }: Grid,
+  { index }: Column,
+  fits: (value: unknown) => boolean = () => true,
+): boolean {
+  return rows.some(({ cells }) => !isBlank(cells[index]) && fits(cells[index]));
+}
+
 const SUMMARY =
   /^((grand |sub)?totals?|sum|averages?|avg|mean|overall|all|accuracy|(pass|success|solve) rate)($|[:\s(])/i;
 

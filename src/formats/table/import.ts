@@ -66,7 +66,7 @@ function readRuns(grid: Grid, layout: Layout, reader: RowReader, options: TableO
       const seed = statedSeed ?? (options.seed ?? 0) + earlier;
       const tags = reader.tags(row, layout.tags);
       const { uncountedScore, trials } = result;
-      const { start, end, verdict, receipt } = recordOf({ task, arm, seed, ...result });
+      const { start, end, verdict, receipt } = recordOf(Object.assign(result, { task, arm, seed }));
       const run = { start, end, verdict, receipt, tags, line: row.line, file, uncountedScore };
       if (run.verdict && trials) run.verdict.trials = trials;
       // A pass column with no score next to it may itself hold scores.

@@ -7,7 +7,7 @@ import { columnOfEachArm } from './arm-names.js';
 import { columnByName, quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { ColumnAssigner } from './columns.js';
 import { findCountOrRate, findDenominator, type Denominator } from './counts.js';
-import { valuesIn, type Column, type Grid, type Row } from './grid.js';
+import { someValue, type Column, type Grid, type Row } from './grid.js';
 import { importAfresh, mapFlag } from './hints.js';
 import {
   fieldForName,
@@ -147,7 +147,7 @@ function seriesOf(
     !single.pass &&
     !single.score &&
     status &&
-    valuesIn(grid, status).some((value) => parseVerdictWord(value) !== undefined)
+    someValue(grid, status, (value) => parseVerdictWord(value) !== undefined)
   ) {
     single.pass = status;
   }
@@ -177,7 +177,7 @@ function usedColumnIndexes(grid: Grid, { task, arm, seed, tags, series }: Layout
   const measures = series.flatMap(({ columns, outOf }) => {
     const outcome = columns.pass ?? columns.score;
     // Words and fractions are not divided by the trials.
-    const isCount = outOf && outcome && valuesIn(grid, outcome).some(isNumber);
+    const isCount = outOf && outcome && someValue(grid, outcome, isNumber);
     return [...Object.values(columns), ...(isCount ? [outOf.column] : [])];
   });
   return new Set([task, arm, seed, ...tags, ...measures].flatMap((column) => column?.index ?? []));

@@ -7,7 +7,7 @@ import { classifyFailure } from '../../../projections/agents/failure.js';
 import { round } from '../../../projections/statistics/summary.js';
 import { problemAt } from '../../system/input/input-file.js';
 import { isRateName, type Denominator } from './counts.js';
-import { valuesIn, type Column, type Grid, type Row } from './grid.js';
+import { someValue, type Column, type Grid, type Row } from './grid.js';
 import { armColumnsFlag, importAfresh, mapFlag } from './hints.js';
 import type { Series, TableOptions } from './layout.js';
 import type { Field } from './names.js';
@@ -82,7 +82,7 @@ export class OutcomeReader {
           `To go by the score, name only that with ${this.scoreFlag}`,
         );
       }
-      if (options.scoreMax === undefined && valuesIn(grid, score).some(isOffScale)) {
+      if (options.scoreMax === undefined && someValue(grid, score, isOffScale)) {
         this.offScale.add(score);
         warnings.add(
           `"${score.name}" does not run from 0 to 1, and was not read; to give its scale, ${importAfresh('--score-max N')}`,

@@ -2,7 +2,7 @@
  * Handles rows with the same task and arm. They may be further seeds, retries, or different tasks
  * or arms that only an unread column tells apart.
  */
-import { getOrSet, groupBy, unique } from '../../../projections/base/collections.js';
+import { groupBy, unique } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
 import { cellKey, isFinal } from '../../../projections/sweep/sweep.js';
 import type { Result } from '../../record/result.js';
@@ -49,10 +49,14 @@ export class RepeatTracker {
     rowKey: RowKey,
     { status = 'completed', pass }: Pick<Result, 'status' | 'pass'>,
   ): number {
-    const key = cellKey({ ...rowKey, seed: rowKey.seed ?? -1 });
-    const { rows } = getOrSet(this.rowsByKey, key, () => ({ ...rowKey, rows: [] }));
-    const earlier = rows.length;
-    if (isFinal(status) && (rowKey.seed === undefined || pass !== undefined)) rows.push(row);
+    const { task, arm, seed } = rowKey;
+    const key = cellKey({ task, arm, seed: seed ?? -1 });
+    const seen = this.rowsByKey.get(key);
+    const earlier = seen?.rows.length ?? 0;
+    if (isFinal(status) && (seed === undefined || pass !== undefined)) {
+      if (seen) seen.rows.push(row);
+      else this.rowsByKey.set(key, { task, arm, seed, rows: [row] });
+    }
     return earlier;
   }
 

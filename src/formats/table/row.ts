@@ -93,8 +93,13 @@ export class RowReader {
     const { columns } = series;
     const text = (column: Column | undefined) =>
       column && !isBlank(row.cells[column.index]) ? textOf(row.cells[column.index]) : undefined;
+    const { pass, score, status, uncountedScore, trials } = this.outcomes.read(row, series);
     return {
-      ...this.outcomes.read(row, series),
+      pass,
+      score,
+      status,
+      uncountedScore,
+      trials,
       reason: text(columns.reason),
       usd: this.numbers.read(row, columns.usd),
       tokens: this.tokens(row, columns),

@@ -4,7 +4,7 @@ import { problemAt } from '../../system/input/input-file.js';
 import { armAndLabelSplits, columnsByLabel } from './arm-names.js';
 import { quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { findCountColumns, isDenominatorName, isPassCountName } from './counts.js';
-import { valuesIn, type Column, type Grid } from './grid.js';
+import { someValue, valuesIn, type Column, type Grid } from './grid.js';
 import { fieldForName, isOutcomeName, MEASURES } from './names.js';
 import { isOutcome, parseStatusWord, parseVerdictWord, textOf } from './values.js';
 
@@ -87,7 +87,7 @@ function findStatusColumns(grid: Grid, columns: readonly Column[]): Column[] {
     (column) =>
       armAndFieldSplits(column.name, (label) => fieldForName(label) === 'status').some(
         ({ arm }) => !columns.some(({ name }) => name === arm),
-      ) && valuesIn(grid, column).some((value) => parseVerdictWord(value) !== undefined),
+      ) && someValue(grid, column, (value) => parseVerdictWord(value) !== undefined),
   );
   return found.length >= 2 ? found : [];
 }

@@ -13,6 +13,27 @@ async function withFirst() {
   return { box, table };
 }
 
+it('redacts a secret in a table, or in a new name for its arm', async () => {
+  const key = `ghp_${'a1'.repeat(18)}`;
+  const box = ledgerBeside({ 'r.csv': `task,arm,pass,answer\nt,a,1,${key}\nu,b,0,plain\n` });
+  const options = { renameArm: { b: key } };
+  await box.import('r.csv', options);
+  expect(box.read('l.jsonl')).not.toContain(key);
+  expect(await box.runs()).toMatchObject([
+    { answer: expect.stringContaining('[redacted:') },
+    { arm: expect.stringContaining('[redacted:'), answer: 'plain' },
+  ]);
+});
+
+it('writes nothing if its last run is too large for a line', async () => {
+  const rows = [
+    { task: 't', pass: 1 },
+    { task: 'u', pass: 1, answer: 'é'.repeat(2 ** 24) },
+  ];
+  const box = ledgerBeside({ 'r.jsonl': rows.map((row) => JSON.stringify(row)).join('\n') });
+  expect(await box.refusal('r.jsonl')).toContain('line 2: data is larger than the limit');
+});
+
 it('a grown file adds only its new rows', async () => {
   const { box, table } = await withFirst();
   expect(await box.import(table(`${FIRST}t2,a,0,1,4,\n`))).toMatchObject([
