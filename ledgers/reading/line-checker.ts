@@ -3,7 +3,6 @@
  * path of every replay.
  */
 import { createHash, hash } from 'node:crypto';
-import { LF } from '../events/line.js';
 
 /**
  * A fixed string of 8 to 16 bytes, stored as its first and last eight bytes so that it can be
@@ -111,22 +110,16 @@ export class LineChecker {
   }
 
   /**
-   * Passes over the lines of output from `start` on, checking nothing, but never over the block's
-   * last line. `seq` is that of the first. Returns how many there were, and where they end.
+   * Whether an unchecked line is output. False also for output whose `seq` has another number of
+   * digits, or whose time has another form.
    */
-  skipOutput(start: number, seq: number): { count: number; end: number } {
-    const { bytes } = this;
-    // A line with a longer `seq` or another form of time does not match, and is left to `check`.
-    const toTypeKey = SEQ_KEY.length + String(seq).length + TS_KEY.length + ISO_TIME_BYTES;
-    for (let count = 0, end = start; ; count++) {
-      const isOutput =
-        end + TO_PREV_KEY < bytes.length &&
-        this.matchesAt(end + toTypeKey + TYPE_KEY.length, STREAM_EVENT) &&
-        this.matchesAt(end + toTypeKey, TYPE_KEY);
-      const next = isOutput ? bytes.indexOf(LF, end) + 1 : 0;
-      if (next === 0 || next === bytes.length) return { count, end };
-      end = next;
-    }
+  isPlainOutput(start: number, end: number, seqDigits: number): boolean {
+    const at = start + SEQ_KEY.length + seqDigits + TS_KEY.length + ISO_TIME_BYTES;
+    return (
+      at + TO_PREV_KEY < end &&
+      this.matchesAt(at + TYPE_KEY.length, STREAM_EVENT) &&
+      this.matchesAt(at, TYPE_KEY)
+    );
   }
 
   /** The line's run id. For an entry without a run, returns text that is not a valid id. */

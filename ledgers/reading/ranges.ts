@@ -5,7 +5,7 @@
 import { readSync } from 'node:fs';
 import { LF, MAX_LINE_BYTES } from '../events/line.js';
 import { MAX_SEAL_BYTES } from '../events/seal.js';
-import { isSealed } from './is-sealed.js';
+import { scanSealed } from './scan-sealed.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
 
 export interface RangeJob {
@@ -84,8 +84,8 @@ export function rangeScanner(job: RangeJob): (index: number) => Scan | null {
     buffered = fill(base, buffered, end + MAX_SEAL_BYTES);
     const lines = buffer.subarray(start, end);
     const following = buffer.subarray(end, Math.min(buffered, end + MAX_SEAL_BYTES));
-    const isMatched = !request.thorough && isSealed(lines, following);
-    return scanBlock(lines, base + start, request, isMatched);
+    const offset = base + start;
+    return scanSealed(lines, following, offset, request) ?? scanBlock(lines, offset, request);
   };
 }
 

@@ -72,30 +72,15 @@ export function addExtent(byRun: Map<string, Extent>, run: string, more: Extent)
   byRun.set(run, { lastOutput: Math.max(lastOutput, more.lastOutput), bytes: bytes + more.bytes });
 }
 
-function isBlank(bytes: Buffer, start: number, end: number): boolean {
-  for (let at = start; at < end; at++) {
-    if (bytes[at] !== 0x20 && bytes[at] !== 0x09 && bytes[at] !== CR) return false;
-  }
-  return true;
+export function typeFilter({ types, except = [] }: ScanRequest): (type: string) => boolean {
+  const takesAll = types.includes('*');
+  const named = new Set(takesAll ? except : types);
+  return (type) => named.has(type) !== takesAll;
 }
 
-/**
- * Scans `bytes`, which start a line at `offset`. Only a ledger's last block may end mid-line. If a
- * seal matches the block, no line is hashed, and output that nobody wants is only counted.
- */
-export function scanBlock(
-  bytes: Buffer,
-  offset: number,
-  request: ScanRequest,
-  isSealed = false,
-): Scan {
-  const { until, find, runs } = request;
-  const types = new Set(request.types);
-  const except = new Set(request.except);
-  const wants = (type: string) => (types.has('*') ? !except.has(type) : types.has(type));
-  const wantsOutput = wants('stream.event');
-  const skipsOutput = isSealed && !wantsOutput && !request.notesExtents && find === undefined;
-  const scan: Scan = {
+/** The scan of no lines at `offset`. */
+export function emptyScan(offset: number): Scan {
+  return {
     first: null,
     last: null,
     selected: [],
@@ -105,14 +90,35 @@ export function scanBlock(
     fault: null,
     tornBytes: 0,
     found: null,
-    ...(request.notesExtents && { extents: new Map() }),
   };
+}
+
+function isBlank(bytes: Buffer, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) {
+    if (bytes[at] !== 0x20 && bytes[at] !== 0x09 && bytes[at] !== CR) return false;
+  }
+  return true;
+}
+
+/**
+ * Scans `bytes`, which start a line at `offset`. Only a ledger's last block may end mid-line. If a
+ * seal matches the block, all is checked but the hash of each line.
+ */
+export function scanBlock(
+  bytes: Buffer,
+  offset: number,
+  request: ScanRequest,
+  isSealed = false,
+): Scan {
+  const { until, find, runs } = request;
+  const wants = typeFilter(request);
+  const wantsOutput = wants('stream.event');
+  const scan = emptyScan(offset);
+  if (request.notesExtents) scan.extents = new Map();
   const checker = new LineChecker(bytes, isSealed);
   const storedLines: Buffer[] | null = request.thorough ? [] : null;
   let last: CheckedLine | undefined;
   let lines = 0;
-  /** How many lines of output were passed over since `last`. */
-  let skipped = 0;
   let start = offset === 0 && bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
 
   function scanEntry(end: number): string | null {
@@ -120,12 +126,10 @@ export function scanBlock(
     if (typeof line === 'string') return line;
     if (last === undefined) {
       scan.first = { lines, offset: offset + start, seq: line.seq, prev: checker.prevOf(line) };
-    } else if (line.seq !== last.seq + skipped + 1) {
-      return wrongSeq(last.seq + skipped + 1, line.seq);
-    } else if (skipped === 0 && !checker.follows(line, last)) return WRONG_PREV;
+    } else if (line.seq !== last.seq + 1) return wrongSeq(last.seq + 1, line.seq);
+    else if (!checker.follows(line, last)) return WRONG_PREV;
 
     last = line;
-    skipped = 0;
     storedLines?.push(bytes.subarray(start, end), LINE_FEED);
     if (find !== undefined && checker.hashOf(line).startsWith(find)) scan.found = line.seq;
     const isOutput = line.type === 'stream.event';
@@ -165,12 +169,6 @@ export function scanBlock(
   }
 
   while (start < bytes.length && (until === undefined || last?.seq !== until)) {
-    if (skipsOutput && last) {
-      const output = checker.skipOutput(start, last.seq + skipped + 1);
-      start = output.end;
-      skipped += output.count;
-      lines += output.count;
-    }
     const lineFeed = bytes.indexOf(LF, start);
     const lineEnd = lineFeed < 0 ? bytes.length : lineFeed;
     if (lineEnd - start > MAX_LINE_BYTES) scan.fault = TOO_LONG;
@@ -183,11 +181,6 @@ export function scanBlock(
     start = Math.min(lineEnd + 1, bytes.length);
     if (lineFeed >= 0) lines++;
   }
-  // A read that ends in this block gives a head that does not commit to the seal after it, so a
-  // line and the seal could have been changed together. Each line must then vouch for itself.
-  const endsHere = scan.fault !== null || (last?.seq ?? 0) >= (until ?? Infinity);
-  // `skipped` is 0 unless blank lines end the block, and then `last` is not its last entry.
-  if (isSealed && (endsHere || skipped > 0)) return scanBlock(bytes, offset, request);
   scan.last = last ? { seq: last.seq, hash: checker.hashOf(last) } : null;
   scan.end = { lines, offset: offset + start };
   if (storedLines) scan.lines = Buffer.concat(storedLines);
