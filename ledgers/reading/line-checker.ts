@@ -128,6 +128,11 @@ export class LineChecker {
     return this.bytes.toString('latin1', start, this.bytes.indexOf(QUOTE, start));
   }
 
+  /** The text of the line's `data`. Neither a type nor a run id has a brace, so the first starts it. */
+  dataOf({ typeStart, end }: CheckedLine): string {
+    return this.bytes.toString('utf8', this.bytes.indexOf(0x7b, typeStart), end - TO_PREV_KEY);
+  }
+
   prevOf({ end }: CheckedLine): string {
     return this.bytes.toString('latin1', end - TO_PREV, end - TO_HASH_KEY);
   }

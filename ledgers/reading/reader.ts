@@ -34,7 +34,7 @@ export const START: Position = {
   unterminated: false,
 };
 
-export interface Batch extends Pick<Scan, 'extents'> {
+export interface Batch extends Pick<Scan, 'extents' | 'keys'> {
   entries: Entry[];
   position: Position;
   /** The size of the torn tail. Nonzero only in the last batch. */
@@ -94,10 +94,20 @@ export function requireSupported(entry: Entry): void {
  * a DamageError.
  */
 export async function* readLedger(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
-  const { types, except, until, find, runs, notesExtents, thorough, from = START } = options;
+  const {
+    types,
+    except,
+    until,
+    find,
+    runs,
+    notesExtents,
+    notesKeys,
+    thorough,
+    from = START,
+  } = options;
   const request = {
     types: [...types, 'ledger.opened'],
-    ...{ except, until, find, runs, notesExtents, thorough },
+    ...{ except, until, find, runs, notesExtents, notesKeys, thorough },
   };
   const seals = thorough ? new SealChecker() : null;
   let position = from;
@@ -114,8 +124,8 @@ export async function* readLedger(source: Source, options: ReadOptions): AsyncGe
     position = invalid
       ? advance(position, positionOf(scan, invalid.text), entryBefore(invalid.text))
       : advance(position, scan.end, scan.last, scan.unterminated);
-    const { found, extents } = scan;
-    yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents };
+    const { found, extents, keys } = scan;
+    yield { entries, position, tornBytes: problem ? 0 : scan.tornBytes, found, extents, keys };
     if (problem) throw new DamageError(source, position, problem);
     if (until !== undefined && position.entries > until) return;
     // The line was unfinished when it was read, so any bytes after it were written since.

@@ -1,6 +1,7 @@
 /** Verifies one block of whole lines in isolation. The reader checks the chain between blocks. */
 import { CR, LF, MAX_LINE_BYTES } from '../events/line.js';
 import { LineChecker, type CheckedLine } from './line-checker.js';
+import { LookupKeyCollector } from './lookup-keys.js';
 
 export interface ScanRequest {
   /** The event types to return. `*` means every type that is not in `except`. */
@@ -14,6 +15,11 @@ export interface ScanRequest {
   runs?: ReadonlySet<string>;
   /** Fill in `extents`. */
   notesExtents?: boolean;
+  /**
+   * Fill in `keys`. Also return every entry but output where no seal matches, so that the reader
+   * validates what another program may have written.
+   */
+  notesKeys?: boolean;
   /** Check the hash of every line, even where a seal matches, and fill in `lines`. */
   thorough?: boolean;
 }
@@ -45,6 +51,8 @@ export interface Scan {
   found: number | null;
   /** Keyed by run id. */
   extents?: Map<string, Extent>;
+  /** The lookup keys of the block's entries. */
+  keys?: Int32Array;
   /** The verified entries as a writer stores them, which is the form that a seal covers. */
   lines?: Uint8Array;
 }
@@ -117,6 +125,7 @@ export function scanBlock(
   if (request.notesExtents) scan.extents = new Map();
   const checker = new LineChecker(bytes, isSealed);
   const storedLines: Buffer[] | null = request.thorough ? [] : null;
+  const collector = request.notesKeys ? new LookupKeyCollector(bytes) : null;
   let last: CheckedLine | undefined;
   let lines = 0;
   let start = offset === 0 && bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? 3 : 0;
@@ -137,7 +146,8 @@ export function scanBlock(
       const lastOutput = isOutput ? line.seq : 0;
       addExtent(scan.extents, checker.runOf(line), { lastOutput, bytes: end - start });
     }
-    const isWanted = isOutput ? wantsOutput : wants(line.type);
+    const needsParsing = collector && !isOutput && !(collector.add(checker, line) && isSealed);
+    const isWanted = isOutput ? wantsOutput : wants(line.type) || needsParsing;
     if (isWanted && (!runs || line.seq === 0 || runs.has(checker.runOf(line)))) {
       scan.selected.push(bytes.toString('utf8', start, end));
       scan.selectedAt.lines.push(lines);
@@ -183,6 +193,7 @@ export function scanBlock(
   }
   scan.last = last ? { seq: last.seq, hash: checker.hashOf(last) } : null;
   scan.end = { lines, offset: offset + start };
+  if (collector) scan.keys = Int32Array.from(collector.keys);
   if (storedLines) scan.lines = Buffer.concat(storedLines);
   return scan;
 }

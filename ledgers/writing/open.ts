@@ -23,6 +23,7 @@ import {
   readLedger,
   requireSupported,
   START,
+  type Batch,
   type Position,
 } from '../reading/reader.js';
 import { scanBlock, type ScanRequest } from '../reading/scan.js';
@@ -31,12 +32,15 @@ import { lockLedger } from './lock.js';
 import { requireWritingPlatform } from './platform.js';
 import { encodeEvent, Writer } from './writer.js';
 
-export interface OpenOptions extends Pick<ScanRequest, 'types' | 'except' | 'thorough'> {
+export interface OpenOptions extends Pick<
+  ScanRequest,
+  'types' | 'except' | 'thorough' | 'notesKeys'
+> {
   /**
    * Called with each verified batch of stored entries of the requested types, and a position before
-   * that batch.
+   * that batch. `batch` is missing for the entries that opening the ledger has appended.
    */
-  onEntries?: (entries: Entry[], before: Position) => unknown;
+  onEntries?: (entries: Entry[], before: Position, batch?: Batch) => unknown;
   waitSeconds?: number;
   /** Truncate the ledger at the first damage. Without this, a damaged ledger is refused. */
   repair?: boolean;
@@ -153,18 +157,23 @@ async function requireWritableSource(path: string, file: FileHandle): Promise<So
 }
 
 async function verifyForWriting(source: Source, options: OpenOptions) {
-  const { types, except, thorough, onEntries, repair } = options;
+  const { types, except, thorough, notesKeys, onEntries, repair } = options;
   let position = START;
   let rangeStart = 0;
   let importing = false;
-  const request = { types: [...types, ...IMPORT_EVENTS, 'ledger.requires'], except, thorough };
+  const request = {
+    types: [...types, ...IMPORT_EVENTS, 'ledger.requires'],
+    except,
+    thorough,
+    notesKeys,
+  };
   try {
     for await (const batch of readLedger(source, request)) {
       for (const entry of batch.entries) {
         requireSupported(entry);
         if (IMPORT_EVENTS.includes(entry.type)) importing = entry.type === 'import.started';
       }
-      await onEntries?.(batch.entries, position);
+      await onEntries?.(batch.entries, position, batch);
       // Each batch is one range.
       if (batch.position.entries > position.entries) rangeStart = position.offset;
       position = batch.position;

@@ -11,6 +11,8 @@ const MAX_SAMPLES = 100;
 /** These end work that is done once, or a wait, which later runs will not repeat. */
 const ONE_OFF = ['runner.started', 'premises.checked', 'workspace.stored', 'route.reopened'];
 
+const secondsAt = (ts: string) => Date.parse(ts) / 1000;
+
 function addSample(samples: number[], seconds: number): void {
   if (samples.push(Math.max(0, seconds)) > MAX_SAMPLES) samples.shift();
 }
@@ -39,15 +41,17 @@ export class TimeLeft {
   /** `state` must have folded the entry already. */
   record(state: SchedulerState, { type, run: id, ts }: Entry): void {
     if (type === 'stream.event') return;
-    const [now, run] = [Date.parse(ts) / 1000, state.sweep.runs.get(id ?? '')];
+    const run = state.sweep.runs.get(id ?? '');
     if (type === 'runner.started') {
       [this.freedAt, this.gradedAt] = [[], []];
       this.since.clear();
     }
-    if (ONE_OFF.includes(type) || (type === 'run.finished' && !run?.cell)) this.readyAt = now;
+    if (ONE_OFF.includes(type) || (type === 'run.finished' && !run?.cell)) {
+      this.readyAt = secondsAt(ts);
+    }
     if (!run?.cell || !run.start.runner || run.start.source) return;
 
-    const since = this.since.get(run.id);
+    const [now, since] = [secondsAt(ts), this.since.get(run.id)];
     if (type === 'run.started') {
       addSample(this.starting, now - Math.max(this.freedAt.shift() ?? 0, this.readyAt));
       this.since.set(run.id, now);

@@ -7,10 +7,12 @@ import { findContradiction, missingDetails, runFactsOf, storedFactsOf } from './
 
 export class ImportedResults {
   private readonly byCell: Map<string, Run[]>;
-  /** The id of the result that each run has matched. A result with another id is another attempt. */
-  private readonly matched = new Map<Run, string>();
 
-  constructor(private readonly sweep: Sweep) {
+  /** `matched` has the id of the result that each run has matched. Any other id is another attempt. */
+  constructor(
+    private readonly sweep: Sweep,
+    private readonly matched: Map<string, string>,
+  ) {
     const imported = [...sweep.runs.values()].filter(
       ({ start, cell, end }) => start.source && cell && end,
     );
@@ -24,11 +26,11 @@ export class ImportedResults {
       .get(cellKey(record.start))
       ?.find(
         (each) =>
-          (matched.get(each) ?? id) === id &&
+          (matched.get(each.id) ?? id) === id &&
           findContradiction(storedFactsOf(sweep, each), runFactsOf(record)) === null,
       );
     if (!run) return undefined;
-    matched.set(run, id);
+    matched.set(run.id, id);
     return { run: run.id, events: missingDetails(sweep, run, record) };
   }
 }

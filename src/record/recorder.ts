@@ -1,24 +1,26 @@
 /** Lets any harness append results and raw events. Anything with an id can safely be sent again. */
 import { badInput, fileError, messageOf, ReplayError } from '../../ledgers/errors.js';
 import { isObject, isType, type NewEvent } from '../../ledgers/events/events.js';
-import { redactor } from '../../ledgers/events/redact.js';
+import { redactor, redactValue } from '../../ledgers/events/redact.js';
 import { schemaProblem } from '../../ledgers/events/schema-problem.js';
+import {
+  cellLookupKey,
+  idLookupKey,
+  lookupKeysOf,
+  runLookupKey,
+} from '../../ledgers/reading/lookup-keys.js';
 import { readLedger } from '../../ledgers/reading/reader.js';
 import { openSource } from '../../ledgers/reading/source.js';
 import { encodeOutput } from '../../ledgers/writing/encode-output.js';
 import { encodeEvent, type EncodedEvent, type Writer } from '../../ledgers/writing/writer.js';
-import { defineProjection } from '../../projections/base/projection.js';
-import { foldIntoSweep, wholeSweep } from '../../projections/sweep/fold-sweep.js';
-import type { Sweep } from '../../projections/sweep/sweep.js';
-import { Pipeline } from '../../replay/pipeline.js';
 import { DuplicateIndex } from './duplicate-index.js';
-import { ImportedResults } from './imported-results.js';
 import type { Acknowledgement, Ledger } from './ledger.js';
-import { openAndFold, type WriteOptions } from './open-and-fold.js';
+import type { WriteOptions } from './open-and-fold.js';
 import { checkRawEvent, rawEventSchema, startWarning, type RawEvent } from './raw-event.js';
 import { parseOutputLine } from './raw-output.js';
 import { currentScoring, recordOf, resultSchema, type Result } from './result.js';
-import { findPartialRuns, resultEvents } from './stage-result.js';
+import { resultEvents, runPrefixOf } from './stage-result.js';
+import { StoredSweep, type KnownSweep } from './stored-sweep.js';
 
 interface StagedAppend {
   /** Empty for a duplicate. */
@@ -26,15 +28,6 @@ interface StagedAppend {
   run: string | null;
   warning?: string;
 }
-
-const duplicatesProjection = defineProjection({
-  reads: ['*'] as string[],
-  init: () => new DuplicateIndex(),
-  fold(index, entry) {
-    index.add(entry);
-    return index;
-  },
-});
 
 /** Copies the input, because the caller may change its object while the append is queued. */
 function snapshot(input: unknown): unknown {
@@ -47,29 +40,18 @@ function snapshot(input: unknown): unknown {
 
 export class Recorder implements Ledger {
   private readonly redact = redactor(process.env);
-  private readonly partialRuns: Map<string, string>;
-  /** Runs that were stored before this recorder opened, and whose output it has not read yet. */
-  private readonly earlierRuns: Set<string>;
-  private readonly imported: ImportedResults;
+  private readonly writer: Writer;
+  /** The output lines that this recorder has appended, and the stored ones once they are needed. */
+  private readonly output = new DuplicateIndex();
+  private hasReadOutput = false;
   private staging: Promise<unknown> = Promise.resolve();
 
-  private constructor(
-    private readonly writer: Writer,
-    private readonly sweep: Sweep,
-    private readonly duplicates: DuplicateIndex,
-  ) {
-    this.partialRuns = findPartialRuns(sweep);
-    this.imported = new ImportedResults(sweep);
-    this.earlierRuns = new Set(sweep.runs.keys());
+  private constructor(private readonly stored: StoredSweep) {
+    this.writer = stored.writer;
   }
 
   static async open(path: string, options: WriteOptions): Promise<Recorder> {
-    const pipeline = new Pipeline({
-      sweep: wholeSweep,
-      seen: duplicatesProjection,
-    });
-    const { writer, folded } = await openAndFold(path, pipeline, options);
-    return new Recorder(writer, folded.sweep, folded.seen);
+    return new Recorder(await StoredSweep.open(path, options));
   }
 
   /** `inputLine` is the text that `given` was parsed from, if any. */
@@ -89,15 +71,15 @@ export class Recorder implements Ledger {
 
   async close(): Promise<void> {
     await this.staging;
-    await this.writer.close();
+    await this.stored.close();
   }
 
   /** A duplicate waits for the sync too, since its first copy may still be queued. */
   private commit(input: unknown, { events, run, warning }: StagedAppend) {
     const { entries, synced } = this.writer.append(events);
     for (const entry of entries) {
-      foldIntoSweep(this.sweep, entry);
-      this.duplicates.add(entry);
+      if (entry.type === 'stream.event') this.output.add(entry);
+      else this.stored.add(entry);
     }
     const { entries: count, head } = this.writer.tip;
     const id = (input as RawEvent).id ?? null;
@@ -122,32 +104,49 @@ export class Recorder implements Ledger {
         'A line is a result {id, task, arm, seed, pass} or an event {type, run, data}.',
       );
     }
-    if (!isEvent) return this.stageResult(given as Result);
+    return isEvent
+      ? this.stageEvent(given as RawEvent, inputLine)
+      : this.stageResult(given as Result);
+  }
 
-    const event = await this.encodeRawEvent(given as RawEvent, inputLine);
+  private async stageEvent(given: RawEvent, inputLine?: string): Promise<StagedAppend> {
+    const { stored } = this;
+    const ofRun = await stored.lookUp([runLookupKey(given.run ?? '')]);
+    const event = await this.encodeRawEvent(ofRun, given, inputLine);
+    // A plan is checked against every arm.
+    const known = await (event.type === 'sweep.planned'
+      ? stored.whole()
+      : stored.lookUp(event.type === 'stream.event' ? [] : lookupKeysOf(event)));
     return (
-      this.checkDuplicate(event) ?? {
+      this.checkDuplicate(known, event) ?? {
         events: [event],
         run: event.run,
-        warning: checkRawEvent(this.sweep, event),
+        warning: checkRawEvent(known.sweep, event),
       }
     );
   }
 
-  private stageResult(result: Result): StagedAppend {
-    const prepared = resultEvents(this.sweep, this.partialRuns, result);
+  private async stageResult(result: Result): Promise<StagedAppend> {
+    const cell = { task: String(result.task), arm: String(result.arm), seed: result.seed ?? 0 };
+    const known = await this.stored.lookUp([
+      runLookupKey(runPrefixOf(result)),
+      idLookupKey(this.redact(String(result.id))),
+      // An imported run is matched by the names as they are given, and the rest as they are stored.
+      ...[cell, redactValue(cell, this.redact)].map(cellLookupKey),
+    ]);
+    const prepared = resultEvents(known.sweep, known.partialRuns, result);
     const events = prepared.events.map((event) => encodeEvent(event, this.redact));
     const start = events.find((event) => isType(event, 'run.started'));
     const end = events.at(-1);
-    const warning = (start && startWarning(this.sweep, start.data)) ?? prepared.warning;
+    const warning = (start && startWarning(known.sweep, start.data)) ?? prepared.warning;
     return (
-      (end && this.checkDuplicate(end)) ??
-      this.checkImported(result) ?? { events, run: end?.run ?? null, warning }
+      (end && this.checkDuplicate(known, end)) ??
+      this.checkImported(known, result) ?? { events, run: end?.run ?? null, warning }
     );
   }
 
-  private checkImported(result: Result): StagedAppend | undefined {
-    const same = this.imported.match(String(result.id), recordOf(result));
+  private checkImported({ imported }: KnownSweep, result: Result): StagedAppend | undefined {
+    const same = imported.match(String(result.id), recordOf(result));
     return (
       same && {
         events: same.events.map((event) => encodeEvent(event, this.redact)),
@@ -157,8 +156,9 @@ export class Recorder implements Ledger {
     );
   }
 
-  private checkDuplicate(event: NewEvent): StagedAppend | undefined {
-    const { by, same, run = null } = this.duplicates.find(event) ?? {};
+  private checkDuplicate(known: KnownSweep, event: NewEvent): StagedAppend | undefined {
+    const index = event.type === 'stream.event' ? this.output : known.duplicates;
+    const { by, same, run = null } = index.find(event) ?? {};
     if (same) return { events: [], run };
     if (by === 'id') {
       return {
@@ -177,16 +177,17 @@ export class Recorder implements Ledger {
   }
 
   private async encodeRawEvent(
+    { sweep, earlierRuns }: KnownSweep,
     { id, type, run = null, data = {} }: RawEvent,
     inputLine?: string,
   ): Promise<EncodedEvent> {
     const labels = id === undefined ? {} : { appendId: String(id) };
     if (type !== 'stream.event' || run === null) {
-      const defaults = type === 'verdict' ? currentScoring(this.sweep) : {};
+      const defaults = type === 'verdict' ? currentScoring(sweep) : {};
       return encodeEvent({ type, run, data: { ...defaults, ...data, ...labels } }, this.redact);
     }
-    if (this.earlierRuns.has(run)) await this.readEarlierOutput();
-    const { n = this.duplicates.nextLine(run), ...line } = parseOutputLine(run, data, inputLine);
+    if (!this.hasReadOutput && earlierRuns.has(run)) await this.readEarlierOutput();
+    const { n = this.output.nextLine(run), ...line } = parseOutputLine(run, data, inputLine);
     return encodeOutput(this.writer.path, run, { ...line, ...labels, n }, this.redact);
   }
 
@@ -195,9 +196,9 @@ export class Recorder implements Ledger {
     const source = await openSource(this.writer.path);
     try {
       for await (const { entries } of readLedger(source, { types: ['stream.event'] })) {
-        for (const entry of entries) this.duplicates.add(entry);
+        for (const entry of entries) this.output.add(entry);
       }
-      this.earlierRuns.clear();
+      this.hasReadOutput = true;
     } finally {
       await source.file.close();
     }

@@ -4,6 +4,7 @@ import { badInput } from '../../ledgers/errors.js';
 import type { NewEvent } from '../../ledgers/events/events.js';
 import { sha256 } from '../../ledgers/events/line.js';
 import { valueProblem } from '../../ledgers/events/values.js';
+import { RESULT_PREFIX_LENGTH, RESULT_RUN_ID } from '../../ledgers/reading/lookup-keys.js';
 import { tokensOf } from '../../projections/sweep/spend.js';
 import type { Sweep } from '../../projections/sweep/sweep.js';
 import { unusedKeysWarning } from './raw-event.js';
@@ -16,21 +17,18 @@ import {
   type RunRecord,
 } from './result.js';
 
-/**
- * A result's run id is a digest of the result's id (this prefix), followed by a digest of its
- * content.
- */
-const ID_PREFIX_LENGTH = 'r-'.length + 10;
+/** A result's run id is this prefix, followed by a digest of the result's content. */
+export function runPrefixOf({ id }: Result): string {
+  return `r-${sha256(String(id))}`.slice(0, RESULT_PREFIX_LENGTH);
+}
 
 /**
  * The runs whose result was only partly written before a crash, keyed by the id prefix that a
  * resent result will share.
  */
 export function findPartialRuns(sweep: Sweep): Map<string, string> {
-  const open = [...sweep.runs.values()].filter(
-    ({ id, end }) => !end && /^r-[0-9a-f]{16}$/.test(id),
-  );
-  return new Map(open.map(({ id }) => [id.slice(0, ID_PREFIX_LENGTH), id]));
+  const open = [...sweep.runs.values()].filter(({ id, end }) => !end && RESULT_RUN_ID.test(id));
+  return new Map(open.map(({ id }) => [id.slice(0, RESULT_PREFIX_LENGTH), id]));
 }
 
 /**
@@ -38,7 +36,7 @@ export function findPartialRuns(sweep: Sweep): Map<string, string> {
  * that run was closed as an orphan, another id is derived.
  */
 function runIdFor(sweep: Sweep, result: Result): string {
-  const idPrefix = `r-${sha256(String(result.id))}`.slice(0, ID_PREFIX_LENGTH);
+  const idPrefix = runPrefixOf(result);
   for (let content = sha256(stableStringify(result)); ; content = sha256(content)) {
     const name = idPrefix + content.slice(0, 6);
     const end = sweep.runs.get(name)?.end;
@@ -83,7 +81,7 @@ export function resultEvents(sweep: Sweep, partialRuns: Map<string, string>, res
   };
 
   const events: NewEvent[] = [];
-  const partialRun = partialRuns.get(run.slice(0, ID_PREFIX_LENGTH));
+  const partialRun = partialRuns.get(run.slice(0, RESULT_PREFIX_LENGTH));
   if (partialRun !== undefined && partialRun !== run) {
     events.push(zeroedReceipt(partialRun, run));
     events.push({
