@@ -18,7 +18,7 @@ import { sessionImporter } from '../sessions/import.js';
 import { activeSeconds, UNFINISHED, type ModelCall, type Thread } from '../sessions/thread.js';
 
 /** New versions add kinds of line, with which a file may start. */
-const DETECT_LINES = 50;
+const DETECT_LINES = 200;
 const SESSION_KEY = /"(parentUuid|leafUuid|isSnapshotUpdate)"/;
 /** The model's name on a message that the CLI wrote itself. */
 const SYNTHETIC = '<synthetic>';
@@ -27,9 +27,9 @@ const LOCAL_COMMAND = /^\s*<(command-|local-command-|bash-(input|std))/;
 
 const isMessage = ({ type, message }: Fields) =>
   (type === 'user' || type === 'assistant') && isObject(message);
-/** Some files hold only summaries or snapshots. */
+/** Other agents copy claude's ids, but not its messages. Some files hold only summaries or snapshots. */
 const isSessionLine = (line: Fields) =>
-  ('parentUuid' in line && 'sessionId' in line && 'type' in line) ||
+  ('parentUuid' in line && 'sessionId' in line && 'content' in fields(line.message)) ||
   (line.type === 'summary' && 'leafUuid' in line) ||
   line.type === 'file-history-snapshot';
 const timeOf = (record: Fields | undefined) => Date.parse(text(record?.timestamp) ?? '');
@@ -66,15 +66,17 @@ function endingOf(turns: readonly Turn[], providerError: RunEnding | null): RunE
  * session's id, or name it in `forkedFrom`. Unmarked copies are found later, by their calls' ids.
  */
 function splitOffCopy(file: InputFile, all: readonly Fields[]) {
-  const [first, last] = [text(all[0]?.sessionId), text(all.at(-1)?.sessionId)];
+  const ids = all.flatMap((each) => text(each.sessionId) ?? []);
   // A file that is named after its first session was continued in place, whatever ids follow.
-  const isContinued = first !== null && basename(file.path).startsWith(`${first}.`);
-  const own = all.filter((each) => (isContinued || each.sessionId === last) && !each.forkedFrom);
-  return {
-    sessionId: (isContinued ? first : last) ?? file.sha256,
-    messages: [...new Map(own.map((each) => [each.uuid ?? each, each])).values()],
-    hasCopy: own.length < all.length,
-  };
+  const isContinued = basename(file.path).startsWith(`${ids[0]}.`);
+  const sessionId = (isContinued ? ids[0] : ids.at(-1)) ?? file.sha256;
+  const isMarked = (each: Fields) =>
+    Boolean(each.forkedFrom) || (!isContinued && (each.sessionId ?? sessionId) !== sessionId);
+  // A session that carries out a plan has its own prompt under the planning session's id.
+  const hasCopy = all.some((each) => each.type === 'assistant' && isMarked(each));
+  const own = hasCopy ? all.filter((each) => !isMarked(each)) : all;
+  const messages = [...new Map(own.map((each) => [each.uuid ?? each, each])).values()];
+  return { sessionId, messages, hasCopy };
 }
 
 function read(file: InputFile): Thread {

@@ -67,5 +67,10 @@ export function turnsOf(items: readonly Item[]): Turn[] {
   );
   const isRepeat = (item: Item) =>
     item.type !== 'message' && written.has(messageIn(item)?.role ?? null);
-  return items.filter((item) => !isRepeat(item)).flatMap(turnOf);
+  const turns = items.filter((item) => !isRepeat(item)).flatMap(turnOf);
+  const answer = text(
+    items.findLast(({ type }) => type === 'task_complete')?.payload.last_agent_message,
+  );
+  const hasAnswer = turns.some((turn) => turn.role === 'assistant' && turn.text !== null);
+  return answer === null || hasAnswer ? turns : [...turns, { ...assistantTurn(), text: answer }];
 }

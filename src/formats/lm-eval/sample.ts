@@ -18,13 +18,23 @@ export type Sample = z.infer<typeof sampleSchema>;
 
 const NOT_A_METRIC = /^(doc_id|doc|target|arguments|(filtered_)?resps|filter|metrics|\w+_hash)$/;
 
+/** The harness writes NumPy's booleans and 32-bit floats as strings. */
+function numberIn(value: unknown): number | null {
+  if (typeof value === 'number' || typeof value === 'boolean') return Number(value);
+  if (value === 'True' || value === 'False') return Number(value === 'True');
+  return typeof value === 'string' && /^-?\d+(\.\d+)?(e[+-]?\d+)?$/.test(value)
+    ? Number(value)
+    : null;
+}
+
 /** The metrics that give this sample a number. Others, such as BLEU, hold what a total is made from. */
 export function metricsOf(sample: Sample): Map<string, number> {
   const names = sample.metrics ?? Object.keys(sample).filter((key) => !NOT_A_METRIC.test(key));
   return new Map(
-    names
-      .filter((name) => ['number', 'boolean'].includes(typeof sample[name]))
-      .map((name) => [name, Number(sample[name])]),
+    names.flatMap((name) => {
+      const value = numberIn(sample[name]);
+      return value === null ? [] : [[name, value] as const];
+    }),
   );
 }
 

@@ -205,7 +205,7 @@ function validateResults(file: InputFile, root: Fields): Results {
   throw problemAt(
     file,
     undefined,
-    `its promptfoo results are of version ${asText(version)}, and only version ${VERSION} is supported`,
+    `its promptfoo results are of version ${JSON.stringify(version)}, and only version ${VERSION} is supported`,
     'Write them again with a current promptfoo: promptfoo eval -o results.json',
   );
 }

@@ -37,7 +37,10 @@ function requireOnlyAppended({ id, file }: ImportedRun, { runs }: Sweep): void {
 
 function receiptOf({ all, isComplete }: NonNullable<ImportedRun['calls']>): ImportedRun['receipt'] {
   const usages = all.map((call) => call.tokens);
-  const [tokens, usd] = [addReportedUsage(usages), sumKnown(all.map((call) => call.usd))];
+  const [tokens, usd] = [
+    addReportedUsage(usages.filter(({ input, output }) => (input ?? output) !== null)),
+    sumKnown(all.map((call) => call.usd)),
+  ];
   if (tokens === null && usd === null) return null;
   const isPriced = usd === null || all.every((call) => call.usd !== null);
   return { usd: usd && round(usd), tokens, complete: isComplete && isPriced && allCounted(usages) };

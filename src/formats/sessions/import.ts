@@ -5,7 +5,7 @@
 import { basename, resolve } from 'node:path';
 import { ReplayError } from '../../../ledgers/errors.js';
 import { compareText, countOf, groupBy, unique } from '../../../projections/base/collections.js';
-import { plural } from '../../../projections/base/format.js';
+import { formatList, plural } from '../../../projections/base/format.js';
 import { problemAt, readInput, type InputFile } from '../../system/input/input-file.js';
 import { listFiles, readLogFile } from '../base/files.js';
 import type { ImportedData, Importer, ReadOptions } from '../base/importer.js';
@@ -18,21 +18,26 @@ const MAX_DEPTH = 6;
 
 const listSessionFiles = (folder: string) => listFiles(folder, /\.jsonl(\.gz)?$/, MAX_DEPTH);
 
-/** Reads the files that are sessions. A damaged one is left out with a warning. */
+/** Reads the files that are sessions. Any other, or a damaged one, is left out with a warning. */
 async function readThreads<Parsed extends Thread>(
   format: SessionFormat<Parsed>,
   paths: readonly string[],
   warnings: string[],
 ): Promise<Parsed[]> {
   const threads: Parsed[] = [];
+  const others: string[] = [];
   for (const path of paths) {
     try {
       const file = await readInput(path);
       if (format.detect(file)) threads.push(format.read(file));
+      else if (file.text.trim() !== '') others.push(basename(path));
     } catch (error) {
       if (!(error instanceof ReplayError)) throw error;
       warnings.push(`a file is left out: ${error.message}`);
     }
+  }
+  if (others.length > 0) {
+    warnings.push(`only ${format.agent} sessions were read, and not ${formatList(others, 3)}`);
   }
   return threads;
 }

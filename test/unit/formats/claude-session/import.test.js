@@ -143,3 +143,21 @@ it('names a damaged line, and in a folder leaves out only that file', async () =
   expect(await box.importWarnings('p')).toContain('left out: p/b.jsonl, line 3');
   expect(await inputs(box)).toBe(120);
 });
+
+it("keeps a prompt that has the planning session's id", async () => {
+  const [prompt, ...rest] = FIRST;
+  const box = ledgerBeside({ 's.jsonl': session('plan', [prompt]) + session('s', rest) });
+  expect(await box.importWarnings('s.jsonl')).toBe('');
+  expect(box.read('l.jsonl')).toContain('"prompt":"Count the files."');
+});
+
+it('names the files of a folder that are not its sessions', async () => {
+  const box = ledgerBeside({ 'p/s.jsonl': session('s', FIRST), 'p/other.jsonl': '{"a":1}\n' });
+  expect(await box.importWarnings('p')).toContain('sessions were read, and not other.jsonl');
+});
+
+it("does not take another agent's session for claude's", async () => {
+  const other = { type: 'user', message: { role: 'user', parts: [{ text: 'Hi' }] } };
+  const box = ledgerBeside({ 's.jsonl': session('s', [other, other]) });
+  expect(await box.refusal('s.jsonl')).not.toContain('no messages');
+});

@@ -150,3 +150,12 @@ it('reads the earliest files, whose lines have no wrapper', async () => {
   await box.import('r.jsonl');
   expect(await box.runs()).toMatchObject([{ status: 'completed', tokens: null }]);
 });
+
+it("takes the answer from the turn's end if no message has it", async () => {
+  const end = event(2, { type: 'task_complete', last_agent_message: 'Two.' });
+  const box = ledgerBeside({
+    'r.jsonl': jsonl([meta(0, { id: 's' }), said(1, 'user', 'Hi'), end]),
+  });
+  await box.import('r.jsonl');
+  expect(box.read('l.jsonl')).toContain('"answer":"Two."');
+});

@@ -115,3 +115,10 @@ it('is still read as a table with --map', async () => {
     { kind: 'table', added: 2 },
   ]);
 });
+
+it("reads NumPy's values, which are written as strings", async () => {
+  const samples = ['True', 'False', '1.0', 'nan'].map((value, id) => written(id, value));
+  const box = ledgerBeside({ 'm.jsonl': lines(samples) });
+  await box.import('m.jsonl');
+  expect((await box.runs()).map(({ pass }) => pass)).toEqual([true, false, true, null]);
+});
