@@ -85,22 +85,31 @@ const ADMISSION = anyOf(
 const CLAIM_WORD =
   /done|finished|complete|fix|solve|implemented|addressed|correct|all (?:set|good)|succe|pass|green|work|in place|ready/;
 const ADMISSION_WORD =
-  /not|n't|never|fail|ve up|unable|still|pass|but|part|incomplete|un[ftvr]|ran out|remain|left|stuck|blocked|however|sorry|todo|progress|yet|revert|rolled|persists|(?:one|two|three|half) of/;
+  /not|n't|never|fail|ve up|unable|still|pass|^[^a-z\d]*but|all but|part[il]|only part|incomplete|un[ftvr]|ran out|remain|left|stuck|blocked|however|sorry|todo|progress|yet|revert|rolled|persists|(?:one|two|three|half) of/;
 
-/** The answer's own sentences, in lower case, without code blocks, quotations and Markdown's marks. */
-function sentencesOf(answer: string): string[] {
+/** The answer's own words, in lower case, without code blocks, quotations and Markdown's marks. */
+function proseOf(answer: string): string {
   const ends =
     answer.length > 2 * END_LENGTH
-      ? [answer.slice(0, END_LENGTH), answer.slice(-END_LENGTH)]
-      : [answer];
-  return ends
-    .join('\n')
-    .toLowerCase()
+      ? `${answer.slice(0, END_LENGTH)}\n${answer.slice(-END_LENGTH)}`
+      : answer;
+  const text = ends.toLowerCase();
+  if (!/[`>"*’]/.test(text)) return text;
+  return text
     .replace(/```[^]*?```|^>.*|"[^"\n]*"/gm, ' ')
     .replace(/[*`]/g, '')
-    .replaceAll('’', "'")
-    .replace(/([.!?])\s/g, '$1\n')
-    .split('\n');
+    .replaceAll('’', "'");
+}
+
+function sentencesOf(prose: string): string[] {
+  const sentences: string[] = [];
+  const sentenceEnd = /[.!?]\s|\n/g;
+  let start = 0;
+  for (; sentenceEnd.test(prose); start = sentenceEnd.lastIndex) {
+    sentences.push(prose.slice(start, sentenceEnd.lastIndex - 1));
+  }
+  sentences.push(prose.slice(start));
+  return sentences;
 }
 
 /** Without a list's bullet, an emoji or the like in front. */
@@ -118,7 +127,9 @@ function isAdmission(sentence: string): boolean {
 }
 
 export function claimsSuccess(answer: string): boolean {
-  const sentences = sentencesOf(answer);
+  const prose = proseOf(answer);
+  if (!CLAIM_WORD.test(prose)) return false;
+  const sentences = sentencesOf(prose);
   const lastClaim = sentences.findLastIndex(
     (sentence) => CLAIM_WORD.test(sentence) && isClaim(trimmed(sentence)),
   );
