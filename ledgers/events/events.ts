@@ -24,6 +24,7 @@ import {
 } from './fields.js';
 import { fleet, fleetEventSchemas } from './fleet-events.js';
 import { loopEventSchemas } from './loop-events.js';
+import { quickCheckOf, type QuickCheck } from './quick-check.js';
 import { repair } from './repair-fields.js';
 import { graderOutputs, judgement, processFields, receipt, runEnd, source } from './run-fields.js';
 import { schemaProblem } from './schema-problem.js';
@@ -391,10 +392,18 @@ const NEEDS_RUN = new Set<string>([
   'cell.abandoned',
 ] satisfies EventType[]);
 
+interface KnownType {
+  type: string;
+  schema: z.ZodMiniType;
+  needsRun: boolean;
+  /** Made on first use, since a ledger has few of the types. */
+  quickCheck: QuickCheck | null;
+}
+
 const KNOWN_TYPES = new Map(
-  Object.entries(eventSchemas).map(([type, schema]) => [
+  Object.entries(eventSchemas).map(([type, schema]): [string, KnownType] => [
     type,
-    { type, needsRun: NEEDS_RUN.has(type), schema },
+    { type, schema, needsRun: NEEDS_RUN.has(type), quickCheck: null },
   ]),
 );
 
@@ -433,9 +442,9 @@ export function eventProblem({ type, run, data }: NewEvent): string | null {
   if (!isObject(data)) return 'data must be an object';
   const known = KNOWN_TYPES.get(type);
   if (!known) return null;
-  return run === null && known.needsRun
-    ? `${type} needs a run id`
-    : schemaProblem(known.schema, data, 'data');
+  if (run === null && known.needsRun) return `${type} needs a run id`;
+  known.quickCheck ??= quickCheckOf(known.schema);
+  return known.quickCheck(data) ? null : schemaProblem(known.schema, data, 'data');
 }
 
 /** The names of the blobs that an entry refers to. */
