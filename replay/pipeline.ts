@@ -24,7 +24,6 @@ export class Pipeline<Named extends Projections> {
   /** The event types that must be parsed. */
   readonly types: string[];
   private readonly entries = new Subject<Entry>();
-  private readonly gate: ImportGate;
   private readonly states = new Map<string, unknown>();
   private readonly failures: unknown[] = [];
   private rows: EmittedRow<Named>[] = [];
@@ -32,9 +31,8 @@ export class Pipeline<Named extends Projections> {
   constructor(
     private readonly projections: Named,
     prepared: Record<string, unknown> = {},
-    finishedImports?: ReadonlySet<number>,
+    private readonly gate = new ImportGate(),
   ) {
-    this.gate = new ImportGate(finishedImports);
     const reads = Object.values(projections).flatMap((projection) => projection.reads);
     this.types = [...new Set([...reads, ...IMPORT_EVENTS, 'ledger.requires'])];
 

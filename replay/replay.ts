@@ -3,8 +3,12 @@ import { badInput } from '../ledgers/errors.js';
 import { openSource, type Source } from '../ledgers/reading/source.js';
 import type { Projection } from '../projections/base/projection.js';
 import { checkProjections } from './check-projection.js';
+import { ImportGate } from './import-gate.js';
 import { LedgerFold } from './ledger-fold.js';
 import { Pipeline, type EmittedRow, type Projections, type Results } from './pipeline.js';
+
+/** Holding back this many entries of an import takes about 10 MB. */
+const MAX_HELD_ENTRIES = 20_000;
 
 export interface ReplayOptions<Named extends Projections> {
   /** Stop after the entry with this `seq`. */
@@ -64,10 +68,20 @@ async function runPass<Named extends Projections>(
       ? await runPass(source, Object.fromEntries(preparing), { until, threads })
       : null;
 
-  const fold = new LedgerFold(
-    new Pipeline(projections, firstPass?.results(), firstPass?.pipeline.finishedImports),
-  );
-  await fold.read(source, { until, threads, onRow, onWarning });
+  // Rows cannot be taken back. Without them, a large import is folded before its end is seen, and
+  // in the rare case that it has none, the ledger is folded again.
+  const gate = new ImportGate({
+    knownFinished: firstPass?.pipeline.finishedImports,
+    maxHeld: onRow ? Infinity : MAX_HELD_ENTRIES,
+  });
+  let fold = new LedgerFold(new Pipeline(projections, firstPass?.results(), gate));
+  await fold.read(source, { until, threads, onRow, onWarning }).catch((error: unknown) => {
+    if (!gate.hasReleasedUnfinished) throw error;
+  });
+  if (gate.hasReleasedUnfinished) {
+    fold = new LedgerFold(new Pipeline(projections));
+    await fold.read(source, { until, threads });
+  }
   if (firstPass && firstPass.position.head !== fold.position.head) {
     throw badInput(`${source.name} was rewritten between two passes over it`, 'Try again.');
   }
