@@ -177,11 +177,13 @@ export function axisReader(axis: string): MetricReader {
     verdict?.axes && Object.hasOwn(verdict.axes, axis) ? verdict.axes[axis] : undefined;
 }
 
-const isNumber = (value: unknown) => typeof value === 'number';
-
 export function knownValues(outcomes: readonly CellOutcome[], read: MetricReader): number[] {
-  const values = outcomes.map(read);
-  return values.every(isNumber) ? values : values.filter(isNumber);
+  const values: number[] = [];
+  for (const outcome of outcomes) {
+    const value = read(outcome);
+    if (typeof value === 'number') values.push(value);
+  }
+  return values;
 }
 
 /** For scores, `passed` is their sum. */
@@ -204,9 +206,13 @@ export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Metri
   let leftOut = 0;
   /** The values that apply, or null if any of them is unknown. */
   function applicableValues(outcomes: readonly CellOutcome[] = []): number[] | null {
-    const values = outcomes.map(read);
-    if (values.every(isNumber)) return values;
-    return values.includes(null) ? null : values.filter(isNumber);
+    const values: number[] = [];
+    for (const outcome of outcomes) {
+      const value = read(outcome);
+      if (value === null) return null;
+      if (value !== undefined) values.push(value);
+    }
+    return values;
   }
 
   for (const [task, outcomes] of baseline) {

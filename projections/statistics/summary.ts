@@ -55,11 +55,38 @@ export function sumOfSquares(values: readonly number[], centre = mean(values)): 
   return sum(values.map((value) => (value - centre) * (value - centre)));
 }
 
+/**
+ * The value that would be at `rank` if they were sorted, by Hoare's selection. It moves the smaller
+ * values in front of that place.
+ */
+function selectInPlace(values: Float64Array, rank: number): number {
+  let [first, last] = [0, values.length - 1];
+  // Unlucky pivots could take quadratic time, so what is left after many rounds is sorted.
+  for (let round = 0; round < 40 && first < last; round++) {
+    const pivot = values[rank] ?? 0;
+    let [left, right] = [first, last];
+    while (left <= right) {
+      while ((values[left] ?? 0) < pivot) left++;
+      while ((values[right] ?? 0) > pivot) right--;
+      if (left > right) break;
+      const swapped = values[left] ?? 0;
+      values[left++] = values[right] ?? 0;
+      values[right--] = swapped;
+    }
+    if (right < rank) first = left;
+    if (rank < left) last = right;
+  }
+  if (first < last) values.subarray(first, last + 1).sort();
+  return values[rank] ?? 0;
+}
+
 export function median(values: readonly number[]): number | null {
   if (values.length === 0) return null;
-  const sorted = new Float64Array(values).sort();
-  const middle = (sorted.length - 1) / 2;
-  return round(((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2);
+  const copy = new Float64Array(values);
+  const middle = (copy.length - 1) / 2;
+  return round(
+    (selectInPlace(copy, Math.floor(middle)) + selectInPlace(copy, Math.ceil(middle))) / 2,
+  );
 }
 
 /**

@@ -3,6 +3,7 @@
  * biased sample, since failures are often quicker. An analysis of an unfinished sweep therefore
  * stops at the first task that is not settled.
  */
+import { once } from 'es-toolkit';
 import { getOrSet } from '../base/collections.js';
 import { subsetsOf } from './copies.js';
 import { cellVerdictOf } from './correction-rounds.js';
@@ -55,12 +56,21 @@ export interface TaskPrefix {
   next: Cell | null;
 }
 
-function prefixOf(sweep: Sweep, arm: string, scoring: string): TaskPrefix {
+/** By arm, the tasks that have an unsettled cell. */
+function unsettledTasksOf(sweep: Sweep, scoring: string): Map<string, Set<string>> {
+  const byArm = new Map<string, Set<string>>();
+  for (const cell of sweep.cells.values()) {
+    if (!isSettled(sweep, cell, scoring)) getOrSet(byArm, cell.arm, () => new Set()).add(cell.task);
+  }
+  return byArm;
+}
+
+function prefixOf(sweep: Sweep, arm: string, scoring: string, unsettled?: Set<string>): TaskPrefix {
   const tasks: string[] = [];
   // Later seeds do not run task by task, so they are no part of the prefix.
   const seeds = sweep.looks?.afterSeeds[0]?.seeds ?? Infinity;
   for (const task of sweep.order) {
-    for (let seed = 0; seed < seeds; seed++) {
+    for (let seed = 0; unsettled?.has(task) && seed < seeds; seed++) {
       const cell = sweep.cells.get(cellKey({ task, arm, seed }));
       if (!cell) break;
       if (!isSettled(sweep, cell, scoring)) return { tasks, next: cell };
@@ -78,9 +88,10 @@ export type SettledPrefixLookup = (...arms: [string, ...string[]]) => TaskPrefix
  */
 export function createSettledPrefixLookup(sweep: Sweep, scoring: string): SettledPrefixLookup {
   const cache = new Map<string, TaskPrefix>();
+  const unsettled = once(() => unsettledTasksOf(sweep, scoring));
   return (...arms) =>
     arms
-      .map((arm) => getOrSet(cache, arm, () => prefixOf(sweep, arm, scoring)))
+      .map((arm) => getOrSet(cache, arm, () => prefixOf(sweep, arm, scoring, unsettled().get(arm))))
       .reduce((shortest, each) => (each.tasks.length < shortest.tasks.length ? each : shortest));
 }
 
