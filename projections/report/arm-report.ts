@@ -7,6 +7,7 @@ import { mean, median, round, type Interval } from '../statistics/summary.js';
 import { modelsOf } from '../sweep/models.js';
 import { ownCharges, usdOf } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
+import { readColumns } from './columns.js';
 import {
   axisReader,
   knownValues,
@@ -103,7 +104,14 @@ export function armReport(
   const scored = countOf(outcomes, ({ verdict }) => verdict !== null);
   const spend = usdOf(fastFlatMap(runs, ownCharges));
   const readers = measureReaders(unscored);
-  const medianOf = (read: MetricReader) => median(knownValues(outcomes, read));
+  const axisReaders = axes.map((axis) => [axis, axisReader(axis)] as const);
+  const { process, tools } = readersOfProcess;
+  const columnOf = readColumns(
+    [outcomes],
+    [...Object.entries(readers), ...axisReaders, ...process, ...tools].map(([, read]) => read),
+  );
+  const valuesOf = (read: MetricReader) => columnOf(read).known();
+  const medianOf = (read: MetricReader) => median(valuesOf(read));
   return {
     arm,
     tasks: tallies.length,
@@ -123,8 +131,8 @@ export function armReport(
       tokens: medianOf(readers.tokens),
       wallSeconds: medianOf(readers.wallSeconds),
     },
-    axisMedians: Object.fromEntries(axes.map((axis) => [axis, medianOf(axisReader(axis))])),
-    ...armProcessSummary(outcomes, readersOfProcess),
+    axisMedians: Object.fromEntries(axisReaders.map(([axis, read]) => [axis, medianOf(read)])),
+    ...armProcessSummary(valuesOf, readersOfProcess),
     treatments: treatmentUses(outcomes, sharedSkills),
     corrections: countOf(runs, ({ follows, end }) => follows !== undefined && isFinal(end?.status)),
     unscoredBy: unscoredBy(outcomes),

@@ -1,26 +1,19 @@
 /** The report's statistics for one comparison of two arms. */
-import { countOf, unique } from '../base/collections.js';
+import { countOf } from '../base/collections.js';
 import { levelIfExtended } from '../statistics/look-levels.js';
-import { differenceOf, differenceOfMeans, pairedTest } from '../statistics/paired-test.js';
-import {
-  ALPHA,
-  concludedEstimate,
-  includingZero,
-  pairedEstimate,
-  type Estimate,
-} from '../statistics/paired.js';
+import { differenceOf } from '../statistics/paired-test.js';
+import { ALPHA, concludedEstimate, includingZero, type Estimate } from '../statistics/paired.js';
 import { detectableDifference, spreadOf } from '../statistics/power.js';
-import { ratioEstimate } from '../statistics/ratio.js';
 import { mean, round, roundDifference } from '../statistics/summary.js';
 import type { Sweep } from '../sweep/sweep.js';
 import { stoppingDecisionFor } from './anytime.js';
+import { createMeasureComparer } from './compare-measures.js';
 import { isEarlyLook } from './looks.js';
 import { nextStepOf } from './next-step.js';
 import {
   axisReader,
   measureReaders,
   tallyOf,
-  taskPairsOf,
   type MetricReader,
   type TaskPair,
 } from './outcomes.js';
@@ -29,19 +22,10 @@ import {
   conclusionOfAnalysis,
   isWithinMargin,
   levelOf,
-  outcomesIn,
   type Analysis,
-  type ArmPair,
   type TestedComparison,
 } from './significance.js';
-import type {
-  Comparison,
-  DoubtedResult,
-  Measure,
-  MeasureName,
-  OtherResult,
-  UnscoredMode,
-} from './types.js';
+import type { Comparison, DoubtedResult, Measure, OtherResult, UnscoredMode } from './types.js';
 
 function meanOf(pairs: readonly TaskPair[], side: 'arm' | 'baseline'): number | null {
   return pairs.length > 0 ? round(mean(pairs.map((pair) => mean(pair[side])))) : null;
@@ -54,46 +38,6 @@ export function otherResultOf(
   const { pairs, difference, pAdjusted } = analysis;
   const [baselineRate, armRate] = [meanOf(pairs, 'baseline'), meanOf(pairs, 'arm')];
   return { tasks: pairs.length, baselineRate, armRate, difference, pAdjusted, conclusion };
-}
-
-function armsWithLowerBounds(armPair: ArmPair, name: MeasureName): string[] {
-  const outcomes = outcomesIn(
-    armPair,
-    ({ lowerBounds }) => lowerBounds.length > 0 && lowerBounds.includes(name),
-  );
-  return unique(outcomes.map(({ arm }) => arm));
-}
-
-export function compareMeasure(
-  armPair: ArmPair,
-  read: MetricReader,
-  bounded: boolean,
-  name?: MeasureName,
-): Measure | null {
-  const { pairs, leftOut } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
-  if (pairs.length === 0) return null;
-  const means = pairs.map(({ task, baseline, arm }) => ({
-    task,
-    baseline: mean(baseline),
-    arm: mean(arm),
-  }));
-  const differences = means.map(({ arm, baseline }) => differenceOfMeans(arm, baseline));
-  const { anytime } = armPair;
-  return {
-    exploratory: true,
-    tasks: pairs.length,
-    tasksLeftOut: leftOut,
-    baseline: round(mean(means.map((each) => each.baseline))),
-    arm: round(mean(means.map((each) => each.arm))),
-    lowerBounds: name ? armsWithLowerBounds(armPair, name) : [],
-    ...ratioEstimate(means),
-    // This interval is valid for one look, so it waits until no more tasks will be added.
-    ...(anytime?.waitingFor && { ratioInterval: null }),
-    ...pairedEstimate(differences, bounded),
-    ...(anytime
-      ? { standardError: null, interval: null, p: null, method: null }
-      : pairedTest(pairs, differences)),
-  };
 }
 
 /** The words to put before a ratio of which one side or both are lower bounds. */
@@ -159,10 +103,16 @@ export function comparisonReport(
   const withinMargin = margin && !futile && isWithinMargin(tested, margin) ? margin : null;
   const nextLevel = armPair.look && sweep.looks ? levelIfExtended(sweep.looks) : ALPHA;
   const readers = measureReaders(unscored);
-  const compareCounts = (namedReaders: [string, MetricReader][]) =>
-    Object.fromEntries(
-      namedReaders.map(([name, read]) => [name, compareMeasure(armPair, read, false)]),
-    );
+  const axisReaders = axes.map((axis): [string, MetricReader] => [axis, axisReader(axis)]);
+  const compare = createMeasureComparer(armPair, [
+    ...(partialScores ? [readers.score] : []),
+    readers.usd,
+    readers.tokens,
+    readers.wallSeconds,
+    ...[...axisReaders, ...process, ...tools].map(([, read]) => read),
+  ]);
+  const compareEach = (named: [string, MetricReader][], bounded: boolean) =>
+    Object.fromEntries(named.map(([name, read]) => [name, compare(read, bounded)]));
   const disagreements = pairs
     .map((pair) => ({
       task: pair.task,
@@ -198,16 +148,14 @@ export function comparisonReport(
       ? null
       : detectableDifference(spreadOf(pairs), levelOf(armPair) / family),
     measures: {
-      score: partialScores ? compareMeasure(armPair, readers.score, true) : null,
-      usd: compareMeasure(armPair, readers.usd, false, 'usd'),
-      tokens: compareMeasure(armPair, readers.tokens, false, 'tokens'),
-      wallSeconds: compareMeasure(armPair, readers.wallSeconds, false),
+      score: partialScores ? compare(readers.score, true) : null,
+      usd: compare(readers.usd, false, 'usd'),
+      tokens: compare(readers.tokens, false, 'tokens'),
+      wallSeconds: compare(readers.wallSeconds, false),
     },
-    axes: Object.fromEntries(
-      axes.map((axis) => [axis, compareMeasure(armPair, axisReader(axis), true)]),
-    ),
-    process: compareCounts(process),
-    tools: compareCounts(tools),
+    axes: compareEach(axisReaders, true),
+    process: compareEach(process, false),
+    tools: compareEach(tools, false),
     disagreements,
   };
 }

@@ -10,7 +10,8 @@ import { differenceOf } from '../statistics/paired-test.js';
 import { concludedEstimate } from '../statistics/paired.js';
 import { requireArm } from '../sweep/selection.js';
 import { hitLimit, isTainted, needsRun, type Cell } from '../sweep/sweep.js';
-import { compareMeasure, ratioQualifier } from './comparison.js';
+import { createMeasureComparer } from './compare-measures.js';
+import { ratioQualifier } from './comparison.js';
 import { describeDoubts, underDoubts } from './doubts.js';
 import { isEarlyLook } from './looks.js';
 import { measureReaders } from './outcomes.js';
@@ -184,7 +185,7 @@ function checkRatio(
     if (doubts.some(({ result }) => result !== undefined)) continue;
     const read = underDoubts(measureReaders('exclude')[name], doubts);
     const doubted = checkMeasure(
-      compareMeasure(tested.armPair, read, false, name),
+      createMeasureComparer(tested.armPair)(read, false, name),
       figures.arm,
       maxRatio,
     );

@@ -197,30 +197,16 @@ export interface TaskPair {
   arm: number[];
 }
 
-/**
- * Pairs the tasks that have the metric in both arms. `leftOut` counts the tasks that were dropped
- * because a value is unknown.
- */
+/** Pairs the tasks that have a result in both arms. */
 export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: MetricReader) {
   const pairs: TaskPair[] = [];
-  let leftOut = 0;
-  /** The values that apply, or null if any of them is unknown. */
-  function applicableValues(outcomes: readonly CellOutcome[] = []): number[] | null {
-    const values: number[] = [];
-    for (const outcome of outcomes) {
-      const value = read(outcome);
-      if (value === null) return null;
-      if (value !== undefined) values.push(value);
-    }
-    return values;
-  }
-
   for (const [task, outcomes] of baseline) {
-    const baselineValues = applicableValues(outcomes);
-    const armValues = applicableValues(arm.get(task));
-    if (baselineValues?.length === 0 || armValues?.length === 0) continue;
-    if (baselineValues && armValues) pairs.push({ task, baseline: baselineValues, arm: armValues });
-    else leftOut++;
+    const pair = {
+      task,
+      baseline: knownValues(outcomes, read),
+      arm: knownValues(arm.get(task) ?? [], read),
+    };
+    if (pair.baseline.length > 0 && pair.arm.length > 0) pairs.push(pair);
   }
-  return { pairs, leftOut };
+  return { pairs };
 }

@@ -6,7 +6,7 @@ import { compareText, countOf } from '../base/collections.js';
 import { median, sum } from '../statistics/summary.js';
 import { agentSpend } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
-import { knownValues, sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
+import { sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { ArmReport, ProcessName } from './types.js';
 
 function sumOverRounds(read: (run: Run) => number | null | undefined): MetricReader {
@@ -79,10 +79,10 @@ export function prepareProcessReaders(outcomes: readonly CellOutcome[]): Process
 }
 
 export function armProcessSummary(
-  outcomes: readonly CellOutcome[],
+  valuesOf: (read: MetricReader) => Float64Array,
   { process: measures, tools }: ProcessReaders,
 ): Pick<ArmReport, 'process' | 'tools'> {
-  const summariseCalls = (calls: number[]) =>
+  const summariseCalls = (calls: Float64Array) =>
     calls.length > 0
       ? {
           calls: sum(calls),
@@ -92,11 +92,7 @@ export function armProcessSummary(
         }
       : null;
   return {
-    process: Object.fromEntries(
-      measures.map(([name, read]) => [name, median(knownValues(outcomes, read))]),
-    ),
-    tools: Object.fromEntries(
-      tools.map(([name, read]) => [name, summariseCalls(knownValues(outcomes, read))]),
-    ),
+    process: Object.fromEntries(measures.map(([name, read]) => [name, median(valuesOf(read))])),
+    tools: Object.fromEntries(tools.map(([name, read]) => [name, summariseCalls(valuesOf(read))])),
   };
 }

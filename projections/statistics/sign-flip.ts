@@ -154,7 +154,7 @@ export function signFlip(differences: readonly number[]): SignFlipResult {
   }
 
   // Rounding must not break a tie with the observed sum.
-  const threshold = Math.abs(sum(differences)) - sum([...sizes]) * 1e-12;
+  const threshold = Math.abs(sum(differences)) - sum(sizes) * 1e-12;
   let asExtreme = 0;
   for (let draw = 0; draw < DRAWS; draw++) if (Math.abs(sums[draw] ?? 0) >= threshold) asExtreme++;
   return { p: round((asExtreme + 1) / (DRAWS + 1)), method: 'monte-carlo' };

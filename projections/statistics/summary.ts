@@ -5,41 +5,46 @@
 
 export type Interval = [low: number, high: number];
 
-/**
- * A reusable buffer for sorting a task's seeds. Allocating an array would cost more than sorting so
- * few values.
- */
-const SORT_BUFFER = new Float64Array(16);
+/** Up to this many values, such as a task's seeds, are sorted by insertion and need no array of their own. */
+const FEW = 16;
+const BUFFER = new Float64Array(FEW);
 
-function sortIntoBuffer(values: readonly number[]): Float64Array {
-  for (let count = 0; count < values.length; count++) {
-    const value = values[count] ?? 0;
-    let at = count;
-    for (; at > 0 && (SORT_BUFFER[at - 1] ?? 0) > value; at--) {
-      SORT_BUFFER[at] = SORT_BUFFER[at - 1] ?? 0;
-    }
-    SORT_BUFFER[at] = value;
+function sortByInsertion(values: Float64Array, start: number, end: number): void {
+  for (let next = start + 1; next < end; next++) {
+    const value = values[next] ?? 0;
+    let at = next;
+    for (; at > start && (values[at - 1] ?? 0) > value; at--) values[at] = values[at - 1] ?? 0;
+    values[at] = value;
   }
-  return SORT_BUFFER;
 }
 
-/** Uses indexed loops, because an iterator would box each number. */
-export function sum(values: readonly number[]): number {
-  const { length } = values;
+/** The sum of the values from `start` to before `end`, whose order it may change. */
+export function sumInPlace(values: Float64Array, start: number, end: number): number {
   let total = 0;
   let allIntegers = true;
-  for (let at = 0; at < length && allIntegers; at++) {
+  for (let at = start; at < end && allIntegers; at++) {
     const value = values[at] ?? 0;
     total += value;
     allIntegers = Number.isInteger(value) && Math.abs(total) <= Number.MAX_SAFE_INTEGER;
   }
   // A sum of safe integers is exact in any order.
   if (allIntegers) return total;
-  const sorted =
-    length <= SORT_BUFFER.length ? sortIntoBuffer(values) : new Float64Array(values).sort();
+  if (end - start > FEW) values.subarray(start, end).sort();
+  else sortByInsertion(values, start, end);
   total = 0;
-  for (let at = 0; at < length; at++) total += sorted[at] ?? 0;
+  for (let at = start; at < end; at++) total += values[at] ?? 0;
   return total;
+}
+
+/**
+ * Copies the values without indexing them. V8 stores arrays of numbers in several ways, and code that
+ * indexes all of them makes it convert each array to the slowest.
+ */
+export function sum(values: readonly number[] | Float64Array): number {
+  if (values.length > FEW) return sumInPlace(new Float64Array(values), 0, values.length);
+  let length = 0;
+  for (const value of values) BUFFER[length++] = value;
+  return sumInPlace(BUFFER, 0, length);
 }
 
 export function sumKnown(values: readonly (number | null | undefined)[]): number | null {
@@ -80,7 +85,7 @@ function selectInPlace(values: Float64Array, rank: number): number {
   return values[rank] ?? 0;
 }
 
-export function median(values: readonly number[]): number | null {
+export function median(values: readonly number[] | Float64Array): number | null {
   if (values.length === 0) return null;
   const copy = new Float64Array(values);
   const middle = (copy.length - 1) / 2;
