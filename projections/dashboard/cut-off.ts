@@ -12,10 +12,11 @@ export function withRunsCutOff(sweep: Sweep, observed: Observed): Sweep {
   const isCutOff = (run: Run) =>
     dependsOnRunner(run) && (!run.end || awaitsVerdict(sweep, run, scoring));
   if (!isRunnerGone(sweep, observed) || ![...sweep.runs.values()].some(isCutOff)) return sweep;
-  return copySweep(sweep, (run) => {
+  function changeRun(run: Run): Run {
     if (!isCutOff(run)) return run;
     if (!run.end) return { ...run, end: { status: 'interrupted', reason: 'its runner is gone' } };
     const reason = 'its runner went before grading it; a resume grades it';
     return { ...run, noVerdict: new Map(run.noVerdict).set(scoring, reason) };
-  });
+  }
+  return copySweep(sweep, { changeRun });
 }

@@ -7,14 +7,14 @@ import { unique } from '../base/collections.js';
 import type { ReplayPosition } from '../base/projection.js';
 import { routeHealthSummary, type DeadRoutes } from '../dead-route.js';
 import { staircaseRows, type StaircaseRow } from '../evolve/staircase.js';
+import { AnalysisSet } from '../report/analysis-set.js';
+import { rankCauses } from '../report/rank-causes.js';
 import { reportOf, type ReportOptions } from '../report/report.js';
 import type { Report } from '../report/types.js';
 import { ledgerStatus, titleOf } from '../status.js';
 import { emptySweep, foldIntoSweep, SWEEP_EVENTS } from '../sweep/fold-sweep.js';
 import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/health.js';
 import { hasHoldoutTasks } from '../sweep/loop-state.js';
-import { sweepUnderScoring } from '../sweep/scoring-view.js';
-import { taskFilter } from '../sweep/selection.js';
 import {
   isRunnerGone,
   liveProgressOf,
@@ -87,11 +87,11 @@ export function dashboardOf(
   options: ReportOptions,
   observed: Observed = {},
 ): Dashboard {
-  const { sweep, scoring } = sweepUnderScoring(state.sweep, options);
-  const report = reportOf(state.sweep, position, options, observed);
+  const set = new AnalysisSet(state.sweep, options);
   // The report of a loop covers only some of its tasks and arms, and the grid must show the same.
-  const isSelected = taskFilter(sweep, report);
-  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+  const { sweep, scoring, cells, isSelected } = set;
+  const ranking = rankCauses(set, { top: Infinity });
+  const report = reportOf(state.sweep, position, options, observed, set, ranking);
   const drawn = {
     ...withRunsCutOff(sweep, observed),
     arms: new Set(report.arms.map(({ arm }) => arm)),
@@ -99,7 +99,7 @@ export function dashboardOf(
   return {
     report,
     scorings: [...sweep.scorings],
-    failures: failureListsOf(state.sweep, options),
+    failures: failureListsOf(set, ranking),
     title: titleOf(sweep),
     status: ledgerStatus(sweep, scoring, observed),
     progress: liveProgressOf(sweep, cells, observed),

@@ -1,8 +1,7 @@
 /** The causes of failure, and the tasks that all arms agree on, as lists for the grid. */
 import { tasksByAgreement, type TaskLists } from '../failures.js';
-import { AnalysisSet, type AnalysisOptions } from '../report/analysis-set.js';
-import { rankCauses, type Cause, type CauseInArm } from '../report/rank-causes.js';
-import type { Sweep } from '../sweep/sweep.js';
+import type { AnalysisSet } from '../report/analysis-set.js';
+import type { Cause, CauseInArm, rankCauses } from '../report/rank-causes.js';
 import type { TaskList } from './task-lists.js';
 
 export interface ListedCause extends Cause {
@@ -21,15 +20,16 @@ export interface FailureLists {
   tasks: Record<keyof TaskLists, TaskList>;
 }
 
-export function failureListsOf(sweep: Sweep, options: AnalysisOptions): FailureLists {
-  const set = new AnalysisSet(sweep, options);
-  const ranking = rankCauses(set, { top: Infinity });
+export function failureListsOf(
+  set: AnalysisSet,
+  ranking: ReturnType<typeof rankCauses>,
+): FailureLists {
   const causes = ranking.causes.map(({ kind, label, checks, arms }) => ({
     kind,
     label,
     checks: checks.slice(0, 1),
     arms: arms.map(({ arm, cells, run, runs, tasks }) => {
-      const example = sweep.runs.get(run ?? '');
+      const example = set.sweep.runs.get(run ?? '');
       return {
         arm,
         cells,

@@ -84,7 +84,7 @@ const AGENT_FACTS = [
 
 /** Only an import can join two arms that no runner's checks have seen together. */
 function* separateLedgerCautions({ armPair }: TestedComparison): Generator<Caution> {
-  if (!outcomesIn(armPair).some(({ rounds }) => rounds[0]?.start.source)) return;
+  if (outcomesIn(armPair, ({ isImported }) => isImported).length === 0) return;
   const [arm, baseline] = [ownRunsOf(armPair.armOutcomes), ownRunsOf(armPair.baselineOutcomes)];
   const shares = (read: (start: Run['start']) => unknown) => {
     const values = new Set(baseline.map(({ start }) => read(start)));

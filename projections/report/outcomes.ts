@@ -15,6 +15,7 @@ export interface CellOutcome {
   end: EventData<'run.finished'>;
   /** The cell's first run and its correction rounds, in order. */
   rounds: Run[];
+  isImported: boolean;
   verdict: EventData<'verdict'> | null;
   reason: string | null;
   /** The cell's runs that failed, as far as is known, through the arm's own fault. Retried ones too. */
@@ -30,6 +31,8 @@ export interface CellOutcome {
   tokens: number | null;
   /** Which of the last two lack some of what a crash used. */
   lowerBounds: readonly MeasureName[];
+  /** The input tokens of its rounds, cached or not. */
+  contextTokens: number | null;
   /** The process measures, cached by `prepareProcessReaders`. */
   processValues: readonly ReturnType<MetricReader>[];
 }
@@ -51,6 +54,8 @@ const NONE: readonly never[] = [];
 
 const wholeUsdOf = ({ usd, complete }: Spend) => (complete ? usd : null);
 const wholeTokensOf = ({ tokens, tokensComplete }: Spend) => (tokensComplete ? tokens.total : null);
+const contextTokensOf = ({ tokens: { input, cacheRead, cacheWrite }, tokensComplete }: Spend) =>
+  tokensComplete && input !== null ? input + (cacheRead ?? 0) + (cacheWrite ?? 0) : null;
 const secondsOf = ({ end }: Run) => end?.wallSeconds;
 
 /**
@@ -93,6 +98,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       seed,
       end: run.end,
       rounds,
+      isImported: Boolean(rounds[0]?.start.source),
       verdict: cellVerdictOf(run, scoring),
       reason: reasonUnscored(run, scoring),
       crashes: NONE,
@@ -103,6 +109,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       usd: sumOrNull(spends, wholeUsdOf),
       tokens: sumOrNull(spends, wholeTokensOf),
       lowerBounds: NONE,
+      contextTokens: sumOrNull(spends, contextTokensOf),
       processValues: NONE,
     });
   }
@@ -208,5 +215,5 @@ export function taskPairsOf(baseline: ArmOutcomes, arm: ArmOutcomes, read: Metri
     };
     if (pair.baseline.length > 0 && pair.arm.length > 0) pairs.push(pair);
   }
-  return { pairs };
+  return pairs;
 }

@@ -4,20 +4,12 @@
  */
 import { compareText, countOf } from '../base/collections.js';
 import { median, sum } from '../statistics/summary.js';
-import { agentSpend } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
 import { sumOrNull, type CellOutcome, type MetricReader } from './outcomes.js';
 import type { ArmReport, ProcessName } from './types.js';
 
 function sumOverRounds(read: (run: Run) => number | null | undefined): MetricReader {
   return ({ rounds }) => sumOrNull(rounds, read);
-}
-
-function contextTokens(run: Run): number | null {
-  const { tokens, tokensComplete } = agentSpend(run);
-  return tokensComplete && tokens.input !== null
-    ? tokens.input + (tokens.cacheRead ?? 0) + (tokens.cacheWrite ?? 0)
-    : null;
 }
 
 const PROCESS_READERS: Record<ProcessName, MetricReader> = {
@@ -28,7 +20,7 @@ const PROCESS_READERS: Record<ProcessName, MetricReader> = {
   narrowReads: sumOverRounds(({ end }) => end?.measures?.narrowReads),
   searches: sumOverRounds(({ end }) => end?.measures?.searches),
   steps: sumOverRounds(({ end }) => end?.measures?.steps),
-  contextTokens: sumOverRounds(contextTokens),
+  contextTokens: ({ contextTokens }) => contextTokens,
   finalContext: ({ end }) => end.measures?.finalContext ?? null,
   filesChanged: ({ end }) => end.measures?.filesChanged ?? null,
   linesChanged: ({ end }) => end.measures?.linesChanged ?? null,

@@ -7,7 +7,6 @@ import { amendmentsOf, exclusionOf, withoutAmendments } from '../sweep/amendment
 import { defaultBaseline } from '../sweep/comparisons.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { sweepProjection } from '../sweep/fold-sweep.js';
-import { progressOf } from '../sweep/progress.js';
 import { taskGroups, type GroupingOptions, type TaskFilter } from '../sweep/selection.js';
 import { liveProgressOf, statusesOf, type Observed } from '../sweep/sweep-status.js';
 import { scoreOf, type Run, type Sweep } from '../sweep/sweep.js';
@@ -172,7 +171,7 @@ function* excludedCellNotes(
 
 /**
  * `observed` changes no figure. It only lets the notes say that a runner was killed. A caller that
- * has made the `set` of this sweep and these options passes it, so that it is not made again.
+ * has already analysed this sweep with these options passes that in, so that it is not done again.
  */
 export function reportOf(
   recordedSweep: Sweep,
@@ -180,6 +179,7 @@ export function reportOf(
   options: ReportOptions,
   observed: Observed = {},
   set = new AnalysisSet(recordedSweep, options),
+  { causes } = rankCauses(set, { top: MAX_CAUSES }),
 ): Report {
   const { sweep, scoring, baseline, where, outcomes, underWay } = set;
   const { outcome, unscored } = set.basis;
@@ -210,7 +210,8 @@ export function reportOf(
       : set.arms.some((arm) => set.settledOutcomesOf(arm));
   const otherMode: UnscoredMode = unscored === 'exclude' ? 'fail' : 'exclude';
   const otherwise = outcomes.some(({ verdict }) => !verdict) ? set.test(otherMode) : [];
-  const progress = progressOf(set.cells);
+  const liveProgress = liveProgressOf(sweep, set.cells, observed);
+  const { cutOff, ...counts } = liveProgress;
   const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;
   const { dropped, defaultOutcome } = set;
   const runs = runsOn(sweep, set.isSelected);
@@ -219,7 +220,7 @@ export function reportOf(
     ...neverUsedNotes(arms),
     ...(sweep.loop ? [loopNote(set.isSelection)] : []),
     ...unfinishedWorkNotes(statusesOf(sweep, scoring, observed), scoring),
-    ...progressNotes(sweep, liveProgressOf(sweep, set.cells, observed), {
+    ...progressNotes(sweep, liveProgress, {
       underWay,
       anytime,
       armPairs,
@@ -253,12 +254,12 @@ export function reportOf(
     unscored,
     where: [...where],
     baseline,
-    progress,
+    progress: { ...counts, inFlight: counts.inFlight + cutOff },
     anytime,
     arms,
     comparisons: comparisons.map(({ figures }) => figures),
     leader: leaderOf(set),
-    causes: rankCauses(set, { top: MAX_CAUSES }).causes.map(summaryOf),
+    causes: causes.slice(0, MAX_CAUSES).map(summaryOf),
     notes: [...copyNotes(sweep, runs, notes), ...notes],
     amendments,
     ...(gates && { gates }),

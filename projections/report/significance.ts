@@ -85,7 +85,7 @@ export function levelOf({ look }: ArmPair): number {
  * on comparisons that go on.
  */
 function analyse(armPair: ArmPair, read: MetricReader, family: number): Analysis {
-  const { pairs } = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
+  const pairs = taskPairsOf(armPair.baselineOutcomes, armPair.armOutcomes, read);
   if (pairs.length === 0) {
     const method = armPair.anytime ? 'anytime-valid' : 'exact';
     return { pairs, difference: null, p: null, pAdjusted: null, method };

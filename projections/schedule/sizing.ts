@@ -160,7 +160,7 @@ function affordableSeeds(state: SchedulerState, work: Workload, later: number) {
 /** The spread of each comparison, from its results so far. */
 function spreadsOf(set: AnalysisSet, seeds: number): TaskSpread[] {
   return armPairsOf(set.pairs, set.outcomesByArm()).map(({ baselineOutcomes, armOutcomes }) => {
-    const { pairs } = taskPairsOf(baselineOutcomes, armOutcomes, resultReader(set.basis));
+    const pairs = taskPairsOf(baselineOutcomes, armOutcomes, resultReader(set.basis));
     return pairs.length < MIN_MEASURED_TASKS ? assumedSpread(seeds) : expectedSpread(pairs, seeds);
   });
 }

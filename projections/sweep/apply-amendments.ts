@@ -46,8 +46,15 @@ export function applyAmendments(recorded: Sweep): Sweep {
   if (recorded.amendments.length === 0) {
     return decided === recorded.decided ? recorded : { ...recorded, decided };
   }
-  const sweep = copySweep(recorded);
-  for (const amendment of amendmentsOf(sweep).filter(givesVerdict)) {
+  const verdicts = amendmentsOf(recorded).filter(givesVerdict);
+  const tasksWithVerdicts = new Set(
+    verdicts.map(({ target }) => recorded.runs.get(target)?.start.task),
+  );
+  const sweep = copySweep(recorded, {
+    mayChange: (place) =>
+      tasksWithVerdicts.has(place.task) || exclusionOf(recorded, place) !== undefined,
+  });
+  for (const amendment of verdicts) {
     const run = sweep.runs.get(amendment.target);
     if (run) giveVerdict(sweep, run, amendment);
   }
@@ -55,6 +62,7 @@ export function applyAmendments(recorded: Sweep): Sweep {
     const exclusion = run.cell && exclusionOf(sweep, run.cell);
     if (exclusion) Object.assign(run, { cell: null, exclusion });
   }
+  sweep.cells.forEach((cell, key) => exclusionOf(sweep, cell) && sweep.cells.delete(key));
 
   const isKept = (arm: string) => !exclusionOf(sweep, { arm });
   const { baseline, comparisons } = sweep.plan;
@@ -70,6 +78,5 @@ export function applyAmendments(recorded: Sweep): Sweep {
     },
     arms: new Set([...sweep.arms].filter(isKept)),
     order: new Set([...sweep.order].filter((task) => !exclusionOf(sweep, { task }))),
-    cells: new Map([...sweep.cells].filter(([, cell]) => !exclusionOf(sweep, cell))),
   };
 }

@@ -42,7 +42,7 @@ export function sweepUnderScoring(
   const decided = recordedSweep.unfinishedWhenRescored.get(scoring);
   const baseSweep = decided === undefined ? recordedSweep : { ...recordedSweep, decided };
   const measured = baseSweep.remeasuredScorings.has(scoring)
-    ? copySweep(baseSweep, (run) => runUnderScoring(run, scoring))
+    ? copySweep(baseSweep, { changeRun: (run) => runUnderScoring(run, scoring) })
     : baseSweep;
   return { sweep: applyAmendments(measured), scoring };
 }

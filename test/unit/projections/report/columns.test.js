@@ -37,13 +37,19 @@ it('holds what reading each outcome would give', () => {
       const columnOf = readColumns(groups, named);
       for (const read of readers) {
         const column = columnOf(read);
-        const applying = groups.map((each) => each.map(read).filter((value) => value !== undefined));
+        const applying = groups.map((each) =>
+          each.map(read).filter((value) => value !== undefined),
+        );
         applying.forEach((own, index) => {
           expect(column.sizeOf(index)).toBe(own.length);
           expect(column.meanOf(index)).toBe(own.includes(null) ? NaN : plainSum(own) / own.length);
-          if (!own.includes(null)) expect(ascending(column.valuesOf(index))).toEqual(ascending(own));
+          if (!own.includes(null)) {
+            expect(ascending(column.valuesOf(index))).toEqual(ascending(own));
+          }
         });
-        expect(ascending([...column.known()])).toEqual(ascending(applying.flat().filter((value) => value !== null)));
+        expect(ascending([...column.known()])).toEqual(
+          ascending(applying.flat().filter((value) => value !== null)),
+        );
       }
     }),
     100,
