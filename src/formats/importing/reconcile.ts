@@ -35,6 +35,8 @@ export interface RunChange {
   effect: 'added' | 'updated' | 'unchanged';
   run: string;
   events: NewEvent[];
+  /** Set if the added run takes the place of a stored one, whose cost then no longer counts. */
+  isReplacement?: boolean;
 }
 
 export class Reconciler {
@@ -96,7 +98,7 @@ export class Reconciler {
     if (
       runWithSameBytes &&
       file.bytes.length > 0 &&
-      changes.some(({ effect }) => effect === 'added')
+      changes.some(({ effect, isReplacement }) => effect === 'added' && !isReplacement)
     ) {
       const { task, arm, seed } = runWithSameBytes.start;
       this.warnings.add(
@@ -239,7 +241,8 @@ export class Reconciler {
       !verdictOf(stored, this.sweep.scoring)
     ) {
       const change = this.addRun(incoming, stored);
-      return { ...change, events: [...change.events, zeroedReceipt(stored.id, change.run)] };
+      const events = [...change.events, zeroedReceipt(stored.id, change.run)];
+      return { ...change, events, isReplacement: true };
     }
     const ungraded = stored?.end?.status === 'completed' && !verdictOf(stored, this.sweep.scoring);
     if (!stored || !isFinal(stored.end?.status) || (ungraded && !incoming.output)) {

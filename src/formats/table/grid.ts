@@ -22,7 +22,7 @@ export interface Grid {
    * mark.
    */
   semicolons: boolean;
-  /** The sheet's name, if its workbook has others. */
+  /** The sheet's name, if other sheets of its workbook hold tables too. */
   sheet?: string;
 }
 

@@ -12,6 +12,10 @@ import type { Sheet } from './xlsx.js';
 /** The library holds a whole workbook in memory, at about 50 times the size of its XML. */
 const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
 
+interface TableSheet extends Sheet {
+  header: { index: number; fields: string[] };
+}
+
 export function isWorkbook({ form, bytes }: InputFile): boolean {
   return form === 'zip' && /xl\/workbook\d*\.xml/.test(bytes.toString('latin1'));
 }
@@ -39,32 +43,39 @@ async function loadSheets(file: InputFile): Promise<Sheet[]> {
   throw problemAt(file, undefined, problem, 'Save the results as CSV, and import that.');
 }
 
-function chooseSheet(file: InputFile, sheets: Sheet[], choice: string | undefined): Sheet {
+function chooseSheet(
+  file: InputFile,
+  sheets: TableSheet[],
+  choice: string | undefined,
+): TableSheet {
   const [sheet, second] = sheets.filter(({ name, isHidden }) =>
     choice === undefined ? !isHidden : name === choice,
   );
   if (sheet && !second) return sheet;
-  if (sheets.length === 0) throw problemAt(file, undefined, 'the workbook is empty');
+  if (sheets.length === 0) {
+    const hint = 'A table starts with a row of column names, such as task, arm, seed and pass.';
+    throw problemAt(file, undefined, 'it holds no table', hint);
+  }
   const names = sheets.map(({ name, isHidden }) => `"${name}"${isHidden ? ' (hidden)' : ''}`);
   throw problemAt(
     file,
     undefined,
     choice === undefined
-      ? 'it has several sheets'
-      : `it has no sheet "${choice}" with anything in it`,
+      ? `${second ? 'several' : 'only hidden'} sheets hold a table`
+      : `it has no sheet "${choice}" with a table`,
     `Choose among ${formatList(names, 20)} with --sheet NAME.`,
   );
 }
 
-function gridOf(file: InputFile, sheet: Sheet, options: TableOptions): Grid {
-  const candidates = sheet.rows
+function headerOf({ rows }: Sheet, options: TableOptions) {
+  const candidates = rows
     .slice(0, HEADER_LINES)
     .map(({ cells }, index) => ({ index, fields: Array.from(cells, textOf) }));
-  const header = findHeader(candidates, options);
-  if (!header) {
-    const hint = 'A table starts with a row of column names, such as task, arm, seed and pass.';
-    throw problemAt(file, undefined, 'it holds no table', hint);
-  }
+  return findHeader(candidates, options);
+}
+
+function gridOf(file: InputFile, sheet: TableSheet): Grid {
+  const { header } = sheet;
   const columns = namedColumns(header.fields);
   const rows = sheet.rows.slice(header.index + 1).filter(({ cells, uncalculated }) => {
     const repeatsHeader = columns.every(({ name, index }) => textOf(cells[index]) === name);
@@ -85,12 +96,15 @@ function gridOf(file: InputFile, sheet: Sheet, options: TableOptions): Grid {
 }
 
 export async function workbookGrid(file: InputFile, options: TableOptions): Promise<Grid> {
-  const sheets = (await loadSheets(file)).filter(({ rows }) => rows.length > 0);
+  const sheets = (await loadSheets(file)).flatMap((sheet) => {
+    const header = headerOf(sheet, options);
+    return header ? { ...sheet, header } : [];
+  });
   const sheet = chooseSheet(file, sheets, options.sheet);
-  if (sheets.length === 1) return gridOf(file, sheet, options);
+  if (sheets.length === 1) return gridOf(file, sheet);
   // Like a member of an archive, each sheet has its own digest, so that importing a second sheet is
   // not taken for importing the same file twice.
   const name = `${file.name}, sheet "${sheet.name}"`;
-  const member = { ...file, name, sha256: sha256(JSON.stringify(sheet)) };
-  return { ...gridOf(member, sheet, options), sheet: sheet.name };
+  const member = { ...file, name, sha256: sha256(JSON.stringify([sheet.name, sheet.rows])) };
+  return { ...gridOf(member, sheet), sheet: sheet.name };
 }

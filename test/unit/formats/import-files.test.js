@@ -136,6 +136,15 @@ it('a task cannot move to another value of a tag', async () => {
   );
 });
 
+it('does not say that output counts twice when a new reading of it replaces the old', async () => {
+  const init = { type: 'system', subtype: 'init', session_id: 's', model: 'm' };
+  const box = ledgerBeside({ 't.jsonl': `${JSON.stringify(init)}\n` });
+  await box.import('t.jsonl', { exitCode: 1 });
+  const stderr = box.path(box.put('errors.txt', 'API Error: 429 rate_limit_error\n'));
+  const warnings = await box.importWarnings('t.jsonl', { exitCode: 1, stderr });
+  expect([(await box.runs()).length, warnings]).toEqual([2, expect.not.stringContaining('twice')]);
+});
+
 it('says when the same bytes come to count twice, and when a time comes too late', async () => {
   const { box, table } = await withFirst();
   expect(await box.importWarnings(table(FIRST), { seedOffset: 1 })).toContain('count twice');

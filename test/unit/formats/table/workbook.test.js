@@ -105,9 +105,10 @@ describe('sheets', () => {
     expect(cells(await box.runs())).toEqual(['t old 0 false', 't new one 0 true']);
   });
 
-  it('need no choice if the others are empty or hidden', async () => {
+  it('need no choice if the others are empty, hidden or only text', async () => {
     const content = workbook([
       { name: 'blank', rows: [] },
+      { name: 'Read me', rows: [['Made-up results'], ['for a test']] },
       { name: 'lookup', rows: oneRun('x', 0), hidden: true },
       { name: 'a', rows: oneRun('t', 1) },
     ]);
@@ -127,7 +128,6 @@ it.each([
     zipSync({ mimetype: strToU8('application/vnd.oasis.opendocument.spreadsheet') }, { level: 0 }),
   ],
   ['the workbook cannot be read', workbook([{ rows: oneRun('t', 1) }]).subarray(0, 900)],
-  ['the workbook is empty', workbook([{ rows: [] }])],
   ['it holds no table', workbook([{ rows: [['only a title']] }])],
 ])('says when a file %s', async (message, content) => {
   expect(await refusal(Buffer.from(content))).toContain(message);
