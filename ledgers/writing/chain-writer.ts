@@ -50,6 +50,6 @@ export class ChainWriter {
 
   async flush(): Promise<void> {
     this.written = this.chain.offset;
-    await writeAll(this.file, Buffer.concat(this.chain.take()));
+    await writeAll(this.file, this.chain.take());
   }
 }

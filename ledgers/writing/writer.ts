@@ -143,13 +143,13 @@ export class Writer {
   }
 
   private async commit(): Promise<void> {
-    const lines = this.chain.take();
-    if (this.synced.unterminated) lines.unshift(Buffer.from('\n'));
-    const bytes = Buffer.concat(lines);
+    const { chain, synced } = this;
+    const lines = chain.take();
+    const bytes = synced.unterminated ? Buffer.concat([Buffer.from('\n'), lines]) : lines;
     const position = {
       ...this.tip,
-      lines: this.synced.lines + lines.length,
-      offset: this.synced.offset + bytes.length,
+      lines: synced.lines + Number(synced.unterminated) + chain.entries - synced.entries,
+      offset: chain.offset,
       unterminated: false,
     };
     this.nextCommit = null;

@@ -28,7 +28,7 @@ it('advises a salvage, after which a resume pays for nothing', () => {
     3,
     { ok: false, line: box.line, entries: box.line - 1, head: box.intact.hash },
   ]);
-  expect(box.go().stderr).toContain('replay repair --salvage');
+  expect(box.go().stderr).toMatch(/replay repair \S*l\.jsonl --salvage/);
 
   expect(box.ok('repair l.jsonl --salvage').stdout).toContain(
     `Lost line ${box.line} (stream.event`,
