@@ -44,8 +44,10 @@ export type Exporter = {
   slim?: (entry: Entry) => Entry;
 } & (
   | {
-      /** Matches the start of any file that the exporter writes. A later export may replace those. */
+      /** Matches the start of a file that replay wrote. A later export may replace such a file. */
       opening: RegExp;
+      /** Matches the start of an export of imported records, which looks like the tool's own file. */
+      importedOpening?: RegExp;
       file(ledger: ExportSource): Chunks<string>;
     }
   | { folder(ledger: ExportSource): Chunks<ExportedFile> }

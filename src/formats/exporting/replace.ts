@@ -6,7 +6,8 @@ import { createHash } from 'node:crypto';
 import { badInput } from '../../../ledgers/errors.js';
 import type { Exporter, ExportSource } from '../base/exporter.js';
 
-const OPENING_BYTES = 2 ** 16;
+/** The first line of a staircase holds every cell of an arm. */
+const OPENING_BYTES = 2 ** 22;
 
 async function digestOf(path: string, bytes = Infinity): Promise<string> {
   const hash = createHash('sha256');
@@ -26,6 +27,18 @@ async function wasImported(path: string, { imports }: ExportSource): Promise<boo
   return false;
 }
 
+async function isEarlierExport(target: string, draft: string, exporters: readonly Exporter[]) {
+  const startOf = (path: string) => text(createReadStream(path, { end: OPENING_BYTES }));
+  const [before, now] = [await startOf(target), await startOf(draft)];
+  return exporters.some((exporter) => {
+    if (!('file' in exporter)) return false;
+    const { opening, importedOpening } = exporter;
+    // A file that looks like the tool's own can be an export only if the new export looks so too.
+    const isImported = (start: string) => importedOpening?.test(start) && !opening.test(start);
+    return opening.test(before) || (isImported(before) && isImported(now));
+  });
+}
+
 /**
  * Throws unless `target` is missing, empty, the same as the new export at `draft`, or an earlier
  * export. A file that the ledger imported is no earlier export, even if it has an export's format.
@@ -42,8 +55,7 @@ export async function requireReplaceable(
   if (await wasImported(target, ledger)) {
     throw badInput(`${out} was imported into this ledger, and would be lost`, hint);
   }
-  const opening = await text(createReadStream(target, { end: OPENING_BYTES }));
-  if (!exporters.some((each) => 'file' in each && each.opening.test(opening))) {
+  if (!(await isEarlierExport(target, draft, exporters))) {
     throw badInput(`${out} is not an earlier export, and would be lost`, hint);
   }
 }

@@ -164,7 +164,8 @@ function keptNumbers({ entries, isFiltered }: ExportSource, name: string): numbe
 
 export const tangleCost: Exporter = {
   kind: COST_KIND,
-  opening: /^\{"version":1,"(record|costCeilingUsd|completedTasks)":/,
+  opening: new RegExp(`^\\{"version":1,"record":[^\\n]*"${EXPORT_TAGS.ledger}":`),
+  importedOpening: /^\{"version":1,"(record|costCeilingUsd|completedTasks)":/,
   keeps: ['ledger.opened', 'run.started', 'cost.reserved', 'cost.receipt', 'import.kept'],
 
   *file(ledger) {

@@ -133,7 +133,8 @@ function rowsOf(ledger: ExportSource): object[] {
 
 export const staircase: Exporter = {
   kind: IMPORTED_STAIRCASE,
-  opening: /^\{[^\n]*"schema":"swe-arena\.staircase\./,
+  opening: /^\{"schema":"swe-arena\.[^\n]*"diffPath":null,"diffSha256":[^,]*,"armProvenance":null/,
+  importedOpening: /^\{[^\n]*"schema":"swe-arena\.staircase\./,
   keeps: ['ledger.opened', 'import.kept'],
   *file(ledger) {
     if (ledger.isFiltered) {

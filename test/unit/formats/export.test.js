@@ -60,13 +60,21 @@ describe('an existing file', () => {
   it.each(KINDS)('is otherwise replaced by %s only with force', async (to) => {
     const box = await imported({
       'sweep.yaml': 'tasks: []\n',
+      'cost.jsonl': '{"version":1,"record":{"callId":"paid"}}\n',
       'pytest.xml': '<?xml version="1.0"?>\n<testsuites name="pytest">\n<testsuite/>\n',
     });
     box.write('damaged.jsonl', box.read('l.jsonl').slice(9));
     symlinkSync(box.put('notes.txt', 'mine'), box.path('link'));
     await box.export(to, 'new');
     const names = readdirSync(box.cwd);
-    for (const out of ['r.csv', 'sweep.yaml', 'pytest.xml', 'damaged.jsonl', 'link']) {
+    for (const out of [
+      'r.csv',
+      'sweep.yaml',
+      'cost.jsonl',
+      'pytest.xml',
+      'damaged.jsonl',
+      'link',
+    ]) {
       const before = box.read(out);
       expect(await errorOf(box.export(to, out))).toMatchObject({
         code: 'bad-input',
@@ -85,6 +93,15 @@ describe('an existing file', () => {
     await box.import('report.json');
     await box.import(box.put('more.csv', CSV.replaceAll('t1', 't2')));
     await expect(box.export('ab-bench-v2', 'report.json')).rejects.toThrow('was imported into');
+  });
+
+  it('is replaced if it is an earlier export of imported records', async () => {
+    const box = ledgerBeside({ 'in.jsonl': '{"version":1,"costCeilingUsd":5}\n' });
+    await box.import('in.jsonl');
+    await box.export('tangle-cost', 'out.jsonl');
+    await box.import(box.put('more.jsonl', '{"version":1,"completedTasks":2}\n'));
+    await box.export('tangle-cost', 'out.jsonl');
+    expect(box.read('out.jsonl')).toContain('completedTasks');
   });
 
   it('stays in a folder that a forced export writes into', async () => {
