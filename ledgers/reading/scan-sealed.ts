@@ -64,12 +64,14 @@ export function scanSealed(
   offset: number,
   request: ScanRequest,
 ): Scan | null {
-  const { thorough, find, runs, notesExtents, until = Infinity } = request;
-  if (thorough || find !== undefined || !isSealed(bytes, following)) return null;
-  const scan =
-    runs || notesExtents || typeFilter(request)('stream.event')
-      ? scanBlock(bytes, offset, request, true)
-      : scanWithoutOutput(bytes, offset, request);
+  const { types, except, until = Infinity, thorough, ...otherOptions } = request;
+  if (thorough || request.find !== undefined || !isSealed(bytes, following)) return null;
+  // The quick scan only selects by type, so any other option needs the full scan.
+  const needsEachLine =
+    Object.values(otherOptions).some(Boolean) || typeFilter({ types, except })('stream.event');
+  const scan = needsEachLine
+    ? scanBlock(bytes, offset, request, true)
+    : scanWithoutOutput(bytes, offset, request);
   // A read that ends in this block gives a head that does not commit to the seal after it, so a
   // line and the seal could have been changed together.
   return scan?.last && scan.fault === null && scan.last.seq < until ? scan : null;

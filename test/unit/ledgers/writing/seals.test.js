@@ -82,6 +82,13 @@ describe('a writer', () => {
     expect(ledger.read('l.jsonl')).toBe(changed);
   });
 
+  it('knows the results and runs in sealed ranges when they are sent again', async () => {
+    const ledger = await sealedLedger();
+    const [result, start] = madeUpWork(1);
+    expect(await ledger.append([result])).toMatchObject([{ duplicate: true }]);
+    expect((await errorOf(ledger.append([start]))).message).toContain('has already started');
+  });
+
   it('refuses a seal from a harness', async () => {
     const data = { bytes: 1, head: '0'.repeat(64), sha256: '0'.repeat(64) };
     expect(await errorOf(ledgerWith([{ type: SEAL, data }]))).toMatchObject({
