@@ -13,21 +13,27 @@ export function getOrSet<Key, Value>(
   return value;
 }
 
+/**
+ * For the loops below, which run over every run many times. A loop that is given several kinds of
+ * iterable makes an object for each item, and a loop over arrays alone does not.
+ */
+function arrayOf<Item>(items: Iterable<Item>): readonly Item[] {
+  return Array.isArray(items) ? (items as Item[]) : [...items];
+}
+
 export function groupBy<Item, Key>(items: Iterable<Item>, keyOf: (item: Item) => Key) {
   const groups = new Map<Key, Item[]>();
-  for (const item of items) {
+  arrayOf(items).forEach((item) => {
     const key = keyOf(item);
     const group = groups.get(key);
     if (group) group.push(item);
     else groups.set(key, [item]);
-  }
+  });
   return groups;
 }
 
 export function countOf<Item>(items: Iterable<Item>, matches: (item: Item) => boolean): number {
-  let count = 0;
-  for (const item of items) if (matches(item)) count++;
-  return count;
+  return arrayOf(items).reduce((count, item) => (matches(item) ? count + 1 : count), 0);
 }
 
 export function unique<Item>(items: Iterable<Item>): Item[] {
@@ -43,6 +49,6 @@ export function fastFlatMap<Item, Part>(
   partsOf: (item: Item) => readonly Part[],
 ): Part[] {
   const parts: Part[] = [];
-  for (const item of items) for (const part of partsOf(item)) parts.push(part);
+  arrayOf(items).forEach((item) => partsOf(item).forEach((part) => parts.push(part)));
   return parts;
 }

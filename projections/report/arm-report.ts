@@ -1,5 +1,5 @@
 /** The report's statistics for a single arm. */
-import { compareText, countOf, fastFlatMap, groupBy } from '../base/collections.js';
+import { compareText, countOf, fastFlatMap, getOrSet, groupBy } from '../base/collections.js';
 import { anytimeInterval } from '../statistics/betting.js';
 import { ALPHA } from '../statistics/paired.js';
 import { passAtEachK, passRate } from '../statistics/pass-rate.js';
@@ -71,13 +71,20 @@ function rateOf(byTask: ArmOutcomes, read: MetricReader, settled: ArmOutcomes | 
 }
 
 function cellsByModel(outcomes: readonly CellOutcome[]): Record<string, number> {
-  const counts = new Map<string, number>();
+  // `last` keeps a cell from counting once for each of its rounds.
+  const counts = new Map<string, { cells: number; last: Run[] | null }>();
   for (const { rounds } of outcomes) {
-    fastFlatMap(rounds, modelsOf).forEach((model, index, all) => {
-      if (all.indexOf(model) === index) counts.set(model, (counts.get(model) ?? 0) + 1);
-    });
+    for (const run of rounds) {
+      for (const model of modelsOf(run)) {
+        const count = getOrSet(counts, model, () => ({ cells: 0, last: null }));
+        if (count.last !== rounds) count.cells++;
+        count.last = rounds;
+      }
+    }
   }
-  return Object.fromEntries([...counts].sort(([a], [b]) => compareText(a, b)));
+  return Object.fromEntries(
+    [...counts].sort(([a], [b]) => compareText(a, b)).map(([model, { cells }]) => [model, cells]),
+  );
 }
 
 interface ArmContext extends ProcessReaders, Basis {

@@ -1,8 +1,9 @@
 /** Compares two arms on cost, time and other amounts, paired by task. */
 import { unique } from '../base/collections.js';
-import { differenceOfMeans, pairedTest } from '../statistics/paired-test.js';
+import { differenceOfMeans, isBinary, pairedTest } from '../statistics/paired-test.js';
 import { pairedEstimate } from '../statistics/paired.js';
 import { ratioEstimate } from '../statistics/ratio.js';
+import { signFlip } from '../statistics/sign-flip.js';
 import { round, sum } from '../statistics/summary.js';
 import { readColumns, type Column } from './columns.js';
 import type { MetricReader } from './outcomes.js';
@@ -30,6 +31,18 @@ function pairedMeansOf(baseline: Column, arm: Column, tasks: number) {
   return { places, baselineMeans, armMeans, leftOut };
 }
 
+/** The same as `pairedTest`, which in the usual case needs only the differences, and no list of seeds. */
+function testColumns(baseline: Column, arm: Column, places: number[], differences: number[]) {
+  const hasEqualSizes = places.every((task) => baseline.sizeOf(task) === arm.sizeOf(task));
+  const hasAmounts = places.some((task) => !arm.valuesOf(task).every(isBinary));
+  if (hasEqualSizes && hasAmounts) return signFlip(differences);
+  const samples = places.map((task) => ({
+    baseline: baseline.valuesOf(task),
+    arm: arm.valuesOf(task),
+  }));
+  return pairedTest(samples, differences);
+}
+
 /**
  * Returns a function that compares the arms on a metric. `bounded` says that its values lie between 0
  * and 1. Naming the `readers` in advance only saves time.
@@ -53,10 +66,6 @@ export function createMeasureComparer(armPair: ArmPair, readers: readonly Metric
     if (places.length === 0) return null;
     const totals = { baseline: sum(baselineMeans), arm: sum(armMeans) };
     const differences = armMeans.map((mean, at) => differenceOfMeans(mean, baselineMeans[at] ?? 0));
-    const samplesOf = (task: number) => ({
-      baseline: baseline.valuesOf(task),
-      arm: arm.valuesOf(task),
-    });
     const withLowerBound = partlyKnown.filter(
       ({ lowerBounds }) => name && lowerBounds.includes(name),
     );
@@ -77,7 +86,7 @@ export function createMeasureComparer(armPair: ArmPair, readers: readonly Metric
       ...pairedEstimate(differences, bounded),
       ...(anytime
         ? { standardError: null, interval: null, p: null, method: null }
-        : pairedTest(places.map(samplesOf), differences)),
+        : testColumns(baseline, arm, places, differences)),
     };
   };
 }

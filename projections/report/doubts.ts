@@ -2,7 +2,7 @@
  * The reasons, recorded in the ledger, to doubt a cell's result. A conclusion or a gate must hold
  * under every combination of them, so a new reason needs only a row in DOUBTS.
  */
-import { fastFlatMap, groupBy, unique } from '../base/collections.js';
+import { groupBy, unique } from '../base/collections.js';
 import { formatList } from '../base/format.js';
 import { agentChangesOf } from '../sweep/agent-changes.js';
 import { usualSettingsOf } from '../sweep/agent-settings.js';
@@ -178,8 +178,10 @@ export function weighedOutcomesOf(
       crashes = [...(crashes ?? []), ungraded];
     }
     if (crashes) addCrashes(outcome, crashes);
-    const otherModels = fastFlatMap(rounds, otherModelsOf);
-    if (otherModels.length > 0) outcome.otherModels = unique(otherModels);
+    for (const run of rounds) {
+      const others = otherModelsOf(run);
+      if (others.length > 0) outcome.otherModels = unique([...outcome.otherModels, ...others]);
+    }
     for (const { kind, affects } of DOUBTS) {
       if (affects(outcome)) outcome.doubts = [...outcome.doubts, kind];
     }

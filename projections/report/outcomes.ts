@@ -190,7 +190,8 @@ export function knownValues(outcomes: readonly CellOutcome[], read: MetricReader
     const value = read(outcome);
     if (typeof value === 'number') values.push(value);
   }
-  return values;
+  // An array that has grown keeps room for 17 values, and a report keeps several for each task.
+  return values.slice();
 }
 
 /** For scores, `passed` is their sum. */

@@ -47,15 +47,15 @@ export function treatmentUses(
   if (!outcomes.some(({ rounds }) => rounds.some(({ end }) => end?.uses))) return [];
   const ended = outcomes.filter(({ end }) => isFinal(end.status));
   const records = fastFlatMap(ended, (outcome) =>
-    usesOf(outcome).map((use) => ({ ...use, outcome })),
-  ).filter((use) => !use.ofTask || !sharedSkills.has(keyOf(use)));
-  return [...groupBy(records, keyOf).values()]
+    usesOf(outcome).map((entry) => ({ entry, outcome })),
+  ).filter(({ entry }) => !entry.ofTask || !sharedSkills.has(keyOf(entry)));
+  return [...groupBy(records, ({ entry }) => keyOf(entry)).values()]
     .flatMap((same): TreatmentUse | [] => {
-      const [first] = same;
+      const first = same[0]?.entry;
       if (!first) return [];
       const byCell = [...groupBy(same, ({ outcome }) => outcome).values()].map((rounds) =>
         ['used', 'unknown', 'failed', 'unused'].find((use) =>
-          rounds.some((each) => each.use === use),
+          rounds.some(({ entry }) => entry.use === use),
         ),
       );
       const count = (use: string) => countOf(byCell, (each) => each === use);

@@ -35,7 +35,7 @@ export function differenceOf({ arm, baseline }: Samples): number {
   return differenceOfMeans(mean(arm), mean(baseline));
 }
 
-const isBinary = (value: number) => value === 0 || value === 1;
+export const isBinary = (value: number) => value === 0 || value === 1;
 
 /** The difference in pass rate as a ratio of integers, which is what the exact test needs. */
 function passDifferenceOf({ arm, baseline }: Samples): PassDifference {

@@ -116,31 +116,35 @@ function signedSums(sizes: Float64Array): Float64Array {
  * Every test uses the same random numbers, so they are generated once and cached: one row for each
  * 24 tasks.
  */
-const cachedDraws: Int32Array[] = [];
+const cachedDraws: Uint8Array[] = [];
 const random = xoroshiro128plus(SEED);
 // A small seed is mostly zero bits, and without a jump the first few numbers would be too.
 random.jump();
 
-function drawRow(): Int32Array {
-  const draws = new Int32Array(DRAWS);
-  for (let draw = 0; draw < DRAWS; draw++) draws[draw] = random.next();
-  return draws;
+/**
+ * One random number gives the signs of 24 tasks, as three bytes. Its lowest byte is unused, because
+ * that is the generator's weakest.
+ */
+function drawRow(): Uint8Array {
+  const bytes = new Uint8Array(3 * DRAWS);
+  for (let at = 0; at < bytes.length; at += 3) {
+    const bits = random.next();
+    bytes[at] = bits >>> 24;
+    bytes[at + 1] = bits >>> 16;
+    bytes[at + 2] = bits >>> 8;
+  }
+  return bytes;
 }
 
-/**
- * One random number gives the signs of 24 tasks. Its lowest byte is unused, because that is the
- * generator's weakest.
- */
-function addSigned(sums: Float64Array, sizes: Float64Array, draws: Int32Array): void {
+function addSigned(sums: Float64Array, sizes: Float64Array, signs: Uint8Array): void {
   const high = signedSums(sizes);
   const middle = signedSums(sizes.subarray(8));
   const low = signedSums(sizes.subarray(16));
-  for (let draw = 0; draw < sums.length; draw++) {
-    const bits = draws[draw] ?? 0;
+  for (let draw = 0, at = 0; draw < DRAWS; draw++) {
     const signed =
-      (high[bits >>> 24] ?? 0) +
-      (middle[(bits >>> 16) & 255] ?? 0) +
-      (low[(bits >>> 8) & 255] ?? 0);
+      (high[signs[at++] ?? 0] ?? 0) +
+      (middle[signs[at++] ?? 0] ?? 0) +
+      (low[signs[at++] ?? 0] ?? 0);
     sums[draw] = (sums[draw] ?? 0) + signed;
   }
 }

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { readColumns } from '../../../../projections/report/columns.js';
+import { createMeasureComparer } from '../../../../projections/report/compare-measures.js';
+import { pairedTest } from '../../../../projections/statistics/paired-test.js';
 import { median, round, sum } from '../../../../projections/statistics/summary.js';
 import { check } from '../../../support/arbitraries.js';
 
@@ -51,6 +53,31 @@ it('holds what reading each outcome would give', () => {
           ascending(applying.flat().filter((value) => value !== null)),
         );
       }
+    }),
+    100,
+  );
+});
+
+it('tests a measure as the paired test does on every seed', () => {
+  const seeds = fc.array(fc.oneof(fc.nat(1), fc.nat(1), amounts), { minLength: 1, maxLength: 2 });
+  const tasks = fc.array(fc.record({ arm: seeds, baseline: seeds }), {
+    minLength: 1,
+    maxLength: 4,
+  });
+  check(
+    fc.property(tasks, (samples) => {
+      const outcomesOf = (side) =>
+        new Map(
+          samples.map((each, task) => [
+            `t${task}`,
+            each[side].map((value) => ({ value, lowerBounds: [] })),
+          ]),
+        );
+      const compare = createMeasureComparer({
+        armOutcomes: outcomesOf('arm'),
+        baselineOutcomes: outcomesOf('baseline'),
+      });
+      expect(compare(({ value }) => value, false)).toMatchObject(pairedTest(samples));
     }),
     100,
   );
