@@ -69,7 +69,7 @@ it('repair exits 1 on a file that is not a ledger, and leaves it alone', () => {
   box.write('results', 'task,arm,pass');
   expect(box.run('repair results')).toMatchObject({
     status: 1,
-    stderr: expect.stringContaining('replay import'),
+    stderr: expect.stringContaining('results is not a ledger'),
   });
   expect(box.read('results')).toBe('task,arm,pass');
 });

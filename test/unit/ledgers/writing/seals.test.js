@@ -85,8 +85,10 @@ describe('a writer', () => {
   it('knows the results and runs in sealed ranges when they are sent again', async () => {
     const ledger = await sealedLedger();
     const [result, start] = madeUpWork(1);
-    expect(await ledger.append([result])).toMatchObject([{ duplicate: true }]);
-    expect((await errorOf(ledger.append([start]))).message).toContain('has already started');
+    const duplicate = { duplicate: true };
+    expect(await ledger.append([result, start])).toMatchObject([duplicate, duplicate]);
+    const otherStart = { ...start, data: { ...start.data, seed: 1 } };
+    expect((await errorOf(ledger.append([otherStart]))).message).toContain('has already started');
   });
 
   it('refuses a seal from a harness', async () => {
