@@ -40,27 +40,30 @@ export function truncateDepth(value: unknown, depthLeft = MAX_DEPTH): unknown {
 
 /** Why serialising would change a value, or null when it would not. */
 export function valueProblem(value: unknown, path: string): string | null {
-  return isTooDeep(value)
-    ? `${path} is nested more than ${MAX_DEPTH} deep`
-    : roundTripProblem(value, path);
+  const problem = isTooDeep(value)
+    ? ` is nested more than ${MAX_DEPTH} deep`
+    : roundTripProblem(value);
+  return problem && path + problem;
 }
 
-function roundTripProblem(value: unknown, path: string): string | null {
+/** Starts with the keys that lead to the fault. They are added on the way back, as most values have none. */
+function roundTripProblem(value: unknown): string | null {
+  if (typeof value === 'string') return null;
   if (typeof value === 'number') {
-    if (!Number.isFinite(value)) return `${path} is not a finite number`;
+    if (!Number.isFinite(value)) return ' is not a finite number';
     const tooLarge = Number.isInteger(value) && !Number.isSafeInteger(value);
-    return tooLarge ? `${path} is too large to be exact; send it as a string` : null;
+    return tooLarge ? ' is too large to be exact; send it as a string' : null;
   }
-  if (['bigint', 'function', 'symbol'].includes(typeof value)) return `${path} is not JSON`;
+  if (['bigint', 'function', 'symbol'].includes(typeof value)) return ' is not JSON';
   if (typeof value !== 'object' || value === null) return null;
 
   const prototype: unknown = Object.getPrototypeOf(value);
   if (!Array.isArray(value) && prototype !== Object.prototype && prototype !== null) {
-    return `${path} is not a plain object`;
+    return ' is not a plain object';
   }
-  for (const [key, item] of Object.entries(value)) {
-    const problem = roundTripProblem(item, `${path}.${key}`);
-    if (problem !== null) return problem;
+  for (const key in value) {
+    const problem = roundTripProblem((value as Record<string, unknown>)[key]);
+    if (problem !== null) return `.${key}${problem}`;
   }
   return null;
 }

@@ -45,8 +45,8 @@ export async function importCommand(
   { into, wait, ...options }: ImportFlags,
 ): Promise<void> {
   // V8 would let the heap grow to four times what is in use before it collects a parsed table that
-  // is no longer needed. On 100,000 runs this saves up to 130 MB, for about 5% more CPU.
-  setFlagsFromString('--heap-growing-percent=30');
+  // is no longer needed. A lower limit than this one costs time, and saves no more memory.
+  setFlagsFromString('--heap-growing-percent=70');
   const flags = { ...options, waitSeconds: wait, onWarning: warn };
   const summaries = await importFiles(paths, into, flags).catch((error: unknown) => {
     if (!(error instanceof ReplayError) || error.code !== 'bad-input') throw error;

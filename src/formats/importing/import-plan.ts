@@ -46,7 +46,7 @@ export interface ImportPlan {
 }
 
 /** The most that is appended in one sync, which bounds the text held in memory. Larger batches live long enough to fill the heap with garbage. */
-const BATCH_LIMITS = { entries: 1000, characters: 8e6 };
+const BATCH_LIMITS = { entries: 2000, characters: 8e6 };
 
 export async function writeImportPlan(
   writer: Writer,

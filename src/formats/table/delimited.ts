@@ -1,8 +1,9 @@
 /**
  * Parses CSV, TSV and similar formats, detecting the delimiter and the header row from the content.
  */
-import { CsvError, parse, type Info } from 'csv-parse/sync';
+import { CsvError, parse } from 'csv-parse/sync';
 import { plural } from '../../../projections/base/format.js';
+import { sum } from '../../../projections/statistics/summary.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { Grid, Row } from './grid.js';
 import { findHeader, HEADER_LINES, namedColumns } from './header.js';
@@ -65,29 +66,35 @@ function widthError(file: InputFile, { line, cells }: Row, width: number, rows: 
   );
 }
 
+/** A row takes one line, and one more for each line break inside its quoted fields. */
+function lineCountOf(cells: readonly string[]): number {
+  return cells.reduce((count, cell) => count + (cell.match(/\n/g)?.length ?? 0), 1);
+}
+
 function parseRows(file: InputFile, text: string, delimiter: string, skippedLines: number): Row[] {
-  const rows: Row[] = [];
+  const options = {
+    delimiter,
+    record_delimiter: '\n',
+    relax_column_count: true,
+    // Trimming would swallow empty fields if the delimiter is itself white space.
+    trim: delimiter.trim() !== '',
+    relax_quotes: true,
+  };
+  // The parser can give each row's line, but then takes twice as long over a narrow table.
   let nextLine = skippedLines + 1;
   try {
-    parse(text, {
-      delimiter,
-      record_delimiter: '\n',
-      relax_column_count: true,
-      // Trimming would swallow empty fields if the delimiter is itself white space.
-      trim: delimiter.trim() !== '',
-      relax_quotes: true,
-      on_record: (cells: string[], { lines }: Info) => {
-        // Many cells repeat the one above, and sharing its string saves much of a table's memory.
-        const above = rows.at(-1)?.cells;
-        const shared = cells.map((cell, at) => (cell === above?.[at] ? above[at] : cell));
-        rows.push({ line: nextLine, cells: shared });
-        nextLine = skippedLines + lines + 1;
-        return null;
-      },
+    let above: string[] = [];
+    return parse(text, options).map((cells) => {
+      const line = nextLine;
+      nextLine += lineCountOf(cells);
+      // Many cells repeat the one above, and sharing its string saves much of a table's memory.
+      above = cells.map((cell, at) => (cell === above[at] ? above[at] : cell));
+      return { line, cells: above };
     });
-    return rows;
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
+    const goodRows = Number(error.records);
+    if (goodRows > 0) nextLine += sum(parse(text, { ...options, to: goodRows }).map(lineCountOf));
     const problem =
       error.code === 'CSV_QUOTE_NOT_CLOSED'
         ? 'a quote is never closed'
