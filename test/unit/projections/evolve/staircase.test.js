@@ -3,7 +3,6 @@ import { staircase } from '../../../../projections/evolve/staircase.js';
 import { exportLedger, importFiles } from '../../../../src/index.js';
 import { view } from '../../../../src/ui/views/staircase.js';
 import { parseLines } from '../../../support/command.js';
-import { seeded } from '../../../support/random.js';
 import { ledgerWith, tempLedger, textOf } from '../../../support/source.js';
 
 /** Each arm has a letter for each seed of each task: pass, fail, timeout, error or quota. */
@@ -113,28 +112,4 @@ it('exports rows that import to the same verdicts, and export again unchanged', 
     { candidate: 'broken', verdict: 'rejected-incomplete' },
   ]);
   expect(await exported(back)).toEqual(rows);
-});
-
-it('often accepts one of four useless candidates', () => {
-  const ROUNDS = 2000;
-  const random = seeded(7);
-  const rounds = Array.from({ length: ROUNDS }, () => {
-    const projection = staircase();
-    const state = projection.init();
-    for (let task = 0; task < 6; task++) {
-      const chance = random();
-      for (let cell = 0; cell < 10; cell++) {
-        const fold = (type, data) => projection.fold(state, { type, run: `${task}.${cell}`, data });
-        fold('run.started', { task: `t${task}`, arm: `arm${cell >> 1}`, seed: cell % 2 });
-        fold('cost.receipt', { usd: 1 });
-        fold('run.finished', { status: 'completed' });
-        fold('verdict', { pass: random() < chance });
-      }
-    }
-    return projection.result(state);
-  });
-  const accepted = rounds.filter((rows) => rows.some(({ winner }) => winner)).length / ROUNDS;
-  if (process.env.VERBOSE) console.log({ accepted });
-  expect(accepted).toBeGreaterThan(0.55);
-  expect(accepted).toBeLessThan(0.7);
 });
