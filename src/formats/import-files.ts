@@ -88,7 +88,7 @@ function requireOptionsApply(sources: Source[], options: ImportOptions): void {
 
 function relabel(
   sources: Source[],
-  { arm: onlyArm, renameArm = {}, seedOffset = 0 }: ImportOptions,
+  { arm: onlyArm, renameArm = {}, seed: firstSeed = 0, seedOffset = 0 }: ImportOptions,
 ): void {
   const renames = new Map(Object.entries(renameArm));
   const arms = unique(
@@ -105,6 +105,12 @@ function relabel(
     for (const run of renames.size > 0 || seedOffset !== 0 ? file.runs : []) {
       const { arm, seed } = run.start;
       run.start = { ...run.start, arm: renames.get(arm) ?? arm, seed: seed + seedOffset };
+    }
+    const lowestSeed =
+      seedOffset + (file.importer.acceptedOptions.includes('seed') ? firstSeed : 0);
+    for (const run of lowestSeed > 0 ? file.runs : []) run.lowestSeed = lowestSeed;
+    if (seedOffset !== 0 && file.runs.length === 0) {
+      file.warnings.push(unusedFlagWarning('--seed-offset'));
     }
     // The source's plan names the cells as they were before relabelling, so drop it.
     if (onlyArm !== undefined || renames.size > 0 || seedOffset !== 0) file.plan = undefined;

@@ -71,6 +71,8 @@ export interface ImportedRun extends RunRecord {
    * within a scope belong to different arms.
    */
   settings?: string[];
+  /** The lowest seed that the user's flags allow. */
+  lowestSeed?: number;
   /** Runs with the same slot are attempts at the same cell. */
   slot?: string;
   /**

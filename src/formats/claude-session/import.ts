@@ -6,22 +6,36 @@ import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import * as z from 'zod/mini';
 import { isObject } from '../../../ledgers/events/events.js';
-import { callsIn, type RunEnding, type Turn } from '../../../projections/agents/agent.js';
+import {
+  addReportedUsage,
+  callsIn,
+  type RunEnding,
+  type Turn,
+  type Usage,
+} from '../../../projections/agents/agent.js';
 import { apiUsage } from '../../../projections/agents/claude-usage.js';
 import { claude, contentText } from '../../../projections/agents/claude.js';
-import { amount, fields, text, type Fields } from '../../../projections/agents/fields.js';
-import { unique } from '../../../projections/base/collections.js';
+import { amount, fields, list, text, type Fields } from '../../../projections/agents/fields.js';
+import { countOf, getOrSet, unique } from '../../../projections/base/collections.js';
 import { type InputFile } from '../../system/input/input-file.js';
 import { listFiles, withoutText } from '../base/files.js';
 import { anyLeadingLineFits, parseLines } from '../base/lines.js';
 import { sessionImporter } from '../sessions/import.js';
-import { activeSeconds, UNFINISHED, type ModelCall, type Thread } from '../sessions/thread.js';
+import {
+  activeSeconds,
+  distinctCalls,
+  UNFINISHED,
+  type ModelCall,
+  type Thread,
+} from '../sessions/thread.js';
 
 /** New versions add kinds of line, with which a file may start. */
 const DETECT_LINES = 200;
 const SESSION_KEY = /"(parentUuid|leafUuid|isSnapshotUpdate)"/;
 /** The model's name on a message that the CLI wrote itself. */
 const SYNTHETIC = '<synthetic>';
+/** The API's own id for a reply. A copy keeps it, but may get another request id. */
+const UNIQUE_ID = /^msg_\w{20,}$/;
 /** What the user types for the CLI itself, such as /exit, is recorded as a user's message too. */
 const LOCAL_COMMAND = /^\s*<(command-|local-command-|bash-(input|std))/;
 
@@ -32,24 +46,42 @@ const isSessionLine = (line: Fields) =>
   ('parentUuid' in line && 'sessionId' in line && 'content' in fields(line.message)) ||
   (line.type === 'summary' && 'leafUuid' in line) ||
   line.type === 'file-history-snapshot';
+const isCompaction = ({ subtype }: Fields) => subtype === 'compact_boundary';
 const timeOf = (record: Fields | undefined) => Date.parse(text(record?.timestamp) ?? '');
 const userText = ({ type, message }: Fields) =>
   type === 'user' ? contentText(fields(message).content) : '';
 
+/** A reply's totals leave out the rounds that an advisor or the server's compaction took. */
+function tokensOf(usage: Fields): Usage {
+  const rounds = list(usage.iterations)
+    .map(fields)
+    .filter(({ type }) => type === 'advisor_message' || type === 'compaction');
+  const own = apiUsage(usage, true);
+  if (rounds.length === 0) return own;
+  return addReportedUsage([own, ...rounds.map((round) => apiUsage(round, true))]) ?? own;
+}
+
 /** Claude writes each block of a reply on its own line, and the output count grows from line to line. */
 function callsOf(messages: readonly Fields[]): ModelCall[] {
-  const calls = new Map<string, ModelCall>();
-  for (const { type, message, requestId, uuid, timestamp, costUSD } of messages) {
+  const startedAt = new Map<string, unknown>();
+  const calls = messages.flatMap(({ type, message, requestId, uuid, timestamp, costUSD }) => {
     const { id, model, usage } = fields(message);
-    if (type !== 'assistant' || model === SYNTHETIC) continue;
+    if (type !== 'assistant' || model === SYNTHETIC) return [];
     const key = JSON.stringify([id ?? uuid ?? timestamp, requestId]);
-    const [tokens, earlier] = [apiUsage(fields(usage), true), calls.get(key)];
-    if (earlier && (earlier.tokens.output ?? 0) > (tokens.output ?? 0)) continue;
     // Some gateways number their replies from 1, and send no request id, so the key may recur in other sessions.
-    const callId = earlier?.id ?? (requestId ? key : JSON.stringify([key, timestamp]));
-    calls.set(key, { id: callId, tokens, usd: amount(costUSD) });
-  }
-  return [...calls.values()];
+    const gatewayId = requestId
+      ? key
+      : JSON.stringify([key, getOrSet(startedAt, key, () => timestamp)]);
+    const callId = UNIQUE_ID.exec(text(id) ?? '')?.[0] ?? gatewayId;
+    return { id: callId, tokens: tokensOf(fields(usage)), usd: amount(costUSD) };
+  });
+  return distinctCalls(calls);
+}
+
+function purposeOf(agentId: string, [first]: readonly Turn[]): Thread['purpose'] {
+  if (agentId.startsWith('acompact-')) return 'compaction';
+  const isAside = /^(aside_question|aprompt_suggestion)-/.test(agentId) || first?.text === 'Warmup';
+  return isAside ? 'aside' : 'task';
 }
 
 function endingOf(turns: readonly Turn[], providerError: RunEnding | null): RunEnding {
@@ -75,15 +107,20 @@ function splitOffCopy(file: InputFile, all: readonly Fields[]) {
   // A session that carries out a plan has its own prompt under the planning session's id.
   const hasCopy = all.some((each) => each.type === 'assistant' && isMarked(each));
   const own = hasCopy ? all.filter((each) => !isMarked(each)) : all;
-  const messages = [...new Map(own.map((each) => [each.uuid ?? each, each])).values()];
-  return { sessionId, messages, hasCopy };
+  return { sessionId, own, hasCopy };
 }
 
 function read(file: InputFile): Thread {
   const warnings: string[] = [];
   const lines = parseLines(file, z.record(z.string(), z.unknown()), warnings);
-  const all = lines.map(({ value }) => value).filter(isMessage);
-  const { sessionId, messages, hasCopy } = splitOffCopy(file, all);
+  const records = lines.map(({ value }) => value);
+  const all = records.filter(isMessage);
+  const { sessionId, own, hasCopy } = splitOffCopy(
+    file,
+    records.filter((each) => isMessage(each) || isCompaction(each)),
+  );
+  const distinct = [...new Map(own.map((each) => [each.uuid ?? each, each])).values()];
+  const messages = distinct.filter(isMessage);
   if (hasCopy) {
     warnings.push(
       "it starts with a copy of an earlier session, which is left to that session's file",
@@ -108,12 +145,16 @@ function read(file: InputFile): Thread {
     ({ name, failed }) => /^(Task|Agent)$/.test(name) && !failed,
   );
   const agentId = text(all[0]?.agentId) ?? text(all[0]?.uuid) ?? 'subagent';
+  const purpose = isSubagent ? purposeOf(agentId, transcript) : 'task';
   return {
     file: withoutText(file),
     id: isSubagent ? `${sessionId}/${agentId}` : sessionId,
     parentId: isSubagent ? sessionId : null,
+    purpose,
     turns: transcript,
-    calls: callsOf(messages),
+    calls: callsOf(own),
+    // Any other thread has them only in its copy of the session.
+    compactionCount: purpose === 'task' ? countOf(distinct, isCompaction) : 0,
     // The files of a subagent's own subagents name only the session, and so count as the session's.
     subagentCount:
       isSubagent || messages.some(isInlineSubagent)

@@ -17,7 +17,7 @@ import { anyLeadingLineFits, parseLines } from '../base/lines.js';
 import { sessionImporter } from '../sessions/import.js';
 import { activeSeconds, UNFINISHED, type Thread } from '../sessions/thread.js';
 import { isPrompt, turnsOf, type Item } from './turns.js';
-import { countedCalls, type CountedCall } from './usage.js';
+import { countedCalls, countUnrecordedCompactions, type CountedCall } from './usage.js';
 
 /** Copied lines are written in one go, and no model answers this quickly. */
 const COPY_GAP_MS = 250;
@@ -87,6 +87,7 @@ function contentFrom(
         usd: null,
       })),
     subagentCount: countOf(callsIn(turns), ({ name }) => name === 'spawn_agent'),
+    compactionCount: countUnrecordedCompactions(items),
     ending: endingOf(items, turns),
     models: unique(contexts.flatMap(({ payload }) => text(payload.model) ?? [])),
     wallSeconds: activeSeconds(
@@ -99,13 +100,23 @@ function contentFrom(
   };
 }
 
+/**
+ * When a thread is resumed or a message is edited, it may go on in a new file that has the same id
+ * and only refers to the earlier lines. Such a file is named THREAD_PART, and is read as a fork.
+ */
+function idOf(file: InputFile, { payload, at }: Item): string | null {
+  const id = text(payload.id);
+  const part = /_([\da-f-]{36})\.jsonl(\.gz)?$/.exec(file.path)?.[1];
+  return part ?? (id && fields(payload.history_base).thread_id === id ? `${id}_${at}` : id);
+}
+
 function read(file: InputFile): Rollout {
   const warnings: string[] = [];
   const lines = parseLines(file, z.record(z.string(), z.unknown()), warnings);
   const items = lines.map(({ value }) => itemOf(value));
   // Any later `session_meta` is a copy of the parent's.
   const meta = items.find(({ type }) => type === 'session_meta');
-  const id = text(meta?.payload.id);
+  const id = meta ? idOf(file, meta) : null;
   if (!meta || id === null) throw problemAt(file, undefined, 'it holds no codex session_meta');
   const { forked_from_id, parent_thread_id, source, history_base, cli_version } = meta.payload;
   const spawn = fields(fields(fields(source).subagent).thread_spawn);
@@ -114,6 +125,8 @@ function read(file: InputFile): Rollout {
   const counted = countedCalls(items, sourceId !== null);
   return {
     ...{ id, parentId, sourceId, meta, counted, warnings },
+    // Reviews and checks of approvals are subagents too, but no `spawn_agent` starts them.
+    purpose: fields(source).subagent && !spawn.parent_thread_id ? 'aside' : 'task',
     items: sourceId === null ? [] : items,
     ...contentFrom(0, { id, items, counted }),
     file: withoutText(file),

@@ -2,12 +2,14 @@
 import { contextTokens, isUnreported, type Usage } from '../../../projections/agents/agent.js';
 import { usageOf } from '../../../projections/agents/codex-usage.js';
 import { fields } from '../../../projections/agents/fields.js';
+import { countOf } from '../../../projections/base/collections.js';
 import type { Item } from './turns.js';
 
 export interface CountedCall {
   /** The same for a call and for its copy in a fork. */
   key: string;
   tokens: Usage;
+  responseId?: unknown;
   /** The index of the item that counts the call. */
   index: number;
 }
@@ -54,12 +56,29 @@ function callsInRecords(items: readonly Item[]): CountedCall[] {
   const calls = items.flatMap(({ type, payload }, index) => {
     if (type !== 'token_usage_record' || !payload.usage) return [];
     const key = JSON.stringify(payload.response_id ?? index);
-    return { key, tokens: usageOf(fields(payload.usage)), index };
+    return { key, tokens: usageOf(fields(payload.usage)), responseId: payload.response_id, index };
   });
   return [...new Map(calls.map((call) => [call.key, call])).values()];
 }
 
 export function countedCalls(items: readonly Item[], isContinued: boolean): CountedCall[] {
-  const calls = callsInTotals(items, isContinued);
-  return calls.length > 0 ? calls : callsInRecords(items);
+  const [calls, records] = [callsInTotals(items, isContinued), callsInRecords(items)];
+  if (calls.length === 0) return records;
+  // The running total leaves out a compaction that the server made.
+  const compactions = new Set(items.flatMap(({ payload }) => payload.compaction_response_id ?? []));
+  const inTotal = new Set(calls.map(({ tokens }) => keyOf(tokens)));
+  const leftOut = records.filter(
+    ({ responseId, tokens }) => compactions.has(responseId ?? '') && !inTotal.has(keyOf(tokens)),
+  );
+  return [...calls, ...leftOut].sort((a, b) => a.index - b.index);
+}
+
+/** A compaction by the server has no summary in plain text, and only newer versions record its call. */
+export function countUnrecordedCompactions(items: readonly Item[]): number {
+  const recorded = new Set(callsInRecords(items).map(({ responseId }) => responseId));
+  return countOf(
+    items,
+    ({ type, payload }) =>
+      type === 'compacted' && !payload.message && !recorded.has(payload.compaction_response_id),
+  );
 }

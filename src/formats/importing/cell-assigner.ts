@@ -109,9 +109,14 @@ export class CellAssigner {
         `runs of ${start.arm} are stored under another arm too, and now count twice`,
       );
     }
-    if (stored && settings && (stored.task !== preferred.task || stored.arm !== preferred.arm)) {
+    const isNamedOtherwise =
+      stored &&
+      (stored.task !== preferred.task ||
+        (settings !== undefined && stored.arm !== preferred.arm) ||
+        stored.seed < (incoming.lowestSeed ?? 0));
+    if (isNamedOtherwise) {
       this.warnings.add(
-        'some runs stay under the task or arm that an earlier import gave them; to store them as they are named here, use a new ledger',
+        'some runs stay under the task, arm or seed that an earlier import gave them; to store them as they are named here, use a new ledger',
       );
     }
     const slotCell = this.cells.get(JSON.stringify([start.arm, slot]));

@@ -6,7 +6,8 @@ import { sha256 } from '../../../ledgers/events/line.js';
 import { addReportedUsage, allCounted } from '../../../projections/agents/agent.js';
 import { plural } from '../../../projections/base/format.js';
 import { round, sumKnown } from '../../../projections/statistics/summary.js';
-import type { Sweep } from '../../../projections/sweep/sweep.js';
+import type { Run, Sweep } from '../../../projections/sweep/sweep.js';
+import { findContradiction, runFactsOf, storedFactsOf } from '../../record/run-facts.js';
 import { problemAt } from '../../system/input/input-file.js';
 import type { ImportedData, ImportedRun } from '../base/importer.js';
 
@@ -28,11 +29,8 @@ function storedOwners({ runs }: Sweep): Map<string, string | undefined> {
  * A session that has grown replaces its stored run, but only if the file still starts with the stored
  * bytes. Otherwise both runs would count the earlier calls.
  */
-function requireOnlyAppended({ id, file }: ImportedRun, { runs }: Sweep): void {
-  const stored = [...runs.values()].findLast(({ start }) => start.source?.id === id)?.start.source;
-  if (!stored || !file || sha256(file.bytes.subarray(0, stored.bytes)) === stored.sha256) return;
-  const problem = 'its session is stored, and lines that were imported have changed since';
-  throw problemAt(file, undefined, problem, 'Import it into a new ledger.');
+function startsAsStored({ file }: ImportedRun, { start: { source } }: Run): boolean {
+  return !source || !file || sha256(file.bytes.subarray(0, source.bytes)) === source.sha256;
 }
 
 function receiptOf({ all, isComplete }: NonNullable<ImportedRun['calls']>): ImportedRun['receipt'] {
@@ -52,10 +50,11 @@ export function countCallsOnce<Source extends ImportedData>(source: Source, swee
   const owners = storedOwners(sweep);
   const storedCounts = new Map<string | undefined, number>();
   for (const id of owners.values()) storedCounts.set(id, (storedCounts.get(id) ?? 0) + 1);
+  const storedRuns = new Map([...sweep.runs.values()].map((run) => [run.start.source?.id, run]));
   const warnings = [...source.warnings];
 
   const runs = source.runs.flatMap((run): ImportedRun | [] => {
-    const { calls, id, start } = run;
+    const { calls, id, start, file } = run;
     if (!calls) return run;
     const own = calls.all.filter((call) => (owners.get(aliasOf(call)) ?? id) === id);
     const stored = own.filter((call) => owners.has(aliasOf(call)));
@@ -74,9 +73,28 @@ export function countCallsOnce<Source extends ImportedData>(source: Source, swee
       );
       if (own.length === 0) return [];
     }
-    if (stored.length > 0 && own.length > stored.length) requireOnlyAppended(run, sweep);
+    const counted = {
+      ...run,
+      aliases: own.map(aliasOf),
+      receipt: receiptOf({ ...calls, all: own }),
+    };
+    const earlier = storedRuns.get(id);
+    if (earlier && file && stored.length > 0 && !startsAsStored(run, earlier)) {
+      if (own.length > stored.length) {
+        const problem = 'its session is stored, and lines that were imported have changed since';
+        throw problemAt(file, undefined, problem, 'Import it into a new ledger.');
+      }
+      if (findContradiction(storedFactsOf(sweep, earlier), runFactsOf(counted))) {
+        warnings.push(`${start.task} is left as it is stored, from another copy of its file`);
+        return [];
+      }
+    }
     for (const call of own) owners.set(aliasOf(call), id);
-    return { ...run, aliases: own.map(aliasOf), receipt: receiptOf({ ...calls, all: own }) };
+    if (!earlier || earlier.start.arm === start.arm) return counted;
+    // Under a second arm, the same calls would count twice.
+    const { arm } = earlier.start;
+    warnings.push(`${start.task} stays under the arm ${arm}; to name another, use a new ledger`);
+    return { ...counted, start: { ...start, arm } };
   });
   return { ...source, runs, warnings };
 }

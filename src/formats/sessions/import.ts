@@ -16,7 +16,7 @@ import type { SessionFormat, Thread } from './thread.js';
 /** Enough for ~/.claude/projects/PROJECT/SESSION/subagents/workflows/ID, seen from ~/.claude. */
 const MAX_DEPTH = 6;
 
-const listSessionFiles = (folder: string) => listFiles(folder, /\.jsonl(\.gz)?$/, MAX_DEPTH);
+const listSessionFiles = (folder: string) => listFiles(folder, /\.jsonl(\.gz|\.zst)?$/, MAX_DEPTH);
 
 /** Reads the files that are sessions. Any other, or a damaged one, is left out with a warning. */
 async function readThreads<Parsed extends Thread>(

@@ -1,11 +1,13 @@
 /** Converts a session, which is a thread with its subagents, into a run. */
 import { callsIn, type Turn } from '../../../projections/agents/agent.js';
+import { countOf } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
+import { sum } from '../../../projections/statistics/summary.js';
 import { recordOf } from '../../record/result.js';
 import type { ImportedRun, ReadOptions } from '../base/importer.js';
 import { shortDigest } from '../base/settings.js';
 import { withTranscript } from '../base/transcript.js';
-import type { Thread } from './thread.js';
+import { distinctCalls, type Thread } from './thread.js';
 
 export interface Session extends Thread {
   subagents: Session[];
@@ -22,7 +24,13 @@ function turnsOf({ turns, subagents }: Session): Turn[] {
   for (const subagent of subagents) {
     const name = subagent.id.split('/').at(-1) ?? '';
     const at = turns.findIndex((turn) => turn.role === 'tool' && turn.text.includes(name));
-    const own = turnsOf(subagent).map((turn) => ({ ...turn, subagent: true }));
+    // A side question or a compaction may start with a copy of the conversation.
+    const copied = new Set(
+      subagent.purpose === 'task' ? [] : turns.map((turn) => JSON.stringify(turn)),
+    );
+    const own = turnsOf(subagent)
+      .filter((turn) => !copied.has(JSON.stringify(turn)))
+      .map((turn) => ({ ...turn, subagent: true }));
     before.set(at, [...(before.get(at) ?? []), ...own]);
   }
   return [
@@ -35,10 +43,17 @@ export function runOf(agent: string, session: Session, options: ReadOptions & { 
   const { id, file, ending, models, version, wallSeconds } = session;
   const threads = threadsOf(session);
   const warnings = threads.flatMap((thread) => thread.warnings);
-  const missing = threads.reduce(
-    (count, { subagentCount, subagents }) => count + Math.max(0, subagentCount - subagents.length),
-    0,
+  const found = (among: readonly Thread[], wanted: Thread['purpose']) =>
+    countOf(among, ({ purpose }) => purpose === wanted);
+  const missing = sum(
+    threads.map((each) => Math.max(0, each.subagentCount - found(each.subagents, 'task'))),
   );
+  const uncounted = sum(threads.map((each) => each.compactionCount)) - found(threads, 'compaction');
+  if (uncounted > 0) {
+    warnings.push(
+      `the tokens are a lower bound, since ${agent} kept no count for ${plural(uncounted, 'compaction')}`,
+    );
+  }
   if (missing > 0) {
     warnings.push(
       `no file was found for ${plural(missing, 'subagent')}, so the tokens are a lower bound; import the folder that holds them all`,
@@ -66,7 +81,7 @@ export function runOf(agent: string, session: Session, options: ReadOptions & { 
     wallSeconds,
     toolCalls: callsIn(session.turns.filter((turn) => !turn.subagent)).length,
   });
-  const calls = new Map(threads.flatMap((thread) => thread.calls).map((call) => [call.id, call]));
+  const calls = distinctCalls(threads.flatMap((thread) => thread.calls));
   const run: ImportedRun = {
     ...record,
     start: { ...record.start, agent: { kind: agent, model: models[0], version } },
@@ -78,8 +93,8 @@ export function runOf(agent: string, session: Session, options: ReadOptions & { 
     file,
     id: `${agent}-session:${id}`,
     calls: {
-      all: [...calls.values()].map((call) => ({ ...call, id: shortDigest([agent, call.id]) })),
-      isComplete: isCompleted && missing === 0,
+      all: calls.map((call) => ({ ...call, id: shortDigest([agent, call.id]) })),
+      isComplete: isCompleted && missing === 0 && uncounted <= 0,
     },
   };
   return { run: withTranscript(run, prompt === null ? turns : turns.slice(1)), warnings };

@@ -16,10 +16,14 @@ export interface Thread {
   id: string;
   /** For a subagent, the id of the thread that it worked for. */
   parentId: string | null;
+  /** An agent also starts threads for its own ends, which no tool call accounts for. */
+  purpose: 'task' | 'compaction' | 'aside';
   turns: Turn[];
   calls: ModelCall[];
   /** How many subagents the thread started whose work is in other files. */
   subagentCount: number;
+  /** How often its context was compacted by a call that `calls` lacks. */
+  compactionCount: number;
   ending: RunEnding;
   models: string[];
   version: string | null;
@@ -27,6 +31,16 @@ export interface Thread {
   /** Milliseconds since 1970, or 0 if unknown. */
   lastActiveAt: number;
   warnings: string[];
+}
+
+/** Keeps one copy of each call. A copy may have been written mid-reply, or with its counts reset. */
+export function distinctCalls(calls: readonly ModelCall[]): ModelCall[] {
+  const byId = new Map<string, ModelCall>();
+  for (const call of calls) {
+    const most = byId.get(call.id)?.tokens.output ?? 0;
+    if ((call.tokens.output ?? 0) >= most) byId.set(call.id, call);
+  }
+  return [...byId.values()];
 }
 
 export interface SessionFormat<Parsed extends Thread = Thread> {

@@ -16,7 +16,7 @@ import {
 import { sha256 } from '../../../ledgers/events/line.js';
 import { isGzip } from '../../../ledgers/reading/source.js';
 
-const [ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE] = ['504b0304', 'd0cf11e0'];
+const [ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE, ZSTD_SIGNATURE] = ['504b0304', 'd0cf11e0', '28b52ffd'];
 
 export interface InputFile {
   /** The path as the user gave it. `-` is standard input. */
@@ -82,7 +82,11 @@ export async function readInput(path: string): Promise<InputFile> {
     return { ...textFile(path, name, Buffer.alloc(0)), form: 'folder' };
   }
   const bytes = await readDecompressed(path, name);
-  if (![ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE].includes(bytes.toString('hex', 0, 4))) {
+  const signature = bytes.toString('hex', 0, 4);
+  if (signature === ZSTD_SIGNATURE) {
+    throw badInput(`${name} is compressed with zstd`, 'Unpack it with zstd -d.');
+  }
+  if (![ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE].includes(signature)) {
     return textFile(path, name, bytes);
   }
   return { path, name, form: 'zip', bytes, sha256: sha256(bytes), text: '', isUtf8: false };

@@ -13,6 +13,7 @@ it.each([
   ['ungraded.json', { scoreMax: 10 }, '--score-max'],
   ['ungraded.json', { passAt: 0 }, '--pass-at'],
   ['cost.jsonl', { arm: 'a' }, '--arm'],
+  ['cost.jsonl', { seedOffset: 1 }, '--seed-offset'],
 ])('names a flag that %s has no use for: %j', async (name, options, flag) => {
   expect(await ledgerBeside(FILES).importWarnings(name, options)).toContain(
     `${name}: ${flag} does not apply to it, and had no effect`,

@@ -161,3 +161,69 @@ it("does not take another agent's session for claude's", async () => {
   const box = ledgerBeside({ 's.jsonl': session('s', [other, other]) });
   expect(await box.refusal('s.jsonl')).not.toContain('no messages');
 });
+
+it('counts once a reply that a side question repeats under another request id', async () => {
+  const original = reply(2, 'msg_01AbCdEfGhJkLmNpQrStUvWx', 'Two.', 100, 40);
+  const copy = { ...reply(2, original.message.id, 'Two.', 0, 0), requestId: 'req-other' };
+  const aside = [FIRST[0], copy, user(7, 'Why?'), reply(8, 'm7', 'Because.', 7)];
+  const box = ledgerBeside({
+    's.jsonl': session('s', [FIRST[0], original]),
+    's/subagents/agent-x.jsonl': session('s', aside, { ...SIDECHAIN, agentId: 'aside_question-1' }),
+  });
+  await box.import('s.jsonl');
+  expect((await box.cost()).tokens).toMatchObject({ input: 107, cacheRead: 1000, output: 41 });
+  expect(box.read('l.jsonl').match(/Count the files/g)).toHaveLength(1);
+});
+
+it("adds an advisor's tokens, which a reply's totals leave out", async () => {
+  const advised = reply(2, 'm1', 'Two.', 100, 40);
+  advised.message.usage.iterations = [
+    { type: 'message', input_tokens: 100, output_tokens: 40 },
+    { type: 'advisor_message', input_tokens: 9000, output_tokens: 800 },
+  ];
+  const box = ledgerBeside({ 's.jsonl': session('s', [FIRST[0], advised]) });
+  await box.import('s.jsonl');
+  expect((await box.cost()).tokens).toMatchObject({ input: 9100, output: 840 });
+});
+
+const BOUNDARY = { type: 'system', subtype: 'compact_boundary', uuid: 'b1' };
+const COMPACTION = {
+  's/subagents/agent-acompact-1.jsonl': session('s', [...FIRST, reply(6, 'm8', 'Summary.', 5000)], {
+    ...SIDECHAIN,
+    agentId: 'acompact-1',
+  }),
+};
+
+it.each([
+  [{}, 127, false],
+  [COMPACTION, 5127, true],
+])('has all tokens only if a compaction has its file: %#', async (more, input, tokensComplete) => {
+  const records = [...FIRST, BOUNDARY, BOUNDARY, ...LATER];
+  const box = ledgerBeside({ 's.jsonl': session('s', records), ...more });
+  expect((await box.importWarnings('s.jsonl')).includes('compaction')).toBe(!tokensComplete);
+  expect(await box.runs()).toMatchObject([{ tokens: { input }, tokensComplete }]);
+});
+
+it("does not take a compaction's file for that of a missing subagent", async () => {
+  const box = ledgerBeside({ 's.jsonl': session('s', DELEGATING), ...COMPACTION });
+  expect(await box.importWarnings('s.jsonl')).toContain('no file was found for 1 subagent');
+});
+
+it('counts a call once if an older or edited copy has less of its reply', async () => {
+  const box = ledgerBeside({ 's.jsonl': session('s', FIRST.slice(0, 4)) });
+  await box.import('s.jsonl');
+  for (const more of [{}, { cwd: `/${'long'.repeat(99)}` }]) {
+    await box.import(box.put('old.jsonl', session('s', FIRST.slice(0, 2), more)));
+    expect((await box.cost()).tokens).toMatchObject({ input: 100, output: 40 });
+  }
+});
+
+it.each([{ arm: 'mine' }, { task: 't' }, { seed: 3 }, { seedOffset: 3 }])(
+  'keeps a stored session where it is, and says so: %j',
+  async (options) => {
+    const box = ledgerBeside({ 's.jsonl': session('s', FIRST) });
+    await box.import('s.jsonl');
+    expect(await box.importWarnings('s.jsonl', options)).toMatch(/stays? under .* new ledger/);
+    expect(await inputs(box)).toBe(120);
+  },
+);

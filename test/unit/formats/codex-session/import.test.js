@@ -159,3 +159,45 @@ it("takes the answer from the turn's end if no message has it", async () => {
   await box.import('r.jsonl');
   expect(box.read('l.jsonl')).toContain('"answer":"Two."');
 });
+
+const RECORD = line('token_usage_record')(6, { response_id: 'r1', usage: usage([9000, 300]) });
+const compacted = (payload) => line('compacted')(7, { message: '', ...payload });
+
+it.each([
+  ['has only a record', [RECORD, compacted({ compaction_response_id: 'r1' })], 10_200, true],
+  [
+    'is in the total too',
+    [
+      RECORD,
+      counted(6, [11_100, 350, 900], [9000, 300]),
+      compacted({ compaction_response_id: 'r1' }),
+    ],
+    10_200,
+    true,
+  ],
+  ['left no count', [compacted()], 1200, false],
+])('counts a compaction that %s', async (_, more, input, tokensComplete) => {
+  const box = ledgerBeside({ 'r.jsonl': jsonl([...parent(), ...more]) });
+  await box.import('r.jsonl');
+  expect(await box.runs()).toMatchObject([{ tokens: { input }, tokensComplete }]);
+});
+
+it.each(['rollout-b.jsonl', `rollout-b-parent_${'0'.repeat(36)}.jsonl`])(
+  'counts both files of a thread that goes on in %s',
+  async (name) => {
+    const later = [meta(100, { id: 'parent', history_base: { thread_id: 'parent' } }), ...OWN_TURN];
+    const files = { 's/rollout-a.jsonl': jsonl(parent()), [`s/${name}`]: jsonl(later) };
+    for (const commands of [['s'], [`s/${name}`, 's']]) {
+      const box = ledgerBeside(files);
+      for (const names of commands) await box.import(names);
+      expect(await inputs(box)).toBe(1207);
+    }
+  },
+);
+
+it('names the compressed sessions that it leaves out', async () => {
+  const packed = Buffer.from('28b52ffd0058', 'hex');
+  const box = ledgerBeside({ 's/a.jsonl': jsonl(parent()), 's/b.jsonl.zst': packed });
+  expect(await box.importWarnings('s')).toContain('b.jsonl.zst is compressed with zstd');
+  expect(await box.refusal('s/b.jsonl.zst')).toContain('zstd -d');
+});
