@@ -14,7 +14,7 @@ const relationships = (targets) =>
     .join('')}</Relationships>`;
 
 /**
- * Each sheet is `{ name, rows, hidden, merge }`. A cell is a value, or `{ value, format, formula,
+ * Each sheet is `{ name, rows, hidden, hiddenLine, merge }`. A cell is a value, or `{ value, format, formula,
  * error }`. `settings` is XML for the workbook's own part.
  */
 export function workbook(sheets, settings = '') {
@@ -27,14 +27,14 @@ export function workbook(sheets, settings = '') {
     const content = `${formula ? `<f>${formula}</f>` : ''}<v>${stored ?? ''}</v>`;
     return `<c r="${address}" t="${type}" s="${format ? formats.push(format) - 1 : 0}">${content}</c>`;
   }
-  function rowXml(cells, at) {
+  function rowXml(cells, at, isHidden) {
     const address = (index) => `${String.fromCharCode(65 + index)}${at + 1}`;
-    return `<row r="${at + 1}">${cells.map((cell, index) => cellXml(cell, address(index))).join('')}</row>`;
+    return `<row r="${at + 1}" hidden="${Number(isHidden)}">${cells.map((cell, index) => cellXml(cell, address(index))).join('')}</row>`;
   }
-  const sheetParts = sheets.map(({ rows, merge }, at) => [
+  const sheetParts = sheets.map(({ rows, merge, hiddenLine }, at) => [
     `xl/worksheets/sheet${at}.xml`,
-    `<worksheet ${MAIN}><sheetData>${rows.map(rowXml).join('')}</sheetData>${
-      merge ? `<mergeCells><mergeCell ref="${merge}"/></mergeCells>` : ''
+    `<worksheet ${MAIN}><sheetData>${rows.map((cells, index) => rowXml(cells, index, index + 1 === hiddenLine)).join('')}</sheetData>${
+      merge ? `<mergeCells>${merge.replace(/\S+/g, '<mergeCell ref="$&"/>')}</mergeCells>` : ''
     }</worksheet>`,
   ]);
   const list = sheets.map(

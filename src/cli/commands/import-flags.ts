@@ -1,4 +1,4 @@
-import { Option, type Command } from 'commander';
+import { InvalidArgumentError, Option, type Command } from 'commander';
 import {
   commaList,
   count,
@@ -10,6 +10,12 @@ import {
   repeatable,
   waitOption,
 } from './flag-values.js';
+
+/** Commander would keep the last sheet, and drop the others without a word. */
+function oneSheet(name: string, earlier?: string): string {
+  if (earlier !== undefined) throw new InvalidArgumentError('Import one sheet at a time.');
+  return nonEmptyString(name);
+}
 
 export function withImportFlags(command: Command): Command {
   return command
@@ -25,7 +31,7 @@ export function withImportFlags(command: Command): Command {
     .option('--seed-offset <n>', 'add this to every seed', integer)
     .addOption(waitOption())
     .optionsGroup('Tables:')
-    .option('--sheet <name>', 'the sheet to read, where a workbook has several', nonEmptyString)
+    .option('--sheet <name>', 'the sheet to read, where a workbook has several', oneSheet)
     .option('--map <field=column>', 'the column for a field; repeatable', pairs)
     .option('--arm-columns <a,b>', "the columns that each hold an arm's outcome", commaList)
     .option('--tag <column>', 'tag tasks with this column; repeatable', repeatable)

@@ -95,6 +95,22 @@ function harnessReportRows(file: InputFile, root: JsonNode): Row[] {
   return [...rows.values()];
 }
 
+/** Any other word in the list would count as an instance that was not resolved. */
+async function readInstanceIds(path: string, rows: readonly Row[]): Promise<Set<string>> {
+  const file = await readTextInput(path);
+  const isUsualId = (id: string) => /^[\w.-]+__[\w.-]+$/.test(id);
+  const hasUsualIds = rows.length > 0 && rows.every(({ task }) => isUsualId(task));
+  const ids = file.text.split('\n').flatMap((line, index) => {
+    if (/^\s*(#|"?instance_ids?"?\s*$)/i.test(line)) return [];
+    const words = line.split(/\s+/).filter(Boolean);
+    const other = hasUsualIds ? words.find((word) => !isUsualId(word)) : undefined;
+    if (other === undefined) return words;
+    const problem = `${JSON.stringify(other.slice(0, 60))} is not an instance id`;
+    throw problemAt(file, index + 1, problem, 'List only the ids, one a line.');
+  });
+  return new Set(ids);
+}
+
 /** One row for each id in the file `instances`. An id that has no row gets the outcome `unlisted`. */
 async function rowsForInstances(
   file: InputFile,
@@ -102,7 +118,7 @@ async function rowsForInstances(
   instances: string,
   unlisted: Outcome,
 ) {
-  const all = new Set((await readTextInput(instances)).text.split(/\s+/).filter(Boolean));
+  const all = await readInstanceIds(instances, rows);
   // A harness report lists the rest of the dataset as incomplete, even if only a part was to be run.
   const stray = rows.find(({ task, status }) => !all.has(task) && status !== 'interrupted');
   if (stray) {

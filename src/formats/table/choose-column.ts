@@ -137,6 +137,8 @@ export function chooseColumn(
     grid.file,
     undefined,
     `${quoteColumnNames(contenders)} could each be the ${field} column, and they differ`,
-    `Choose with --map ${field}=COLUMN${joinHint}.`,
+    new Set(contenders.map(({ name }) => name)).size < contenders.length
+      ? `Give each its own name. If they belong to arms, start it with the arm's: old_${field}.`
+      : `Choose with --map ${field}=COLUMN${joinHint}.`,
   );
 }

@@ -93,8 +93,12 @@ function namingOf(grid: Grid, layout: Layout): ImportedData['naming'] {
   };
 }
 
-async function readGrid(file: InputFile, options: TableOptions): Promise<Grid> {
-  if (isWorkbook(file)) return workbookGrid(file, options);
+async function readGrid(
+  file: InputFile,
+  options: TableOptions,
+  warnings: Set<string>,
+): Promise<Grid> {
+  if (isWorkbook(file)) return workbookGrid(file, options, warnings);
   if (file.form !== 'text') throw notTextError(file);
   return looksLikeJson(file) ? jsonGrid(file) : delimitedGrid(file, options);
 }
@@ -121,7 +125,7 @@ export const table: Importer = {
     if (file.form === 'text' && !file.isUtf8) {
       warnings.add('it is not UTF-8, and was read as Windows-1252');
     }
-    const fullGrid = await readGrid(file, options);
+    const fullGrid = await readGrid(file, options, warnings);
     if (fullGrid.rows.length === 0) return { runs: [], warnings: [] };
     const grid = withoutSummaryRows(fullGrid, warnings);
     const layout = detectLayout(grid, options, warnings);

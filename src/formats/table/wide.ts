@@ -3,7 +3,7 @@ import { unique } from '../../../projections/base/collections.js';
 import { problemAt } from '../../system/input/input-file.js';
 import { armAndLabelSplits, columnsByLabel } from './arm-names.js';
 import { quoteColumnNames, type ColumnCandidate } from './choose-column.js';
-import { findCountColumns, isDenominatorName, isPassCountName } from './counts.js';
+import { findCountColumns, isDenominatorName, isPassCountName, isRateName } from './counts.js';
 import { someValue, valuesIn, type Column, type Grid } from './grid.js';
 import { fieldForName, isOutcomeName, MEASURES } from './names.js';
 import { isOutcome, parseStatusWord, parseVerdictWord, textOf } from './values.js';
@@ -14,6 +14,12 @@ export interface ArmColumnGroup {
   outcome?: Column;
   candidates: ColumnCandidate[];
 }
+
+const ARM_COLUMNS_HINT =
+  'Name every column that says whether an arm passed, with --arm-columns A,B.';
+/** Words in the name of a flag, whose 1 is no pass. */
+const FLAG_WORD =
+  /(^|[\W_])(fail(ed|ure)?|error(ed)?|crash(ed)?|timeout|timed|empty|wrong|incorrect|unresolved|flaky|regressed|improved)($|[\W_])/i;
 
 function armAndFieldSplits(name: string, isLabel: (label: string) => unknown = fieldForName) {
   return armAndLabelSplits(name).filter(({ label }) => isLabel(label));
@@ -81,6 +87,9 @@ function isMeasure(grid: Grid, column: Column): boolean {
   return belongsToArm || (measured.length > 0 && !allVerdicts);
 }
 
+const isStatusOfArm = ({ name }: Column) =>
+  armAndFieldSplits(name, (label) => fieldForName(label) === 'status').length > 0;
+
 /** Columns such as `old_status` that say pass or fail, unless the arm has a column of its own. */
 function findStatusColumns(grid: Grid, columns: readonly Column[]): Column[] {
   const found = columns.filter(
@@ -94,6 +103,9 @@ function findStatusColumns(grid: Grid, columns: readonly Column[]): Column[] {
 
 /** Whether a column may hold outcomes in words that are not known here, such as AC and WA. */
 function holdsFewWords(grid: Grid, column: Column): boolean {
+  if (isStatusOfArm(column)) {
+    return someValue(grid, column, (value) => parseStatusWord(value) === undefined);
+  }
   if (isMeasure(grid, column)) return false;
   if (armAndLabelSplits(column.name).some(({ label }) => ROW_METADATA_COLUMN.test(label))) {
     return false;
@@ -101,6 +113,17 @@ function holdsFewWords(grid: Grid, column: Column): boolean {
   const words = unique(valuesIn(grid, column).map(textOf));
   return (
     words.length > 0 && words.length <= 8 && words.every((word) => /^\p{L}[\p{L}_-]+$/u.test(word))
+  );
+}
+
+function ambiguousOutcomesError({ file }: Grid, choices: Column[][]): Error {
+  return problemAt(
+    file,
+    undefined,
+    `the outcomes could be in ${choices.map(quoteColumnNames).join(', or in ')}`,
+    choices.every((columns) => columns.length > 1)
+      ? ARM_COLUMNS_HINT
+      : `${ARM_COLUMNS_HINT} If there is one arm, use --map pass=COLUMN.`,
   );
 }
 
@@ -122,20 +145,17 @@ function requireOneColumnPerArm(grid: Grid, guessed: Column[], others: Column[])
       members.every((column) => guessed.includes(column)) &&
       guessed.some((column) => !members.includes(column));
     if (isChance) continue;
-    throw problemAt(
-      grid.file,
-      undefined,
-      `the outcomes could be in ${families.map(quoteColumnNames).join(', or in ')}`,
-      'Name every column that says whether an arm passed, with --arm-columns A,B.',
-    );
+    throw ambiguousOutcomesError(grid, families);
   }
 }
 
-/** The arms that the unclaimed columns suggest, if there are at least two. */
-export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnGroup[] {
-  const names = columns.flatMap(({ name }) =>
-    armAndFieldSplits(name).flatMap(({ arm, label }) => (isOutcomeName(label) ? arm : [])),
-  );
+function guessGroups(grid: Grid, columns: readonly Column[]): ArmColumnGroup[] {
+  // `n_passed` and `pass_rate` are not the passes of arms called n and rate.
+  const names = columns
+    .filter(({ name }) => !isPassCountName(name) && !isRateName(name))
+    .flatMap(({ name }) =>
+      armAndFieldSplits(name).flatMap(({ arm, label }) => (isOutcomeName(label) ? arm : [])),
+    );
   const labelled = unique(names)
     .filter((name) => !ROW_METADATA_COLUMN.test(name))
     .map((name) => groupOf(name, columns));
@@ -145,7 +165,11 @@ export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnG
   const passCounts = columns.flatMap((column) =>
     armAndFieldSplits(column.name, isPassCountName)
       .slice(0, 1)
-      .flatMap(({ arm }) => (isPassCountName(column.name) ? [] : groupOf(arm, columns, column))),
+      .flatMap(({ arm }) =>
+        isPassCountName(column.name) || isRateName(column.name)
+          ? []
+          : groupOf(arm, columns, column),
+      ),
   );
   if (passCounts.length >= 2) return passCounts;
   const counts = findCountColumns(grid, columns).filter(
@@ -157,13 +181,51 @@ export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnG
     (column) => !isMeasure(grid, column) && holdsMostlyOutcomes(grid, column),
   );
   const statuses = findStatusColumns(grid, columns);
-  const outcomes =
-    bare.filter((column) => !statuses.includes(column)).length >= 2
-      ? bare
-      : columns.filter((column) => bare.includes(column) || statuses.includes(column));
+  const outcomes = columns.filter((column) => bare.includes(column) || statuses.includes(column));
   const others = columns.filter((column) => holdsFewWords(grid, column));
-  requireOneColumnPerArm(grid, outcomes, [...statuses, ...others]);
+  requireOneColumnPerArm(grid, outcomes, others);
+  if (statuses.length > 0 && outcomes.length > statuses.length) {
+    const rest = outcomes.filter((column) => !statuses.includes(column));
+    throw ambiguousOutcomesError(grid, [statuses, rest]);
+  }
   return outcomes.length >= 2
     ? outcomes.map((column) => groupOf(column.name, columns, column))
     : [];
+}
+
+/**
+ * The arms that the unclaimed columns suggest, if there are at least two. Throws if their columns may
+ * be mere flags, because of their names or because another column says more clearly what passed.
+ */
+export function detectGroups(grid: Grid, columns: readonly Column[]): ArmColumnGroup[] {
+  const groups = guessGroups(grid, columns);
+  if (groups.length === 0) return [];
+  const outcomes = groups.flatMap(
+    ({ outcome, candidates }) => outcome ?? candidates.filter(({ label }) => isOutcomeName(label)),
+  );
+  const claimed = [...outcomes, ...groups.flatMap(({ candidates }) => candidates)];
+  const unclaimed = columns.filter(({ index }) => !claimed.some((each) => each.index === index));
+  const statuses = findStatusColumns(grid, unclaimed);
+  const rivals = unclaimed.filter(
+    (column) =>
+      statuses.includes(column) ||
+      (fieldForName(column.name) === 'status' && holdsMostlyOutcomes(grid, column)) ||
+      isRateName(column.name),
+  );
+  if (rivals.length > 0) throw ambiguousOutcomesError(grid, [outcomes, rivals]);
+
+  const flags = groups
+    .flatMap(({ name, outcome }) => (outcome?.name === name ? outcome : []))
+    .filter(
+      (column) =>
+        FLAG_WORD.test(column.name) &&
+        !someValue(
+          grid,
+          column,
+          (value) => !/^([01](\.0)?|t(rue)?|f(alse)?|y(es)?|no?)$/i.test(textOf(value)),
+        ),
+    );
+  if (flags.length === 0) return groups;
+  const problem = `a 1 or a yes in ${quoteColumnNames(flags)} may not mean a pass`;
+  throw problemAt(grid.file, undefined, problem, `${ARM_COLUMNS_HINT} If there is none, add one.`);
 }

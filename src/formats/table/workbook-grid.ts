@@ -1,12 +1,14 @@
 /** Takes the table out of one sheet of an .xlsx workbook. */
 import { messageOf } from '../../../ledgers/errors.js';
 import { sha256 } from '../../../ledgers/events/line.js';
-import { formatBytes, formatList } from '../../../projections/base/format.js';
+import { countOf } from '../../../projections/base/collections.js';
+import { formatBytes, formatList, plural } from '../../../projections/base/format.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { withoutSummaryRows, type Grid } from './grid.js';
 import { findHeader, HEADER_LINES, namedColumns } from './header.js';
 import type { TableOptions } from './layout.js';
-import { textOf } from './values.js';
+import { fieldForName } from './names.js';
+import { isNumber, isOutcome, textOf } from './values.js';
 import type { Sheet } from './xlsx.js';
 
 /** The library holds a whole workbook in memory, at about 50 times the size of its XML. */
@@ -74,8 +76,30 @@ function headerOf({ rows }: Sheet, options: TableOptions) {
   return findHeader(candidates, options);
 }
 
+/**
+ * A name in cells that are merged downwards belongs to each of their rows. A result or an amount
+ * stays in the first, since it would otherwise count several times.
+ */
+function fillMergedCells(file: InputFile, { rows, merges, header }: TableSheet): void {
+  const byLine = new Map(rows.slice(header.index).map((row) => [row.line, row]));
+  for (const { index, top, bottom } of merges) {
+    const value = byLine.get(top)?.cells[index];
+    const isName = /^(task|arm|seed)$/.test(fieldForName(header.fields[index] ?? '') ?? '');
+    if (value === undefined || (!isName && (isNumber(value) || isOutcome(value)))) continue;
+    for (let line = top + 1; line <= bottom; line++) {
+      const row = byLine.get(line);
+      if (row && top === rows[header.index]?.line) {
+        const hint = 'Join them into one, with names such as old_pass and old_cost.';
+        throw problemAt(file, top, 'the header takes two rows', hint);
+      }
+      if (row) row.cells[index] = value;
+    }
+  }
+}
+
 function gridOf(file: InputFile, sheet: TableSheet): Grid {
   const { header } = sheet;
+  fillMergedCells(file, sheet);
   const columns = namedColumns(header.fields);
   const rows = sheet.rows.slice(header.index + 1).filter(({ cells, uncalculated }) => {
     const repeatsHeader = columns.every(({ name, index }) => textOf(cells[index]) === name);
@@ -95,12 +119,27 @@ function gridOf(file: InputFile, sheet: TableSheet): Grid {
   );
 }
 
-export async function workbookGrid(file: InputFile, options: TableOptions): Promise<Grid> {
+export async function workbookGrid(
+  file: InputFile,
+  options: TableOptions,
+  warnings: Set<string>,
+): Promise<Grid> {
   const sheets = (await loadSheets(file)).flatMap((sheet) => {
     const header = headerOf(sheet, options);
     return header ? { ...sheet, header } : [];
   });
   const sheet = chooseSheet(file, sheets, options.sheet);
+  for (const { name } of options.sheet === undefined
+    ? sheets.filter((each) => each !== sheet)
+    : []) {
+    warnings.add(`the sheet "${name}" is hidden, and was not read`);
+  }
+  const hiddenCount = countOf(sheet.rows.slice(sheet.header.index + 1), ({ line }) =>
+    sheet.hiddenLines.has(line),
+  );
+  if (hiddenCount > 0) {
+    warnings.add(`the results include ${plural(hiddenCount, 'hidden row')}`);
+  }
   if (sheets.length === 1) return gridOf(file, sheet);
   // Like a member of an archive, each sheet has its own digest, so that importing a second sheet is
   // not taken for importing the same file twice.

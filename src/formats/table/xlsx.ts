@@ -20,10 +20,16 @@ export interface Sheet {
   isHidden: boolean;
   /** The rows that hold anything, from the top. */
   rows: SheetRow[];
+  /** The first column of each range of merged cells, and the lines that it spans. */
+  merges: { index: number; top: number; bottom: number }[];
+  hiddenLines: Set<number>;
 }
 
 /** Days from the start of the usual calendar of a workbook to that of the one that starts in 1904. */
 const DAYS_TO_1904 = 1462;
+
+/** In a number format: a sign, a code in quotes, or the name in `[$CHF-807]`. */
+const CURRENCY = /[€£¥₹]|(?<=" ?)[A-Z]{3}(?= ?")|(?<=\[\$)[^\]-]+/;
 
 function positionOf(address: string): { line: number; index: number } {
   const digits = address.search(/\d/);
@@ -43,33 +49,22 @@ function numberReader(numfmt: typeof Numfmt, workbook: Workbook, pattern = 'Gene
   if (numfmt.isDateFormat(pattern)) {
     const { year, day, hours, minutes, seconds } = numfmt.getFormatDateInfo(pattern);
     if (!year && !day && (hours || minutes || seconds)) {
-      return (value: number) => numfmt.format('[h]:mm:ss.000', value);
+      const isClock = /AM\/PM/i.test(pattern);
+      return (value: number) => numfmt.format(isClock ? 'hh:mm:ss' : '[h]:mm:ss.000', value);
     }
     const shift = workbook.calculationProperties?.epoch === 1904 ? DAYS_TO_1904 : 0;
     return (value: number) =>
       numfmt.format(value % 1 === 0 ? 'yyyy-mm-dd' : 'yyyy-mm-dd hh:mm:ss', value + shift);
   }
-  const currency = /[€£¥₹]/.exec(pattern)?.[0];
-  return (value: number) => (currency ? `${currency}${value}` : value);
+  const currency = CURRENCY.exec(pattern)?.[0];
+  return (value: number) =>
+    currency && !/^((US)?\$|USD)$/.test(currency) ? `${currency}${value}` : value;
 }
 
 /** Libraries that write workbooks calculate nothing. They store no result, or 0 and a note to recalculate. */
 function isUncalculated({ f, v }: Cell, { calculationProperties }: Workbook): boolean {
   if (f === undefined) return false;
   return v === undefined || (v === 0 && calculationProperties?.fullCalcOnLoad === true);
-}
-
-/** A text in cells that are merged downwards, such as a task's name, belongs to each of their rows. */
-function fillMergedCells(rows: Map<number, SheetRow>, merges: readonly string[]): void {
-  for (const merge of merges) {
-    const [top, bottom] = merge.split(':').map(positionOf);
-    const text = top && rows.get(top.line)?.cells[top.index];
-    if (!top || !bottom || typeof text !== 'string') continue;
-    for (let line = top.line + 1; line <= bottom.line; line++) {
-      const row = rows.get(line);
-      if (row) row.cells[top.index] = text;
-    }
-  }
 }
 
 export async function readSheets(bytes: Buffer): Promise<Sheet[]> {
@@ -82,7 +77,7 @@ export async function readSheets(bytes: Buffer): Promise<Sheet[]> {
     numberReader(numfmt, workbook, numberFormat),
   );
 
-  return workbook.sheets.map(({ name, hidden, cells, merges = [] }) => {
+  return workbook.sheets.map(({ name, hidden, cells, merges = [], rows: heights = [] }) => {
     const rows = new Map<number, SheetRow>();
     for (const [address, cell] of Object.entries(cells)) {
       const [value, uncalculated] = [cell.v ?? '', isUncalculated(cell, workbook)];
@@ -96,7 +91,19 @@ export async function readSheets(bytes: Buffer): Promise<Sheet[]> {
       } else if (typeof value !== 'number') row.cells[index] = value;
       else row.cells[index] = numberReaders[cell.s ?? 0]?.(value) ?? value;
     }
-    fillMergedCells(rows, merges);
-    return { name, isHidden: !!hidden, rows: [...rows.values()].sort((a, b) => a.line - b.line) };
+    return {
+      name,
+      isHidden: !!hidden,
+      rows: [...rows.values()].sort((a, b) => a.line - b.line),
+      merges: merges.flatMap((range) => {
+        const [first, last] = range.split(':').map(positionOf);
+        return first && last ? { index: first.index, top: first.line, bottom: last.line } : [];
+      }),
+      hiddenLines: new Set(
+        heights.flatMap(({ start, end, size }) =>
+          size === 0 ? Array.from({ length: end - start + 1 }, (_, at) => start + at) : [],
+        ),
+      ),
+    };
   });
 }

@@ -91,3 +91,16 @@ it("does not take another harness's summary lists for a report", async () => {
   const box = withResults('r.json', { results, resolved_ids: ['a'] });
   expect(await box.import('r.json')).toMatchObject([{ kind: 'table', added: 2 }]);
 });
+
+it('counts no header or note in the list of instances as an instance', async () => {
+  const box = ledgerBeside({
+    'r.json': { 'o__x-1': { resolved: true } },
+    'ids.csv': 'instance_id\no__x-1\no__x-2\n',
+    'noted.txt': 'o__x-1\no__x-2\nTotal: 2\n',
+  });
+  expect(await box.refusal('r.json', { instances: box.path('noted.txt') })).toContain(
+    'noted.txt, line 3: "Total:" is not an instance id',
+  );
+  await box.import('r.json', { instances: box.path('ids.csv') });
+  expect(await box.runs()).toHaveLength(2);
+});

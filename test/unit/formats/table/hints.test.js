@@ -25,6 +25,33 @@ describe('two columns that could each be the outcome of an arm', () => {
     expect([old.pass, now.pass]).toEqual([true, false]);
   });
 
+  it.each([
+    ['task,old_status,new_status,old_slow,new_slow\nt,not applied,all green,0,1\n', 'old_status'],
+    ['task,old_status,new_status,old_apply_ok,new_apply_ok\nt,resolved,empty,1,1\n', 'old_status'],
+    ['task,old_status,new_status,slow,cheap\nt,resolved,empty,0,1\n', 'old_status'],
+    ['task,status,slow,cheap\nt,resolved,0,1\n', 'status'],
+    ['task,pass_rate,slow,cheap\nt,0.5,0,1\n', 'pass_rate'],
+  ])('are asked about if one is named as an outcome: %j', async (content, name) => {
+    expect(await refusal(content)).toMatch(new RegExp(`the outcomes could be in .*"${name}"`));
+  });
+
+  it.each(['old_failed,new_failed', 'patch_empty,timed_out', 'error (a),error (b)'])(
+    'are asked about if a 1 in them may mean a failure: %s',
+    async (names) => {
+      expect(await refusal(`task,${names}\nt,0,1\n`)).toContain('may not mean a pass');
+      expect(await tableRuns(`task,${names}\nt,fail,pass\n`)).toHaveLength(2);
+    },
+  );
+
+  it('are not made of the words in the name of a count or a rate', async () => {
+    const runs = await tableRuns('task,pass_rate,n_passed,n_total\nt,0.1,1,10\n');
+    expect(runs).toMatchObject([{ arm: 'results', score: 0.1 }]);
+  });
+
+  it('cannot be chosen by a name that they share', async () => {
+    expect(await refusal('task,pass,pass\nt,1,0\n')).toContain('Give each its own name');
+  });
+
   it('are asked about if one holds words that are not known', async () => {
     expect(await refusal('task,old_judged,new_judged,old_slow,new_slow\nt,AC,WA,0,1\n')).toContain(
       '"old_slow" and "new_slow", or in "old_judged" and "new_judged"',

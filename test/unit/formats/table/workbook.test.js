@@ -76,7 +76,49 @@ describe('cells', () => {
     ]);
   });
 
+  it('that are merged repeat a number that names a task, but no result or cost', async () => {
+    const rows = [
+      ['task', 'arm', 'pass', 'cost'],
+      [7, 'a', 'pass', '$2.00'],
+      [null, 'b'],
+    ];
+    expect(await sheetRuns(rows, {}, { merge: 'A2:A3 C2:C3 D2:D3' })).toMatchObject([
+      { task: '7', pass: true, usd: 2 },
+      { task: '7', pass: null, usd: null },
+    ]);
+  });
+
+  it('that are merged into a header of two rows are refused', async () => {
+    const rows = [
+      ['task', 'old', null, 'new'],
+      [null, 'pass', 'cost', 'pass', 'cost'],
+      ['t', 1, 2, 0, 2],
+    ];
+    expect(await refusal(workbook([{ rows, merge: 'A1:A2' }]))).toContain('header takes two rows');
+  });
+
+  it('with the time of day are no duration', async () => {
+    const rows = [
+      ['task', 'pass', 'time'],
+      ['t', 1, { value: 0.6000001, format: 'h:mm AM/PM' }],
+    ];
+    expect(await sheetRuns(rows)).toMatchObject([{ wallSeconds: null }]);
+  });
+
+  it('in hidden rows count, and those in hidden sheets do not, with a warning', async () => {
+    const box = ledgerBeside({
+      'r.xlsx': workbook([
+        { name: 'a', rows: [...oneRun('t', 1), ['u', 0]], hiddenLine: 3 },
+        { name: 'b', rows: oneRun('t', 0), hidden: true },
+      ]),
+    });
+    expect(await box.importWarnings('r.xlsx')).toMatch(/"b".*not read[^]*1 hidden row/);
+    expect(await box.runs()).toHaveLength(2);
+  });
+
   it.each([
+    [['t', 1, { value: 3, format: '0.00 [$CHF-807]' }], 'line 4: cost is "CHF3"'],
+    [['t', 1, { value: 3, format: '0.00 &quot;SEK&quot;' }], 'line 4: cost is "SEK3"'],
     [['t', { error: '#DIV/0!' }], 'line 4: pass is "#DIV/0!"'],
     [[{ error: '#REF!' }, 1], `line 4: task is "#REF!", which is a formula's error`],
     [['t', { formula: 'C4=1' }], 'line 4: the formula in B4 has not been calculated'],
