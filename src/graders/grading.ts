@@ -64,17 +64,21 @@ export async function loadGrading(local: LocalFiles, task: Task): Promise<Gradin
     });
     graders.push({ config, digest: program.digest, program });
   }
-  const parts = graders.map(({ config: { name, axis, essential }, digest }) => [
-    digest,
-    name,
-    axis,
-    essential,
+  const parts = graders.map(({ config, digest }) => [
+    ...[digest, config.name, config.axis, config.essential],
+    ...('passAt' in config ? [config.passAt] : []),
   ]);
   return { graders, digest: graders.length > 0 ? digestOf(parts) : undefined, solution };
 }
 
 export interface GraderFinding extends Finding {
   config: Grader;
+}
+
+/** A judge's reply is stored without `passAt`, so that changing it does not pay the judge again. */
+export function withPassAt(config: Grader, finding: Finding): Finding {
+  if (config.kind !== 'judge' || config.passAt === undefined) return finding;
+  return { ...finding, pass: finding.score >= config.passAt, scoreOnly: undefined };
 }
 
 function withWaivers(findings: readonly GraderFinding[]): GraderFinding[] {

@@ -24,7 +24,7 @@ const DEFAULT_TIMEOUT_SECONDS = 300;
 /** For the answer, and for the diff. Together they are about 100,000 tokens. */
 const DEFAULT_MAX_SIZE = 200_000;
 
-/** What decides a verdict. How the provider is reached, and for how long, does not. */
+/** What decides a reply. How the provider is reached, for how long, and `passAt` do not. */
 export async function content(config: Config, local: LocalFiles, at: At) {
   const judge = await loadAskedAgent(local, at, config);
   const { agent, args, env, connection, wrap, inputs } = judge.declared;
@@ -46,6 +46,7 @@ export async function content(config: Config, local: LocalFiles, at: At) {
     inputs: await local.digestPaths([...at, 'inputs'], inputs),
     auth: undefined,
     timeout: undefined,
+    passAt: undefined,
   };
 }
 
@@ -85,7 +86,7 @@ function withNote(finding: Finding, omissions: readonly string[]): Finding {
 }
 
 export async function grade(config: Config, subject: GradingSubject): Promise<Finding> {
-  const { rubric, reference, passAt, maxSize = DEFAULT_MAX_SIZE } = config;
+  const { rubric, reference, maxSize = DEFAULT_MAX_SIZE } = config;
   const { task, local, workspacePath } = subject;
   const answer = subject.answer();
   const diff: ShownDiff | null =
@@ -135,10 +136,5 @@ export async function grade(config: Config, subject: GradingSubject): Promise<Fi
     // The same parts would be missing from every later question, so none is paid for.
     throw new UngradableError(`${error.message}. It was not shown ${omissions.join(', nor ')}`);
   }
-  return withNote(
-    passAt === undefined
-      ? finding
-      : { ...finding, pass: finding.score >= passAt, scoreOnly: undefined },
-    omissions,
-  );
+  return withNote(finding, omissions);
 }

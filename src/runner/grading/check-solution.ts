@@ -18,7 +18,12 @@ import {
   type GradingSubject,
   type TestRun,
 } from '../../graders/grader.js';
-import { verdictFrom, type GraderFinding, type Grading } from '../../graders/grading.js';
+import {
+  verdictFrom,
+  withPassAt,
+  type GraderFinding,
+  type Grading,
+} from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
 import { hiddenLayer, pathsPutBack } from '../../graders/program.js';
 import { judgeTests, withDefaults } from '../../graders/tests.js';
@@ -134,7 +139,8 @@ class SolutionCheck {
       },
     };
     try {
-      const findings: [Finding] = [await runGrader(this.context, grader, subject)];
+      const first = await runGrader(this.context, grader, subject);
+      const findings: [Finding] = [withPassAt(grader.config, first)];
       const isRepeated = 'content' in graderKindOf(grader.config) && !this.judges.has(index);
       while (isRepeated && findings.length < this.repeats) {
         findings.push(await runGrader(this.context, grader, subject));

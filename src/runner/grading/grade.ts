@@ -18,6 +18,7 @@ import {
 } from '../../graders/grader.js';
 import {
   verdictFrom,
+  withPassAt,
   type GraderFinding,
   type Grading,
   type PreparedGrader,
@@ -160,7 +161,8 @@ export async function grade(
           data: { key, scoring, pass, score, scoreOnly, checks, ...outputsFrom(firstOutput) },
         });
       }
-      results.push({ config, pass, score: score ?? Number(pass), scoreOnly, checks });
+      const finding = { pass, score: score ?? Number(pass), scoreOnly, checks };
+      results.push({ config, ...withPassAt(config, finding) });
     }
   } catch (error) {
     if (!(error instanceof NoVerdictError)) throw error;

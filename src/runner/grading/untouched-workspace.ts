@@ -4,6 +4,7 @@
  */
 import { relative } from 'node:path';
 import { NoVerdictError, type GradingSubject } from '../../graders/grader.js';
+import { withPassAt } from '../../graders/grading.js';
 import { graderKindOf } from '../../graders/index.js';
 import { findNoTests } from '../../graders/no-tests.js';
 import { itemAt } from '../../graders/trees.js';
@@ -59,7 +60,7 @@ async function gradeDoingNothing(
     // A test command that writes no report would fail every run, so each one is tried.
     const { kind, premises } = grader.config;
     if (!mayPass && (kind !== 'tests' || premises === false)) continue;
-    const finding = await runGrader(context, grader, subject);
+    const finding = withPassAt(grader.config, await runGrader(context, grader, subject));
     const { pass, testRun } = finding;
     if (testRun?.results === null) {
       const what = `the test command writes no JUnit XML, TAP or JSON report on the untouched workspace. Use one of the recipes in docs/reference/graders.md, or give the task a solution to try it on. It ended with ${testRun.exit}`;

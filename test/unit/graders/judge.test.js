@@ -129,6 +129,23 @@ describe('in a sweep', () => {
     );
   });
 
+  it('is not paid again when only the score that passes is changed', async () => {
+    const judge = judgeThat(printJson({ pass: true, score: 0.6 }), { passAt: 0.8 });
+    const box = librarySweep({ arms: { a: {} }, defaults: { graders: [judge] } }, 'echo Blue.');
+    await box.finish();
+    expect(await box.runs()).toMatchObject([{ pass: false, score: 0.6 }]);
+    for (const [passAt, pass] of [
+      [0.5, true],
+      [0.7, false],
+      [undefined, true],
+    ]) {
+      box.configure({ defaults: { graders: [{ ...judge, passAt }] } });
+      await box.rescore();
+      expect(await box.runs()).toMatchObject([{ pass, score: 0.6 }]);
+    }
+    expect(box.logged('judged')).toHaveLength(1);
+  });
+
   it("reads a program of its own as plain text, whatever the sweep's agent prints", async () => {
     const graders = [judgeThat(printJson({ pass: true }))];
     const box = librarySweep({ agent: AS_CLAUDE, defaults: { graders } }, claudeRun([]));
