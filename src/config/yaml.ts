@@ -20,7 +20,7 @@ import {
 import type * as z from 'zod/mini';
 import { badInput, messageOf, type ReplayError } from '../../ledgers/errors.js';
 import { redactor } from '../../ledgers/events/redact.js';
-import { readTextInput } from '../system/input/input-file.js';
+import { readTextInput, requireNoNul } from '../system/input/input-file.js';
 
 /** The keys that lead to a value. */
 export type KeyPath = readonly PropertyKey[];
@@ -153,7 +153,9 @@ export function parseYaml(text: string, path: string, listKey?: string): ParsedY
 
 export async function readYaml(path: string, listKey?: string): Promise<ParsedYaml> {
   if (existsSync(`${path}/.`)) throw badInput(`${path} is a folder`, 'Name the sweep file in it.');
-  const { text, isUtf8 } = await readTextInput(path);
+  const file = await readTextInput(path);
+  const { text, isUtf8 } = file;
+  requireNoNul(file);
   if (text.startsWith('{"seq":0,')) {
     throw badInput(`${path} is a ledger`, 'Name the sweep file, and the ledger with --ledger.');
   }

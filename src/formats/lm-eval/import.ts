@@ -83,6 +83,7 @@ function importSamples(input: InputFile, options: ReadOptions & { arm?: string }
     model ?? options.arm ?? (task ? modelFromFolder(file.path) : nameFromPath(file, '--arm'));
   const [settings, evaluation] = [settingsOf(samples), timeOf(file.path) ?? file.sha256];
   const lines = byFilter.get(filter) ?? [];
+  const scoredBy = metric && (/^(none|filter-1)$/.test(filter) ? metric : `${metric} (${filter})`);
 
   const runs = lines.map(({ line, value: sample }): ImportedRun => {
     const name = task ? `${task}/${sample.doc_id}` : String(sample.doc_id);
@@ -103,7 +104,8 @@ function importSamples(input: InputFile, options: ReadOptions & { arm?: string }
       ...record,
       ...{ file, line, settings },
       id: `lm-eval:${shortDigest([evaluation, model, name])}`,
-      content: sample.doc_hash ? `lm-eval:${sample.doc_hash.slice(0, 16)}` : undefined,
+      // Scores by different metrics or filters cannot be compared.
+      content: `lm-eval${sample.doc_hash ? '' : '-unhashed'}:${shortDigest([sample.doc_hash, scoredBy])}`,
     };
   });
   const distinct = [...new Map(runs.map((run) => [run.id, run])).values()];
@@ -116,7 +118,6 @@ function importSamples(input: InputFile, options: ReadOptions & { arm?: string }
   const scores = lines.flatMap(({ value }) => metricsOf(value).get(metric) ?? []);
   const stated = amount(fields(fields(results.results)[task ?? ''])[`${metric},${filter}`]);
   warnings.push(...mismatchWarnings([[metric, stated, mean(scores), 1e-6]]));
-  const scoredBy = metric && (/^(none|filter-1)$/.test(filter) ? metric : `${metric} (${filter})`);
   return { file, runs: distinct, filters, metrics, scoredBy, warnings };
 }
 

@@ -4,7 +4,7 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { plural } from '../../../projections/base/format.js';
 import { sum } from '../../../projections/statistics/summary.js';
-import { problemAt, type InputFile } from '../../system/input/input-file.js';
+import { problemAt, requireNoNul, type InputFile } from '../../system/input/input-file.js';
 import type { Grid, Row } from './grid.js';
 import { findHeader, HEADER_LINES, namedColumns } from './header.js';
 import type { TableOptions } from './layout.js';
@@ -110,15 +110,7 @@ function parseRows(file: InputFile, text: string, delimiter: string, skippedLine
 
 export function delimitedGrid(file: InputFile, options: TableOptions): Grid {
   const top = file.text.split('\n', HEADER_LINES);
-  if (file.text.includes('\0')) {
-    const line = file.text.slice(0, file.text.indexOf('\0')).split('\n').length;
-    throw problemAt(
-      file,
-      line,
-      'it holds a NUL byte, so it is damaged or is not text',
-      'If it is UTF-16 without a byte order mark, save it as UTF-8.',
-    );
-  }
+  requireNoNul(file);
   const found = findHeader(headerCandidates(top), options);
   if (!found) {
     throw problemAt(

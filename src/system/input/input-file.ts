@@ -124,6 +124,17 @@ export function problemAt(
   return badInput(`${file.name}${line === undefined ? '' : `, line ${line}`}: ${problem}`, hint);
 }
 
+export function requireNoNul(file: InputFile): void {
+  const at = file.text.indexOf('\0');
+  if (at < 0) return;
+  throw problemAt(
+    file,
+    file.text.slice(0, at).split('\n').length,
+    'it holds a NUL byte, so it is damaged or is not text',
+    'If it is UTF-16 without a byte order mark, save it as UTF-8.',
+  );
+}
+
 /**
  * A default arm or task name: the file's name without its extension, or the folder's name if the
  * file is just `results.json`.

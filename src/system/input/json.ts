@@ -13,7 +13,7 @@ import {
 import { parse } from 'ndjson';
 import type * as z from 'zod/mini';
 import { schemaProblem } from '../../../ledgers/events/schema-problem.js';
-import { problemAt, type InputFile } from './input-file.js';
+import { problemAt, requireNoNul, type InputFile } from './input-file.js';
 import { findTooDeepLine, MAX_NESTING } from './nesting.js';
 
 export interface JsonNode {
@@ -127,6 +127,7 @@ function parseDocument(file: InputFile, text: string): JsonNode {
  * comment). Throws if it is nested too deeply.
  */
 export function normaliseJson(file: InputFile): string {
+  requireNoNul(file);
   const text = withoutNaN(file.text).replace(/(?<![^\n])(#|\/\/)[^\n]*/g, '');
   const line = findTooDeepLine(text);
   if (line === null) return text;

@@ -1,7 +1,10 @@
 import { describe, expect, it } from 'vitest';
+import { readYaml } from '../../../src/config/yaml.js';
 import { textFile } from '../../../src/system/input/input-file.js';
 import { firstJsonLine, jsonValues } from '../../../src/system/input/json.js';
 import { jsonLine } from '../../../src/system/json-lines.js';
+import { ledgerBeside } from '../../support/formats.js';
+import { errorOf } from '../../support/source.js';
 
 const fileOf = (content) => textFile('f', 'f', Buffer.from(content));
 
@@ -60,4 +63,10 @@ describe('JSON Lines', () => {
       .flat();
     expect(values.map(jsonLine)).toEqual(values.map((value) => `${JSON.stringify(value)}\n`));
   });
+});
+
+it('names the cause for UTF-16 without a byte order mark', async () => {
+  const box = ledgerBeside({ 'f.json': Buffer.from('{"task":"t"}\n'.repeat(2), 'utf16le') });
+  expect(await box.refusal('f.json')).toContain('UTF-16');
+  expect((await errorOf(readYaml(box.path('f.json')))).hint).toContain('UTF-16');
 });

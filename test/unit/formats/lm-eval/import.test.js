@@ -122,3 +122,9 @@ it("reads NumPy's values, which are written as strings", async () => {
   await box.import('m.jsonl');
   expect((await box.runs()).map(({ pass }) => pass)).toEqual([true, false, true, null]);
 });
+
+it('does not pair two arms that different metrics scored', async () => {
+  const box = ledgerBeside({ 'a.jsonl': lines([chosen(0)]), 'b.jsonl': `${lines([chosen(0)])}\n` });
+  await box.import('a.jsonl', { scoreKey: 'acc' });
+  expect(await box.importWarnings('b.jsonl', { scoreKey: 'acc_norm' })).toContain('not paired');
+});
