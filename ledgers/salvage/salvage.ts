@@ -7,9 +7,10 @@ import { basename, dirname } from 'node:path';
 import stableStringify from 'fast-json-stable-stringify';
 import { createFile } from '../durable.js';
 import { fileError } from '../errors.js';
-import { FORMAT, IMPORT_EVENTS, SALVAGE, type EventData } from '../events/events.js';
-import { NO_HASH } from '../events/line.js';
+import { FORMAT, IMPORT_EVENTS, isType, SALVAGE, type EventData } from '../events/events.js';
+import { LF, NO_HASH, sha256 } from '../events/line.js';
 import { FORMER_HASH_KEY_LENGTH } from '../events/repair-fields.js';
+import { SEAL } from '../events/seal.js';
 import { machine } from '../machine.js';
 import { DamageError, readLedger, START } from '../reading/reader.js';
 import type { Source } from '../reading/source.js';
@@ -43,18 +44,28 @@ function newContent(type: string, data: object, ts = new Date(machine.nowMs()).t
   return Buffer.from(`,"ts":"${ts}","type":"${type}","run":null,"data":${stableStringify(data)}`);
 }
 
+function startsRunOfImport(found: FoundEntry, start: FoundEntry): boolean {
+  const entry = found.type === 'run.started' ? parsed(found) : null;
+  if (!entry || !isType(entry, 'run.started')) return false;
+  return entry.data.source?.sha256 === parsed(start).data.sha256;
+}
+
 /**
  * The entries after which an import must be closed, because its end is among what was lost. Readers
  * would otherwise take all later entries for a part of an unfinished import, and ignore them.
  */
 function lostImportEnds(entries: readonly FoundEntry[]): Set<FoundEntry> {
   const ends = new Set<FoundEntry>();
-  let openImport: { beforeGap?: FoundEntry } | null = null;
+  let openImport: { start: FoundEntry; beforeGap?: FoundEntry } | null = null;
   for (const [index, entry] of entries.entries()) {
     if (IMPORT_EVENTS.includes(entry.type)) {
       const isStart = entry.type === 'import.started';
       if (isStart && openImport?.beforeGap) ends.add(openImport.beforeGap);
-      openImport = isStart ? {} : null;
+      openImport = isStart ? { start: entry } : null;
+    }
+    // The import goes on after the gap, so its end was not there.
+    if (openImport?.beforeGap && startsRunOfImport(entry, openImport.start)) {
+      openImport.beforeGap = undefined;
     }
     const next = entries[index + 1];
     if (openImport && next && next.prev !== entry.hash) openImport.beforeGap ??= entry;
@@ -63,8 +74,24 @@ function lostImportEnds(entries: readonly FoundEntry[]): Set<FoundEntry> {
   return ends;
 }
 
+/** Whether the entry at `index` is a seal that `verify` would refuse after the entries before it. */
+function isFalseSeal(entries: readonly FoundEntry[], index: number): boolean {
+  const found = entries[index];
+  const seal = found?.type === SEAL ? parsed(found) : null;
+  if (!seal || !isType(seal, SEAL) || seal.data.head !== seal.prev) return false;
+  const lines: Buffer[] = [];
+  for (let [at, missing] = [index - 1, seal.data.bytes]; missing > 0; at--) {
+    const line = entries[at]?.read();
+    if (!line) return true;
+    lines.push(Buffer.of(LF), line);
+    missing -= line.length + 1;
+  }
+  const sealed = Buffer.concat(lines.reverse());
+  return sealed.length !== seal.data.bytes || sha256(sealed) !== seal.data.sha256;
+}
+
 async function writeChain(file: FileHandle, entries: readonly FoundEntry[], record: object) {
-  const chain = new ChainWriter(file, { renewsSeals: true });
+  const chain = new ChainWriter(file);
   const [first] = entries;
   if (first?.type !== 'ledger.opened') {
     await chain.add(newContent('ledger.opened', { format: FORMAT }, first && parsed(first).ts));
@@ -72,8 +99,8 @@ async function writeChain(file: FileHandle, entries: readonly FoundEntry[], reco
   const importEnds = lostImportEnds(entries);
   const changed: [key: string, formerHash: string][] = [];
   let isImporting = false;
-  for (const entry of entries) {
-    await chain.add(contentOf(entry), entry);
+  for (const [index, entry] of entries.entries()) {
+    if (!isFalseSeal(entries, index)) await chain.add(contentOf(entry), entry);
     if (KNOWN_BY_HASH.includes(entry.type) && chain.head !== entry.hash) {
       changed.push([chain.head.slice(0, FORMER_HASH_KEY_LENGTH), entry.hash]);
     }

@@ -17,11 +17,7 @@ export class ChainWriter {
   private readonly chain = new Chain();
   private written = 0;
 
-  /** With `renewsSeals`, the source's seals may be false, so their digests are computed again. */
-  constructor(
-    private readonly file: FileHandle,
-    private readonly options: { renewsSeals?: boolean } = {},
-  ) {}
+  constructor(private readonly file: FileHandle) {}
 
   get entries(): number {
     return this.chain.entries;
@@ -43,8 +39,7 @@ export class ChainWriter {
     if (original?.type !== SEAL) {
       while (!isInPlace && chain.isSealDue) chain.seal(ts());
       chain.add(content);
-    } else if (isInPlace && this.options.renewsSeals) chain.seal(ts());
-    else if (isInPlace) chain.add(content);
+    } else if (isInPlace) chain.add(content);
     if (chain.offset - this.written >= WRITE_BYTES) await this.flush();
   }
 

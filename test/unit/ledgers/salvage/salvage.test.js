@@ -75,6 +75,21 @@ it('closes an import whose end is lost, so that later entries still count', asyn
   expect(await totals(ledger)).toEqual({ done: 2, usd: 2 });
 });
 
+it('does not take a line that was lost within an unfinished import for its end', async () => {
+  const source = { sha256: '0'.repeat(64), bytes: 1 };
+  const ledger = written([
+    ...run('r0', 't0'),
+    ['import.started', null, { kind: 'table', name: 'a.csv', ...source }],
+    ...run('r1', 't1'),
+    ['note', null, {}],
+    ['run.started', 'r2', { task: 't2', arm: 'a', seed: 0, source }],
+    ['verdict', 'r2', { pass: true }],
+  ]);
+  spoil(ledger, 'note');
+  await salvageLedger(ledger.file);
+  expect(await totals(ledger)).toEqual({ done: 1, usd: 1 });
+});
+
 it.each(['ledger.opened', 'verdict'])(
   'restores two cuts, the first at a %s, and counts results that were sent again once',
   async (type) => {

@@ -109,6 +109,16 @@ describe('a salvage', () => {
     checkSeals(ledger.read('l.jsonl'));
   });
 
+  it('keeps every hash too if the seals were placed while the file had CRLF', async () => {
+    const ledger = await sealedLedger();
+    ledger.write('l.jsonl', ledger.read('l.jsonl').replaceAll('\n', '\r\n'));
+    await ledger.append(notes(60));
+    const { head } = await verify(ledger.file);
+    ledger.write('l.jsonl', ledger.read('l.jsonl').replace('secret', 'recret'));
+    await salvageLedger(ledger.file);
+    await expect(verify(ledger.file, { expect: head })).resolves.toBeDefined();
+  });
+
   it.each([
     ['a line of output', (line) => line.includes('secret of t1')],
     ['a seal', isSeal],
