@@ -36,6 +36,8 @@ export function simulatedDisk(random, lies) {
   /** Paths whose name is not durable, each with how a power cut takes it back. */
   const unnamed = new Map();
   const operations = [];
+  /** The indexes of the operations that were given a seal to write. */
+  const sealWrites = [];
   let [plan, isFull, isOff] = [null, false, false];
   const upTo = (most) => Math.floor(random() * (most + 1));
 
@@ -63,6 +65,7 @@ export function simulatedDisk(random, lies) {
       return file;
     },
     async write(file, bytes) {
+      if (Buffer.from(bytes).includes('"type":"ledger.sealed"')) sealWrites.push(operations.length);
       const fault = step('write');
       const written = writeSync(
         file.fd,
@@ -134,10 +137,11 @@ export function simulatedDisk(random, lies) {
   return {
     disk,
     operations,
+    sealWrites,
     cutPower,
     /** `at` counts the operations from now, from 0. */
     arm(fault, at) {
-      operations.length = 0;
+      operations.length = sealWrites.length = 0;
       plan = { fault, at };
     },
     /** The cause is removed, or the power comes back. */

@@ -34,11 +34,11 @@ async function checkAfter(scenario, isDone, mayBeDamaged) {
   await scenario.check(isDone);
 }
 
-/** Gives the operations up to the end of the first try. */
+/** Gives the operations up to the end of the first try, and where the schedule wrote seals. */
 async function play(name, seed, fault, at) {
   const folder = realpathSync(mkdtempSync(join(tmpdir(), 'replay-simulated-')));
   const [random, chance] = [seeded(seed), seeded(seed * 1000 + at)];
-  const { disk, operations, arm, mend, cutPower } = simulatedDisk(chance, flags.lies);
+  const { disk, operations, sealWrites, arm, mend, cutPower } = simulatedDisk(chance, flags.lies);
   // The clock is set back and forth by up to a day.
   const clock = seeded(seed);
   Object.assign(product.machine, {
@@ -55,12 +55,14 @@ async function play(name, seed, fault, at) {
       if (error.name !== 'ReplayError' || !fault || fault === 'short-write') throw error;
     });
     const first = [...operations];
+    // The operation after a write is its sync.
+    const struckSeal = sealWrites.includes(at) || sealWrites.includes(at - 1);
     mend();
     await checkAfter(scenario, false, fault === 'power-zeroes');
     await scenario.work();
     cutPower(chance() < 0.5);
     await checkAfter(scenario, true, false);
-    return first;
+    return { operations: first, wroteSeal: sealWrites.length > 0, struckSeal };
   } catch (error) {
     tell(
       `${error.stack}\nTo repeat it: npm run simulate -- --repeat ${name}:${seed}:${fault ?? ''}:${at}`,
@@ -74,14 +76,17 @@ async function play(name, seed, fault, at) {
 async function explore(name, wanted) {
   const counts = Object.fromEntries(Object.keys(FAULTS).map((fault) => [fault, 0]));
   let [seed, played] = [Number(flags.seed), 0];
+  const seals = { written: 0, struck: 0 };
   for (; played < wanted; seed++) {
     const thinning = seeded(seed);
-    for (const [at, operation] of (await play(name, seed, null, 0)).entries()) {
+    for (const [at, operation] of (await play(name, seed, null, 0)).operations.entries()) {
       for (const [fault, strikes] of Object.entries(FAULTS)) {
         if (strikes?.includes(operation) === false || thinning() * Number(flags.every) >= 1) {
           continue;
         }
-        await play(name, seed, fault, at);
+        const { wroteSeal, struckSeal } = await play(name, seed, fault, at);
+        seals.written += Number(wroteSeal);
+        seals.struck += Number(struckSeal);
         counts[fault]++;
         played++;
       }
@@ -90,6 +95,9 @@ async function explore(name, wanted) {
   if (wanted > 0) {
     tell(
       `${name}: ${played} schedules of seeds ${flags.seed} to ${seed - 1} hold: ${JSON.stringify(counts)}`,
+    );
+    tell(
+      `  ${seals.written} wrote a seal, and in ${seals.struck} the fault struck a seal's commit`,
     );
   }
 }

@@ -21,7 +21,7 @@ it.for([
   ([name, args]) => {
     expect(simulate(args)).toMatchObject({
       status: 0,
-      stdout: expect.stringMatching(`^${name}: \\d+ schedules`),
+      stdout: expect.stringMatching(`^${name}: \\d+ schedules.*\n +[1-9]\\d* wrote a seal`),
     });
   },
 );
