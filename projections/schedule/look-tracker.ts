@@ -1,7 +1,8 @@
 /**
  * Says when the stopping rule can next have something to record. Testing the comparisons takes a pass
  * over the whole sweep, but its answer stays the same until a comparison reaches another look. The
- * tracker may ask for a test that finds nothing, and never misses one that finds something.
+ * tracker may ask for a test that finds nothing, and never misses a decision at a settled look. If a
+ * rescore has left runs of a recorded look ungraded, that look is tested again once they are graded.
  */
 import type { AnalysisSet } from '../report/analysis-set.js';
 import { cellOutcomesOf, knownValues, resultReader } from '../report/outcomes.js';
