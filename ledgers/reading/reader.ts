@@ -11,6 +11,7 @@ import {
 } from '../events/events.js';
 import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
 import { isTooDeep } from '../events/values.js';
+import { shellQuote } from '../shell-quote.js';
 import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
 import { SealChecker } from './seal-checker.js';
 import { scanSource, type Source } from './source.js';
@@ -64,11 +65,12 @@ export class DamageError extends ReplayError {
     problem: string,
   ) {
     const last = intact.entries - 1;
-    const intactHint = `Entries 0 to ${last} verify, and \`replay ${source.path} --until ${last}\` reports on them. `;
+    const path = shellQuote([source.path]);
+    const intactHint = `Entries 0 to ${last} verify, and \`replay ${path} --until ${last}\` reports on them. `;
     const salvage =
       source.gzipped || source.piped
         ? 'save it as a plain file and run `replay repair FILE --salvage`'
-        : `run \`replay repair ${source.path} --salvage\``;
+        : `run \`replay repair ${path} --salvage\``;
     super(
       'damage',
       `${source.name} is damaged at line ${intact.lines + 1}: ${problem}`,

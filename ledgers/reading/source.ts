@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { badInput, fileError, messageOf, ReplayError } from '../errors.js';
 import { LF, MAX_LINE_BYTES, startsLikeALedger } from '../events/line.js';
 import { machine, RANGE_BYTES } from '../machine.js';
+import { shellQuote } from '../shell-quote.js';
 import { scanFile, threadsFor } from './scan-file.js';
 import { scanBlock, type Scan, type ScanRequest } from './scan.js';
 
@@ -92,7 +93,7 @@ function requireLedger(name: string, start: Buffer, purpose: 'read' | 'write'): 
   if (/\.ya?ml$/i.test(name) || /^\s*"?(arms|evolve)"?:\s*($|\{)/m.test(start.toString())) {
     throw badInput(
       `${name} is not a ledger, and looks like a sweep file`,
-      `\`replay run ${name}\` runs it and names its ledger, which is in ledgers/ beside it by default. A command that takes both takes the ledger first.`,
+      `\`replay run ${shellQuote([name])}\` runs it and names its ledger, which is in ledgers/ beside it by default. A command that takes both takes the ledger first.`,
     );
   }
   // Workbooks and archives, which start with PK, are the only binary files that can be imported.
@@ -102,7 +103,7 @@ function requireLedger(name: string, start: Buffer, purpose: 'read' | 'write'): 
     purpose === 'write'
       ? 'Name another file. This one was left as it is.'
       : mayHoldResults
-        ? `If it holds results, import it first: replay import ${name} --into ledger.jsonl`
+        ? `If it holds results, import it first: replay import ${shellQuote([name])} --into ledger.jsonl`
         : 'Name the .jsonl file that `replay run` or `replay import` wrote.',
   );
 }

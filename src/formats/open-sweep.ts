@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path';
 import { isPlainObject } from 'es-toolkit';
 import { stringify } from 'yaml';
 import { badInput, messageOf } from '../../ledgers/errors.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import { unique } from '../../projections/base/collections.js';
 import { parseLoopFile } from '../config/loop-file.js';
 import { sweepFileOf, type SweepFile } from '../config/read.js';
@@ -120,7 +121,9 @@ export async function openSweep(
       'no sweep file is named',
       purpose === 'rescore'
         ? 'Name the one with the graders to use: replay rescore LEDGER SWEEP-FILE'
-        : 'Name one, or give --task and --target. `replay init` writes one.',
+        : flags.target !== undefined
+          ? 'Name a suite, or give --task.'
+          : 'Name one. `replay init` writes one.',
     );
   }
   const source = input === undefined ? null : await readSweepInput(input, folder);
@@ -138,7 +141,7 @@ export async function openSweep(
   ) {
     throw badInput(
       `${source.path} holds a skill's evals`,
-      `Convert it: replay init FOLDER --from ${source.path}`,
+      `Convert it: replay init FOLDER --from ${shellQuote([source.path])}`,
     );
   }
   const suite = source ? detectSuiteKind(source.yaml) : harnessKit;

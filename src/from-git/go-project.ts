@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { shellQuote } from '../system/shell-quote.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import { inFolder, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';
 

@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { pick } from 'es-toolkit';
 import { isObject } from '../../ledgers/events/events.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import { childEnvironment, isInstalled } from '../system/processes/capture.js';
-import { shellQuote } from '../system/shell-quote.js';
 import { nodeTestCommands, tableOf, type Manifest } from './node-test-command.js';
 import { inFolder, isBelow, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';

@@ -1,6 +1,6 @@
 /** What is known of one kind of project: how to install its dependencies and run its tests. */
 import { posix } from 'node:path';
-import { shellQuote } from '../system/shell-quote.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import type { Snapshot } from './repository.js';
 
 export interface Setup {

@@ -7,8 +7,8 @@ import { posix } from 'node:path';
 import { once } from 'es-toolkit';
 import { parse } from 'smol-toml';
 import { isObject } from '../../ledgers/events/events.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import { unique } from '../../projections/base/collections.js';
-import { shellQuote } from '../system/shell-quote.js';
 import { inFolder, isBelow, readFiles, type ProjectKind } from './project.js';
 import type { Snapshot } from './repository.js';
 

@@ -73,7 +73,7 @@ export function sweepText(parts: SweepParts): string {
     'sandbox: true # hides your files, the hidden tests and the later commits from agents';
   return `# ${plural(tasks.length, 'task')} from the history of ${name}. Each starts at a change's parent, with its tests hidden.
 # Read the prompts: each must say enough to pass the tests, and not how. Edit or delete any task.
-# docs/guides/your-repository.md explains this file.
+# In sweep-ledger's manual, docs/guides/your-repository.md explains this file.
 # Running it spends money, so try --dry-run first.
 name: ${inline(name)}
 agent: ${inline({ kind, model })}
@@ -86,7 +86,7 @@ home: throwaway # keeps your own rules and plugins out of both arms
 grading: { concurrency: 1 } # tests that use a fixed port or path would disturb each other
 guards: ${inline(settings.guards)} # a repository may mention paths that exist on this machine
 
-# null deletes the versions that old commits have. "with" gets copies of today's.
+# "with" gets copies of today's rules and skills. A null deletes a file that old commits have.
 ${yaml({ arms })}
 tasks:
 ${tasks.map((task) => taskText(parts, task).replace(/^(?=.)/gm, '  ')).join('\n')}`;

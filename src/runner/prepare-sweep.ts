@@ -21,6 +21,7 @@ import { findPlacebosWithoutFiles } from './planning/arm-files.js';
 import { checkCopiedLedger } from './planning/copied-ledger.js';
 import { loadExperiment, type Experiment } from './planning/experiment.js';
 import { planOf, requireSameExperiment } from './planning/plan.js';
+import { renamedSweepWarnings } from './planning/renamed-sweep.js';
 import {
   experimentWarnings,
   findMissingProgram,
@@ -71,6 +72,9 @@ export async function prepareSweep(
   local.history.useLedgers(resumedPath);
   const recorded = options.pilot ? (await loadState(resumedPath, log)).sweep : undefined;
   const experiment = await loadExperiment(local, settings, { ...selection, recorded });
+  if (checkpoint && !fresh && resumedPath === null && (out ?? options.ledger) === undefined) {
+    (await renamedSweepWarnings(experiment)).forEach(log.warn);
+  }
 
   const { suite } = file;
   const foreignRuns =

@@ -81,3 +81,60 @@ it('suggests deepening a history only if it is shallow, and refuses a date to co
   expect(init('shallow')).toContain('--unshallow');
   expect(init('repo --since 2999-01-01')).toContain('2999-01-01 is in the future');
 });
+
+it.for([
+  [['my sweep.yaml'], "replay run 'my sweep.yaml'"],
+  [['my results.csv'], "replay import 'my results.csv' --into"],
+  [['my damaged.jsonl'], "replay 'my damaged.jsonl' --until"],
+  [['my damaged.jsonl'], "replay repair 'my damaged.jsonl' --salvage"],
+  [['cost', 'my damaged.jsonl'], "replay 'my damaged.jsonl' --project cost"],
+  [['run', 'my evals.json'], "--from 'my evals.json'"],
+])('quotes the path in the command that it suggests for %j', ([args, command]) => {
+  const box = sandbox();
+  box.append(results({ a: '1 0', b: '1 1' }));
+  box.write('my damaged.jsonl', box.read('l.jsonl').replace(/true(?!.*true)/s, 'null'));
+  box.write('my sweep.yaml', 'arms: {}\n');
+  box.write('my results.csv', TABLE);
+  box.write('my evals.json', '{"evals":[]}');
+  expect(box.run(args).stderr).toContain(command);
+});
+
+it.for([
+  ['resume sweep.json', /repeat the command that started it/],
+  ['run sweep.json --gate better', /replay LEDGER --gate better\n$/],
+  ['run', /`replay init` writes one\.\n$/],
+])('answers `replay %s` with what was meant', ([command, advice]) => {
+  const { status, stderr } = sweep({}).run(command);
+  expect([status, stderr]).toEqual([1, expect.stringMatching(advice)]);
+  expect(stderr).not.toMatch(/--nats|--target|The commands are/);
+});
+
+it('warns before a renamed sweep pays again, and names the ledger that it had', () => {
+  const box = sweep({ name: 'first' });
+  const run = (flags = '') => box.ok(`run sweep.json ${flags}`, { env: box.env }).stderr;
+  const ADVICE = '--ledger ledgers/first.jsonl';
+  box.write('ledgers/broken.jsonl', 'no ledger\n');
+  expect(run()).not.toContain('--ledger');
+
+  box.configure({ name: 'second' });
+  expect(run('--dry-run')).toContain(ADVICE);
+  expect(run(ADVICE)).not.toContain(ADVICE);
+  expect(box.launches()).toHaveLength(1);
+  expect(run('--dry-run --ledger elsewhere.jsonl')).not.toContain(ADVICE);
+  expect(run()).toContain(ADVICE);
+  expect(run()).not.toContain(ADVICE);
+
+  // Another question about the same tasks is a sweep of its own.
+  box.configure({ name: 'third', arms: { a: { args: ['other'] } } });
+  expect(run('--dry-run')).not.toContain('--ledger');
+});
+
+it('says how many of the runs that are done still wait for their verdicts', () => {
+  const box = sweep({
+    seeds: 3,
+    concurrency: 3,
+    grading: { concurrency: 1 },
+    defaults: { graders: [{ kind: 'command', run: 'sleep 2' }] },
+  });
+  expect(box.go().stderr).toMatch(/\[3\/3 done, 2 to grade, [^]*\[3\/3 done, spend/);
+});

@@ -1,6 +1,7 @@
 /** `replay evolve` and `replay certify`. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { plural } from '../../../projections/base/format.js';
 import type { Certification } from '../../../projections/evolve/certification.js';
 import { staircaseRows } from '../../../projections/evolve/staircase.js';
@@ -17,7 +18,6 @@ import {
 import { bundlePathOf } from '../../evolve/search.js';
 import type { SweepEnding } from '../../runner/session.js';
 import type { Block } from '../../ui/text/document.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { certificationSentence, view } from '../../ui/views/staircase.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { printNotice, printResult, stderrLog, type ResultFormat } from '../terminal/output.js';

@@ -1,4 +1,5 @@
 /** `replay init --from-git`. */
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { countOf } from '../../../projections/base/collections.js';
 import { formatDuration, formatList, formatUsd, plural } from '../../../projections/base/format.js';
 import { initFromGit, type FromGitOptions, type FromGitResult } from '../../from-git/from-git.js';
@@ -6,7 +7,6 @@ import { droppedCounts, needsWriter, VAGUE_HINT } from '../../from-git/summary.j
 import { unnamedInterface } from '../../from-git/sweep-text.js';
 import type { WrittenPrompts } from '../../from-git/write-prompts.js';
 import { printable } from '../../ui/text/printable.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { formatCost } from '../../ui/views/answer.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { print, printNotice } from '../terminal/output.js';

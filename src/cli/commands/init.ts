@@ -16,12 +16,12 @@ import {
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { badInput, fileError } from '../../../ledgers/errors.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import type { SuiteFlags } from '../../formats/base/suite.js';
 import { openSweep } from '../../formats/open-sweep.js';
 import { readSkillEvals } from '../../formats/skill-evals/evals-file.js';
 import { childEnvironment, isInstalled } from '../../system/processes/capture.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { ISOLATED_GIT_ENV } from '../../workspace/git.js';
 import { print, warn } from '../terminal/output.js';
 import { canUseSandbox, writeSkillSweep } from './init-from-skill.js';

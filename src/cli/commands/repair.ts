@@ -1,5 +1,6 @@
 import { badInput } from '../../../ledgers/errors.js';
 import { salvageLedger } from '../../../ledgers/salvage/salvage.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import {
   describeContradiction,
@@ -10,7 +11,6 @@ import {
 import { describeTruncation } from '../../record/open-and-fold.js';
 import { cutDamage } from '../../record/repair.js';
 import { printable } from '../../ui/text/printable.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { print, warn } from '../terminal/output.js';
 
 const MAX_LOSSES_SHOWN = 20;

@@ -1,5 +1,5 @@
 /** The command line that resumes a sweep, which is recorded in its ledger and printed. */
-import { shellQuote } from '../../system/shell-quote.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 
 const FLAGS_NOT_REPEATED = ['--fresh', '--no-checkpoint', '--acknowledge', '--abandon-workers'];
 

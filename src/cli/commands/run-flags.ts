@@ -69,6 +69,7 @@ function withOtherHarnessFlags(command: Command): Command {
         .conflicts(['ledger', 'fresh', 'checkpoint']),
     )
     .addOption(new Option('--rescore <dir>').hideHelp())
+    .addOption(new Option('--gate <gate>').hideHelp())
     .optionsGroup(EITHER_HARNESS)
     .addOption(
       new Option('--reps <n>', 'the same as --seeds').argParser(positiveInteger).conflicts('seeds'),

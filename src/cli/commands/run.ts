@@ -1,12 +1,12 @@
 /** `replay run`. */
 import { existsSync } from 'node:fs';
 import { badInput } from '../../../ledgers/errors.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import type { FleetFlags } from '../../fleet/coordinator/with-fleet.js';
 import { outLedgerPath } from '../../formats/harness-kit/out-folder.js';
 import { observeSweep, planRun, type RunOptions } from '../../run-sweep.js';
 import type { SweepStopped } from '../../runner/record-sweep.js';
 import type { SweepOptions } from '../../runner/sweep-options.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { dryRunDocument } from '../../ui/views/dry-run.js';
 import { withTerminalHost } from '../terminal/host.js';
 import { printResult, warn, type ResultFormat } from '../terminal/output.js';
@@ -21,6 +21,8 @@ export interface RunFlags extends SweepOptions, FleetFlags {
   reps?: number;
   mode?: 'live' | 'dry-run';
   rescore?: string;
+  /** Taken only to say where it belongs. */
+  gate?: string;
 }
 
 /** Translates the other harnesses' flags into the library's options. */
@@ -39,7 +41,13 @@ function optionsOf(given: RunFlags, path: string | undefined): RunOptions {
         shellQuote(['replay', 'rescore', ledger, suite, '--target', given.target ?? 'DIR']),
     );
   }
-  const { suite, reps, mode, rescore, format, ...options } = given;
+  if (given.gate !== undefined) {
+    throw badInput(
+      '--gate applies to a report',
+      `Run the sweep without it, and then: ${shellQuote(['replay', 'LEDGER', '--gate', given.gate])}`,
+    );
+  }
+  const { suite, reps, mode, rescore, gate, format, ...options } = given;
   return { ...options, seeds: given.seeds ?? reps, dryRun: given.dryRun ?? mode === 'dry-run' };
 }
 

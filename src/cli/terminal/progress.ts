@@ -134,6 +134,7 @@ export class ProgressPrinter implements Log {
     const budget = plan?.budget?.usd;
     return [
       `${formatInteger(done)}/${formatInteger(done + left.run)} done`,
+      ...(left.grade > 0 ? [`${formatInteger(left.grade)} to grade`] : []),
       usd === null
         ? 'spend unknown'
         : `${formatCost(usd, complete) ?? ''}${budget ? ` of ${formatUsd(budget)}` : ' spent'}`,

@@ -5,6 +5,7 @@
  */
 import { basename } from 'node:path';
 import type { EventData } from '../../../ledgers/events/events.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import type { ImportedData } from '../base/importer.js';
@@ -35,7 +36,7 @@ export function requireSameColumns(
       file,
       undefined,
       `its ${field} column was taken to be "${before}" when it was last imported, and now seems to be "${now}"`,
-      `If it has grown, import it into a new ledger. If it is another file of that name, add --map ${field}=${now}`,
+      `If it has grown, import it into a new ledger. If it is another file of that name, add --map ${shellQuote([`${field}=${now}`])}`,
     );
   }
 }

@@ -1,6 +1,7 @@
 /** The names under which another ledger's tasks and arms are stored. */
 import { badInput } from '../../../ledgers/errors.js';
 import { sha256 } from '../../../ledgers/events/line.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { getOrSet } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import type { ImportOptions } from '../importing/import-plan.js';
@@ -44,7 +45,7 @@ export function armNames(
     if (first !== digest && name === undefined) {
       throw badInput(
         `${source.name}: arm ${arm} was set up otherwise than the stored arm of that name`,
-        `Compare the two with --rename-arm ${arm}=NEW, or count them as one with --rename-arm ${arm}=${arm}.`,
+        `Compare the two with --rename-arm ${shellQuote([`${arm}=NEW`])}, or count them as one with --rename-arm ${shellQuote([`${arm}=${arm}`])}.`,
       );
     }
     return [arm, name ?? arm] as const;

@@ -1,5 +1,5 @@
 /** The flags that hints suggest, written so that they can be pasted into a shell. */
-import { shellQuote } from '../../system/shell-quote.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import type { Column } from './grid.js';
 import type { Field } from './names.js';
 

@@ -5,8 +5,8 @@ import { dirname } from 'node:path';
 import { fileError, ReplayError } from '../../../ledgers/errors.js';
 import { machine } from '../../../ledgers/machine.js';
 import { describeSource } from '../../../ledgers/reading/source.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { lockLedger } from '../../../ledgers/writing/lock.js';
-import { shellQuote } from '../../system/shell-quote.js';
 
 /**
  * Awaits `opening`. If another writer holds the lock, adds a hint to the error about how to see

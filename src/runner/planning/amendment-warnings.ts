@@ -1,11 +1,11 @@
 /** Warns where the sweep file and the ledger disagree about which tasks and arms count. */
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { unique } from '../../../projections/base/collections.js';
 import { formatList } from '../../../projections/base/format.js';
 import type { SchedulerState } from '../../../projections/schedule/scheduler-state.js';
 import { describeChange, exclusionOf } from '../../../projections/sweep/amendments.js';
 import { applyAmendments } from '../../../projections/sweep/apply-amendments.js';
 import { needsRun } from '../../../projections/sweep/sweep.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import type { Experiment } from './experiment.js';
 
 /** `selection` holds the flags that choose a part of the sweep. */

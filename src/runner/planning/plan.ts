@@ -6,6 +6,7 @@ import stableStringify from 'fast-json-stable-stringify';
 import { badInput } from '../../../ledgers/errors.js';
 import { eventProblem } from '../../../ledgers/events/events.js';
 import { redactValue } from '../../../ledgers/events/redact.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { groupBy } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import { lookRuleFor } from '../../../projections/schedule/plan-looks.js';
@@ -21,7 +22,6 @@ import { BASELINE } from '../../../projections/sweep/loop-state.js';
 import { runUnderScoring } from '../../../projections/sweep/scoring-view.js';
 import { isFinal, verdictOf, type Run } from '../../../projections/sweep/sweep.js';
 import { hasTaints } from '../../../projections/sweep/taints.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import type { Experiment, ReadyArm } from './experiment.js';
 import { changedFields, hasModel } from './identity.js';
 

@@ -18,6 +18,7 @@ import {
 } from 'rxjs';
 import { fileError, messageOf } from '../../../ledgers/errors.js';
 import type { Entry } from '../../../ledgers/events/events.js';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { defineProjection } from '../../../projections/base/projection.js';
 import { SWEEP_EVENTS, wholeSweep } from '../../../projections/sweep/fold-sweep.js';
 import { exhaustLatest } from '../../../replay/exhaust-latest.js';
@@ -26,7 +27,6 @@ import { RolloutLines } from '../../../replay/rollout-lines.js';
 import { resolveWriteTarget } from '../../formats/exporting/protect-ledger.js';
 import { jsonLine } from '../../system/json-lines.js';
 import type { Log } from '../../system/log.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { LineFile } from './line-file.js';
 import { readLedgerId, requireOnlyRolloutLines } from './rollout-target.js';
 

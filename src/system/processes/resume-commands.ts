@@ -5,9 +5,9 @@
  */
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import type { Command } from '../../../projections/sweep/activity.js';
 import type { Sweep } from '../../../projections/sweep/sweep.js';
-import { shellQuote } from '../shell-quote.js';
 
 const realPath = (path: string) => (existsSync(path) ? realpathSync(path) : resolve(path));
 

@@ -1,4 +1,5 @@
 import { maxBy, sumBy } from 'es-toolkit';
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import { formatInteger, formatList, plural } from '../../../projections/base/format.js';
 import {
   failures as failuresProjection,
@@ -7,7 +8,6 @@ import {
 } from '../../../projections/failures.js';
 import type { CauseSummary } from '../../../projections/report/rank-causes.js';
 import { aside, figure, section, table, text, type Block } from '../text/document.js';
-import { shellQuote } from '../../system/shell-quote.js';
 import { printable } from '../text/printable.js';
 import { causesTable, describeCause, GUESS_NOTE, UNSCORED_KINDS } from './causes.js';
 import type { View } from './index.js';

@@ -1,3 +1,4 @@
+import { shellQuote } from '../../../ledgers/shell-quote.js';
 import {
   formatInteger,
   formatPoints,
@@ -77,7 +78,7 @@ export function rescoringDocument({
     ]),
     {
       kind: 'paragraph',
-      text: `Reports now show ${scoring}. For the earlier one, add --scoring ${against}.`,
+      text: `Reports now show ${scoring}. For the earlier one, add --scoring ${shellQuote([against])}.`,
     },
     aside(`Head ${head}`),
   ];
