@@ -37,3 +37,7 @@ it('exports over the imported file only with --force', () => {
 });
 
 it.for(NAMES)('imports %s spoilt, or refuses it', (name) => fuzzImport(name, FILES[name], {}, 40));
+
+it('refuses a second --sheet, which would take the place of the first', () => {
+  expect(withFiles({}).refusal('r.xlsx --sheet a --sheet b')).toContain('one sheet at a time');
+});

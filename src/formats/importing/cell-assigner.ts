@@ -56,7 +56,7 @@ export class CellAssigner {
       if (first === setting) return arm;
       const other = `${arm}@${labelOf(setting)}`;
       this.warnings.add(
-        `arm ${arm} has other settings (${labelOf(first)}), so runs are stored as ${other}; to choose the names, import each with --arm`,
+        `arm ${arm} has other settings (${labelOf(first)}), so runs are stored as ${other}; to choose the names, start a new ledger and import each with --arm`,
       );
       return other;
     }, sourceArm);

@@ -178,7 +178,7 @@ export const terminalBench: Importer = {
     }
     if (arm === undefined && runs.some(({ start }) => start.agent && !start.agent.model)) {
       warnings.push(
-        `${METADATA} names no model, so all runs of that agent share an arm; to keep models apart, import each with --arm`,
+        `${METADATA} names no model, so all runs of that agent share an arm; to keep models apart, start a new ledger and import each with --arm`,
       );
     }
     return {

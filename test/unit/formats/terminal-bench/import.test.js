@@ -94,3 +94,11 @@ it('names the field that is wrong', async () => {
   const box = ledgerBeside({ 'r.json': results([trial('a', true), trial('b', 'yes')]) });
   expect(await box.refusal('r.json')).toContain('is_resolved');
 });
+
+it('suggests --arm only for a new ledger, where the runs would not count twice', async () => {
+  const box = ledgerBeside({
+    'demo/run_metadata.json': { agent_name: 'mine' },
+    'demo/results.json': results([trial('a', true)]),
+  });
+  expect(await box.importWarnings('demo')).toMatch(/new ledger .*--arm/);
+});
