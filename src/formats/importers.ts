@@ -45,6 +45,9 @@ const IMPORTERS: readonly Importer[] = [
 /** The options that only some importers accept. */
 export const READ_OPTIONS = unique(IMPORTERS.flatMap(({ acceptedOptions }) => acceptedOptions));
 
+/** Enough for a ledger's first entry, however it is indented. */
+const OPENING_CHARACTERS = 500;
+
 function detectImporter(file: InputFile, candidates: readonly Importer[]): Importer {
   if (file.form === 'text' && file.text.trim() === '') {
     throw problemAt(
@@ -53,6 +56,11 @@ function detectImporter(file: InputFile, candidates: readonly Importer[]): Impor
       'it is empty',
       'If an agent printed nothing, name the agent with --from.',
     );
+  }
+  if (/"type":\s*"ledger\.opened"/.test(file.text.slice(0, OPENING_CHARACTERS))) {
+    const problem =
+      'it is a ledger that was edited or reformatted, so its hashes cannot be checked';
+    throw problemAt(file, undefined, problem, 'Import the ledger as it was written.');
   }
   const found = candidates.find((importer) => importer.detect(file));
   if (!found && file.form !== 'text') throw notTextError(file);

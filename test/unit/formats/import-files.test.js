@@ -184,3 +184,11 @@ it('a row that is still running waits for a later import, and an empty one can b
     usd: 25,
   });
 });
+
+it('does not take a reformatted ledger for a table', async () => {
+  const other = ledgerBeside({ 'r.csv': FIRST });
+  await other.import('r.csv');
+  const entries = other.read('l.jsonl').trim().split('\n');
+  const box = ledgerBeside({ 'array.json': entries.map((line) => JSON.parse(line)) });
+  expect(await box.refusal('array.json')).toContain('a ledger that was edited or reformatted');
+});
