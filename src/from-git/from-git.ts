@@ -22,6 +22,7 @@ import { isRemote } from '../workspace/git.js';
 import { GitFailed } from '../workspace/repository.js';
 import { DRIVERS, makeArms } from './arms.js';
 import { Checker, loadLocalFiles, type CheckSettings } from './checker.js';
+import { BACKUP_PREFIX, keepingEarlierFiles } from './earlier-files.js';
 import { handOver } from './hand-over.js';
 import { listCommits } from './history.js';
 import { cloneOnce, openRepository, repositoryName, type Repository } from './repository.js';
@@ -31,6 +32,7 @@ import { givenAway, sweepText } from './sweep-text.js';
 import { hiddenFolder, setupFolder, writeFileAt, type Layout } from './task.js';
 import { writePrompts, type WrittenPrompts } from './write-prompts.js';
 
+const DROPPED_FILE = 'dropped.txt';
 const DEFAULT_LIMIT = 40;
 const DEFAULT_PROMPT_BUDGET_USD = 5;
 
@@ -109,7 +111,7 @@ function recordSelection(
   { isShallow }: Repository,
 ): string {
   removeUnused(layout, selection.tasks);
-  const droppedFile = join(dirname(sweepFile), layout.files, 'dropped.txt');
+  const droppedFile = join(dirname(sweepFile), layout.files, DROPPED_FILE);
   writeFileAt(droppedFile, droppedText(selection));
   if (selection.tasks.length > 0) return droppedFile;
   // The cause may be the machine's, so the next try checks everything again.
@@ -212,7 +214,10 @@ export async function initFromGit(
     const files = `${basename(sweepFile).replace(/\.ya?ml$/, '')}-files`;
     const layout = { folder: realpathSync(dirname(sweepFile)), files, repo: '' };
     const progress = join(layout.folder, files, 'progress');
-    writeFileAt(join(layout.folder, files, '.gitignore'), '/progress/\n/*.git/\n');
+    writeFileAt(
+      join(layout.folder, files, '.gitignore'),
+      `/progress/\n/*.git/\n/${BACKUP_PREFIX}*/\n`,
+    );
     mkdirSync(join(progress, 'ledger'), { recursive: true });
 
     const entries: Entry[] = [];
@@ -224,8 +229,13 @@ export async function initFromGit(
     const job = { sweepFile, options, driver, layout, settings, progress, entries };
     // Setups are run with this file's settings. Each check has a file of its own.
     const local = await loadLocalFiles(layout, settings, { id: 'none' });
-    const result = await withRunnerContext(local, ledger, host, (context) =>
-      writeSweep(context, job),
+    const folder = join(layout.folder, files);
+    const write = () =>
+      withRunnerContext(local, ledger, host, (context) => writeSweep(context, job));
+    // Until the list of drops is written, the files are only those of a command that was stopped.
+    const isRepeat = existsSync(join(folder, DROPPED_FILE));
+    const result = await (
+      isRepeat ? keepingEarlierFiles(folder, host.log, write) : write()
     ).finally(() => ledger.close());
     await removeTree(dirname(path));
     return result;

@@ -1,5 +1,5 @@
 // `replay init --from-git`, on made-up histories.
-import { chmodSync, readdirSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { expect, it, vi } from 'vitest';
 import { parse, stringify } from 'yaml';
 import { parseLines, sandbox } from '../support/command.js';
@@ -230,4 +230,32 @@ it.for([
   const { status, stderr } = box.run(`init eval ${flags}`, box);
   expect(stderr).toMatch(message);
   expect([status, box.exists('eval/sweep.yaml')]).toEqual([1, false]);
+});
+
+it('keeps the files that a second init replaces, and says where', () => {
+  const box = sandbox();
+  const repo = history(box);
+  repo.commit('Start', { 'CLAUDE.md': 'Be brief.\n', 'a.sh': 'echo 1\n' });
+  repo.commit('Make a print the proper value', {
+    'a.sh': 'echo 2\n',
+    'tests/a.sh': '[ $(sh a.sh) = 2 ]\n',
+  });
+  const test = 'sh tests/a.sh && echo "ok 1 a" || echo "not ok 1 a"';
+  function init() {
+    rmSync(box.path('repo/e/sweep.yaml'), { force: true });
+    return box.ok(['init', 'repo/e', '--from-git', 'repo', '--test', test], { env: { PATH } });
+  }
+  const backups = () =>
+    readdirSync(box.path('repo/e/sweep-files')).filter((name) => name.startsWith('earlier-'));
+  init();
+  const sweepFile = box.read('repo/e/sweep.yaml');
+  expect([init().stderr, backups()]).toEqual([expect.not.stringContaining('replaced'), []]);
+
+  box.write('repo/e/sweep-files/rules/CLAUDE.md', 'Be exact.\n');
+  const { stderr } = init();
+  const backup = `repo/e/sweep-files/${backups()[0]}`;
+  expect(stderr).toContain(`back from ${backup}`);
+  expect(box.read(`${backup}/rules/CLAUDE.md`)).toBe('Be exact.\n');
+  // The copy is not taken for more rules.
+  expect(box.read('repo/e/sweep.yaml')).toBe(sweepFile);
 });
