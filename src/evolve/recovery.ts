@@ -1,5 +1,6 @@
 /** Ways to recover an improvement loop that would stop at the same point on every resume. */
 import { badInput } from '../../ledgers/errors.js';
+import { shellQuote } from '../../ledgers/shell-quote.js';
 import { unique } from '../../projections/base/collections.js';
 import { formatList } from '../../projections/base/format.js';
 import { rejectionOf, staircaseOf } from '../../projections/evolve/verdicts.js';
@@ -48,7 +49,7 @@ export function recoveryHints(sweep: Sweep, ledgerPath: string): string[] {
   );
   return [
     ...refusedArms.map(
-      (arm) => `If only ${arm} is ever refused, give it up with --withdraw ${arm}.`,
+      (arm) => `If only ${arm} is ever refused, give it up with --withdraw ${shellQuote([arm])}.`,
     ),
     ...(failingTasks.length > 0 && open.length < cells.length
       ? [

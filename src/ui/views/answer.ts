@@ -200,6 +200,9 @@ function comparisonSentence(comparison: Comparison, report: Report, lastClauses:
   return `${[result, costClause(comparison), ...lastClauses].join('; ')}.`;
 }
 
+const NOTHING_PASSES =
+  'Next: find out why no run passes in either arm, since the agent or the graders may be broken.';
+
 function nextStepSentences(comparison: Comparison): string[] {
   const { nextStep, detectableDifference, anytime, doubts } = comparison;
   if (!nextStep) return [];
@@ -221,7 +224,9 @@ function nextStepSentences(comparison: Comparison): string[] {
   const questions = DOUBTS.flatMap(({ kind, question }) =>
     doubt?.kinds.includes(kind) ? question : [],
   );
-  return [doubt ? `Next: find out why ${formatList(questions)}.` : power, step];
+  if (doubt) return [`Next: find out why ${formatList(questions)}.`, step];
+  const nothingPasses = comparison.armRate === 0 && comparison.baselineRate === 0;
+  return [nothingPasses ? NOTHING_PASSES : power, step];
 }
 
 function armSentence(report: ArmReport, outcome: OutcomeName): string {

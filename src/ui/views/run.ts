@@ -89,12 +89,13 @@ function verbatim(heading: string, content: string): Block[] {
 
 export function runDocument(run: ReturnType<typeof runDetails>): Block[] {
   const { agent, tokens, changes, checks, pass, score } = run;
+  const shownScore = score === null ? '' : Number(score.toFixed(3));
   const verdict =
     pass === null
       ? 'unscored'
       : run.scoreOnly
-        ? `scored ${score ?? ''}`
-        : `${pass ? 'passed' : 'failed'}${score === Number(pass) ? '' : ` with score ${score ?? ''}`}`;
+        ? `scored ${shownScore}`
+        : `${pass ? 'passed' : 'failed'}${score === Number(pass) ? '' : ` with score ${shownScore}`}`;
   const title =
     run.phase === 'run'
       ? `${cellName(run)}, attempt ${run.attempt}${run.round > 0 ? `, correction round ${run.round}` : ''}`

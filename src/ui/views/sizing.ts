@@ -23,7 +23,7 @@ function describePower({ tasks, seeds, detectableDifference, measuredTasks }: Po
   const basis =
     measuredTasks > 0
       ? `That is judged from the results of ${plural(measuredTasks, 'task')}.`
-      : 'That assumes typical noise. Run a few tasks with --pilot 5 to measure the noise and the cost.';
+      : 'That assumes typical noise. Run a few tasks with --pilot 3 to measure the noise and the cost.';
   return `With ${plural(tasks, 'task')} and ${plural(seeds, 'seed')}, the sweep ${describeDetectable(detectableDifference)}${often}. ${basis}`;
 }
 
@@ -50,7 +50,7 @@ function describeAffordable(affordable: Affordable, { tasks, seeds, comparisons 
     ? `${plural(affordable.tasks, 'task')} in all`
     : `${plural(affordable.seeds, 'seed')} of ${affordable.tasks >= tasks ? 'the ' : ''}${plural(affordable.tasks, 'task')}`;
   if (hasAllSeeds && affordable.tasks >= tasks) {
-    return `${start}: the whole sweep, and up to ${size}.`;
+    return `${start}. That is enough for this sweep, or for one of up to ${plural(affordable.tasks, 'task')}.`;
   }
   const power =
     comparisons > 0 ? `, which ${describeDetectable(affordable.detectableDifference)}` : '';
@@ -81,7 +81,7 @@ export function sizeWarnings(state: SchedulerState): string[] {
   if (shortfall) {
     const isCertain = shortfall.basis === 'runs';
     const remedy =
-      isCertain || state.sweep.plan.design?.pilot ? '' : ', or learn the real cost with --pilot 5';
+      isCertain || state.sweep.plan.design?.pilot ? '' : ', or learn the real cost with --pilot 3';
     warnings.push(
       `the budget ${isCertain ? 'cannot' : 'may not'} finish this sweep: ${describeBudgetLeft(shortfall)} ${formatInteger(shortfall.runs)} of ${plural(shortfall.of, 'run')}; raise budget.${shortfall.unit}${remedy}`,
     );

@@ -26,6 +26,13 @@ const priced = ({ arm }) => ({ usd: arm === 'old' ? 0.5 : 0.75 });
 const DECIDED = results({ old: '0 0 0 0 0 0 0 1 1 0', new: '1 1 1 1 1 1 1 1 1 0' }, priced);
 
 describe('the text opens with the answer', () => {
+  it('and doubts the setup before it asks for more tasks, when nothing passes', async () => {
+    const nothing = '0 0 0 0 0 0 0 0';
+    expect(opening(await shown(results({ old: nothing, new: nothing })))).toContain(
+      'Next: find out why no run passes in either arm',
+    );
+  });
+
   it('when an arm is better', async () => {
     expect(opening(await shown(DECIDED))).toBe(
       'new is better than old by 70.0 points, passing 90.0% against 20.0% (95% interval +35.4 to ' +
