@@ -155,11 +155,11 @@ export async function readYaml(path: string, listKey?: string): Promise<ParsedYa
   if (existsSync(`${path}/.`)) throw badInput(`${path} is a folder`, 'Name the sweep file in it.');
   const file = await readTextInput(path);
   const { text, isUtf8 } = file;
-  requireNoNul(file);
   if (text.startsWith('{"seq":0,')) {
     throw badInput(`${path} is a ledger`, 'Name the sweep file, and the ledger with --ledger.');
   }
   if (text.length > MAX_BYTES) throw badInput(`${path} is larger than 64 MiB`, 'Split the sweep.');
+  requireNoNul(file);
   if (!isUtf8) throw badInput(`${path} is not UTF-8`, 'Save it as UTF-8.');
   return parseYaml(text, path, listKey);
 }
