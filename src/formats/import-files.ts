@@ -108,7 +108,7 @@ function relabel(
     }
     const lowestSeed =
       seedOffset + (file.importer.acceptedOptions.includes('seed') ? firstSeed : 0);
-    for (const run of lowestSeed > 0 ? file.runs : []) run.lowestSeed = lowestSeed;
+    if (lowestSeed > 0) for (const run of file.runs) run.lowestSeed = lowestSeed;
     if (seedOffset !== 0 && file.runs.length === 0) {
       file.warnings.push(unusedFlagWarning('--seed-offset'));
     }

@@ -1,4 +1,5 @@
 /** Converts a session, which is a thread with its subagents, into a run. */
+import { differenceBy } from 'es-toolkit';
 import { callsIn, type Turn } from '../../../projections/agents/agent.js';
 import { countOf } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
@@ -24,13 +25,11 @@ function turnsOf({ turns, subagents }: Session): Turn[] {
   for (const subagent of subagents) {
     const name = subagent.id.split('/').at(-1) ?? '';
     const at = turns.findIndex((turn) => turn.role === 'tool' && turn.text.includes(name));
+    const all = turnsOf(subagent);
     // A side question or a compaction may start with a copy of the conversation.
-    const copied = new Set(
-      subagent.purpose === 'task' ? [] : turns.map((turn) => JSON.stringify(turn)),
-    );
-    const own = turnsOf(subagent)
-      .filter((turn) => !copied.has(JSON.stringify(turn)))
-      .map((turn) => ({ ...turn, subagent: true }));
+    const added =
+      subagent.purpose === 'task' ? all : differenceBy(all, turns, (turn) => JSON.stringify(turn));
+    const own = added.map((turn) => ({ ...turn, subagent: true }));
     before.set(at, [...(before.get(at) ?? []), ...own]);
   }
   return [

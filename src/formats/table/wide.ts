@@ -151,25 +151,20 @@ function requireOneColumnPerArm(grid: Grid, guessed: Column[], others: Column[])
 
 function guessGroups(grid: Grid, columns: readonly Column[]): ArmColumnGroup[] {
   // `n_passed` and `pass_rate` are not the passes of arms called n and rate.
-  const names = columns
-    .filter(({ name }) => !isPassCountName(name) && !isRateName(name))
-    .flatMap(({ name }) =>
-      armAndFieldSplits(name).flatMap(({ arm, label }) => (isOutcomeName(label) ? arm : [])),
-    );
+  const ofArms = columns.filter(({ name }) => !isPassCountName(name) && !isRateName(name));
+  const names = ofArms.flatMap(({ name }) =>
+    armAndFieldSplits(name).flatMap(({ arm, label }) => (isOutcomeName(label) ? arm : [])),
+  );
   const labelled = unique(names)
     .filter((name) => !ROW_METADATA_COLUMN.test(name))
     .map((name) => groupOf(name, columns));
   const arms = labelled.filter((group) => !labelled.some((arm) => isCheckOf(group, arm)));
   if (arms.length >= 2) return arms;
 
-  const passCounts = columns.flatMap((column) =>
+  const passCounts = ofArms.flatMap((column) =>
     armAndFieldSplits(column.name, isPassCountName)
       .slice(0, 1)
-      .flatMap(({ arm }) =>
-        isPassCountName(column.name) || isRateName(column.name)
-          ? []
-          : groupOf(arm, columns, column),
-      ),
+      .flatMap(({ arm }) => groupOf(arm, columns, column)),
   );
   if (passCounts.length >= 2) return passCounts;
   const counts = findCountColumns(grid, columns).filter(

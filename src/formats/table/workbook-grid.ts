@@ -129,9 +129,8 @@ export async function workbookGrid(
     return header ? { ...sheet, header } : [];
   });
   const sheet = chooseSheet(file, sheets, options.sheet);
-  for (const { name } of options.sheet === undefined
-    ? sheets.filter((each) => each !== sheet)
-    : []) {
+  const passedOver = options.sheet === undefined ? sheets.filter((each) => each !== sheet) : [];
+  for (const { name } of passedOver) {
     warnings.add(`the sheet "${name}" is hidden, and was not read`);
   }
   const hiddenCount = countOf(sheet.rows.slice(sheet.header.index + 1), ({ line }) =>
