@@ -22,8 +22,8 @@ export interface ExportOptions extends ExportSourceOptions {
   /** With `to: 'ledger'`, texts to remove from the copy. */
   redact?: readonly string[];
   /**
-   * Replaces a file that is not an earlier export, or writes into a folder that is not empty. A
-   * ledger is never replaced.
+   * Replaces a file that is not an earlier export, or writes into a folder that is not empty. It
+   * never replaces a ledger.
    */
   force?: boolean;
 }
@@ -38,7 +38,7 @@ export interface ExportSummary {
 }
 
 async function exportCopy(ledger: string, options: ExportOptions): Promise<ExportSummary> {
-  const { out, scoring, where, redact, until } = options;
+  const { out, scoring, where, redact, until, force } = options;
   if (typeof out !== 'string' || out === '-') {
     throw badInput('a ledger is written as a file, with its blobs beside it', 'Name a new file.');
   }
@@ -48,7 +48,8 @@ async function exportCopy(ledger: string, options: ExportOptions): Promise<Expor
       'Leave it out.',
     );
   }
-  const copy = await copyLedger(ledger, out, { where, redact, until, warn: logOf(options).warn });
+  const { warn } = logOf(options);
+  const copy = await copyLedger(ledger, out, { where, redact, until, force, warn });
   return { files: 1, isFolder: false, copy };
 }
 

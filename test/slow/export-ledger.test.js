@@ -168,7 +168,7 @@ it("a loop's subset has no evidence pack or proposal, and no loop goes on from i
   );
 });
 
-it('replaces nothing, and leaves nothing when it fails', async () => {
+it('replaces nothing that would be lost, and leaves nothing when it fails', async () => {
   const box = sweep({}, 'echo work > made.txt; echo done');
   box.finish();
   box.write('notes.txt', 'mine');
@@ -180,7 +180,7 @@ it('replaces nothing, and leaves nothing when it fails', async () => {
     ).rejects;
   await refusal({ out: box.path('l.jsonl') }).toThrow('is a ledger');
   await refusal({ out: box.path('l.jsonl.blobs/c.jsonl') }).toThrow('belongs to a ledger');
-  await refusal({ out: box.path('notes.txt') }).toThrow('exists');
+  await refusal({ out: box.path('notes.txt') }).toThrow('is not an earlier export');
   await refusal({ out: box.path('old.jsonl') }).toThrow('.blobs exists');
   await refusal({ out: () => {} }).toThrow('written as a file');
   await refusal({ scoring: 'original' }).toThrow('does not apply');

@@ -8,6 +8,11 @@ import type { Exporter, ExportSource } from '../base/exporter.js';
 
 /** The first line of a staircase holds every cell of an arm. */
 const OPENING_BYTES = 2 ** 22;
+const FORCE_HINT = 'Name another file, or replace this one with --force.';
+
+export function notAnExportError(out: string): Error {
+  return badInput(`${out} is not an earlier export, and would be lost`, FORCE_HINT);
+}
 
 async function digestOf(path: string, bytes = Infinity): Promise<string> {
   const hash = createHash('sha256');
@@ -51,11 +56,8 @@ export async function requireReplaceable(
   const size = statSync(target, { throwIfNoEntry: false })?.size;
   if (!size) return;
   if (size === statSync(draft).size && (await digestOf(target)) === (await digestOf(draft))) return;
-  const hint = 'Name another file, or replace this one with --force.';
   if (await wasImported(target, ledger)) {
-    throw badInput(`${out} was imported into this ledger, and would be lost`, hint);
+    throw badInput(`${out} was imported into this ledger, and would be lost`, FORCE_HINT);
   }
-  if (!(await isEarlierExport(target, draft, exporters))) {
-    throw badInput(`${out} is not an earlier export, and would be lost`, hint);
-  }
+  if (!(await isEarlierExport(target, draft, exporters))) throw notAnExportError(out);
 }

@@ -12,7 +12,7 @@ import { LedgerFold } from '../../../replay/ledger-fold.js';
 import { Pipeline } from '../../../replay/pipeline.js';
 import { origins, type Origins } from '../ledger/origins.js';
 import { checkCopy } from './check-copy.js';
-import { requireNewLedgerPath, writeNewLedger } from './destination.js';
+import { writeLedger } from './destination.js';
 import {
   entriesOf,
   withoutSeals,
@@ -29,6 +29,7 @@ export interface CopyOptions {
   where?: readonly string[];
   redact?: readonly string[];
   until?: number;
+  force?: boolean;
   warn: (message: string) => void;
 }
 
@@ -183,7 +184,7 @@ async function copySource(
 }
 
 export async function copyLedger(ledger: string, out: string, options: CopyOptions) {
-  const { redact = [] } = options;
+  const { redact = [], force = false } = options;
   requireRedactable(redact, out);
   // A message may quote a path, a tag or an entry.
   const inMessages = new TextFinder(redact);
@@ -191,9 +192,10 @@ export async function copyLedger(ledger: string, out: string, options: CopyOptio
   const warn = (message: string) => options.warn(hide(message));
   let source: Source | undefined;
   try {
-    await requireNewLedgerPath(out);
     const opened = (source = await openSource(ledger));
-    return await writeNewLedger(out, (draft) => copySource(opened, draft, { ...options, warn }));
+    return await writeLedger({ out, source, force }, (draft) =>
+      copySource(opened, draft, { ...options, warn }),
+    );
   } catch (error) {
     if (!(error instanceof ReplayError) || redact.length === 0) throw error;
     throw new ReplayError(error.code, hide(error.message), error.hint && hide(error.hint));

@@ -1,25 +1,51 @@
 /** Where a copy is written: first in a hidden folder, and under its own name only once it is whole. */
 import { randomUUID } from 'node:crypto';
-import { existsSync, lstatSync } from 'node:fs';
-import { link, rename, rm, writeFile } from 'node:fs/promises';
+import { createReadStream, existsSync, lstatSync } from 'node:fs';
+import { link, open, rename, rm, writeFile, type FileHandle } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { makeFolder } from '../../../ledgers/durable.js';
-import { badInput, fileError, systemCode } from '../../../ledgers/errors.js';
+import { badInput, fileError, ReplayError, systemCode } from '../../../ledgers/errors.js';
+import { startsLikeALedger } from '../../../ledgers/events/line.js';
 import { machine } from '../../../ledgers/machine.js';
+import type { Source } from '../../../ledgers/reading/source.js';
+import { requireWritingPlatform } from '../../../ledgers/writing/platform.js';
 import { requireNotLedgerPath, resolveWriteTarget } from '../exporting/protect-ledger.js';
+import { notAnExportError } from '../exporting/replace.js';
+import { isEarlierCopy } from './earlier-copy.js';
 
-export async function requireNewLedgerPath(out: string): Promise<void> {
-  if (out.endsWith('.gz')) {
-    throw badInput(`${out} would not be gzipped`, 'Name a .jsonl file, and gzip it afterwards.');
+/** Enough to find a ledger's lines behind a damaged start. */
+const SNIFF_BYTES = 2 ** 20;
+
+interface Destination {
+  out: string;
+  source: Source;
+  force: boolean;
+}
+
+const entryAt = (path: string) => lstatSync(path, { throwIfNoEntry: false });
+
+/** Throws unless a copy may take the place of whatever is at `target`, and of its blobs. */
+async function requireReplaceable(target: string, { out, source, force }: Destination) {
+  const existing = entryAt(target);
+  if (existing && !existing.isFile()) throw badInput(`${out} is not a file`, 'Name another.');
+  const start = existing?.size && (await buffer(createReadStream(target, { end: SNIFF_BYTES })));
+  const isLedger = start && startsLikeALedger(start);
+  if (!isLedger) {
+    await requireNotLedgerPath(out);
+    if (start && !force) throw notAnExportError(out);
+  } else if (!(await isEarlierCopy(target, source))) {
+    throw badInput(
+      `${out} is a ledger, and would be lost`,
+      'Name another file. Only an unchanged export of the same source is replaced.',
+    );
   }
-  await requireNotLedgerPath(out);
-  for (const path of [out, `${out}.blobs`]) {
-    if (lstatSync(resolveWriteTarget(path), { throwIfNoEntry: false })) {
-      throw badInput(
-        `${path} exists, and a copy replaces nothing`,
-        'Name another file, or delete it.',
-      );
-    }
+  // A gzipped ledger shares the blobs of the plain file.
+  if (entryAt(`${target}.blobs`) && (!isLedger || existsSync(`${target}.gz`))) {
+    throw badInput(
+      `${out}.blobs exists, and may belong to another ledger`,
+      'Name another file, or delete it.',
+    );
   }
 }
 
@@ -32,19 +58,39 @@ async function putInPlace(draft: string, target: string): Promise<void> {
 }
 
 /** `write` fills an empty ledger at another path, which is moved to `out` if it does not throw. */
-export async function writeNewLedger<Result>(
-  out: string,
+export async function writeLedger<Result>(
+  destination: Destination,
   write: (draft: string) => Promise<Result>,
 ): Promise<Result> {
+  const { out } = destination;
+  if (out.endsWith('.gz')) {
+    throw badInput(`${out} would not be gzipped`, 'Name a .jsonl file, and gzip it afterwards.');
+  }
   const target = resolveWriteTarget(out);
   const folder = join(dirname(target), `.${basename(target)}.${randomUUID().slice(0, 8)}.partial`);
   const draft = join(folder, 'draft');
+  let old: FileHandle | undefined;
   try {
+    // Checked again under the lock, because the copy may take minutes.
+    await requireReplaceable(target, destination);
     await makeFolder(folder);
     await writeFile(draft, '');
     const result = await write(draft);
-    await requireNewLedgerPath(out);
-    // The blobs go first, so that the ledger is never there without them.
+    if (entryAt(target)?.isFile()) {
+      // Every writer locks the file itself too, so no lock file need be left beside a copy.
+      old = await open(target, 'r+');
+      if (!(await requireWritingPlatform()).tryLock(old.fd)) {
+        const hint = 'Name another file.';
+        throw new ReplayError('locked', `another process is writing to ${out}`, hint);
+      }
+    }
+    await requireReplaceable(target, destination);
+    // In this order, no ledger is ever there without its blobs, or beside those of another.
+    if (old) {
+      await rm(target);
+      await machine.disk.syncFolder(dirname(target));
+      await rm(`${target}.blobs`, { recursive: true, force: true });
+    }
     if (existsSync(`${draft}.blobs`)) await rename(`${draft}.blobs`, `${target}.blobs`);
     await machine.disk.syncFolder(dirname(target));
     await putInPlace(draft, target);
@@ -53,6 +99,7 @@ export async function writeNewLedger<Result>(
   } catch (error) {
     throw fileError(error, `write ${out}`);
   } finally {
+    await old?.close();
     await rm(folder, { recursive: true, force: true }).catch(() => undefined);
   }
 }

@@ -113,7 +113,7 @@ describe('an existing file', () => {
 
   it('names --force where nothing can be forced', async () => {
     const box = await imported();
-    await box.export('ledger', 'copy.jsonl', { force: true, where: [] });
+    await box.export('junit', 'unused.xml', { out: () => {}, force: true, where: [] });
     expect(box.warnings).toEqual(['--force does not apply to this export, and had no effect']);
   });
 });
