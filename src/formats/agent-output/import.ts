@@ -43,6 +43,9 @@ export function splitOutputLines(content: Buffer, fd: number, firstNumber: numbe
   return lines;
 }
 
+/** A sweep would not read such a count, and neither would `rescore --remeasure`. */
+const QUOTED_COUNT = /(?:(?:input|output)_?tokens|"tokens":\s*\{[^{}]*)":\s*"\d+"/i;
+
 function readStdout(file: InputFile, lines: OutputLine[], agent: Agent, reader: Reader): string[] {
   const warnings: string[] = [];
   let session: string | null = null;
@@ -107,6 +110,8 @@ async function readAgentOutput(
 
   const reader = agent.reader();
   const warnings = readStdout(file, stdout, agent, reader);
+  const quoted = stdout.find(({ bytes }) => QUOTED_COUNT.test(bytes.toString()));
+  if (quoted) warnings.push(`line ${quoted.n + 1} has a token count in quotes, which is not read`);
   for (const { bytes } of stderr) reader.stderr(bytes.toString());
   const reading = reader.finish(exitCode ?? null);
   const {

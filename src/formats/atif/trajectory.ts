@@ -9,7 +9,7 @@ import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { jsonDocument, validateJson } from '../../system/input/json.js';
 import { textOf } from '../base/content.js';
 import { isFile, readLogFile, sniffJsonObject } from '../base/files.js';
-import { addCounts, type UsageCounts } from '../base/usage.js';
+import { addCounts, usageFields, type UsageCounts } from '../base/usage.js';
 
 const MAX_DEPTH = 32;
 const anyObject = z.nullish(z.record(z.string(), z.unknown()));
@@ -97,7 +97,7 @@ function validateDocument(file: InputFile, value: unknown, at?: string): Documen
 }
 
 function countsIn(metrics: unknown, prefix = ''): UsageCounts {
-  const values = fields(metrics);
+  const values = usageFields(metrics);
   // ATIF has no field for cache-write or reasoning tokens, so each tool uses a name of its own in
   // `extra`.
   const extra = (pattern: RegExp) =>

@@ -1,4 +1,15 @@
+import { mapValues } from 'es-toolkit';
+import { isObject } from '../../../ledgers/events/events.js';
+import { fields, type Fields } from '../../../projections/agents/fields.js';
 import { sumKnown } from '../../../projections/statistics/summary.js';
+
+/** The fields of a tool's usage, as numbers even where a gateway has put them in quotes. */
+export function usageFields(usage: unknown): Fields {
+  return mapValues(fields(usage), (value) => {
+    if (isObject(value)) return usageFields(value);
+    return typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+  });
+}
 
 /**
  * Usage as Harbor, ATIF and promptfoo count it: `prompt` includes the tokens read from or written

@@ -20,6 +20,7 @@ import { countOf, getOrSet, unique } from '../../../projections/base/collections
 import { type InputFile } from '../../system/input/input-file.js';
 import { listFiles, withoutText } from '../base/files.js';
 import { anyLeadingLineFits, parseLines } from '../base/lines.js';
+import { usageFields } from '../base/usage.js';
 import { sessionImporter } from '../sessions/import.js';
 import {
   activeSeconds,
@@ -54,7 +55,7 @@ const userText = ({ type, message }: Fields) =>
 /** A reply's totals leave out the rounds that an advisor or the server's compaction took. */
 function tokensOf(usage: Fields): Usage {
   const rounds = list(usage.iterations)
-    .map(fields)
+    .map(usageFields)
     .filter(({ type }) => type === 'advisor_message' || type === 'compaction');
   const own = apiUsage(usage, true);
   if (rounds.length === 0) return own;
@@ -73,7 +74,7 @@ function callsOf(messages: readonly Fields[]): ModelCall[] {
       ? key
       : JSON.stringify([key, getOrSet(startedAt, key, () => timestamp)]);
     const callId = UNIQUE_ID.exec(text(id) ?? '')?.[0] ?? gatewayId;
-    return { id: callId, tokens: tokensOf(fields(usage)), usd: amount(costUSD) };
+    return { id: callId, tokens: tokensOf(usageFields(usage)), usd: amount(costUSD) };
   });
   return distinctCalls(calls);
 }

@@ -3,6 +3,7 @@ import { contextTokens, isUnreported, type Usage } from '../../../projections/ag
 import { usageOf } from '../../../projections/agents/codex-usage.js';
 import { fields } from '../../../projections/agents/fields.js';
 import { countOf } from '../../../projections/base/collections.js';
+import { usageFields } from '../base/usage.js';
 import type { Item } from './turns.js';
 
 export interface CountedCall {
@@ -36,8 +37,8 @@ function callsInTotals(items: readonly Item[], isContinued: boolean): CountedCal
   for (const [index, { type, payload }] of items.entries()) {
     const { total_token_usage, last_token_usage } = fields(payload.info);
     if (type !== 'token_count' || !total_token_usage) continue;
-    const total = usageOf(fields(total_token_usage));
-    const last = last_token_usage ? usageOf(fields(last_token_usage)) : null;
+    const total = usageOf(usageFields(total_token_usage));
+    const last = last_token_usage ? usageOf(usageFields(last_token_usage)) : null;
     // codex repeats the total when only the rate limits have changed.
     if (before && keyOf(before) === keyOf(total)) continue;
     const isRestart = last !== null && keyOf(last) === keyOf(total);
@@ -56,7 +57,12 @@ function callsInRecords(items: readonly Item[]): CountedCall[] {
   const calls = items.flatMap(({ type, payload }, index) => {
     if (type !== 'token_usage_record' || !payload.usage) return [];
     const key = JSON.stringify(payload.response_id ?? index);
-    return { key, tokens: usageOf(fields(payload.usage)), responseId: payload.response_id, index };
+    return {
+      key,
+      tokens: usageOf(usageFields(payload.usage)),
+      responseId: payload.response_id,
+      index,
+    };
   });
   return [...new Map(calls.map((call) => [call.key, call])).values()];
 }

@@ -14,7 +14,7 @@ import type { ImportedRun, Importer } from '../base/importer.js';
 import { axesOf, markScoreOnly, ungradedWarning } from '../base/scores.js';
 import { applyArmOption, settingsLabel, shortDigest } from '../base/settings.js';
 import { mismatchWarnings } from '../base/totals.js';
-import { spendFromCounts } from '../base/usage.js';
+import { spendFromCounts, usageFields } from '../base/usage.js';
 
 const VERSION = 3;
 const FAILURE_REASON_ERROR = 2;
@@ -104,7 +104,7 @@ function armsOf({ prompts, results }: Results, config: Fields) {
 }
 
 function spendOf({ cost, response }: Row) {
-  const usage = fields(response?.tokenUsage);
+  const usage = usageFields(response?.tokenUsage);
   const details = fields(usage.completionDetails);
   const [prompt, completion, total] = [
     amount(usage.prompt),
@@ -186,13 +186,13 @@ function attemptsAmong(rows: Row[]): Row[] {
 }
 
 function totalMismatches({ results: rows, stats, prompts }: Results): string[] {
-  const tokens = sumKnown(rows.map((row) => amount(fields(row.response?.tokenUsage).total)));
+  const tokens = sumKnown(rows.map((row) => amount(usageFields(row.response?.tokenUsage).total)));
   const cost = sumKnown(prompts.map(({ metrics }) => amount(fields(metrics).cost)));
   return mismatchWarnings([
     ['successes', amount(stats?.successes), countOf(rows, (row) => row.success)],
     ['failures', amount(stats?.failures), countOf(rows, (row) => !row.success && !isError(row))],
     ['errors', amount(stats?.errors), countOf(rows, isError)],
-    ['tokens', amount(fields(stats?.tokenUsage).total), tokens],
+    ['tokens', amount(usageFields(stats?.tokenUsage).total), tokens],
     ['the cost', cost, sumKnown(rows.map((row) => row.cost))],
   ]);
 }
