@@ -53,9 +53,12 @@ function callsInTotals(items: readonly Item[], isContinued: boolean): CountedCal
 }
 
 /** Newer versions also write a record of each call, and may leave the running total out. */
+const isRecord = ({ type, payload }: Item) => type === 'token_usage_record' && !!payload.usage;
+
 function callsInRecords(items: readonly Item[]): CountedCall[] {
-  const calls = items.flatMap(({ type, payload }, index) => {
-    if (type !== 'token_usage_record' || !payload.usage) return [];
+  const calls = items.flatMap((item, index) => {
+    if (!isRecord(item)) return [];
+    const { payload } = item;
     const key = JSON.stringify(payload.response_id ?? index);
     return {
       key,
@@ -81,7 +84,7 @@ export function countedCalls(items: readonly Item[], isContinued: boolean): Coun
 
 /** A compaction by the server has no summary in plain text, and only newer versions record its call. */
 export function countUnrecordedCompactions(items: readonly Item[]): number {
-  const recorded = new Set(callsInRecords(items).map(({ responseId }) => responseId));
+  const recorded = new Set(items.filter(isRecord).map(({ payload }) => payload.response_id));
   return countOf(
     items,
     ({ type, payload }) =>
