@@ -72,7 +72,10 @@ export function importerFor(
   { from, map }: ReadOptions & { from?: string },
 ): Importer {
   if (OPENING_LINE.test(file.text)) {
-    throw problemAt(file, undefined, 'it is a ledger', 'Import it with --from ledger.');
+    const hint = file.path.endsWith('.zst')
+      ? 'Unpack it with zstd -d.'
+      : 'Import it with --from ledger.';
+    throw problemAt(file, undefined, 'it is a ledger', hint);
   }
   const candidates = IMPORTERS.filter(({ forms = ['text'] }) => forms.includes(file.form));
   if (from === undefined) {

@@ -23,7 +23,7 @@ const MAX_REFORMATTED_CHARACTERS = 2 ** 22;
 
 /** The paths where, by convention, the stderr that goes with a captured stdout file is saved. */
 export function defaultStderrPaths(path: string): string[] {
-  const name = path.replace(/\.(jsonl?|ndjson)(\.gz)?$/, '');
+  const name = path.replace(/\.(jsonl?|ndjson)(\.gz|\.zst)?$/, '');
   return [`${name}.stderr.txt`, `${name}.stderr`];
 }
 

@@ -177,7 +177,7 @@ function read(file: InputFile): Thread {
 function relatedPaths(threads: readonly Thread[]): string[] {
   const sessions = threads.filter(({ parentId, file }) => parentId === null && file.path !== '-');
   const subagentFolders = sessions
-    .map(({ file }) => join(file.path.replace(/\.jsonl(\.gz)?$/, ''), 'subagents'))
+    .map(({ file }) => join(file.path.replace(/\.jsonl(\.gz|\.zst)?$/, ''), 'subagents'))
     .filter((folder) => existsSync(folder));
   return [
     ...subagentFolders.flatMap((folder) => listFiles(folder, /\.jsonl$/)),

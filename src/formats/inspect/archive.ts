@@ -79,7 +79,7 @@ async function unpackMember({ compressionMethod, packed, uncompressedSize }: Mem
   }
   // This decoder writes every frame straight into a buffer of `maxBytes`, so a frame's window size
   // uses no extra memory.
-  const decoder = new (await import('zstddec')).ZSTDDecoder();
+  const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
   await decoder.init();
   const bytes = decoder.decode(packed, maxBytes);
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);

@@ -9,8 +9,8 @@ import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { listFiles, readLogFile, sniffJsonObject } from '../base/files.js';
 import { anyLeadingLineFits } from '../base/lines.js';
 
-const TIME = /_(\d{4}-\d\d-\d\dT[\d.:-]*\d)\.jsonl?(\.gz)?$/i;
-const SAMPLES_FILE = /(^|\/)samples_[^/]+\.jsonl?(\.gz)?$/i;
+const TIME = /_(\d{4}-\d\d-\d\dT[\d.:-]*\d)\.jsonl?(\.gz|\.zst)?$/i;
+const SAMPLES_FILE = /(^|\/)samples_[^/]+\.jsonl?(\.gz|\.zst)?$/i;
 
 export const timeOf = (path: string) => TIME.exec(path)?.[1];
 
@@ -18,7 +18,7 @@ export const timeOf = (path: string) => TIME.exec(path)?.[1];
 export function taskOf(path: string): string | undefined {
   const stem = basename(path)
     .replace(TIME, '')
-    .replace(/\.jsonl?(\.gz)?$/i, '');
+    .replace(/\.jsonl?(\.gz|\.zst)?$/i, '');
   return /^samples_(.+)/.exec(stem)?.[1];
 }
 

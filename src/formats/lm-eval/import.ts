@@ -140,7 +140,9 @@ export const lmEval: Importer = {
 
   detect: (file) =>
     file.form === 'folder'
-      ? listSamples(file.path).some((path) => path.endsWith('.gz') || isSamples(readLogFile(path)))
+      ? listSamples(file.path).some(
+          (path) => /\.(gz|zst)$/.test(path) || isSamples(readLogFile(path)),
+        )
       : isSamples(file) || resultsIn(file) !== null,
 
   async read(file, options) {

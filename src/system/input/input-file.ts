@@ -25,7 +25,7 @@ export interface InputFile {
   name: string;
   /** For a folder, `bytes` is empty. `text` is empty unless the form is 'text'. */
   form: 'text' | 'zip' | 'folder';
-  /** The content after gunzipping, converted to UTF-8 if it was UTF-16. */
+  /** The content after decompression, converted to UTF-8 if it was UTF-16. */
   bytes: Buffer;
   sha256: string;
   /** With LF line endings and no byte order mark. */
@@ -33,9 +33,33 @@ export interface InputFile {
   isUtf8: boolean;
 }
 
+/** A sound file yields an empty chunk at most for a frame's header or checksum. */
+const MAX_EMPTY_CHUNKS = 1000;
+
+async function unpackZstd(packed: Buffer): Promise<Buffer> {
+  const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
+  await decoder.init();
+  const chunks: Uint8Array[] = [];
+  let [size, emptyChunks] = [0, 0];
+  try {
+    for (const chunk of decoder.decodeStreaming([packed])) {
+      chunks.push(chunk);
+      size += chunk.length;
+      // The decoder does not stop at damage, but yields empty chunks for ever.
+      emptyChunks = chunk.length > 0 ? 0 : emptyChunks + 1;
+      if (emptyChunks > MAX_EMPTY_CHUNKS) throw new Error('no progress');
+      if (size > constants.MAX_STRING_LENGTH) throw new RangeError('too large');
+    }
+  } catch (cause) {
+    throw cause instanceof RangeError ? cause : new Error('its zstd data is damaged', { cause });
+  }
+  return Buffer.concat(chunks);
+}
+
 async function readDecompressed(path: string, name: string): Promise<Buffer> {
   try {
     const bytes = path === '-' ? await buffer(process.stdin) : await readFile(path);
+    if (bytes.toString('hex', 0, 4) === ZSTD_SIGNATURE) return await unpackZstd(bytes);
     return isGzip(bytes)
       ? gunzipSync(bytes, { maxOutputLength: constants.MAX_STRING_LENGTH })
       : bytes;
@@ -83,9 +107,6 @@ export async function readInput(path: string): Promise<InputFile> {
   }
   const bytes = await readDecompressed(path, name);
   const signature = bytes.toString('hex', 0, 4);
-  if (signature === ZSTD_SIGNATURE) {
-    throw badInput(`${name} is compressed with zstd`, 'Unpack it with zstd -d.');
-  }
   if (![ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE].includes(signature)) {
     return textFile(path, name, bytes);
   }
@@ -144,7 +165,7 @@ export function nameFromPath(file: InputFile, flag: '--arm' | '--task'): string 
     throw badInput(`${file.name} does not name its ${flag.slice(2)}`, `Name it with ${flag}.`);
   }
   const stem = basename(file.path).replace(
-    /(\.(jsonl?|ndjson|csv|tsv|xlsx|txt|log))?(\.gz)?$/i,
+    /(\.(jsonl?|ndjson|csv|tsv|xlsx|txt|log))?(\.gz|\.zst)?$/i,
     '',
   );
   if (stem !== '' && basename(file.path) !== 'results.json') return stem;

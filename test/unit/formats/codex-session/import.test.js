@@ -1,5 +1,7 @@
 // Every file here is made up, in the shape of the files under ~/.codex/sessions.
 import { expect, it } from 'vitest';
+import { plainFrame, spacesFrame } from '../../../support/archive.js';
+import { ledgerText } from '../../../support/chain.js';
 import { ledgerBeside } from '../../../support/formats.js';
 
 const at = (second) => new Date(Date.UTC(2026, 0, 1, 0, 0, second)).toISOString();
@@ -195,9 +197,26 @@ it.each(['rollout-b.jsonl', `rollout-b-parent_${'0'.repeat(36)}.jsonl`])(
   },
 );
 
-it('names the compressed sessions that it leaves out', async () => {
-  const packed = Buffer.from('28b52ffd0058', 'hex');
+it('reads a folder of zstd files, and knows a session again once it is compressed', async () => {
+  const name = 'rollout-2026-01-01T00-00-00-parent.jsonl';
+  const text = jsonl(parent());
+  const packed = Buffer.concat([plainFrame(text.slice(0, 99)), plainFrame(text.slice(99))]);
+  const box = ledgerBeside({ [`s/${name}.zst`]: packed, [name]: text });
+  expect(await box.importWarnings('s')).toBe('');
+  expect(await inputs(box)).toBe(1200);
+  await box.expectRepeatable(name, `s/${name}.zst`);
+});
+
+it.each([
+  ['is cut short', plainFrame(jsonl(parent())).subarray(0, -9), 'zstd data is damaged'],
+  ['is no frame', Buffer.from('28b52ffdffffffffffffffffffffffffffff', 'hex'), 'is damaged'],
+  ['unpacks without end', spacesFrame(4200), 'larger than 512 MiB'],
+])('names a zstd file that %s', async (_, packed, message) => {
   const box = ledgerBeside({ 's/a.jsonl': jsonl(parent()), 's/b.jsonl.zst': packed });
-  expect(await box.importWarnings('s')).toContain('b.jsonl.zst is compressed with zstd');
-  expect(await box.refusal('s/b.jsonl.zst')).toContain('zstd -d');
+  expect(await box.importWarnings('s')).toMatch(new RegExp(`b.jsonl.zst.*${message}`));
+});
+
+it('says to unpack a ledger that is compressed with zstd', async () => {
+  const box = ledgerBeside({ 'old.jsonl.zst': plainFrame(ledgerText([])) });
+  expect(await box.refusal('old.jsonl.zst')).toContain('zstd -d');
 });
