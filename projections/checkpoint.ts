@@ -33,7 +33,7 @@ export function checkpoint(options: SelectionOptions & GroupingOptions & Scoring
     (recordedSweep, { head }): Checkpoint => {
       const { sweep, scoring } = sweepUnderScoring(recordedSweep, options);
       const isSelected = taskFilter(sweep, options);
-      const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+      const cells = sweep.cells.values().filter(({ task }) => isSelected(task));
       return {
         head,
         ...progressOf(cells),

@@ -25,7 +25,7 @@ import {
   EVALUATION_ARM_PREFIX,
   type SeatPlan,
 } from '../sweep/loop-state.js';
-import { cellKey, cellName, isGradable, reasonUnscored, type Run } from '../sweep/sweep.js';
+import { cellName, isGradable, reasonUnscored, type Run } from '../sweep/sweep.js';
 import { countedRun, holdoutControlTask, jobKey, type LoopJob } from './jobs.js';
 
 export type LoopStep =
@@ -205,9 +205,7 @@ function sortByPriority({ sweep }: SchedulerState, agenda: readonly LoopJob[]): 
   const rankOf = (job: LoopJob) => {
     if (job.do !== 'launch') return 0;
     if (job.runKey.phase === CONTROL) return 1;
-    return (
-      2 + (job.runKey.phase === 'run' ? (sweep.cells.get(cellKey(job.runKey))?.failures ?? 0) : 0)
-    );
+    return 2 + (job.runKey.phase === 'run' ? (sweep.cells.get(job.runKey)?.failures ?? 0) : 0);
   };
   return agenda
     .map((job) => ({ job, place: rankOf(job) }))

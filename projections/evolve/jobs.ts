@@ -4,14 +4,7 @@ import type { SchedulerState } from '../schedule/scheduler-state.js';
 import { attemptsFor, formatRunKey, isConfirmed, type RunKey } from '../sweep/loop-run-tracker.js';
 import { BASELINE, CONTROL, type Candidate, type Generation } from '../sweep/loop-state.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
-import {
-  cellKey,
-  isGradable,
-  needsRun,
-  reasonUnscored,
-  verdictOf,
-  type Run,
-} from '../sweep/sweep.js';
+import { isGradable, needsRun, reasonUnscored, verdictOf, type Run } from '../sweep/sweep.js';
 
 export type NewGeneration = Omit<EventData<'generation.opened'>, 'evidence'>;
 
@@ -36,7 +29,7 @@ export function jobKey(job: LoopJob): string {
 /** The attempt that counts for this key. */
 export function countedRun({ sweep, runTracker }: SchedulerState, runKey: RunKey): Run | undefined {
   if (runKey.phase !== 'run') return attemptsFor(runTracker, runKey).at(-1);
-  return sweep.cells.get(cellKey(runKey))?.run ?? undefined;
+  return sweep.cells.get(runKey)?.run ?? undefined;
 }
 
 /** Returns null once the run has finished and, if `isGraded`, has been graded. */

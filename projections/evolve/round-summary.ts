@@ -132,9 +132,7 @@ export function roundSummary(options: ScoringOptions = {}) {
           : { candidate: incumbent.arm, commit: loop && commitOf(loop, incumbent.arm) },
       generations,
       holdouts: certificationsOf(sweep, scoring),
-      cells: [...sweep.cells.values()].flatMap(({ run }) =>
-        run?.end ? cellSummary(run, scoring) : [],
-      ),
+      cells: sweep.cells.values().flatMap(({ run }) => (run?.end ? cellSummary(run, scoring) : [])),
       spend: spendByPhaseAndChannel(sweep),
     };
   });

@@ -4,7 +4,7 @@ import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
 import type { CostGuard } from '../sweep/loop-state.js';
 import { agentSpend } from '../sweep/spend.js';
-import { cellKey, hitLimit, isTainted, needsRun, type Run, type Sweep } from '../sweep/sweep.js';
+import { hitLimit, isTainted, needsRun, type Run, type Sweep } from '../sweep/sweep.js';
 
 export const COSTS = ['usd', 'tokens', 'time'] as const;
 export type CostName = (typeof COSTS)[number];
@@ -58,7 +58,7 @@ function cellResult(
   arm: string,
   seed: number,
 ): CellResult {
-  const run = sweep.cells.get(cellKey({ task, arm, seed }))?.run ?? null;
+  const run = sweep.cells.get({ task, arm, seed })?.run ?? null;
   const isFinished = run !== null && !needsRun(run);
   const result = isFinished ? cellVerdictOf(run, scoring) : null;
   const pass =

@@ -69,7 +69,7 @@ export class AnalysisSet {
     // tasks that test it.
     this.where = options.where ?? (hasHoldoutTasks(sweep) ? [HOLDOUT] : []);
     this.isSelected = taskFilter(sweep, { where: this.where });
-    this.cells = [...sweep.cells.values()].filter(({ task }) => this.isSelected(task));
+    this.cells = sweep.cells.values().filter(({ task }) => this.isSelected(task));
     this.agentChanges = agentChangesOf(sweep);
     this.outcomes = weighedOutcomesOf(sweep, this.cells, scoring, this.agentChanges);
 

@@ -23,7 +23,7 @@ export interface Choices {
 /** Names what is new: arms, tasks and seeds that no cell had before, or else only counts the cells. */
 function describeAdded({ cells, earlier: { addedCells } }: Sweep): string {
   const added = new Set(addedCells.map(cellKey));
-  const original = [...cells].flatMap(([key, cell]) => (added.has(key) ? [] : cell));
+  const original = cells.values().filter((cell) => !added.has(cellKey(cell)));
   const parts = (['arm', 'task', 'seed'] as const).flatMap((part) => {
     const known = new Set(original.map((cell) => cell[part]));
     const names = unique(addedCells.map((cell) => cell[part])).filter((name) => !known.has(name));
@@ -37,7 +37,7 @@ function describeAdded({ cells, earlier: { addedCells } }: Sweep): string {
 function* subsetNote(sweep: Sweep): Generator<Note> {
   const { design } = sweep.plan;
   if (!design) return;
-  const planned = new Set([...sweep.cells.values()].map(({ task }) => task));
+  const planned = new Set(sweep.cells.values().map(({ task }) => task));
   // An excluded task is listed with the amendments.
   const tasks = design.tasks.filter((task) => !exclusionOf(sweep, { task }));
   const count = countOf(tasks, (task) => planned.has(task));

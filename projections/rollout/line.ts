@@ -7,7 +7,6 @@ import { supervisorSpend } from '../evolve/subagent-usage.js';
 import type { Spend } from '../sweep/spend.js';
 import { answeringModelsOf } from '../sweep/models.js';
 import {
-  cellKey,
   hitLimit,
   reasonUnscored,
   scoreOf,
@@ -84,7 +83,7 @@ export function rolloutCost(
  */
 export function reimportFields(sweep: Sweep, run: Run, scoring: string) {
   const { start, end } = run;
-  const isWithdrawn = !sweep.cells.has(cellKey(start));
+  const isWithdrawn = !sweep.cells.has(start);
   return {
     arm_index: isWithdrawn ? null : [...sweep.arms].indexOf(start.arm),
     baseline: sweep.plan.baseline ?? undefined,

@@ -13,7 +13,7 @@ import type { ArmNames } from '../sweep/comparisons.js';
 import { cellVerdictOf } from '../sweep/correction-rounds.js';
 import { runUnderScoring } from '../sweep/scoring-view.js';
 import { hasRandomOrder, isSettled } from '../sweep/settled-prefix.js';
-import { cellKey, scoreOf, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
+import { scoreOf, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
 
 /** The test sums its logarithms in another order, so a bet that is almost won counts as won. */
 const ROUNDING_ALLOWANCE = 0.999;
@@ -115,7 +115,7 @@ export class LookTracker {
   private asTested(cell: Cell): Cell | undefined {
     const { cells } = this.last.set.sweep;
     if (cells === this.recorded.cells) return cell;
-    const tested = cells.get(cellKey(cell));
+    const tested = cells.get(cell);
     if (!tested || tested.run?.givenVerdict) return tested;
     const measured = (run: Run): Run => ({
       ...runUnderScoring(run, this.scoring),
@@ -126,7 +126,7 @@ export class LookTracker {
 
   /** Waits for a cell to settle. Returns undefined if the sweep has no such cell. */
   private *settledCell(task: string, arm: string, seed: number): Generator<void, Cell | undefined> {
-    const cell = this.recorded.cells.get(cellKey({ task, arm, seed }));
+    const cell = this.recorded.cells.get({ task, arm, seed });
     if (!cell) return undefined;
     let tested = this.asTested(cell);
     while (tested && !isSettled(this.recorded, tested, this.scoring)) {
@@ -185,7 +185,7 @@ export class LookTracker {
       [this.isTestDue, hasCells] = [true, false];
       for (const task of order) {
         for (const arm of pair) {
-          if (!cells.has(cellKey({ task, arm, seed: 0 }))) continue;
+          if (!cells.has({ task, arm, seed: 0 })) continue;
           if (yield* this.settledCell(task, arm, seed)) hasCells = true;
         }
       }

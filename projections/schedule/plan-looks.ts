@@ -6,7 +6,7 @@ import { sum } from '../statistics/summary.js';
 import { applyAmendments } from '../sweep/apply-amendments.js';
 import { completeSeedsOf, plannedSeedsOf, type LookRule } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
-import { cellKey, needsRun, type Sweep } from '../sweep/sweep.js';
+import { needsRun, type Sweep } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
 import type { Plan } from './scheduler-state.js';
 
@@ -19,9 +19,7 @@ function firstRule(sweep: Sweep, plan: Plan): LookRule | undefined {
   if (hasBegun(sweep) && sweep.couldStopEarly) return undefined;
   const isNew = !hasBegun(sweep) || tasksAfterPilot(sweep) > 0;
   if (isNew) return newLookRule(taskCountOf(plan), plan.seeds, 1);
-  const hasWork = [...cellsInOrder(plan)].some((cell) =>
-    needsRun(sweep.cells.get(cellKey(cell))?.run),
-  );
+  const hasWork = [...cellsInOrder(plan)].some((cell) => needsRun(sweep.cells.get(cell)?.run));
   // A sweep that is under way keeps its order, so all its seeds run task by task.
   return hasWork ? newLookRule(taskCountOf(plan), plan.seeds, plan.seeds) : undefined;
 }
@@ -40,7 +38,7 @@ function extendedRule(sweep: Sweep, plan: Plan, rule: LookRule): LookRule {
   const addsTasks = plan.arms.some(
     ({ name: arm }) =>
       sweep.arms.has(arm) &&
-      plan.tasks.some(({ id: task }) => !sweep.cells.has(cellKey({ task, arm, seed: 0 }))),
+      plan.tasks.some(({ id: task }) => !sweep.cells.has({ task, arm, seed: 0 })),
   );
   if (!addsTasks && plan.seeds <= plannedSeedsOf(rule)) return rule;
 

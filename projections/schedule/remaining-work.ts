@@ -4,14 +4,7 @@
 import { ORIGINAL_SCORING } from '../../ledgers/events/events.js';
 import { getOrSet, groupBy } from '../base/collections.js';
 import { mean, round, sum, sumKnown } from '../statistics/summary.js';
-import {
-  cellKey,
-  isFinal,
-  isOwnCharge,
-  type Charge,
-  type Run,
-  type Sweep,
-} from '../sweep/sweep.js';
+import { isFinal, isOwnCharge, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
 import { BUDGET_UNITS } from './budget-usage.js';
 import { cellsToRun, countCellsToRun, countRunsAwaitingVerdict } from './queue.js';
 import type { SchedulerState } from './scheduler-state.js';
@@ -88,7 +81,7 @@ const WALL_SECONDS: SummaryRule<Run, Map<string, { total: number; count: number 
       (run) =>
         isFinal(run.end?.status) &&
         typeof run.end?.wallSeconds === 'number' &&
-        sweep.cells.get(cellKey(run.start))?.run === run,
+        sweep.cells.get(run.start)?.run === run,
     );
     return new Map(
       [...groupBy(timed, ({ start }) => start.arm)].map(([arm, own]) => [

@@ -17,7 +17,7 @@ import { emptyHealth, foldHealth, HEALTH_EVENTS, type Health } from '../sweep/he
 import { emptyRunTracker, foldRunTracker, type RunTracker } from '../sweep/loop-run-tracker.js';
 import { isEarlyStop } from '../sweep/looks.js';
 import { GRADINGS } from '../sweep/set-aside.js';
-import { cellKey, isFinal, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
+import { isFinal, type Cell, type Run, type Sweep } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
 import { markChanges, type Summaries } from './summaries.js';
 import { emptyWorkerHealth, foldWorkerHealth, type WorkerHealth } from './worker-health.js';
@@ -84,7 +84,7 @@ type SchedulerEntry = Entry<(typeof SCHEDULER_EVENTS)[number]>;
 function queueOf({ plan, sweep }: SchedulerState): Cell[] {
   return [...(plan ? cellsInOrder(plan) : [])]
     .filter((cell) => !exclusionOf(sweep, cell))
-    .flatMap((cell) => sweep.cells.get(cellKey(cell)) ?? []);
+    .flatMap((cell) => sweep.cells.get(cell) ?? []);
 }
 
 function foldPlan(state: SchedulerState, data: Plan): void {
@@ -128,7 +128,7 @@ function foldRunEnded(state: SchedulerState, { cell, end, start }: Run): void {
  * ever.
  */
 function foldLeaseExpired(state: SchedulerState, { end, start }: Run): void {
-  const cell = state.sweep.cells.get(cellKey(start));
+  const cell = state.sweep.cells.get(start);
   if (!end && cell) increment(state.retriesUsed, cell);
 }
 

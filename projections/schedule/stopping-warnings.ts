@@ -9,7 +9,7 @@ import { applyAmendments } from '../sweep/apply-amendments.js';
 import { plannedComparisons } from '../sweep/comparisons.js';
 import { plannedSeedsOf, type LookRule } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
-import { cellKey, type Sweep } from '../sweep/sweep.js';
+import { type Sweep } from '../sweep/sweep.js';
 import type { SchedulerState } from './scheduler-state.js';
 
 const MAX_NAMED = 5;
@@ -86,8 +86,7 @@ export function extensionWarnings(before: LookRule | null, after: LookRule | und
 export function leftOutWarnings({ plan, sweep }: SchedulerState): string[] {
   if (!plan || !sweep.looks || tasksAfterPilot(sweep) > 0) return [];
   const { order, arms } = applyAmendments(sweep);
-  const has = (task: string, arm: string, seed: number) =>
-    sweep.cells.has(cellKey({ task, arm, seed }));
+  const has = (task: string, arm: string, seed: number) => sweep.cells.has({ task, arm, seed });
   const short = [...order].filter((task) =>
     plan.arms.some(
       ({ name }) => arms.has(name) && has(task, name, 0) && !has(task, name, plan.seeds - 1),

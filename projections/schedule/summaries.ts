@@ -5,7 +5,7 @@
  */
 import { isType, type Entry } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
-import { cellKey, type Cell, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
+import { type Cell, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
 import type { LookTracker } from './look-tracker.js';
 import type { SchedulerState } from './scheduler-state.js';
 import { SummaryTree } from './summary-tree.js';
@@ -111,7 +111,7 @@ export function markChanges(state: SchedulerState, entry: Entry): void {
     summaries.ofOtherCharges.clear();
   }
   const start = run?.start ?? (isType(entry, 'run.started') ? entry.data : undefined);
-  const cell = start && sweep.cells.get(cellKey(start));
+  const cell = start && sweep.cells.get(start);
   for (const tree of summaries.ofRuns.values()) {
     if (run) tree.add(run);
     if (cell?.run) tree.markChanged(cell.run);

@@ -62,7 +62,7 @@ export function applyAmendments(recorded: Sweep): Sweep {
     const exclusion = run.cell && exclusionOf(sweep, run.cell);
     if (exclusion) Object.assign(run, { cell: null, exclusion });
   }
-  sweep.cells.forEach((cell, key) => exclusionOf(sweep, cell) && sweep.cells.delete(key));
+  sweep.cells.remove((cell) => exclusionOf(sweep, cell) !== undefined);
 
   const isKept = (arm: string) => !exclusionOf(sweep, { arm });
   const { baseline, comparisons } = sweep.plan;

@@ -1,3 +1,4 @@
+import { CellTable } from './cell-table.js';
 import type { Cell, Run, Sweep } from './sweep.js';
 
 type Place = Pick<Cell, 'task' | 'arm'>;
@@ -29,14 +30,11 @@ export function copySweep(
     .map((run) => ({ ...changeRun(run) }));
   for (const run of copies) runs.set(run.id, run);
 
-  const cells = new Map(sweep.cells);
   const cellCopies = new Map<Cell, Cell>();
-  sweep.cells.forEach((cell, key) => {
-    if (!isCopied(cell)) return;
-    const copy = { ...cell, run: (cell.run && runs.get(cell.run.id)) ?? null };
-    cells.set(key, copy);
-    cellCopies.set(cell, copy);
-  });
+  for (const cell of sweep.cells.values().filter(isCopied)) {
+    cellCopies.set(cell, { ...cell, run: (cell.run && runs.get(cell.run.id)) ?? null });
+  }
+  const cells = new CellTable(sweep.cells.values().map((cell) => cellCopies.get(cell) ?? cell));
   for (const run of copies) {
     // A withdrawn cell is no longer among the sweep's cells.
     run.cell &&= cellCopies.get(run.cell) ?? { ...run.cell };

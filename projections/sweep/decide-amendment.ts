@@ -18,7 +18,7 @@ import {
   type Change,
 } from './amendments.js';
 import { findRun } from './find-run.js';
-import { cellKey, cellName, phaseOf, type Amendment, type Sweep } from './sweep.js';
+import { cellName, phaseOf, type Amendment, type Sweep } from './sweep.js';
 
 export interface AmendRequest {
   /** A run may be named in any way that `findRun` takes. */
@@ -68,7 +68,7 @@ function requireKnown(kind: string, name: string, known: string[]): void {
 
 function requireCountedRun(sweep: Sweep, id: string): void {
   const { cell, start, end } = findRun(sweep, id);
-  if (!cell || !sweep.cells.has(cellKey(cell))) {
+  if (!cell || !sweep.cells.has(cell)) {
     throw badInput(
       `run ${id} fills no cell, since it ${cell ? 'was withdrawn from the plan' : `is a ${phaseOf(start)}`}`,
       'Name a run as task/arm/seed.',

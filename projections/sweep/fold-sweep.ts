@@ -6,6 +6,7 @@ import { SmallMap } from '../base/small-map.js';
 import { emptyActivity, foldActivity } from './activity.js';
 import { foldAmended } from './amendments.js';
 import { foldCheckedTests, brokenTestsOf } from './broken-tests.js';
+import { CellTable, type CellCoordinates } from './cell-table.js';
 import { foldLoop, LOOP_EVENTS } from './loop-state.js';
 import { isSuspectTimeout } from './loop-timeouts.js';
 import {
@@ -22,7 +23,6 @@ import { foldSetAside, SET_ASIDE_EVENTS } from './set-aside.js';
 import { claimsSuccess } from './success-claim.js';
 import {
   AGENT_CHARGE,
-  cellKey,
   hasExhaustedRetries,
   isCellRun,
   isOwnCharge,
@@ -78,7 +78,7 @@ export function emptySweep(): Sweep {
     tasks: new Map(),
     testsBefore: new Map(),
     order: new Set(),
-    cells: new Map(),
+    cells: new CellTable(),
     runs: new Map(),
     otherCharges: new Map(),
     scorings: new Set([ORIGINAL_SCORING]),
@@ -108,16 +108,16 @@ function ensureTask(sweep: Sweep, id: string) {
 
 function ensureCell(
   sweep: Sweep,
-  { task, arm, seed }: Pick<Cell, 'task' | 'arm' | 'seed'>,
+  coordinates: CellCoordinates,
   onAdded?: (sweep: Sweep, cell: Cell) => void,
 ): Cell {
-  const key = cellKey({ task, arm, seed });
-  const known = sweep.cells.get(key);
+  const known = sweep.cells.get(coordinates);
   if (known) return known;
+  const { task, arm, seed } = coordinates;
   sweep.arms.add(arm);
   ensureTask(sweep, task);
   const cell = { task, arm, seed, run: null, runs: 0, failures: 0 };
-  sweep.cells.set(key, cell);
+  sweep.cells.add(cell);
   onAdded?.(sweep, cell);
   return cell;
 }
@@ -127,9 +127,7 @@ function withdraw(sweep: Sweep, withdrawn: { tasks: string[]; arms: string[] }):
   const [tasks, arms] = [new Set(withdrawn.tasks), new Set(withdrawn.arms)];
   for (const arm of arms) sweep.arms.delete(arm);
   for (const task of tasks) sweep.order.delete(task);
-  for (const [key, { task, arm }] of sweep.cells) {
-    if (tasks.has(task) || arms.has(arm)) sweep.cells.delete(key);
-  }
+  sweep.cells.remove(({ task, arm }) => tasks.has(task) || arms.has(arm));
 }
 
 /**
@@ -232,9 +230,9 @@ function setVerdict(sweep: Sweep, run: Run, scoring: string, verdict: EventData<
  * is therefore marked as staying unfinished.
  */
 function makeScoringCurrent(sweep: Sweep, scoring: string): void {
-  const isUnfinished = [...sweep.cells.values()].some(
-    (cell) => needsRun(cell.run) && !hasExhaustedRetries(sweep, cell),
-  );
+  const isUnfinished = sweep.cells
+    .values()
+    .some((cell) => needsRun(cell.run) && !hasExhaustedRetries(sweep, cell));
   if (isUnfinished) sweep.unfinishedWhenRescored.set(sweep.scoring, sweep.decided);
   sweep.unfinishedWhenRescored.delete(scoring);
   sweep.scoring = scoring;

@@ -1,7 +1,7 @@
 /** Which of its planned looks a sweep has reached. */
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
 import { isSettled, tasksAfterPilot } from './settled-prefix.js';
-import { cellKey, type Sweep } from './sweep.js';
+import { type Sweep } from './sweep.js';
 
 export type { LookRule };
 
@@ -19,7 +19,7 @@ export function lookAfter({ afterSeeds }: LookRule, seeds: number) {
  * are a biased sample, so a seed counts only once it is complete.
  */
 export function completeSeedsOf(sweep: Sweep, arm: string, scoring: string): number {
-  const cellOf = (task: string, seed: number) => sweep.cells.get(cellKey({ task, arm, seed }));
+  const cellOf = (task: string, seed: number) => sweep.cells.get({ task, arm, seed });
   const tasks = [...sweep.order].filter((task) => cellOf(task, 0));
   if (tasks.length === 0 || tasksAfterPilot(sweep) > 0) return 0;
   const isComplete = (seed: number) =>

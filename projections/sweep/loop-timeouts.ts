@@ -2,12 +2,12 @@
  * A timeout is ambiguous: the agent may be too slow, or may have kept retrying through an outage.
  */
 import { BASELINE, CONTROL, tasksOfLoop } from './loop-state.js';
-import { cellKey, type Run, type Sweep } from './sweep.js';
+import { type Run, type Sweep } from './sweep.js';
 
 function timedOutBySeed({ cells, loop }: Sweep, arm: string, task: string): boolean[] {
   return Array.from(
     { length: loop?.plan.seeds ?? 0 },
-    (_, seed) => cells.get(cellKey({ task, arm, seed }))?.run?.end?.status === 'timeout',
+    (_, seed) => cells.get({ task, arm, seed })?.run?.end?.status === 'timeout',
   );
 }
 

@@ -8,7 +8,6 @@ import { getOrSet } from '../base/collections.js';
 import { subsetsOf } from './copies.js';
 import { cellVerdictOf } from './correction-rounds.js';
 import {
-  cellKey,
   hasExhaustedRetries,
   hitLimit,
   isGradable,
@@ -71,7 +70,7 @@ function prefixOf(sweep: Sweep, arm: string, scoring: string, unsettled?: Set<st
   const seeds = sweep.looks?.afterSeeds[0]?.seeds ?? Infinity;
   for (const task of sweep.order) {
     for (let seed = 0; unsettled?.has(task) && seed < seeds; seed++) {
-      const cell = sweep.cells.get(cellKey({ task, arm, seed }));
+      const cell = sweep.cells.get({ task, arm, seed });
       if (!cell) break;
       if (!isSettled(sweep, cell, scoring)) return { tasks, next: cell };
     }
@@ -127,6 +126,6 @@ export function isUnderWay(sweep: Sweep, scoring: string): boolean {
     tasksAfterPilot(sweep) > 0 ||
     // A subset is as unfinished as its source was, until it is resumed.
     subsetsOf(sweep).some(({ underWay, runs }) => underWay && sweep.runs.size <= runs) ||
-    [...sweep.cells.values()].some((cell) => !isCellFinished(sweep, cell, scoring))
+    sweep.cells.values().some((cell) => !isCellFinished(sweep, cell, scoring))
   );
 }

@@ -112,7 +112,7 @@ function stateOfCells(sweep: Sweep): State {
   const isImported = [...runs.values()].every(({ start }) => start.source);
   if (imports.size > 0 && isImported && lastEntry?.type !== 'sweep.planned') return 'imported';
   if (sweep.cells.size === 0) return 'empty';
-  const isDone = [...sweep.cells.values()].every((cell) => isCellFinished(sweep, cell, scoring));
+  const isDone = sweep.cells.values().every((cell) => isCellFinished(sweep, cell, scoring));
   if (!isDone) return 'unfinished';
   const last = lastEntry?.type === 'run.finished' ? runs.get(lastEntry.run ?? '') : undefined;
   if (last?.end?.status !== 'completed') return 'finished';

@@ -4,6 +4,7 @@ import type { LookRule } from '../../ledgers/events/stopping-fields.js';
 import type { SmallMap } from '../base/small-map.js';
 import type { Activity } from './activity.js';
 import type { TestsBefore } from './broken-tests.js';
+import type { CellTable } from './cell-table.js';
 import type { Loop } from './loop-state.js';
 import type { PlanHistory } from './plan-history.js';
 import type { SetAside } from './set-aside.js';
@@ -111,7 +112,7 @@ export interface Sweep {
   testsBefore: TestsBefore;
   /** Task ids, in the random order that the plans recorded. */
   order: Set<string>;
-  cells: Map<string, Cell>;
+  cells: CellTable;
   runs: Map<string, Run>;
   /** Spend that belongs to no started run. */
   otherCharges: Map<string, Charge>;

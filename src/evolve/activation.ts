@@ -84,9 +84,11 @@ export async function checkActivation(
 ): Promise<void> {
   const { ledger, supervisor } = runner.context;
   const tasks = new Set(tasksOfLoop(loopOf(runner)));
-  const runs = [...ledger.state.sweep.cells.values()].flatMap(({ task, arm, run }) =>
-    run && on.includes(arm) && tasks.has(task) && isFinal(run.end?.status) ? run : [],
-  );
+  const runs = ledger.state.sweep.cells
+    .values()
+    .flatMap(({ task, arm, run }) =>
+      run && on.includes(arm) && tasks.has(task) && isFinal(run.end?.status) ? run : [],
+    );
   const [evidence, warnings]: [string[], string[]] = [[], []];
   let fired: boolean | null = runs.length > 0 ? false : null;
   let tried = 0;

@@ -14,7 +14,7 @@ import {
 } from '../../projections/schedule/scheduler-state.js';
 import { requireWholeLedger } from '../../projections/sweep/copies.js';
 import { BASELINE, commitOf, REUSED_STAGE } from '../../projections/sweep/loop-state.js';
-import { cellKey, cellName, needsRun, verdictOf, type Run } from '../../projections/sweep/sweep.js';
+import { cellName, needsRun, verdictOf, type Run } from '../../projections/sweep/sweep.js';
 import { replayUnchecked } from '../../replay/replay.js';
 import type { At } from '../config/read.js';
 import { closingEvents, copyRuns } from '../formats/ledger/copy.js';
@@ -131,7 +131,7 @@ export async function reuseBaseline(
   const source = { sha256: earlier.head, bytes: (await earlier.source.file.stat()).size };
   let copies = 0;
   for (const from of runs) {
-    const cell = sweep.cells.get(cellKey({ ...from.start, arm: BASELINE }));
+    const cell = sweep.cells.get({ ...from.start, arm: BASELINE });
     const existingRun = cell?.run;
     if (
       existingRun &&

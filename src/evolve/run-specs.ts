@@ -3,7 +3,6 @@ import { reservationOrObstacle } from '../../projections/evolve/decide.js';
 import { PREFLIGHT } from '../../projections/sweep/health.js';
 import type { RunKey } from '../../projections/sweep/loop-run-tracker.js';
 import { armOfSeat, BASELINE, commitOf, PROPOSAL } from '../../projections/sweep/loop-state.js';
-import { cellKey } from '../../projections/sweep/sweep.js';
 import { recordStartIfAdmitted, type RunSpec } from '../runner/attempt/run-spec.js';
 import { getRequired } from '../runner/planning/experiment.js';
 import { asInfrastructureError } from './checkouts.js';
@@ -41,7 +40,7 @@ export async function taskRunSpec(
     task: getRequired(experiment.tasks, runKey.task),
     arm: await checkouts.armAt(commit, runKey.arm).catch(asInfrastructureError(runKey.arm)),
     facts: getRequired(facts, BASELINE),
-    cell: fillsCell ? context.ledger.state.sweep.cells.get(cellKey(runKey)) : undefined,
+    cell: fillsCell ? context.ledger.state.sweep.cells.get(runKey) : undefined,
     usdPerRun: experiment.settings.budget.usdPerRun,
     exclude: experiment.settings.evidence.exclude,
   };

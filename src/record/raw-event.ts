@@ -14,7 +14,7 @@ import {
 } from '../../ledgers/events/events.js';
 import { formatList } from '../../projections/base/format.js';
 import { describeChange, exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
-import { cellKey, isCellRun, verdictOf, type Sweep } from '../../projections/sweep/sweep.js';
+import { isCellRun, verdictOf, type Sweep } from '../../projections/sweep/sweep.js';
 import { redactedNameWarning, resultSchema } from './result.js';
 
 export const rawEventSchema = z.strictObject({
@@ -33,7 +33,7 @@ export function unusedKeysWarning(keys: string[]): string | undefined {
 export function startWarning(sweep: Sweep, start: EventData<'run.started'>): string | undefined {
   const amendment = isCellRun(start) && (exclusionOf(sweep, start) ?? givenVerdictOf(sweep, start));
   if (amendment) return `this run is stored but does not count, since ${describeChange(amendment)}`;
-  const stored = isCellRun(start) ? (sweep.cells.get(cellKey(start))?.run ?? null) : null;
+  const stored = isCellRun(start) ? (sweep.cells.get(start)?.run ?? null) : null;
   if (verdictOf(stored, sweep.scoring) === null) return redactedNameWarning(start);
   return (
     `task ${start.task}, arm ${start.arm}, seed ${start.seed} was already scored, and this run ` +

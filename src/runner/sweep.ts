@@ -9,7 +9,7 @@ import { cellsLeft, runsAwaitingVerdict } from '../../projections/schedule/queue
 import type { SchedulerState } from '../../projections/schedule/scheduler-state.js';
 import { extensionWarnings } from '../../projections/schedule/stopping-warnings.js';
 import { exclusionOf, givenVerdictOf } from '../../projections/sweep/amendments.js';
-import { cellKey, isGradable, needsRun } from '../../projections/sweep/sweep.js';
+import { isGradable, needsRun } from '../../projections/sweep/sweep.js';
 import { sizeWarnings } from '../ui/views/sizing.js';
 import type { RunnerContext, RunnerHost } from './context/context.js';
 import { assertDiskSpace } from './context/failures.js';
@@ -41,7 +41,7 @@ function mayRun(
   cell: { task: string; arm: string; seed: number },
 ): boolean {
   if (exclusionOf(sweep, cell) ?? givenVerdictOf(sweep, cell)) return false;
-  const run = sweep.cells.get(cellKey(cell))?.run;
+  const run = sweep.cells.get(cell)?.run;
   const isUngraded = isGradable(run) && !run?.verdicts.has(sweep.scoring);
   return (
     needsRun(run, sweep.scoring) || (isUngraded && Boolean(arms.get(cell.arm)?.declared.rounds))

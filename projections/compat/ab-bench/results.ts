@@ -106,7 +106,7 @@ export function pairedResults(
   isSelected: TaskFilter,
   { plan, importedFacts, lastRunAt }: AbBenchHeader,
 ) {
-  const cells = [...sweep.cells.values()].filter(({ task }) => isSelected(task));
+  const cells = sweep.cells.values().filter(({ task }) => isSelected(task));
   const outcomes = groupBy(cellOutcomesOf(cells, scoring), ({ task }) => task);
   const arms = [...sweep.arms];
   const isImported = [...sweep.runs.values()].every(({ start }) => start.source);

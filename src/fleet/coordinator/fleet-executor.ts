@@ -10,7 +10,7 @@ import { problemInOutcome } from '../../../projections/schedule/worker-health.js
 import { agentVersionOf } from '../../../projections/sweep/agent-versions.js';
 import { activeLeases, launchesAgent } from '../../../projections/sweep/fleet-state.js';
 import { workOf } from '../../../projections/sweep/set-aside.js';
-import { cellKey, type Cell, type Run } from '../../../projections/sweep/sweep.js';
+import { type Cell, type Run } from '../../../projections/sweep/sweep.js';
 import { Attempt } from '../../runner/attempt/attempt.js';
 import { runSpecForCell, type Runner } from '../../runner/attempt/run-spec.js';
 import {
@@ -85,7 +85,7 @@ export class FleetExecutor implements Executor {
     const { fleet, sweep } = this.runner.context.ledger.state;
     return activeLeases(fleet).flatMap((lease) => {
       const run = sweep.runs.get(lease.run ?? '');
-      const cell = run && sweep.cells.get(cellKey(run.start));
+      const cell = run && sweep.cells.get(run.start);
       if (!run || !cell) return [];
       const work: Work = launchesAgent(lease)
         ? { do: run.cell ? 'run' : 'preflight', cell }

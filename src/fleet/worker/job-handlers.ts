@@ -6,7 +6,6 @@ import { badInput } from '../../../ledgers/errors.js';
 import type { NewEvent } from '../../../ledgers/events/events.js';
 import { formatList } from '../../../projections/base/format.js';
 import { applyEvents, type Identity } from '../../../projections/schedule/scheduler-state.js';
-import { cellKey } from '../../../projections/sweep/sweep.js';
 import { digestPrograms } from '../../agents/program-digests.js';
 import { loadGrading } from '../../graders/grading.js';
 import { Attempt } from '../../runner/attempt/attempt.js';
@@ -117,7 +116,7 @@ async function handleRun(assignment: Assignment): Promise<JobOutcome> {
   }
 
   const coordinates = { task: task.id, arm: name, seed };
-  const cell = state.sweep.cells.get(cellKey(coordinates)) ?? {
+  const cell = state.sweep.cells.get(coordinates) ?? {
     ...coordinates,
     run: null,
     runs: 0,

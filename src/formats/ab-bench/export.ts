@@ -84,7 +84,7 @@ function* pairedReport(ledger: ExportSource): Generator<string> {
   const { plan, importedFacts } = header;
   const frame = loads(text(importedFacts.frame) ?? '{}') as JsonObject;
   const { pending, inFlight } = progressOf(
-    [...sweep.cells.values()].filter(({ task }) => isSelected(task)),
+    sweep.cells.values().filter(({ task }) => isSelected(task)),
   );
   if (pending + inFlight > 0 && runs.some(({ start }) => !start.source)) {
     ledger.warn(

@@ -69,7 +69,7 @@ function manifestOf({ entries, sweep }: ExportSource): string {
     manifestModel ??
     [...sweep.runs.values()].find(({ start }) => start.agent?.model)?.start.agent?.model ??
     null;
-  const reps = [...sweep.cells.values()].reduce((most, { seed }) => Math.max(most, seed + 1), 1);
+  const reps = sweep.cells.values().reduce((most, { seed }) => Math.max(most, seed + 1), 1);
   // A ledger does not hold the target's path.
   return `${JSON.stringify({ v: 1, suiteHash, task, target: null, fingerprint, model, reps, timeoutMs }, null, 2)}\n`;
 }

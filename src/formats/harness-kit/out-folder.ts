@@ -9,7 +9,7 @@ import { fileError } from '../../../ledgers/errors.js';
 import { sha256 } from '../../../ledgers/events/line.js';
 import type { Redact } from '../../../ledgers/events/redact.js';
 import { MANIFEST } from '../../../projections/compat/harness-kit-metrics.js';
-import { cellKey, isFinal, needsRun, type Sweep } from '../../../projections/sweep/sweep.js';
+import { isFinal, needsRun, type Sweep } from '../../../projections/sweep/sweep.js';
 import { readInput } from '../../system/input/input-file.js';
 import type { Log } from '../../system/log.js';
 import { withExportSource } from '../exporting/open.js';
@@ -34,7 +34,7 @@ export async function loadForeignRuns(
   if (!existsSync(out) || !harnessKit.detect(await readInput(out))) return null;
   const loaded = await loadFile(await readInput(out), harnessKit, {}, redact, { mayBeEmpty: true });
   const runs = loaded.runs.filter(({ start, end, exportOf }) => {
-    const stored = sweep.cells.get(cellKey(start))?.run;
+    const stored = sweep.cells.get(start)?.run;
     return (
       !sweep.runs.has(exportOf ?? '') && (!stored || (needsRun(stored) && isFinal(end.status)))
     );

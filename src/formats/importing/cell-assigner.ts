@@ -76,7 +76,7 @@ export class CellAssigner {
   }
 
   private hasFinalRun(cell: Cell): boolean {
-    return isFinal(this.sweep.cells.get(cellKey(cell))?.run?.end?.status);
+    return isFinal(this.sweep.cells.get(cell)?.run?.end?.status);
   }
 
   /**

@@ -42,7 +42,7 @@ export class Provenance {
    * The cell's run, if it has a final status. A cached answer for that cell would only repeat it.
    */
   finalRunAt(cell: Parameters<typeof cellKey>[0]): Run | undefined {
-    const run = this.sweep.cells.get(cellKey(cell))?.run;
+    const run = this.sweep.cells.get(cell)?.run;
     return run && isFinal(run.end?.status) ? run : undefined;
   }
 }

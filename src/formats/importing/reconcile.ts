@@ -231,7 +231,7 @@ export class Reconciler {
       ?.findLast((run) => run.end && isFree(run) && this.findConflict(run, incoming) === null);
     if (same) return this.fillInStoredRun(same, incoming);
 
-    const stored = this.sweep.cells.get(key)?.run ?? null;
+    const stored = this.sweep.cells.get(incoming.start)?.run ?? null;
     if (incoming.retries && incoming.retries === stored?.start.source?.id) {
       return this.addRun(incoming, stored);
     }
@@ -324,7 +324,7 @@ export class Reconciler {
     const other = isSameFile
       ? `line ${line}`
       : (this.fileNamesByDigest.get(digest) ?? 'the ledger');
-    const seeds = [...this.sweep.cells.values()].filter((cell) => cell.arm === arm);
+    const seeds = this.sweep.cells.values().filter((cell) => cell.arm === arm);
     const nextFreeSeed = seeds.reduce((highest, cell) => Math.max(highest, cell.seed), 0) + 1;
     const problem = `task ${task}, arm ${arm}, seed ${seed} contradicts ${other} (${this.findConflict(stored, incoming) ?? ''})`;
     if (incoming.id !== undefined && incoming.id === stored.start.source?.id) {

@@ -106,7 +106,8 @@ export const junit: Exporter = {
 
   *file(ledger) {
     const { sweep, scoring, head, isSelected } = ledger;
-    const all = [...sweep.cells.values()]
+    const all = sweep.cells
+      .values()
       .filter(({ task }) => isSelected(task))
       .sort((a, b) => compareText(a.task, b.task) || a.seed - b.seed)
       .map((cell): TestCase => ({ cell, outcome: cellOutcomesOf([cell], scoring)[0] }));

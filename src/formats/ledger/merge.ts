@@ -13,13 +13,7 @@ import { applyAmendments } from '../../../projections/sweep/apply-amendments.js'
 import { subsetsOf } from '../../../projections/sweep/copies.js';
 import { foldIntoSweep } from '../../../projections/sweep/fold-sweep.js';
 import { progressOf } from '../../../projections/sweep/progress.js';
-import {
-  cellKey,
-  isFinal,
-  verdictOf,
-  type Run,
-  type Sweep,
-} from '../../../projections/sweep/sweep.js';
+import { isFinal, verdictOf, type Run, type Sweep } from '../../../projections/sweep/sweep.js';
 import type { ImportOptions, ImportPlan } from '../importing/import-plan.js';
 import { nonRunEvents } from '../importing/non-run-events.js';
 import { copyAmendments } from './amendments.js';
@@ -157,7 +151,7 @@ class LedgerMerge {
       arm: this.armOf(arm),
       seed: stored[0]?.start.seed ?? seed + (this.options.seedOffset ?? 0),
     };
-    const current = () => sweep.cells.get(cellKey(cell))?.run ?? undefined;
+    const current = () => sweep.cells.get(cell)?.run ?? undefined;
     const isTaken = () =>
       [current()].some((run) => run && givesResult(sweep, run) && !stored.includes(run));
     // A cell with only failed attempts does not count as a further repetition, and adds only its

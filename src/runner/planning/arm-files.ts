@@ -113,7 +113,7 @@ export async function findPlacebosWithoutFiles(
   const { identities, sweep } = await loadState();
   return possible.filter((name) => {
     const identity = identities.arms.get(name);
-    const hasRuns = [...sweep.cells.values()].some(({ arm, run }) => arm === name && run);
+    const hasRuns = sweep.cells.values().some(({ arm, run }) => arm === name && run);
     return hasRuns && identity !== undefined && identity.placeboFiles === undefined;
   });
 }

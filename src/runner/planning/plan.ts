@@ -35,16 +35,18 @@ const SANDBOX_FIELDS = ['sandbox', 'home', 'setup'];
  */
 function finalRuns({ sweep, fleet }: SchedulerState): Run[] {
   const onWorkers = runsOnWorkers(fleet);
-  return [...sweep.cells.values()].flatMap(({ run }) =>
-    run &&
-    (isFinal(run.end?.status) ||
-      hasTaints(run) ||
-      run.follows ||
-      onWorkers.has(run.id) ||
-      givenVerdictOf(sweep, run.start))
-      ? run
-      : [],
-  );
+  return sweep.cells
+    .values()
+    .flatMap(({ run }) =>
+      run &&
+      (isFinal(run.end?.status) ||
+        hasTaints(run) ||
+        run.follows ||
+        onWorkers.has(run.id) ||
+        givenVerdictOf(sweep, run.start))
+        ? run
+        : [],
+    );
 }
 
 export function planOf(
@@ -60,7 +62,7 @@ export function planOf(
     new Set(done.map(({ start }) => start.arm)),
   ];
   const ids = new Set(config.tasks.map(({ id }) => id));
-  const tasksWithCells = new Set([...state.sweep.cells.values()].map(({ task }) => task));
+  const tasksWithCells = new Set(state.sweep.cells.values().map(({ task }) => task));
   const withdrawn = {
     tasks: [...state.identities.tasks.keys()].filter(
       (id) => tasksWithCells.has(id) && !ids.has(id) && !doneTasks.has(id),

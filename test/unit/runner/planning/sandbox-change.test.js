@@ -5,7 +5,10 @@ import { requireSameExperiment } from '../../../../src/runner/planning/plan.js';
 /** Resumes a sweep with one result, whose task and arm had the identities in `before`. */
 function resume(before, now) {
   const state = schedulerProjection.init();
-  state.sweep.cells.set('', {
+  state.sweep.cells.add({
+    task: 't',
+    arm: 'a',
+    seed: 0,
     run: { start: { task: 't', arm: 'a' }, end: { status: 'completed' } },
   });
   state.identities.tasks.set('t', before.task);
