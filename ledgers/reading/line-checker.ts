@@ -47,11 +47,11 @@ const BRACE = 0x7d;
 const ISO_TIME_BYTES = 24;
 
 // Distances back from the end of a line.
-const TO_HASH = 64 + '"}'.length;
-const TO_HASH_KEY = TO_HASH + HASH_KEY.length;
+export const TO_HASH = 64 + '"}'.length;
+export const TO_HASH_KEY = TO_HASH + HASH_KEY.length;
 const TO_HASHED_END = TO_HASH_KEY - 1;
-const TO_PREV = TO_HASH_KEY + 64;
-const TO_PREV_KEY = TO_PREV + PREV_KEY.length;
+export const TO_PREV = TO_HASH_KEY + 64;
+export const TO_PREV_KEY = TO_PREV + PREV_KEY.length;
 
 const NOT_AN_ENTRY = 'it is not a whole entry';
 

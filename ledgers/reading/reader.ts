@@ -1,17 +1,9 @@
 /** Reads a ledger: every line is verified, and only the wanted types are parsed. */
-import { messageOf, ReplayError } from '../errors.js';
-import {
-  eventProblem,
-  FORMAT,
-  internType,
-  isType,
-  lackingFeature,
-  type Entry,
-  type EventData,
-} from '../events/events.js';
-import { IDENTIFIER, NO_HASH, OPENING_LINE } from '../events/line.js';
-import { isTooDeep } from '../events/values.js';
+import { ReplayError } from '../errors.js';
+import { isType, lackingFeature, type Entry } from '../events/events.js';
+import { NO_HASH, OPENING_LINE } from '../events/line.js';
 import { shellQuote } from '../shell-quote.js';
+import { dataJsonOf, parseEntry, restoreRawText, runOf } from './parse-entry.js';
 import { WRONG_PREV, wrongSeq, type BlockPosition, type Scan, type ScanRequest } from './scan.js';
 import { SealChecker } from './seal-checker.js';
 import { scanSource, type Source } from './source.js';
@@ -161,7 +153,7 @@ function parseLines(
   const wantsOpening = types.includes('ledger.opened') || types.includes('*');
   const entries: Entry[] = [];
   for (const text of lines) {
-    if (runs && !runs.has(ENVELOPE.exec(text)?.[1]?.slice(1, -1) ?? '')) continue;
+    if (runs && !runs.has(runOf(text))) continue;
     const entry = parseEntry(text, name);
     if (typeof entry === 'string') return { entries, invalid: { text, problem: entry } };
     const problem = seals?.problemOf(entry);
@@ -192,54 +184,4 @@ function linkProblem(before: Position, { first, selected }: Scan): string | null
 function entryBefore(text: string): { seq: number; hash: string } {
   const seq = parseInt(text.slice('{"seq":'.length));
   return { seq: seq - 1, hash: text.slice(text.lastIndexOf(',"prev":"')).slice(9, 73) };
-}
-
-const NAME = IDENTIFIER.source.slice(1, -1);
-const ENVELOPE = new RegExp(
-  `^\\{"seq":\\d+,"ts":"[^"]*","type":"${NAME}","run":(null|"${NAME}"),"data":`,
-);
-
-function dataJsonOf(line: string): string {
-  return line.slice(ENVELOPE.exec(line)?.[0].length, line.lastIndexOf(',"prev":"'));
-}
-
-/**
- * Sets `data.text` to the line's original JSON text, because parsing loses whitespace and the
- * digits of long numbers.
- */
-function restoreRawText(data: EventData<'stream.event'>, line: string): void {
-  if (data.json === undefined) return;
-  const before = `"fd":${data.fd},"json":`;
-  const [start, end] = [line.indexOf(before), line.lastIndexOf(`,"n":${data.n}},"prev":"`)];
-  const hasStandardLayout = start >= 0 && end > start;
-  data.text = hasStandardLayout
-    ? line.slice(start + before.length, end)
-    : JSON.stringify(data.json);
-}
-
-/**
- * Parses a line whose hash has been verified. Returns the entry, or the reason why it is invalid.
- */
-export function parseEntry(text: string, name: string): Entry | string {
-  if (!ENVELOPE.test(text)) return 'its envelope is not that of format 1';
-  let entry: Entry;
-  try {
-    entry = JSON.parse(text) as Entry;
-  } catch (error) {
-    return `it is not JSON (${messageOf(error)})`;
-  }
-  // A shorter line cannot be nested deeply enough to overflow the stack of code that recurses over
-  // it.
-  if (text.length > 2048 && isTooDeep(entry.data, 256)) return 'its data is nested too deep';
-  entry.type = internType(entry.type);
-  const problem = eventProblem(entry);
-  if (problem !== null) return `it is not a valid ${entry.type} (${problem})`;
-  if (isType(entry, 'ledger.opened') && entry.data.format > FORMAT) {
-    throw new ReplayError(
-      'unsupported',
-      `${name} is in format ${entry.data.format}, and this version reads format ${FORMAT}`,
-      'Upgrade sweep-ledger.',
-    );
-  }
-  return entry;
 }

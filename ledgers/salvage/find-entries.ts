@@ -3,7 +3,8 @@ import { readSync } from 'node:fs';
 import { isType, type Entry } from '../events/events.js';
 import { LF, MAX_LINE_BYTES } from '../events/line.js';
 import { LineChecker } from '../reading/line-checker.js';
-import { parseEntry, requireSupported } from '../reading/reader.js';
+import { parseEntry } from '../reading/parse-entry.js';
+import { requireSupported } from '../reading/reader.js';
 import type { Source } from '../reading/source.js';
 import { byteCorrector } from './correct-byte.js';
 
