@@ -1,6 +1,7 @@
 /** The report's paired statistics, for arms that have been tallied on the same cells. */
 import { comparisonReport } from '../report/comparison.js';
 import { weighedOutcomesOf } from '../report/doubts.js';
+import { KeptStatistics } from '../report/kept-statistics.js';
 import { groupOutcomesByArm } from '../report/outcomes.js';
 import { testComparisons } from '../report/significance.js';
 import type { Comparison } from '../report/types.js';
@@ -48,6 +49,7 @@ export function pairedFigures(
     tools: [],
     partialScores: false,
     sweep: { decided: null, looks: null },
+    kept: new KeptStatistics(),
   };
   return testComparisons(armPairs, { outcome: 'pass', unscored: 'exclude' }).map((judged) => {
     const all = comparisonReport(judged, { ...context, unscored: 'exclude', family: pairs.length });

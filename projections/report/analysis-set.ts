@@ -26,6 +26,7 @@ import {
 } from './anytime.js';
 import { armPairsOf, droppedComparisons } from './arm-pairs.js';
 import { weighedOutcomesOf } from './doubts.js';
+import type { KeptStatistics } from './kept-statistics.js';
 import { restrictToLook, restrictToSeeds } from './looks.js';
 import { defaultOutcome } from './outcome-choice.js';
 import { groupOutcomesByArm, type ArmOutcomes, type Basis, type CellOutcome } from './outcomes.js';
@@ -162,8 +163,8 @@ export class AnalysisSet {
   }
 
   /** Tests the whole family, and returns the comparisons to show. */
-  test(unscored = this.basis.unscored): TestedComparison[] {
-    return testComparisons(this.armPairs(), { ...this.basis, unscored }).slice(
+  test(unscored = this.basis.unscored, kept?: KeptStatistics): TestedComparison[] {
+    return testComparisons(this.armPairs(), { ...this.basis, unscored }, { kept }).slice(
       0,
       this.pairs.length,
     );

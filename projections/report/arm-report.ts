@@ -8,6 +8,7 @@ import { modelsOf } from '../sweep/models.js';
 import { ownCharges, usdOf } from '../sweep/spend.js';
 import { isFinal, type Run } from '../sweep/sweep.js';
 import { readColumns } from './columns.js';
+import type { KeptStatistics } from './kept-statistics.js';
 import {
   axisReader,
   knownValues,
@@ -20,7 +21,7 @@ import {
   type CellOutcome,
   type MetricReader,
 } from './outcomes.js';
-import { armProcessSummary, type ProcessReaders } from './process-measures.js';
+import { armProcessSummary, namesOfReaders, type ProcessReaders } from './process-measures.js';
 import { treatmentUses } from './treatments.js';
 import type { ArmReport } from './types.js';
 
@@ -92,14 +93,12 @@ interface ArmContext extends ProcessReaders, Basis {
   /** The outcomes of the arm's settled tasks, if its interval must be anytime-valid. */
   settled: ArmOutcomes | null;
   sharedSkills: ReadonlySet<string>;
+  kept: KeptStatistics;
 }
 
-export function armReport(
-  arm: string,
-  byTask: ArmOutcomes,
-  runs: readonly Run[],
-  { outcome, unscored, axes, settled, sharedSkills, ...readersOfProcess }: ArmContext,
-): ArmReport {
+/** The figures that depend on nothing but the outcomes. */
+function outcomeFiguresOf(byTask: ArmOutcomes, context: ArmContext) {
+  const { outcome, unscored, axes, settled, sharedSkills, process, tools } = context;
   const outcomes = listOutcomes(byTask);
   const { tallies, rate, interval } = rateOf(
     byTask,
@@ -109,10 +108,8 @@ export function armReport(
   const score =
     outcome === 'score' ? rateOf(byTask, resultReader({ outcome, unscored }), settled) : null;
   const scored = countOf(outcomes, ({ verdict }) => verdict !== null);
-  const spend = usdOf(fastFlatMap(runs, ownCharges));
   const readers = measureReaders(unscored);
   const axisReaders = axes.map((axis) => [axis, axisReader(axis)] as const);
-  const { process, tools } = readersOfProcess;
   const columnOf = readColumns(
     [outcomes],
     [...Object.entries(readers), ...axisReaders, ...process, ...tools].map(([, read]) => read),
@@ -120,30 +117,55 @@ export function armReport(
   const valuesOf = (read: MetricReader) => columnOf(read).known();
   const medianOf = (read: MetricReader) => median(valuesOf(read));
   return {
+    results: {
+      tasks: tallies.length,
+      scored,
+      unscored: outcomes.length - scored,
+      passed: countOf(outcomes, ({ verdict }) => verdict?.pass === true),
+      passRate: rate,
+      interval,
+      meanScore: score?.rate ?? null,
+      scoreInterval: score?.interval ?? null,
+      ...passAtEachK(tallies),
+    },
+    measures: {
+      medians: {
+        score: medianOf(readers.score),
+        usd: medianOf(readers.usd),
+        tokens: medianOf(readers.tokens),
+        wallSeconds: medianOf(readers.wallSeconds),
+      },
+      axisMedians: Object.fromEntries(axisReaders.map(([axis, read]) => [axis, medianOf(read)])),
+      ...armProcessSummary(valuesOf, context),
+      treatments: treatmentUses(outcomes, sharedSkills),
+    },
+    unscoredBy: unscoredBy(outcomes),
+    models: cellsByModel(outcomes),
+  };
+}
+
+export function armReport(
+  arm: string,
+  byTask: ArmOutcomes,
+  runs: readonly Run[],
+  context: ArmContext,
+): ArmReport {
+  const { outcome, unscored, axes, settled, sharedSkills, kept } = context;
+  const inputs = {
+    outcomes: settled ? [byTask, settled] : [byTask],
+    settings: [outcome, unscored, axes, [...sharedSkills], namesOfReaders(context)],
+  };
+  const figures = kept.get(['arm', arm], inputs, () => outcomeFiguresOf(byTask, context));
+  const spend = usdOf(fastFlatMap(runs, ownCharges));
+  return {
     arm,
-    tasks: tallies.length,
-    scored,
-    unscored: outcomes.length - scored,
-    passed: countOf(outcomes, ({ verdict }) => verdict?.pass === true),
-    passRate: rate,
-    interval,
-    meanScore: score?.rate ?? null,
-    scoreInterval: score?.interval ?? null,
-    ...passAtEachK(tallies),
+    ...figures.results,
     usd: spend.usd,
     usdComplete: spend.complete,
-    medians: {
-      score: medianOf(readers.score),
-      usd: medianOf(readers.usd),
-      tokens: medianOf(readers.tokens),
-      wallSeconds: medianOf(readers.wallSeconds),
-    },
-    axisMedians: Object.fromEntries(axisReaders.map(([axis, read]) => [axis, medianOf(read)])),
-    ...armProcessSummary(valuesOf, readersOfProcess),
-    treatments: treatmentUses(outcomes, sharedSkills),
+    ...figures.measures,
     corrections: countOf(runs, ({ follows, end }) => follows !== undefined && isFinal(end?.status)),
-    unscoredBy: unscoredBy(outcomes),
+    unscoredBy: figures.unscoredBy,
     ...retriesOf(runs),
-    models: cellsByModel(outcomes),
+    models: figures.models,
   };
 }

@@ -8,6 +8,7 @@ import { mean, round, roundDifference } from '../statistics/summary.js';
 import type { Sweep } from '../sweep/sweep.js';
 import { stoppingDecisionFor } from './anytime.js';
 import { createMeasureComparer } from './compare-measures.js';
+import type { KeptStatistics } from './kept-statistics.js';
 import { isEarlyLook } from './looks.js';
 import { nextStepOf } from './next-step.js';
 import {
@@ -17,12 +18,13 @@ import {
   type MetricReader,
   type TaskPair,
 } from './outcomes.js';
-import type { ProcessReaders } from './process-measures.js';
+import { namesOfReaders, type ProcessReaders } from './process-measures.js';
 import {
   conclusionOfAnalysis,
   isWithinMargin,
   levelOf,
   type Analysis,
+  type ArmPair,
   type TestedComparison,
 } from './significance.js';
 import type { Comparison, DoubtedResult, Measure, OtherResult, UnscoredMode } from './types.js';
@@ -87,21 +89,11 @@ export interface ComparisonContext extends ProcessReaders {
   /** The number of comparisons that share the 5% significance level. */
   family: number;
   sweep: Pick<Sweep, 'decided' | 'looks'>;
+  kept: KeptStatistics;
 }
 
-export function comparisonReport(
-  tested: TestedComparison,
-  { unscored, axes, partialScores, family, sweep, process, tools }: ComparisonContext,
-): Comparison {
-  const { armPair, chosen, doubted, conclusion } = tested;
-  const { pairs } = chosen;
-  const withLimits =
-    doubted.find(({ doubts }) => doubts.every(({ kind }) => kind === 'limits')) ?? chosen;
-  const margin = sweep.decided?.margin;
-  const futile =
-    conclusion === 'inconclusive' && stoppingDecisionFor(sweep, armPair)?.outcome === 'futile';
-  const withinMargin = margin && !futile && isWithinMargin(tested, margin) ? margin : null;
-  const nextLevel = armPair.look && sweep.looks ? levelIfExtended(sweep.looks) : ALPHA;
+function measuresOf(armPair: ArmPair, context: ComparisonContext) {
+  const { unscored, axes, partialScores, process, tools } = context;
   const readers = measureReaders(unscored);
   const axisReaders = axes.map((axis): [string, MetricReader] => [axis, axisReader(axis)]);
   const compare = createMeasureComparer(armPair, [
@@ -113,6 +105,44 @@ export function comparisonReport(
   ]);
   const compareEach = (named: [string, MetricReader][], bounded: boolean) =>
     Object.fromEntries(named.map(([name, read]) => [name, compare(read, bounded)]));
+  return {
+    measures: {
+      score: partialScores ? compare(readers.score, true) : null,
+      usd: compare(readers.usd, false, 'usd'),
+      tokens: compare(readers.tokens, false, 'tokens'),
+      wallSeconds: compare(readers.wallSeconds, false),
+    },
+    axes: compareEach(axisReaders, true),
+    process: compareEach(process, false),
+    tools: compareEach(tools, false),
+  };
+}
+
+export function comparisonReport(tested: TestedComparison, context: ComparisonContext): Comparison {
+  const { unscored, axes, partialScores, family, sweep, kept } = context;
+  const { armPair, chosen, doubted, conclusion } = tested;
+  const { pairs } = chosen;
+  const withLimits =
+    doubted.find(({ doubts }) => doubts.every(({ kind }) => kind === 'limits')) ?? chosen;
+  const margin = sweep.decided?.margin;
+  const futile =
+    conclusion === 'inconclusive' && stoppingDecisionFor(sweep, armPair)?.outcome === 'futile';
+  const withinMargin = margin && !futile && isWithinMargin(tested, margin) ? margin : null;
+  const nextLevel = armPair.look && sweep.looks ? levelIfExtended(sweep.looks) : ALPHA;
+  const { arm, baseline, armOutcomes, baselineOutcomes, anytime } = armPair;
+  const inputs = {
+    outcomes: [armOutcomes, baselineOutcomes],
+    settings: [
+      unscored,
+      axes,
+      partialScores,
+      namesOfReaders(context),
+      anytime && !anytime.waitingFor,
+    ],
+  };
+  const measures = kept.get(['measures', arm, baseline], inputs, () =>
+    measuresOf(armPair, context),
+  );
   const disagreements = pairs
     .map((pair) => ({
       task: pair.task,
@@ -123,8 +153,8 @@ export function comparisonReport(
     .filter(({ difference }) => difference !== 0)
     .sort((a, b) => Math.abs(b.difference) - Math.abs(a.difference));
   return {
-    baseline: armPair.baseline,
-    arm: armPair.arm,
+    baseline,
+    arm,
     tasks: pairs.length,
     baselineRate: meanOf(pairs, 'baseline'),
     armRate: meanOf(pairs, 'arm'),
@@ -132,7 +162,7 @@ export function comparisonReport(
     p: chosen.p,
     pAdjusted: chosen.pAdjusted,
     method: chosen.method,
-    anytime: armPair.anytime ? { ...armPair.anytime, withinMargin } : null,
+    anytime: anytime ? { ...anytime, withinMargin } : null,
     ...(armPair.look && { look: { ...armPair.look, withinMargin, futile } }),
     wins: countOf(disagreements, ({ difference }) => difference > 0),
     losses: countOf(disagreements, ({ difference }) => difference < 0),
@@ -147,15 +177,7 @@ export function comparisonReport(
     detectableDifference: isEarlyLook(armPair)
       ? null
       : detectableDifference(spreadOf(pairs), levelOf(armPair) / family),
-    measures: {
-      score: partialScores ? compare(readers.score, true) : null,
-      usd: compare(readers.usd, false, 'usd'),
-      tokens: compare(readers.tokens, false, 'tokens'),
-      wallSeconds: compare(readers.wallSeconds, false),
-    },
-    axes: compareEach(axisReaders, true),
-    process: compareEach(process, false),
-    tools: compareEach(tools, false),
+    ...measures,
     disagreements,
   };
 }

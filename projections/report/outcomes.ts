@@ -1,6 +1,6 @@
 /** The ended cells of a sweep, arranged for pairing: by arm, then task, then seed. */
 import type { EventData } from '../../ledgers/events/events.js';
-import { compareText, groupBy, unique } from '../base/collections.js';
+import { compareText, countOf, groupBy, unique } from '../base/collections.js';
 import type { Tally } from '../statistics/pass-rate.js';
 import { round, sum } from '../statistics/summary.js';
 import { cellVerdictOf, roundsOf } from '../sweep/correction-rounds.js';
@@ -15,6 +15,8 @@ export interface CellOutcome {
   end: EventData<'run.finished'>;
   /** The cell's first run and its correction rounds, in order. */
   rounds: Run[];
+  /** How many of those have ended. Another harness may start a round before the last one ends. */
+  endedRounds: number;
   isImported: boolean;
   verdict: EventData<'verdict'> | null;
   reason: string | null;
@@ -33,8 +35,35 @@ export interface CellOutcome {
   lowerBounds: readonly MeasureName[];
   /** The input tokens of its rounds, cached or not. */
   contextTokens: number | null;
-  /** The process measures, cached by `prepareProcessReaders`. */
-  processValues: readonly ReturnType<MetricReader>[];
+  /** The process measures, which `processReadersOf` fills in on first use. */
+  processValues: readonly ReturnType<MetricReader>[] | null;
+}
+
+const areSame = (a: readonly unknown[], b: readonly unknown[]) =>
+  a === b || (a.length === b.length && a.every((item, at) => item === b[at]));
+
+/** Whether every statistic reads the same from both. What an entry recorded never changes. */
+export function isSameOutcome(a: CellOutcome, b: CellOutcome): boolean {
+  return (
+    a.task === b.task &&
+    a.arm === b.arm &&
+    a.seed === b.seed &&
+    a.end === b.end &&
+    areSame(a.rounds, b.rounds) &&
+    a.endedRounds === b.endedRounds &&
+    a.isImported === b.isImported &&
+    a.verdict === b.verdict &&
+    a.reason === b.reason &&
+    areSame(a.crashes, b.crashes) &&
+    areSame(a.otherModels, b.otherModels) &&
+    a.hasOtherVersion === b.hasOtherVersion &&
+    areSame(a.doubts, b.doubts) &&
+    a.wallSeconds === b.wallSeconds &&
+    a.usd === b.usd &&
+    a.tokens === b.tokens &&
+    areSame(a.lowerBounds, b.lowerBounds) &&
+    a.contextTokens === b.contextTokens
+  );
 }
 
 /** One arm's outcomes by task, with tasks in order of name and seeds ascending. */
@@ -98,6 +127,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       seed,
       end: run.end,
       rounds,
+      endedRounds: countOf(rounds, ({ end }) => end !== null),
       isImported: Boolean(rounds[0]?.start.source),
       verdict: cellVerdictOf(run, scoring),
       reason: reasonUnscored(run, scoring),
@@ -110,7 +140,7 @@ export function cellOutcomesOf(cells: readonly Cell[], scoring: string): CellOut
       tokens: sumOrNull(spends, wholeTokensOf),
       lowerBounds: NONE,
       contextTokens: sumOrNull(spends, contextTokensOf),
-      processValues: NONE,
+      processValues: null,
     });
   }
   return outcomes;

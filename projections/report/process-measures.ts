@@ -38,11 +38,13 @@ export interface ProcessReaders {
   tools: [string, MetricReader][];
 }
 
-/**
- * Returns a reader for each process measure and tool, and caches the values on the outcomes. If no
- * outcome has measures, returns no readers and does no further work.
- */
-export function prepareProcessReaders(outcomes: readonly CellOutcome[]): ProcessReaders {
+/** Readers with the same names read the same values. */
+export function namesOfReaders({ process, tools }: ProcessReaders): string[][] {
+  return [process, tools].map((readers) => readers.map(([name]) => name));
+}
+
+/** A reader for each process measure and tool, or none if no outcome has measures. */
+export function processReadersOf(outcomes: readonly CellOutcome[]): ProcessReaders {
   if (!outcomes.some(({ end }) => end.measures)) return { process: [], tools: [] };
   const names = new Set<string>();
   for (const { end, rounds } of outcomes) {
@@ -55,14 +57,12 @@ export function prepareProcessReaders(outcomes: readonly CellOutcome[]): Process
     ...general,
     ...[...names].sort(compareText).map((tool) => [tool, toolCallReader(tool)] as const),
   ];
-  // Each value is read for its arm and again for every comparison, so compute it once here.
-  const readers = all.map(([, read]) => read);
-  for (const outcome of outcomes) {
-    if (isFinal(outcome.end.status)) outcome.processValues = readers.map((read) => read(outcome));
-  }
+  // Each value is read for its arm and again for every comparison, so it is kept on the outcome.
+  const valuesOf = (outcome: CellOutcome) =>
+    isFinal(outcome.end.status) ? all.map(([, read]) => read(outcome)) : [];
   const cachedReaders = all.map(([name], index): [string, MetricReader] => [
     name,
-    ({ processValues }) => processValues[index],
+    (outcome) => (outcome.processValues ??= valuesOf(outcome))[index],
   ]);
   return {
     process: cachedReaders.slice(0, general.length),

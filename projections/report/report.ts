@@ -18,9 +18,10 @@ import { comparisonNotes, otherModelNotes, taintNotes, versionNotes } from './co
 import { comparisonReport, otherResultOf } from './comparison.js';
 import { conclusionInSource, copyNotes } from './copy-notes.js';
 import { gateResults, parseGate, type ReportedComparison } from './gates.js';
+import { KeptStatistics } from './kept-statistics.js';
 import { leaderOf } from './leader.js';
 import { loopNote, sweepNotes } from './notes.js';
-import { prepareProcessReaders } from './process-measures.js';
+import { processReadersOf } from './process-measures.js';
 import { progressNotes, unfinishedWorkNotes } from './progress-notes.js';
 import { rankCauses, summaryOf } from './rank-causes.js';
 import { testComparisons } from './significance.js';
@@ -43,7 +44,7 @@ export interface ReportOptions extends AnalysisOptions, GroupingOptions {
 }
 
 /** What the figures of every arm and comparison are computed with. */
-function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
+function contextOf({ sweep, outcomes, basis, family }: AnalysisSet, kept = new KeptStatistics()) {
   const axes = new Set<string>();
   let partialScores = false;
   for (const { verdict } of outcomes) {
@@ -55,9 +56,10 @@ function contextOf({ sweep, outcomes, basis, family }: AnalysisSet) {
     family,
     sweep,
     axes: [...axes].sort(compareText),
-    ...prepareProcessReaders(outcomes),
+    ...processReadersOf(outcomes),
     sharedSkills: sharedSkillsOf(outcomes),
     partialScores,
+    kept,
   };
 }
 type Context = ReturnType<typeof contextOf>;
@@ -81,7 +83,9 @@ function armReports(
   );
 }
 
-function groupsOf(set: AnalysisSet, context: Context, key: string): Report['groups'] {
+function groupsOf(set: AnalysisSet, overall: Context, key: string): Report['groups'] {
+  // A group's figures would take the place of the overall ones, which have the same names.
+  const context = { ...overall, kept: new KeptStatistics() };
   const groups = taskGroups(set.sweep, key, set.isSelected).map(({ group, includes }) => ({
     group,
     includes,
@@ -130,7 +134,9 @@ function gatesOf(
 }
 
 function comparisonsOf(set: AnalysisSet, context: Context): ReportedComparison[] {
-  return set.test().map((tested) => ({ tested, figures: comparisonReport(tested, context) }));
+  return set
+    .test(context.unscored, context.kept)
+    .map((tested) => ({ tested, figures: comparisonReport(tested, context) }));
 }
 
 function* amendedGateNotes(
@@ -183,7 +189,7 @@ export function reportOf(
 ): Report {
   const { sweep, scoring, baseline, where, outcomes, underWay } = set;
   const { outcome, unscored } = set.basis;
-  const context = contextOf(set);
+  const context = contextOf(set, KeptStatistics.of(recordedSweep));
   const comparisons = comparisonsOf(set, context);
 
   const amendments = amendmentsOf(recordedSweep);
@@ -209,7 +215,9 @@ export function reportOf(
       ? armPairs.some((each) => each.anytime)
       : set.arms.some((arm) => set.settledOutcomesOf(arm));
   const otherMode: UnscoredMode = unscored === 'exclude' ? 'fail' : 'exclude';
-  const otherwise = outcomes.some(({ verdict }) => !verdict) ? set.test(otherMode) : [];
+  const otherwise = outcomes.some(({ verdict }) => !verdict)
+    ? set.test(otherMode, context.kept)
+    : [];
   const liveProgress = liveProgressOf(sweep, set.cells, observed);
   const { cutOff, ...counts } = liveProgress;
   const gates = options.gate?.length ? gatesOf(set, comparisons, options) : undefined;

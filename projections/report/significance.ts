@@ -6,6 +6,7 @@ import { differenceOf, pairedTest, type Samples } from '../statistics/paired-tes
 import { ALPHA, concludedEstimate, holm } from '../statistics/paired.js';
 import { mean, round, roundDifference, sum, type Interval } from '../statistics/summary.js';
 import { DOUBT_COMBINATIONS, doubtsAbout, isDoubted, underDoubts, type Doubt } from './doubts.js';
+import { KeptStatistics } from './kept-statistics.js';
 import { isEarlyLook } from './looks.js';
 import {
   listOutcomes,
@@ -140,9 +141,18 @@ function analyserFor(armPair: ArmPair, read: MetricReader, family: number) {
 export function testComparisons(
   armPairs: readonly ArmPair[],
   basis: Basis,
-  familySize = armPairs.length,
+  { familySize = armPairs.length, kept = new KeptStatistics() } = {},
 ): TestedComparison[] {
-  const analysers = armPairs.map((each) => analyserFor(each, resultReader(basis), familySize));
+  const analysers = armPairs.map((each) =>
+    kept.get(
+      ['test', each.arm, each.baseline, basis.unscored],
+      {
+        outcomes: [each.armOutcomes, each.baselineOutcomes],
+        settings: [basis.outcome, familySize, Boolean(each.anytime), each.look],
+      },
+      () => analyserFor(each, resultReader(basis), familySize),
+    ),
+  );
   const analyseFamily = (doubts: readonly Doubt[]) =>
     withHolmCorrection(analysers.map((each) => each.analyse(doubts)));
   const underEach = DOUBT_COMBINATIONS.map((doubts) => ({ doubts, family: analyseFamily(doubts) }));

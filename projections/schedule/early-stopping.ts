@@ -77,7 +77,7 @@ function testLooks(set: AnalysisSet, whole: ArmPair, settings: StoppingSettings)
     latest,
     ...(settings.stopForFutility ? atFutilityChecks(sweep, latest) : []),
   ].filter((each) => isEarlyLook(each) && (!each.anytime || (sweep.looks?.eachTask.stops ?? true)));
-  return looks.flatMap((each) => testComparisons([each], basis, family));
+  return looks.flatMap((each) => testComparisons([each], basis, { familySize: family }));
 }
 
 /** The tests of each comparison that is shown. There are none if the sweep cannot stop early. */

@@ -23,21 +23,25 @@ async function timed(work) {
   return performance.now() - before;
 }
 
-/** From the start of an append in this process to the line that holds it from the other. */
-async function tailLatency(name, path, project, eventOf) {
+/**
+ * From the start of an append in this process to the line that holds it from the other. Of each
+ * list that `eventsOf` gives, the last event is timed.
+ */
+async function tailLatency(name, path, project, eventsOf) {
   const ledger = await openLedger(path);
   const tail = start('tail', path, '--project', project);
   const lines = createInterface({ input: tail.stdout })[Symbol.asyncIterator]();
   await lines.next();
   const times = [];
+  async function appendAndSee(events) {
+    const { head } = (await Promise.all(events.map((event) => ledger.append(event)))).at(-1);
+    while (!(await lines.next()).value.includes(head));
+  }
   for (let index = 0; index < APPENDS; index++) {
+    const events = eventsOf(index);
+    if (events.length > 1) await appendAndSee(events.slice(0, -1));
     await setTimeout(100 + (index % 7) * 13);
-    times.push(
-      await timed(async () => {
-        const { head } = await ledger.append(eventOf(index));
-        while (!(await lines.next()).value.includes(head));
-      }),
-    );
+    times.push(await timed(() => appendAndSee(events.slice(-1))));
   }
   tail.kill();
   await ledger.close();
@@ -74,15 +78,27 @@ export async function benchWatching(folder) {
   await writeMadeUpLedger(long, { runs: 5000, entries: 500_000 });
   const text = largeSweep();
   writeFileSync(wide, text);
-  writeFileSync(going, text.slice(0, text.indexOf('{"seq":70000,')));
-  // A receipt changes the report's figures, whatever the ledger.
-  const receipt = (run) => (index) => ({ type: 'cost.receipt', run, data: { usd: index } });
+  const cut = text.indexOf('{"seq":70000,');
+  writeFileSync(going, text.slice(0, cut));
+  const rest = text.slice(cut).trim().split('\n').map(JSON.parse);
+  const upToNextVerdict = () =>
+    rest
+      .splice(0, rest.findIndex(({ type }) => type === 'verdict') + 1)
+      .map(({ type, run, data }) => ({ type, run, data }));
+  // A receipt for an early run of the baseline changes every comparison, which is the worst case.
+  const receipt = (run) => (index) => [{ type: 'cost.receipt', run, data: { usd: index } }];
 
   console.log(`replay tail: the median and the 95th percentile of ${APPENDS} appends`);
   await tailLatency('report, 200 runs', small, 'report', receipt('run-0'));
   await tailLatency('report, 5,000 runs in 600 MB', long, 'report', receipt('run-0'));
   await tailLatency('checkpoint, 15,000 cells, 93% done', going, 'checkpoint', receipt('task-0.0'));
-  await tailLatency('report, 15,000 cells, 93% done', going, 'report', receipt('task-0.0'));
+  await tailLatency('report of those, as cells settle', going, 'report', upToNextVerdict);
+  await tailLatency(
+    'report of those, with every comparison changed',
+    going,
+    'report',
+    receipt('task-0.0'),
+  );
   console.log('replay view: 500 tasks × 6 arms × 5 seeds');
   if (process.env.CHROMIUM ?? onPath('chromium')) await pageTimes(wide);
   else console.log('  chromium is not installed');
