@@ -35,6 +35,8 @@ const SECRET_NAME =
 const SURELY_SECRET_NAME = /(?:(?:API|ACCESS|SECRET|PRIVATE)_?KEY|TOKEN|SECRET|PASSWORD|PASSWD)$/i;
 /** Tested before the rule for paths, because about one base64 key in 64 starts with a slash. */
 const RANDOM_BASE64 = /^(?=.*[A-Z].*[A-Z].*[A-Z])(?=.*[a-z])[A-Za-z0-9+/]{32,200}={0,2}$/;
+/** No key pattern matches anything shorter, either. */
+const MIN_SECRET_LENGTH = 8;
 const URL_PASSWORD = /^\w[\w+.-]{0,30}:\/\/[^\s:@/]*:([^\s@/]+)@/;
 const PEM_BODY = /[A-Za-z0-9+/]{16,}={0,2}|[A-Za-z0-9+/]{1,15}={0,2}(?=\s*$)/g;
 
@@ -49,7 +51,7 @@ export function isSecretName(name: string): boolean {
 function isSecretValue(value: string): boolean {
   if (value.length <= 202 && RANDOM_BASE64.test(value)) return true;
   if (/^[/~.]|^[\d.]+$/.test(value)) return false;
-  return value.length >= 16 || (value.length >= 8 && /\d/.test(value));
+  return value.length >= 16 || (value.length >= MIN_SECRET_LENGTH && /\d/.test(value));
 }
 
 /**
@@ -100,6 +102,7 @@ export function secretsIn(...environments: Variables[]): Secret[] {
 export function redactor(...environments: Variables[]): Redact {
   const secrets = secretsIn(...environments);
   return (text) => {
+    if (text.length < MIN_SECRET_LENGTH) return text;
     // Patterns are applied first, so that a key gets the same placeholder whether or not it is in
     // the environment.
     let redacted = KEY_PREFIXES.test(text) ? text.replace(KEY, mask) : text;

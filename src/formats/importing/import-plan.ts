@@ -1,4 +1,5 @@
 /** What each source will add, worked out before anything is written. */
+import { setImmediate } from 'node:timers/promises';
 import type { EventData, NewEvent } from '../../../ledgers/events/events.js';
 import type { Redact } from '../../../ledgers/events/redact.js';
 import { encodeEvent, type EncodedEvent, type Writer } from '../../../ledgers/writing/writer.js';
@@ -45,8 +46,12 @@ export interface ImportPlan {
   events: (ledger: string) => AsyncIterable<EncodedEvent | EncodedEvent[]>;
 }
 
-/** The most that is appended in one sync, which bounds the text held in memory. Larger batches live long enough to fill the heap with garbage. */
-const BATCH_LIMITS = { entries: 2000, characters: 8e6 };
+/**
+ * The most that is appended at once. Larger batches live long enough to fill the heap with garbage.
+ */
+const BATCH_LIMITS = { entries: 500, characters: 1e6 };
+/** Encoding goes on while this many batches wait for the disk, which bounds the text in memory. */
+const MAX_UNSYNCED_BATCHES = 16;
 
 export async function writeImportPlan(
   writer: Writer,
@@ -57,6 +62,7 @@ export async function writeImportPlan(
   const encodeMarker = (type: string, data: NewEvent['data']) =>
     encodeEvent({ type, run: null, data }, redact);
   const batch = [encodeMarker('import.started', origin)];
+  const unsynced: Promise<void>[] = [];
   let characters = 0;
   for await (const yielded of events(writer.path)) {
     for (const event of Array.isArray(yielded) ? yielded : [yielded]) {
@@ -64,7 +70,11 @@ export async function writeImportPlan(
       batch.push(event);
     }
     if (batch.length < BATCH_LIMITS.entries && characters < BATCH_LIMITS.characters) continue;
-    await writer.append(batch.splice(0)).synced;
+    const { synced } = writer.append(batch.splice(0));
+    unsynced.push(synced);
+    // A commit advances only while the event loop turns.
+    await Promise.race([synced, setImmediate()]);
+    if (unsynced.length > MAX_UNSYNCED_BATCHES) await unsynced.shift();
     characters = 0;
   }
   // The `import.finished` entry says that the import is complete, so it must not reach the disk

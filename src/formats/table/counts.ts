@@ -1,4 +1,5 @@
 /** Tables whose outcome is a count: passes out of trials, or points out of a maximum. */
+import { unique } from '../../../projections/base/collections.js';
 import { problemAt } from '../../system/input/input-file.js';
 import { quoteColumnNames, type ColumnCandidate } from './choose-column.js';
 import { someValue, valuesIn, type Column, type Grid } from './grid.js';
@@ -21,8 +22,9 @@ const FAILURES = new RegExp(
 const RATE = /^(pass|success|solve|resolve|resolved|win)rate$/;
 
 /** A column's whole numbers, or undefined if it holds anything but those and statuses. */
+/** The distinct counts, if the column holds only counts and statuses. */
 function countsIn(grid: Grid, column: Column): number[] | undefined {
-  const counts = valuesIn(grid, column)
+  const counts = unique(valuesIn(grid, column))
     .filter((value) => parseStatusWord(value) === undefined)
     .map((value) => (textOf(value).endsWith('%') ? NaN : parseCount(value)));
   return counts.length > 0 && counts.every(Number.isInteger) ? counts : undefined;
@@ -78,9 +80,7 @@ function denominatorNames(
   hasRepeats: boolean,
 ): RegExp[] {
   // Scores from 0 to 1, and percentages, have already been divided by their maximum.
-  const exceedsOne = someValue(
-    grid,
-    outcome,
+  const exceedsOne = unique(valuesIn(grid, outcome)).some(
     (value) =>
       !textOf(value).endsWith('%') &&
       isNumber(value) &&

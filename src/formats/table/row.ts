@@ -1,4 +1,5 @@
 /** Turns the cells of a row into a result. */
+import { memoize } from 'es-toolkit';
 import { round } from '../../../projections/statistics/summary.js';
 import type { Result } from '../../record/result.js';
 import type { Column, Grid, Row } from './grid.js';
@@ -15,6 +16,7 @@ const IN_PROGRESS = /^(pending|queued|running|started|in.?progress|todo)$/i;
 export class RowReader {
   private readonly numbers: NumberReader;
   private readonly outcomes: OutcomeReader;
+  private readonly secondsPerUnit = memoize(secondsPerUnit);
 
   constructor(
     private readonly grid: Grid,
@@ -151,6 +153,6 @@ export class RowReader {
       );
     }
     const amount = this.numbers.read(row, column);
-    return amount === null ? null : round(amount * secondsPerUnit(column.name));
+    return amount === null ? null : round(amount * this.secondsPerUnit(column.name));
   }
 }
