@@ -144,7 +144,12 @@ export const eventSchemas = {
   /** This ledger was made from another by `export --to ledger`. */
   'ledger.copied': copy,
   /** The digest of the `bytes` before this entry. `head` is the entry's `prev` when it was written. */
-  'ledger.sealed': z.object({ bytes: count, head: sha256, sha256 }),
+  'ledger.sealed': z.object({
+    bytes: count,
+    head: sha256,
+    output: z.optional(z.array(z.array(count))),
+    sha256,
+  }),
 
   'import.started': z.object({
     kind: name,

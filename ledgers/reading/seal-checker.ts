@@ -1,8 +1,7 @@
-import { createHash } from 'node:crypto';
-import { isType, type Entry } from '../events/events.js';
+import type { Entry } from '../events/events.js';
 import { MAX_LINE_BYTES } from '../events/line.js';
-import { SEAL } from '../events/seal.js';
 import { RANGE_BYTES } from '../machine.js';
+import { isFalseSeal } from './seal-data.js';
 
 /** A range's last line may start at the range's last byte. */
 const MAX_SEALED_BYTES = RANGE_BYTES + MAX_LINE_BYTES;
@@ -25,24 +24,19 @@ export class SealChecker {
 
   /** What is wrong with an entry among the lines that were added last, if it is a false seal. */
   problemOf(entry: Entry): string | null {
-    // A version that knows no seals moves them into a new chain when it salvages or copies. Such a
-    // seal says nothing about its new place.
-    if (!isType(entry, SEAL) || entry.data.head !== entry.prev) return null;
-    const { seq, data } = entry;
-    const isTrue = this.digestBefore(seq, data.bytes) === data.sha256;
-    return isTrue ? null : 'it is a seal that does not match the lines before it';
+    return isFalseSeal(entry, (bytes) => this.linesBefore(entry.seq, bytes))
+      ? 'it is a seal that does not match the lines before it'
+      : null;
   }
 
-  private digestBefore(seq: number, bytes: number): string | null {
+  private linesBefore(seq: number, bytes: number): Buffer {
     const start = this.latest.indexOf(`\n{"seq":${seq},`) + 1;
-    const before = [...this.earlier, this.latest.subarray(0, start)];
     let skipped = this.earlierBytes + start - bytes;
-    if (skipped < 0) return null;
-    const digest = createHash('sha256');
-    for (const part of before) {
-      if (skipped < part.length) digest.update(part.subarray(Math.max(0, skipped)));
+    const parts = [...this.earlier, this.latest.subarray(0, start)].map((part) => {
+      const from = Math.max(0, skipped);
       skipped -= part.length;
-    }
-    return digest.digest('hex');
+      return part.subarray(from);
+    });
+    return Buffer.concat(parts);
   }
 }

@@ -8,11 +8,12 @@ import stableStringify from 'fast-json-stable-stringify';
 import { createFile } from '../durable.js';
 import { fileError } from '../errors.js';
 import { FORMAT, IMPORT_EVENTS, isType, SALVAGE, type EventData } from '../events/events.js';
-import { LF, NO_HASH, sha256 } from '../events/line.js';
+import { LF, NO_HASH } from '../events/line.js';
 import { FORMER_HASH_KEY_LENGTH } from '../events/repair-fields.js';
 import { SEAL } from '../events/seal.js';
 import { machine } from '../machine.js';
 import { DamageError, readLedger, START } from '../reading/reader.js';
+import { isFalseSeal } from '../reading/seal-data.js';
 import type { Source } from '../reading/source.js';
 import { ChainWriter } from '../writing/chain-writer.js';
 import { openLocked, requireWritablePath, saveCopy } from '../writing/open.js';
@@ -74,20 +75,16 @@ function lostImportEnds(entries: readonly FoundEntry[]): Set<FoundEntry> {
   return ends;
 }
 
-/** Whether the entry at `index` is a seal that `verify` would refuse after the entries before it. */
-function isFalseSeal(entries: readonly FoundEntry[], index: number): boolean {
-  const found = entries[index];
-  const seal = found?.type === SEAL ? parsed(found) : null;
-  if (!seal || !isType(seal, SEAL) || seal.data.head !== seal.prev) return false;
+/** The whole lines before `index` that make up at least `bytes`, or all of them. */
+function linesBefore(entries: readonly FoundEntry[], index: number, bytes: number): Buffer {
   const lines: Buffer[] = [];
-  for (let [at, missing] = [index - 1, seal.data.bytes]; missing > 0; at--) {
+  for (let [at, missing] = [index - 1, bytes]; missing > 0; at--) {
     const line = entries[at]?.read();
-    if (!line) return true;
+    if (!line) break;
     lines.push(Buffer.of(LF), line);
     missing -= line.length + 1;
   }
-  const sealed = Buffer.concat(lines.reverse());
-  return sealed.length !== seal.data.bytes || sha256(sealed) !== seal.data.sha256;
+  return Buffer.concat(lines.reverse());
 }
 
 async function writeChain(file: FileHandle, entries: readonly FoundEntry[], record: object) {
@@ -100,7 +97,10 @@ async function writeChain(file: FileHandle, entries: readonly FoundEntry[], reco
   const changed: [key: string, formerHash: string][] = [];
   let isImporting = false;
   for (const [index, entry] of entries.entries()) {
-    if (!isFalseSeal(entries, index)) await chain.add(contentOf(entry), entry);
+    const isDropped =
+      entry.type === SEAL &&
+      isFalseSeal(parsed(entry), (bytes) => linesBefore(entries, index, bytes));
+    if (!isDropped) await chain.add(contentOf(entry), entry);
     if (KNOWN_BY_HASH.includes(entry.type) && chain.head !== entry.hash) {
       changed.push([chain.head.slice(0, FORMER_HASH_KEY_LENGTH), entry.hash]);
     }

@@ -3,6 +3,7 @@ import type { Entry } from '../events/events.js';
 import { NO_HASH, sha256 } from '../events/line.js';
 import { SEAL } from '../events/seal.js';
 import { machine } from '../machine.js';
+import { sealDataOf } from '../reading/seal-data.js';
 
 /** More than the bytes of a line's `seq`, `prev` and `hash`. */
 const CHAIN_FIELDS_BYTES = 200;
@@ -73,8 +74,7 @@ export class Chain {
   /** Adds a seal of the current range. */
   seal(ts: string): Entry {
     const [seq, prev] = [this.entries, this.head];
-    const digest = sha256(this.buffer.subarray(0, this.used));
-    const data = { bytes: this.used, head: prev, sha256: digest };
+    const data = sealDataOf(this.buffer.subarray(0, this.used), prev);
     this.add(contentOf(ts, SEAL, null, JSON.stringify(data)));
     return { seq, ts, type: SEAL, run: null, data, prev, hash: this.head };
   }

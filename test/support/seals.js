@@ -13,6 +13,17 @@ export function useRangesOf(bytes) {
   onTestFinished(() => void (machine.rangeBytes = RANGE_BYTES));
 }
 
+/** The stretches of output in some lines, as [start, bytes, lines]. */
+function outputStretches(text, minBytes) {
+  return [...text.matchAll(/(?<![^\n])(\{"seq":\d+,"ts":"[^"]*","type":"stream\.event"[^\n]*\n)+/g)]
+    .map(({ 0: stretch, index }) => [
+      Buffer.byteLength(text.slice(0, index)),
+      Buffer.byteLength(stretch),
+      linesOf(stretch).length,
+    ])
+    .filter(([, bytes]) => bytes >= minBytes);
+}
+
 /**
  * Checks the chain, and that each range after `fromOffset` starts with a true seal of the range
  * before it. There may be no other seal there. Returns the number of seals.
@@ -24,7 +35,9 @@ export function checkSeals(text, fromOffset = 0, rangeBytes = machine.rangeBytes
     const isFirst = Math.floor(offset / rangeBytes) > range;
     const { type, prev, data } = entries[seq];
     if (offset >= fromOffset) {
+      const output = isFirst ? outputStretches(rangeLines, rangeBytes / 64) : [];
       const seal = { bytes: Buffer.byteLength(rangeLines), head: prev };
+      if (output.length > 0) seal.output = output;
       expect(type === SEAL && data, `entry ${seq}`).toEqual(
         isFirst && { ...seal, sha256: sha256(rangeLines) },
       );

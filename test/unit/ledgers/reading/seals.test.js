@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { RANGE_BYTES } from '../../../../ledgers/machine.js';
 import { verify } from '../../../../ledgers/reading/verify.js';
+import { salvageLedger } from '../../../../ledgers/salvage/salvage.js';
 import { defineProjection } from '../../../../projections/base/projection.js';
 import { runs } from '../../../../projections/runs.js';
 import { copyLedger } from '../../../../src/formats/ledger-copy/copy-ledger.js';
@@ -120,6 +121,46 @@ describe('a sealed ledger that is mostly output', () => {
       });
     }
   });
+
+  /** Makes a seal list a stretch of output together with the note that follows it. */
+  async function withHiddenNote(more = {}) {
+    const { lines, ...ledger } = await talkative();
+    const at = lines.findIndex((line) => isSeal(line) && JSON.parse(line).data.output?.length > 1);
+    const [[start, , count], [next]] = JSON.parse(lines[at]).data.output;
+    const seal = withSealData(lines[at], { output: [[start, next - start, count + 1]], ...more });
+    const notes = await ledger.project(typesOf(['note']));
+    ledger.write('l.jsonl', rechained(lines.with(at, seal), at).join(''));
+    return { ...ledger, at, notes };
+  }
+
+  it('is read without the output that a seal lists, so verify checks the list', async () => {
+    const { at, notes, ...ledger } = await withHiddenNote();
+    expect(await ledger.project(typesOf(['note']))).toEqual(notes.slice(1));
+    expect((await errorOf(verify(ledger.file))).message).toContain(`line ${at + 1}: it is a seal`);
+    expect((await salvageLedger(ledger.file)).record.lost).toEqual([]);
+    expect(await ledger.project(typesOf(['note']))).toEqual(notes);
+  });
+
+  it('takes no list from a moved seal, which verify does not check', async () => {
+    const { notes, ...ledger } = await withHiddenNote({ head: 'f'.repeat(64) });
+    await verify(ledger.file);
+    expect(await ledger.project(typesOf(['note']))).toEqual(notes);
+  });
+
+  it.each([[[[0, 0, 0]]], [[[0, 9, 1]]], [[[0, 1e9, 1]]], [[[]]]])(
+    'reads past a seal that lists %j, which verify calls damage',
+    async (output) => {
+      const { lines, ...ledger } = await talkative();
+      const notes = await ledger.project(typesOf(['note']));
+      const at = lines.findIndex(isSeal);
+      const seal = withSealData(lines[at], { output });
+      ledger.write('l.jsonl', rechained(lines.with(at, seal), at).join(''));
+      expect(await ledger.project(typesOf(['note']))).toEqual(notes);
+      expect((await errorOf(verify(ledger.file))).message).toContain(
+        `line ${at + 1}: it is a seal`,
+      );
+    },
+  );
 
   it('names the line of damage that follows output which was only counted', async () => {
     const { lines, file } = await talkative();

@@ -1,7 +1,10 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
+import { NO_HASH } from '../../../../ledgers/events/line.js';
+import { MAX_SEAL_BYTES } from '../../../../ledgers/events/seal.js';
 import { verify } from '../../../../ledgers/reading/verify.js';
 import { salvageLedger } from '../../../../ledgers/salvage/salvage.js';
+import { Chain, contentOf } from '../../../../ledgers/writing/chain.js';
 import { openWriter } from '../../../../ledgers/writing/open.js';
 import { runs } from '../../../../projections/runs.js';
 import { copyLedger } from '../../../../src/formats/ledger-copy/copy-ledger.js';
@@ -37,6 +40,24 @@ describe('a writer', () => {
     // A seal that reaches into the next range is followed by another.
     const types = ledger.entries().map(({ type }) => type);
     expect(types.join()).toContain(`${SEAL},${SEAL}`);
+  });
+
+  it('keeps a seal short enough for a reader to find, however the output is scattered', () => {
+    const chain = new Chain({
+      entries: 1e12,
+      head: NO_HASH,
+      offset: 0,
+      lastRange: { lines: [], offset: 0 },
+    });
+    const ts = new Date().toISOString();
+    while (!chain.isSealDue) {
+      chain.add(contentOf(ts, 'note', null, '{}'));
+      for (let n = 0; n < 10; n++)
+        chain.add(contentOf(ts, 'stream.event', 'r', `"${'a'.repeat(1420)}"`));
+    }
+    const seal = chain.seal(ts);
+    expect(seal.data.output.length).toBeGreaterThan(60);
+    expect(JSON.stringify(seal).length).toBeLessThan(MAX_SEAL_BYTES);
   });
 
   it('seals the same places if each entry comes from a writer of its own', async () => {
