@@ -18,8 +18,9 @@ function readSeal(bytes: Buffer, following: Buffer): Stretches | null {
   const [, length, , output = '', digest] =
     SEAL_LINE.exec(following.toString('latin1', 0, end)) ?? [];
   if (Number(length) !== bytes.length || bytes.at(-1) !== LF) return null;
-  if (typeof new LineChecker(following).check(0, end) === 'string' || sha256(bytes) !== digest)
+  if (typeof new LineChecker(following).check(0, end) === 'string' || sha256(bytes) !== digest) {
     return null;
+  }
   return new Map(
     [...output.matchAll(STRETCH)].map(([, start, size, lines]) => [
       Number(start),

@@ -52,8 +52,9 @@ describe('a writer', () => {
     const ts = new Date().toISOString();
     while (!chain.isSealDue) {
       chain.add(contentOf(ts, 'note', null, '{}'));
-      for (let n = 0; n < 10; n++)
+      for (let n = 0; n < 10; n++) {
         chain.add(contentOf(ts, 'stream.event', 'r', `"${'a'.repeat(1420)}"`));
+      }
     }
     const seal = chain.seal(ts);
     expect(seal.data.output.length).toBeGreaterThan(60);
