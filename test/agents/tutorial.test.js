@@ -38,9 +38,10 @@ function makeRepository({ path, write }) {
   return repo;
 }
 
-const TUTORIAL = blocksOf('sh', ['docs/tutorial.md']).flatMap(([, text]) =>
-  text.trim().split('\n'),
-);
+// The rehearsal starts no real agent, so it is left to test/slow.
+const TUTORIAL = blocksOf('sh', ['docs/tutorial.md'])
+  .filter(([, text]) => !text.includes('rehearsal'))
+  .flatMap(([, text]) => text.trim().split('\n'));
 const TWO_COMMANDS = ['replay init eval --from-git . --agent codex', 'replay run eval/sweep.yaml'];
 
 test.concurrent.for([

@@ -56,6 +56,8 @@ export function withRunFlags(command: Command): Command {
       'keep the rollout projection in this file up to date',
       nonEmptyString,
     );
+  // It belongs to a report. `run` takes it only to say where it goes.
+  command.addOption(new Option('--gate <gate>').hideHelp());
   return withOtherHarnessFlags(withCoordinatorFlags(command));
 }
 
@@ -69,7 +71,6 @@ function withOtherHarnessFlags(command: Command): Command {
         .conflicts(['ledger', 'fresh', 'checkpoint']),
     )
     .addOption(new Option('--rescore <dir>').hideHelp())
-    .addOption(new Option('--gate <gate>').hideHelp())
     .optionsGroup(EITHER_HARNESS)
     .addOption(
       new Option('--reps <n>', 'the same as --seeds').argParser(positiveInteger).conflicts('seeds'),
