@@ -3,7 +3,7 @@ import { basename, dirname, join, resolve } from 'node:path';
 import { badInput } from '../../../ledgers/errors.js';
 import { isLedgerFile } from '../../../ledgers/reading/is-ledger.js';
 
-const LEDGER_COMPANION_SUFFIX = /\.(lock|cut-\w+|blobs(\/[^/]*)?)$/;
+const LEDGER_COMPANION_SUFFIX = /\.(lock|bundle|cut-\w+|blobs(\/[^/]*)?)$/;
 
 /**
  * The real path that a write to `path` would go to, following symbolic links, whether or not the
@@ -17,7 +17,7 @@ export function resolveWriteTarget(path: string): string {
 }
 
 /**
- * Throws if `path` is a ledger, or a ledger's lock, `.cut-*` file or blobs. `futureLedgerPath`
+ * Throws if `path` is a ledger, or a ledger's lock, bundle, `.cut-*` file or blobs. `futureLedgerPath`
  * names a ledger that may not exist yet.
  */
 export async function requireNotLedgerPath(path: string, futureLedgerPath?: string): Promise<void> {

@@ -184,7 +184,7 @@ async function copySource(
 }
 
 export async function copyLedger(ledger: string, out: string, options: CopyOptions) {
-  const { redact = [], force = false } = options;
+  const { redact = [], where = [], force = false } = options;
   requireRedactable(redact, out);
   // A message may quote a path, a tag or an entry.
   const inMessages = new TextFinder(redact);
@@ -193,7 +193,8 @@ export async function copyLedger(ledger: string, out: string, options: CopyOptio
   let source: Source | undefined;
   try {
     const opened = (source = await openSource(ledger));
-    return await writeLedger({ out, source, force }, (draft) =>
+    const leavesOut = { redacted: redact.length > 0, subset: where.length > 0 };
+    return await writeLedger({ out, source, force, leavesOut }, (draft) =>
       copySource(opened, draft, { ...options, warn }),
     );
   } catch (error) {

@@ -1,10 +1,21 @@
-import { appendFileSync, copyFileSync, linkSync, readdirSync, rmSync } from 'node:fs';
+import {
+  appendFileSync,
+  chmodSync,
+  copyFileSync,
+  linkSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, it, onTestFinished } from 'vitest';
 import { blobPath, getBlob, putBlob } from '../../../../ledgers/blobs.js';
 import { verify } from '../../../../ledgers/reading/verify.js';
+import { openSource } from '../../../../ledgers/reading/source.js';
 import { openLocked } from '../../../../ledgers/writing/open.js';
 import { exportLedger } from '../../../../src/formats/export-ledger.js';
+import { findEarlierCopy } from '../../../../src/formats/ledger-copy/earlier-copy.js';
 import { chain, checkedEntries, ledgerText } from '../../../support/chain.js';
 import { tempFolder } from '../../../support/folder.js';
 
@@ -57,7 +68,7 @@ it.each(KINDS)('replaces a copy made with %j, after its source has grown', async
   const box = await withSource();
   await box.copy(options);
   box.append('l.jsonl');
-  const { copy } = await box.copy();
+  const { copy } = await box.copy({ force: true });
   expect((await verify(box.out)).head).toBe(copy.head);
   expect(readdirSync(box.cwd)).toEqual(['c.jsonl', 'c.jsonl.blobs', 'l.jsonl', 'l.jsonl.blobs']);
 });
@@ -69,7 +80,7 @@ it('leaves none of the earlier blobs beside a redacted copy or a subset', async 
   const [only, ...others] = readdirSync(box.path('c.jsonl.blobs'));
   expect(others).toEqual([]);
   expect(String(await getBlob(box.out, only.slice(0, -3)))).toBe('a long [redacted:1] line');
-  await box.copy({ where: ['kept'] });
+  await box.copy({ where: ['kept'], redact: ['acme'] });
   expect(box.exists('c.jsonl.blobs')).toBe(false);
 });
 
@@ -127,4 +138,67 @@ it('keeps blobs that the source has lost, or that a gzipped ledger shares', asyn
   rmSync(box.path('c.jsonl.gz'));
   rmSync(await blobPath(box.source, box.blob));
   await box.expectKept('is missing', { where: ['kept'] });
+});
+
+it.each([
+  ['--redact', { redact: ['acme'] }, { where: ['kept'] }],
+  ['--where', { where: ['kept'] }, { redact: ['acme'] }],
+])('needs --force to put back what %s left out of a copy', async (flag, options, other) => {
+  const box = await withSource();
+  await box.copy(options);
+  await box.copy(options);
+  await box.expectKept(`was exported with ${flag}`, { force: false });
+  await box.expectKept(`was exported with ${flag}`, { force: false, ...other });
+});
+
+it('takes no copy for one of a piped source, whose blobs cannot be checked', async () => {
+  const box = await withSource();
+  await box.copy();
+  const source = await openSource(box.source);
+  onTestFinished(() => source.file.close());
+  expect(await findEarlierCopy(box.out, source)).not.toBe(null);
+  expect(await findEarlierCopy(box.out, { ...source, piped: true })).toBe(null);
+});
+
+it.each(['', 'each blob'])("keeps blobs that are the source's too, by a link %s", async (each) => {
+  const box = await withSource();
+  await box.copy();
+  const inFolder = (name) => box.path(each ? `${name}.blobs/${box.blob}.gz` : `${name}.blobs`);
+  rmSync(inFolder('l.jsonl'), { recursive: true });
+  symlinkSync(inFolder('c.jsonl'), inFolder('l.jsonl'));
+  await box.expectKept('would be lost', { redact: ['acme'] });
+});
+
+it("keeps a file among a copy's blobs that is none of them", async () => {
+  const box = await withSource();
+  await box.copy();
+  box.write('c.jsonl.blobs/notes.txt', 'mine');
+  await box.expectKept('notes.txt');
+});
+
+it('keeps the permissions of the file that it replaces', async () => {
+  const box = await withSource();
+  await box.copy();
+  chmodSync(box.out, 0o600);
+  await box.copy();
+  expect(statSync(box.out).mode & 0o777).toBe(0o600);
+});
+
+it.each([
+  ['c.jsonl.zst', 'would not be compressed'],
+  ['c.jsonl.xz', 'would not be compressed'],
+  ['l.jsonl.bundle', 'belongs to a ledger'],
+])('does not write over %s, even if forced', async (name, message) => {
+  const box = await withSource();
+  const out = box.write(name, 'binary');
+  await expect(box.copy({ out, force: true })).rejects.toThrow(message);
+  expect(box.read(name)).toBe('binary');
+});
+
+it('replaces a file of white space if forced', async () => {
+  const box = await withSource();
+  box.write('c.jsonl', '\n');
+  await box.copy({ force: true });
+  await verify(box.out);
+  expect(box.read('c.jsonl')).toContain('ledger.copied');
 });
