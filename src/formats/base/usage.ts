@@ -3,11 +3,14 @@ import { isObject } from '../../../ledgers/events/events.js';
 import { fields, type Fields } from '../../../projections/agents/fields.js';
 import { sumKnown } from '../../../projections/statistics/summary.js';
 
+const QUOTED_NUMBER = /^\s*(\d+|[1-9]\d{0,2}(,\d{3})+)(\.\d+)?(e[+-]?\d\d?)?\s*$/i;
+
 /** The fields of a tool's usage, as numbers even where a gateway has put them in quotes. */
 export function usageFields(usage: unknown): Fields {
   return mapValues(fields(usage), (value) => {
     if (isObject(value)) return usageFields(value);
-    return typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? Number(value) : value;
+    if (typeof value !== 'string' || !QUOTED_NUMBER.test(value)) return value;
+    return Number(value.replaceAll(',', ''));
   });
 }
 

@@ -37,6 +37,13 @@ it.each([
   expect(await box.runs()).toMatchObject([{ tokens }]);
 });
 
+it.each(['1,000', '1e3', ' 1000'])('reads a count that is quoted as %j', async (count) => {
+  const text = fixture('imports/claude-session.jsonl').replace(/:\s*500\b/g, `:"${count}"`);
+  const box = ledgerBeside({ 'in.json': text });
+  await box.import('in.json');
+  expect(await box.runs()).toMatchObject([{ tokens: { cacheRead: 2000 } }]);
+});
+
 it("reads a quoted count among a trajectory's extras", async () => {
   const box = ledgerBeside({ 'in.json': JSON.stringify(atif).replace(':4', ':"4"') });
   await box.import('in.json');
