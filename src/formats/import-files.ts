@@ -11,6 +11,7 @@ import { formatList } from '../../projections/base/format.js';
 import { wholeSweep } from '../../projections/sweep/fold-sweep.js';
 import { Pipeline, type Results } from '../../replay/pipeline.js';
 import { openAndFold } from '../record/open-and-fold.js';
+import { loadZstd } from '../system/input/decompress.js';
 import { readInput, type InputFile } from '../system/input/input-file.js';
 import { defaultStderrPaths } from './agent-output/import.js';
 import type { Importer } from './base/importer.js';
@@ -182,6 +183,8 @@ export async function importFiles(
   const stderrPaths = new Set(paths.flatMap(defaultStderrPaths));
   const sources: Source[] = [];
   const groups = new Map<Importer, [InputFile, ...InputFile[]]>();
+  // Importers look into the files of a folder, and those beside a named one, without waiting.
+  await loadZstd();
   try {
     for (const path of paths.filter((each) => !stderrPaths.has(each))) {
       if (options.from === LEDGER_KIND || (await isLedgerFile(path))) {

@@ -17,7 +17,7 @@ import { cellKey } from '../../../projections/sweep/sweep.js';
 import { recordOf } from '../../record/result.js';
 import { nameFromPath, problemAt, type InputFile } from '../../system/input/input-file.js';
 import { validateJson } from '../../system/input/json.js';
-import { isFile, listFiles, readLogFile, withoutText } from '../base/files.js';
+import { anyFileFits, isFile, listFiles, readLogFile, withoutText } from '../base/files.js';
 import type { ImportedRun, Importer, ReadOptions } from '../base/importer.js';
 import { applyArmOption, shortDigest } from '../base/settings.js';
 import { mismatchWarnings, type TotalCheck } from '../base/totals.js';
@@ -194,7 +194,7 @@ export const atif: Importer = {
 
   detect: (file) =>
     file.form === 'folder'
-      ? listFiles(file.path, /\.json$/).some((path) => isTrajectory(readLogFile(path)))
+      ? anyFileFits(listFiles(file.path, /\.json$/), isTrajectory)
       : isTrajectory(file),
 
   read(file, options) {

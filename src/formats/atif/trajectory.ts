@@ -8,7 +8,7 @@ import { amount, fields, list, text, type Fields } from '../../../projections/ag
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { jsonDocument, validateJson } from '../../system/input/json.js';
 import { textOf } from '../base/content.js';
-import { isFile, readLogFile, sniffJsonObject } from '../base/files.js';
+import { findFile, isFile, readLogFile, sniffJsonObject } from '../base/files.js';
 import { addCounts, usageFields, type UsageCounts } from '../base/usage.js';
 
 const MAX_DEPTH = 32;
@@ -162,8 +162,8 @@ function followReference(
   reference: string,
   referenceLog: ReferenceLog,
 ): InputFile | null {
-  const path = join(dirname(from.path), reference);
-  const real = from.path !== '-' && !isAbsolute(reference) && isFile(path) && realpathSync(path);
+  const path = findFile(join(dirname(from.path), reference));
+  const real = from.path !== '-' && !isAbsolute(reference) && path && realpathSync(path);
   if (!real || !real.startsWith(join(realpathSync(dirname(from.path)), sep))) {
     referenceLog.missing.push(reference);
     return null;

@@ -1,9 +1,11 @@
 /** Finds and reads the files of another tool's log. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
+import { attempt } from 'es-toolkit';
 import { fileError, ReplayError } from '../../../ledgers/errors.js';
 import { fields, type Fields } from '../../../projections/agents/fields.js';
 import { compareText } from '../../../projections/base/collections.js';
+import { COMPRESSED_SUFFIXES, decompress } from '../../system/input/decompress.js';
 import { textFile, type InputFile } from '../../system/input/input-file.js';
 import {
   firstJsonLine,
@@ -41,20 +43,37 @@ function isFolder(path: string): boolean {
   }
 }
 
-/** The files whose path matches `name`, in name order, searching up to `depth` folders deep. */
+/** The file at `path`, or else a compressed one that has taken its place. */
+export function findFile(path: string): string | undefined {
+  return ['', ...COMPRESSED_SUFFIXES].map((suffix) => path + suffix).find(isFile);
+}
+
+/**
+ * The files whose path matches `name`, in name order, searching up to `depth` folders deep. A
+ * compressed file goes by the name of the plain one, and is left out if that is there too.
+ */
 export function listFiles(folder: string, name: RegExp, depth = 3): string[] {
   return listEntries(folder).flatMap((path) => {
     if (isFolder(path)) return depth > 0 ? listFiles(path, name, depth - 1) : [];
-    return name.test(path) && isFile(path) ? path : [];
+    const plain = COMPRESSED_SUFFIXES.includes(extname(path)) ? path.replace(/\.\w+$/, '') : path;
+    return name.test(plain) && findFile(plain) === path ? path : [];
   });
 }
 
 export function readLogFile(path: string): InputFile {
   try {
-    return textFile(path, path, readFileSync(path));
+    return textFile(path, path, decompress(readFileSync(path), path));
   } catch (error) {
     throw error instanceof ReplayError ? error : fileError(error, `read ${path}`);
   }
+}
+
+/** For detection. A file that cannot be read is passed over, since it may be of no importer's kind. */
+export function anyFileFits(paths: readonly string[], fits: (file: InputFile) => boolean): boolean {
+  return paths.some((path) => {
+    const [, file] = attempt(() => readLogFile(path));
+    return file !== null && fits(file);
+  });
 }
 
 /**

@@ -180,15 +180,13 @@ function relatedPaths(rollouts: readonly Rollout[]): string[] {
       file.path !== '-' && (sourceId !== null || subagentCount > 0),
   );
   return unique(related.map(({ file }) => dirname(file.path))).flatMap((folder) =>
-    listFiles(folder, /(^|\/)rollout-[^/]*\.jsonl(\.zst)?$/, 0),
+    listFiles(folder, /(^|\/)rollout-[^/]*\.jsonl$/, 0),
   );
 }
 
 export const codexSession = sessionImporter({
   agent: codex.name,
   detect: (file) =>
-    // codex compresses old conversations, and a folder is detected without unpacking its files.
-    /(^|\/)rollout-[\d-]{10}T[^/]*\.jsonl\.zst$/.test(file.path) ||
     anyLeadingLineFits(file, (line) => line.type === 'session_meta' && isObject(line.payload)) ||
     (file.text.includes('"record_type"') && anyLeadingLineFits(file, isBareMeta)),
   read,

@@ -7,7 +7,7 @@ import { sumKnown } from '../../../projections/statistics/summary.js';
 import { tokensOf } from '../../../projections/sweep/spend.js';
 import { hitLimit } from '../../../projections/sweep/sweep.js';
 import { readInput, type InputFile } from '../../system/input/input-file.js';
-import { listFiles, readLogFile, withoutText } from '../base/files.js';
+import { anyFileFits, listFiles, withoutText } from '../base/files.js';
 import type { ImportedData, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
 import { markScoreOnly, ungradedWarning, verdictFromScore } from '../base/scores.js';
 import {
@@ -132,12 +132,13 @@ async function readLog(file: InputFile, options: ReadOptions) {
  * retries.
  */
 const listCandidateFiles = ({ path }: InputFile) => listFiles(path, /\.(eval|json)$/);
+const isArchive = (path: string) => /\.eval(\.gz|\.zst)?$/.test(path);
 
 async function readFolder(folder: InputFile, options: ReadOptions) {
   const logs = [];
   for (const path of listCandidateFiles(folder)) {
     const file = await readInput(path);
-    if (!path.endsWith('.eval') && !isLog(file)) continue;
+    if (!isArchive(path) && !isLog(file)) continue;
     const log = await readLog(file, options);
     const name = relative(folder.path, path);
     logs.push({ ...log, warnings: log.warnings.map((warning) => `${name}: ${warning}`) });
@@ -152,7 +153,7 @@ export const inspect: Importer = {
 
   detect: (file) =>
     file.form === 'folder'
-      ? listCandidateFiles(file).some((path) => path.endsWith('.eval') || isLog(readLogFile(path)))
+      ? listCandidateFiles(file).some(isArchive) || anyFileFits(listCandidateFiles(file), isLog)
       : isLog(file),
 
   async read(file, options): Promise<ImportedData> {

@@ -10,7 +10,7 @@ import { listFiles, readLogFile, sniffJsonObject } from '../base/files.js';
 import { anyLeadingLineFits } from '../base/lines.js';
 
 const TIME = /_(\d{4}-\d\d-\d\dT[\d.:-]*\d)\.jsonl?(\.gz|\.zst)?$/i;
-const SAMPLES_FILE = /(^|\/)samples_[^/]+\.jsonl?(\.gz|\.zst)?$/i;
+const SAMPLES_FILE = /(^|\/)samples_[^/]+\.jsonl?$/i;
 
 export const timeOf = (path: string) => TIME.exec(path)?.[1];
 

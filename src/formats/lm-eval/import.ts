@@ -9,7 +9,7 @@ import { formatList, plural } from '../../../projections/base/format.js';
 import { mean } from '../../../projections/statistics/summary.js';
 import { recordOf } from '../../record/result.js';
 import { nameFromPath, readInput, type InputFile } from '../../system/input/input-file.js';
-import { readLogFile, withoutText } from '../base/files.js';
+import { anyFileFits, withoutText } from '../base/files.js';
 import type { ImportedRun, Importer, ReadOptions } from '../base/importer.js';
 import { parseLines } from '../base/lines.js';
 import { axesOf, chooseName, markScoreOnly, verdictFromScore } from '../base/scores.js';
@@ -140,9 +140,7 @@ export const lmEval: Importer = {
 
   detect: (file) =>
     file.form === 'folder'
-      ? listSamples(file.path).some(
-          (path) => /\.(gz|zst)$/.test(path) || isSamples(readLogFile(path)),
-        )
+      ? anyFileFits(listSamples(file.path), isSamples)
       : isSamples(file) || resultsIn(file) !== null,
 
   async read(file, options) {

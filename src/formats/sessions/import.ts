@@ -7,7 +7,7 @@ import { ReplayError } from '../../../ledgers/errors.js';
 import { compareText, countOf, groupBy, unique } from '../../../projections/base/collections.js';
 import { formatList, plural } from '../../../projections/base/format.js';
 import { problemAt, readInput, type InputFile } from '../../system/input/input-file.js';
-import { listFiles, readLogFile } from '../base/files.js';
+import { anyFileFits, listFiles } from '../base/files.js';
 import type { ImportedData, Importer, ReadOptions } from '../base/importer.js';
 import { numberRepeats } from '../base/seeds.js';
 import { runOf, type Session } from './run.js';
@@ -16,7 +16,7 @@ import type { SessionFormat, Thread } from './thread.js';
 /** Enough for ~/.claude/projects/PROJECT/SESSION/subagents/workflows/ID, seen from ~/.claude. */
 const MAX_DEPTH = 6;
 
-const listSessionFiles = (folder: string) => listFiles(folder, /\.jsonl(\.gz|\.zst)?$/, MAX_DEPTH);
+const listSessionFiles = (folder: string) => listFiles(folder, /\.jsonl$/, MAX_DEPTH);
 
 /** Reads the files that are sessions. Any other, or a damaged one, is left out with a warning. */
 async function readThreads<Parsed extends Thread>(
@@ -118,7 +118,7 @@ export function sessionImporter<Parsed extends Thread>(format: SessionFormat<Par
     acceptedOptions: ['task', 'seed', 'verdict'],
     detect: (file) =>
       file.form === 'folder'
-        ? listSessionFiles(file.path).some((path) => format.detect(readLogFile(path)))
+        ? anyFileFits(listSessionFiles(file.path), (each) => format.detect(each))
         : format.detect(file),
     read: (file, options) => readSessions(format, [file], options),
     readTogether: (files, options) => readSessions(format, files, options),

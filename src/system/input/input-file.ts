@@ -4,19 +4,12 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { basename, dirname, resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { gunzipSync } from 'node:zlib';
 import { ensureString } from 'ensure-string';
-import {
-  badInput,
-  fileError,
-  messageOf,
-  systemCode,
-  type ReplayError,
-} from '../../../ledgers/errors.js';
+import { badInput, fileError, type ReplayError } from '../../../ledgers/errors.js';
 import { sha256 } from '../../../ledgers/events/line.js';
-import { isGzip } from '../../../ledgers/reading/source.js';
+import { decompress, isZstd, loadZstd } from './decompress.js';
 
-const [ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE, ZSTD_SIGNATURE] = ['504b0304', 'd0cf11e0', '28b52ffd'];
+const [ZIP_SIGNATURE, OLD_OFFICE_SIGNATURE] = ['504b0304', 'd0cf11e0'];
 
 export interface InputFile {
   /** The path as the user gave it. `-` is standard input. */
@@ -33,43 +26,16 @@ export interface InputFile {
   isUtf8: boolean;
 }
 
-/** A sound file yields an empty chunk at most for a frame's header or checksum. */
-const MAX_EMPTY_CHUNKS = 1000;
-
-async function unpackZstd(packed: Buffer): Promise<Buffer> {
-  const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
-  await decoder.init();
-  const chunks: Uint8Array[] = [];
-  let [size, emptyChunks] = [0, 0];
-  try {
-    for (const chunk of decoder.decodeStreaming([packed])) {
-      chunks.push(chunk);
-      size += chunk.length;
-      // The decoder does not stop at damage, but yields empty chunks for ever.
-      emptyChunks = chunk.length > 0 ? 0 : emptyChunks + 1;
-      if (emptyChunks > MAX_EMPTY_CHUNKS) throw new Error('no progress');
-      if (size > constants.MAX_STRING_LENGTH) throw new RangeError('too large');
-    }
-  } catch (cause) {
-    throw cause instanceof RangeError ? cause : new Error('its zstd data is damaged', { cause });
-  }
-  return Buffer.concat(chunks);
-}
-
 async function readDecompressed(path: string, name: string): Promise<Buffer> {
-  try {
-    const bytes = path === '-' ? await buffer(process.stdin) : await readFile(path);
-    if (bytes.toString('hex', 0, 4) === ZSTD_SIGNATURE) return await unpackZstd(bytes);
-    return isGzip(bytes)
-      ? gunzipSync(bytes, { maxOutputLength: constants.MAX_STRING_LENGTH })
-      : bytes;
-  } catch (error) {
-    if (systemCode(error) !== undefined) throw fileError(error, `read ${name}`);
-    if (error instanceof RangeError) {
-      throw badInput(`${name} is larger than 512 MiB, or unpacks to more`, 'Split it.');
-    }
-    throw badInput(`cannot read ${name}: ${messageOf(error)}`);
-  }
+  const bytes = await (path === '-' ? buffer(process.stdin) : readFile(path)).catch(
+    (error: unknown) => {
+      throw error instanceof RangeError
+        ? badInput(`${name} is larger than 512 MiB`, 'Split it.')
+        : fileError(error, `read ${name}`);
+    },
+  );
+  if (isZstd(bytes)) await loadZstd();
+  return decompress(bytes, name);
 }
 
 /**
