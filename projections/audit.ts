@@ -182,7 +182,7 @@ export function auditOf(
 ) {
   const state = { ...recordedState, sweep: sweepUnderScoring(recordedState.sweep, {}).sweep };
   const { sweep, stop, runner, health } = state;
-  const cells = [...sweep.cells.values()];
+  const cells = sweep.cells.values();
   const unscored = [...sweep.runs.values()].filter((run) =>
     run.cell ? !verdictOf(run, sweep.scoring) : !run.exclusion && !isFinal(run.end?.status),
   );

@@ -47,7 +47,7 @@ const MAX_SHORT_LINE = 1024;
 const BLANK_ENTRY: Entry = { seq: 0, ts: '', type: '', run: null, data: {}, prev: '', hash: '' };
 
 /**
- * Half the time of parsing a short line goes to its envelope, so this parses only the data and
+ * Much of the time of parsing a short line goes to its envelope, so this parses only the data and
  * slices out the rest. A long line would gain little, and would stay in memory as long as any slice
  * of it. Returns null if the line must be parsed whole.
  */

@@ -12,6 +12,7 @@ import { LF, NO_HASH } from '../events/line.js';
 import { FORMER_HASH_KEY_LENGTH } from '../events/repair-fields.js';
 import { SEAL } from '../events/seal.js';
 import { machine } from '../machine.js';
+import { TO_PREV_KEY } from '../reading/line-checker.js';
 import { DamageError, readLedger, START } from '../reading/reader.js';
 import { isFalseSeal } from '../reading/seal-data.js';
 import type { Source } from '../reading/source.js';
@@ -29,8 +30,6 @@ export interface Salvaged {
   head: string;
 }
 
-/** The length of `,"prev":"…","hash":"…"}`. */
-const HASHES_BYTES = 149;
 /** These keep the record of a salvage within the limit for a line. */
 const [MAX_LISTED_LOSSES, MAX_FORMER_HASHES] = [10_000, 300_000];
 const KNOWN_BY_HASH = ['run.started', 'sweep.amended'];
@@ -38,7 +37,7 @@ const KNOWN_BY_HASH = ['run.started', 'sweep.amended'];
 /** The part of a line between its `seq` and its `prev`, which a new chain keeps byte for byte. */
 function contentOf({ read }: FoundEntry): Buffer {
   const line = read();
-  return line.subarray(line.indexOf(','), -HASHES_BYTES);
+  return line.subarray(line.indexOf(','), -TO_PREV_KEY);
 }
 
 function newContent(type: string, data: object, ts = new Date(machine.nowMs()).toISOString()) {

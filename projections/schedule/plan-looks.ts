@@ -10,7 +10,7 @@ import { needsRun, type Sweep } from '../sweep/sweep.js';
 import { cellsInOrder } from './run-order.js';
 import type { Plan } from './scheduler-state.js';
 
-const hasBegun = ({ cells }: Sweep) => [...cells.values()].some(({ run }) => run !== null);
+const hasBegun = ({ cells }: Sweep) => cells.values().some(({ run }) => run !== null);
 const taskCountOf = (plan: Plan) => plan.design?.pilot?.of ?? plan.tasks.length;
 
 /** The first rule of a sweep, or undefined if the sweep must go on without one. */

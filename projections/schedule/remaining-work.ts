@@ -30,9 +30,7 @@ function meanOfFinished({ cells }: Sweep, read: (run: Run) => number | null): Ce
     const known = runs.map(read).filter((value) => value !== null);
     return known.length > 0 ? mean(known) : null;
   };
-  const done = [...cells.values()].flatMap(({ run }) =>
-    run && isFinal(run.end?.status) ? run : [],
-  );
+  const done = cells.values().flatMap(({ run }) => (run && isFinal(run.end?.status) ? run : []));
   const [overallMean, runsByArm] = [meanOf(done), groupBy(done, ({ start }) => start.arm)];
   const means = new Map<string, number | null>();
   return (arm) => getOrSet(means, arm, () => meanOf(runsByArm.get(arm)) ?? overallMean);

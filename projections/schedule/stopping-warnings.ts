@@ -9,7 +9,7 @@ import { applyAmendments } from '../sweep/apply-amendments.js';
 import { plannedComparisons } from '../sweep/comparisons.js';
 import { plannedSeedsOf, type LookRule } from '../sweep/looks.js';
 import { tasksAfterPilot } from '../sweep/settled-prefix.js';
-import { type Sweep } from '../sweep/sweep.js';
+import type { Sweep } from '../sweep/sweep.js';
 import type { SchedulerState } from './scheduler-state.js';
 
 const MAX_NAMED = 5;

@@ -5,7 +5,7 @@
  */
 import { isType, type Entry } from '../../ledgers/events/events.js';
 import { getOrSet } from '../base/collections.js';
-import { type Cell, type Charge, type Run, type Sweep } from '../sweep/sweep.js';
+import type { Cell, Charge, Run, Sweep } from '../sweep/sweep.js';
 import type { LookTracker } from './look-tracker.js';
 import type { SchedulerState } from './scheduler-state.js';
 import { SummaryTree } from './summary-tree.js';

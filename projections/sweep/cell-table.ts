@@ -6,7 +6,7 @@ export type CellCoordinates = Pick<Cell, 'task' | 'arm' | 'seed'>;
 /** A sweep's cells, in the order in which they were added. */
 export class CellTable {
   private list: Cell[] = [];
-  /** By arm, task and seed. One text key for each cell would take three times as long to look up. */
+  /** By arm, task and seed. A text key would have to be built and hashed for every lookup. */
   private readonly index = new Map<string, Map<string, (Cell | undefined)[]>>();
 
   constructor(cells: readonly Cell[] = []) {

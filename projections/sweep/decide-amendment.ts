@@ -53,7 +53,7 @@ export function amendmentEvents(
 /** After a pilot, these include the tasks and arms of the sweep file that are still to be planned. */
 function namesOf({ cells, arms, plan: { design } }: Sweep) {
   return {
-    tasks: unique([...[...cells.values()].map(({ task }) => task), ...(design?.tasks ?? [])]),
+    tasks: unique([...cells.values().map(({ task }) => task), ...(design?.tasks ?? [])]),
     arms: unique([...arms, ...(design?.arms ?? [])]),
   };
 }

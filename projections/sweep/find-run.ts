@@ -9,7 +9,7 @@ import { cellName, type Run, type Sweep } from './sweep.js';
  */
 export function findRun(sweep: Sweep, name: string): Run {
   const { runs, cells } = sweep;
-  const cell = [...cells.values()].find((each) => cellName(each) === name);
+  const cell = cells.values().find((each) => cellName(each) === name);
   const given = cell && givenVerdictOf(sweep, cell);
   const exact = runs.get(name) ?? (given ? runs.get(given.target) : cell?.run);
   if (exact) return exact;

@@ -1,7 +1,7 @@
 /** Which of its planned looks a sweep has reached. */
 import type { LookRule } from '../../ledgers/events/stopping-fields.js';
 import { isSettled, tasksAfterPilot } from './settled-prefix.js';
-import { type Sweep } from './sweep.js';
+import type { Sweep } from './sweep.js';
 
 export type { LookRule };
 

@@ -2,7 +2,7 @@
  * A timeout is ambiguous: the agent may be too slow, or may have kept retrying through an outage.
  */
 import { BASELINE, CONTROL, tasksOfLoop } from './loop-state.js';
-import { type Run, type Sweep } from './sweep.js';
+import type { Run, Sweep } from './sweep.js';
 
 function timedOutBySeed({ cells, loop }: Sweep, arm: string, task: string): boolean[] {
   return Array.from(

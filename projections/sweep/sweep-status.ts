@@ -125,7 +125,7 @@ function stateAfterStop(sweep: Sweep, reason: string): State {
   if (sweep.loop) return 'finished';
   // An amendment sets aside a decision that was taken on other results.
   if (isEarlyStop(reason) && sweep.decided) return reason === 'futility' ? 'futility' : 'decided';
-  const { done, planned } = progressOf([...sweep.cells.values()]);
+  const { done, planned } = progressOf(sweep.cells.values());
   if (done < planned) return 'partial';
   return tasksAfterPilot(sweep) > 0 ? 'pilot' : 'finished';
 }

@@ -22,8 +22,8 @@ export interface ExportOptions extends ExportSourceOptions {
   /** With `to: 'ledger'`, texts to remove from the copy. */
   redact?: readonly string[];
   /**
-   * Replaces a file that is not an earlier export, or writes into a folder that is not empty. It
-   * never replaces a ledger.
+   * Replaces a file that is not an earlier export, or writes into a folder that is not empty. The
+   * only ledger that is ever replaced is an unchanged earlier copy of this one.
    */
   force?: boolean;
 }

@@ -101,7 +101,7 @@ export async function tail(ledger: string, { exitWhenDone, ...flags }: TailFlags
     const isAtRest = hasEnded(current) || current.state === 'stopped';
     const end = exitWhenDone && isAtRest ? current : undefined;
     const line = screen
-      ? statusLine(current, liveProgressOf(sweep, [...sweep.cells.values()], observed))
+      ? statusLine(current, liveProgressOf(sweep, sweep.cells.values(), observed))
       : '';
     const [before, reason] = [shown, waitingReason(current)];
     shown = { head: position.head, reason };

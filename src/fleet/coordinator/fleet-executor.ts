@@ -10,7 +10,7 @@ import { problemInOutcome } from '../../../projections/schedule/worker-health.js
 import { agentVersionOf } from '../../../projections/sweep/agent-versions.js';
 import { activeLeases, launchesAgent } from '../../../projections/sweep/fleet-state.js';
 import { workOf } from '../../../projections/sweep/set-aside.js';
-import { type Cell, type Run } from '../../../projections/sweep/sweep.js';
+import type { Cell, Run } from '../../../projections/sweep/sweep.js';
 import { Attempt } from '../../runner/attempt/attempt.js';
 import { runSpecForCell, type Runner } from '../../runner/attempt/run-spec.js';
 import {

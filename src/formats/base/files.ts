@@ -1,11 +1,11 @@
 /** Finds and reads the files of another tool's log. */
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { extname, join } from 'node:path';
+import { join } from 'node:path';
 import { attempt } from 'es-toolkit';
 import { fileError, ReplayError } from '../../../ledgers/errors.js';
 import { fields, type Fields } from '../../../projections/agents/fields.js';
 import { compareText } from '../../../projections/base/collections.js';
-import { COMPRESSED_SUFFIXES, decompress } from '../../system/input/decompress.js';
+import { COMPRESSED_SUFFIXES, decompress, plainPathOf } from '../../system/input/decompress.js';
 import { textFile, type InputFile } from '../../system/input/input-file.js';
 import {
   firstJsonLine,
@@ -55,7 +55,7 @@ export function findFile(path: string): string | undefined {
 export function listFiles(folder: string, name: RegExp, depth = 3): string[] {
   return listEntries(folder).flatMap((path) => {
     if (isFolder(path)) return depth > 0 ? listFiles(path, name, depth - 1) : [];
-    const plain = COMPRESSED_SUFFIXES.includes(extname(path)) ? path.replace(/\.\w+$/, '') : path;
+    const plain = plainPathOf(path);
     return name.test(plain) && findFile(plain) === path ? path : [];
   });
 }

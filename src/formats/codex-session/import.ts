@@ -11,6 +11,7 @@ import { classifyFailure } from '../../../projections/agents/failure.js';
 import { amount, fields, text, type Fields } from '../../../projections/agents/fields.js';
 import { countOf, unique } from '../../../projections/base/collections.js';
 import { plural } from '../../../projections/base/format.js';
+import { plainPathOf } from '../../system/input/decompress.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 import { listFiles, withoutText } from '../base/files.js';
 import { anyLeadingLineFits, parseLines } from '../base/lines.js';
@@ -106,7 +107,7 @@ function contentFrom(
  */
 function idOf(file: InputFile, { payload, at }: Item): string | null {
   const id = text(payload.id);
-  const part = /_([\da-f-]{36})\.jsonl(\.gz|\.zst)?$/.exec(file.path)?.[1];
+  const part = /_([\da-f-]{36})\.jsonl$/.exec(plainPathOf(file.path))?.[1];
   return part ?? (id && fields(payload.history_base).thread_id === id ? `${id}_${at}` : id);
 }
 

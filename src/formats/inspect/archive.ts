@@ -4,6 +4,7 @@ import { crc32, inflateRawSync } from 'node:zlib';
 import type { Entry } from 'yauzl';
 import { messageOf, ReplayError } from '../../../ledgers/errors.js';
 import { formatBytes, formatInteger } from '../../../projections/base/format.js';
+import { loadZstd } from '../../system/input/decompress.js';
 import { problemAt, type InputFile } from '../../system/input/input-file.js';
 
 const MAX_MEMBERS = 500_000;
@@ -79,9 +80,7 @@ async function unpackMember({ compressionMethod, packed, uncompressedSize }: Mem
   }
   // This decoder writes every frame straight into a buffer of `maxBytes`, so a frame's window size
   // uses no extra memory.
-  const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
-  await decoder.init();
-  const bytes = decoder.decode(packed, maxBytes);
+  const bytes = (await loadZstd()).decode(packed, maxBytes);
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 

@@ -6,6 +6,7 @@ import { formatList, plural } from '../../../projections/base/format.js';
 import { sumKnown } from '../../../projections/statistics/summary.js';
 import { tokensOf } from '../../../projections/sweep/spend.js';
 import { hitLimit } from '../../../projections/sweep/sweep.js';
+import { plainPathOf } from '../../system/input/decompress.js';
 import { readInput, type InputFile } from '../../system/input/input-file.js';
 import { anyFileFits, listFiles, withoutText } from '../base/files.js';
 import type { ImportedData, ImportedRun, Importer, ReadOptions } from '../base/importer.js';
@@ -132,7 +133,7 @@ async function readLog(file: InputFile, options: ReadOptions) {
  * retries.
  */
 const listCandidateFiles = ({ path }: InputFile) => listFiles(path, /\.(eval|json)$/);
-const isArchive = (path: string) => /\.eval(\.gz|\.zst)?$/.test(path);
+const isArchive = (path: string) => plainPathOf(path).endsWith('.eval');
 
 async function readFolder(folder: InputFile, options: ReadOptions) {
   const logs = [];
@@ -151,10 +152,11 @@ export const inspect: Importer = {
   forms: ['text', 'zip', 'folder'],
   acceptedOptions: ['scorer', 'scoreKey', 'scoreMax', 'passAt'],
 
-  detect: (file) =>
-    file.form === 'folder'
-      ? listCandidateFiles(file).some(isArchive) || anyFileFits(listCandidateFiles(file), isLog)
-      : isLog(file),
+  detect(file) {
+    if (file.form !== 'folder') return isLog(file);
+    const paths = listCandidateFiles(file);
+    return paths.some(isArchive) || anyFileFits(paths, isLog);
+  },
 
   async read(file, options): Promise<ImportedData> {
     const logs =

@@ -24,7 +24,7 @@ function resultsOf({ runs, cells, arms, amendments }: Sweep, subset?: TaskSubset
   const kept = [...runs.values()].filter(({ id }) => subset?.runs.has(id) ?? true);
   return {
     arms: arms.size,
-    cells: [...cells.values()].filter(({ task }) => subset?.tasks.has(task) ?? true).length,
+    cells: cells.values().filter(({ task }) => subset?.tasks.has(task) ?? true).length,
     amendments: amendments.filter((each) => subset?.keepsChange(each) ?? true).length,
     runs: kept.map(({ cell, attempt, end, verdicts, charges }) =>
       [

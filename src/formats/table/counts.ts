@@ -21,8 +21,7 @@ const FAILURES = new RegExp(
 );
 const RATE = /^(pass|success|solve|resolve|resolved|win)rate$/;
 
-/** A column's whole numbers, or undefined if it holds anything but those and statuses. */
-/** The distinct counts, if the column holds only counts and statuses. */
+/** A column's distinct whole numbers, or undefined if it holds anything but those and statuses. */
 function countsIn(grid: Grid, column: Column): number[] | undefined {
   const counts = unique(valuesIn(grid, column))
     .filter((value) => parseStatusWord(value) === undefined)

@@ -7,6 +7,12 @@ import { isGzip } from '../../../ledgers/reading/source.js';
 
 export const COMPRESSED_SUFFIXES = ['.gz', '.zst'];
 
+/** The path that a compressed file had before it was compressed. Any other path stays as it is. */
+export function plainPathOf(path: string): string {
+  const suffix = COMPRESSED_SUFFIXES.find((each) => path.endsWith(each));
+  return suffix ? path.slice(0, -suffix.length) : path;
+}
+
 /** A frame of data, or one to skip, with which pzstd starts. */
 const ZSTD_START = /^(28b52ffd|5.2a4d18)/;
 /** A sound file yields an empty chunk at most for a frame's header or checksum. */
@@ -17,11 +23,11 @@ let zstd: ZSTDDecoder | undefined;
 export const isZstd = (bytes: Buffer) => ZSTD_START.test(bytes.toString('hex', 0, 4));
 
 /** The decoder is WebAssembly, so it must be loaded before `decompress` meets zstd. */
-export async function loadZstd(): Promise<void> {
-  if (zstd) return;
+export async function loadZstd(): Promise<ZSTDDecoder> {
+  if (zstd) return zstd;
   const decoder = new (await import('zstddec/stream')).ZSTDDecoder();
   await decoder.init();
-  zstd = decoder;
+  return (zstd = decoder);
 }
 
 function unpackZstd(decoder: ZSTDDecoder, packed: Buffer): Buffer {

@@ -14,7 +14,7 @@ import { section, type Block } from '../text/document.js';
 
 function factsOf(recordedSweep: Sweep) {
   const { sweep, scoring } = sweepUnderScoring(recordedSweep, {});
-  const cells = [...sweep.cells.values()];
+  const cells = sweep.cells.values();
   return {
     scoring,
     baseline: defaultBaseline(sweep).baseline,
